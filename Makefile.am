@@ -1,0 +1,28 @@
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/include -I$(top_srcdir)/src -I$(top_srcdir) $(DEPS_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
+LDADD = libfabmark.a $(DEPS_LIBS) $(PMIX_LIBS) -lm
+
+ARFLAGS = cr
+noinst_LIBRARIES = libfabmark.a
+libfabmark_a_SOURCES =
+bin_PROGRAMS =
+check_PROGRAMS =
+dist_man_MANS =
+EXTRA_DIST = include/fabmark docs examples
+CLEANFILES =
+
+include providers/Makefile.include
+include src/base/Makefile.include
+include src/cli/Makefile.include
+include src/control/Makefile.include
+include src/engine/Makefile.include
+include src/fabric/Makefile.include
+include src/leader/Makefile.include
+include src/plan/Makefile.include
+include src/report/Makefile.include
+include src/sst/Makefile.include
+include src/stats/Makefile.include
+include src/topology/Makefile.include
+include src/worker/Makefile.include
+include man/Makefile.include
+include test/Makefile.include

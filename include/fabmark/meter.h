@@ -1,0 +1,67 @@
+/*
+ * One measuring thread's window, CPU time and intervals. The thread writes and its worker reads,
+ * without locks, so reporting never holds up traffic.
+ */
+#ifndef FABMARK_METER_H
+#define FABMARK_METER_H
+
+#include <stdatomic.h>
+
+#include "fabmark/histogram.h"
+#include "fabmark/tally.h"
+
+enum { FM_METER_SLOTS = 4 };
+
+struct fm_interval {
+	uint64_t index;
+	struct fm_tally tally;
+	struct fm_histogram latency;
+};
+
+struct fm_usage {
+	double user_seconds, system_seconds;
+	uint64_t at_ns;
+};
+
+struct fm_meter {
+	struct fm_histogram *latency; /* Where the thread adds each sample. It moves. */
+	uint64_t next_edge;	      /* Call fm_meter_advance once this time has come. */
+	uint64_t origin, interval_ns;
+	struct fm_tally published;
+	uint64_t begin, end; /* The thread's window, on the measuring clock; 0 for none. */
+
+	bool whole_process; /* The only meter, so it takes the provider's threads' CPU time too. */
+	struct fm_usage usage_before, usage_after;
+
+	_Atomic uint64_t written, read;
+	struct fm_interval *slots;
+};
+
+void fm_meter_init(struct fm_meter *meter, uint64_t interval_ns, bool whole_process);
+void fm_meter_free(struct fm_meter *meter);
+
+/* For the thread. Lays the interval grid, which starts at the same time in all of an entry. */
+void fm_meter_start(struct fm_meter *meter, uint64_t origin);
+
+/* Publishes the current interval. `so_far` is the thread's tally since its window opened. */
+void fm_meter_advance(struct fm_meter *meter, uint64_t now, const struct fm_tally *so_far);
+
+/* Publishes the last interval. Does nothing if the meter is not running. */
+void fm_meter_finish(struct fm_meter *meter, const struct fm_tally *total);
+
+/* Each is a system call, for just outside the window. A later call replaces an earlier one. */
+void fm_meter_usage_begin(struct fm_meter *meter, uint64_t now);
+void fm_meter_usage_end(struct fm_meter *meter, uint64_t now);
+
+/* For the worker: the oldest published interval or NULL, and then giving it back. */
+const struct fm_interval *fm_meter_peek(struct fm_meter *meter);
+void fm_meter_release(struct fm_meter *meter);
+
+/*
+ * Adds begin_ns and end_ns to a REPORT, and the CPU time to its `end`. The worker adds `tally` and
+ * `latency`, which are the sums of the intervals, and `notices` and the clock.
+ */
+void fm_meter_report(const struct fm_meter *meters, size_t count, uint64_t start_at,
+		     json_t *report);
+
+#endif

@@ -1,0 +1,110 @@
+/* What to measure: points run one after another, and the entries of a point run at once. */
+#ifndef FABMARK_PLAN_H
+#define FABMARK_PLAN_H
+
+#include "fabmark/settings.h"
+
+enum {
+	FM_MAX_PARTS = 16,
+	FM_MAX_AGENTS = 4096,
+};
+
+#define FM_NO_FLOW UINT32_MAX
+
+/* One operation and size of a mix. An entry without a mix has one part. */
+struct fm_part {
+	enum fm_op op;
+	uint64_t size;
+	double weight;
+};
+
+struct fm_agent_list {
+	uint32_t *agents;
+	size_t count;
+};
+
+/* `from` initiates, whichever way the data moves. */
+struct fm_flow {
+	uint32_t from, to;
+	uint32_t endpoints;
+};
+
+/* One case: it becomes one row of the result. */
+struct fm_entry {
+	char *name;
+	char *key; /* The row's `case`: made of what was asked for, and unique in its plan. */
+	struct fm_settings settings;
+	struct fm_part parts[FM_MAX_PARTS];
+	struct fm_agent_list initiators[FM_MAX_PARTS]; /* Of each part; empty for all. */
+	size_t part_count;
+	struct fm_flow *flows; /* With both directions spelt out. None in an sst entry. */
+	size_t flow_count;
+	struct fm_agent_list members; /* The members of a table, or the sinks of an incast. */
+};
+
+struct fm_point {
+	struct fm_entry *entries;
+	size_t entry_count;
+	json_t *sweep; /* This point's value of each swept key, or NULL. */
+};
+
+struct fm_plan {
+	uint32_t agent_count;
+	char **aliases; /* NULL, or one to each agent. */
+	struct fm_point *points;
+	size_t point_count;
+	json_t *settings; /* The result's `settings`: enough to make this plan again. */
+};
+
+/* A point to each provider, operation and size that the command line lists, in that order. */
+int fm_plan_from_options(const struct fm_options *options, uint32_t agent_count,
+			 struct fm_plan *plan, struct fm_error *error);
+
+/* Flags override the file. With an agent_count of 0, the file decides. */
+int fm_plan_from_file(const char *path, const struct fm_options *options, uint32_t agent_count,
+		      struct fm_plan *plan, struct fm_error *error);
+
+/* The result's `settings`, for a command that makes its own points. */
+json_t *fm_options_echo(const struct fm_options *options);
+
+/* Turns options into those that a saved result ran with, keeping its own flags on top. */
+int fm_options_replay(struct fm_options *options, const char *command, const json_t *settings,
+		      struct fm_error *error);
+
+/* An entry of traffic from one agent to another, for commands that make their own points. */
+void fm_entry_init_pair(struct fm_entry *entry, const char *name,
+			const struct fm_settings *settings, uint32_t from, uint32_t to);
+void fm_entry_free(struct fm_entry *entry);
+void fm_plan_free(struct fm_plan *plan);
+
+/* One end of a pair of endpoints that carries one flow. */
+struct fm_link_plan {
+	uint32_t id;   /* The same at both ends, and unique in the entry. */
+	uint32_t flow; /* FM_NO_FLOW for the link that passes the turn to an incast's next sink. */
+	uint32_t peer;
+	uint32_t ordinal; /* Among its flow's links, which are adjacent in a share. */
+	bool outgoing;
+};
+
+/* One agent's part in an entry. */
+struct fm_share {
+	uint32_t agent;
+	struct fm_settings settings;
+	struct fm_part parts[FM_MAX_PARTS]; /* All of them; weight 0 where it is no initiator. */
+	size_t part_count;
+	struct fm_link_plan *links;
+	size_t link_count;
+	struct fm_agent_list members;
+	/* The setting, capped by link_count; 1 in incast and sst; 0 if the agent takes no part. */
+	uint32_t threads;
+};
+
+/* One share to each agent, in time linear in agents and links. */
+struct fm_share *fm_entry_shares(const struct fm_entry *entry, uint32_t agent_count);
+void fm_shares_free(struct fm_share *shares, uint32_t agent_count);
+
+json_t *fm_share_to_json(const struct fm_share *share);
+int fm_share_from_json(const json_t *json, struct fm_share *share, struct fm_error *error);
+void fm_share_free(struct fm_share *share);
+
+#endif

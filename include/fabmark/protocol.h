@@ -1,0 +1,49 @@
+/*
+ * What the leader asks of a worker. Every message is a JSON object with a "type". Tallies and
+ * histograms are in the forms of tally.h and histogram.h.
+ *
+ * survey                    -> survey {host, libfabric, variables{FI_*}, topology, offers[],
+ *                                      absent[]}
+ * open {names{"AGENT": name}, tasks[{share, offer, cpus[], node, crowded}]}
+ *                           -> opened {mail[{task, to, body}]}
+ * connect {mail[{task, from, body}]}
+ *                           -> ready, once data has passed between it and each of its peers
+ * ping                      -> pong {now_ns}, on the worker's own monotonic clock
+ * start {at_ns}             -> any number of interval {task, index, tally, latency}, and then
+ *                              done, once it initiates nothing more. It goes on serving its peers.
+ * stop                         No reply: windows close early but in good order, and done follows.
+ * collect                   -> report {tasks[REPORT]}. Whatever still runs is halted first.
+ * close                     -> closed. Sent when all have reported, as a close can hurt a peer.
+ *
+ * A worker has one task to each traffic entry that it takes part in, and `task` in its messages
+ * counts those; the leader maps mail from the sender's numbers to the addressee's. `names` holds
+ * the agent and its peers. Several intervals may bear one index, and add up. Index 0 starts at
+ * at_ns + delay + warm-up.
+ *
+ * In place of any reply, or while running, a worker may send error {fault, text, task, peer}:
+ * `fault` is an enum fm_fault, and `task` and `peer` (the agent that it suspects) may be absent.
+ * If it had been ready it still answers collect. Its agent is then told to replace it.
+ *
+ * REPORT:
+ *   begin_ns, end_ns  its window, counted from at_ns; absent if it measured nothing
+ *   kind              what `latency` holds, from fm_latency_kind_names; absent if untimed
+ *   tally, latency    of all that it initiated
+ *   service           open loop: post to completion
+ *   rounds            incast: a histogram of this sink's round times
+ *   parts[]           {tally, latency}, only for a mix
+ *   flows[]           {flow, tally, latency, end_ns}; no latency if `latency` is this flow's alone
+ *   errors{}          counts of failed operations by cause
+ *   verified_bytes
+ *   trace[]           {flow, part, scheduled_ns, posted_ns, completed_ns}, counted from at_ns
+ *   notices[]         {code, text}
+ *   applied{}         depth, completion, inject, signal_every, receives: as they took effect
+ *   details{}         a workload's own fields, copied into the row
+ *   end{}             queues, user_seconds, system_seconds, seconds (which those two span),
+ *                     buffer_bytes, clock{source, cost_ns, resolution_ns}
+ */
+#ifndef FABMARK_PROTOCOL_H
+#define FABMARK_PROTOCOL_H
+
+int fm_worker_main(int socket);
+
+#endif

@@ -1,0 +1,63 @@
+/*
+ * The result is one JSON document, in memory as on disk; fabmark-result(5) gives its fields.
+ * Every rendering reads only that document, so a saved result shows as it did when it was new.
+ */
+#ifndef FABMARK_RESULT_H
+#define FABMARK_RESULT_H
+
+#include <stdio.h>
+
+#include "fabmark/settings.h"
+
+enum { FM_RESULT_FORMAT = 1 };
+
+enum fm_exit {
+	FM_EXIT_OK = 0,
+	FM_EXIT_FAILED = 1,
+	FM_EXIT_USAGE = 2,
+	FM_EXIT_VERDICT = 3,
+	FM_EXIT_INTERRUPTED = 130,
+};
+
+/* Status "ok", with no agents or rows. Takes over `settings`. */
+json_t *fm_result_new(enum fm_command command, json_t *settings);
+
+/* Fails with FM_BAD_INPUT for a file that is cut short, foreign or of a newer format. */
+int fm_result_load(const char *path, json_t **result, struct fm_error *error);
+
+/* Finds out before a run whether the files that the options name can be written. */
+int fm_output_check(const struct fm_options *options, struct fm_error *error);
+
+/* Whether one of them is "-", so that standard output must hold nothing else. */
+bool fm_output_takes_stdout(const struct fm_options *options);
+
+/* Replaces a file atomically with what `render` writes. "-" is standard output. */
+typedef void fm_render_fn(FILE *out, const json_t *document);
+int fm_output_write(const char *path, fm_render_fn *render, const json_t *document,
+		    struct fm_error *error);
+
+/* The table and the files of a result. One that fails does not keep the others from being tried. */
+int fm_result_publish(const json_t *result, const struct fm_options *options,
+		      struct fm_error *error);
+
+fm_render_fn fm_render_json, fm_render_csv, fm_render_table;
+
+/* Writes text from users or peers to a terminal, with control characters made visible. */
+void fm_write_plain(FILE *out, const char *text);
+
+/* A median with its 95% interval from order statistics, which takes six values or more. */
+struct fm_estimate {
+	double median, low, high;
+	bool has_interval;
+};
+
+/* Sorts the values, of which there is at least one. */
+struct fm_estimate fm_estimate_median(double *values, size_t count);
+
+/* Adds `confidence` to a row from its `repeats`, if it has several. */
+void fm_row_add_confidence(json_t *row);
+
+/* Half the width of the interval of the row's headline figure, as a fraction; or INFINITY. */
+double fm_row_precision(const json_t *row);
+
+#endif

@@ -1,0 +1,152 @@
+/* The one table of settings: it drives flags, file keys, sweeps, help, results and the wire. */
+#ifndef FABMARK_SETTINGS_H
+#define FABMARK_SETTINGS_H
+
+#include <jansson.h>
+
+#include "fabmark/terms.h"
+#include "fabmark/units.h"
+
+/*
+ * The measurement settings of one case. A field is named after its flag, with _ns for times.
+ * Zero means "not asked for" where the comment gives no default.
+ */
+struct fm_settings {
+	char provider[64]; /* A stack such as "verbs+rxm"; "" for the best usable one. */
+	enum fm_endpoint_type endpoint;
+	char device[256]; /* As typed; placement.h reads it. */
+	char cpus[256];	  /* Likewise. */
+	enum fm_pattern pattern;
+	enum fm_op op;
+	uint64_t size;
+	uint64_t seed;
+	bool verify;
+
+	/* Phases. The window ends at the first of iterations and duration that is set. */
+	uint64_t delay_ns, warmup_ns, duration_ns, cooldown_ns;
+	uint64_t iterations;	  /* Per initiator; in incast, rounds per sink. */
+	uint64_t max_ops;	  /* Also ends the window, per initiator. */
+	uint64_t min_completions; /* Fewer, over the whole entry, fail the case. */
+	uint64_t drain_ns;	  /* 0: as long as operations keep completing. */
+	bool allow_unfinished;
+	uint64_t timeout_ns; /* 10 s */
+	uint64_t repeat;     /* 1 */
+
+	/* Load. */
+	uint64_t depth; /* 64 */
+	uint64_t total_depth;
+	enum fm_window window;
+	struct fm_rate rate; /* Per initiator. */
+	enum fm_arrival arrival;
+	uint64_t backlog;      /* 65536 operations to each thread */
+	uint64_t batch;	       /* 1; in incast, a source's operations in one round */
+	uint64_t signal_every; /* 1 */
+	uint64_t inject;       /* FM_AUTO; 0 is off */
+	enum fm_level completion;
+	enum fm_choice choice;
+	bool bidirectional;
+	uint64_t degree; /* Sources in an incast round; 0 for all. */
+	uint64_t rest_ns;
+
+	/* Resources. */
+	uint64_t endpoints; /* 1 to each flow */
+	uint64_t threads;   /* 1 */
+	uint64_t contexts;  /* Of a scalable endpoint; sets endpoints and threads. */
+	uint64_t tx_size, rx_size, cq_size, iov;
+	uint64_t receives; /* Preposted to each endpoint. */
+	bool shared_rx, multi_recv;
+	enum fm_cq_scope cq;
+	enum fm_wait wait;
+	enum fm_domain_scope domain;
+	uint64_t regions;     /* 1 to each endpoint */
+	uint64_t working_set; /* Bytes to each endpoint. */
+	bool fresh_payload, huge_pages;
+	char traffic_class[32]; /* A name, or "dscp:N"; "" for the provider's own. */
+
+	/* Statistics. */
+	bool time_ops;
+	uint64_t interval_ns; /* 1 s */
+	uint64_t trace;	      /* Operations to keep singly, to each thread. */
+
+	/* The shared state table. */
+	enum fm_workload workload;
+	uint64_t row_size, predicates, slots;
+	enum fm_senders senders;
+};
+
+/* The table's defaults. */
+void fm_settings_init(struct fm_settings *settings);
+
+/* Sets one key from text, as its flag would. */
+int fm_settings_set(struct fm_settings *settings, const char *key, const char *text,
+		    struct fm_error *error);
+
+/* Reading checks each value against the table's bounds; keys left out get their defaults. */
+json_t *fm_settings_to_json(const struct fm_settings *settings);
+int fm_settings_from_json(const json_t *json, struct fm_settings *settings, struct fm_error *error);
+
+enum fm_command {
+	FM_COMMAND_COMPARE,
+	FM_COMMAND_LATENCY,
+	FM_COMMAND_BANDWIDTH,
+	FM_COMMAND_INFO,
+	FM_COMMAND_SERVE,
+	FM_COMMAND_RUN,
+	FM_COMMAND_SCAN,
+	FM_COMMAND_SST,
+	FM_COMMAND_LOAD,
+	FM_COMMAND_DIFF,
+	FM_COMMAND_REPORT,
+	FM_COMMAND_DOCTOR,
+	FM_COMMAND_AGENT, /* What --ssh starts on the far host. */
+	FM_COMMAND_COUNT,
+};
+
+extern const char *const fm_command_names[];
+
+/* A parsed command line. Texts are NULL and numbers zero unless given or a default is named. */
+struct fm_options {
+	enum fm_command command;
+	char **operands;
+	size_t operand_count;
+
+	/* Measurement settings and the options below that steer one, by key, as they were given. */
+	json_t *given;
+	/* The command's defaults with `given` on top; of a list, the first value. */
+	struct fm_settings settings;
+
+	/* Options that steer a whole measurement. They are saved in results and replayed. */
+	uint64_t agents;
+	const char *baseline;
+	double precision;	/* A fraction. */
+	uint64_t time_limit_ns; /* For precision: 60 s. */
+	bool tune;
+	struct fm_rate min_bandwidth;
+	uint64_t max_latency_ns;
+	bool all_devices;
+	const char *slo;
+	bool background;
+	uint64_t steps;
+
+	/* Invocation settings, which come only from the command line. */
+	const char *hosts, *listen, *key_file;
+	uint64_t port;
+	bool ssh;
+	const char *ssh_command, *remote_program;
+	const char *json, *csv, *json_lines, *output;
+	bool dry_run, quiet;
+	const char *topology;
+	const char *metric;
+	double tolerance; /* A fraction: 0.05. */
+};
+
+/* Returns 1 if it printed help, the version or the completion script, and nothing is left to do. */
+int fm_options_parse(int argc, char **argv, struct fm_options *options, struct fm_error *error);
+void fm_options_free(struct fm_options *options);
+
+static inline bool fm_options_given(const struct fm_options *options, const char *key)
+{
+	return json_object_get(options->given, key) != NULL;
+}
+
+#endif

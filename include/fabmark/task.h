@@ -1,0 +1,87 @@
+/* One agent's work for one entry, as its worker drives it: traffic, or a shared state table. */
+#ifndef FABMARK_TASK_H
+#define FABMARK_TASK_H
+
+#include <stdatomic.h>
+
+#include "fabmark/clock.h"
+#include "fabmark/fabric.h"
+#include "fabmark/meter.h"
+#include "fabmark/plan.h"
+
+/* Set by the worker, and read by the task's threads. */
+struct fm_signals {
+	_Atomic uint64_t start_at; /* On the measuring clock; 0 until it is known. */
+	atomic_bool stop;	   /* Close the window now, in good order. */
+};
+
+/* The domains that entries with `domain: agent` have in common. The worker closes them. */
+struct fm_common_domain {
+	struct fm_domain *domain;
+	struct fm_needs needs; /* Of all those entries together. */
+};
+
+/* All of it outlives the task. */
+struct fm_task_setup {
+	const struct fm_share *share;
+	const struct fm_offer *offer;
+	const struct fm_clock *clock;
+	const struct fm_signals *signals;
+	const json_t *names;		 /* Agents' names, by their number as text. */
+	struct fm_meter *meters;	 /* One to each thread. */
+	struct fm_common_domain *common; /* NULL unless the share asks for it. */
+	uint32_t entry;			 /* Tells apart the tasks in a common domain. */
+	bool crowded;			 /* Yield the CPU whenever idle. */
+	struct fm_notices *notices;	 /* Only for use outside `step`. */
+};
+
+enum fm_thread_state {
+	FM_THREAD_PROBING, /* Exchanging a first message with each peer. */
+	FM_THREAD_READY,   /* Waiting for the start, or running. */
+	FM_THREAD_DONE,	   /* Only serving its peers. */
+	FM_THREAD_FAILED,
+};
+
+struct fm_failure {
+	struct fm_error error;
+	int64_t peer; /* The agent suspected, or FM_UNKNOWN. */
+};
+
+/* Only `step` is called from the task's own threads, and only while nothing else is called. */
+struct fm_task_kind {
+	/* Adds what the share needs of a domain to `needs`. */
+	void (*needs)(const struct fm_share *share, struct fm_needs *needs);
+	/* Appends {to, body} to `mail` for its peers. Sets *task, to be closed, even if it fails.
+	 */
+	int (*open)(const struct fm_task_setup *setup, void **task, json_t *mail,
+		    struct fm_error *error);
+	int (*deliver)(void *task, uint32_t from, const json_t *body, struct fm_error *error);
+	/*
+	 * Called again and again, without waiting, once all mail is delivered: 1 when all is
+	 * connected, 0 while *waiting_for is not.
+	 */
+	int (*connect)(void *task, uint32_t *waiting_for, struct fm_error *error);
+	/* Works for up to some tens of milliseconds, or until the state changes. */
+	enum fm_thread_state (*step)(void *task, uint32_t thread, struct fm_failure *failure);
+	/*
+	 * After the threads have ended, in whatever state: settles the meters and adds to the
+	 * REPORT of protocol.h what they do not hold (see fm_meter_report).
+	 */
+	void (*report)(void *task, json_t *report);
+	void (*close)(void *task);
+};
+
+extern const struct fm_task_kind fm_traffic_task;
+
+/* The agent as the user named it. */
+static inline const char *fm_task_peer_name(const struct fm_task_setup *setup, uint32_t agent)
+{
+	char number[16];
+
+	fm_print(number, sizeof(number), "%u", agent);
+	const char *name = json_string_value(json_object_get(setup->names, number));
+
+	return name ? name : "a peer";
+}
+
+#endif

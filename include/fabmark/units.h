@@ -1,0 +1,29 @@
+/* Quantities as people type and read them. Parsers fail with FM_BAD_INPUT. */
+#ifndef FABMARK_UNITS_H
+#define FABMARK_UNITS_H
+
+#include "fabmark/base.h"
+
+struct fm_rate {
+	double per_second; /* 0 for none. */
+	bool in_bits;	   /* Otherwise operations. */
+};
+
+int fm_parse_count(const char *text, uint64_t *count, struct fm_error *error);
+int fm_parse_size(const char *text, uint64_t *bytes, struct fm_error *error);
+/* A bare number is seconds. */
+int fm_parse_time(const char *text, uint64_t *ns, struct fm_error *error);
+int fm_parse_rate(const char *text, struct fm_rate *rate, struct fm_error *error);
+
+/* Returned by value, so that a call can stand among printf's arguments. */
+struct fm_text {
+	char text[32];
+};
+
+struct fm_text fm_show_size(uint64_t bytes);		   /* "4 KiB", "1472 B": exact */
+struct fm_text fm_show_time(double ns);			   /* "731 ns", "6.21 us" */
+struct fm_text fm_show_rate(double ops_per_second);	   /* "1.85 M/s" */
+struct fm_text fm_show_bandwidth(double bytes_per_second); /* "13.3 GB/s": decimal */
+struct fm_text fm_show_bit_rate(double bits_per_second);   /* "100 Gb/s" */
+
+#endif

@@ -1,0 +1,140 @@
+#include "fabmark/meter.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "fabmark/clock.h"
+
+void fm_meter_init(struct fm_meter *meter, uint64_t interval_ns, bool whole_process)
+{
+	*meter = (struct fm_meter){
+		.next_edge = FM_NEVER,
+		.interval_ns = interval_ns,
+		.whole_process = whole_process,
+		.slots = fm_alloc(FM_METER_SLOTS, sizeof(*meter->slots)),
+	};
+	/* Touch the pages now, or the first sample in each would pay for a fault. */
+	explicit_bzero(meter->slots, FM_METER_SLOTS * sizeof(*meter->slots));
+	meter->latency = &meter->slots[0].latency;
+}
+
+void fm_meter_free(struct fm_meter *meter)
+{
+	free(meter->slots);
+}
+
+void fm_meter_start(struct fm_meter *meter, uint64_t origin)
+{
+	meter->origin = origin;
+	meter->next_edge = origin + meter->interval_ns;
+}
+
+static struct fm_interval *current(struct fm_meter *meter)
+{
+	return &meter->slots[meter->written % FM_METER_SLOTS];
+}
+
+static void publish(struct fm_meter *meter, const struct fm_tally *so_far)
+{
+	struct fm_interval *interval = current(meter);
+
+	interval->index = (meter->next_edge - meter->origin) / meter->interval_ns - 1;
+	interval->tally = *so_far;
+	fm_tally_subtract(&interval->tally, &meter->published);
+	meter->published = *so_far;
+	meter->written++;
+}
+
+void fm_meter_advance(struct fm_meter *meter, uint64_t now, const struct fm_tally *so_far)
+{
+	/* If the worker lags, this interval runs on into the next; no sample is ever lost. */
+	if (meter->written + 1 - meter->read < FM_METER_SLOTS) {
+		publish(meter, so_far);
+		meter->latency = &current(meter)->latency;
+	}
+	meter->next_edge = now + meter->interval_ns - (now - meter->origin) % meter->interval_ns;
+}
+
+void fm_meter_finish(struct fm_meter *meter, const struct fm_tally *total)
+{
+	if (meter->next_edge == FM_NEVER)
+		return;
+	publish(meter, total);
+	meter->next_edge = FM_NEVER;
+}
+
+static struct fm_usage read_usage(const struct fm_meter *meter, uint64_t now)
+{
+	struct rusage usage = {0};
+
+	getrusage(meter->whole_process ? RUSAGE_SELF : RUSAGE_THREAD, &usage);
+	return (struct fm_usage){
+		.user_seconds =
+			(double)usage.ru_utime.tv_sec + (double)usage.ru_utime.tv_usec / 1e6,
+		.system_seconds =
+			(double)usage.ru_stime.tv_sec + (double)usage.ru_stime.tv_usec / 1e6,
+		.at_ns = now,
+	};
+}
+
+void fm_meter_usage_begin(struct fm_meter *meter, uint64_t now)
+{
+	meter->usage_before = read_usage(meter, now);
+}
+
+void fm_meter_usage_end(struct fm_meter *meter, uint64_t now)
+{
+	meter->usage_after = read_usage(meter, now);
+}
+
+const struct fm_interval *fm_meter_peek(struct fm_meter *meter)
+{
+	return meter->read == meter->written ? NULL : &meter->slots[meter->read % FM_METER_SLOTS];
+}
+
+void fm_meter_release(struct fm_meter *meter)
+{
+	fm_histogram_clear(&meter->slots[meter->read % FM_METER_SLOTS].latency);
+	meter->read++;
+}
+
+static void report_usage(const struct fm_meter *meters, size_t count, json_t *end)
+{
+	struct fm_usage used = {0};
+
+	for (const struct fm_meter *meter = meters; meter < meters + count; meter++) {
+		const struct fm_usage *before = &meter->usage_before;
+		const struct fm_usage *after = &meter->usage_after;
+
+		if (before->at_ns == 0 || after->at_ns <= before->at_ns)
+			continue;
+		used.user_seconds += after->user_seconds - before->user_seconds;
+		used.system_seconds += after->system_seconds - before->system_seconds;
+		used.at_ns = FM_MAX(used.at_ns, after->at_ns - before->at_ns);
+	}
+	if (used.at_ns == 0)
+		return;
+	json_object_set_new(end, "user_seconds", json_real(used.user_seconds));
+	json_object_set_new(end, "system_seconds", json_real(used.system_seconds));
+	json_object_set_new(end, "seconds", json_real((double)used.at_ns / 1e9));
+}
+
+void fm_meter_report(const struct fm_meter *meters, size_t count, uint64_t start_at, json_t *report)
+{
+	uint64_t begin = FM_NEVER;
+	uint64_t end = 0;
+
+	for (const struct fm_meter *meter = meters; meter < meters + count; meter++) {
+		if (meter->begin == 0 || meter->end <= meter->begin)
+			continue;
+		begin = FM_MIN(begin, meter->begin);
+		end = FM_MAX(end, meter->end);
+	}
+	if (end != 0) {
+		json_object_set_new(report, "begin_ns",
+				    json_integer((json_int_t)(begin - start_at)));
+		json_object_set_new(report, "end_ns", json_integer((json_int_t)(end - start_at)));
+	}
+	report_usage(meters, count, json_object_get(report, "end"));
+}
