@@ -1,0 +1,129 @@
+/*
+ * The leader: what commands use to run points on agents and to get rows back.
+ *
+ * A row has all of these fields, null where nothing was measured. FIGURES stands for seconds,
+ * ops_per_second, bytes_per_second, ops{} and latency{}. A latency is null if nothing was timed,
+ * and only the row's own latency, service and rounds have a `histogram`.
+ *
+ *   case, name, status, reason, notices[{code, text}]
+ *   provider, endpoint, device, queues, applied{}: the first initiator's
+ *   pattern, op and size (null for a mix), depth, window, workload (sst), sweep{}, FIGURES
+ *   ops{offered, completed, failed, dropped, unfinished, received, lost, duplicates, reordered,
+ *       retries}
+ *   offered_per_second  an open loop's asked rate in operations, over all initiators
+ *   service, rounds     latencies: post to completion in an open loop; an incast's round time
+ *   fairness            Jain's index over the bytes of an incast's sources
+ *   cpu{cores, ns_per_op}  user and system time of all ends, per second and per operation
+ *   start_skew_ns       a bound on how far apart the agents started
+ *   errors{cause: count}, verified_bytes, details{}, lost_agents[] (sst)
+ *   ends[]       agent, host, device, address, link_speed (bits a second), cpus[], numa_node,
+ *                distance, crowded, placement (why), user_seconds, system_seconds, cpu_seconds
+ *                (which those two span), buffer_bytes, clock{}, queues{}, applied{}, details{},
+ *                and the FIGURES of what it initiated
+ *   repeats[]    FIGURES
+ *   intervals[]  repeat, index, start_seconds, FIGURES (whose `seconds` is its length)
+ *   worst_interval  one of those: the highest p99, or if untimed the lowest rate
+ *   idle_intervals  how many saw nothing arrive
+ *   flows[]      from, to, FIGURES
+ *   parts[]      op, size, weight, FIGURES; only for a mix
+ *   trace[]      agent, repeat, flow, part, scheduled_ns, posted_ns, completed_ns
+ *   confidence   see fm_row_add_confidence
+ *   precision{target, reached, met}  with --precision
+ *
+ * The document has agents[{agent, name, host, libfabric, variables{}, lost}] and, if the whole
+ * command failed, `error`. Commands add:
+ *
+ *   compare  baseline{provider, endpoint}, absent[{provider, reason}]; rows are named "latency",
+ *            "rate" and "bandwidth"
+ *   load     load[], one to each provider, operation and size: {provider, endpoint, op, size,
+ *            saturation_per_second, knee_per_second, slo{text, percentile, limit_ns,
+ *            highest_per_second}, steps[{case, fraction, offered_per_second, ops_per_second,
+ *            p50_ns, p99_ns, p999_ns, uncertain[], meets_slo}], background{idle_p50_ns,
+ *            idle_p99_ns, loaded_p50_ns, loaded_p99_ns, p50_ratio, p99_ratio}}; rows are named
+ *            "saturation", "step", and with --background "idle", "loaded" and "background"
+ *   --tune   tune[], one to each provider, operation and size: {provider, endpoint, op, size,
+ *            flags, settings{}, ops_per_second, bytes_per_second, default_ops_per_second, gain,
+ *            smallest_depth, trials[{flags, ops_per_second}]}; rows are named "default" and "tuned"
+ */
+#ifndef FABMARK_LEADER_H
+#define FABMARK_LEADER_H
+
+#include "fabmark/placement.h"
+#include "fabmark/plan.h"
+#include "fabmark/result.h"
+
+/* A fleet whose agents have been surveyed. */
+struct fm_session;
+
+struct fm_session_spec {
+	const struct fm_options *options;
+	const char *host;      /* A command's HOST operand, or NULL: agent 1, after a local one. */
+	uint32_t local_agents; /* How many to start if no host is named and there is no launcher. */
+	uint64_t timeout_ns;   /* 0 for that of the options. */
+	bool tolerate_absent;  /* Agents that cannot be reached or surveyed start out lost. */
+};
+
+/* Returns 1, and no session, on a launcher's follower that has served its leader to the end. */
+int fm_session_open(const struct fm_session_spec *spec, struct fm_session **session,
+		    struct fm_error *error);
+void fm_session_close(struct fm_session *session);
+
+uint32_t fm_session_size(const struct fm_session *session);
+/* As the user typed it. */
+const char *fm_session_name(const struct fm_session *session, uint32_t agent);
+/* Why the agent is lost, or NULL if it is not. */
+const char *fm_session_loss(const struct fm_session *session, uint32_t agent);
+/* The survey message of protocol.h, as it came and parsed. NULL if the agent never gave one. */
+const json_t *fm_session_survey(const struct fm_session *session, uint32_t agent);
+const struct fm_site *fm_session_site(const struct fm_session *session, uint32_t agent);
+/* After Ctrl-C, jobs return at once and their rows are skipped. */
+bool fm_session_interrupted(const struct fm_session *session);
+
+/* Says on standard error what runs next. `done` is the fraction of the command that is behind. */
+void fm_session_progress(struct fm_session *session, double done, const char *format, ...)
+	FM_PRINTF(3, 4);
+
+/* A point, and all that its repeats have measured so far. */
+struct fm_job;
+
+/* The point's entries must outlive the job. Their settings may be changed between repeats. */
+struct fm_job *fm_job_new(const struct fm_point *point);
+void fm_job_free(struct fm_job *job);
+
+/* By agent, the offers whose ports to stay on (see fm_party). They must outlive the job. */
+void fm_job_stay_beside(struct fm_job *job, const struct fm_offer *const *offers);
+
+/*
+ * Runs one more repeat of each job, all at the same time; no two may share an agent. Each fails or
+ * is skipped on its own, and is from then on left out.
+ */
+void fm_session_run(struct fm_session *session, struct fm_job *const *jobs, size_t count);
+
+/* Runs jobs one by one, with their repeats interleaved, with progress, and with --precision. */
+void fm_session_run_series(struct fm_session *session, struct fm_job *const *jobs, size_t count);
+
+/* Why the job failed or was skipped; the fault is FM_NO_FAULT if it did not. */
+const struct fm_error *fm_job_error(const struct fm_job *job);
+
+/* A new row for one of the point's entries, over all repeats so far. */
+json_t *fm_job_row(const struct fm_job *job, size_t entry);
+/* Appends the rows of all entries to the result's. */
+void fm_job_add_rows(const struct fm_job *job, json_t *result);
+
+/* Runs a plan as a series, and appends its rows. */
+void fm_session_run_plan(struct fm_session *session, const struct fm_plan *plan, json_t *result);
+
+/* Adds rows and whatever else to the result. Returns -1 with an error, 0, or FM_EXIT_VERDICT. */
+typedef int fm_lead_fn(struct fm_session *session, json_t *result, void *context,
+		       struct fm_error *error);
+
+/*
+ * A measuring command from end to end: checks the output paths, opens a session, calls `lead`,
+ * and publishes the result whatever happened, short of bad input. The result's `settings` start
+ * as fm_options_echo's. Failed rows give FM_EXIT_FAILED, unless the spec tolerates absent agents
+ * and `lead` gave a verdict, which then accounts for them.
+ */
+enum fm_exit fm_lead(const struct fm_session_spec *spec, fm_lead_fn *lead, void *context,
+		     struct fm_error *error);
+
+#endif

@@ -1,0 +1,90 @@
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "cli/commands.h"
+#include "fabmark/fleet.h"
+
+#pragma weak fm_command_compare
+#pragma weak fm_command_measure
+#pragma weak fm_command_info
+#pragma weak fm_command_serve
+#pragma weak fm_command_run
+#pragma weak fm_command_scan
+#pragma weak fm_command_load
+#pragma weak fm_command_diff
+#pragma weak fm_command_report
+#pragma weak fm_command_doctor
+#pragma weak fm_command_agent
+
+static fm_command_fn *const commands[FM_COMMAND_COUNT] = {
+	[FM_COMMAND_COMPARE] = fm_command_compare,   [FM_COMMAND_LATENCY] = fm_command_measure,
+	[FM_COMMAND_BANDWIDTH] = fm_command_measure, [FM_COMMAND_INFO] = fm_command_info,
+	[FM_COMMAND_SERVE] = fm_command_serve,	     [FM_COMMAND_RUN] = fm_command_run,
+	[FM_COMMAND_SCAN] = fm_command_scan,	     [FM_COMMAND_SST] = fm_command_measure,
+	[FM_COMMAND_LOAD] = fm_command_load,	     [FM_COMMAND_DIFF] = fm_command_diff,
+	[FM_COMMAND_REPORT] = fm_command_report,     [FM_COMMAND_DOCTOR] = fm_command_doctor,
+	[FM_COMMAND_AGENT] = fm_command_agent,
+};
+
+/* libpsm_infinipath, which some builds of libfabric load, turns these into exit status 1. */
+static void reclaim_signals(void)
+{
+	static const int taken[] = {SIGINT, SIGTERM, SIGILL, SIGABRT, SIGBUS, SIGSEGV};
+
+	for (size_t i = 0; i < FM_COUNT(taken); i++)
+		signal(taken[i], SIG_DFL);
+	signal(SIGPIPE, SIG_IGN);
+}
+
+/* Each agent, and on some providers each endpoint, takes descriptors. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static void *allocate(size_t size)
+{
+	return fm_resize(NULL, 1, size);
+}
+
+static enum fm_exit run(int argc, char **argv, struct fm_error *error)
+{
+	struct fm_options options = {0};
+	int parsed = fm_options_parse(argc, argv, &options, error);
+	enum fm_exit status = FM_EXIT_OK;
+
+	if (parsed < 0)
+		status = fm_exit_for(error);
+	else if (parsed == 0)
+		status = commands[options.command](&options, error);
+	fm_options_free(&options);
+	if (status == FM_EXIT_OK && (fflush(stdout) != 0 || ferror(stdout))) {
+		fm_error_set(error, FM_FAILED, "cannot write to standard output");
+		status = FM_EXIT_FAILED;
+	}
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	struct fm_error error = {0};
+
+	reclaim_signals();
+	raise_descriptor_limit();
+	json_set_alloc_funcs(allocate, free);
+
+	enum fm_exit status = run(argc, argv, &error);
+
+	if (status != FM_EXIT_OK && error.fault != FM_NO_FAULT && !fm_fleet_is_follower()) {
+		fputs("fabmark: ", stderr);
+		fm_write_plain(stderr, error.text);
+		fputc('\n', stderr);
+	}
+	return (int)status;
+}
