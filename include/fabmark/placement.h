@@ -16,6 +16,8 @@ int fm_site_from_survey(const json_t *survey, const char *name, const char *cont
 			struct fm_site **site, struct fm_error *error);
 void fm_site_free(struct fm_site *site);
 const struct fm_offers *fm_site_offers(const struct fm_site *site);
+/* Equal for sites that run on one kernel, whatever their namespaces. */
+const char *fm_site_machine(const struct fm_site *site);
 
 /* One agent's part in one traffic entry. */
 struct fm_seat {
@@ -45,7 +47,31 @@ struct fm_party {
 	struct fm_error error; /* Its fault is FM_NO_FAULT if the party was placed. */
 };
 
-/* Places all parties that will run at the same time, so that their threads get distinct cores. */
+/*
+ * Places all parties that will run at the same time, so that their threads get distinct cores.
+ * A party is refused with FM_UNSUPPORTED, or with FM_BAD_INPUT for a --cpus or --device that is
+ * malformed or a CPU that is not there. Its seats then have no offer and no CPUs.
+ */
 void fm_place(struct fm_party *parties, size_t count);
+
+/*
+ * Checks the form of a --device value: a comma-separated list of [SCOPE=]NAME. A SCOPE is a stack
+ * or an agent's number, and holds until the next one. The names of one scope go to the agents in
+ * turn. An agent's own scope wins over a stack's, and that over none. "auto" leaves the choice open.
+ */
+int fm_device_list_check(const char *text, struct fm_error *error);
+
+struct fm_stack {
+	char name[64];		      /* As users type it: "verbs+rxm". */
+	const struct fm_offer *offer; /* What the first site would use; NULL if it is not usable. */
+	char reason[320];	      /* Why it is not. */
+};
+
+/*
+ * Every stack that some site offers or reports as absent: first those on which all sites can send
+ * to each other, best first. Reads `endpoint` and `device` of the settings. Free the list.
+ */
+struct fm_stack *fm_list_stacks(const struct fm_site *const *sites, size_t site_count,
+				const struct fm_settings *settings, size_t *count);
 
 #endif

@@ -27,6 +27,35 @@ int fm_topology_device_node(const struct fm_topology *topology, const struct fm_
 /* The machine's identity, the CPUs that this process may use and the distances, for placement. */
 json_t *fm_topology_describe(const struct fm_topology *topology);
 
+/* A device in a ranking. */
+struct fm_card {
+	struct fm_device_id device;
+	int node; /* Or FM_UNKNOWN. */
+	bool down;
+
+	/* The rest is filled in by the ranking. */
+	int distance; /* From the nearest of the CPUs, 10 being local; or FM_UNKNOWN. */
+	int rank;     /* From 1. Cards that tie have the same. */
+	char reason[160];
+};
+
+/* The network and RDMA devices that hwloc knows of, for a machine read from XML. Free the list. */
+struct fm_card *fm_topology_cards(const struct fm_topology *topology, size_t *count);
+
+/* Sorts cards, nearest first, as seen from a --cpus list or, for "", from the inherited binding. */
+int fm_topology_rank(const struct fm_topology *topology, const char *cpus, struct fm_card *cards,
+		     size_t count, struct fm_error *error);
+
+enum { FM_MAX_CPUS = 16384 };
+
+struct fm_cpu_list {
+	int *cpus;
+	size_t count;
+};
+
+/* "3,0-2,8-15:2", in the order given. Fails with FM_BAD_INPUT. The caller frees list->cpus. */
+int fm_cpu_list_parse(const char *text, struct fm_cpu_list *list, struct fm_error *error);
+
 /* Binds the calling thread. Safe to call from several threads. */
 int fm_topology_bind_thread(const struct fm_topology *topology, int cpu, struct fm_error *error);
 
