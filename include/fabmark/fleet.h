@@ -35,7 +35,7 @@ struct fm_fleet_spec {
 	const char *host;      /* A command's HOST operand, or NULL: agent 1, after a local one. */
 	uint32_t local_agents; /* How many to start if no host is named and there is no launcher. */
 	uint64_t timeout_ns;
-	bool tolerate_absent; /* Agents that cannot be reached start out lost. */
+	bool tolerate_absent; /* Agents that cannot be reached start out lost, with no event. */
 	fm_worker_main_fn *worker_main;
 };
 
@@ -57,7 +57,7 @@ uint32_t fm_fleet_size(const struct fm_fleet *fleet);
 const char *fm_fleet_name(const struct fm_fleet *fleet, uint32_t agent);
 /* The numeric address of the agent's end of its connection, or "" if it has none. */
 const char *fm_fleet_address(const struct fm_fleet *fleet, uint32_t agent);
-/* Why the agent is lost, or NULL if it is not. */
+/* "NAME: why it is lost", or NULL until that has been told. */
 const char *fm_fleet_loss(const struct fm_fleet *fleet, uint32_t agent);
 
 /* Takes over the message and never blocks. A message to a lost agent is dropped. */
@@ -66,7 +66,7 @@ void fm_fleet_send(struct fm_fleet *fleet, uint32_t agent, json_t *message);
 /* Ends the agent's worker, if it has one. No event of that worker is given after this call. */
 void fm_fleet_reset(struct fm_fleet *fleet, uint32_t agent);
 
-/* The next event, by a deadline on fm_monotonic(). Heartbeats flow only during this call. */
+/* The next event, by a deadline on fm_monotonic(). Between calls, a thread keeps up heartbeats. */
 void fm_fleet_next(struct fm_fleet *fleet, uint64_t deadline, struct fm_event *event);
 
 /* `fabmark serve`, and `fabmark agent` on standard input and output. Both run until ended. */

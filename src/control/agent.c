@@ -1,0 +1,227 @@
+#include "control/agent.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* How long a worker has to leave by itself once its line is closed. */
+#define RESET_GRACE_NS (100 * FM_MILLISECOND)
+#define FINAL_GRACE_NS FM_SECOND
+
+struct fm_vitals {
+	_Atomic uint64_t deadline;
+	_Atomic pid_t worker;
+	_Atomic bool left;
+	char farewell[FM_FATE_SIZE]; /* Why it left. */
+};
+
+struct relay {
+	struct fm_loop loop;
+	struct fm_link *leader, *worker;
+	struct fm_vitals *vitals;
+	uint64_t timeout_ns;
+	fm_worker_main_fn *worker_main;
+	bool awaiting_reset; /* Messages still on their way were meant for a lost worker. */
+	bool done;
+};
+
+static void end_worker(struct relay *relay, uint64_t grace_ns, char *fate)
+{
+	if (!relay->worker)
+		return;
+	/* One that has missed its heartbeats is not going to leave by itself. */
+	if (fm_link_silence(relay->worker) > 2 * fm_beat_interval(relay->timeout_ns))
+		grace_ns = 0;
+	fm_link_close(relay->worker);
+	relay->worker = NULL;
+	fm_process_end(relay->vitals->worker, fm_monotonic() + grace_ns, relay->leader, fate);
+	relay->vitals->worker = 0;
+}
+
+static void report_loss(struct relay *relay, char *cause)
+{
+	fm_link_send_text(relay->leader, FM_FRAME_WORKER_LOST, cause);
+	relay->awaiting_reset = true;
+	free(cause);
+}
+
+static void on_worker_frame(void *owner, struct fm_frame *frame)
+{
+	struct relay *relay = owner;
+
+	fm_link_send(relay->leader, FM_FRAME_MESSAGE, frame->bytes, frame->length);
+}
+
+static void on_worker_lost(void *owner, enum fm_link_loss loss)
+{
+	struct relay *relay = owner;
+	char fate[FM_FATE_SIZE] = "";
+
+	if (loss == FM_LINK_SILENT) {
+		report_loss(relay,
+			    fm_format("its worker did not respond within the timeout of %g s, "
+				      "and was ended",
+				      (double)relay->timeout_ns / FM_SECOND));
+		end_worker(relay, 0, NULL);
+	} else {
+		end_worker(relay, FINAL_GRACE_NS, fate);
+		report_loss(relay, fm_format("its worker %s", fate));
+	}
+}
+
+static int start_worker(struct relay *relay)
+{
+	static const struct fm_link_handler handler = {on_worker_frame, on_worker_lost};
+	char pace[24];
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return -1;
+
+	pid_t worker = fm_process_fork(ends[1], ends[1]);
+
+	if (worker == 0)
+		exit(relay->worker_main(ends[1]));
+	close(ends[1]);
+	if (worker < 0) {
+		close(ends[0]);
+		return -1;
+	}
+	relay->vitals->worker = worker;
+	relay->worker = fm_link_open(relay->loop.base, ends[0], ends[0]);
+	fm_link_handle(relay->worker, &handler, relay);
+	fm_link_watch(relay->worker, relay->timeout_ns, false);
+	fm_print(pace, sizeof(pace), "%" PRIu64, fm_beat_interval(relay->timeout_ns));
+	fm_link_send_text(relay->worker, FM_FRAME_PACE, pace);
+	return 0;
+}
+
+static void pass_to_worker(struct relay *relay, const struct fm_frame *frame)
+{
+	if (relay->awaiting_reset)
+		return;
+	if (!relay->worker && start_worker(relay) < 0)
+		report_loss(relay, fm_format("cannot start a worker: %s", strerror(errno)));
+	else
+		fm_link_send(relay->worker, FM_FRAME_MESSAGE, frame->bytes, frame->length);
+}
+
+static void leave(struct relay *relay, const char *reason)
+{
+	if (relay->done)
+		return;
+	relay->done = true;
+	fm_copy(relay->vitals->farewell, sizeof(relay->vitals->farewell), reason);
+	relay->vitals->left = true;
+	if (*reason)
+		fm_link_send_text(relay->leader, FM_FRAME_BYE, reason);
+	end_worker(relay, *reason ? 0 : FINAL_GRACE_NS, NULL);
+}
+
+static void on_leader_frame(void *owner, struct fm_frame *frame)
+{
+	struct relay *relay = owner;
+
+	if (frame->kind == FM_FRAME_MESSAGE) {
+		pass_to_worker(relay, frame);
+	} else if (frame->kind == FM_FRAME_RESET) {
+		end_worker(relay, RESET_GRACE_NS, NULL);
+		relay->awaiting_reset = false;
+		fm_link_send_text(relay->leader, FM_FRAME_RESET, "");
+	} else {
+		leave(relay, frame->kind == FM_FRAME_BYE ? "" : "could not understand the leader");
+	}
+}
+
+static void on_leader_lost(void *relay, enum fm_link_loss loss)
+{
+	static const char *const reasons[] = {
+		[FM_LINK_CLOSED] = "lost its connection to the leader",
+		[FM_LINK_SILENT] = "left, as the leader was silent for the timeout",
+		[FM_LINK_GARBLED] = "could not understand the leader",
+	};
+
+	leave(relay, reasons[loss]);
+}
+
+static int run_relay(struct relay *relay, int input, int output)
+{
+	static const struct fm_link_handler handler = {on_leader_frame, on_leader_lost};
+	struct fm_error error;
+
+	if (fm_loop_open(&relay->loop, &error) < 0)
+		return 1;
+	relay->leader = fm_link_open(relay->loop.base, input, output);
+	fm_link_handle(relay->leader, &handler, relay);
+	fm_link_watch(relay->leader, relay->timeout_ns, true);
+	while (!relay->done) {
+		fm_loop_turn(&relay->loop, FM_NEVER);
+		relay->vitals->deadline = fm_monotonic() + relay->timeout_ns;
+		/* The terminal's signals are the leader's to act on: it still wants results. */
+		if (relay->loop.interrupt == SIGTERM)
+			leave(relay, "was told to stop");
+	}
+	return 0;
+}
+
+int fm_agent_start(struct fm_agent *agent, int input, int output, uint64_t timeout_ns,
+		   fm_worker_main_fn *worker_main, struct fm_error *error)
+{
+	struct fm_vitals *vitals = mmap(NULL, sizeof(*vitals), PROT_READ | PROT_WRITE,
+					MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (vitals == MAP_FAILED)
+		return fm_fail(error, FM_FAILED, "cannot start an agent: %s", strerror(errno));
+	vitals->deadline = fm_monotonic() + timeout_ns;
+	/* The worker of a dead agent then becomes our child, to end and to reap. */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+
+	pid_t pid = fm_process_fork(input, output);
+
+	if (pid == 0) {
+		struct relay relay = {
+			.vitals = vitals, .timeout_ns = timeout_ns, .worker_main = worker_main};
+
+		_exit(run_relay(&relay, input, output));
+	}
+	if (pid < 0) {
+		fm_error_set(error, FM_FAILED, "cannot start an agent: %s", strerror(errno));
+		munmap(vitals, sizeof(*vitals));
+		return -1;
+	}
+	*agent = (struct fm_agent){pid, vitals};
+	return 0;
+}
+
+uint64_t fm_agent_deadline(const struct fm_agent *agent)
+{
+	return agent->pid ? agent->vitals->deadline : FM_NEVER;
+}
+
+bool fm_agent_is_over(const struct fm_agent *agent)
+{
+	return agent->pid &&
+	       (fm_process_await(agent->pid, 0, NULL) || fm_monotonic() >= agent->vitals->deadline);
+}
+
+void fm_agent_end(struct fm_agent *agent, uint64_t deadline, char *fate)
+{
+	struct fm_vitals *vitals = agent->vitals;
+	bool was_leaving = vitals->left;
+	bool by_itself = fm_process_end(agent->pid, deadline, NULL, fate);
+
+	if (was_leaving || (by_itself && vitals->left))
+		fm_copy(fate, FM_FATE_SIZE, vitals->farewell);
+	else if (!by_itself)
+		fm_copy(fate, FM_FATE_SIZE, "had to be ended");
+	if (vitals->worker)
+		fm_process_end(vitals->worker, 0, NULL, NULL);
+	munmap(vitals, sizeof(*vitals));
+	*agent = (struct fm_agent){0};
+}

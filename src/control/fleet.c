@@ -1,0 +1,371 @@
+/* A running fleet: messages out, events in. */
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "control/member.h"
+
+/* How long a process whose connection has closed may take to exit, and all may take to leave. */
+#define EXIT_GRACE_NS (500 * FM_MILLISECOND)
+#define CLOSE_GRACE_NS (3 * FM_SECOND)
+
+/* An event in waiting. Messages are parsed one at a time, as they are asked for. */
+struct fm_news {
+	STAILQ_ENTRY(fm_news) next;
+	enum fm_event_kind kind;
+	struct fm_member *member;
+	uint64_t resets; /* The member's count when it came; a later reset makes it void. */
+	struct fm_frame frame;
+};
+
+static void add_news(struct fm_member *member, enum fm_event_kind kind, struct fm_frame *frame)
+{
+	struct fm_news *news = fm_alloc(1, sizeof(*news));
+
+	*news = (struct fm_news){.kind = kind, .member = member, .resets = member->resets_done};
+	if (frame) {
+		news->frame = *frame;
+		frame->bytes = NULL;
+	}
+	STAILQ_INSERT_TAIL(&member->fleet->news, news, next);
+}
+
+static void disconnect(struct fm_member *member, uint64_t deadline, struct fm_error *cause)
+{
+	if (member->link)
+		member->fleet->linked--;
+	fm_link_close(member->link);
+	member->link = NULL;
+	if (member->release)
+		member->release(member, deadline, cause);
+	member->release = NULL;
+}
+
+static void lose(struct fm_member *member, uint64_t deadline, struct fm_error *cause)
+{
+	if (member->loss)
+		return;
+	if (!member->link)
+		member->fleet->awaited--;
+	disconnect(member, deadline, cause);
+	member->loss = fm_format("%s: %s", member->name, cause->text);
+	add_news(member, FM_EVENT_AGENT_LOST, NULL);
+}
+
+void fm_member_lose(struct fm_member *member, const char *format, ...)
+{
+	struct fm_error cause = {.fault = FM_FAILED};
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(cause.text, sizeof(cause.text), format, arguments);
+	va_end(arguments);
+	lose(member, 0, &cause);
+}
+
+static void on_frame(void *owner, struct fm_frame *frame)
+{
+	struct fm_member *member = owner;
+	char reason[FM_FATE_SIZE];
+
+	if (frame->kind == FM_FRAME_MESSAGE) {
+		add_news(member, FM_EVENT_MESSAGE, frame);
+	} else if (frame->kind == FM_FRAME_WORKER_LOST) {
+		add_news(member, FM_EVENT_WORKER_LOST, frame);
+	} else if (frame->kind == FM_FRAME_RESET) {
+		member->resets_done++;
+	} else {
+		fm_copy_printable(reason, sizeof(reason), frame->bytes);
+		fm_member_lose(member, "its agent %s", reason);
+	}
+}
+
+static void on_lost(void *owner, enum fm_link_loss loss)
+{
+	struct fm_member *member = owner;
+	struct fm_error closed = {FM_FAILED, "the control connection was closed"};
+
+	if (loss == FM_LINK_CLOSED)
+		lose(member, fm_monotonic() + EXIT_GRACE_NS, &closed);
+	else if (loss == FM_LINK_SILENT)
+		fm_member_lose(member,
+			       "no sign of life within the timeout of %g s; "
+			       "it is frozen or cut off",
+			       (double)member->fleet->spec.timeout_ns / FM_SECOND);
+	else
+		fm_member_lose(member, "it sent a frame that is not valid");
+}
+
+void fm_member_join(struct fm_member *member, struct fm_link *link)
+{
+	static const struct fm_link_handler handler = {on_frame, on_lost};
+
+	member->link = link;
+	member->fleet->awaited--;
+	member->fleet->linked++;
+	fm_link_handle(link, &handler, member);
+	fm_link_watch(link, member->fleet->spec.timeout_ns, true);
+}
+
+static void release_agent(struct fm_member *member, uint64_t deadline, struct fm_error *cause)
+{
+	char fate[FM_FATE_SIZE];
+
+	fm_agent_end(member->carrier, deadline, fate);
+	free(member->carrier);
+	if (deadline && *fate)
+		fm_error_set(cause, FM_FAILED, "its process %s", fate);
+}
+
+int fm_member_start_here(struct fm_member *member, struct fm_error *error)
+{
+	struct fm_fleet *fleet = member->fleet;
+	struct fm_agent agent;
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return fm_fail(error, FM_FAILED, "cannot start %s: %s; see ulimit -n", member->name,
+			       strerror(errno));
+
+	int status = fm_agent_start(&agent, ends[1], ends[1], fleet->spec.timeout_ns,
+				    fleet->spec.worker_main, error);
+
+	close(ends[1]);
+	if (status < 0) {
+		close(ends[0]);
+		return -1;
+	}
+	member->carrier = memcpy(fm_alloc(1, sizeof(agent)), &agent, sizeof(agent));
+	member->release = release_agent;
+	fm_member_join(member, fm_link_open(fleet->loop.base, ends[0], ends[0]));
+	return 0;
+}
+
+static void *pace(void *context)
+{
+	struct fm_fleet *fleet = context;
+	uint64_t interval_ns = fm_beat_interval(fleet->spec.timeout_ns);
+
+	pthread_mutex_lock(&fleet->lock);
+	while (fleet->paced) {
+		struct timespec next = fm_timespec(fm_next_beat(fm_monotonic(), interval_ns));
+
+		for (uint32_t i = 0; i < fleet->size; i++)
+			if (fleet->members[i].link)
+				fm_link_beat(fleet->members[i].link);
+		pthread_cond_timedwait(&fleet->closing, &fleet->lock, &next);
+	}
+	pthread_mutex_unlock(&fleet->lock);
+	return NULL;
+}
+
+int fm_fleet_create(const struct fm_fleet_spec *spec, struct fm_fleet **fleet,
+		    struct fm_error *error)
+{
+	struct fm_fleet *made = fm_alloc(1, sizeof(*made));
+	pthread_condattr_t monotonic;
+
+	if (fm_loop_open(&made->loop, error) < 0) {
+		free(made);
+		return -1;
+	}
+	made->spec = *spec;
+	STAILQ_INIT(&made->news);
+	pthread_mutex_init(&made->lock, NULL);
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&made->closing, &monotonic);
+	pthread_condattr_destroy(&monotonic);
+	*fleet = made;
+	return 0;
+}
+
+static void drop_news(struct fm_fleet *fleet)
+{
+	struct fm_news *news = STAILQ_FIRST(&fleet->news);
+
+	STAILQ_REMOVE_HEAD(&fleet->news, next);
+	free(news->frame.bytes);
+	free(news);
+}
+
+int fm_fleet_commission(struct fm_fleet *fleet, struct fm_error *error)
+{
+	/* Those who are absent start out lost, which is no event. */
+	while (!STAILQ_EMPTY(&fleet->news))
+		drop_news(fleet);
+	for (uint32_t i = 0; i < fleet->size; i++)
+		fleet->members[i].loss_told = fleet->members[i].loss != NULL;
+	fleet->paced = true;
+
+	int failure = pthread_create(&fleet->pacemaker, NULL, pace, fleet);
+
+	if (!failure)
+		return 0;
+	fleet->paced = false;
+	return fm_fail(error, FM_FAILED, "cannot start a thread: %s", strerror(failure));
+}
+
+static void stop_pacemaker(struct fm_fleet *fleet)
+{
+	if (!fleet->paced)
+		return;
+	pthread_mutex_lock(&fleet->lock);
+	fleet->paced = false;
+	pthread_cond_signal(&fleet->closing);
+	pthread_mutex_unlock(&fleet->lock);
+	pthread_join(fleet->pacemaker, NULL);
+}
+
+/* An agent hangs up once its worker is gone, so a server is free again when this returns. */
+static void dismiss_agents(struct fm_fleet *fleet)
+{
+	uint64_t deadline = fm_monotonic() + FM_MIN(fleet->spec.timeout_ns, CLOSE_GRACE_NS);
+	struct fm_error cause = {0};
+
+	for (uint32_t i = 0; i < fleet->size; i++) {
+		if (fleet->members[i].link)
+			fm_link_send_text(fleet->members[i].link, FM_FRAME_BYE, "");
+		else
+			disconnect(&fleet->members[i], 0, &cause);
+	}
+	while (fleet->linked && fm_monotonic() < deadline)
+		fm_loop_turn(&fleet->loop, deadline);
+	for (uint32_t i = 0; i < fleet->size; i++)
+		disconnect(&fleet->members[i], 0, &cause);
+}
+
+void fm_fleet_close(struct fm_fleet *fleet)
+{
+	if (!fleet)
+		return;
+	stop_pacemaker(fleet);
+	dismiss_agents(fleet);
+	while (!STAILQ_EMPTY(&fleet->news))
+		drop_news(fleet);
+	for (uint32_t i = 0; i < fleet->size; i++) {
+		free(fleet->members[i].name);
+		free(fleet->members[i].loss);
+	}
+	fm_loop_close(&fleet->loop);
+	pthread_cond_destroy(&fleet->closing);
+	pthread_mutex_destroy(&fleet->lock);
+	free(fleet->members);
+	free(fleet);
+}
+
+uint32_t fm_fleet_size(const struct fm_fleet *fleet)
+{
+	return fleet->size;
+}
+
+const char *fm_fleet_name(const struct fm_fleet *fleet, uint32_t agent)
+{
+	return fleet->members[agent].name;
+}
+
+const char *fm_fleet_address(const struct fm_fleet *fleet, uint32_t agent)
+{
+	return fleet->members[agent].address;
+}
+
+const char *fm_fleet_loss(const struct fm_fleet *fleet, uint32_t agent)
+{
+	return fleet->members[agent].loss_told ? fleet->members[agent].loss : NULL;
+}
+
+void fm_fleet_send(struct fm_fleet *fleet, uint32_t agent, json_t *message)
+{
+	pthread_mutex_lock(&fleet->lock);
+	if (fleet->members[agent].link)
+		fm_link_send_json(fleet->members[agent].link, FM_FRAME_MESSAGE, message);
+	else
+		json_decref(message);
+	pthread_mutex_unlock(&fleet->lock);
+}
+
+static void reset(struct fm_member *member)
+{
+	member->resets_sent++;
+	if (member->link)
+		fm_link_send_text(member->link, FM_FRAME_RESET, "");
+}
+
+void fm_fleet_reset(struct fm_fleet *fleet, uint32_t agent)
+{
+	pthread_mutex_lock(&fleet->lock);
+	reset(&fleet->members[agent]);
+	pthread_mutex_unlock(&fleet->lock);
+}
+
+/* Returns whether the news still makes an event. */
+static bool tell(const struct fm_news *news, struct fm_event *event)
+{
+	struct fm_member *member = news->member;
+	char cause[sizeof(event->error.text) / 2] = "its worker sent a message that is not valid";
+
+	*event = (struct fm_event){.kind = news->kind,
+				   .agent = (uint32_t)(member - member->fleet->members)};
+	if (news->kind == FM_EVENT_AGENT_LOST) {
+		member->loss_told = true;
+		fm_error_set(&event->error, FM_FAILED, "%s", member->loss);
+		return true;
+	}
+	if (news->resets != member->resets_sent)
+		return false;
+	if (news->kind == FM_EVENT_WORKER_LOST)
+		fm_copy_printable(cause, sizeof(cause), news->frame.bytes);
+	else
+		event->message = fm_frame_to_json(&news->frame);
+	if (!event->message) {
+		event->kind = FM_EVENT_WORKER_LOST;
+		fm_error_set(&event->error, FM_FAILED, "%s: %s", member->name, cause);
+		reset(member);
+	}
+	return true;
+}
+
+static bool take_event(struct fm_fleet *fleet, struct fm_event *event)
+{
+	/* It goes first: a signal to the whole process group explains the losses that follow. */
+	fm_loop_check_signals(&fleet->loop);
+	if (fleet->loop.interrupt) {
+		fleet->loop.interrupt = 0;
+		*event = (struct fm_event){.kind = FM_EVENT_INTERRUPT,
+					   .error = {FM_INTERRUPTED, "interrupted"}};
+		return true;
+	}
+
+	bool told = false;
+
+	while (!told && !STAILQ_EMPTY(&fleet->news)) {
+		told = tell(STAILQ_FIRST(&fleet->news), event);
+		drop_news(fleet);
+	}
+	return told;
+}
+
+/* Returns false after the last turn, which reads what came in time while the leader was away. */
+static bool turn(struct fm_fleet *fleet, uint64_t deadline)
+{
+	bool in_time = fm_monotonic() < deadline;
+
+	fm_loop_turn(&fleet->loop, deadline);
+	return in_time;
+}
+
+void fm_fleet_next(struct fm_fleet *fleet, uint64_t deadline, struct fm_event *event)
+{
+	pthread_mutex_lock(&fleet->lock);
+	for (bool in_time = true; !take_event(fleet, event); in_time = turn(fleet, deadline)) {
+		if (!in_time) {
+			*event = (struct fm_event){.kind = FM_EVENT_DEADLINE};
+			break;
+		}
+	}
+	pthread_mutex_unlock(&fleet->lock);
+}

@@ -1,0 +1,136 @@
+/* A worker's line to its agent: blocking, and without an event loop. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "control/frame.h"
+#include "fabmark/fleet.h"
+
+struct fm_line {
+	int socket, wake;
+	struct fm_frame_reader reader;
+	uint64_t beat_ns, next_beat;
+};
+
+struct fm_line *fm_line_open(int socket)
+{
+	struct fm_line *line = fm_alloc(1, sizeof(*line));
+
+	line->socket = socket;
+	line->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	line->next_beat = FM_NEVER;
+	fcntl(socket, F_SETFL, O_NONBLOCK);
+	return line;
+}
+
+void fm_line_close(struct fm_line *line)
+{
+	if (!line)
+		return;
+	fm_frame_reader_clear(&line->reader);
+	close(line->wake);
+	close(line->socket);
+	free(line);
+}
+
+/* An agent that stops reading is ended by its parent, and this process with it. */
+static int write_all(int socket, const void *bytes, size_t length)
+{
+	for (size_t done = 0; done < length;) {
+		ssize_t count =
+			send(socket, (const char *)bytes + done, length - done, MSG_NOSIGNAL);
+
+		if (count >= 0)
+			done += (size_t)count;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){.fd = socket, .events = POLLOUT}, 1, -1);
+		else if (errno != EINTR)
+			return -1;
+	}
+	return 0;
+}
+
+static int write_frame(struct fm_line *line, const struct fm_frame *frame)
+{
+	unsigned char header[FM_FRAME_HEADER];
+
+	fm_frame_header(frame->kind, frame->length, header);
+	if (write_all(line->socket, header, sizeof(header)) < 0)
+		return -1;
+	return write_all(line->socket, frame->bytes, frame->length);
+}
+
+int fm_line_send(struct fm_line *line, json_t *message)
+{
+	struct fm_frame frame = fm_frame_from_json(FM_FRAME_MESSAGE, message);
+	int status = write_frame(line, &frame);
+
+	free(frame.bytes);
+	return status;
+}
+
+void fm_line_beat(struct fm_line *line)
+{
+	uint64_t now = fm_monotonic();
+
+	if (now < line->next_beat)
+		return;
+	line->next_beat = fm_next_beat(now, line->beat_ns);
+	write_frame(line, &(struct fm_frame){.kind = FM_FRAME_BEAT});
+}
+
+void fm_line_wake(struct fm_line *line)
+{
+	eventfd_write(line->wake, 1);
+}
+
+/* Returns as fm_line_receive does, without waiting. */
+static int take_message(struct fm_line *line, json_t **message)
+{
+	for (;;) {
+		struct fm_frame frame;
+		enum fm_frame_status status =
+			fm_frame_read(&line->reader, line->socket, FM_FRAME_LIMIT, &frame);
+
+		if (status != FM_FRAME_WHOLE)
+			return status == FM_FRAME_PARTIAL ? 0 : -1;
+		if (frame.kind == FM_FRAME_MESSAGE) {
+			*message = fm_frame_to_json(&frame);
+			free(frame.bytes);
+			return *message ? 1 : -1;
+		}
+		if (frame.kind == FM_FRAME_PACE) {
+			line->beat_ns = strtoull(frame.bytes, NULL, 10);
+			line->next_beat = 0;
+		}
+		free(frame.bytes);
+	}
+}
+
+int fm_line_receive(struct fm_line *line, uint64_t deadline, json_t **message)
+{
+	*message = NULL;
+	for (;;) {
+		fm_line_beat(line);
+
+		uint64_t now = fm_monotonic();
+		uint64_t until = FM_MIN(deadline, line->next_beat);
+		struct timespec wait = fm_timespec(until > now ? until - now : 0);
+		struct pollfd sources[] = {{.fd = line->socket, .events = POLLIN},
+					   {.fd = line->wake, .events = POLLIN}};
+		eventfd_t wakes = 0;
+
+		ppoll(sources, FM_COUNT(sources), &wait, NULL);
+
+		int taken = sources[0].revents ? take_message(line, message) : 0;
+
+		if (taken)
+			return taken;
+		if (eventfd_read(line->wake, &wakes) == 0 || fm_monotonic() >= deadline)
+			return 0;
+	}
+}

@@ -1,0 +1,56 @@
+/* The inside of a fleet, shared by fleet.c and the ways of starting one. */
+#ifndef FABMARK_CONTROL_MEMBER_H
+#define FABMARK_CONTROL_MEMBER_H
+
+#include <pthread.h>
+#include <sys/queue.h>
+
+#include "control/agent.h"
+
+enum { FM_MAX_AGENTS = 4096, FM_ADDRESS_SIZE = 64 };
+
+struct fm_member {
+	struct fm_fleet *fleet;
+	char *name;
+	char address[FM_ADDRESS_SIZE];
+	struct fm_link *link; /* NULL until it has joined, and once it is lost. */
+	char *loss;
+	bool loss_told;
+	uint64_t resets_sent, resets_done;
+
+	/* What stands behind the link, if anything: how to end it, and add to a loss's cause. */
+	void (*release)(struct fm_member *member, uint64_t deadline, struct fm_error *cause);
+	void *carrier;
+};
+
+struct fm_fleet {
+	struct fm_fleet_spec spec;
+	struct fm_loop loop;
+	struct fm_member *members;
+	uint32_t size;
+	uint32_t awaited, linked; /* Members yet to join or be lost, and members with a link. */
+	STAILQ_HEAD(, fm_news) news;
+
+	/* The pacemaker sends heartbeats while the leader is busy elsewhere. */
+	pthread_t pacemaker;
+	pthread_mutex_t lock;
+	pthread_cond_t closing;
+	bool paced;
+};
+
+int fm_fleet_create(const struct fm_fleet_spec *spec, struct fm_fleet **fleet,
+		    struct fm_error *error);
+/* Makes room for the members, each of which must then be named, and join or be lost. */
+void fm_fleet_enrol(struct fm_fleet *fleet, uint32_t size);
+/* Waits for them all until the deadline, and gives those that are still missing that cause. */
+int fm_fleet_await_quorum(struct fm_fleet *fleet, uint64_t deadline, const char *cause,
+			  struct fm_error *error);
+/* Makes a gathered fleet ready for use. No process may be forked after this. */
+int fm_fleet_commission(struct fm_fleet *fleet, struct fm_error *error);
+
+void fm_member_join(struct fm_member *member, struct fm_link *link);
+void fm_member_lose(struct fm_member *member, const char *format, ...) FM_PRINTF(2, 3);
+/* Forks an agent on this machine. */
+int fm_member_start_here(struct fm_member *member, struct fm_error *error);
+
+#endif

@@ -1,0 +1,121 @@
+#include "control/process.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "fabmark/offer.h"
+
+#define TERM_GRACE_NS (200 * FM_MILLISECOND)
+/* Unpinning much memory is slow, and a process stuck in a driver may never go. */
+#define KILL_GRACE_NS (5 * FM_SECOND)
+
+static void close_all_but(int keep, int also_keep)
+{
+	DIR *open_files = opendir("/proc/self/fd");
+
+	if (!open_files)
+		return;
+	for (struct dirent *entry; (entry = readdir(open_files));) {
+		int descriptor = (int)strtol(entry->d_name, NULL, 10);
+
+		if (descriptor > STDERR_FILENO && descriptor != keep && descriptor != also_keep &&
+		    descriptor != dirfd(open_files))
+			close(descriptor);
+	}
+	closedir(open_files);
+}
+
+static void detach_standard_streams(void)
+{
+	int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+	if (nothing > STDERR_FILENO) {
+		dup2(nothing, STDIN_FILENO);
+		close(nothing);
+	}
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+/* Ignoring them would not do: providers install handlers of their own. */
+static void block_terminal_signals(void)
+{
+	sigset_t blocked;
+
+	sigemptyset(&blocked);
+	sigaddset(&blocked, SIGINT);
+	sigaddset(&blocked, SIGHUP);
+	sigaction(SIGTERM, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+}
+
+pid_t fm_process_fork(int keep, int also_keep)
+{
+	pid_t parent = getpid();
+
+	fflush(NULL);
+
+	pid_t child = fork();
+
+	if (child != 0)
+		return child;
+	block_terminal_signals();
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	if (getppid() != parent)
+		_exit(1);
+	close_all_but(keep, also_keep);
+	detach_standard_streams();
+	return 0;
+}
+
+bool fm_process_await(pid_t child, uint64_t deadline, struct fm_link *link)
+{
+	for (uint64_t pause = 50 * FM_MICROSECOND;; pause = FM_MIN(2 * pause, 4 * FM_MILLISECOND)) {
+		siginfo_t state = {0};
+
+		/* What is not our child counts as ended, and so is never sent a signal. */
+		if (waitid(P_PID, (id_t)child, &state, WEXITED | WNOHANG | WNOWAIT) < 0 ||
+		    state.si_pid)
+			return true;
+		if (fm_monotonic() >= deadline)
+			return false;
+		if (link)
+			fm_link_beat(link);
+		fm_sleep(pause);
+	}
+}
+
+static void describe(int status, char *fate)
+{
+	if (WIFSIGNALED(status))
+		fm_print(fate, FM_FATE_SIZE, "was ended by signal %d (%s)", WTERMSIG(status),
+			 strsignal(WTERMSIG(status)));
+	else
+		fm_print(fate, FM_FATE_SIZE, "exited with status %d", WEXITSTATUS(status));
+}
+
+bool fm_process_end(pid_t child, uint64_t deadline, struct fm_link *link, char *fate)
+{
+	bool by_itself = fm_process_await(child, deadline, link);
+	int status = 0;
+
+	if (!by_itself) {
+		kill(child, SIGTERM);
+		kill(child, SIGCONT);
+	}
+	if (!fm_process_await(child, fm_monotonic() + TERM_GRACE_NS, link)) {
+		kill(child, SIGKILL);
+		fm_process_await(child, fm_monotonic() + KILL_GRACE_NS, link);
+	}
+	/* Until it is reaped, no other process can have its number. */
+	fm_fabric_clean_up_after(child);
+	waitpid(child, &status, WNOHANG);
+	if (fate)
+		describe(status, fate);
+	return by_itself;
+}

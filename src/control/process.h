@@ -1,0 +1,30 @@
+/* Children that hold nothing of their parent's, do not outlive it, and can always be ended. */
+#ifndef FABMARK_CONTROL_PROCESS_H
+#define FABMARK_CONTROL_PROCESS_H
+
+#include <sys/types.h>
+
+#include "control/link.h"
+
+/*
+ * Like fork. The child keeps only standard error and the two descriptors; its standard output goes
+ * to standard error. It does not see SIGINT or SIGHUP, and gets SIGTERM when the parent dies.
+ */
+pid_t fm_process_fork(int keep, int also_keep);
+
+/*
+ * Whether the child has ended by the deadline. It stays to be reaped. The link, if there is one,
+ * gets its heartbeats meanwhile.
+ */
+bool fm_process_await(pid_t child, uint64_t deadline, struct fm_link *link);
+
+enum { FM_FATE_SIZE = 96 };
+
+/*
+ * Lets the child end by itself until the deadline, then sends SIGTERM and soon SIGKILL. Removes
+ * what its providers left, and reaps it. `fate`, unless NULL, gets words like "exited with status
+ * 1". Returns whether it had ended by itself.
+ */
+bool fm_process_end(pid_t child, uint64_t deadline, struct fm_link *link, char *fate);
+
+#endif
