@@ -10,7 +10,7 @@ AC_PROG_RANLIB
 PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([DEPS],
-	[libfabric >= 1.17 hwloc >= 2.0 jansson >= 2.13 yaml-0.1 libevent_core >= 2.1 libcrypto])
+	[libfabric >= 1.17 hwloc >= 2.1 jansson >= 2.13 yaml-0.1 libevent_core >= 2.1 libcrypto])
 
 AC_ARG_WITH([pmix], [AS_HELP_STRING([--without-pmix], [do not start under srun or mpirun])],
 	[], [with_pmix=check])

@@ -57,7 +57,8 @@ void fm_place(struct fm_party *parties, size_t count);
 /*
  * Checks the form of a --device value: a comma-separated list of [SCOPE=]NAME. A SCOPE is a stack
  * or an agent's number, and holds until the next one. The names of one scope go to the agents in
- * turn. An agent's own scope wins over a stack's, and that over none. "auto" leaves the choice open.
+ * turn. An agent's own scope wins over a stack's, and that over none. "auto" leaves the choice
+ * open.
  */
 int fm_device_list_check(const char *text, struct fm_error *error);
 

@@ -1,0 +1,215 @@
+/* Why a party cannot be placed. Each check finds one kind of lack, from the coarsest down. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "topology/stack.h"
+
+/* "a, b, c", without repeats. */
+struct words {
+	char text[256];
+};
+
+FM_PRINTF(2, 3) static void add_word(struct words *words, const char *format, ...)
+{
+	char word[160], padded[sizeof(words->text) + 4], sought[sizeof(word) + 4];
+	size_t length = strlen(words->text);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(word, sizeof(word), format, arguments);
+	va_end(arguments);
+	fm_print(padded, sizeof(padded), ", %s,", words->text);
+	fm_print(sought, sizeof(sought), ", %s,", word);
+	if (!strstr(padded, sought))
+		fm_print(words->text + length, sizeof(words->text) - length, "%s%s",
+			 length ? ", " : "", word);
+}
+
+static const char *or_none(const struct words *words)
+{
+	return words->text[0] ? words->text : "none";
+}
+
+static struct words stack_name(const struct fm_offer *offer)
+{
+	struct words name;
+
+	fm_stack_name(offer->provider, name.text, sizeof(name.text));
+	return name;
+}
+
+static struct words op_names(unsigned ops)
+{
+	struct words names = {""};
+
+	for (int op = 0; op < FM_OP_COUNT; op++)
+		if (fm_op_in((enum fm_op)op, ops))
+			add_word(&names, "%s", fm_op_names[op]);
+	return names;
+}
+
+static int lacks_provider(const struct fm_trial *trial, size_t seat, struct fm_error *error)
+{
+	const struct fm_site *site = trial->party->seats[seat].site;
+	const char *asked = trial->party->settings->provider;
+	struct words present = {""}, wanted = {""};
+
+	if (trial->stack)
+		wanted = stack_name(trial->stack);
+	else
+		fm_copy(wanted.text, sizeof(wanted.text), asked);
+	for (size_t i = 0; i < site->offers.count; i++) {
+		if (!wanted.text[0] || fm_offer_matches(&site->offers.items[i], wanted.text))
+			return 0;
+		add_word(&present, "%s", stack_name(&site->offers.items[i]).text);
+	}
+	if (!wanted.text[0])
+		return fm_fail(error, FM_UNSUPPORTED,
+			       "libfabric offers nothing on %s; try `fabmark doctor` there",
+			       site->name);
+
+	const char *reason = fm_site_absence(site, wanted.text);
+
+	if (reason)
+		return fm_fail(error, FM_UNSUPPORTED, "no %s on %s: %s", wanted.text, site->name,
+			       reason);
+	return fm_fail(error, FM_UNSUPPORTED, "no provider %s on %s, which has %s", wanted.text,
+		       site->name, or_none(&present));
+}
+
+static int lacks_endpoint(const struct fm_trial *trial, size_t seat, struct fm_error *error)
+{
+	const struct fm_site *site = trial->party->seats[seat].site;
+	const struct fm_settings *settings = trial->party->settings;
+	struct words present = {""};
+
+	if (trial->stack)
+		return 0;
+	for (size_t i = 0; i < site->offers.count; i++) {
+		const struct fm_offer *offer = &site->offers.items[i];
+
+		if (fm_stack_is_asked_for(trial, offer))
+			return 0;
+		if (!settings->provider[0] || fm_offer_matches(offer, settings->provider))
+			add_word(&present, "%s/%s", stack_name(offer).text,
+				 fm_endpoint_names[offer->endpoint]);
+	}
+	return fm_fail(error, FM_UNSUPPORTED, "%s has no %s endpoint on %s, which has %s",
+		       settings->provider[0] ? settings->provider : "libfabric",
+		       fm_endpoint_names[settings->endpoint], site->name, or_none(&present));
+}
+
+static int lacks_operation(const struct fm_trial *trial, size_t seat, struct fm_error *error)
+{
+	const struct fm_party *party = trial->party;
+	const struct fm_site *site = party->seats[seat].site;
+	struct words able = {""}, tried = {""};
+
+	for (size_t i = 0; i < site->offers.count; i++) {
+		const struct fm_offer *offer = &site->offers.items[i];
+		bool can = (offer->ops & party->ops) == party->ops;
+
+		if (trial->stack && fm_trial_fits(trial, offer))
+			return 0;
+		if (can || (!trial->stack && fm_stack_is_asked_for(trial, offer)))
+			add_word(can ? &able : &tried, "%s/%s", stack_name(offer).text,
+				 fm_endpoint_names[offer->endpoint]);
+	}
+	if (trial->stack)
+		add_word(&tried, "%s/%s", stack_name(trial->stack).text,
+			 fm_endpoint_names[trial->stack->endpoint]);
+	return fm_fail(error, FM_UNSUPPORTED, "%s cannot do %s on %s; those that can: %s",
+		       tried.text, op_names(party->ops).text, site->name, or_none(&able));
+}
+
+static int lacks_device(const struct fm_trial *trial, size_t seat, struct fm_error *error)
+{
+	const struct fm_site *site = trial->party->seats[seat].site;
+	const char *wish = fm_trial_wish(trial, seat);
+	struct words present = {""};
+
+	for (size_t i = 0; i < site->offers.count; i++) {
+		const struct fm_offer *offer = &site->offers.items[i];
+
+		if (fm_trial_admits(trial, seat, offer))
+			return 0;
+		if (fm_trial_fits(trial, offer))
+			add_word(&present, "%s%s", offer->device.name, offer->up ? "" : " (down)");
+	}
+	return fm_fail(error, FM_UNSUPPORTED, "%s has no device %s%sthat is up on %s; it has %s",
+		       stack_name(trial->stack).text, wish ? wish : "", wish ? " " : "", site->name,
+		       present.text);
+}
+
+static struct words addresses(const struct fm_trial *trial, size_t seat)
+{
+	const struct fm_site *site = trial->party->seats[seat].site;
+	struct words list = {""};
+
+	for (size_t i = 0; i < site->offers.count; i++) {
+		const struct fm_offer *offer = &site->offers.items[i];
+
+		if (!fm_trial_admits(trial, seat, offer) ||
+		    fm_address_is_link_local(&site->ports[i].address))
+			continue;
+		if (offer->address[0] && !offer->loopback)
+			add_word(&list, "%s %s/%d", offer->device.name, offer->address,
+				 offer->prefix_length);
+		else
+			add_word(&list, "%s", offer->device.name);
+	}
+	return list;
+}
+
+/* The first seat that the ones before it cannot be joined with. */
+static size_t find_outsider(const struct fm_trial *trial)
+{
+	struct fm_party some = *trial->party;
+	struct fm_trial shorter = *trial;
+	size_t joined = 1, apart = some.seat_count;
+
+	shorter.party = &some;
+	while (joined + 1 < apart) {
+		some.seat_count = (joined + apart) / 2;
+		*(fm_trial_is_usable(&shorter) ? &joined : &apart) = some.seat_count;
+	}
+	return apart - 1;
+}
+
+static int lacks_path(const struct fm_trial *trial, struct fm_error *error)
+{
+	size_t outsider = find_outsider(trial);
+	const struct fm_site *a = trial->party->seats[0].site;
+	const struct fm_site *b = trial->party->seats[outsider].site;
+	struct words name = stack_name(trial->stack);
+
+	if (trial->stack->medium == FM_MEDIUM_MEMORY)
+		return fm_fail(error, FM_UNSUPPORTED, "%s needs shared memory, and %s and %s %s",
+			       name.text, a->name, b->name,
+			       strcmp(a->layout.machine, b->layout.machine) != 0
+				       ? "are different machines"
+				       : "differ in their /dev/shm or process namespace");
+	return fm_fail(error, FM_UNSUPPORTED,
+		       "%s has no network that joins %s (%s) and %s (%s); if a router joins two of "
+		       "these, name them with --device",
+		       name.text, a->name, addresses(trial, 0).text, b->name,
+		       addresses(trial, outsider).text);
+}
+
+int fm_stack_refuse(const struct fm_trial *trial, struct fm_error *error)
+{
+	/* Without a stack, one of the first three fails for the first seat. */
+	static int (*const checks[])(const struct fm_trial *, size_t, struct fm_error *) = {
+		lacks_provider,
+		lacks_endpoint,
+		lacks_operation,
+		lacks_device,
+	};
+
+	for (size_t seat = 0; seat < trial->party->seat_count; seat++)
+		for (size_t i = 0; i < FM_COUNT(checks); i++)
+			if (checks[i](trial, seat, error))
+				return -1;
+	return lacks_path(trial, error);
+}
