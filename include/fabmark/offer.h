@@ -31,9 +31,28 @@ struct fm_offer {
 	uint64_t max_message; /* Payload bytes. */
 };
 
+enum fm_absence_kind {
+	FM_ABSENCE_NO_DEVICE, /* Its hardware is not here. */
+	FM_ABSENCE_NOT_BUILT,
+	FM_ABSENCE_UNFIT,    /* It is nothing to measure. */
+	FM_ABSENCE_HIDDEN,   /* By FI_PROVIDER. */
+	FM_ABSENCE_UNUSABLE, /* It should work here and does not. */
+	FM_ABSENCE_BROKEN,   /* It crashed or hung when asked. */
+};
+
+enum { FM_MAX_ABSENCES = 32 };
+
 struct fm_offers {
-	struct fm_offer *items;
+	struct fm_offer *items; /* A survey gives them in order of preference. */
 	size_t count;
+
+	/* Only a survey fills these in. */
+	struct fm_absence {
+		char provider[32];
+		enum fm_absence_kind kind;
+		char reason[128];
+	} absent[FM_MAX_ABSENCES];
+	size_t absent_count;
 };
 
 json_t *fm_offer_to_json(const struct fm_offer *offer);
@@ -45,11 +64,30 @@ bool fm_offer_matches(const struct fm_offer *offer, const char *stack);
 /* "tcp;ofi_rxm" as users type it: "tcp+rxm". */
 void fm_stack_name(const char *provider, char *name, size_t size);
 
-/* Asks libfabric, so only a worker calls it. The caller frees offers->items. */
+/*
+ * Asks libfabric in a child process, so a provider that crashes or hangs is merely absent. Call it
+ * before this process uses libfabric, whose devices do not survive a fork. The caller frees
+ * offers->items.
+ */
 int fm_survey(const struct fm_topology *topology, struct fm_offers *offers, struct fm_error *error);
 
-/* [{provider, reason}]: each known provider that has no offer here, and why. */
+struct fm_survey_watch {
+	uint64_t patience_ns;	      /* With each provider. */
+	void (*beat)(void *argument); /* Called several times a second while waiting; or NULL. */
+	void *argument;
+};
+
+int fm_survey_watched(const struct fm_topology *topology, const struct fm_survey_watch *watch,
+		      struct fm_offers *offers, struct fm_error *error);
+
+/*
+ * [{provider, kind, reason}]: each known provider that has no offer here, and why. The kinds are
+ * no-device, not-built, unfit, hidden, unusable and broken.
+ */
 json_t *fm_survey_absent(const struct fm_offers *offers);
+
+/* Asks libfabric for {tx, rx, iov, inject: {default, max, enforced}, max_message, max_cq_size}. */
+int fm_offer_limits(const struct fm_offer *offer, json_t **limits, struct fm_error *error);
 
 /* The version of the library in use, such as "1.17". */
 void fm_libfabric_version(char *text, size_t size);

@@ -20,6 +20,7 @@ enum fm_stage {
 	FM_STAGE_REGISTER,
 	FM_STAGE_CONNECT,
 	FM_STAGE_SILENCE,
+	FM_STAGE_COUNT,
 };
 
 /* What the provider's profile suggests when a stage fails. Never NULL or empty. */

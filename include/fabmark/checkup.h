@@ -1,0 +1,33 @@
+/* What `fabmark doctor` looks at and what it finds. */
+#ifndef FABMARK_CHECKUP_H
+#define FABMARK_CHECKUP_H
+
+#include "fabmark/offer.h"
+
+enum fm_severity {
+	FM_SEVERITY_OK,
+	FM_SEVERITY_NOTE,
+	FM_SEVERITY_WARNING, /* Figures will be worse than they could be. */
+	FM_SEVERITY_PROBLEM, /* Something will not run. */
+};
+
+extern const char *const fm_severity_names[];
+
+struct fm_checkup {
+	const char *root; /* Where /sys, /proc and /dev are; "" for this machine. */
+	unsigned libfabric_major, libfabric_minor;
+	const struct fm_offers *offers;
+	json_t *findings; /* [{check, status, finding, advice}] */
+};
+
+/* `advice` says what to change, and may be NULL. */
+void fm_checkup_add(struct fm_checkup *checkup, const char *check, enum fm_severity severity,
+		    const char *advice, const char *format, ...) FM_PRINTF(5, 6);
+
+/* The first offer of a stack, as users name it, or NULL. */
+const struct fm_offer *fm_checkup_offer(const struct fm_checkup *checkup, const char *stack);
+
+/* The checks that only a provider's profile can make. Does not call libfabric. */
+void fm_providers_examine(struct fm_checkup *checkup);
+
+#endif

@@ -1,0 +1,40 @@
+/* HPE Slingshot. */
+#include <stdlib.h>
+
+#include "providers/profile.h"
+
+static const char *fault(const struct fm_subject *subject, enum fm_op op)
+{
+	(void)subject;
+	if (op == FM_OP_WRITE_DATA && !getenv("FI_CXI_ENABLE_WRITEDATA"))
+		return "cxi has it off unless FI_CXI_ENABLE_WRITEDATA=1 is set, in versions that "
+		       "know it";
+	return NULL;
+}
+
+/* The scheduler grants each job step a service and a virtual network, named in the environment. */
+static const char *advise(enum fm_stage stage)
+{
+	if (stage == FM_STAGE_QUEUE || stage == FM_STAGE_REGISTER)
+		return NULL;
+	if (getenv("SLINGSHOT_VNIS"))
+		return "SLINGSHOT_VNIS is set; peers must share a VNI, so start all agents in one "
+		       "job step, and check the service's limits with `cxi_service list`";
+	return "SLINGSHOT_VNIS is not set, so only the default service can be used, which sites "
+	       "often disable; start the agents with srun, on one node with "
+	       "--network=single_node_vni";
+}
+
+const struct fm_profile fm_profile_cxi = {
+	.name = "cxi",
+	.medium = FM_MEDIUM_RDMA,
+	.preference = FM_PREFER_OWN_HARDWARE,
+	.traffic_classes = FM_CLASS_BIT(FI_TC_LOW_LATENCY) | FM_CLASS_BIT(FI_TC_BULK_DATA) |
+			   FM_CLASS_BIT(FI_TC_DEDICATED_ACCESS),
+	.traits = FM_TRAIT_QUEUES | FM_TRAIT_SELECTIVE | FM_TRAIT_LEVELS | FM_TRAIT_WHOLE_WORDS,
+	.fault = fault,
+	.devices = "/sys/class/cxi/*",
+	.no_device = "no Slingshot device on this host",
+	.absence = "cannot use the Slingshot device; check its link with `cxi_stat`",
+	.advise = advise,
+};

@@ -1,0 +1,50 @@
+/* Amazon's Elastic Fabric Adapter. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "providers/profile.h"
+
+static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, unsigned core)
+{
+	(void)core;
+	return traits | (subject->offer->endpoint == FM_ENDPOINT_DGRAM
+				 ? FM_TRAIT_NO_WAIT_FD
+				 : FM_TRAIT_SELECTIVE | FM_TRAIT_LEVELS);
+}
+
+/* That fabric comes first when FI_CONTEXT2 is on offer, but has no tags and sends only 8 KiB. */
+static bool ignores(const struct fi_info *info)
+{
+	return info->ep_attr->type == FI_EP_RDM && info->fabric_attr->name &&
+	       strcmp(info->fabric_attr->name, "efa-direct") == 0;
+}
+
+static void prepare_process(const char *root)
+{
+	/* Between agents of one machine, a row named efa would otherwise measure shm. */
+	if (fm_profile_has_device(&fm_profile_efa, root))
+		setenv("FI_EFA_ENABLE_SHM_TRANSFER", "0", false);
+}
+
+const struct fm_profile fm_profile_efa = {
+	.name = "efa",
+	.medium = FM_MEDIUM_RDMA,
+	.preference = FM_PREFER_OWN_HARDWARE,
+	.traffic_classes = FM_CLASS_BIT(FI_TC_LOW_LATENCY),
+	.traits = FM_TRAIT_QUEUES,
+	.amend_traits = amend_traits,
+	.ignores = ignores,
+	.devices = "/sys/bus/pci/drivers/efa/*:*",
+	.no_device = "no EFA device on this host",
+	.absence = "cannot open the EFA device; check `ibv_devinfo` and that rdma-core knows efa",
+	.advice =
+		{
+			[FM_STAGE_ENDPOINT] =
+				"an EFA device has few queue pairs; try fewer --endpoints, raise "
+				"`ulimit -l`, or set FI_EFA_USE_HUGE_PAGE=0",
+			[FM_STAGE_SILENCE] =
+				"both instances need one availability zone, and a security group "
+				"that allows all traffic to and from itself",
+		},
+	.prepare_process = prepare_process,
+};

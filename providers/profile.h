@@ -1,0 +1,136 @@
+/*
+ * What is known of each provider beyond what fi_getinfo says. Every member but the name may be
+ * left out, and a profile with nothing else promises nothing: that is the generic one.
+ *
+ * Where a function takes `root`, it reads /sys, /proc and /dev below that; "" is this machine.
+ */
+#ifndef FABMARK_PROVIDERS_PROFILE_H
+#define FABMARK_PROVIDERS_PROFILE_H
+
+#include <rdma/fabric.h>
+
+#include "fabmark/checkup.h"
+#include "fabric/query.h"
+
+enum fm_trait {
+	/* A real queue stands behind the size. */
+	FM_TRAIT_TX_QUEUE = 1 << 0,
+	FM_TRAIT_RX_QUEUE = 1 << 1,
+	FM_TRAIT_CQ = 1 << 2,
+
+	/* As in struct fm_grant. */
+	FM_TRAIT_SELECTIVE = 1 << 3,
+	FM_TRAIT_ORDERED_BYTES = 1 << 4,
+	FM_TRAIT_WHOLE_WORDS = 1 << 5,
+	FM_TRAIT_ORDERED_COMPLETIONS = 1 << 6,
+	FM_TRAIT_COMPLETES_ON_ARRIVAL = 1 << 7,
+	FM_TRAIT_WRITE_LEVELS = 1 << 8,
+	FM_TRAIT_SEND_LEVELS = 1 << 9,
+
+	/* Whoever drives progress copies writes out of a byte stream, from front to back. */
+	FM_TRAIT_STREAM = 1 << 10,
+	/* Sends and writes complete in the order posted, but may overtake reads. */
+	FM_TRAIT_ORDERED_TRANSMITS = 1 << 11,
+	/* Only the provider's own thread wakes a sleeper. */
+	FM_TRAIT_EVENTS_NEED_THREAD = 1 << 12,
+
+	/* Refusals that fi_getinfo does not make. */
+	FM_TRAIT_NO_WAIT_FD = 1 << 13,
+	FM_TRAIT_NO_SHARED_RX = 1 << 14,
+
+	FM_TRAIT_QUEUES = FM_TRAIT_TX_QUEUE | FM_TRAIT_RX_QUEUE | FM_TRAIT_CQ,
+	FM_TRAIT_LEVELS = FM_TRAIT_WRITE_LEVELS | FM_TRAIT_SEND_LEVELS,
+};
+
+/* Sets of traffic classes. */
+#define FM_CLASS_BIT(label) (1U << ((label)-FI_TC_LABEL))
+#define FM_CLASS_DSCP (1U << 15)
+
+/* A stack's preference is its core's, and a little more for a layer or a weaker endpoint type. */
+enum fm_preference {
+	FM_PREFER_OWN_HARDWARE = 100, /* The provider that a card's maker wrote for it. */
+	FM_PREFER_VERBS = 200,
+	FM_PREFER_DATAGRAM_HARDWARE = 300,
+	FM_PREFER_MEMORY = 400,
+	FM_PREFER_TCP = 500,
+	FM_PREFER_OTHER = 600,
+	FM_PREFER_LAST = 1000,
+};
+
+/* What the profiles of a stack are asked about. */
+struct fm_subject {
+	const struct fm_offer *offer;
+	uint32_t version; /* Of the library, as FI_VERSION makes it. */
+	const char *root;
+};
+
+struct fm_profile {
+	const char *name;
+	bool layer;	/* A utility provider, which runs over a core one. */
+	bool transient; /* Only some versions have it, so its absence is not worth a word. */
+	enum fm_medium medium;
+	int preference;
+	uint64_t speed_unit;	  /* Bits a second in a unit of its link speed, if not one. */
+	unsigned traffic_classes; /* Those that it acts on. */
+
+	unsigned traits;
+	/* Amends them by endpoint type, version or device. A layer is also given its core's. */
+	unsigned (*amend_traits)(const struct fm_subject *subject, unsigned traits, unsigned core);
+	/* Why an operation that it advertises must not be used, or NULL. */
+	const char *(*fault)(const struct fm_subject *subject, enum fm_op op);
+	/* 0 if none is known. */
+	uint64_t (*max_cq_size)(const struct fm_subject *subject);
+
+	/* Has the last word on the hints of every fi_getinfo. */
+	void (*amend_hints)(struct fi_info *hints);
+	/* Whether a result of fi_getinfo is a variant that is not to be measured. */
+	bool (*ignores)(const struct fi_info *info);
+	/* Fills in what libfabric does not say of an offer's device. */
+	void (*locate)(const char *root, struct fm_offer *offer);
+
+	/* A glob(3) pattern that matches where its hardware is present, and what to say if not. */
+	const char *devices, *no_device;
+	/* Why else it has no offer: what `explain_absence` writes if it returns true, else
+	 * `absence`. */
+	const char *absence;
+	bool (*explain_absence)(const char *root, char *reason, size_t size);
+	/* What to try: what `advise` gives if that is not NULL, else `advice`. */
+	const char *advice[FM_STAGE_COUNT];
+	const char *(*advise)(enum fm_stage stage);
+
+	void (*prepare_process)(const char *root);
+	/* A glob(3) pattern, in which PID stands for the number of a killed process. */
+	const char *leftovers;
+	/* Its part in `fabmark doctor`. */
+	void (*examine)(struct fm_checkup *checkup);
+};
+
+extern const struct fm_profile fm_profile_verbs, fm_profile_usnic, fm_profile_efa, fm_profile_cxi,
+	fm_profile_psm3, fm_profile_opx, fm_profile_shm, fm_profile_tcp, fm_profile_net,
+	fm_profile_sockets, fm_profile_udp, fm_profile_rxm, fm_profile_rxd, fm_profile_generic;
+
+/* All but the generic one. Ends with NULL. */
+extern const struct fm_profile *const fm_profiles[];
+
+/* The profiles of "tcp;ofi_rxm". Without a layer, `top` is the core too. */
+struct fm_stack {
+	const struct fm_profile *core, *top;
+};
+
+struct fm_stack fm_stack_of(const char *provider);
+unsigned fm_stack_traits(const struct fm_subject *subject);
+const char *fm_stack_fault(const struct fm_subject *subject, enum fm_op op);
+
+bool fm_profile_has_device(const struct fm_profile *profile, const char *root);
+
+struct fm_unfit {
+	const char *family; /* How their names begin. */
+	const char *reason;
+};
+
+/* Why a name in libfabric's list of providers is nothing to measure, or NULL. */
+const struct fm_unfit *fm_provider_unfit(const char *name);
+/* Whether the value of FI_PROVIDER, which may be NULL, hides a core provider. */
+bool fm_provider_hidden(const char *filter, const char *name);
+
+#endif

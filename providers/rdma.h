@@ -1,0 +1,15 @@
+/* What sysfs says of the devices of the kernel's RDMA subsystem, which several providers drive. */
+#ifndef FABMARK_PROVIDERS_RDMA_H
+#define FABMARK_PROVIDERS_RDMA_H
+
+#include "fabmark/sysfs.h"
+
+#define FM_RDMA_CLASS "/sys/class/infiniband"
+
+/* Soft-RoCE, by a device's name; with "*", whether any device is. */
+bool fm_rdma_is_emulated(const char *root, const char *pattern);
+
+/* `port` is its folder in sysfs. */
+bool fm_rdma_port_active(const char *port);
+
+#endif

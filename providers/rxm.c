@@ -1,0 +1,36 @@
+/* The layer that makes reliable datagram endpoints out of connections. */
+#include <stdlib.h>
+
+#include "providers/profile.h"
+#include "providers/rdma.h"
+
+/* Writes go straight to the core. Sends pass through the layer's buffers, and ignore levels. */
+static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, unsigned core)
+{
+	traits |= core & (FM_TRAIT_ORDERED_BYTES | FM_TRAIT_WHOLE_WORDS | FM_TRAIT_STREAM);
+	if (core & (FM_TRAIT_WRITE_LEVELS | FM_TRAIT_COMPLETES_ON_ARRIVAL))
+		traits |= FM_TRAIT_WRITE_LEVELS;
+	return subject->version < FI_VERSION(2, 0) ? traits | FM_TRAIT_RX_QUEUE : traits;
+}
+
+static void prepare_process(const char *root)
+{
+	/* Its inner completion queue has 256 entries to each peer, and Soft-RoCE allows 32767. */
+	if (fm_rdma_is_emulated(root, "*"))
+		setenv("FI_UNIVERSE_SIZE", "127", false);
+}
+
+const struct fm_profile fm_profile_rxm = {
+	.name = "ofi_rxm",
+	.layer = true,
+	.preference = 10,
+	.traits = FM_TRAIT_TX_QUEUE | FM_TRAIT_SELECTIVE | FM_TRAIT_NO_SHARED_RX,
+	.amend_traits = amend_traits,
+	.advice =
+		{
+			[FM_STAGE_ENDPOINT] = "rxm sizes an inner queue by FI_UNIVERSE_SIZE, which "
+					      "may be too much for the device; lower that or "
+					      "--endpoints, and check `ulimit -l` and `ulimit -n`",
+		},
+	.prepare_process = prepare_process,
+};

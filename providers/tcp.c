@@ -1,0 +1,52 @@
+/* The kernel's TCP. In libfabric 1.17 the code that later became tcp is a provider named net. */
+#include "providers/profile.h"
+
+#define TRAITS (FM_TRAIT_LEVELS | FM_TRAIT_STREAM | FM_TRAIT_ORDERED_TRANSMITS)
+#define NO_INTERFACE "no network interface is up"
+
+static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, unsigned core)
+{
+	(void)core;
+	if (subject->offer->endpoint == FM_ENDPOINT_MSG)
+		return traits | FM_TRAIT_RX_QUEUE | FM_TRAIT_SELECTIVE;
+	return traits | FM_TRAIT_NO_SHARED_RX;
+}
+
+static const char *net_fault(const struct fm_subject *subject, enum fm_op op)
+{
+	(void)subject;
+	return fm_op_in(op, FM_OPS_ATOMIC) ? "net accepts the request for atomics but has none"
+					   : NULL;
+}
+
+static const char *advise(enum fm_stage stage)
+{
+	if (stage == FM_STAGE_CONNECT || stage == FM_STAGE_SILENCE)
+		return "data uses TCP ports of its own: open them in the firewall "
+		       "(FI_TCP_PORT_LOW_RANGE and FI_TCP_PORT_HIGH_RANGE narrow them), or name "
+		       "another interface with --device";
+	return NULL;
+}
+
+const struct fm_profile fm_profile_tcp = {
+	.name = "tcp",
+	.medium = FM_MEDIUM_IP,
+	.preference = FM_PREFER_TCP,
+	.traffic_classes = FM_CLASS_BIT(FI_TC_BULK_DATA),
+	.traits = TRAITS | FM_TRAIT_SELECTIVE,
+	.amend_traits = amend_traits,
+	.absence = NO_INTERFACE,
+	.advise = advise,
+};
+
+const struct fm_profile fm_profile_net = {
+	.name = "net",
+	.transient = true,
+	.medium = FM_MEDIUM_IP,
+	.preference = FM_PREFER_OTHER,
+	.traffic_classes = FM_CLASS_BIT(FI_TC_BULK_DATA),
+	.traits = TRAITS,
+	.amend_traits = amend_traits,
+	.fault = net_fault,
+	.absence = NO_INTERFACE,
+};

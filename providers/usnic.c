@@ -1,0 +1,62 @@
+/* Cisco's usNIC: unreliable datagrams with a prefix, on rings that nothing guards. */
+#include "providers/profile.h"
+#include "providers/rdma.h"
+
+enum { MAX_CQ = 65535 };
+
+static uint64_t max_cq_size(const struct fm_subject *subject)
+{
+	(void)subject;
+	return MAX_CQ;
+}
+
+/*
+ * A ring holds size x iov_limit descriptors. Given only a size, the provider spends the whole ring
+ * on segments, more than it can then open; one segment is all that is used unless more were asked.
+ */
+static void amend_hints(struct fi_info *hints)
+{
+	if (hints->tx_attr->size && !hints->tx_attr->iov_limit)
+		hints->tx_attr->iov_limit = 1;
+	if (hints->rx_attr->size && !hints->rx_attr->iov_limit)
+		hints->rx_attr->iov_limit = 1;
+	hints->domain_attr->av_type = FI_AV_MAP;
+}
+
+/* It gives no PCI address, but its network interface has one. */
+static void locate(const char *root, struct fm_offer *offer)
+{
+	struct fm_device_id *device = &offer->device;
+	struct fm_sysfs_line interface =
+		fm_sysfs_read("%s" FM_RDMA_CLASS "/%s/iface", root, device->name);
+
+	if (interface.text[0])
+		fm_copy(device->interface, sizeof(device->interface), interface.text);
+}
+
+const struct fm_profile fm_profile_usnic = {
+	.name = "usnic",
+	.medium = FM_MEDIUM_RDMA,
+	.preference = FM_PREFER_DATAGRAM_HARDWARE,
+	.speed_unit = 1000000,
+	.traits = FM_TRAIT_QUEUES | FM_TRAIT_SELECTIVE | FM_TRAIT_ORDERED_COMPLETIONS |
+		  FM_TRAIT_NO_SHARED_RX,
+	.max_cq_size = max_cq_size,
+	.amend_hints = amend_hints,
+	.locate = locate,
+	.devices = FM_RDMA_CLASS "/usnic_*",
+	.no_device = "no Cisco usNIC device on this host",
+	.absence = "no usNIC device has its link up and an IPv4 address",
+	.advice =
+		{
+			[FM_STAGE_DOMAIN] = "check that the usnic_verbs module is loaded and that "
+					    "a virtual function is free",
+			[FM_STAGE_QUEUE] =
+				"each virtual function has few completion queues, and --wait event "
+				"needs group interrupts; try --cq shared and --wait poll",
+			[FM_STAGE_ENDPOINT] = "the card may be out of virtual functions or queue "
+					      "pairs; try fewer --endpoints or agents",
+			[FM_STAGE_SILENCE] = "usNIC sends UDP: check the route, ARP, and that both "
+					     "ends and the switches have one MTU",
+		},
+};

@@ -1,0 +1,157 @@
+/* InfiniBand, RoCE and iWARP through libibverbs. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "providers/profile.h"
+#include "providers/rdma.h"
+
+enum { SOFT_ROCE_MAX_CQ = 32767, GIDS_TO_SEARCH = 16 };
+
+#define ATOMICS_MENDED FI_VERSION(2, 2)
+
+static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, unsigned core)
+{
+	(void)core;
+	if (subject->offer->endpoint == FM_ENDPOINT_DGRAM)
+		return traits | FM_TRAIT_NO_SHARED_RX;
+	traits |= FM_TRAIT_SELECTIVE | FM_TRAIT_COMPLETES_ON_ARRIVAL;
+	/* A device in software lands a write with memcpy, which keeps neither order nor words. */
+	if (fm_sysfs_read("%s" FM_RDMA_CLASS "/%s/parent", subject->root,
+			  subject->offer->device.name)
+		    .text[0])
+		return traits;
+	return traits | FM_TRAIT_ORDERED_BYTES | FM_TRAIT_WHOLE_WORDS;
+}
+
+static const char *fault(const struct fm_subject *subject, enum fm_op op)
+{
+	if (fm_op_in(op, FM_OPS_ATOMIC) && subject->version < ATOMICS_MENDED)
+		return "before libfabric 2.2, verbs sends an atomic's operand address in place of "
+		       "its value";
+	return NULL;
+}
+
+static uint64_t max_cq_size(const struct fm_subject *subject)
+{
+	return fm_rdma_is_emulated(subject->root, subject->offer->device.name) ? SOFT_ROCE_MAX_CQ
+									       : 0;
+}
+
+static void locate(const char *root, struct fm_offer *offer)
+{
+	struct fm_device_id *device = &offer->device;
+	struct fm_sysfs_line interface =
+		fm_sysfs_read("%s" FM_RDMA_CLASS "/%s/parent", root, device->name);
+
+	if (!interface.text[0])
+		interface = fm_sysfs_read("%s" FM_RDMA_CLASS "/%s/ports/1/gid_attrs/ndevs/0", root,
+					  device->name);
+	if (!device->interface[0])
+		fm_copy(device->interface, sizeof(device->interface), interface.text);
+	/* Soft-RoCE claims a nominal speed, whatever it runs over. */
+	if (fm_rdma_is_emulated(root, device->name))
+		offer->link_speed = 0;
+}
+
+static bool explain_absence(const char *root, char *reason, size_t size)
+{
+	glob_t ports;
+	size_t count = fm_sysfs_find(&ports, "%s" FM_RDMA_CLASS "/*/ports/*", root);
+	bool active = false;
+
+	for (size_t i = 0; i < count; i++)
+		active |= fm_rdma_port_active(ports.gl_pathv[i]);
+	globfree(&ports);
+
+	char *nodes = fm_format("%s/dev/infiniband", root);
+	bool visible = access(nodes, X_OK) == 0;
+
+	free(nodes);
+	if (!active)
+		fm_copy(reason, size, "no port of an RDMA device is active");
+	else if (!visible)
+		fm_copy(reason, size,
+			"/dev/infiniband is missing; load ib_uverbs and rdma_ucm, or pass it into "
+			"the container");
+	return !active || !visible;
+}
+
+static bool is_routable_gid(const char *port, int index)
+{
+	static const char ipv4[] = "0000:0000:0000:0000:0000:ffff:";
+
+	return strncmp(fm_sysfs_read("%s/gids/%d", port, index).text, ipv4, strlen(ipv4)) == 0 &&
+	       strcmp(fm_sysfs_read("%s/gid_attrs/types/%d", port, index).text, "RoCE v2") == 0;
+}
+
+/*
+ * Datagrams use one GID index for all devices, and on RoCE the default is a link-local address.
+ * Gives the index that holds an IPv4 address on most devices, or 0 if InfiniBand needs that.
+ */
+static int best_gid_index(const char *root)
+{
+	glob_t ports;
+	size_t count = fm_sysfs_find(&ports, "%s" FM_RDMA_CLASS "/*/ports/1", root);
+	int votes[GIDS_TO_SEARCH] = {0};
+	int best = 0;
+	bool infiniband = false;
+
+	for (size_t i = 0; i < count; i++) {
+		const char *port = ports.gl_pathv[i];
+
+		if (!fm_rdma_port_active(port))
+			continue;
+		infiniband |= strcmp(fm_sysfs_read("%s/link_layer", port).text, "InfiniBand") == 0;
+		for (int index = 0; index < GIDS_TO_SEARCH; index++)
+			votes[index] += is_routable_gid(port, index);
+	}
+	globfree(&ports);
+	for (int index = 0; index < GIDS_TO_SEARCH; index++)
+		if (votes[index] > votes[best])
+			best = index;
+	return infiniband ? 0 : best;
+}
+
+static void prepare_process(const char *root)
+{
+	char index[16];
+
+	if (!fm_profile_has_device(&fm_profile_verbs, root))
+		return;
+	/* It would listen on every interface, and addresses travel over the control plane. */
+	setenv("FI_VERBS_DGRAM_USE_NAME_SERVER", "0", false);
+	fm_print(index, sizeof(index), "%d", best_gid_index(root));
+	setenv("FI_VERBS_GID_IDX", index, false);
+}
+
+const struct fm_profile fm_profile_verbs = {
+	.name = "verbs",
+	.medium = FM_MEDIUM_RDMA,
+	.preference = FM_PREFER_VERBS,
+	.traits = FM_TRAIT_QUEUES | FM_TRAIT_ORDERED_COMPLETIONS,
+	.amend_traits = amend_traits,
+	.fault = fault,
+	.max_cq_size = max_cq_size,
+	.locate = locate,
+	.devices = FM_RDMA_CLASS "/*",
+	.no_device = "no RDMA device on this host",
+	.absence = "cannot open the RDMA device; check `ibv_devinfo` and `ulimit -l`",
+	.explain_absence = explain_absence,
+	.advice =
+		{
+			[FM_STAGE_DOMAIN] = "check that `ibv_devinfo` shows the device and that "
+					    "/dev/infiniband is open to you",
+			[FM_STAGE_QUEUE] = "`ibv_devinfo -v` shows the most entries as max_cqe; "
+					   "lower --cq-size or --depth, or raise `ulimit -l`",
+			[FM_STAGE_ENDPOINT] =
+				"the device may not take the largest queues, --iov and --inject at "
+				"once; lower one, or raise `ulimit -l`",
+			[FM_STAGE_CONNECT] = "check that the IP addresses of the two RDMA devices "
+					     "reach each other, with ping and rping",
+			[FM_STAGE_SILENCE] =
+				"check that both ports are active with one MTU; on RoCE, that UDP "
+				"port 4791 is open and FI_VERBS_GID_IDX names a routable GID",
+		},
+	.prepare_process = prepare_process,
+};

@@ -1,0 +1,66 @@
+/* Why a provider has no offer. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "fabric/inventory.h"
+#include "providers/profile.h"
+
+static const char *const kind_names[] = {"no-device", "not-built", "unfit",
+					 "hidden",    "unusable",  "broken"};
+
+void fm_offers_add_absence(struct fm_offers *offers, const char *provider,
+			   enum fm_absence_kind kind, const char *reason)
+{
+	struct fm_absence absence = {.kind = kind};
+
+	fm_copy(absence.provider, sizeof(absence.provider), provider);
+	fm_copy(absence.reason, sizeof(absence.reason), reason);
+	for (size_t i = 0; i < offers->absent_count; i++)
+		if (strcmp(offers->absent[i].provider, absence.provider) == 0)
+			return;
+	if (offers->absent_count < FM_MAX_ABSENCES)
+		offers->absent[offers->absent_count++] = absence;
+}
+
+void fm_offers_explain_absence(struct fm_offers *offers, const char *root, const char *provider,
+			       bool built)
+{
+	const struct fm_profile *profile = fm_stack_of(provider).core;
+	const char *filter = getenv("FI_PROVIDER");
+	enum fm_absence_kind kind = FM_ABSENCE_UNUSABLE;
+	char reason[sizeof(offers->absent[0].reason)];
+
+	if (profile->no_device && !fm_profile_has_device(profile, root)) {
+		kind = FM_ABSENCE_NO_DEVICE;
+		fm_copy(reason, sizeof(reason), profile->no_device);
+	} else if (fm_provider_hidden(filter, provider)) {
+		kind = FM_ABSENCE_HIDDEN;
+		fm_print(reason, sizeof(reason), "hidden by FI_PROVIDER=%s", filter);
+	} else if (profile->explain_absence &&
+		   profile->explain_absence(root, reason, sizeof(reason))) {
+		kind = FM_ABSENCE_UNUSABLE;
+	} else if (!built) {
+		kind = FM_ABSENCE_NOT_BUILT;
+		fm_copy(reason, sizeof(reason), "not in this build of libfabric");
+	} else {
+		/* Where the hardware cannot be looked for, its lack is the likely cause. */
+		if (profile->medium == FM_MEDIUM_RDMA && !profile->no_device)
+			kind = FM_ABSENCE_NO_DEVICE;
+		fm_copy(reason, sizeof(reason), profile->absence);
+	}
+	fm_offers_add_absence(offers, provider, kind, reason);
+}
+
+json_t *fm_survey_absent(const struct fm_offers *offers)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < offers->absent_count; i++) {
+		const struct fm_absence *each = &offers->absent[i];
+
+		json_array_append_new(list, json_pack("{s:s, s:s, s:s}", "provider", each->provider,
+						      "kind", kind_names[each->kind], "reason",
+						      each->reason));
+	}
+	return list;
+}

@@ -1,0 +1,82 @@
+#include "fabric/promises.h"
+
+#include "fabric/sizes.h"
+
+bool fm_info_orders_writes(const struct fi_info *info)
+{
+	const uint64_t orders = FI_ORDER_WAW | FI_ORDER_RMA_WAW;
+
+	/* Past that size writes start in order, but their bytes may land in any. */
+	return (info->tx_attr->msg_order & orders) && (info->rx_attr->msg_order & orders) &&
+	       info->ep_attr->max_order_waw_size >=
+		       FM_MIN(fm_info_max_message(info), (uint64_t)INT32_MAX);
+}
+
+static struct fm_size_grant size_grant(struct fm_size_need need, uint64_t available, bool enforced)
+{
+	return (struct fm_size_grant){
+		.requested = need.requested,
+		.granted = need.requested ? FM_MIN(need.requested, available) : available,
+		.enforced = enforced,
+	};
+}
+
+static void grant_sizes(struct fm_grant *grant, const struct fm_needs *needs,
+			const struct fi_info *info, unsigned traits)
+{
+	grant->max_message = fm_info_max_message(info);
+	grant->tx_prefix = fm_info_prefix(info, info->tx_attr->mode);
+	grant->rx_prefix = fm_info_prefix(info, info->rx_attr->mode);
+	grant->tx =
+		size_grant(needs->tx, fm_info_size(info, FM_SIZE_TX), traits & FM_TRAIT_TX_QUEUE);
+	grant->rx =
+		size_grant(needs->rx, fm_info_size(info, FM_SIZE_RX), traits & FM_TRAIT_RX_QUEUE);
+	grant->iov = size_grant(needs->iov,
+				FM_MIN(fm_info_size(info, FM_SIZE_IOV), (uint64_t)FM_MAX_SEGMENTS),
+				true);
+	grant->inject =
+		size_grant(needs->inject,
+			   FM_MIN(fm_info_size(info, FM_SIZE_INJECT), grant->max_message), true);
+	grant->cq_enforced = traits & FM_TRAIT_CQ;
+}
+
+static void grant_order(struct fm_grant *grant, const struct fm_needs *needs,
+			const struct fi_info *info, unsigned traits)
+{
+	/* Then nothing looks at the memory while a stream is being copied into it. */
+	bool poller_copies = needs->wait == FM_WAIT_POLL && !needs->many_threads;
+
+	/* A lossy network reorders too, whatever a provider advertises. */
+	grant->ordered_sends = grant->reliable &&
+			       (info->tx_attr->msg_order & info->rx_attr->msg_order & FI_ORDER_SAS);
+	grant->ordered_writes = (info->caps & FI_RMA) && fm_info_orders_writes(info);
+	grant->ordered_bytes =
+		(traits & FM_TRAIT_ORDERED_BYTES) || ((traits & FM_TRAIT_STREAM) && poller_copies);
+	grant->whole_words = traits & FM_TRAIT_WHOLE_WORDS;
+	grant->ordered_completions =
+		(traits & FM_TRAIT_ORDERED_COMPLETIONS) ||
+		((traits & FM_TRAIT_ORDERED_TRANSMITS) && !(needs->ops & FM_OPS_FETCH));
+}
+
+struct fm_grant fm_grant_for(const struct fm_subject *subject, const struct fm_needs *needs,
+			     const struct fi_info *info)
+{
+	const struct fm_offer *offer = subject->offer;
+	const struct fm_profile *top = fm_stack_of(offer->provider).top;
+	uint64_t max_cq_size = top->max_cq_size ? top->max_cq_size(subject) : 0;
+	unsigned traits = fm_stack_traits(subject);
+	struct fm_grant grant = {
+		.max_cq_size = max_cq_size ? max_cq_size : UINT64_MAX,
+		.reliable = offer->endpoint != FM_ENDPOINT_DGRAM,
+		.connected = offer->endpoint == FM_ENDPOINT_MSG,
+		.write_data_takes_receive = (info->mode | info->rx_attr->mode) & FI_RX_CQ_DATA,
+		.selective = needs->selective && (traits & FM_TRAIT_SELECTIVE),
+		.completes_on_arrival = traits & FM_TRAIT_COMPLETES_ON_ARRIVAL,
+		.write_levels = traits & FM_TRAIT_WRITE_LEVELS,
+		.send_levels = traits & FM_TRAIT_SEND_LEVELS,
+	};
+
+	grant_sizes(&grant, needs, info, traits);
+	grant_order(&grant, needs, info, traits);
+	return grant;
+}

@@ -1,0 +1,233 @@
+/*
+ * A child process, the scout, asks one provider after another and says which before it does. If it
+ * dies or falls silent, that provider is marked and a new scout goes on with the next.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "fabmark/clock.h"
+#include "fabric/hints.h"
+#include "fabric/inventory.h"
+
+#define USUAL_PATIENCE (8 * FM_SECOND)
+/* Loading probes all hardware, and every agent of a machine does it at the same moment. */
+#define LOADING_PATIENCE (60 * FM_SECOND)
+#define REAPING_PATIENCE FM_SECOND
+
+enum { BEAT_MS = 100 };
+
+/* Smaller than PIPE_BUF, so it arrives whole. */
+struct report {
+	enum { REPORT_ASKING, REPORT_OFFER, REPORT_NOTHING, REPORT_UNFIT, REPORT_DONE } kind;
+	size_t index; /* Of the provider in libfabric's list. */
+	char provider[64];
+	struct fm_offer offer;
+};
+
+struct survey {
+	const struct fm_survey_watch *watch;
+	struct fm_offers *offers;
+	size_t next;	 /* Where a new scout would go on. */
+	char asking[64]; /* "" until this scout has loaded libfabric. */
+};
+
+static void tell(int pipe, const struct report *report)
+{
+	if (write(pipe, report, sizeof(*report)) != (ssize_t)sizeof(*report))
+		_exit(1);
+}
+
+static void scout_provider(int pipe, size_t index, const char *name)
+{
+	struct report report = {.kind = fm_provider_unfit(name) ? REPORT_UNFIT : REPORT_ASKING,
+				.index = index};
+	struct fm_offers offers = {0};
+
+	fm_copy(report.provider, sizeof(report.provider), name);
+	tell(pipe, &report);
+	if (report.kind == REPORT_UNFIT)
+		return;
+	fm_inventory_take(name, &offers);
+	report.kind = offers.count ? REPORT_OFFER : REPORT_NOTHING;
+	for (size_t i = 0; i < offers.count; i++) {
+		report.offer = offers.items[i];
+		tell(pipe, &report);
+	}
+	if (!offers.count)
+		tell(pipe, &report);
+	free(offers.items);
+}
+
+static _Noreturn void scout(int pipe, size_t first)
+{
+	struct fi_info *list = NULL;
+	size_t index = 0;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (fi_getinfo(FM_API_VERSION, NULL, NULL, FI_PROV_ATTR_ONLY, NULL, &list))
+		list = NULL;
+	for (const struct fi_info *each = list; each; each = each->next, index++) {
+		const char *name = each->fabric_attr->prov_name;
+
+		if (index >= first && !fm_stack_of(name).core->layer)
+			scout_provider(pipe, index, name);
+	}
+	tell(pipe, &(struct report){.kind = REPORT_DONE});
+	_exit(0);
+}
+
+static void take_report(struct survey *survey, const struct report *report)
+{
+	survey->next = report->index + 1;
+	fm_copy(survey->asking, sizeof(survey->asking), report->provider);
+	if (report->kind == REPORT_OFFER)
+		fm_offers_add(survey->offers, &report->offer);
+	if (report->kind == REPORT_NOTHING)
+		fm_offers_explain_absence(survey->offers, "", report->provider, true);
+	if (report->kind == REPORT_UNFIT) {
+		const struct fm_unfit *unfit = fm_provider_unfit(report->provider);
+
+		fm_offers_add_absence(survey->offers, unfit->family, FM_ABSENCE_UNFIT,
+				      unfit->reason);
+	}
+}
+
+/* Gives NULL if the scout finished, and otherwise what it did instead. */
+static const char *listen_to_scout(struct survey *survey, int pipe)
+{
+	const struct fm_survey_watch *watch = survey->watch;
+	uint64_t deadline = fm_monotonic() + LOADING_PATIENCE;
+
+	for (;;) {
+		struct pollfd readable = {.fd = pipe, .events = POLLIN};
+		struct report report;
+
+		if (watch->beat)
+			watch->beat(watch->argument);
+		if (poll(&readable, 1, BEAT_MS) <= 0) {
+			if (fm_monotonic() > deadline)
+				return "hung";
+			continue;
+		}
+		if (read(pipe, &report, sizeof(report)) != (ssize_t)sizeof(report))
+			return "crashed";
+		if (report.kind == REPORT_DONE)
+			return NULL;
+		take_report(survey, &report);
+		deadline = fm_monotonic() + watch->patience_ns;
+	}
+}
+
+/* A process that is stuck in a driver cannot be reaped, and must not hold this one up. */
+static void end_scout(pid_t pid)
+{
+	uint64_t deadline = fm_monotonic() + REAPING_PATIENCE;
+
+	kill(pid, SIGKILL);
+	while (waitpid(pid, NULL, WNOHANG) == 0 && fm_monotonic() < deadline)
+		fm_sleep(FM_MILLISECOND / 4);
+}
+
+/* Returns 1 if another scout is needed. */
+static int send_scout(struct survey *survey, struct fm_error *error)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC))
+		return fm_fail(error, FM_FAILED, "cannot make a pipe: %s", strerror(errno));
+
+	pid_t pid = fork();
+
+	if (pid == 0)
+		scout(ends[1], survey->next);
+	if (pid < 0)
+		fm_error_set(error, FM_FAILED, "cannot start a process: %s", strerror(errno));
+	close(ends[1]);
+	survey->asking[0] = '\0';
+
+	const char *mishap = pid > 0 ? listen_to_scout(survey, ends[0]) : NULL;
+
+	close(ends[0]);
+	if (pid < 0)
+		return -1;
+	end_scout(pid);
+	if (!mishap)
+		return 0;
+	if (!survey->asking[0])
+		return fm_fail(error, FM_FAILED,
+			       "libfabric %s while loading its providers; check FI_PROVIDER_PATH, "
+			       "and see which with FI_LOG_LEVEL=info",
+			       mishap);
+
+	char reason[sizeof(survey->offers->absent[0].reason)];
+
+	fm_print(reason, sizeof(reason),
+		 "it %s when asked what it offers; FI_LOG_LEVEL=info may show why", mishap);
+	fm_offers_add_absence(survey->offers, survey->asking, FM_ABSENCE_BROKEN, reason);
+	return 1;
+}
+
+static bool has_offer(const struct fm_offers *offers, const char *provider)
+{
+	for (size_t i = 0; i < offers->count; i++)
+		if (fm_offer_matches(&offers->items[i], provider))
+			return true;
+	return false;
+}
+
+/* Stable, since libfabric lists faster links and IPv4 first. */
+static void sort_by_preference(struct fm_offers *offers)
+{
+	for (size_t i = 1; i < offers->count; i++) {
+		struct fm_offer offer = offers->items[i];
+		size_t place = i;
+
+		for (; place > 0 && offers->items[place - 1].preference > offer.preference; place--)
+			offers->items[place] = offers->items[place - 1];
+		offers->items[place] = offer;
+	}
+}
+
+int fm_survey_watched(const struct fm_topology *topology, const struct fm_survey_watch *watch,
+		      struct fm_offers *offers, struct fm_error *error)
+{
+	struct survey survey = {.watch = watch, .offers = offers};
+	int status = 1;
+
+	*offers = (struct fm_offers){0};
+	if (FI_VERSION_LT(fi_version(), FM_API_VERSION))
+		return fm_fail(error, FM_FAILED,
+			       "the libfabric in use is older than 1.17; check LD_LIBRARY_PATH");
+	while (status > 0)
+		status = send_scout(&survey, error);
+	if (status < 0) {
+		free(offers->items);
+		*offers = (struct fm_offers){0};
+		return -1;
+	}
+	for (const struct fm_profile *const *each = fm_profiles; *each; each++)
+		if (!(*each)->layer && !(*each)->transient && !has_offer(offers, (*each)->name))
+			fm_offers_explain_absence(offers, "", (*each)->name, false);
+	for (size_t i = 0; i < offers->count; i++)
+		offers->items[i].node = fm_topology_device_node(topology, &offers->items[i].device);
+	sort_by_preference(offers);
+	return 0;
+}
+
+int fm_survey(const struct fm_topology *topology, struct fm_offers *offers, struct fm_error *error)
+{
+	return fm_survey_watched(topology, &(struct fm_survey_watch){.patience_ns = USUAL_PATIENCE},
+				 offers, error);
+}
+
+void fm_libfabric_version(char *text, size_t size)
+{
+	fm_print(text, size, "%u.%u", FI_MAJOR(fi_version()), FI_MINOR(fi_version()));
+}
