@@ -67,12 +67,12 @@ static const struct fm_profile *profile_named(const char *name, size_t length)
 	return &fm_profile_generic;
 }
 
-struct fm_stack fm_stack_of(const char *provider)
+struct fm_layers fm_layers_of(const char *provider)
 {
 	const char *layer = strrchr(provider, ';');
 	const struct fm_profile *core = profile_named(provider, strcspn(provider, ";"));
 
-	return (struct fm_stack){core, layer ? profile_named(layer + 1, strlen(layer + 1)) : core};
+	return (struct fm_layers){core, layer ? profile_named(layer + 1, strlen(layer + 1)) : core};
 }
 
 static unsigned traits_of(const struct fm_profile *profile, const struct fm_subject *subject,
@@ -84,7 +84,7 @@ static unsigned traits_of(const struct fm_profile *profile, const struct fm_subj
 
 unsigned fm_stack_traits(const struct fm_subject *subject)
 {
-	struct fm_stack stack = fm_stack_of(subject->offer->provider);
+	struct fm_layers stack = fm_layers_of(subject->offer->provider);
 	unsigned core = traits_of(stack.core, subject, 0);
 
 	return subject->offer->layered ? traits_of(stack.top, subject, core) : core;
@@ -92,7 +92,7 @@ unsigned fm_stack_traits(const struct fm_subject *subject)
 
 const char *fm_stack_fault(const struct fm_subject *subject, enum fm_op op)
 {
-	const struct fm_profile *top = fm_stack_of(subject->offer->provider).top;
+	const struct fm_profile *top = fm_layers_of(subject->offer->provider).top;
 
 	return top->fault ? top->fault(subject, op) : NULL;
 }
@@ -106,7 +106,7 @@ static const char *advice_of(const struct fm_profile *profile, enum fm_stage sta
 
 const char *fm_query_advice(const struct fm_offer *offer, enum fm_stage stage)
 {
-	struct fm_stack stack = fm_stack_of(offer->provider);
+	struct fm_layers stack = fm_layers_of(offer->provider);
 	const char *advice = advice_of(stack.top, stage);
 
 	if (!advice)

@@ -37,6 +37,7 @@ enum fm_trait {
 	/* Refusals that fi_getinfo does not make. */
 	FM_TRAIT_NO_WAIT_FD = 1 << 13,
 	FM_TRAIT_NO_SHARED_RX = 1 << 14,
+	FM_TRAIT_NO_LARGER_INJECT = 1 << 15, /* Than the default. */
 
 	FM_TRAIT_QUEUES = FM_TRAIT_TX_QUEUE | FM_TRAIT_RX_QUEUE | FM_TRAIT_CQ,
 	FM_TRAIT_LEVELS = FM_TRAIT_WRITE_LEVELS | FM_TRAIT_SEND_LEVELS,
@@ -113,11 +114,11 @@ extern const struct fm_profile fm_profile_verbs, fm_profile_usnic, fm_profile_ef
 extern const struct fm_profile *const fm_profiles[];
 
 /* The profiles of "tcp;ofi_rxm". Without a layer, `top` is the core too. */
-struct fm_stack {
+struct fm_layers {
 	const struct fm_profile *core, *top;
 };
 
-struct fm_stack fm_stack_of(const char *provider);
+struct fm_layers fm_layers_of(const char *provider);
 unsigned fm_stack_traits(const struct fm_subject *subject);
 const char *fm_stack_fault(const struct fm_subject *subject, enum fm_op op);
 

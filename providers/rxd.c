@@ -11,7 +11,9 @@ const struct fm_profile fm_profile_rxd = {
 	.name = "ofi_rxd",
 	.layer = true,
 	.preference = 20,
-	.traits = FM_TRAIT_RX_QUEUE | FM_TRAIT_SELECTIVE | FM_TRAIT_COMPLETES_ON_ARRIVAL |
-		  FM_TRAIT_LEVELS | FM_TRAIT_NO_SHARED_RX,
+	/* It accepts a hint of up to 4080 bytes, but an inject must fit one of the core's packets.
+	 */
+	.traits = FM_TRAIT_NO_LARGER_INJECT | FM_TRAIT_RX_QUEUE | FM_TRAIT_SELECTIVE |
+		  FM_TRAIT_COMPLETES_ON_ARRIVAL | FM_TRAIT_LEVELS | FM_TRAIT_NO_SHARED_RX,
 	.amend_traits = amend_traits,
 };

@@ -25,7 +25,7 @@ void fm_offers_add_absence(struct fm_offers *offers, const char *provider,
 void fm_offers_explain_absence(struct fm_offers *offers, const char *root, const char *provider,
 			       bool built)
 {
-	const struct fm_profile *profile = fm_stack_of(provider).core;
+	const struct fm_profile *profile = fm_layers_of(provider).core;
 	const char *filter = getenv("FI_PROVIDER");
 	enum fm_absence_kind kind = FM_ABSENCE_UNUSABLE;
 	char reason[sizeof(offers->absent[0].reason)];

@@ -89,7 +89,7 @@ uint64_t fm_info_max_message(const struct fi_info *info)
 
 bool fm_info_answers(const struct fi_info *info, const struct fi_info *hints)
 {
-	const struct fm_profile *core = fm_stack_of(info->fabric_attr->prov_name).core;
+	const struct fm_profile *core = fm_layers_of(info->fabric_attr->prov_name).core;
 
 	/* Some providers list a variant that works only with a shared receive context. */
 	if ((info->ep_attr->rx_ctx_cnt == FI_SHARED_CONTEXT) !=
@@ -123,7 +123,7 @@ static bool is_offer(const struct fi_info *info, const struct fm_offer *offer)
 
 struct fi_info *fm_info_for(const struct fm_offer *offer, const struct fi_info *hints)
 {
-	const struct fm_profile *core = fm_stack_of(offer->provider).core;
+	const struct fm_profile *core = fm_layers_of(offer->provider).core;
 	const char *node = offer->address[0] ? offer->address : NULL;
 	struct fi_info *amended = fm_info_copy(hints);
 	struct fi_info *list = NULL;

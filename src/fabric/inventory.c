@@ -124,7 +124,7 @@ static enum fm_medium guess_medium(const struct fm_offer *offer, const struct fi
 static void describe(struct fm_offer *offer, const struct fi_info *info,
 		     const struct ifaddrs *interfaces)
 {
-	struct fm_stack stack = fm_stack_of(offer->provider);
+	struct fm_layers stack = fm_layers_of(offer->provider);
 	const struct ifaddrs *interface = interface_with(interfaces, offer->address);
 
 	offer->medium =

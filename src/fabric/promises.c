@@ -62,7 +62,7 @@ struct fm_grant fm_grant_for(const struct fm_subject *subject, const struct fm_n
 			     const struct fi_info *info)
 {
 	const struct fm_offer *offer = subject->offer;
-	const struct fm_profile *top = fm_stack_of(offer->provider).top;
+	const struct fm_profile *top = fm_layers_of(offer->provider).top;
 	uint64_t max_cq_size = top->max_cq_size ? top->max_cq_size(subject) : 0;
 	unsigned traits = fm_stack_traits(subject);
 	struct fm_grant grant = {

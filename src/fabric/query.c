@@ -240,7 +240,7 @@ static int refuse_class(const struct query *query, unsigned known, struct fm_err
 
 static int need_class(struct query *query, struct fm_error *error)
 {
-	const struct fm_profile *profile = fm_stack_of(query->bargain.offer->provider).top;
+	const struct fm_profile *profile = fm_layers_of(query->bargain.offer->provider).top;
 	const char *name = query->needs->traffic_class;
 	unsigned known = profile->traffic_classes | FM_CLASS_BIT(FI_TC_BEST_EFFORT);
 
@@ -295,7 +295,8 @@ static int negotiate(struct query *query, struct fm_error *error)
 			return -1;
 	wish_for_ordered_writes(query);
 	fm_bargain_size(&query->bargain, FM_SIZE_IOV, needs->iov);
-	fm_bargain_size(&query->bargain, FM_SIZE_INJECT, needs->inject);
+	if (!(query->traits & FM_TRAIT_NO_LARGER_INJECT))
+		fm_bargain_size(&query->bargain, FM_SIZE_INJECT, needs->inject);
 	fm_bargain_size(&query->bargain, FM_SIZE_TX, needs->tx);
 	fm_bargain_size(&query->bargain, FM_SIZE_RX, needs->rx);
 	return 0;

@@ -76,7 +76,7 @@ static _Noreturn void scout(int pipe, size_t first)
 	for (const struct fi_info *each = list; each; each = each->next, index++) {
 		const char *name = each->fabric_attr->prov_name;
 
-		if (index >= first && !fm_stack_of(name).core->layer)
+		if (index >= first && !fm_layers_of(name).core->layer)
 			scout_provider(pipe, index, name);
 	}
 	tell(pipe, &(struct report){.kind = REPORT_DONE});
