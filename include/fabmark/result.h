@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 
+#include "fabmark/estimate.h"
 #include "fabmark/settings.h"
 
 enum { FM_RESULT_FORMAT = 1 };
@@ -44,15 +45,6 @@ fm_render_fn fm_render_json, fm_render_csv, fm_render_table;
 
 /* Writes text from users or peers to a terminal, with control characters made visible. */
 void fm_write_plain(FILE *out, const char *text);
-
-/* A median with its 95% interval from order statistics, which takes six values or more. */
-struct fm_estimate {
-	double median, low, high;
-	bool has_interval;
-};
-
-/* Sorts the values, of which there is at least one. */
-struct fm_estimate fm_estimate_median(double *values, size_t count);
 
 /* Adds `confidence` to a row from its `repeats`, if it has several. */
 void fm_row_add_confidence(json_t *row);

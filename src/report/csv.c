@@ -1,0 +1,115 @@
+/* One line to each row, with the same columns for every command. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/text.h"
+
+/* A column is named after the last key of its path. New ones go at the end. */
+static const char *const columns[] = {
+	"case",
+	"name",
+	"status",
+	"reason",
+	"provider",
+	"endpoint",
+	"device",
+	"pattern",
+	"op",
+	"size",
+	"depth",
+	"window",
+	"workload",
+	"seconds",
+	"ops_per_second",
+	"bytes_per_second",
+	"offered_per_second",
+	"ops.offered",
+	"ops.completed",
+	"ops.failed",
+	"ops.dropped",
+	"ops.unfinished",
+	"ops.received",
+	"ops.lost",
+	"ops.duplicates",
+	"ops.reordered",
+	"ops.retries",
+	"latency.kind",
+	"latency.count",
+	"latency.min_ns",
+	"latency.mean_ns",
+	"latency.p50_ns",
+	"latency.p90_ns",
+	"latency.p99_ns",
+	"latency.p999_ns",
+	"latency.p9999_ns",
+	"latency.max_ns",
+	"latency.uncertain",
+	"cpu.cores",
+	"cpu.ns_per_op",
+	"fairness",
+	"idle_intervals",
+	"start_skew_ns",
+	"verified_bytes",
+	"sweep",
+	"notices",
+};
+
+static void write_text(FILE *out, const char *text)
+{
+	char *plain = fm_plain(text);
+	char first = plain[strspn(plain, " ")];
+	/* Spreadsheets take these for the start of a formula, even inside quotes. */
+	bool formula = first && strchr("=+-@", first);
+	bool quoted = formula || strpbrk(plain, ",;\"");
+
+	fputs(quoted ? "\"" : "", out);
+	fputs(formula ? "'" : "", out);
+	for (const char *at = plain; *at; at++) {
+		if (*at == '"')
+			fputc('"', out);
+		fputc(*at, out);
+	}
+	fputs(quoted ? "\"" : "", out);
+	free(plain);
+}
+
+/* Names, notices' codes, or a sweep's key=value pairs, between spaces. */
+static void write_list(FILE *out, const json_t *list)
+{
+	struct fm_phrase words = {""};
+	const char *key;
+	const json_t *value;
+
+	FM_EACH(item, list)
+		fm_phrase_add(&words, " ", fm_text_at(item, json_is_object(item) ? "code" : ""));
+	json_object_foreach((json_t *)list, key, value)
+		fm_phrase_add(&words, " ", fm_phrase("%s=%s", key, fm_phrase_of(value).text).text);
+	write_text(out, words.text);
+}
+
+static void write_value(FILE *out, const json_t *value)
+{
+	if (json_is_string(value))
+		write_text(out, json_string_value(value));
+	else if (json_is_array(value) || json_is_object(value))
+		write_list(out, value);
+	else if (value)
+		json_dumpf(value, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+}
+
+void fm_render_csv(FILE *out, const json_t *document)
+{
+	for (size_t i = 0; i < FM_COUNT(columns); i++) {
+		const char *dot = strchr(columns[i], '.');
+
+		fprintf(out, "%s%s", i ? "," : "", dot ? dot + 1 : columns[i]);
+	}
+	fputc('\n', out);
+	FM_EACH(row, fm_at(document, "results")) {
+		for (size_t i = 0; i < FM_COUNT(columns); i++) {
+			fputs(i ? "," : "", out);
+			write_value(out, fm_at(row, columns[i]));
+		}
+		fputc('\n', out);
+	}
+}

@@ -1,0 +1,33 @@
+/* Reads a document that may hold anything: what is missing or of the wrong type reads as absent. */
+#ifndef FABMARK_REPORT_DOCUMENT_H
+#define FABMARK_REPORT_DOCUMENT_H
+
+#include <math.h>
+
+#include "fabmark/result.h"
+
+/* Runs a statement with `item` set to each element. Anything but an array has none. */
+#define FM_EACH(item, array) \
+	for (const json_t *item##_all = (array); item##_all; item##_all = NULL) \
+		for (size_t item##_index = 0, item##_go = 1; item##_go; item##_go = 0) \
+			for (const json_t *item; \
+			     ((item) = json_array_get(item##_all, item##_index)); item##_index++)
+
+/* A path is keys and array indices between dots: "ends.0.device". Absent is NULL, NAN or "". */
+const json_t *fm_at(const json_t *json, const char *path);
+double fm_number_at(const json_t *json, const char *path);
+const char *fm_text_at(const json_t *json, const char *path);
+size_t fm_count_at(const json_t *json, const char *path);
+bool fm_text_is(const json_t *json, const char *path, const char *text);
+
+/* JSON null for what is not finite. */
+json_t *fm_json_number(double value);
+
+/* The array under a key, made on first use. Objects keep their keys in the order of arrival. */
+json_t *fm_group(json_t *groups, const char *key);
+void fm_group_add(json_t *groups, const char *key, const json_t *item);
+
+/* An array of an object's keys, for FM_EACH. */
+json_t *fm_keys(const json_t *object);
+
+#endif

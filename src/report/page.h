@@ -1,0 +1,69 @@
+/* Views write headings, sentences and tables to a page, which is a terminal or part of HTML. */
+#ifndef FABMARK_REPORT_PAGE_H
+#define FABMARK_REPORT_PAGE_H
+
+#include "report/text.h"
+
+enum { FM_PAGE_WIDTH = 100, FM_MAX_COLUMNS = 64 };
+
+enum fm_column_kind {
+	FM_COLUMN_KEY, /* Says which line it is; repeated when a wide table is split. */
+	FM_COLUMN_KEY_NUMBER,
+	FM_COLUMN_TEXT,
+	FM_COLUMN_NUMBER,
+};
+
+/* Starts zeroed. Columns appear in the order of first mention, and only if they hold anything. */
+struct fm_table {
+	struct fm_column {
+		char *header;
+		enum fm_column_kind kind;
+		char **cells; /* Plain text or NULL. */
+		size_t width; /* Of the widest cell. */
+		bool marked;  /* Some figure ends with the mark of uncertainty. */
+	} columns[FM_MAX_COLUMNS];
+	size_t column_count, line_count, capacity;
+};
+
+#define FM_UNCERTAIN_MARK "?"
+
+void fm_table_line(struct fm_table *table);
+void fm_table_cell(struct fm_table *table, const char *header, enum fm_column_kind kind,
+		   const char *text);
+void fm_table_figure(struct fm_table *table, const char *header, enum fm_unit unit, double value);
+
+static inline bool fm_column_is_key(const struct fm_column *column)
+{
+	return column->kind == FM_COLUMN_KEY || column->kind == FM_COLUMN_KEY_NUMBER;
+}
+
+static inline bool fm_column_is_number(const struct fm_column *column)
+{
+	return column->kind == FM_COLUMN_NUMBER || column->kind == FM_COLUMN_KEY_NUMBER;
+}
+
+enum fm_block { FM_BLOCK_NONE, FM_BLOCK_HEADING, FM_BLOCK_TEXT, FM_BLOCK_ITEM, FM_BLOCK_TABLE };
+
+struct fm_page {
+	FILE *out;
+	const struct fm_medium *medium;
+	enum fm_block last;
+	bool needs_legend; /* A table has shown the mark of uncertainty. */
+};
+
+struct fm_medium {
+	void (*words)(struct fm_page *page, enum fm_block block, const char *text);
+	void (*table)(struct fm_page *page, const struct fm_table *table);
+};
+
+extern const struct fm_medium fm_terminal, fm_html;
+
+/* Empty text writes nothing. */
+void fm_page_heading(struct fm_page *page, const char *format, ...) FM_PRINTF(2, 3);
+void fm_page_text(struct fm_page *page, const char *format, ...) FM_PRINTF(2, 3);
+void fm_page_item(struct fm_page *page, const char *format, ...) FM_PRINTF(2, 3);
+
+/* Writes the table under its heading, unless it has nothing but keys, and empties it. */
+bool fm_page_table(struct fm_page *page, const char *heading, struct fm_table *table);
+
+#endif

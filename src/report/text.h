@@ -1,0 +1,51 @@
+/* Text from users and peers stays text, and numbers read the same in every rendering. */
+#ifndef FABMARK_REPORT_TEXT_H
+#define FABMARK_REPORT_TEXT_H
+
+#include "report/document.h"
+
+/* A copy, to be freed, in which controls and bytes that are not UTF-8 read like \x1b. */
+char *fm_plain(const char *text);
+
+/* Terminal columns taken by plain text, and the bytes of it that fit into so many. */
+size_t fm_text_width(const char *plain);
+size_t fm_text_fit(const char *plain, size_t width);
+
+/* Makes text plain, and safe in an HTML element or a quoted attribute. */
+void fm_write_html(FILE *out, const char *text);
+
+/* A short text, returned by value so that a call can stand among printf's arguments. */
+struct fm_phrase {
+	char text[512];
+};
+
+struct fm_phrase fm_phrase(const char *format, ...) FM_PRINTF(1, 2);
+
+/* Appends an item that is not empty, after the separator unless it is the first. */
+void fm_phrase_add(struct fm_phrase *phrase, const char *separator, const char *item);
+
+/* Any value as a person would type it; "" for null. */
+struct fm_phrase fm_phrase_of(const json_t *value);
+
+enum fm_unit {
+	FM_UNIT_COUNT,
+	FM_UNIT_SIZE,
+	FM_UNIT_NS,
+	FM_UNIT_SECONDS,
+	FM_UNIT_RATE,
+	FM_UNIT_BANDWIDTH,
+	FM_UNIT_BIT_RATE,
+	FM_UNIT_PERCENT, /* Of a fraction. */
+	FM_UNIT_RATIO,
+};
+
+/* "" for NAN or a negative value. */
+struct fm_text fm_show(enum fm_unit unit, double value);
+struct fm_text fm_show_at(enum fm_unit unit, const json_t *json, const char *path);
+
+static inline const char *fm_plural(size_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+#endif

@@ -1,0 +1,205 @@
+#include "report/traits.h"
+
+#include <string.h>
+
+enum { MAX_SWEPT_KEYS = 24, MAX_LISTED = 3 };
+
+/* These values explain themselves. Any other follows its header. */
+static const char *const self_evident[] = {
+	"name", "provider", "op", "size", "workload", "pattern", NULL,
+};
+
+static void set(json_t *traits, const char *header, const char *text)
+{
+	if (*text && !json_object_get(traits, header))
+		json_object_set_new_nocheck(traits, header, json_string_nocheck(text));
+}
+
+struct fm_phrase fm_stack_of(const json_t *row)
+{
+	struct fm_phrase stack = fm_phrase("%s", fm_text_at(row, "provider"));
+
+	if (stack.text[0] && !fm_text_is(row, "endpoint", "auto"))
+		fm_phrase_add(&stack, "/", fm_text_at(row, "endpoint"));
+	return stack;
+}
+
+/* Texts by header, without those that do not apply. */
+static json_t *traits_of(const json_t *row)
+{
+	json_t *traits = json_object();
+	const json_t *sweep = fm_at(row, "sweep");
+	const char *key;
+	const json_t *value;
+
+	if (!fm_text_is(row, "workload", fm_text_at(row, "name")))
+		set(traits, "name", fm_text_at(row, "name"));
+	set(traits, "provider", fm_stack_of(row).text);
+	set(traits, "workload", fm_text_at(row, "workload"));
+	if (!fm_text_is(row, "pattern", "sst"))
+		set(traits, "op", fm_count_at(row, "parts") > 1 ? "mix" : fm_text_at(row, "op"));
+	if (!fm_text_is(row, "pattern", "sst") || fm_text_is(row, "workload", "multicast"))
+		set(traits, "size", fm_show_at(FM_UNIT_SIZE, row, "size").text);
+	json_object_foreach((json_t *)sweep, key, value) {
+		bool in_stack =
+			strcmp(key, "endpoint") == 0 && fm_text_is(row, key, fm_text_at(value, ""));
+
+		if (!in_stack && json_object_size(traits) < MAX_SWEPT_KEYS)
+			set(traits, key, fm_phrase_of(value).text);
+	}
+	return traits;
+}
+
+static const struct condition {
+	const char *path, *before, *after;
+	enum { ANY, TABLE, TRAFFIC, STREAM } scope;
+} conditions[] = {
+	{"device", "device ", "", ANY},
+	{"details.members", "", " members", TABLE},
+	{"details.transport", "carried by ", "", TABLE},
+	{"pattern", "pattern ", "", TRAFFIC},
+	{"depth", "depth ", "", STREAM},
+	{"window", "", " window", STREAM},
+	{"applied.completion", "", " completion", TRAFFIC},
+};
+
+struct fm_phrase fm_row_conditions(const json_t *row)
+{
+	bool table = fm_text_is(row, "pattern", "sst");
+	const bool applies[] = {
+		[ANY] = true,
+		[TABLE] = table,
+		[TRAFFIC] = !table,
+		[STREAM] = !table && !fm_text_is(row, "pattern", "pingpong"),
+	};
+	bool ran = fm_at(row, "seconds") || fm_at(row, "latency");
+	struct fm_phrase all = {""};
+
+	for (size_t i = 0; ran && i < FM_COUNT(conditions); i++) {
+		const struct condition *each = &conditions[i];
+		const json_t *value = fm_at(row, each->path);
+		const char *dot = strchr(each->path, '.');
+		bool swept = fm_at(fm_at(row, "sweep"), dot ? dot + 1 : each->path);
+
+		if (value && applies[each->scope] && !swept)
+			fm_phrase_add(&all, ", ",
+				      fm_phrase("%s%s%s", each->before, fm_phrase_of(value).text,
+						each->after)
+					      .text);
+	}
+	return all;
+}
+
+struct fm_traits fm_traits_survey(const json_t *rows)
+{
+	struct fm_traits traits = {json_object()};
+
+	FM_EACH(row, rows) {
+		json_t *own = traits_of(row);
+		const char *header;
+		const json_t *value;
+
+		json_object_foreach(own, header, value) {
+			if (!json_object_get(traits.values, header) &&
+			    json_object_size(traits.values) < MAX_SWEPT_KEYS)
+				json_object_set_new_nocheck(traits.values, header, json_object());
+			json_object_set_new_nocheck(json_object_get(traits.values, header),
+						    json_string_value(value), json_true());
+		}
+		json_decref(own);
+	}
+	return traits;
+}
+
+void fm_traits_free(struct fm_traits *traits)
+{
+	json_decref(traits->values);
+}
+
+bool fm_traits_vary(const struct fm_traits *traits, const char *header)
+{
+	return json_object_size(json_object_get(traits->values, header)) > 1;
+}
+
+static void say(struct fm_phrase *phrase, const char *header, const char *value)
+{
+	bool bare = !*value || fm_name_index(self_evident, header) >= 0;
+
+	fm_phrase_add(phrase, ", ", bare ? value : fm_phrase("%s %s", header, value).text);
+}
+
+struct fm_phrase fm_traits_common(const struct fm_traits *traits)
+{
+	struct fm_phrase common = {""};
+	const char *header;
+	json_t *values;
+
+	json_object_foreach(traits->values, header, values)
+		if (json_object_size(values) == 1 && strcmp(header, "name") != 0)
+			say(&common, header, json_object_iter_key(json_object_iter(values)));
+	return common;
+}
+
+struct fm_phrase fm_traits_label(const struct fm_traits *traits, const json_t *row,
+				 const char *except)
+{
+	struct fm_phrase label = {""};
+	json_t *own = traits_of(row);
+	const char *header;
+	const json_t *value;
+
+	json_object_foreach(own, header, value)
+		if (fm_traits_vary(traits, header) && !(except && strcmp(header, except) == 0))
+			say(&label, header, json_string_value(value));
+	json_decref(own);
+	return label;
+}
+
+static struct fm_phrase list_values(const json_t *values)
+{
+	json_t *keys = fm_keys(values);
+	size_t count = json_array_size(keys);
+	struct fm_phrase list = {""};
+
+	FM_EACH(key, keys) {
+		bool last = key_index + 1 == count;
+
+		if (count <= MAX_LISTED)
+			fm_phrase_add(&list, last ? " and " : ", ", json_string_value(key));
+		else if (key_index == 0 || last)
+			fm_phrase_add(&list, " to ", json_string_value(key));
+	}
+	json_decref(keys);
+	return list;
+}
+
+struct fm_phrase fm_traits_label_group(const struct fm_traits *traits, const json_t *rows)
+{
+	struct fm_traits group = fm_traits_survey(rows);
+	struct fm_phrase label = {""};
+	const char *header;
+	const json_t *values;
+
+	json_object_foreach(group.values, header, values)
+		if (json_object_size(values) <
+		    json_object_size(json_object_get(traits->values, header)))
+			say(&label, header, list_values(values).text);
+	fm_traits_free(&group);
+	return label;
+}
+
+void fm_traits_cells(const struct fm_traits *traits, const json_t *row, struct fm_table *table)
+{
+	json_t *own = row ? traits_of(row) : NULL;
+	const char *header;
+	const json_t *values;
+
+	json_object_foreach(traits->values, header, values) {
+		bool numeric = strcmp(header, "size") == 0 || strcmp(header, "depth") == 0;
+
+		if (json_object_size(values) > 1)
+			fm_table_cell(table, header, numeric ? FM_COLUMN_KEY_NUMBER : FM_COLUMN_KEY,
+				      fm_text_at(json_object_get(own, header), ""));
+	}
+	json_decref(own);
+}

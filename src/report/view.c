@@ -1,0 +1,127 @@
+/* Chooses the view of a result, and sends it and the files where they were asked for. */
+#include "report/view.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char *const timed[] = {
+	[FM_LATENCY_NONE] = "",
+	[FM_LATENCY_HALF_ROUND_TRIP] = "half a round trip",
+	[FM_LATENCY_ROUND_TRIP] = "a whole round trip",
+	[FM_LATENCY_COMPLETION] = "post to local completion",
+	[FM_LATENCY_RESPONSE] = "scheduled time to completion",
+};
+
+const char *fm_row_timed(const json_t *row)
+{
+	int kind = fm_name_index(fm_latency_kind_names, fm_text_at(row, "latency.kind"));
+
+	if (*fm_text_at(row, "details.timed"))
+		return fm_text_at(row, "details.timed");
+	return kind < 0 ? fm_text_at(row, "latency.kind") : timed[kind];
+}
+
+struct fm_phrase fm_agent_name(const json_t *result, double agent)
+{
+	const json_t *entry =
+		agent >= 0 ? json_array_get(fm_at(result, "agents"), (size_t)agent) : NULL;
+
+	if (*fm_text_at(entry, "name"))
+		return fm_phrase("%s", fm_text_at(entry, "name"));
+	if (*fm_text_at(entry, "host"))
+		return fm_phrase("%s", fm_text_at(entry, "host"));
+	return fm_phrase("agent %s", fm_show(FM_UNIT_COUNT, agent).text);
+}
+
+struct fm_phrase fm_result_title(const json_t *result)
+{
+	struct fm_phrase title = fm_phrase("fabmark %s", fm_text_at(result, "command"));
+	size_t agents = fm_count_at(result, "agents");
+	json_t *hosts = json_object();
+
+	FM_EACH(agent, fm_at(result, "agents"))
+		fm_group(hosts, fm_text_at(agent, fm_at(agent, "host") ? "host" : "name"));
+
+	size_t count = json_object_size(hosts);
+	const char *first = json_object_iter_key(json_object_iter(hosts));
+
+	if (count == 1 && *first)
+		title = fm_phrase("%s on %s", title.text, first);
+	else if (count == 2)
+		title = fm_phrase("%s between %s and %s", title.text, first,
+				  json_object_iter_key(
+					  json_object_iter_next(hosts, json_object_iter(hosts))));
+	else if (count > 2)
+		title = fm_phrase("%s on %zu hosts", title.text, count);
+	if (agents > FM_MAX(count, 2U))
+		title = fm_phrase("%s with %zu agents", title.text, agents);
+	json_decref(hosts);
+	return title;
+}
+
+void fm_view_result(struct fm_page *page, const json_t *result)
+{
+	fm_view_rows(page, result);
+	if (page->needs_legend)
+		fm_page_text(page,
+			     FM_UNCERTAIN_MARK " is uncertain: too few samples lie beyond it, "
+					       "or operations that never finished do.");
+	page->needs_legend = false;
+	fm_view_notes(page, result);
+}
+
+void fm_render_table(FILE *out, const json_t *document)
+{
+	struct fm_page page = {.out = out, .medium = &fm_terminal};
+
+	fm_page_text(&page, "%s", fm_result_title(document).text);
+	fm_view_result(&page, document);
+}
+
+static bool both_streams_go_to_one_place(void)
+{
+	struct stat out;
+	struct stat err;
+
+	return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
+	       out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+}
+
+static void render_notes(FILE *out, const json_t *document)
+{
+	struct fm_page page = {.out = out, .medium = &fm_terminal};
+
+	fm_view_notes(&page, document);
+}
+
+int fm_result_publish(const json_t *result, const struct fm_options *options,
+		      struct fm_error *error)
+{
+	bool has_table = !fm_output_takes_stdout(options);
+	const struct {
+		const char *path;
+		fm_render_fn *render;
+	} outputs[] = {
+		{options->json, fm_render_json},
+		{options->csv, fm_render_csv},
+		{has_table ? "-" : NULL, fm_render_table},
+	};
+	int status = 0;
+
+	for (size_t i = 0; i < FM_COUNT(outputs); i++) {
+		struct fm_error own;
+
+		if (!outputs[i].path ||
+		    !fm_output_write(outputs[i].path, outputs[i].render, result, &own))
+			continue;
+		if (status == 0)
+			*error = own;
+		else
+			fm_error_advise(error, "%s", own.text);
+		status = -1;
+	}
+	/* Whoever watches standard error alone must still learn what was changed or left out. */
+	if (!options->quiet && (!has_table || !both_streams_go_to_one_place()))
+		render_notes(stderr, result);
+	return status;
+}

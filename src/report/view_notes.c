@@ -1,0 +1,117 @@
+/* What failed, what was left out and what is doubtful: each remark once, with whom it concerns. */
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "report/view.h"
+
+enum { MAX_VARIANTS = 3, MAX_REMARKS = 24 };
+
+/* Remarks that differ only in their numbers have one shape: shapes[shape][text] lists rows. */
+static void collect(json_t *shapes, const char *text, const json_t *row)
+{
+	char *shape = fm_format("%s", text);
+	char *end = shape;
+
+	for (const char *at = text; *at; at++)
+		if (!isdigit((unsigned char)*at) && *at != '.' && *at != 'K' && *at != 'M' &&
+		    *at != 'i')
+			*end++ = *at;
+	*end = '\0';
+	if (!json_object_get(shapes, shape))
+		json_object_set_new_nocheck(shapes, shape, json_object());
+	fm_group_add(json_object_get(shapes, shape), text, row);
+	free(shape);
+}
+
+struct notes {
+	struct fm_page *page;
+	struct fm_traits identity;
+	size_t row_count;
+};
+
+static void write_remark(const struct notes *notes, const char *text, const json_t *rows,
+			 const char *suffix)
+{
+	struct fm_phrase label = fm_traits_label_group(&notes->identity, rows);
+	size_t count = json_array_size(rows);
+
+	if (count > MAX_VARIANTS * 10 || (!label.text[0] && count < notes->row_count))
+		label = fm_phrase("%zu of %zu cases", count, notes->row_count);
+	fm_page_item(notes->page, "%s%s%s%s", label.text, label.text[0] ? ": " : "", text, suffix);
+}
+
+static void write_shape(const struct notes *notes, json_t *texts)
+{
+	bool apart = json_object_size(texts) <= MAX_VARIANTS;
+	json_t *all = json_array();
+	const char *text;
+	json_t *rows;
+
+	json_object_foreach(texts, text, rows) {
+		if (apart)
+			write_remark(notes, text, rows, "");
+		json_array_extend(all, rows);
+	}
+	if (!apart)
+		write_remark(notes, json_object_iter_key(json_object_iter(texts)), all,
+			     " (and likewise for the others)");
+	json_decref(all);
+}
+
+/* Empties `shapes`. */
+static void write_shapes(const struct notes *notes, json_t *shapes)
+{
+	size_t written = 0;
+	const char *shape;
+	json_t *texts;
+
+	json_object_foreach(shapes, shape, texts)
+		if (written++ < MAX_REMARKS)
+			write_shape(notes, texts);
+	if (written > MAX_REMARKS)
+		fm_page_item(notes->page, "and %zu more, which --json and --csv give in full",
+			     written - MAX_REMARKS);
+	json_object_clear(shapes);
+}
+
+static void collect_reasons(json_t *shapes, const json_t *result, const char *status)
+{
+	FM_EACH(row, fm_at(result, "results"))
+		if (fm_text_is(row, "status", status))
+			collect(shapes, fm_at(row, "reason") ? fm_text_at(row, "reason") : status,
+				row);
+}
+
+void fm_view_notes(struct fm_page *page, const json_t *result)
+{
+	const json_t *rows = fm_at(result, "results");
+	struct notes notes = {page, fm_traits_survey(rows), json_array_size(rows)};
+	json_t *shapes = json_object();
+	const char *error = fm_text_at(result, "error");
+
+	collect_reasons(shapes, result, "failed");
+	if (json_object_size(shapes) > 0 || *error)
+		fm_page_heading(page, "Failed");
+	fm_page_item(page, "%s", error);
+	write_shapes(&notes, shapes);
+
+	collect_reasons(shapes, result, "skipped");
+	if (json_object_size(shapes) > 0 || fm_count_at(result, "absent") > 0)
+		fm_page_heading(page, "Left out");
+	FM_EACH(absent, fm_at(result, "absent"))
+		fm_page_item(page, "%s: %s", fm_stack_of(absent).text,
+			     fm_text_at(absent, "reason"));
+	write_shapes(&notes, shapes);
+
+	FM_EACH(row, rows)
+		FM_EACH(notice, fm_at(row, "notices"))
+			collect(shapes, fm_text_at(notice, "text"), row);
+	if (json_object_size(shapes) > 0)
+		fm_page_heading(page, "Notices");
+	write_shapes(&notes, shapes);
+
+	if (fm_text_is(result, "status", "interrupted"))
+		fm_page_heading(page, "Interrupted: these are the results so far.");
+	json_decref(shapes);
+	fm_traits_free(&notes.identity);
+}
