@@ -2,6 +2,8 @@
 #ifndef FABMARK_PLAN_H
 #define FABMARK_PLAN_H
 
+#include <stdio.h>
+
 #include "fabmark/settings.h"
 
 enum {
@@ -64,16 +66,28 @@ int fm_plan_from_options(const struct fm_options *options, uint32_t agent_count,
 int fm_plan_from_file(const char *path, const struct fm_options *options, uint32_t agent_count,
 		      struct fm_plan *plan, struct fm_error *error);
 
-/* The result's `settings`, for a command that makes its own points. */
+/* Likewise, from the `settings` of a saved `run`, after fm_options_replay. */
+int fm_plan_from_saved(const json_t *settings, const struct fm_options *options,
+		       uint32_t agent_count, struct fm_plan *plan, struct fm_error *error);
+
+/* --dry-run: each agent's part in each point, and the expected time and memory. */
+void fm_plan_print(FILE *out, const struct fm_plan *plan);
+
+/*
+ * The result's `settings`, for a command that makes its own points: the values in effect, as in
+ * fm_settings_to_json but with an array for a list, and the options' `given` under that name.
+ */
 json_t *fm_options_echo(const struct fm_options *options);
 
-/* Turns options into those that a saved result ran with, keeping its own flags on top. */
+/* Turns options, and their command, into those that a saved result ran with. Their flags win. */
 int fm_options_replay(struct fm_options *options, const char *command, const json_t *settings,
 		      struct fm_error *error);
 
 /* An entry of traffic from one agent to another, for commands that make their own points. */
 void fm_entry_init_pair(struct fm_entry *entry, const char *name,
 			const struct fm_settings *settings, uint32_t from, uint32_t to);
+/* Refuses an entry that cannot run, or whose buffers would pass the limit. */
+int fm_entry_check(const struct fm_entry *entry, struct fm_error *error);
 void fm_entry_free(struct fm_entry *entry);
 void fm_plan_free(struct fm_plan *plan);
 

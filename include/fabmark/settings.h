@@ -81,7 +81,13 @@ void fm_settings_init(struct fm_settings *settings);
 int fm_settings_set(struct fm_settings *settings, const char *key, const char *text,
 		    struct fm_error *error);
 
-/* Reading checks each value against the table's bounds; keys left out get their defaults. */
+/* Refuses combinations that cannot run. */
+int fm_settings_check(const struct fm_settings *settings, struct fm_error *error);
+
+/*
+ * Keys are the fields' names, values are in base units, and what was not asked for is null.
+ * Reading checks each value against the table's bounds; keys left out get their defaults.
+ */
 json_t *fm_settings_to_json(const struct fm_settings *settings);
 int fm_settings_from_json(const json_t *json, struct fm_settings *settings, struct fm_error *error);
 
@@ -104,13 +110,19 @@ enum fm_command {
 
 extern const char *const fm_command_names[];
 
+#define FM_DEFAULT_PORT 18517
+
 /* A parsed command line. Texts are NULL and numbers zero unless given or a default is named. */
 struct fm_options {
 	enum fm_command command;
 	char **operands;
 	size_t operand_count;
 
-	/* Measurement settings and the options below that steer one, by key, as they were given. */
+	/*
+	 * Measurement settings and the options below that steer one: from the long flag without its
+	 * dashes to the text as typed, such as {"tx-size": "4k", "size": "8..64", "verify":
+	 * "true"}. -a is there as a range of sizes.
+	 */
 	json_t *given;
 	/* The command's defaults with `given` on top; of a list, the first value. */
 	struct fm_settings settings;
@@ -130,7 +142,7 @@ struct fm_options {
 
 	/* Invocation settings, which come only from the command line. */
 	const char *hosts, *listen, *key_file;
-	uint64_t port;
+	uint64_t port; /* FM_DEFAULT_PORT */
 	bool ssh;
 	const char *ssh_command, *remote_program;
 	const char *json, *csv, *json_lines, *output;
@@ -143,6 +155,13 @@ struct fm_options {
 /* Returns 1 if it printed help, the version or the completion script, and nothing is left to do. */
 int fm_options_parse(int argc, char **argv, struct fm_options *options, struct fm_error *error);
 void fm_options_free(struct fm_options *options);
+
+/*
+ * The options' settings once for each value that a flag such as "provider", "op" or "size" lists,
+ * or just once if it was not given. The caller frees them.
+ */
+struct fm_settings *fm_options_each(const struct fm_options *options, const char *key,
+				    size_t *count);
 
 static inline bool fm_options_given(const struct fm_options *options, const char *key)
 {

@@ -14,6 +14,8 @@ int fm_parse_size(const char *text, uint64_t *bytes, struct fm_error *error);
 /* A bare number is seconds. */
 int fm_parse_time(const char *text, uint64_t *ns, struct fm_error *error);
 int fm_parse_rate(const char *text, struct fm_rate *rate, struct fm_error *error);
+/* "2%" or "0.02". */
+int fm_parse_fraction(const char *text, double *fraction, struct fm_error *error);
 
 /* Returned by value, so that a call can stand among printf's arguments. */
 struct fm_text {
