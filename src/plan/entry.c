@@ -1,0 +1,125 @@
+#include "entry.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct fm_agent_list fm_agent_list_copy(const struct fm_agent_list *list)
+{
+	struct fm_agent_list copy = {NULL, list->count};
+
+	if (list->count) {
+		copy.agents = fm_alloc(list->count, sizeof(*list->agents));
+		memcpy(copy.agents, list->agents, list->count * sizeof(*list->agents));
+	}
+	return copy;
+}
+
+void fm_agent_list_add(struct fm_agent_list *list, uint32_t agent)
+{
+	if ((list->count & (list->count - 1)) == 0)
+		list->agents = fm_resize(list->agents, 2 * list->count, sizeof(*list->agents));
+	list->agents[list->count++] = agent;
+}
+
+void fm_entry_init(struct fm_entry *entry, const char *name, const struct fm_settings *settings)
+{
+	*entry = (struct fm_entry){
+		.name = fm_format("%s", name), .settings = *settings, .part_count = 1};
+	if (fm_op_in(settings->op, FM_OPS_ATOMIC))
+		entry->settings.size = FM_ATOMIC_SIZE;
+	entry->parts[0] = (struct fm_part){settings->op, entry->settings.size, 1};
+}
+
+/* "Verbs;ofi_rxm" and "verbs+rxm" are one case. */
+static void write_stack(FILE *out, const struct fm_settings *settings)
+{
+	static const char layer[] = ";ofi_";
+
+	for (const char *at = *settings->provider ? settings->provider : "auto"; *at; at++) {
+		if (strncmp(at, layer, strlen(layer)) == 0) {
+			fputc('+', out);
+			at += strlen(layer) - 1;
+		} else {
+			fputc(tolower((unsigned char)*at), out);
+		}
+	}
+	if (settings->endpoint != FM_ENDPOINT_AUTO)
+		fprintf(out, "/%s", fm_endpoint_names[settings->endpoint]);
+}
+
+static void write_work(FILE *out, const struct fm_entry *entry)
+{
+	const struct fm_settings *settings = &entry->settings;
+
+	if (settings->pattern != FM_PATTERN_SST) {
+		for (size_t i = 0; i < entry->part_count; i++)
+			fprintf(out, "%c%s %" PRIu64, i ? '+' : ' ',
+				fm_op_names[entry->parts[i].op], entry->parts[i].size);
+		fputs(settings->bidirectional ? " bidirectional" : "", out);
+		return;
+	}
+	fprintf(out, " %s", fm_workload_names[settings->workload]);
+	if (settings->workload == FM_WORKLOAD_MULTICAST)
+		fprintf(out, " %" PRIu64 " senders=%s", settings->size,
+			fm_senders_names[settings->senders]);
+	else
+		fprintf(out, " row-size=%" PRIu64 " predicates=%" PRIu64, settings->row_size,
+			settings->predicates);
+}
+
+void fm_entry_make_key(struct fm_entry *entry)
+{
+	char tail[1024] = "";
+	FILE *out = fmemopen(tail, sizeof(tail) - 1, "w");
+
+	if (out) {
+		write_stack(out, &entry->settings);
+		write_work(out, entry);
+		fclose(out);
+	}
+	entry->key = fm_format("%s %s", entry->name, tail);
+}
+
+void fm_entry_init_pair(struct fm_entry *entry, const char *name,
+			const struct fm_settings *settings, uint32_t from, uint32_t to)
+{
+	uint32_t endpoints = (uint32_t)settings->endpoints;
+
+	fm_entry_init(entry, name, settings);
+	fm_entry_make_key(entry);
+	entry->flows = fm_alloc(2, sizeof(*entry->flows));
+	entry->flows[entry->flow_count++] = (struct fm_flow){from, to, endpoints};
+	if (settings->bidirectional && settings->pattern != FM_PATTERN_PINGPONG)
+		entry->flows[entry->flow_count++] = (struct fm_flow){to, from, endpoints};
+}
+
+void fm_entry_free(struct fm_entry *entry)
+{
+	free(entry->name);
+	free(entry->key);
+	for (size_t i = 0; i < FM_MAX_PARTS; i++)
+		free(entry->initiators[i].agents);
+	free(entry->flows);
+	free(entry->members.agents);
+	*entry = (struct fm_entry){0};
+}
+
+void fm_plan_free(struct fm_plan *plan)
+{
+	for (size_t i = 0; i < plan->point_count; i++) {
+		struct fm_point *point = &plan->points[i];
+
+		for (size_t j = 0; j < point->entry_count; j++)
+			fm_entry_free(&point->entries[j]);
+		free(point->entries);
+		json_decref(point->sweep);
+	}
+	for (uint32_t agent = 0; plan->aliases && agent < plan->agent_count; agent++)
+		free(plan->aliases[agent]);
+	free((void *)plan->aliases);
+	free(plan->points);
+	json_decref(plan->settings);
+	*plan = (struct fm_plan){0};
+}

@@ -1,0 +1,200 @@
+/* From what was given to the settings in effect, and into results and back. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "fabmark/plan.h"
+#include "table.h"
+
+int fm_setting_check_taken(const struct fm_setting *row, enum fm_command command,
+			   struct fm_error *error)
+{
+	const char *takers[FM_COMMAND_COUNT + 1] = {NULL};
+	size_t count = 0;
+	char joined[160];
+
+	if (fm_setting_taken(row, command))
+		return 0;
+	for (enum fm_command each = 0; each < FM_COMMAND_COUNT; each++)
+		if (fm_setting_taken(row, each))
+			takers[count++] = fm_command_names[each];
+	fm_join(takers, ", ", joined, sizeof(joined));
+	return fm_fail(error, FM_BAD_INPUT, "%s does not take --%s; it is a flag of %s",
+		       fm_command_names[command], row->name, joined);
+}
+
+static int check_list(const struct fm_setting *row, enum fm_command command, const char *text,
+		      json_t *values, struct fm_error *error)
+{
+	if (fm_setting_expand(row, text, values, error))
+		return -1;
+	if (json_array_size(values) > 1 && !(row->lists >> command & 1))
+		return fm_fail(
+			error, FM_BAD_INPUT,
+			"%s takes one value here, not '%.64s'; an experiment file can sweep it",
+			fm_command_names[command], text);
+	return 0;
+}
+
+/* The command's pattern, and the first value of each setting that was given. */
+static int first_values(const struct fm_options *options, json_t *layer, struct fm_error *error)
+{
+	const char *name = NULL;
+	json_t *text = NULL;
+
+	json_object_set_new(layer, "pattern",
+			    json_string(fm_command_table[options->command].pattern));
+	json_object_foreach(options->given, name, text) {
+		json_t *values = json_array();
+		int status = check_list(fm_setting_find(name), options->command,
+					json_string_value(text), values, error);
+
+		json_object_set(layer, name, json_array_get(values, 0));
+		json_decref(values);
+		if (status) {
+			fm_error_locate(error, "--%s", name);
+			return -1;
+		}
+	}
+	return fm_layer_check(layer, error);
+}
+
+static int settle_run(struct fm_options *options, struct fm_error *error)
+{
+	for (const struct fm_setting *row = fm_setting_table; row->name; row++) {
+		const char *text = json_string_value(json_object_get(options->given, row->name));
+
+		if (text && row->scope == FM_SCOPE_RUN &&
+		    fm_setting_read(row, options, text, error)) {
+			fm_error_locate(error, "--%s", row->name);
+			return -1;
+		}
+	}
+	if (options->min_bandwidth.per_second > 0 && !options->min_bandwidth.in_bits)
+		return fm_fail(error, FM_BAD_INPUT,
+			       "--min-bandwidth needs bits or bytes, such as 90Gb/s or 11GB/s");
+	return 0;
+}
+
+int fm_options_settle(struct fm_options *options, struct fm_error *error)
+{
+	json_t *layer = json_object();
+	bool failed = first_values(options, layer, error) ||
+		      fm_layer_settings(layer, &options->settings, error) ||
+		      settle_run(options, error);
+
+	json_decref(layer);
+	if (failed)
+		return -1;
+	/* A file has yet to add its own settings. */
+	if (options->command == FM_COMMAND_RUN)
+		return 0;
+	return fm_settings_check(&options->settings, error);
+}
+
+struct fm_settings *fm_options_each(const struct fm_options *options, const char *key,
+				    size_t *count)
+{
+	const char *text = json_string_value(json_object_get(options->given, key));
+	const char *endpoint = json_string_value(json_object_get(options->given, "endpoint"));
+	json_t *values = json_array();
+	struct fm_error never; /* The values were checked when the options were settled. */
+
+	if (text)
+		fm_setting_expand(fm_setting_find(key), text, values, &never);
+	*count = FM_MAX(json_array_size(values), 1U);
+
+	struct fm_settings *each = fm_alloc(*count, sizeof(*each));
+
+	each[0] = options->settings;
+	for (size_t i = 0; i < json_array_size(values); i++) {
+		each[i] = options->settings;
+		if (strcmp(key, "provider") == 0)
+			fm_settings_set(&each[i], "endpoint", endpoint ? endpoint : "auto", &never);
+		fm_settings_set(&each[i], key, json_string_value(json_array_get(values, i)),
+				&never);
+	}
+	json_decref(values);
+	return each;
+}
+
+static json_t *echo_list(const struct fm_options *options, const struct fm_setting *row)
+{
+	size_t count = 0;
+	struct fm_settings *each = fm_options_each(options, row->name, &count);
+	json_t *values = count > 1 ? json_array() : fm_setting_to_json(row, each);
+
+	for (size_t i = 0; count > 1 && i < count; i++)
+		json_array_append_new(values, fm_setting_to_json(row, &each[i]));
+	free(each);
+	return values;
+}
+
+json_t *fm_options_echo(const struct fm_options *options)
+{
+	json_t *echo = json_object();
+
+	for (const struct fm_setting *row = fm_setting_table; row->name; row++) {
+		if (!fm_setting_taken(row, options->command) || row->type == FM_TYPE_SHORTHAND)
+			continue;
+		if (row->scope == FM_SCOPE_CASE)
+			json_object_set_new(echo, row->field, echo_list(options, row));
+		else if (row->scope == FM_SCOPE_RUN)
+			json_object_set_new(echo, row->field, fm_setting_to_json(row, options));
+	}
+	json_object_set_new(echo, "given", json_deep_copy(options->given));
+	return echo;
+}
+
+static int check_given(const json_t *given, enum fm_command command, struct fm_error *error)
+{
+	const char *name = NULL;
+	json_t *text = NULL;
+
+	json_object_foreach((json_t *)given, name, text) {
+		const struct fm_setting *row = fm_setting_find(name);
+
+		if (!row || strcmp(row->name, name) != 0 || !json_is_string(text))
+			return fm_fail(error, FM_BAD_INPUT,
+				       "this version cannot read the saved setting '%.64s'", name);
+		if (row->scope == FM_SCOPE_INVOCATION)
+			return fm_fail(error, FM_BAD_INPUT,
+				       "--%s comes only from the command line, not from a result",
+				       name);
+		if (fm_setting_check_taken(row, command, error))
+			return -1;
+	}
+	return 0;
+}
+
+int fm_options_replay(struct fm_options *options, const char *command, const json_t *settings,
+		      struct fm_error *error)
+{
+	const json_t *saved = json_object_get(settings, "given");
+	int index = fm_name_index(fm_command_names, command);
+
+	if (index < 0 || !fm_setting_taken(fm_setting_find("repeat"), (enum fm_command)index))
+		return fm_fail(error, FM_BAD_INPUT, "'%.64s' is not a measurement to run again",
+			       command ? command : "");
+	if (!json_is_object(saved))
+		return fm_fail(error, FM_BAD_INPUT,
+			       "the result has no settings.given, so it cannot be run again");
+
+	enum fm_command replayed = (enum fm_command)index;
+
+	if (check_given(saved, replayed, error) || check_given(options->given, replayed, error))
+		return -1;
+	if (options->dry_run && fm_setting_check_taken(fm_setting_find("dry-run"), replayed, error))
+		return -1;
+
+	json_t *given = json_deep_copy(saved);
+
+	/* Hosts that are given anew decide how many agents there are. */
+	if (options->hosts)
+		json_object_del(given, "agents");
+	fm_layer_stack(given, options->given);
+	json_decref(options->given);
+	options->given = given;
+	options->command = replayed;
+	options->operand_count = 0;
+	return fm_options_settle(options, error);
+}

@@ -1,0 +1,194 @@
+/* Each agent's part in an entry, and its form on the wire. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "entry.h"
+
+/* The first pass only counts each agent's links; the second has room to keep them. */
+static void add_end(struct fm_share *share, struct fm_link_plan link)
+{
+	if (share->links)
+		share->links[share->link_count] = link;
+	share->link_count++;
+}
+
+static void add_link(struct fm_share *shares, uint32_t from, uint32_t to, struct fm_link_plan link)
+{
+	link.peer = to;
+	link.outgoing = true;
+	add_end(&shares[from], link);
+	link.peer = from;
+	link.outgoing = false;
+	add_end(&shares[to], link);
+}
+
+static void add_links(const struct fm_entry *entry, struct fm_share *shares)
+{
+	const struct fm_agent_list *sinks = &entry->members;
+	uint32_t id = 0;
+
+	for (uint32_t i = 0; i < entry->flow_count; i++)
+		for (uint32_t ordinal = 0; ordinal < entry->flows[i].endpoints; ordinal++)
+			add_link(shares, entry->flows[i].from, entry->flows[i].to,
+				 (struct fm_link_plan){.id = id++, .flow = i, .ordinal = ordinal});
+	if (entry->settings.pattern != FM_PATTERN_INCAST || sinks->count < 2)
+		return;
+	for (size_t i = 0; i < sinks->count; i++)
+		add_link(shares, sinks->agents[i], sinks->agents[(i + 1) % sinks->count],
+			 (struct fm_link_plan){.id = id++, .flow = FM_NO_FLOW});
+}
+
+static void assign_parts(const struct fm_entry *entry, struct fm_share *shares,
+			 uint32_t agent_count)
+{
+	for (size_t part = 0; part < entry->part_count; part++) {
+		const struct fm_agent_list *initiators = &entry->initiators[part];
+
+		for (uint32_t agent = 0; agent < agent_count; agent++) {
+			shares[agent].parts[part] = entry->parts[part];
+			if (initiators->count)
+				shares[agent].parts[part].weight = 0;
+		}
+		for (size_t i = 0; i < initiators->count; i++)
+			shares[initiators->agents[i]].parts[part] = entry->parts[part];
+	}
+}
+
+struct fm_share *fm_entry_shares(const struct fm_entry *entry, uint32_t agent_count)
+{
+	struct fm_share *shares = fm_alloc(agent_count, sizeof(*shares));
+	enum fm_pattern pattern = entry->settings.pattern;
+	uint64_t threads = pattern == FM_PATTERN_INCAST ? 1 : entry->settings.threads;
+
+	add_links(entry, shares);
+	for (uint32_t agent = 0; agent < agent_count; agent++) {
+		struct fm_share *share = &shares[agent];
+
+		share->agent = agent;
+		share->settings = entry->settings;
+		share->part_count = entry->part_count;
+		share->members = fm_agent_list_copy(&entry->members);
+		share->threads = (uint32_t)FM_MIN(threads, share->link_count);
+		share->links = fm_alloc(share->link_count, sizeof(*share->links));
+		share->link_count = 0;
+	}
+	add_links(entry, shares);
+	assign_parts(entry, shares, agent_count);
+	for (size_t i = 0; pattern == FM_PATTERN_SST && i < entry->members.count; i++)
+		shares[entry->members.agents[i]].threads = 1;
+	return shares;
+}
+
+void fm_share_free(struct fm_share *share)
+{
+	free(share->links);
+	free(share->members.agents);
+	*share = (struct fm_share){0};
+}
+
+void fm_shares_free(struct fm_share *shares, uint32_t agent_count)
+{
+	for (uint32_t agent = 0; shares && agent < agent_count; agent++)
+		fm_share_free(&shares[agent]);
+	free(shares);
+}
+
+json_t *fm_share_to_json(const struct fm_share *share)
+{
+	json_t *parts = json_array();
+	json_t *links = json_array();
+	json_t *members = json_array();
+
+	for (const struct fm_part *part = share->parts; part < share->parts + share->part_count;
+	     part++)
+		json_array_append_new(parts, json_pack("[sIf]", fm_op_names[part->op],
+						       (json_int_t)part->size, part->weight));
+	for (size_t i = 0; i < share->link_count; i++) {
+		const struct fm_link_plan *link = &share->links[i];
+
+		json_array_append_new(links,
+				      json_pack("[IIIIb]", (json_int_t)link->id,
+						(json_int_t)link->flow, (json_int_t)link->peer,
+						(json_int_t)link->ordinal, link->outgoing));
+	}
+	for (size_t i = 0; i < share->members.count; i++)
+		json_array_append_new(members, json_integer(share->members.agents[i]));
+	return json_pack("{sIsIsosososo}", "agent", (json_int_t)share->agent, "threads",
+			 (json_int_t)share->threads, "settings",
+			 fm_settings_to_json(&share->settings), "parts", parts, "links", links,
+			 "members", members);
+}
+
+static bool read_up_to(const json_t *json, uint32_t most, uint32_t *number)
+{
+	json_int_t value = json_integer_value(json);
+
+	*number = (uint32_t)value;
+	return json_is_integer(json) && value >= 0 && value <= most;
+}
+
+static bool read_parts(const json_t *parts, struct fm_share *share)
+{
+	share->part_count = json_array_size(parts);
+	if (share->part_count == 0 || share->part_count > FM_MAX_PARTS)
+		return false;
+	for (size_t i = 0; i < share->part_count; i++) {
+		const json_t *part = json_array_get(parts, i);
+		int op = fm_name_index(fm_op_names, json_string_value(json_array_get(part, 0)));
+		double weight = json_number_value(json_array_get(part, 2));
+		uint32_t size = 0;
+
+		if (op < 0 || weight < 0 || weight > FM_MAX_WEIGHT ||
+		    !read_up_to(json_array_get(part, 1), (uint32_t)fm_setting_find("size")->max,
+				&size) ||
+		    size == 0)
+			return false;
+		share->parts[i] = (struct fm_part){(enum fm_op)op, size, weight};
+	}
+	return true;
+}
+
+static bool read_links(const json_t *links, struct fm_share *share)
+{
+	share->link_count = json_array_size(links);
+	share->links = fm_alloc(share->link_count, sizeof(*share->links));
+	for (size_t i = 0; i < share->link_count; i++) {
+		const json_t *json = json_array_get(links, i);
+		struct fm_link_plan *link = &share->links[i];
+
+		if (!read_up_to(json_array_get(json, 0), UINT32_MAX, &link->id) ||
+		    !read_up_to(json_array_get(json, 1), FM_NO_FLOW, &link->flow) ||
+		    !read_up_to(json_array_get(json, 2), FM_MAX_AGENTS - 1, &link->peer) ||
+		    !read_up_to(json_array_get(json, 3), (uint32_t)i, &link->ordinal))
+			return false;
+		link->outgoing = json_is_true(json_array_get(json, 4));
+	}
+	return json_is_array(links);
+}
+
+static bool read_members(const json_t *json, struct fm_agent_list *members)
+{
+	members->count = json_array_size(json);
+	members->agents = fm_alloc(members->count, sizeof(*members->agents));
+	for (size_t i = 0; i < members->count; i++)
+		if (!read_up_to(json_array_get(json, i), FM_MAX_AGENTS - 1, &members->agents[i]))
+			return false;
+	return json_is_array(json);
+}
+
+int fm_share_from_json(const json_t *json, struct fm_share *share, struct fm_error *error)
+{
+	*share = (struct fm_share){0};
+	if (fm_settings_from_json(json_object_get(json, "settings"), &share->settings, error))
+		return -1;
+	if (read_up_to(json_object_get(json, "agent"), FM_MAX_AGENTS - 1, &share->agent) &&
+	    read_up_to(json_object_get(json, "threads"), (uint32_t)share->settings.threads,
+		       &share->threads) &&
+	    read_parts(json_object_get(json, "parts"), share) &&
+	    read_links(json_object_get(json, "links"), share) &&
+	    read_members(json_object_get(json, "members"), &share->members))
+		return 0;
+	fm_share_free(share);
+	return fm_fail(error, FM_BAD_INPUT, "an agent's share of the plan is malformed");
+}

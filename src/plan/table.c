@@ -1,0 +1,256 @@
+#include "table.h"
+
+#include <stddef.h>
+
+#include "fabmark/plan.h"
+
+#define ON(command) (1U << FM_COMMAND_##command)
+#define STREAMS (ON(BANDWIDTH) | ON(RUN))
+#define TABLES (ON(SST) | ON(RUN))
+#define SERIES (STREAMS | ON(LATENCY))
+#define QUEUED (STREAMS | ON(COMPARE) | ON(SCAN))
+#define TRAFFIC (SERIES | ON(COMPARE) | ON(SCAN) | ON(LOAD))
+#define MEASURING (TRAFFIC | ON(SST))
+#define REPEATING (SERIES | ON(COMPARE) | ON(SST))
+#define REACHING (MEASURING | ON(DOCTOR))
+#define PLACING (REACHING | ON(INFO))
+
+#define FIELD(structure, member) \
+	.field = #member, .offset = offsetof(structure, member), \
+	.size = sizeof(((structure *)NULL)->member)
+#define CASE(member) FIELD(struct fm_settings, member), .scope = FM_SCOPE_CASE
+#define RUN(member) FIELD(struct fm_options, member), .scope = FM_SCOPE_RUN
+#define INVOCATION(member) FIELD(struct fm_options, member), .scope = FM_SCOPE_INVOCATION
+
+#define SWITCH .type = FM_TYPE_SWITCH
+#define COUNT(least, most) .type = FM_TYPE_COUNT, .value = "N", .min = (least), .max = (most)
+#define SIZE(least, most) .type = FM_TYPE_SIZE, .value = "SIZE", .min = (least), .max = (most)
+#define TIME(least) .type = FM_TYPE_TIME, .value = "TIME", .min = (least), .max = MONTH
+#define RATE .type = FM_TYPE_RATE, .value = "RATE"
+#define PERCENT(least, most) \
+	.type = FM_TYPE_FRACTION, .value = "PERCENT", .min = (least), .max = (most)
+#define CHOICE(names) .type = FM_TYPE_CHOICE, .choices = (names)
+#define TEXT(what) .type = FM_TYPE_TEXT, .value = (what)
+#define POINTER(what) .type = FM_TYPE_POINTER, .value = (what)
+
+#define MILLISECOND UINT64_C(1000000)
+#define MONTH (MILLISECOND * 1000 * 3600 * 24 * 30)
+#define MANY (UINT64_C(1) << 53)
+#define MEBI (UINT64_C(1) << 20)
+#define GIBI (UINT64_C(1) << 30)
+#define QUOTED(text) #text
+#define AS_TEXT(macro) QUOTED(macro)
+
+/* clang-format off */
+const struct fm_setting fm_setting_table[] = {
+	{"provider", .letter = 'p', CASE(provider), TEXT("NAME[/ENDPOINT]"), .read = fm_read_provider,
+	 .commands = PLACING, .lists = PLACING, .heading = "What to measure",
+	 .help = "provider or stack, such as tcp or verbs+rxm (default: the best usable one)"},
+	{"endpoint", .letter = 'e', CASE(endpoint), CHOICE(fm_endpoint_names), .commands = PLACING,
+	 .help = "endpoint type (default: the provider's native one)"},
+	{"device", .letter = 'd', CASE(device), TEXT("NAME"), .commands = PLACING,
+	 .help = "device or interface (default: the nearest)"},
+	{"cpus", CASE(cpus), TEXT("LIST"), .commands = PLACING,
+	 .help = "CPUs to run on, such as 0-3,8 (default: the inherited binding)"},
+	{"pattern", CASE(pattern), CHOICE(fm_pattern_names), .initial = "flows",
+	 .commands = ON(BANDWIDTH), .help = "who sends to whom"},
+	{"op", .letter = 'o', CASE(op), CHOICE(fm_op_names), .initial = "send",
+	 .commands = TRAFFIC | ON(INFO), .lists = SERIES, .help = "operation"},
+	{"size", .letter = 's', CASE(size), SIZE(1, GIBI), .initial = "64KiB",
+	 .commands = MEASURING, .lists = MEASURING, .help = "bytes in a message"},
+	{"all-sizes", .letter = 'a', .scope = FM_SCOPE_RUN, .type = FM_TYPE_SHORTHAND,
+	 .commands = SERIES | ON(COMPARE), .help = "the same as --size " FM_ALL_SIZES},
+	{"verify", CASE(verify), SWITCH, .commands = MEASURING,
+	 .help = "check sender, sequence and every byte where the data lands"},
+	{"seed", CASE(seed), COUNT(0, UINT64_MAX), .initial = "1", .commands = MEASURING,
+	 .help = "seed of every random choice"},
+
+	{"workload", CASE(workload), CHOICE(fm_workload_names), .initial = "count",
+	 .commands = TABLES, .lists = TABLES, .heading = "The shared state table",
+	 .help = "what the members do"},
+	{"row-size", CASE(row_size), SIZE(8, 16 * MEBI), .initial = "64", .commands = TABLES,
+	 .lists = TABLES, .help = "bytes of its row that a member puts"},
+	{"predicates", CASE(predicates), COUNT(1, MEBI), .initial = "1", .commands = TABLES,
+	 .lists = TABLES, .help = "predicates that each member evaluates"},
+	{"slots", CASE(slots), COUNT(1, 65536), .initial = "16", .commands = TABLES,
+	 .help = "messages in a multicast sender's ring"},
+	{"senders", CASE(senders), CHOICE(fm_senders_names), .initial = "one", .commands = TABLES,
+	 .help = "which members multicast"},
+
+	{"iterations", .letter = 'n', CASE(iterations), COUNT(1, MANY), .commands = MEASURING,
+	 .heading = "How long", .help = "measure exactly this many operations of each initiator"},
+	{"duration", .letter = 'D', CASE(duration_ns), TIME(1000), .initial = "1s",
+	 .commands = REACHING, .help = "measure each case and repeat for this long"},
+	{"warmup", .letter = 'w', CASE(warmup_ns), TIME(0), .initial = "200ms", .needs_unit = true,
+	 .commands = REACHING, .help = "run for this long before measuring"},
+	{"delay", CASE(delay_ns), TIME(0), .commands = SERIES | ON(SST),
+	 .help = "wait for this long before the warm-up"},
+	{"cooldown", CASE(cooldown_ns), TIME(0), .commands = SERIES,
+	 .help = "keep up the load for this long after measuring"},
+	{"drain", CASE(drain_ns), TIME(1), .commands = TRAFFIC,
+	 .help = "longest wait for the last operations (default: while they keep completing)"},
+	{"allow-unfinished", CASE(allow_unfinished), SWITCH, .commands = SERIES,
+	 .help = "count operations left after the drain without failing the case"},
+	{"max-ops", CASE(max_ops), COUNT(1, MANY), .commands = SERIES,
+	 .help = "end early after this many operations of each initiator"},
+	{"min-completions", CASE(min_completions), COUNT(1, MANY), .commands = SERIES,
+	 .help = "fail a case that completes fewer operations"},
+	{"repeat", CASE(repeat), COUNT(1, 10000), .initial = "1", .commands = MEASURING,
+	 .help = "measure each case this many times"},
+	{"precision", RUN(precision), PERCENT(100, 1000000), .commands = REPEATING,
+	 .help = "repeat until the 95% interval is this tight"},
+	{"time-limit", RUN(time_limit_ns), TIME(MILLISECOND), .initial = "60s",
+	 .commands = REPEATING, .help = "stop repeating for --precision after this long"},
+	{"timeout", CASE(timeout_ns), TIME(10 * MILLISECOND), .initial = "10s",
+	 .commands = PLACING | ON(SERVE), .help = "longest wait for a peer"},
+
+	{"depth", .letter = 't', CASE(depth), COUNT(1, MEBI), .initial = "64", .commands = TRAFFIC,
+	 .heading = "Load", .help = "most uncompleted operations on each endpoint"},
+	{"total-depth", CASE(total_depth), COUNT(1, GIBI), .commands = QUEUED | ON(LOAD),
+	 .help = "most uncompleted operations of each initiator"},
+	{"window", CASE(window), CHOICE(fm_window_names), .initial = "sliding", .commands = QUEUED,
+	 .help = "post as each operation completes, or only when all have"},
+	{"rate", CASE(rate), RATE, .commands = STREAMS,
+	 .help = "open loop: each initiator offers this, such as 1000/s or 5Gb/s"},
+	{"arrival", CASE(arrival), CHOICE(fm_arrival_names), .initial = "fixed",
+	 .commands = STREAMS | ON(LOAD), .help = "gaps between an open loop's operations"},
+	{"backlog", CASE(backlog), COUNT(1, 16 * MEBI), .initial = "65536",
+	 .commands = STREAMS | ON(LOAD),
+	 .help = "operations that may wait in each thread of an open loop before it drops"},
+	{"batch", CASE(batch), COUNT(1, MEBI), .initial = "1", .commands = QUEUED | ON(LOAD),
+	 .help = "operations posted together"},
+	{"signal-every", CASE(signal_every), COUNT(1, MEBI), .initial = "1",
+	 .commands = QUEUED | ON(LOAD), .help = "ask for a completion only this often"},
+	{"inject", CASE(inject), .type = FM_TYPE_INJECT, .value = "SIZE|auto|off", .max = GIBI,
+	 .initial = "auto", .commands = TRAFFIC, .help = "inject messages up to this size"},
+	{"completion", CASE(completion), CHOICE(fm_level_names), .initial = "auto",
+	 .commands = TRAFFIC, .help = "how far an operation has got when it completes"},
+	{"bidirectional", .letter = 'b', CASE(bidirectional), SWITCH,
+	 .commands = STREAMS | ON(COMPARE) | ON(LOAD), .help = "run each flow in both directions"},
+	{"choice", CASE(choice), CHOICE(fm_choice_names), .initial = "round-robin",
+	 .commands = STREAMS | ON(LOAD), .help = "which endpoint takes the next operation"},
+	{"degree", CASE(degree), COUNT(1, FM_MAX_AGENTS), .commands = STREAMS,
+	 .help = "sources in each round of an incast (default: all)"},
+	{"rest", CASE(rest_ns), TIME(0), .needs_unit = true, .commands = STREAMS,
+	 .help = "pause between the rounds of an incast"},
+
+	{"endpoints", .letter = 'q', CASE(endpoints), COUNT(1, 65536), .initial = "1",
+	 .commands = TRAFFIC, .heading = "Resources", .help = "endpoints to each flow"},
+	{"threads", CASE(threads), COUNT(1, 256), .initial = "1", .commands = TRAFFIC,
+	 .help = "threads on each agent, which share out its endpoints"},
+	{"contexts", CASE(contexts), COUNT(1, 256), .commands = TRAFFIC,
+	 .help = "use a scalable endpoint with this many contexts, each with a thread"},
+	{"tx-size", CASE(tx_size), COUNT(1, MANY), .commands = MEASURING | ON(INFO),
+	 .help = "entries in a transmit queue"},
+	{"rx-size", CASE(rx_size), COUNT(1, MANY), .commands = MEASURING | ON(INFO),
+	 .help = "entries in a receive queue"},
+	{"cq-size", CASE(cq_size), COUNT(1, GIBI), .commands = MEASURING,
+	 .help = "entries in a completion queue"},
+	{"iov", CASE(iov), COUNT(1, MEBI), .commands = TRAFFIC,
+	 .help = "post each message in this many segments"},
+	{"receives", CASE(receives), COUNT(1, MEBI), .commands = TRAFFIC,
+	 .help = "receives to keep posted on each endpoint"},
+	{"shared-rx", CASE(shared_rx), SWITCH, .commands = TRAFFIC,
+	 .help = "let endpoints share one receive context"},
+	{"multi-recv", CASE(multi_recv), SWITCH, .commands = TRAFFIC,
+	 .help = "receive into slabs that hold many messages"},
+	{"cq", CASE(cq), CHOICE(fm_cq_scope_names), .initial = "shared", .commands = TRAFFIC,
+	 .help = "a completion queue to each thread, or to each endpoint"},
+	{"wait", CASE(wait), CHOICE(fm_wait_names), .initial = "poll", .commands = TRAFFIC,
+	 .help = "spin or sleep while waiting for completions"},
+	{"domain", CASE(domain), CHOICE(fm_domain_scope_names), .initial = "thread",
+	 .commands = TRAFFIC, .help = "what gets a domain of its own"},
+	{"regions", CASE(regions), COUNT(1, 65536), .initial = "1", .commands = TRAFFIC,
+	 .help = "memory regions to each endpoint, used in turn"},
+	{"working-set", CASE(working_set), SIZE(1, 1024 * GIBI), .commands = TRAFFIC,
+	 .help = "bytes of buffers that each endpoint cycles through"},
+	{"fresh-payload", CASE(fresh_payload), SWITCH, .commands = TRAFFIC,
+	 .help = "write the payload anew for each operation"},
+	{"huge-pages", CASE(huge_pages), SWITCH, .commands = MEASURING,
+	 .help = "put buffers on huge pages"},
+	{"traffic-class", CASE(traffic_class), TEXT("CLASS"), .read = fm_read_traffic_class,
+	 .commands = MEASURING, .help = "a class such as low-latency or bulk-data, or dscp:N"},
+
+	{"time-ops", CASE(time_ops), SWITCH, .commands = QUEUED, .heading = "Statistics",
+	 .help = "time each operation of a closed loop"},
+	{"interval", CASE(interval_ns), TIME(MILLISECOND), .initial = "1s", .commands = MEASURING,
+	 .help = "length of the intervals that are reported while running"},
+	{"trace", CASE(trace), COUNT(0, 100000), .commands = SERIES,
+	 .help = "keep this many single operations of each thread"},
+
+	{"baseline", RUN(baseline), POINTER("NAME"), .commands = ON(COMPARE),
+	 .heading = "This command", .help = "provider that ratios refer to (default: verbs)"},
+	{"tune", RUN(tune), SWITCH, .commands = ON(BANDWIDTH),
+	 .help = "search for the fastest depth, batch, inject, signalling and window"},
+	{"min-bandwidth", RUN(min_bandwidth), RATE, .commands = ON(SCAN),
+	 .help = "call a link below this bad, such as 90Gb/s (default: judge by the median)"},
+	{"max-latency", RUN(max_latency_ns), TIME(1), .needs_unit = true, .commands = ON(SCAN),
+	 .help = "call a link above this bad (default: judge by the median)"},
+	{"all-devices", RUN(all_devices), SWITCH, .commands = ON(SCAN),
+	 .help = "scan on every device"},
+	{"slo", RUN(slo), POINTER("PERCENTILE=TIME"), .commands = ON(LOAD),
+	 .help = "find the highest rate that meets this, such as p99=50us"},
+	{"background", RUN(background), SWITCH, .commands = ON(LOAD),
+	 .help = "give latency under background load over idle latency"},
+	{"steps", RUN(steps), COUNT(1, 100), .commands = ON(LOAD),
+	 .help = "rates to try up to saturation"},
+	{"topology", INVOCATION(topology), POINTER("FILE"), .commands = ON(INFO) | ON(DOCTOR),
+	 .help = "use this hwloc XML file in place of this machine"},
+	{"metric", INVOCATION(metric), POINTER("NAME"), .commands = ON(DIFF),
+	 .help = "figure to judge, such as p99 (default: each case's headline figure)"},
+	{"tolerance", INVOCATION(tolerance), PERCENT(0, 10000000), .initial = "5%",
+	 .commands = ON(DIFF), .help = "change that does not count as a regression"},
+
+	{"agents", RUN(agents), COUNT(2, FM_MAX_AGENTS), .commands = MEASURING, .heading = "Hosts",
+	 .help = "agents to start on this machine"},
+	{"hosts", INVOCATION(hosts), POINTER("LIST"), .commands = REACHING,
+	 .help = "hosts that run fabmark serve, such as a,b,node[01-16] or @FILE"},
+	{"ssh", INVOCATION(ssh), SWITCH, .commands = REACHING,
+	 .help = "start the agents on the hosts through ssh"},
+	{"ssh-command", INVOCATION(ssh_command), POINTER("COMMAND"), .commands = REACHING,
+	 .help = "what --ssh runs in place of ssh"},
+	{"remote-program", INVOCATION(remote_program), POINTER("FILE"), .commands = REACHING,
+	 .help = "where --ssh finds fabmark on the hosts"},
+	{"listen", INVOCATION(listen), POINTER("ADDRESS"), .commands = REACHING | ON(SERVE),
+	 .help = "address for control connections to come to (default: every interface)"},
+	{"port", INVOCATION(port), COUNT(0, 65535), .initial = AS_TEXT(FM_DEFAULT_PORT),
+	 .commands = REACHING | ON(SERVE), .help = "TCP port of fabmark serve"},
+	{"key-file", INVOCATION(key_file), POINTER("FILE"), .commands = REACHING | ON(SERVE),
+	 .help = "key that both ends hold (default: ~/.config/fabmark/key)"},
+
+	{"json", INVOCATION(json), POINTER("FILE"), .commands = PLACING | ON(DIFF) | ON(REPORT),
+	 .heading = "Output", .help = "write the result as JSON; - is standard output"},
+	{"csv", INVOCATION(csv), POINTER("FILE"), .commands = MEASURING | ON(REPORT),
+	 .help = "write a line for each case; - is standard output"},
+	{"json-lines", INVOCATION(json_lines), POINTER("FILE"), .commands = MEASURING,
+	 .help = "write each interval as it comes"},
+	{"output", .letter = 'O', INVOCATION(output), POINTER("FILE"), .commands = ON(REPORT),
+	 .help = "write one self-contained HTML page"},
+	{"dry-run", INVOCATION(dry_run), SWITCH, .commands = SERIES | ON(SST),
+	 .help = "print each agent's plan and the expected time and memory, and run nothing"},
+	{"quiet", INVOCATION(quiet), SWITCH, .commands = REACHING | ON(SERVE),
+	 .help = "show no progress"},
+	{NULL},
+};
+
+const char *const fm_command_names[] = {
+	"compare", "latency", "bandwidth", "info", "serve", "run", "scan", "sst", "load", "diff",
+	"report", "doctor", "agent", NULL,
+};
+
+const struct fm_command_row fm_command_table[FM_COMMAND_COUNT] = {
+	{"[HOST]", "Compare the usable providers on the same work", 0, 1, NULL},
+	{"[HOST]", "Measure the latency of a ping-pong", 0, 1, "pingpong"},
+	{"[HOST]", "Measure the bandwidth and message rate of a stream", 0, 1, "flows"},
+	{"", "Show providers, devices and limits, and which device would be chosen", 0, 0, NULL},
+	{"", "Stay up and serve runs from other hosts", 0, 0, NULL},
+	{"FILE", "Run an experiment file, or a saved result again", 1, 1, NULL},
+	{"", "Measure all pairs of hosts, and name the bad host or link", 0, 0, NULL},
+	{"", "Measure what replicated shared state costs", 0, 0, "sst"},
+	{"[HOST]", "Measure latency against offered load, up to saturation", 0, 1, NULL},
+	{"OLD NEW", "Tell whether a result is worse than an earlier one", 2, 2, NULL},
+	{"RESULT...", "Show saved results, as tables or as one HTML page", 1, SIZE_MAX, NULL},
+	{"[HOST]", "Find out why the fabric is broken or slow", 0, 1, NULL},
+	{"", "Serve one run on standard input and output, for --ssh", 0, 0, NULL},
+};
+/* clang-format on */

@@ -1,0 +1,126 @@
+/* The rows behind settings.h, and the reading of their values. */
+#ifndef FABMARK_PLAN_TABLE_H
+#define FABMARK_PLAN_TABLE_H
+
+#include <stdio.h>
+
+#include "fabmark/settings.h"
+
+enum { FM_MAX_POINTS = 4096 };
+
+enum fm_type {
+	FM_TYPE_SWITCH,
+	FM_TYPE_COUNT,
+	FM_TYPE_SIZE,
+	FM_TYPE_TIME,
+	FM_TYPE_INJECT, /* A size, auto or off. */
+	FM_TYPE_RATE,
+	FM_TYPE_FRACTION,
+	FM_TYPE_CHOICE,
+	FM_TYPE_TEXT,	   /* An array in the settings. */
+	FM_TYPE_POINTER,   /* A pointer in the options. */
+	FM_TYPE_SHORTHAND, /* A switch with no field: it stands for another setting's value. */
+};
+
+enum fm_scope {
+	FM_SCOPE_CASE,	     /* In struct fm_settings. */
+	FM_SCOPE_RUN,	     /* In struct fm_options, and saved in results. */
+	FM_SCOPE_INVOCATION, /* In struct fm_options, and only from the command line. */
+};
+
+struct fm_setting {
+	const char *name;
+	const char *value; /* What help calls it. A choice lists its names instead. */
+	const char *help;
+	const char *initial; /* The default, as a user would type it. */
+	const char *heading; /* Help starts a new group here. */
+	const char *field;
+	size_t offset, size;
+	enum fm_scope scope;
+	enum fm_type type;
+	uint64_t min, max; /* Of a fraction, in millionths. */
+	const char *const *choices;
+	/* Instead of the type's own reading. `base` is the structure that holds the field. */
+	int (*read)(void *base, const char *text, struct fm_error *error);
+	unsigned commands; /* Those that take it, as bits. */
+	unsigned lists;	   /* Those that take a list of values. */
+	char letter;
+	bool needs_unit; /* A bare number of seconds would too often be a mistake. */
+};
+
+/* In the order of help. It ends with a row that has no name. */
+extern const struct fm_setting fm_setting_table[];
+
+struct fm_command_row {
+	const char *operands, *summary;
+	size_t min_operands, max_operands;
+	const char *pattern; /* Of a command that makes one kind of traffic. */
+};
+
+extern const struct fm_command_row fm_command_table[FM_COMMAND_COUNT];
+
+#define FM_ALL_SIZES "1..4MiB"
+
+static inline bool fm_setting_taken(const struct fm_setting *row, enum fm_command command)
+{
+	return (row->commands >> command & 1) != 0;
+}
+
+static inline bool fm_setting_has_value(const struct fm_setting *row)
+{
+	return row->type != FM_TYPE_SWITCH && row->type != FM_TYPE_SHORTHAND;
+}
+
+/* Letter case does not matter, and _ is as good as -. */
+bool fm_same_key(const char *a, const char *b);
+const struct fm_setting *fm_setting_find(const char *name);
+
+/* `base` is the structure that the row's scope names. Errors do not name the setting. */
+int fm_setting_read(const struct fm_setting *row, void *base, const char *text,
+		    struct fm_error *error);
+json_t *fm_setting_to_json(const struct fm_setting *row, const void *base);
+int fm_parse_switch(const char *text, bool *on, struct fm_error *error);
+/* A copy without the white space around it. */
+char *fm_trimmed(const char *text, size_t length);
+
+/* Checks "a,b" and "8..64" and appends each value to an array of texts. */
+int fm_setting_expand(const struct fm_setting *row, const char *text, json_t *values,
+		      struct fm_error *error);
+
+int fm_read_provider(void *base, const char *text, struct fm_error *error);
+int fm_read_traffic_class(void *base, const char *text, struct fm_error *error);
+
+/*
+ * A layer holds the settings of one level (a file's top, an entry, a sweep point, the flags), from
+ * name to one value's text. Stacking replaces what the upper one names or rules out.
+ */
+void fm_layer_stack(json_t *layer, const json_t *upper);
+int fm_layer_check(const json_t *layer, struct fm_error *error);
+/* The layer on top of the table's defaults and those of its pattern. */
+int fm_layer_settings(const json_t *layer, struct fm_settings *settings, struct fm_error *error);
+const char *fm_pattern_default(const char *pattern, const char *name);
+
+/* Finds the candidate nearest to a misspelt word. Starts with only `word` set. */
+struct fm_guess {
+	const char *word, *best;
+	size_t distance;
+};
+
+void fm_guess_offer(struct fm_guess *guess, const char *candidate);
+void fm_guess_offer_all(struct fm_guess *guess, const char *const *candidates);
+/* Adds "did you mean" to the error, or else `otherwise`. */
+void fm_guess_advise(const struct fm_guess *guess, const char *prefix, const char *otherwise,
+		     struct fm_error *error);
+void fm_join(const char *const *names, const char *separator, char *text, size_t size);
+
+void fm_print_help(FILE *out);
+void fm_print_command_help(FILE *out, enum fm_command command);
+void fm_print_completion(FILE *out);
+
+/* Makes the settings and the options that steer a run from `given`. */
+int fm_options_settle(struct fm_options *options, struct fm_error *error);
+/* Refuses, with the commands that would take it, a setting that this one does not. */
+int fm_setting_check_taken(const struct fm_setting *row, enum fm_command command,
+			   struct fm_error *error);
+
+#endif
