@@ -8,7 +8,7 @@ libfabmark_a_SOURCES =
 bin_PROGRAMS =
 check_PROGRAMS =
 dist_man_MANS =
-EXTRA_DIST = include/fabmark docs examples
+EXTRA_DIST = README.md quickstart include/fabmark docs examples
 CLEANFILES =
 
 include providers/Makefile.include
@@ -26,3 +26,7 @@ include src/topology/Makefile.include
 include src/worker/Makefile.include
 include man/Makefile.include
 include test/Makefile.include
+
+.PHONY: print-lint-flags
+print-lint-flags:
+	@echo -std=c11 -D_GNU_SOURCE $(DEFS) -I$(abs_builddir)/include -Iinclude -Isrc -I. $(DEPS_CFLAGS)
