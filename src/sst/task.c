@@ -1,0 +1,138 @@
+/* A member as its worker sees it: opened, connected, and asked for its report. */
+#include <stdlib.h>
+
+#include "sst/member.h"
+
+/* Survivors must have noticed a failure, and gone on, well before any other wait runs out. */
+enum { FAILURE_TIMEOUTS_IN_TIMEOUT = 5 };
+
+static const struct fm_sst_workload *const workloads[] = {
+	[FM_WORKLOAD_COUNT] = &fm_sst_count,
+	[FM_WORKLOAD_DETECT] = &fm_sst_detect,
+	[FM_WORKLOAD_MULTICAST] = &fm_sst_multicast,
+	[FM_WORKLOAD_FAILURE] = &fm_sst_stopping,
+};
+
+/* A table opens domains of its own. */
+static void add_needs(const struct fm_share *share, struct fm_needs *needs)
+{
+	(void)share;
+	(void)needs;
+}
+
+/* The number of members, if the agent is not one of them. */
+static uint32_t row_of(const struct fm_share *share, uint32_t agent)
+{
+	uint32_t row = 0;
+
+	while (row < share->members.count && share->members.agents[row] != agent)
+		row++;
+	return row;
+}
+
+static int open_table(struct fm_member *member, struct fm_error *error)
+{
+	const struct fm_task_setup *setup = member->setup;
+	struct fm_sst_spec spec = {
+		.offer = setup->offer,
+		.clock = setup->clock,
+		.members = (uint32_t)setup->share->members.count,
+		.self = row_of(setup->share, setup->share->agent),
+		.failure_timeout_ns = member->failure_timeout_ns,
+		.tx_size = member->settings->tx_size,
+		.rx_size = member->settings->rx_size,
+		.crowded = setup->crowded,
+		.upcall = fm_member_upcall,
+		.argument = member,
+	};
+
+	member->workload->lay_out(member, &spec.layout);
+	member->finished = fm_sst_layout_add(&spec.layout, "finished", sizeof(uint64_t), 1);
+	if (fm_sst_open(&spec, &member->table, error) < 0) {
+		if (spec.layout.size > FM_SST_MAX_ROW)
+			fm_error_advise(error, "lower --size or --slots");
+		return -1;
+	}
+	member->view = fm_sst_view(member->table);
+	return 0;
+}
+
+static int open_member(const struct fm_task_setup *setup, void **task, json_t *mail,
+		       struct fm_error *error)
+{
+	const struct fm_share *share = setup->share;
+	struct fm_member *member = fm_alloc(1, sizeof(*member));
+
+	*task = member;
+	*member = (struct fm_member){
+		.setup = setup,
+		.clock = setup->clock,
+		.settings = &share->settings,
+		.workload = workloads[share->settings.workload],
+		.live = (uint32_t)share->members.count,
+		.failure_timeout_ns = share->settings.timeout_ns / FAILURE_TIMEOUTS_IN_TIMEOUT,
+		.upcalls = fm_alloc(share->members.count, sizeof(*member->upcalls)),
+	};
+	if (open_table(member, error) < 0)
+		return -1;
+	for (uint32_t row = 0; row < member->view->members; row++) {
+		json_t *body = NULL;
+
+		if (row == member->view->self)
+			continue;
+		if (fm_sst_introduce(member->table, row, &body, error) < 0)
+			return -1;
+		json_array_append_new(mail, json_pack("{sI so}", "to",
+						      (json_int_t)fm_member_agent(member, row),
+						      "body", body));
+	}
+	if (member->view->over_messages)
+		fm_notice(setup->notices, "sst-over-messages",
+			  "%s has no one-sided writes, so the table travels in messages, with "
+			  "recovery from loss and reordering",
+			  setup->offer->provider);
+	if (setup->common)
+		fm_notice(setup->notices, "sst-own-domain",
+			  "a table has domains of its own, whatever --domain says");
+	return 0;
+}
+
+static int deliver(void *task, uint32_t from, const json_t *body, struct fm_error *error)
+{
+	struct fm_member *member = task;
+
+	if (fm_sst_meet(member->table, row_of(member->setup->share, from), body, error) == 0)
+		return 0;
+	fm_error_locate(error, "%s", fm_task_peer_name(member->setup, from));
+	return -1;
+}
+
+static int connect_member(void *task, uint32_t *waiting_for, struct fm_error *error)
+{
+	struct fm_member *member = task;
+	uint32_t row = 0;
+	int connected = fm_sst_connect(member->table, &row, error);
+
+	*waiting_for = fm_member_agent(member, row);
+	return connected;
+}
+
+static void close_member(void *task)
+{
+	struct fm_member *member = task;
+
+	fm_sst_close(member->table);
+	free(member->sent_at);
+	free(member->upcalls);
+	free(member);
+}
+
+const struct fm_task_kind fm_sst_task = {
+	.needs = add_needs,
+	.open = open_member,
+	.deliver = deliver,
+	.connect = connect_member,
+	.step = fm_member_step,
+	.report = fm_member_report,
+	.close = close_member,
+};
