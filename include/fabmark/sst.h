@@ -69,7 +69,8 @@ struct fm_sst_spec {
 	const struct fm_clock *clock; /* Outlives the table. */
 	struct fm_sst_layout layout;
 	uint32_t members, self;
-	const struct fm_sst_group *failed; /* Frozen from the start, with no upcall; NULL for none. */
+	const struct fm_sst_group
+		*failed; /* Frozen from the start, with no upcall; NULL for none. */
 	uint64_t failure_timeout_ns;
 	uint64_t tx_size, rx_size; /* 0 to leave them to the table. */
 	bool crowded;		   /* Yield the CPU whenever idle. */

@@ -71,7 +71,7 @@ struct fm_task_kind {
 	void (*close)(void *task);
 };
 
-extern const struct fm_task_kind fm_traffic_task;
+extern const struct fm_task_kind fm_traffic_task, fm_sst_task;
 
 /* The agent as the user named it. */
 static inline const char *fm_task_peer_name(const struct fm_task_setup *setup, uint32_t agent)

@@ -51,8 +51,8 @@ static void retire_some(struct fm_frames *frames, uint32_t count, uint64_t now)
 	if (frames->timed_at != 0 && frames->timed - frames->oldest < count) {
 		uint64_t sample = now - frames->timed_at;
 
-		frames->round_trip = frames->round_trip ? (7 * frames->round_trip + sample) / 8 :
-							  sample;
+		frames->round_trip =
+			frames->round_trip ? (7 * frames->round_trip + sample) / 8 : sample;
 		frames->backed_off = 0;
 		frames->timed_at = 0;
 	}

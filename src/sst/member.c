@@ -113,10 +113,10 @@ static void probe(struct fm_member *member)
 	if (fm_sst_barrier_passed(member->table, NULL, &silent)) {
 		get_ready(member);
 	} else if (member->stuck_ns >= member->settings->timeout_ns) {
-		fm_error_set(&member->failure.error, FM_FAILED,
-			     "no data passed to and from %s in %g s; %s",
-			     fm_member_name(member, silent),
-			     (double)member->settings->timeout_ns / 1e9, member->view->silence_advice);
+		fm_error_set(
+			&member->failure.error, FM_FAILED,
+			"no data passed to and from %s in %g s; %s", fm_member_name(member, silent),
+			(double)member->settings->timeout_ns / 1e9, member->view->silence_advice);
 		fail(member, fm_member_agent(member, silent));
 	}
 }
@@ -180,8 +180,11 @@ static void work(struct fm_member *member, bool stop)
 	struct fm_rounds *rounds = &member->rounds;
 
 	rounds->closed |= stop;
-	if (!rounds->opened)
+	if (!rounds->opened) {
 		fm_meter_usage_begin(rounds->meter, fm_clock_now(member->clock));
+		member->retries_before = member->view->retries;
+	}
+	rounds->tally.retries = member->view->retries - member->retries_before;
 	fm_rounds_keep_time(rounds, member->view->now);
 	if (fm_rounds_over(rounds))
 		finish(member, FM_MEMBER_HELPING);

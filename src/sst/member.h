@@ -56,13 +56,13 @@ struct fm_member {
 	uint64_t failure_timeout_ns;
 	uint64_t start_at;
 	uint64_t progress, stuck_ns;
-	uint64_t verified_bytes;
+	uint64_t verified_bytes, retries_before;
 	bool excluded;
 	struct fm_upcall {
 		uint32_t row;
 		uint64_t silence_ns;
 		const char *cause;
-	} *upcalls;
+	} * upcalls;
 	uint32_t upcall_count;
 	struct fm_failure failure;
 };

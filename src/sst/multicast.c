@@ -9,7 +9,8 @@
 static void lay_out(struct fm_member *member, struct fm_sst_layout *layout)
 {
 	const struct fm_settings *settings = member->settings;
-	uint64_t size = settings->verify ? FM_MAX(settings->size, FM_LEAST_PAYLOAD) : settings->size;
+	uint64_t size =
+		settings->verify ? FM_MAX(settings->size, FM_LEAST_PAYLOAD) : settings->size;
 
 	member->payload = fm_sst_layout_add(layout, "slots", fm_round_up(size, sizeof(uint64_t)),
 					    settings->slots);
@@ -112,12 +113,12 @@ static void end_rounds(void *argument)
 	bool times = sends(member, member->view->self);
 	uint64_t ended = member->rounds.ended - member->rounds_base;
 
-	for (uint64_t last = FM_MIN(received_by_all(member),
-				    member->rounds.begun - member->rounds_base);
+	for (uint64_t last =
+		     FM_MIN(received_by_all(member), member->rounds.begun - member->rounds_base);
 	     ended < last; ended++)
 		fm_rounds_end(&member->rounds,
-			      times ? member->sent_at[ended % member->payload.count] : FM_NEVER, now,
-			      member->put_bytes * senders);
+			      times ? member->sent_at[ended % member->payload.count] : FM_NEVER,
+			      now, member->put_bytes * senders);
 }
 
 static bool has_free_slot(void *argument)

@@ -107,8 +107,9 @@ static int open_port(struct fm_sst *table, struct fm_error *error)
 		table->view.silence_advice = fm_domain_silence_advice(port->domain);
 		if (choose_sizes(table, error) < 0)
 			return -1;
-		table->slots = fm_alloc((size_t)peer_count(table) * (table->window + table->receives),
-					sizeof(*table->slots));
+		table->slots =
+			fm_alloc((size_t)peer_count(table) * (table->window + table->receives),
+				 sizeof(*table->slots));
 	}
 	if (fm_cq_open(port->domain, table->view.cq.granted, &port->cq, error) < 0)
 		return -1;

@@ -5,7 +5,10 @@
 
 enum {
 	COMPLETIONS = 16,
-	POLLS_PER_TENDING = 64,
+	/* Reading the clock in every poll would slow the reaction to a put. */
+	EFFORT_PER_TENDING = 64,
+	BYTES_PER_EFFORT = 1024,
+	PREDICATES_PER_EFFORT = 16,
 };
 
 /* An injected write's error names no slot. Its peer's silence will tell instead. */
@@ -41,9 +44,9 @@ static inline bool drain(struct fm_sst *table, struct fm_sst_port *port)
 	if (port->only && !port->only->live)
 		return false;
 
-	ssize_t count = table->guard.armed ?
-				fm_guarded_poll(&port->reader, completions, COMPLETIONS) :
-				fm_cq_poll(&port->reader, completions, COMPLETIONS);
+	ssize_t count = table->guard.armed
+				? fm_guarded_poll(&port->reader, completions, COMPLETIONS)
+				: fm_cq_poll(&port->reader, completions, COMPLETIONS);
 
 	if (FM_LIKELY(count == FM_AGAIN))
 		return false;
@@ -67,6 +70,7 @@ static inline bool publish(struct fm_sst *table, struct fm_sst_link *link)
 	if (link->consumed == before)
 		return false;
 	link->heard = true;
+	table->effort += (link->consumed - before) / BYTES_PER_EFFORT;
 	table->unsettled = true;
 	return true;
 }
@@ -123,9 +127,10 @@ bool fm_sst_poll(struct fm_sst *table)
 	if (FM_UNLIKELY(table->upcalls_due))
 		fm_sst_make_upcalls(table);
 	busy |= fm_sst_predicates_evaluate(&table->predicates);
-	if (FM_UNLIKELY(table->polls_until_tending-- == 0)) {
+	table->effort += 1 + table->predicates.count / PREDICATES_PER_EFFORT;
+	if (FM_UNLIKELY(table->effort >= EFFORT_PER_TENDING)) {
 		/* Polls that yield can be far apart. */
-		table->polls_until_tending = table->spec.crowded ? 0 : POLLS_PER_TENDING;
+		table->effort = table->spec.crowded ? EFFORT_PER_TENDING : 0;
 		fm_sst_tend(table);
 	}
 	if (table->unsettled)

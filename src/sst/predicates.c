@@ -47,6 +47,7 @@ uint64_t fm_sst_when(struct fm_sst_predicates *predicates, enum fm_sst_firing fi
 	append_trigger(&added, (struct trigger){trigger, argument});
 	list->items = fm_resize(list->items, list->count + 1, sizeof(added));
 	list->items[list->count++] = added;
+	predicates->count++;
 	return added.handle;
 }
 
@@ -83,7 +84,7 @@ bool fm_sst_remove(struct fm_sst_predicates *predicates, uint64_t handle)
 	return true;
 }
 
-static void reclaim(struct fm_sst_predicate_list *list)
+static size_t reclaim(struct fm_sst_predicate_list *list)
 {
 	size_t kept = 0;
 
@@ -94,6 +95,7 @@ static void reclaim(struct fm_sst_predicate_list *list)
 			free(list->items[i].triggers);
 	}
 	list->count = kept;
+	return kept;
 }
 
 static inline bool scan(struct fm_sst_predicates *predicates, enum fm_sst_firing firing,
@@ -138,8 +140,9 @@ bool fm_sst_predicates_evaluate(struct fm_sst_predicates *predicates)
 		fired |= scan(predicates, FM_SST_TRANSITION, transition);
 	}
 	if (FM_UNLIKELY(predicates->has_removed)) {
+		predicates->count = 0;
 		for (size_t firing = 0; firing < FM_SST_FIRINGS; firing++)
-			reclaim(&predicates->lists[firing]);
+			predicates->count += reclaim(&predicates->lists[firing]);
 		predicates->has_removed = false;
 	}
 	return fired;

@@ -10,6 +10,7 @@ struct fm_sst_predicates {
 		struct fm_sst_predicate *items;
 		size_t count;
 	} lists[FM_SST_FIRINGS];
+	size_t count; /* In all lists, with those not yet reclaimed. */
 	uint64_t last_handle;
 	bool started;
 	bool has_removed;

@@ -45,8 +45,8 @@ static void await(struct fm_sst *table, const struct fm_record *record, uint64_t
 		waiting = false;
 		FM_EACH_LIVE_LINK(link, table) {
 			if (link->awaited)
-				link->awaited = record ? !try_to_stage(table, link, *record) :
-							 link->confirmed < link->staged;
+				link->awaited = record ? !try_to_stage(table, link, *record)
+						       : link->confirmed < link->staged;
 			if (link->awaited && table->view.now >= deadline)
 				fm_sst_freeze_link(table, link, "it did not take a put in time");
 			waiting |= link->awaited;

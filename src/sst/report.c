@@ -8,13 +8,13 @@ static json_t *whole(uint64_t value)
 
 static json_t *details_of(const struct fm_member *member)
 {
-	json_t *details = json_pack(
-		"{ss si ss ss so so so}", "workload", fm_workload_names[member->settings->workload],
-		"members", (int)member->view->members, "transport",
-		member->view->over_messages ? "messages" : "writes", "timed", member->workload->timed,
-		"put_bytes", whole(member->put_bytes), "predicates",
-		whole(member->settings->predicates), "failure_timeout_ns",
-		whole(member->failure_timeout_ns));
+	json_t *details = json_pack("{ss si ss ss so so so}", "workload",
+				    fm_workload_names[member->settings->workload], "members",
+				    (int)member->view->members, "transport",
+				    member->view->over_messages ? "messages" : "writes", "timed",
+				    member->workload->timed, "put_bytes", whole(member->put_bytes),
+				    "predicates", whole(member->settings->predicates),
+				    "failure_timeout_ns", whole(member->failure_timeout_ns));
 
 	member->workload->describe(member, details);
 	return details;
@@ -26,10 +26,11 @@ static json_t *upcalls_of(const struct fm_member *member)
 
 	for (const struct fm_upcall *upcall = member->upcalls;
 	     upcall < member->upcalls + member->upcall_count; upcall++)
-		json_array_append_new(upcalls, json_pack("{so so ss}", "agent",
-							 whole(fm_member_agent(member, upcall->row)),
-							 "silence_ns", whole(upcall->silence_ns),
-							 "cause", upcall->cause));
+		json_array_append_new(upcalls,
+				      json_pack("{so so ss}", "agent",
+						whole(fm_member_agent(member, upcall->row)),
+						"silence_ns", whole(upcall->silence_ns), "cause",
+						upcall->cause));
 	return upcalls;
 }
 

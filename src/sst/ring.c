@@ -82,15 +82,17 @@ uint64_t fm_ring_pack(struct fm_ring ring, uint64_t position, const char *payloa
 	if (last == position)
 		return 0;
 	for (uint64_t at = position + FM_RING_BLOCK; at < last; at += FM_RING_BLOCK) {
-		block = (struct block){
-			load_word(payload, done, length), load_word(payload, done + 8, length),
-			load_word(payload, done + 16, length), load_word(payload, done + 24, length)};
+		block = (struct block){load_word(payload, done, length),
+				       load_word(payload, done + 8, length),
+				       load_word(payload, done + 16, length),
+				       load_word(payload, done + 24, length)};
 		block = masked(block, mask);
 		*block_at(&ring, at) = block;
 		sums = add(sums, block);
 		done += FM_RING_BLOCK;
 	}
-	block = (struct block){load_word(payload, done, length), load_word(payload, done + 8, length),
+	block = (struct block){load_word(payload, done, length),
+			       load_word(payload, done + 8, length),
 			       load_word(payload, done + 16, length), 0};
 	block = masked(block, mask);
 	block.d = fm_ring_stamp(position);

@@ -19,7 +19,7 @@ static bool is_time(void *argument)
 {
 	const struct fm_member *member = argument;
 
-	return member->view->now >= member->rounds.opens_at && !member->rounds.closed;
+	return member->view->now >= member->rounds.opens_at;
 }
 
 static void go_silent(void *argument)

@@ -53,8 +53,9 @@ struct fm_sst_link {
 	char *row;
 
 	struct fm_ring in;
-	uint64_t consumed, told; /* How far `in` is published, and how much of that the peer knows. */
-	uint32_t untold;	 /* Records, or over messages frames, that it does not know of. */
+	uint64_t consumed,
+		told;	 /* How far `in` is published, and how much of that the peer knows. */
+	uint32_t untold; /* Records, or over messages frames, that it does not know of. */
 
 	struct fm_ring out;
 	uint64_t staged, sent, confirmed;
@@ -109,7 +110,7 @@ struct fm_sst {
 	struct fm_sst_link *links; /* By row. The member's own is never live. */
 	struct fm_sst_port *ports;
 	uint32_t port_count;
-	uint32_t polls_until_tending;
+	uint64_t effort; /* Since the last tending, in idle polls. */
 	bool holding;
 	bool unsettled; /* Some link may have something to send. */
 	bool upcalls_due;

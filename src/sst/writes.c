@@ -43,8 +43,8 @@ static inline bool write_to(struct fm_sst *table, struct fm_sst_link *link, cons
 	transfer->remote_address =
 		link->remote_start + (uint64_t)((const char *)twin - link->memory.start);
 
-	ssize_t result = table->guard.armed ? fm_guarded_post(transfer, from, slot) :
-					      fm_post(transfer, from, slot);
+	ssize_t result = table->guard.armed ? fm_guarded_post(transfer, from, slot)
+					    : fm_post(transfer, from, slot);
 
 	if (FM_UNLIKELY(result != 0)) {
 		refused(table, link, result);
