@@ -225,3 +225,20 @@ void fm_agent_end(struct fm_agent *agent, uint64_t deadline, char *fate)
 	munmap(vitals, sizeof(*vitals));
 	*agent = (struct fm_agent){0};
 }
+
+int fm_agent_run(struct fm_loop *loop, struct fm_link *link, uint64_t timeout_ns,
+		 fm_worker_main_fn *worker_main, struct fm_error *error)
+{
+	struct fm_agent agent;
+	char fate[FM_FATE_SIZE];
+	int status = fm_agent_start(&agent, fm_link_input(link), fm_link_output(link), timeout_ns,
+				    worker_main, error);
+
+	fm_link_close(link);
+	if (status < 0)
+		return -1;
+	while (!fm_agent_is_over(&agent) && loop->interrupt != SIGTERM)
+		fm_loop_turn(loop, fm_agent_deadline(&agent));
+	fm_agent_end(&agent, 0, fate);
+	return *fate ? fm_fail(error, FM_FAILED, "the agent %s", fate) : 0;
+}

@@ -9,8 +9,6 @@
 
 #include "control/member.h"
 
-/* How long a process whose connection has closed may take to exit, and all may take to leave. */
-#define EXIT_GRACE_NS (500 * FM_MILLISECOND)
 #define CLOSE_GRACE_NS (3 * FM_SECOND)
 
 /* An event in waiting. Messages are parsed one at a time, as they are asked for. */
@@ -45,7 +43,7 @@ static void disconnect(struct fm_member *member, uint64_t deadline, struct fm_er
 	member->release = NULL;
 }
 
-static void lose(struct fm_member *member, uint64_t deadline, struct fm_error *cause)
+void fm_member_end(struct fm_member *member, uint64_t deadline, struct fm_error *cause)
 {
 	if (member->loss)
 		return;
@@ -64,7 +62,7 @@ void fm_member_lose(struct fm_member *member, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(cause.text, sizeof(cause.text), format, arguments);
 	va_end(arguments);
-	lose(member, 0, &cause);
+	fm_member_end(member, 0, &cause);
 }
 
 static void on_frame(void *owner, struct fm_frame *frame)
@@ -90,7 +88,7 @@ static void on_lost(void *owner, enum fm_link_loss loss)
 	struct fm_error closed = {FM_FAILED, "the control connection was closed"};
 
 	if (loss == FM_LINK_CLOSED)
-		lose(member, fm_monotonic() + EXIT_GRACE_NS, &closed);
+		fm_member_end(member, fm_monotonic() + FM_EXIT_GRACE_NS, &closed);
 	else if (loss == FM_LINK_SILENT)
 		fm_member_lose(member,
 			       "no sign of life within the timeout of %g s; "

@@ -107,3 +107,15 @@ void fm_loop_turn(struct fm_loop *loop, uint64_t deadline)
 	fm_timer_set(loop->alarm, deadline);
 	event_base_loop(loop->base, EVLOOP_ONCE);
 }
+
+void fm_event_close(struct event **event)
+{
+	if (!*event)
+		return;
+
+	int descriptor = event_get_fd(*event);
+
+	event_free(*event);
+	close(descriptor);
+	*event = NULL;
+}

@@ -30,4 +30,7 @@ void fm_loop_check_signals(struct fm_loop *loop);
 
 void fm_timer_set(struct event *timer, uint64_t deadline);
 
+/* Frees the event, if there is one, and closes its descriptor. */
+void fm_event_close(struct event **event);
+
 #endif

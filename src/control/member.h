@@ -6,8 +6,11 @@
 #include <sys/queue.h>
 
 #include "control/agent.h"
+#include "control/handshake.h"
+#include "control/hosts.h"
 
-enum { FM_MAX_AGENTS = 4096, FM_ADDRESS_SIZE = 64 };
+/* How long a process whose connection has closed may take to exit. */
+#define FM_EXIT_GRACE_NS (500 * FM_MILLISECOND)
 
 struct fm_member {
 	struct fm_fleet *fleet;
@@ -26,6 +29,7 @@ struct fm_member {
 struct fm_fleet {
 	struct fm_fleet_spec spec;
 	struct fm_loop loop;
+	struct fm_key key;
 	struct fm_member *members;
 	uint32_t size;
 	uint32_t awaited, linked; /* Members yet to join or be lost, and members with a link. */
@@ -42,15 +46,22 @@ int fm_fleet_create(const struct fm_fleet_spec *spec, struct fm_fleet **fleet,
 		    struct fm_error *error);
 /* Makes room for the members, each of which must then be named, and join or be lost. */
 void fm_fleet_enrol(struct fm_fleet *fleet, uint32_t size);
-/* Waits for them all until the deadline, and gives those that are still missing that cause. */
-int fm_fleet_await_quorum(struct fm_fleet *fleet, uint64_t deadline, const char *cause,
-			  struct fm_error *error);
+/* Waits for them all, for the timeout. Fails by naming who is missing, unless that is tolerated. */
+int fm_fleet_await_quorum(struct fm_fleet *fleet, struct fm_error *error);
 /* Makes a gathered fleet ready for use. No process may be forked after this. */
 int fm_fleet_commission(struct fm_fleet *fleet, struct fm_error *error);
 
 void fm_member_join(struct fm_member *member, struct fm_link *link);
+/* Loses the member, once. A process behind it has until the deadline to exit by itself. */
+void fm_member_end(struct fm_member *member, uint64_t deadline, struct fm_error *cause);
+/* The same, at once. */
 void fm_member_lose(struct fm_member *member, const char *format, ...) FM_PRINTF(2, 3);
 /* Forks an agent on this machine. */
 int fm_member_start_here(struct fm_member *member, struct fm_error *error);
+/* Has an agent on another host join, and gives a local agent 0 the leader's own address. */
+void fm_member_welcome(struct fm_member *member, struct fm_link *link,
+		       const struct fm_introduction *agent);
+/* Starts an agent on the host. The member joins or is lost as the loop turns. */
+void fm_member_start_by_ssh(struct fm_member *member, const struct fm_host *host);
 
 #endif

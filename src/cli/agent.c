@@ -1,0 +1,9 @@
+#include "cli/commands.h"
+#include "fabmark/fleet.h"
+#include "fabmark/protocol.h"
+
+enum fm_exit fm_command_agent(struct fm_options *options, struct fm_error *error)
+{
+	(void)options;
+	return fm_serve_stdio(fm_worker_main, error) < 0 ? fm_exit_for(error) : FM_EXIT_OK;
+}

@@ -1,0 +1,29 @@
+/* Reaching a listener without blocking: look-up, connection and handshake. */
+#ifndef FABMARK_CONTROL_DIAL_H
+#define FABMARK_CONTROL_DIAL_H
+
+#include "control/handshake.h"
+
+struct fm_dial;
+
+struct fm_dial_spec {
+	const char
+		*names; /* Either one host's name, or its numeric addresses with blanks between. */
+	uint16_t port;
+	const struct fm_key *key;
+	uint64_t timeout_ns; /* Only to tell the peer: the owner keeps the deadline. */
+	uint32_t rank;
+	fm_handshake_fn *done; /* Called from the loop. It may close the dial. */
+	void *owner;
+};
+
+struct fm_dial *fm_dial_open(struct event_base *base, const struct fm_dial_spec *spec);
+void fm_dial_close(struct fm_dial *dial);
+
+/* After success, hands the link over. */
+struct fm_link *fm_dial_take_link(struct fm_dial *dial);
+
+/* What it is still waiting for, and what to try; NULL once it is done. */
+const char *fm_dial_obstacle(const struct fm_dial *dial);
+
+#endif

@@ -1,0 +1,204 @@
+/* Starting an agent with ssh, whose standard input and output then carry the frames. */
+#include "control/ssh.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "control/member.h"
+
+/* Many logins at once cannot ask for passwords. */
+#define DEFAULT_COMMAND "ssh -T -o BatchMode=yes"
+#define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
+
+enum { MAX_CHATTER = 1 << 20, LAST_WORDS = 400, NOT_FOUND = 127 };
+
+struct login {
+	struct fm_member *member;
+	pid_t pid;
+	int complaints; /* ssh's standard error, a file in memory. */
+	struct event *chatter;
+	size_t skipped, matched;
+	struct fm_handshake handshake;
+};
+
+/* For the far shell, which may still expand a leading "~/". */
+static char *quote(const char *path)
+{
+	size_t home = strncmp(path, "~/", 2) == 0 ? 2 : 0;
+
+	if (!path[home + strspn(path + home, PLAIN)])
+		return fm_format("%s", path);
+
+	char *quoted = fm_alloc(4 * strlen(path) + 3, 1);
+	char *end = mempcpy(quoted, path, home);
+
+	*end++ = '\'';
+	for (const char *at = path + home; *at; at++)
+		end = *at == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, at, 1);
+	*end = '\'';
+	return quoted;
+}
+
+static char *remote_program(const struct fm_options *options)
+{
+	char own[PATH_MAX] = "";
+
+	if (options->remote_program)
+		return quote(options->remote_program);
+	return quote(readlink("/proc/self/exe", own, sizeof(own) - 1) > 0 ? own : "fabmark");
+}
+
+/* The user's command is shell text, as it is for git and rsync. All else goes as arguments. */
+static _Noreturn void become_ssh(const struct fm_options *options, const struct fm_host *host)
+{
+	char *script = fm_format("exec %s \"$@\"",
+				 options->ssh_command ? options->ssh_command : DEFAULT_COMMAND);
+	char *program = remote_program(options);
+
+	/* Away from the terminal, whose Ctrl-C is the leader's to act on. */
+	setsid();
+	if (host->port)
+		execl("/bin/sh", "sh", "-c", script, "sh", "-p", fm_format("%u", host->port),
+		      host->name, program, "agent", NULL);
+	else
+		execl("/bin/sh", "sh", "-c", script, "sh", host->name, program, "agent", NULL);
+	_exit(NOT_FOUND);
+}
+
+/* The end of what ssh and the far side complained of, on one line. */
+static void read_complaints(int file, char *text, size_t size)
+{
+	char raw[LAST_WORDS + 1] = "";
+	off_t end = lseek(file, 0, SEEK_END);
+	ssize_t length = pread(file, raw, LAST_WORDS, FM_MAX(end - LAST_WORDS, 0));
+
+	for (ssize_t i = 0; i < length; i++)
+		if (raw[i] == '\n' || raw[i] == '\r')
+			raw[i] = ' ';
+	while (length > 0 && (raw[length - 1] == ' ' || raw[length - 1] == '.'))
+		raw[--length] = '\0';
+	fm_copy_printable(text, size, raw);
+}
+
+static void release(struct fm_member *member, uint64_t deadline, struct fm_error *cause)
+{
+	struct login *login = member->carrier;
+	bool unanswered = login->chatter != NULL;
+	char complaints[LAST_WORDS + 1];
+	char fate[FM_FATE_SIZE];
+
+	fm_event_close(&login->chatter);
+	fm_link_close(login->handshake.link);
+	if (!fm_process_await(login->pid, deadline, NULL))
+		kill(-login->pid, SIGTERM);
+	if (fm_process_end(login->pid, 0, NULL, fate) && deadline)
+		fm_error_advise(cause, "ssh %s", fate);
+	read_complaints(login->complaints, complaints, sizeof(complaints));
+	if (*complaints)
+		fm_error_set(cause, cause->fault, "%s: %s", cause->text, complaints);
+	if (unanswered)
+		fm_error_advise(cause, "check that ssh logs in there without a question, and "
+				       "that --remote-program names fabmark's path there");
+	close(login->complaints);
+	free(login);
+}
+
+static void on_handshake(void *owner, const struct fm_introduction *agent,
+			 const struct fm_error *error)
+{
+	struct login *login = owner;
+	struct fm_link *link = login->handshake.link;
+
+	if (!agent) {
+		fm_member_lose(login->member, "%s", error->text);
+		return;
+	}
+	login->handshake.link = NULL;
+	fm_member_welcome(login->member, link, agent);
+}
+
+static void start_handshake(struct login *login, int socket)
+{
+	struct fm_fleet *fleet = login->member->fleet;
+
+	event_free(login->chatter);
+	login->chatter = NULL;
+	login->handshake =
+		(struct fm_handshake){.link = fm_link_open(fleet->loop.base, socket, socket),
+				      .key = &fleet->key,
+				      .done = on_handshake,
+				      .owner = login,
+				      .own.timeout_ns = fleet->spec.timeout_ns};
+	fm_handshake_call(&login->handshake);
+}
+
+/* Skips what login scripts print, a byte at a time so as to take nothing after the mark. */
+static void on_chatter(evutil_socket_t socket, short what, void *context)
+{
+	struct login *login = context;
+	ssize_t count = 0;
+	char byte = 0;
+
+	(void)what;
+	while (login->skipped++ < MAX_CHATTER &&
+	       (count = recv(socket, &byte, 1, MSG_DONTWAIT)) > 0) {
+		if (byte != FM_AGENT_MARK[login->matched])
+			login->matched = 0;
+		if (byte == FM_AGENT_MARK[login->matched] && !FM_AGENT_MARK[++login->matched]) {
+			start_handshake(login, socket);
+			return;
+		}
+	}
+	if (count < 0 && errno == EAGAIN)
+		return;
+	fm_member_end(login->member, fm_monotonic() + FM_EXIT_GRACE_NS,
+		      &(struct fm_error){FM_FAILED, "no agent started"});
+}
+
+static pid_t spawn(const struct fm_options *options, const struct fm_host *host, int socket,
+		   int complaints)
+{
+	pid_t pid = fm_process_fork(socket, complaints);
+
+	if (pid == 0) {
+		dup2(socket, STDIN_FILENO);
+		dup2(socket, STDOUT_FILENO);
+		dup2(complaints, STDERR_FILENO);
+		become_ssh(options, host);
+	}
+	return pid;
+}
+
+void fm_member_start_by_ssh(struct fm_member *member, const struct fm_host *host)
+{
+	struct fm_fleet *fleet = member->fleet;
+	int complaints = memfd_create("ssh", MFD_CLOEXEC);
+	int ends[2] = {-1, -1};
+	pid_t pid = -1;
+
+	if (complaints >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0)
+		pid = spawn(fleet->spec.options, host, ends[1], complaints);
+	if (pid < 0) {
+		fm_member_lose(member, "cannot start ssh: %s", strerror(errno));
+		close(complaints);
+		close(ends[0]);
+		close(ends[1]);
+		return;
+	}
+	dprintf(ends[0], "%s\n", fleet->key.text);
+	close(ends[1]);
+
+	struct login *login = fm_alloc(1, sizeof(*login));
+
+	*login = (struct login){.member = member, .pid = pid, .complaints = complaints};
+	login->chatter =
+		event_new(fleet->loop.base, ends[0], EV_READ | EV_PERSIST, on_chatter, login);
+	event_add(login->chatter, NULL);
+	member->carrier = login;
+	member->release = release;
+}
