@@ -77,6 +77,7 @@ int fm_fleet_await_quorum(struct fm_fleet *fleet, struct fm_error *error)
 		fm_loop_turn(&fleet->loop, deadline);
 	if (fleet->loop.interrupt)
 		return fm_fail(error, FM_INTERRUPTED, "interrupted while waiting for the agents");
+	/* Last to first, as rank 0's own agent has no link yet and is not awaited. */
 	for (uint32_t i = fleet->size; i-- > 0 && fleet->awaited;)
 		if (!fleet->members[i].link)
 			fm_member_lose(&fleet->members[i],

@@ -65,7 +65,7 @@ static char *invitation(const struct fm_key *key, const struct fm_addresses *bou
 
 static struct fm_member *awaited_member(struct fm_fleet *fleet, uint32_t rank)
 {
-	struct fm_member *member = rank < fleet->size ? &fleet->members[rank] : NULL;
+	struct fm_member *member = rank && rank < fleet->size ? &fleet->members[rank] : NULL;
 
 	return member && !member->link && !member->loss ? member : NULL;
 }
