@@ -16,8 +16,15 @@ int fm_site_from_survey(const json_t *survey, const char *name, const char *cont
 			struct fm_site **site, struct fm_error *error);
 void fm_site_free(struct fm_site *site);
 const struct fm_offers *fm_site_offers(const struct fm_site *site);
-/* Equal for sites that run on one kernel, whatever their namespaces. */
-const char *fm_site_machine(const struct fm_site *site);
+/* Whether two sites are on one kernel and in one network namespace, so no wire is between them. */
+bool fm_sites_share_host(const struct fm_site *a, const struct fm_site *b);
+
+/*
+ * What corresponds here to another site's offer: one of its stack on the same subnet or, failing
+ * that, on a device of the same name. NULL if there is none.
+ */
+const struct fm_offer *fm_site_counterpart(const struct fm_site *site,
+					   const struct fm_offer *offer);
 
 /* One agent's part in one traffic entry. */
 struct fm_seat {

@@ -154,7 +154,8 @@ struct fm_nearness fm_layout_nearness(const struct fm_layout *layout, const stru
 {
 	/* The mean counts in sixteenths, and never outweighs a step in the nearest distance. */
 	enum { MEAN_SCALE = 16, STEP = (FM_MAX_DISTANCE + 1) * MEAN_SCALE };
-	struct fm_nearness nearness = {FM_UNKNOWN, FM_UNKNOWN, (int64_t)STEP * STEP};
+	const int64_t last = (int64_t)STEP * (FM_MAX_DISTANCE + 1);
+	struct fm_nearness nearness = {FM_UNKNOWN, FM_UNKNOWN, last, last};
 	int64_t sum = 0;
 	int distance = FM_UNKNOWN;
 
@@ -165,9 +166,10 @@ struct fm_nearness fm_layout_nearness(const struct fm_layout *layout, const stru
 		nearness.farthest = FM_MAX(nearness.farthest, distance);
 		sum += distance;
 	}
-	if (from->count > 0 && nearness.nearest != FM_UNKNOWN)
-		nearness.cost =
-			(int64_t)nearness.nearest * STEP + sum * MEAN_SCALE / (int64_t)from->count;
+	if (from->count == 0 || nearness.nearest == FM_UNKNOWN)
+		return nearness;
+	nearness.cost_to_move = (int64_t)nearness.nearest * STEP;
+	nearness.cost = nearness.cost_to_move + sum * MEAN_SCALE / (int64_t)from->count;
 	return nearness;
 }
 

@@ -47,7 +47,9 @@ int fm_layout_select(const struct fm_layout *layout, const char *list, struct fm
 
 struct fm_nearness {
 	int nearest, farthest; /* Or FM_UNKNOWN. */
-	int64_t cost;	       /* Orders by the nearest CPU, then by the mean; unknown is last. */
+			       /* Lower is nearer, and unknown is last. */
+	int64_t cost_to_move;  /* For threads that can move to the nearest of the CPUs. */
+	int64_t cost;	       /* For threads that stay: the mean distance breaks ties. */
 };
 
 struct fm_nearness fm_layout_nearness(const struct fm_layout *layout, const struct fm_cpu_set *from,

@@ -28,14 +28,6 @@ bool fm_trial_admits(const struct fm_trial *trial, size_t seat, const struct fm_
 	return !wish || exempt || fm_site_names_offer(trial->party->seats[seat].site, offer, wish);
 }
 
-static bool in_subnet(const struct fm_address *subnet, const struct fm_address *address)
-{
-	int length = FM_MAX(subnet->prefix_length, address->prefix_length);
-
-	/* An address whose prefix is unknown still reaches itself. */
-	return fm_address_overlap(subnet, address) >= (length > 0 ? length : FM_ADDRESS_BITS);
-}
-
 bool fm_network_holds(const struct fm_network *network, const struct fm_trial *trial, size_t seat,
 		      const struct fm_port *port)
 {
@@ -53,7 +45,7 @@ bool fm_network_holds(const struct fm_network *network, const struct fm_trial *t
 	case FM_NETWORK_LOOPBACK:
 		return offer->loopback && same_family;
 	case FM_NETWORK_SUBNET:
-		return on_wire && in_subnet(&network->address, &port->address);
+		return on_wire && fm_addresses_share_subnet(&network->address, &port->address);
 	case FM_NETWORK_ROUTED:
 		return on_wire && same_family &&
 		       (port->carries_control || fm_trial_wish(trial, seat));

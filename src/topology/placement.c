@@ -60,11 +60,12 @@ static struct score score_port(const struct draft *draft, size_t index, const st
 	const struct fm_seat *seat = &draft->party->seats[index];
 	const struct fm_offer *offer = port->offer;
 	const struct fm_offer *beside = draft->party->beside ? draft->party->beside[index] : NULL;
+	struct fm_nearness nearness = fm_layout_nearness(&seat->site->layout, from, offer->node);
 
 	return (struct score){{
 		[OFF_BASELINE] = beside && !fm_offers_share_port(offer, beside),
-		[DISTANCE] =
-			(double)fm_layout_nearness(&seat->site->layout, from, offer->node).cost,
+		[DISTANCE] = (double)(draft->claims[index].settled ? nearness.cost
+								   : nearness.cost_to_move),
 		[OFF_CONTROL_IP] = offer->medium == FM_MEDIUM_IP && !port->carries_control,
 		[SLOWNESS] = -(double)offer->link_speed,
 		[USERS] = fm_ledger_device_users(ledger, seat, offer),

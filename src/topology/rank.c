@@ -27,16 +27,16 @@ static const char *standing(const struct entrant *entrants, size_t count, size_t
 	return count > 1 && entrants[1].cost == entrants[0].cost ? "tied for nearest" : "nearest";
 }
 
-static void rank(const struct fm_layout *layout, const struct fm_cpu_set *cpus,
+static void rank(const struct fm_layout *layout, const struct fm_cpu_set *cpus, bool can_move,
 		 struct fm_card *cards, size_t count)
 {
 	struct entrant *entrants = fm_alloc(count, sizeof(*entrants));
 
 	for (size_t i = 0; i < count; i++) {
 		struct fm_nearness nearness = fm_layout_nearness(layout, cpus, cards[i].node);
+		int64_t cost = can_move ? nearness.cost_to_move : nearness.cost;
 
-		entrants[i] =
-			(struct entrant){cards[i], cards[i].down ? INT64_MAX : nearness.cost, i};
+		entrants[i] = (struct entrant){cards[i], cards[i].down ? INT64_MAX : cost, i};
 		entrants[i].card.distance = nearness.nearest;
 	}
 	qsort(entrants, count, sizeof(*entrants), nearest_first);
@@ -64,7 +64,7 @@ int fm_topology_rank(const struct fm_topology *topology, const char *cpus, struc
 	if (status == 0)
 		status = fm_layout_select(&layout, cpus, &set, error);
 	if (status == 0)
-		rank(&layout, &set, cards, count);
+		rank(&layout, &set, !*cpus, cards, count);
 	free(set.cpus);
 	fm_layout_free(&layout);
 	json_decref(description);

@@ -24,15 +24,25 @@ static struct fm_address parse_address(const char *text, int prefix_length)
 	return address;
 }
 
-int fm_address_overlap(const struct fm_address *a, const struct fm_address *b)
+/* The number of leading bits that two addresses have in common; -1 if there is nothing to compare.
+ */
+static int overlap(const struct fm_address *a, const struct fm_address *b)
 {
-	if (a->family != b->family)
+	if (a->family != b->family || a->family == AF_UNSPEC)
 		return -1;
 	for (size_t i = 0; i < sizeof(a->bytes); i++)
 		if (a->bytes[i] != b->bytes[i])
 			return (int)i * 8 + __builtin_clz((unsigned)(a->bytes[i] ^ b->bytes[i])) -
 			       24;
 	return FM_ADDRESS_BITS;
+}
+
+bool fm_addresses_share_subnet(const struct fm_address *a, const struct fm_address *b)
+{
+	int length = FM_MAX(a->prefix_length, b->prefix_length);
+
+	/* An address whose prefix is unknown still reaches itself. */
+	return overlap(a, b) >= (length > 0 ? length : FM_ADDRESS_BITS);
 }
 
 bool fm_address_is_link_local(const struct fm_address *address)
@@ -43,7 +53,7 @@ bool fm_address_is_link_local(const struct fm_address *address)
 
 static bool same_address(const struct fm_address *a, const struct fm_address *b)
 {
-	return a->family != AF_UNSPEC && fm_address_overlap(a, b) == FM_ADDRESS_BITS;
+	return overlap(a, b) == FM_ADDRESS_BITS;
 }
 
 static bool is_loopback(const struct fm_address *address)
@@ -131,9 +141,29 @@ const struct fm_offers *fm_site_offers(const struct fm_site *site)
 	return &site->offers;
 }
 
-const char *fm_site_machine(const struct fm_site *site)
+bool fm_sites_share_host(const struct fm_site *a, const struct fm_site *b)
 {
-	return site->layout.machine;
+	return strcmp(a->layout.network, b->layout.network) == 0;
+}
+
+const struct fm_offer *fm_site_counterpart(const struct fm_site *site, const struct fm_offer *offer)
+{
+	struct fm_address subnet = parse_address(offer->address, offer->prefix_length);
+	const struct fm_offer *best = NULL;
+	int most = 0;
+
+	for (size_t i = 0; i < site->offers.count; i++) {
+		const struct fm_offer *own = &site->offers.items[i];
+		int likeness = 2 * fm_addresses_share_subnet(&subnet, &site->ports[i].address) +
+			       (strcmp(own->device.name, offer->device.name) == 0);
+
+		if (likeness > most && own->endpoint == offer->endpoint &&
+		    strcmp(own->provider, offer->provider) == 0) {
+			best = own;
+			most = likeness;
+		}
+	}
+	return best;
 }
 
 static bool names_device(const struct fm_offer *offer, const char *name)

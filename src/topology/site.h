@@ -30,8 +30,7 @@ struct fm_site {
 	bool local; /* The leader started it, or reaches it over loopback. */
 };
 
-/* The number of leading bits that two addresses have in common; -1 if their families differ. */
-int fm_address_overlap(const struct fm_address *a, const struct fm_address *b);
+bool fm_addresses_share_subnet(const struct fm_address *a, const struct fm_address *b);
 bool fm_address_is_link_local(const struct fm_address *address);
 
 /* Whether two offers of a site go out through one port of one card. */

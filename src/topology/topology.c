@@ -66,6 +66,7 @@ static void read_inheritance(struct fm_topology *topology)
 			 hwloc_topology_get_allowed_cpuset(hwloc));
 
 	topology->keeps_memory_policy =
+		hwloc_topology_is_thissystem(hwloc) &&
 		hwloc_get_membind(hwloc, nodes, &policy,
 				  HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET) == 0 &&
 		policy != HWLOC_MEMBIND_FIRSTTOUCH && policy != HWLOC_MEMBIND_DEFAULT;

@@ -36,11 +36,11 @@ struct scene {
 
 static const struct scene scenes[] = {
 	/* Stacks. */
-	{LOCAL(.devices = CARDS_A), {0}, "verbs/msg mlx5_0:0 mlx5_1:1"},
-	{LOCAL(.devices = "eth0=10.0.0.1/24"), {0}, "shm/rdm shm:0 shm:1"},
+	{LOCAL(.devices = CARDS_A), {.provider = ""}, "verbs/msg mlx5_0:0 mlx5_1:1"},
+	{LOCAL(.devices = "eth0=10.0.0.1/24"), {.provider = ""}, "shm/rdm shm:0 shm:1"},
 	{{{.name = "a", .devices = "eth0=10.0.0.1/24"},
 	  {.name = "b", .devices = "eth0=10.0.0.2/24"}},
-	 {0},
+	 {.provider = ""},
 	 "tcp/msg eth0:0 eth0:0"},
 	{LOCAL(),
 	 {.provider = "tcp", .endpoint = FM_ENDPOINT_RDM},
@@ -51,10 +51,10 @@ static const struct scene scenes[] = {
 	 {.provider = "verbs", .endpoint = FM_ENDPOINT_DGRAM},
 	 "verbs/dgram mlx5_0:0 mlx5_0:0"},
 	{{{.name = "a", .devices = CARDS_A}, {.name = "b", .devices = "eth0=10.0.0.9/24"}},
-	 {0},
+	 {.provider = ""},
 	 "tcp/msg eth0:0 eth0:0 fallback"},
 	{{{.name = "a", .machine = "m", .shm = "1"}, {.name = "b", .machine = "m", .shm = "2"}},
-	 {0},
+	 {.provider = ""},
 	 "tcp/msg lo:0 lo:1"},
 
 	/* Loopback. */
@@ -85,12 +85,12 @@ static const struct scene scenes[] = {
 	 "tcp/msg eth1:0 eth0:0"},
 	{{{.name = "a", .binding = "0", .devices = "!mlx5_0=10.0.0.1/24 mlx5_2=10.0.0.3/24"},
 	  {.name = "b", .binding = "0", .devices = CARDS_B}},
-	 {0},
+	 {.provider = ""},
 	 "verbs/msg mlx5_2:0 mlx5_0:0 far-device"},
 	/* Peers stay on one rail, the one that is nearest for both together. */
 	{{{.name = "a", .binding = "6", .devices = RAILS_A},
 	  {.name = "b", .binding = "2", .devices = RAILS_B}},
-	 {0},
+	 {.provider = ""},
 	 "verbs/msg mlx5_2:6 mlx5_2:2 far-device"},
 	{{{.name = "a", .binding = "6", .devices = RAILS_A},
 	  {.name = "b", .binding = "2", .devices = RAILS_B}},
@@ -100,7 +100,7 @@ static const struct scene scenes[] = {
 	/* Nearness. */
 	{{{.name = "a", .binding = "4-5", .devices = CARDS_A},
 	  {.name = "b", .binding = "3,7", .devices = CARDS_B}},
-	 {0},
+	 {.provider = ""},
 	 "verbs/msg mlx5_2:4 mlx5_2:7 far-device"},
 	{TWO_HOSTS, {.cpus = "7,0"}, "verbs/msg mlx5_2:7 mlx5_2:7"},
 	{LOCAL(.topology = "no-matrix.xml", .devices = "eth0=10.0.0.1/24 eth1=10.0.0.2/24"),
@@ -130,14 +130,14 @@ static const struct scene scenes[] = {
 	{LOCAL(), {.cpus = "5,2"}, "shm/rdm shm:5 shm:2"},
 	{LOCAL(), {.cpus = "0,8,1"}, "shm/rdm shm:0 shm:1"},
 	{LOCAL(.binding = "0-1,8-9"), {.threads = 2}, "shm/rdm shm:0,1 shm:8,9"},
-	{LOCAL(.binding = "3"), {0}, "shm/rdm shm:3 shm:3 crowded"},
+	{LOCAL(.binding = "3"), {.provider = ""}, "shm/rdm shm:3 shm:3 crowded"},
 	{LOCAL(.binding = "3"), {.cpus = "0-1"}, "shm/rdm shm:0 shm:1"},
 	{{{.name = "a", .machine = "m"}, {.name = "b", .machine = "m", .binding = "0"}},
-	 {0},
+	 {.provider = ""},
 	 "shm/rdm shm:1 shm:0"},
 	{{{.name = "a", .machine = "m", .binding = "0-1"},
 	  {.name = "b", .machine = "m", .binding = "0"}},
-	 {0},
+	 {.provider = ""},
 	 "shm/rdm shm:1 shm:0"},
 
 	/* Refusals. */
@@ -163,7 +163,7 @@ static const struct scene scenes[] = {
 	 "tcp has no network that joins a (lo) and b (lo)"},
 	{{{.name = "a", .devices = "docker0=172.17.0.1/16"},
 	  {.name = "b", .devices = "docker0=172.17.0.1/16"}},
-	 {0},
+	 {.provider = ""},
 	 "tcp has no network that joins a (docker0 172.17.0.1/16, lo) and b (docker0"},
 	{LOCAL(), {.cpus = "0,40"}, "bad input: a: --cpus names CPU 40"},
 	{LOCAL(), {.device = "eth0,,eth1"}, "bad input: \"eth0,,eth1\" is not a list of devices"},
