@@ -15,8 +15,10 @@ include providers/Makefile.include
 include src/base/Makefile.include
 include src/cli/Makefile.include
 include src/control/Makefile.include
+include src/doctor/Makefile.include
 include src/engine/Makefile.include
 include src/fabric/Makefile.include
+include src/info/Makefile.include
 include src/leader/Makefile.include
 include src/plan/Makefile.include
 include src/report/Makefile.include

@@ -2,8 +2,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/statvfs.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "fabmark/sysfs.h"
 #include "providers/profile.h"
 
 enum { REGION_MIB = 16 };
@@ -33,9 +36,47 @@ static uint64_t needed_mib(void)
 static bool explain_absence(const char *root, char *reason, size_t size)
 {
 	fm_print(reason, size,
-		 "/dev/shm has %" PRIu64 " MiB free, and it wants about %" PRIu64 " MiB",
+		 "/dev/shm has %" PRIu64 " MiB free, and shm wants about %" PRIu64 " MiB",
 		 free_mib(root), needed_mib());
 	return free_mib(root) < needed_mib();
+}
+
+/* Agents are siblings, which the kernel trusts no more than it does a child with its parent. */
+static bool may_copy_between_processes(void)
+{
+	char word = 0;
+	struct iovec piece = {&word, sizeof(word)};
+	int status = 0;
+	pid_t child = fork();
+
+	if (child == 0)
+		_exit(process_vm_readv(getppid(), &piece, 1, &piece, 1, 0) < 0);
+	return child < 0 || waitpid(child, &status, 0) < 0 || status == 0;
+}
+
+static void examine(struct fm_checkup *checkup)
+{
+	char room[128];
+	bool restricted =
+		fm_sysfs_read("%s/proc/sys/kernel/yama/ptrace_scope", checkup->root).text[0] > '0';
+
+	if (explain_absence(checkup->root, room, sizeof(room)))
+		fm_checkup_add(checkup, "shm-room", FM_SEVERITY_WARNING,
+			       "remove old files from it, or enlarge it: `mount -o remount,size=1G "
+			       "/dev/shm`, or a container's --shm-size",
+			       "%s", room);
+	else
+		fm_checkup_add(checkup, "shm-room", FM_SEVERITY_OK, NULL, "%s", room);
+	if (may_copy_between_processes())
+		fm_checkup_add(checkup, "process-copy", FM_SEVERITY_OK, NULL,
+			       "processes may copy each other's memory");
+	else
+		fm_checkup_add(checkup, "process-copy", FM_SEVERITY_WARNING,
+			       restricted ? "allow it with `sysctl kernel.yama.ptrace_scope=0`"
+					  : "allow process_vm_readv and process_vm_writev; in a "
+					    "container, add the SYS_PTRACE capability",
+			       "processes may not copy each other's memory, so shm copies large "
+			       "messages twice");
 }
 
 const struct fm_profile fm_profile_shm = {
@@ -55,5 +96,6 @@ const struct fm_profile fm_profile_shm = {
 				"both ends must run as one user and see one /dev/shm and one set "
 				"of process numbers; try FI_SHM_DISABLE_CMA=1",
 		},
+	.examine = examine,
 	.leftovers = "/dev/shm/PID:[0-9]*:[0-9]*",
 };

@@ -14,9 +14,9 @@ static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, 
 
 static const char *net_fault(const struct fm_subject *subject, enum fm_op op)
 {
-	(void)subject;
-	return fm_op_in(op, FM_OPS_ATOMIC) ? "net accepts the request for atomics but has none"
-					   : NULL;
+	return fm_op_in(op, FM_OPS_ATOMIC) && subject->offer->endpoint == FM_ENDPOINT_RDM
+		       ? "net accepts the request for atomics but has none"
+		       : NULL;
 }
 
 static const char *advise(enum fm_stage stage)
@@ -26,6 +26,14 @@ static const char *advise(enum fm_stage stage)
 		       "(FI_TCP_PORT_LOW_RANGE and FI_TCP_PORT_HIGH_RANGE narrow them), or name "
 		       "another interface with --device";
 	return NULL;
+}
+
+static void net_examine(struct fm_checkup *checkup)
+{
+	if (fm_checkup_offer(checkup, "net"))
+		fm_checkup_add(
+			checkup, "libfabric", FM_SEVERITY_NOTE, "for those use -p tcp+rxm",
+			"net/rdm advertises atomics and selective completion but has neither");
 }
 
 const struct fm_profile fm_profile_tcp = {
@@ -48,5 +56,6 @@ const struct fm_profile fm_profile_net = {
 	.traits = TRAITS,
 	.amend_traits = amend_traits,
 	.fault = net_fault,
+	.examine = net_examine,
 	.absence = NO_INTERFACE,
 };

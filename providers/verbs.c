@@ -26,7 +26,8 @@ static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, 
 
 static const char *fault(const struct fm_subject *subject, enum fm_op op)
 {
-	if (fm_op_in(op, FM_OPS_ATOMIC) && subject->version < ATOMICS_MENDED)
+	if (fm_op_in(op, FM_OPS_ATOMIC) && subject->offer->endpoint == FM_ENDPOINT_MSG &&
+	    subject->version < ATOMICS_MENDED)
 		return "before libfabric 2.2, verbs sends an atomic's operand address in place of "
 		       "its value";
 	return NULL;
@@ -125,6 +126,40 @@ static void prepare_process(const char *root)
 	setenv("FI_VERBS_GID_IDX", index, false);
 }
 
+static void examine_port(struct fm_checkup *checkup, const char *port)
+{
+	struct fm_sysfs_line state = fm_sysfs_read("%s/state", port);
+	const char *name = port + strlen(checkup->root) + strlen(FM_RDMA_CLASS "/");
+	const char *advice = strstr(state.text, "DOWN")
+				     ? "if it is meant to be used, check its cable and switch "
+				       "port, and on RoCE that its interface is up"
+				     : "the link is up but no subnet manager has configured it; "
+				       "start one, such as opensm";
+
+	fm_checkup_add(checkup, "ports", FM_SEVERITY_WARNING, advice, "port %s of %.*s is %s",
+		       strrchr(port, '/') + 1, (int)strcspn(name, "/"), name,
+		       state.text + strspn(state.text, "0123456789: "));
+}
+
+static void examine(struct fm_checkup *checkup)
+{
+	glob_t ports;
+	size_t count = fm_sysfs_find(&ports, "%s" FM_RDMA_CLASS "/*/ports/*", checkup->root);
+
+	for (size_t i = 0; i < count; i++)
+		if (!fm_rdma_port_active(ports.gl_pathv[i]))
+			examine_port(checkup, ports.gl_pathv[i]);
+	globfree(&ports);
+	if (FI_VERSION(checkup->libfabric_major, checkup->libfabric_minor) < ATOMICS_MENDED)
+		fm_checkup_add(checkup, "libfabric",
+			       fm_checkup_offer(checkup, "verbs") ? FM_SEVERITY_WARNING
+								  : FM_SEVERITY_NOTE,
+			       "for atomics use libfabric 2.2 or later, or -p verbs+rxm",
+			       "in libfabric %u.%u atomics on verbs/msg give wrong values, so they "
+			       "are refused",
+			       checkup->libfabric_major, checkup->libfabric_minor);
+}
+
 const struct fm_profile fm_profile_verbs = {
 	.name = "verbs",
 	.medium = FM_MEDIUM_RDMA,
@@ -154,4 +189,5 @@ const struct fm_profile fm_profile_verbs = {
 				"port 4791 is open and FI_VERBS_GID_IDX names a routable GID",
 		},
 	.prepare_process = prepare_process,
+	.examine = examine,
 };

@@ -17,7 +17,10 @@ struct fm_checkup {
 	const char *root; /* Where /sys, /proc and /dev are; "" for this machine. */
 	unsigned libfabric_major, libfabric_minor;
 	const struct fm_offers *offers;
-	json_t *findings; /* [{check, status, finding, advice}] */
+	const json_t *absent;	 /* As fm_survey_absent gives it. */
+	const json_t *variables; /* The FI_* variables, by name. */
+	const char *host;	 /* Whom findings are about; NULL for this machine. */
+	json_t *findings;	 /* [{check, host, status, finding, advice}] */
 };
 
 /* `advice` says what to change, and may be NULL. */
@@ -29,5 +32,7 @@ const struct fm_offer *fm_checkup_offer(const struct fm_checkup *checkup, const 
 
 /* The checks that only a provider's profile can make. Does not call libfabric. */
 void fm_providers_examine(struct fm_checkup *checkup);
+/* The variables that hide or slow a provider. Reads nothing of this machine. */
+void fm_providers_examine_variables(struct fm_checkup *checkup);
 
 #endif

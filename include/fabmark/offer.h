@@ -86,8 +86,15 @@ int fm_survey_watched(const struct fm_topology *topology, const struct fm_survey
  */
 json_t *fm_survey_absent(const struct fm_offers *offers);
 
-/* Asks libfabric for {tx, rx, iov, inject: {default, max, enforced}, max_message, max_cq_size}. */
-int fm_offer_limits(const struct fm_offer *offer, json_t **limits, struct fm_error *error);
+struct fm_needs;
+
+/*
+ * Asks libfabric for {tx, rx, iov, inject: {default, max, enforced, requested, granted},
+ * max_message, max_cq_size, features[]}. What is granted is for the sizes in `asked`; a limit that
+ * is not known is null; the features are named after the flags that need them.
+ */
+int fm_offer_limits(const struct fm_offer *offer, const struct fm_needs *asked, json_t **limits,
+		    struct fm_error *error);
 
 /* The version of the library in use, such as "1.17". */
 void fm_libfabric_version(char *text, size_t size);

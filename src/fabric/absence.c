@@ -40,8 +40,9 @@ void fm_offers_explain_absence(struct fm_offers *offers, const char *root, const
 		   profile->explain_absence(root, reason, sizeof(reason))) {
 		kind = FM_ABSENCE_UNUSABLE;
 	} else if (!built) {
-		kind = FM_ABSENCE_NOT_BUILT;
-		fm_copy(reason, sizeof(reason), "not in this build of libfabric");
+		kind = profile->no_device ? FM_ABSENCE_UNUSABLE : FM_ABSENCE_NOT_BUILT;
+		fm_print(reason, sizeof(reason), "%snot in this build of libfabric",
+			 profile->no_device ? "its hardware is here, but it is " : "");
 	} else {
 		/* Where the hardware cannot be looked for, its lack is the likely cause. */
 		if (profile->medium == FM_MEDIUM_RDMA && !profile->no_device)

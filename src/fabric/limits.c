@@ -1,4 +1,4 @@
-/* An offer's defaults and maxima, as `fabmark info` shows them. */
+/* An offer's defaults, maxima and optional features, as `fabmark info` shows them. */
 #include <stddef.h>
 
 #include "fabric/query.h"
@@ -11,6 +11,16 @@ static const struct {
 	{"rx", offsetof(struct fm_needs, rx), offsetof(struct fm_grant, rx)},
 	{"iov", offsetof(struct fm_needs, iov), offsetof(struct fm_grant, iov)},
 	{"inject", offsetof(struct fm_needs, inject), offsetof(struct fm_grant, inject)},
+};
+
+static const struct {
+	const char *name;
+	struct fm_needs needs;
+} features[] = {
+	{"wait event", {.wait = FM_WAIT_EVENT}},
+	{"shared-rx", {.shared_rx = true}},
+	{"multi-recv", {.multi_recv = true}},
+	{"contexts", {.contexts = 2}},
 };
 
 static int ask(const struct fm_offer *offer, const struct fm_needs *needs, struct fm_grant *grant,
@@ -28,39 +38,55 @@ static const struct fm_size_grant *size_in(const struct fm_grant *grant, size_t 
 	return (const void *)((const char *)grant + sizes[index].grant);
 }
 
-int fm_offer_limits(const struct fm_offer *offer, json_t **limits, struct fm_error *error)
+static json_t *known(uint64_t limit)
 {
-	struct fm_grant usual, most;
+	return limit < INT64_MAX ? json_integer((json_int_t)limit) : json_null();
+}
 
-	if (ask(offer, &(struct fm_needs){0}, &usual, error))
+static json_t *size_to_json(const struct fm_size_grant *usual, const struct fm_size_grant *most,
+			    const struct fm_size_grant *given)
+{
+	return json_pack("{s:o, s:o, s:b, s:o, s:o}", "default", known(usual->granted), "max",
+			 known(most->granted), "enforced", usual->enforced, "requested",
+			 given->requested ? known(given->requested) : json_null(), "granted",
+			 known(given->granted));
+}
+
+static json_t *list_features(const struct fm_offer *offer)
+{
+	json_t *names = json_array();
+	struct fm_grant grant;
+	struct fm_error refusal;
+
+	for (size_t i = 0; i < FM_COUNT(features); i++)
+		if (ask(offer, &features[i].needs, &grant, &refusal) == 0)
+			json_array_append_new(names, json_string(features[i].name));
+	return names;
+}
+
+int fm_offer_limits(const struct fm_offer *offer, const struct fm_needs *asked, json_t **limits,
+		    struct fm_error *error)
+{
+	struct fm_grant usual, given, most[FM_COUNT(sizes)];
+
+	if (ask(offer, &(struct fm_needs){0}, &usual, error) || ask(offer, asked, &given, error))
 		return -1;
-
-	json_t *all = json_object();
-
 	/* One at a time, since the maximum of one can depend on another. */
 	for (size_t i = 0; i < FM_COUNT(sizes); i++) {
 		struct fm_needs needs = {0};
 		struct fm_size_need *need = (void *)((char *)&needs + sizes[i].need);
 
 		need->wanted = UINT64_MAX;
-		if (ask(offer, &needs, &most, error)) {
-			json_decref(all);
+		if (ask(offer, &needs, &most[i], error))
 			return -1;
-		}
-		json_object_set_new(all, sizes[i].name,
-				    json_pack("{s:I, s:I, s:b}", "default",
-					      (json_int_t)size_in(&usual, i)->granted, "max",
-					      (json_int_t)size_in(&most, i)->granted, "enforced",
-					      size_in(&usual, i)->enforced));
 	}
-	json_object_set_new(all, "max_message",
-			    usual.max_message < INT64_MAX
-				    ? json_integer((json_int_t)usual.max_message)
-				    : json_null());
-	json_object_set_new(all, "max_cq_size",
-			    usual.max_cq_size < INT64_MAX
-				    ? json_integer((json_int_t)usual.max_cq_size)
-				    : json_null());
-	*limits = all;
+	*limits = json_object();
+	for (size_t i = 0; i < FM_COUNT(sizes); i++)
+		json_object_set_new(
+			*limits, sizes[i].name,
+			size_to_json(size_in(&usual, i), size_in(&most[i], i), size_in(&given, i)));
+	json_object_set_new(*limits, "max_message", known(usual.max_message));
+	json_object_set_new(*limits, "max_cq_size", known(usual.max_cq_size));
+	json_object_set_new(*limits, "features", list_features(offer));
 	return 0;
 }

@@ -1,0 +1,43 @@
+/* The document of `fabmark info`; fabmark-providers(7) gives its fields. */
+#ifndef FABMARK_INFO_INFO_H
+#define FABMARK_INFO_INFO_H
+
+#include <string.h>
+
+#include "fabmark/offer.h"
+#include "fabmark/result.h"
+
+/* Calls libfabric, unless the options name another machine's topology. */
+int fm_info_gather(const struct fm_options *options, json_t **document, struct fm_error *error);
+
+fm_render_fn fm_info_show;
+
+/* {format, version, command, host, libfabric}, with which doctor's document starts too. */
+json_t *fm_info_header(enum fm_command command);
+/* Shows such a document, and writes it where --json says. */
+int fm_info_publish(const json_t *document, fm_render_fn *show, const struct fm_options *options,
+		    struct fm_error *error);
+
+/* Cards that can reach another host, nearest first. The caller frees them, after a failure too. */
+struct fm_ranking {
+	struct fm_card *cards;
+	size_t count;
+};
+
+/* Those of one offer's stack and endpoint type. */
+int fm_rank_offers(const struct fm_topology *topology, const char *cpus,
+		   const struct fm_offers *offers, const struct fm_offer *stack,
+		   struct fm_ranking *ranking, struct fm_error *error);
+/* The RDMA devices that a topology holds, or its network interfaces. */
+int fm_rank_cards(const struct fm_topology *topology, const char *cpus, bool rdma,
+		  struct fm_ranking *ranking, struct fm_error *error);
+
+static inline bool fm_same_stack(const struct fm_offer *a, const struct fm_offer *b)
+{
+	return a->endpoint == b->endpoint && strcmp(a->provider, b->provider) == 0;
+}
+
+/* Whether a --device value names the device, in any scope. */
+bool fm_device_is_named(const char *list, const struct fm_device_id *device);
+
+#endif

@@ -1,0 +1,58 @@
+#include "info/info.h"
+#include "topology/device_list.h"
+
+static bool has_card(const struct fm_ranking *ranking, const char *name)
+{
+	for (size_t i = 0; i < ranking->count; i++)
+		if (strcmp(ranking->cards[i].device.name, name) == 0)
+			return true;
+	return false;
+}
+
+int fm_rank_offers(const struct fm_topology *topology, const char *cpus,
+		   const struct fm_offers *offers, const struct fm_offer *stack,
+		   struct fm_ranking *ranking, struct fm_error *error)
+{
+	*ranking = (struct fm_ranking){.cards = fm_alloc(offers->count, sizeof(*ranking->cards))};
+	for (size_t i = 0; i < offers->count; i++) {
+		const struct fm_offer *offer = &offers->items[i];
+
+		if (fm_same_stack(offer, stack) && !offer->loopback &&
+		    offer->medium != FM_MEDIUM_MEMORY && !has_card(ranking, offer->device.name))
+			ranking->cards[ranking->count++] = (struct fm_card){
+				.device = offer->device, .node = offer->node, .down = !offer->up};
+	}
+	return fm_topology_rank(topology, cpus, ranking->cards, ranking->count, error);
+}
+
+int fm_rank_cards(const struct fm_topology *topology, const char *cpus, bool rdma,
+		  struct fm_ranking *ranking, struct fm_error *error)
+{
+	size_t count = 0;
+
+	*ranking = (struct fm_ranking){.cards = fm_topology_cards(topology, &count)};
+	for (size_t i = 0; i < count; i++) {
+		const struct fm_device_id *device = &ranking->cards[i].device;
+
+		if (rdma == (strcmp(device->name, device->interface) != 0))
+			ranking->cards[ranking->count++] = ranking->cards[i];
+	}
+	return fm_topology_rank(topology, cpus, ranking->cards, ranking->count, error);
+}
+
+bool fm_device_is_named(const char *list, const struct fm_device_id *device)
+{
+	struct fm_device_list names;
+	struct fm_error error;
+
+	if (fm_device_list_parse(list, &names, &error))
+		return false;
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i].name;
+
+		if (strcmp(name, device->name) == 0 || strcmp(name, device->interface) == 0 ||
+		    strcmp(name, device->pci) == 0)
+			return true;
+	}
+	return false;
+}
