@@ -69,7 +69,7 @@ struct fm_profile {
 	const char *name;
 	bool layer;	/* A utility provider, which runs over a core one. */
 	bool transient; /* Only some versions have it, so its absence is not worth a word. */
-	enum fm_medium medium;
+	enum fm_offer_medium medium;
 	int preference;
 	uint64_t speed_unit;	  /* Bits a second in a unit of its link speed, if not one. */
 	unsigned traffic_classes; /* Those that it acts on. */

@@ -7,7 +7,7 @@
 #include "fabmark/terms.h"
 #include "fabmark/topology.h"
 
-enum fm_medium {
+enum fm_offer_medium {
 	FM_MEDIUM_RDMA,	  /* Hardware that bypasses the kernel, or its emulation. */
 	FM_MEDIUM_MEMORY, /* Reaches only its own machine. */
 	FM_MEDIUM_IP,	  /* The kernel's sockets. */
@@ -17,7 +17,7 @@ enum fm_medium {
 struct fm_offer {
 	char provider[64]; /* The full stack, as libfabric spells it: "tcp;ofi_rxm". */
 	enum fm_endpoint_type endpoint;
-	enum fm_medium medium;
+	enum fm_offer_medium medium;
 	bool layered;
 	int preference; /* Among stacks, when none is named: the lowest wins. */
 	char fabric[64], domain[64];

@@ -112,7 +112,7 @@ static void describe_card(struct fm_offer *offer, const struct fid_nic *nic, uin
 }
 
 /* Of a provider that nothing else is known of. */
-static enum fm_medium guess_medium(const struct fm_offer *offer, const struct fi_info *info)
+static enum fm_offer_medium guess_medium(const struct fm_offer *offer, const struct fi_info *info)
 {
 	uint64_t reach = (info->caps | info->domain_attr->caps) & (FI_LOCAL_COMM | FI_REMOTE_COMM);
 

@@ -91,7 +91,7 @@ int fm_offer_from_json(const json_t *json, struct fm_offer *offer, struct fm_err
 	fm_copy(offer->device.pci, sizeof(offer->device.pci), pci);
 	fm_copy(offer->address, sizeof(offer->address), address);
 	offer->endpoint = (enum fm_endpoint_type)endpoint_index;
-	offer->medium = (enum fm_medium)medium_index;
+	offer->medium = (enum fm_offer_medium)medium_index;
 	offer->layered = layered;
 	offer->up = up;
 	offer->loopback = loopback;

@@ -77,7 +77,8 @@ static struct kinship kinship_of(const struct fm_party *party)
 	return kinship;
 }
 
-static bool kind_applies(enum fm_network_kind kind, struct kinship kinship, enum fm_medium medium)
+static bool kind_applies(enum fm_network_kind kind, struct kinship kinship,
+			 enum fm_offer_medium medium)
 {
 	if (kind == FM_NETWORK_MEMORY || medium == FM_MEDIUM_MEMORY)
 		return kind == FM_NETWORK_MEMORY && kinship.memory;
