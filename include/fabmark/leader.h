@@ -13,13 +13,14 @@
  *   offered_per_second  an open loop's asked rate in operations, over all initiators
  *   service, rounds     latencies: post to completion in an open loop; an incast's round time
  *   fairness            Jain's index over the bytes of an incast's sources
+ *   latency_fairness    the same over their speed, the inverse of their mean latency
  *   cpu{cores, ns_per_op}  user and system time of all ends, per second and per operation
  *   start_skew_ns       a bound on how far apart the agents started
  *   errors{cause: count}, verified_bytes, details{}, lost_agents[] (sst)
  *   ends[]       agent, host, device, address, link_speed (bits a second), cpus[], numa_node,
  *                distance, crowded, placement (why), user_seconds, system_seconds, cpu_seconds
- *                (which those two span), buffer_bytes, clock{}, queues{}, applied{}, details{},
- *                and the FIGURES of what it initiated
+ *                (which those two span), buffer_bytes, clock{}, queues{}, applied{}, the rest
+ *                of its REPORT's end{}, and the FIGURES of what it initiated
  *   repeats[]    FIGURES
  *   intervals[]  repeat, index, start_seconds, FIGURES (whose `seconds` is its length)
  *   worst_interval  one of those: the highest p99, or if untimed the lowest rate
@@ -38,12 +39,13 @@
  *   load     load[], one to each provider, operation and size: {provider, endpoint, op, size,
  *            saturation_per_second, knee_per_second, slo{text, percentile, limit_ns,
  *            highest_per_second}, steps[{case, fraction, offered_per_second, ops_per_second,
- *            p50_ns, p99_ns, p999_ns, uncertain[], meets_slo}], background{idle_p50_ns,
+ *            p50_ns, p99_ns, p999_ns, uncertain[], reached, meets_slo}], background{idle_p50_ns,
  *            idle_p99_ns, loaded_p50_ns, loaded_p99_ns, p50_ratio, p99_ratio}}; rows are named
  *            "saturation", "step", and with --background "idle", "loaded" and "background"
  *   --tune   tune[], one to each provider, operation and size: {provider, endpoint, op, size,
  *            flags, settings{}, ops_per_second, bytes_per_second, default_ops_per_second, gain,
- *            smallest_depth, trials[{flags, ops_per_second}]}; rows are named "default" and "tuned"
+ *            confirmed, smallest_depth, trials[{flags, ops_per_second}]}; rows are named "default"
+ * and "tuned"
  */
 #ifndef FABMARK_LEADER_H
 #define FABMARK_LEADER_H
@@ -60,6 +62,7 @@ struct fm_session_spec {
 	const char *host;      /* A command's HOST operand, or NULL: agent 1, after a local one. */
 	uint32_t local_agents; /* How many to start if no host is named and there is no launcher. */
 	uint64_t timeout_ns;   /* 0 for that of the options. */
+	json_t *settings;      /* For fm_lead's result; NULL for fm_options_echo's. */
 	bool tolerate_absent;  /* Agents that cannot be reached or surveyed start out lost. */
 };
 
@@ -79,6 +82,11 @@ const struct fm_site *fm_session_site(const struct fm_session *session, uint32_t
 /* After Ctrl-C, jobs return at once and their rows are skipped. */
 bool fm_session_interrupted(const struct fm_session *session);
 
+/* The offers that agents 0 and 1 would use for these settings. `beside` is as for a job. */
+int fm_session_place_pair(const struct fm_session *session, const struct fm_settings *settings,
+			  const struct fm_offer *const *beside, const struct fm_offer *offers[2],
+			  struct fm_error *error);
+
 /* Says on standard error what runs next. `done` is the fraction of the command that is behind. */
 void fm_session_progress(struct fm_session *session, double done, const char *format, ...)
 	FM_PRINTF(3, 4);
@@ -93,14 +101,24 @@ void fm_job_free(struct fm_job *job);
 /* By agent, the offers whose ports to stay on (see fm_party). They must outlive the job. */
 void fm_job_stay_beside(struct fm_job *job, const struct fm_offer *const *offers);
 
+/* Adds a notice to each of the job's rows. */
+void fm_job_notice(struct fm_job *job, const char *code, const char *format, ...) FM_PRINTF(3, 4);
+
 /*
  * Runs one more repeat of each job, all at the same time; no two may share an agent. Each fails or
  * is skipped on its own, and is from then on left out.
  */
 void fm_session_run(struct fm_session *session, struct fm_job *const *jobs, size_t count);
 
+struct fm_series_rules {
+	double done_before, done_after; /* For progress: the fractions of the command. */
+	uint64_t budget_ns; /* Unless 0, no new pass of repeats starts once this is spent. */
+	bool one_chance;    /* A stack that crashes or hangs once is not tried again. */
+};
+
 /* Runs jobs one by one, with their repeats interleaved, with progress, and with --precision. */
-void fm_session_run_series(struct fm_session *session, struct fm_job *const *jobs, size_t count);
+void fm_session_run_series(struct fm_session *session, struct fm_job *const *jobs, size_t count,
+			   const struct fm_series_rules *rules);
 
 /* Why the job failed or was skipped; the fault is FM_NO_FAULT if it did not. */
 const struct fm_error *fm_job_error(const struct fm_job *job);
@@ -113,17 +131,34 @@ void fm_job_add_rows(const struct fm_job *job, json_t *result);
 /* Runs a plan as a series, and appends its rows. */
 void fm_session_run_plan(struct fm_session *session, const struct fm_plan *plan, json_t *result);
 
+/* The spec of a command that takes [HOST], or else --agents or --hosts. */
+struct fm_session_spec fm_session_spec_for(const struct fm_options *options);
+
 /* Adds rows and whatever else to the result. Returns -1 with an error, 0, or FM_EXIT_VERDICT. */
 typedef int fm_lead_fn(struct fm_session *session, json_t *result, void *context,
 		       struct fm_error *error);
 
 /*
  * A measuring command from end to end: checks the output paths, opens a session, calls `lead`,
- * and publishes the result whatever happened, short of bad input. The result's `settings` start
- * as fm_options_echo's. Failed rows give FM_EXIT_FAILED, unless the spec tolerates absent agents
- * and `lead` gave a verdict, which then accounts for them.
+ * and publishes the result whatever happened, short of bad input. Failed rows give FM_EXIT_FAILED,
+ * unless the spec tolerates absent agents and `lead` gave a verdict, which then accounts for them.
  */
 enum fm_exit fm_lead(const struct fm_session_spec *spec, fm_lead_fn *lead, void *context,
 		     struct fm_error *error);
+
+/* The work of `compare`, which takes no context, and of `bandwidth --tune`, likewise. */
+fm_lead_fn fm_lead_compare, fm_lead_tune;
+
+/* That of `load`, whose context is an objective. */
+fm_lead_fn fm_lead_load;
+
+struct fm_objective {
+	const char *percentile; /* A field of a latency, such as "p99_ns"; NULL for no objective. */
+	double fraction;
+	uint64_t limit_ns;
+};
+
+/* Reads "p99=50us". */
+int fm_objective_parse(const char *text, struct fm_objective *objective, struct fm_error *error);
 
 #endif

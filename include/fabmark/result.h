@@ -20,6 +20,13 @@ enum fm_exit {
 	FM_EXIT_INTERRUPTED = 130,
 };
 
+static inline enum fm_exit fm_exit_for(const struct fm_error *error)
+{
+	if (error->fault == FM_BAD_INPUT)
+		return FM_EXIT_USAGE;
+	return error->fault == FM_INTERRUPTED ? FM_EXIT_INTERRUPTED : FM_EXIT_FAILED;
+}
+
 /* Status "ok", with no agents or rows. Takes over `settings`. */
 json_t *fm_result_new(enum fm_command command, json_t *settings);
 

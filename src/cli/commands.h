@@ -10,11 +10,7 @@ fm_command_fn fm_command_compare, fm_command_measure, fm_command_info, fm_comman
 	fm_command_run, fm_command_scan, fm_command_load, fm_command_diff, fm_command_report,
 	fm_command_doctor, fm_command_agent;
 
-static inline enum fm_exit fm_exit_for(const struct fm_error *error)
-{
-	if (error->fault == FM_BAD_INPUT)
-		return FM_EXIT_USAGE;
-	return error->fault == FM_INTERRUPTED ? FM_EXIT_INTERRUPTED : FM_EXIT_FAILED;
-}
+/* Calls the function of the options' command. */
+fm_command_fn fm_command_dispatch;
 
 #endif

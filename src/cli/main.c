@@ -27,6 +27,11 @@ static fm_command_fn *const commands[FM_COMMAND_COUNT] = {
 	[FM_COMMAND_AGENT] = fm_command_agent,
 };
 
+enum fm_exit fm_command_dispatch(struct fm_options *options, struct fm_error *error)
+{
+	return commands[options->command](options, error);
+}
+
 /* libpsm_infinipath, which some builds of libfabric load, turns these into exit status 1. */
 static void reclaim_signals(void)
 {
@@ -62,7 +67,7 @@ static enum fm_exit run(int argc, char **argv, struct fm_error *error)
 	if (parsed < 0)
 		status = fm_exit_for(error);
 	else if (parsed == 0)
-		status = commands[options.command](&options, error);
+		status = fm_command_dispatch(&options, error);
 	fm_options_free(&options);
 	if (status == FM_EXIT_OK && (fflush(stdout) != 0 || ferror(stdout))) {
 		fm_error_set(error, FM_FAILED, "cannot write to standard output");

@@ -1,0 +1,9 @@
+#include "cli/commands.h"
+#include "fabmark/leader.h"
+
+enum fm_exit fm_command_compare(struct fm_options *options, struct fm_error *error)
+{
+	const struct fm_session_spec spec = fm_session_spec_for(options);
+
+	return fm_lead(&spec, fm_lead_compare, NULL, error);
+}

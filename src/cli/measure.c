@@ -1,0 +1,45 @@
+/* latency, bandwidth and sst: one plan, made from flags. */
+#include "cli/commands.h"
+#include "fabmark/fleet.h"
+#include "fabmark/leader.h"
+
+#pragma weak fm_plan_print
+
+static int measure(struct fm_session *session, json_t *result, void *options,
+		   struct fm_error *error)
+{
+	struct fm_plan plan = {0};
+
+	if (fm_plan_from_options(options, fm_session_size(session), &plan, error) < 0)
+		return -1;
+	fm_session_run_plan(session, &plan, result);
+	fm_plan_free(&plan);
+	return 0;
+}
+
+static int check_tuning(const struct fm_options *options, struct fm_error *error)
+{
+	if (options->settings.rate.per_second > 0)
+		return fm_fail(error, FM_BAD_INPUT,
+			       "--tune looks for the highest rate, so it takes no --rate");
+	if (options->settings.pattern != FM_PATTERN_FLOWS)
+		return fm_fail(error, FM_BAD_INPUT, "--tune takes only --pattern flows");
+	return 0;
+}
+
+enum fm_exit fm_command_measure(struct fm_options *options, struct fm_error *error)
+{
+	const struct fm_session_spec spec = fm_session_spec_for(options);
+	struct fm_plan plan = {0};
+
+	/* What is wrong whatever the number of agents is found before any is started. */
+	if ((options->tune && check_tuning(options, error) < 0) ||
+	    fm_plan_from_options(options, spec.local_agents, &plan, error) < 0)
+		return fm_exit_for(error);
+	if (options->dry_run && !fm_fleet_is_follower())
+		fm_plan_print(stdout, &plan);
+	fm_plan_free(&plan);
+	if (options->dry_run)
+		return FM_EXIT_OK;
+	return fm_lead(&spec, options->tune ? fm_lead_tune : measure, options, error);
+}

@@ -1,0 +1,130 @@
+/* An experiment file, or a saved result to measure again. */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/commands.h"
+#include "fabmark/fleet.h"
+#include "fabmark/leader.h"
+
+#pragma weak fm_plan_print
+#pragma weak fm_plan_from_file
+#pragma weak fm_plan_from_saved
+
+struct experiment {
+	const struct fm_options *options;
+	const char *path;
+	const json_t *saved; /* A result's settings, or NULL for a file. */
+	struct fm_plan plan;
+};
+
+/* An experiment may be written as JSON too, but only a result has these keys. */
+static bool looks_like_result(const char *path)
+{
+	char head[1024] = "";
+	struct stat status;
+
+	/* A pipe can be read only once. */
+	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+		return false;
+
+	FILE *file = fopen(path, "re");
+
+	if (!file)
+		return false;
+	head[fread(head, 1, sizeof(head) - 1, file)] = '\0';
+	fclose(file);
+	return head[strspn(head, "\xef\xbb\xbf \t\r\n")] == '{' &&
+	       (strstr(head, "\"format\"") || strstr(head, "\"libfabric\"") ||
+		strstr(head, "\"command\""));
+}
+
+static int make_plan(struct experiment *experiment, uint32_t agents, struct fm_error *error)
+{
+	fm_plan_free(&experiment->plan);
+	if (experiment->saved)
+		return fm_plan_from_saved(experiment->saved, experiment->options, agents,
+					  &experiment->plan, error);
+	return fm_plan_from_file(experiment->path, experiment->options, agents, &experiment->plan,
+				 error);
+}
+
+static int lead(struct fm_session *session, json_t *result, void *context, struct fm_error *error)
+{
+	struct experiment *experiment = context;
+
+	if (fm_session_size(session) != experiment->plan.agent_count &&
+	    make_plan(experiment, fm_session_size(session), error) < 0)
+		return -1;
+	json_object_set(result, "settings", experiment->plan.settings);
+	fm_session_run_plan(session, &experiment->plan, result);
+	return 0;
+}
+
+static uint64_t longest_timeout(const struct fm_plan *plan)
+{
+	uint64_t longest = 0;
+
+	for (const struct fm_point *at = plan->points; at < plan->points + plan->point_count; at++)
+		for (size_t i = 0; i < at->entry_count; i++)
+			longest = FM_MAX(longest, at->entries[i].settings.timeout_ns);
+	return longest;
+}
+
+static enum fm_exit run_experiment(struct experiment *experiment, struct fm_error *error)
+{
+	const struct fm_options *options = experiment->options;
+	enum fm_exit status = FM_EXIT_OK;
+
+	if (make_plan(experiment, (uint32_t)options->agents, error) < 0)
+		return fm_exit_for(error);
+
+	const struct fm_session_spec spec = {
+		.options = options,
+		.local_agents = experiment->plan.agent_count,
+		.timeout_ns = longest_timeout(&experiment->plan),
+		.settings = experiment->plan.settings,
+	};
+
+	if (options->dry_run)
+		fm_plan_print(stdout, &experiment->plan);
+	else
+		status = fm_lead(&spec, lead, experiment, error);
+	fm_plan_free(&experiment->plan);
+	return status;
+}
+
+static enum fm_exit replay(struct fm_options *options, const char *path, const json_t *result,
+			   struct fm_error *error)
+{
+	const json_t *settings = json_object_get(result, "settings");
+
+	if (fm_options_replay(options, json_string_value(json_object_get(result, "command")),
+			      settings, error) < 0) {
+		fm_error_locate(error, "%s", path);
+		return fm_exit_for(error);
+	}
+	if (options->command != FM_COMMAND_RUN)
+		return fm_command_dispatch(options, error);
+	return run_experiment(&(struct experiment){options, path, settings, {0}}, error);
+}
+
+enum fm_exit fm_command_run(struct fm_options *options, struct fm_error *error)
+{
+	const char *path = options->operands[0];
+	json_t *result = NULL;
+
+	/* A follower is told what to do, so the file need not be on its host. */
+	if (fm_fleet_is_follower())
+		return options->dry_run ? FM_EXIT_OK
+					: fm_lead(&(struct fm_session_spec){.options = options},
+						  lead, NULL, error);
+	if (!looks_like_result(path))
+		return run_experiment(&(struct experiment){options, path, NULL, {0}}, error);
+	if (fm_result_load(path, &result, error) < 0)
+		return fm_exit_for(error);
+
+	enum fm_exit status = replay(options, path, result, error);
+
+	json_decref(result);
+	return status;
+}

@@ -1,0 +1,295 @@
+/* The same work on every usable stack. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "fabmark/clock.h"
+#include "leader/job.h"
+#include "leader/pair.h"
+
+enum { REPEATS = 6, SMALL = 8, LARGE = 1 << 20, LARGE_DEPTH = 16 };
+
+/* What the windows and warm-ups get of about 20 s; setting up takes the rest. */
+#define TRAFFIC_TIME (14 * FM_SECOND)
+#define BUDGET (30 * FM_SECOND)
+#define SHORTEST_RUN (50 * FM_MILLISECOND)
+#define LONGEST_RUN (400 * FM_MILLISECOND)
+
+struct contender {
+	struct fm_settings settings;
+	const struct fm_offer *offers[2]; /* NULL if it was named but is not usable. */
+};
+
+struct contest {
+	struct fm_session *session;
+	const struct fm_options *options;
+	struct contender *contenders;
+	size_t count;
+	const struct contender *baseline;
+	json_t *absent;
+	struct fm_pair *pairs;
+	size_t pair_count;
+};
+
+static void add_absent(struct contest *contest, const char *provider, const char *reason)
+{
+	json_array_append_new(contest->absent,
+			      json_pack("{so so}", "provider", fm_json_text(provider), "reason",
+					fm_json_text(reason)));
+}
+
+static void add_contender(struct contest *contest, const struct contender *contender)
+{
+	contest->contenders =
+		fm_resize(contest->contenders, contest->count + 1, sizeof(*contender));
+	contest->contenders[contest->count++] = *contender;
+}
+
+static void enter_named(struct contest *contest)
+{
+	size_t count = 0;
+	struct fm_settings *named = fm_options_each(contest->options, "provider", &count);
+
+	for (size_t i = 0; i < count; i++) {
+		struct contender contender = {.settings = named[i]};
+		struct fm_error why = {0};
+
+		if (fm_session_place_pair(contest->session, &named[i], NULL, contender.offers,
+					  &why))
+			add_absent(contest, named[i].provider, why.text);
+		add_contender(contest, &contender);
+	}
+	free(named);
+}
+
+/* Hooks, and providers that are not meant for applications, are nothing that a user misses. */
+static bool is_missed(const struct fm_session *session, const char *provider)
+{
+	const json_t *absent = json_object_get(fm_session_survey(session, 0), "absent");
+
+	for (size_t i = 0; i < json_array_size(absent); i++)
+		if (strcmp(fm_text_at(json_array_get(absent, i), "provider"), provider) == 0)
+			return strcmp(fm_text_at(json_array_get(absent, i), "kind"), "unfit") != 0;
+	return true;
+}
+
+static void enter_stack(struct contest *contest, const struct fm_stack *stack)
+{
+	struct contender contender = {.settings = contest->options->settings};
+	struct fm_error why = {0};
+
+	fm_copy(contender.settings.provider, sizeof(contender.settings.provider), stack->name);
+	if (!stack->offer)
+		fm_error_set(&why, FM_UNSUPPORTED, "%s", stack->reason);
+	else if (fm_session_place_pair(contest->session, &contender.settings, NULL,
+				       contender.offers, &why) == 0 &&
+		 strcmp(contender.offers[0]->provider, stack->offer->provider) != 0)
+		fm_error_set(&why, FM_UNSUPPORTED, "it has %s only with a utility layer",
+			     fm_op_names[contender.settings.op]);
+	if (why.fault == FM_BAD_INPUT)
+		contest->session->refusal = why;
+	if (!why.fault)
+		add_contender(contest, &contender);
+	else if (is_missed(contest->session, stack->name))
+		add_absent(contest, stack->name, why.text);
+}
+
+static void enter_all(struct contest *contest)
+{
+	const struct fm_site *sites[] = {fm_session_site(contest->session, 0),
+					 fm_session_site(contest->session, 1)};
+	size_t count = 0;
+	struct fm_stack *stacks =
+		fm_list_stacks(sites, FM_COUNT(sites), &contest->options->settings, &count);
+
+	for (size_t i = 0; i < count; i++)
+		enter_stack(contest, &stacks[i]);
+	free(stacks);
+}
+
+/* The best that can cross a wire: RDMA where there is some, or else tcp. */
+static bool makes_better_baseline(const struct fm_offer *offer, const struct fm_offer *other)
+{
+	if ((offer->medium == FM_MEDIUM_MEMORY) != (other->medium == FM_MEDIUM_MEMORY))
+		return other->medium == FM_MEDIUM_MEMORY;
+	if (offer->preference != other->preference)
+		return offer->preference < other->preference;
+	return other->layered && !offer->layered;
+}
+
+static int refuse_baseline(const struct contest *contest, const char *name, struct fm_error *error)
+{
+	char usable[400] = "";
+
+	for (size_t i = 0; i < contest->count; i++) {
+		size_t used = strlen(usable);
+
+		if (contest->contenders[i].offers[0])
+			fm_print(usable + used, sizeof(usable) - used, "%s%s", used ? ", " : "",
+				 contest->contenders[i].settings.provider);
+	}
+	return fm_fail(error, FM_BAD_INPUT,
+		       "--baseline %s is not among the usable providers that are compared: %s",
+		       name, *usable ? usable : "there are none");
+}
+
+static int choose_baseline(struct contest *contest, struct fm_error *error)
+{
+	const char *name = contest->options->baseline;
+	struct fm_settings asked;
+
+	fm_settings_init(&asked);
+	if (name && fm_settings_set(&asked, "provider", name, error) < 0) {
+		fm_error_locate(error, "--baseline");
+		return -1;
+	}
+	for (size_t i = 0; i < contest->count; i++) {
+		const struct fm_offer *offer = contest->contenders[i].offers[0];
+
+		if (!offer || (name && !fm_offer_matches(offer, asked.provider)) ||
+		    (asked.endpoint != FM_ENDPOINT_AUTO && asked.endpoint != offer->endpoint))
+			continue;
+		if (!contest->baseline ||
+		    makes_better_baseline(offer, contest->baseline->offers[0]))
+			contest->baseline = &contest->contenders[i];
+	}
+	return name && !contest->baseline ? refuse_baseline(contest, name, error) : 0;
+}
+
+static struct fm_pair *add_case(struct contest *contest, const char *name,
+				const struct fm_settings *settings)
+{
+	struct fm_pair *pair = &contest->pairs[contest->pair_count++];
+
+	fm_pair_add(pair, name, NULL, settings);
+	fm_pair_start(pair);
+	if (contest->baseline)
+		fm_job_stay_beside(pair->job, contest->baseline->offers);
+	return pair;
+}
+
+static void add_standard_cases(struct contest *contest, struct fm_settings stream)
+{
+	const struct fm_offer *offers[2];
+	struct fm_error unusable;
+
+	stream.size = SMALL;
+
+	struct fm_settings pingpong = fm_as_pingpong(&stream);
+
+	add_case(contest, "latency", &pingpong);
+	add_case(contest, "rate", &stream);
+	/* An atomic has one size. */
+	if (fm_op_in(stream.op, FM_OPS_ATOMIC))
+		return;
+	stream.size = LARGE;
+	if (!fm_options_given(contest->options, "depth"))
+		stream.depth =
+			FM_MAX((uint64_t)LARGE_DEPTH, FM_MAX(stream.batch, stream.signal_every));
+
+	struct fm_pair *bandwidth = add_case(contest, "bandwidth", &stream);
+
+	if (contest->baseline &&
+	    fm_session_place_pair(contest->session, &stream, contest->baseline->offers, offers,
+				  &unusable) == 0)
+		fm_pair_clamp(bandwidth, 0, offers);
+}
+
+static void fit_to_time(const struct contest *contest, size_t cases, struct fm_settings *settings)
+{
+	const struct fm_options *options = contest->options;
+	size_t usable = 0;
+
+	for (size_t i = 0; i < contest->count; i++)
+		usable += contest->contenders[i].offers[0] != NULL;
+
+	uint64_t run_ns = TRAFFIC_TIME / FM_MAX(usable * cases * REPEATS, 1U);
+
+	run_ns = fm_round_up(FM_MIN(FM_MAX(run_ns, SHORTEST_RUN), LONGEST_RUN), 4 * FM_MILLISECOND);
+	if (!fm_options_given(options, "repeat"))
+		settings->repeat = REPEATS;
+	if (!fm_options_given(options, "warmup"))
+		settings->warmup_ns = run_ns / 4;
+	if (!fm_options_given(options, "duration") && !settings->iterations)
+		settings->duration_ns = run_ns - run_ns / 4;
+}
+
+static void add_cases(struct contest *contest, json_t *echo)
+{
+	bool sized = fm_options_given(contest->options, "size");
+	size_t size_count = 0;
+	struct fm_settings *sizes = fm_options_each(contest->options, "size", &size_count);
+	size_t cases = sized ? 2 * size_count : 3;
+
+	contest->pairs = fm_alloc(contest->count * cases, sizeof(*contest->pairs));
+	for (size_t i = 0; i < contest->count; i++) {
+		struct fm_settings stream = contest->contenders[i].settings;
+
+		stream.pattern = FM_PATTERN_FLOWS;
+		fit_to_time(contest, cases, &stream);
+		json_object_set_new(echo, "repeat", fm_json_count(stream.repeat));
+		json_object_set_new(echo, "warmup_ns", fm_json_count(stream.warmup_ns));
+		if (stream.duration_ns)
+			json_object_set_new(echo, "duration_ns", fm_json_count(stream.duration_ns));
+		if (!sized) {
+			json_object_set_new(echo, "size", json_pack("[ii]", SMALL, LARGE));
+			add_standard_cases(contest, stream);
+		}
+		for (size_t size = 0; sized && size < size_count; size++) {
+			stream.size = sizes[size].size;
+
+			struct fm_settings pingpong = fm_as_pingpong(&stream);
+
+			add_case(contest, "latency", &pingpong);
+			add_case(contest, "bandwidth", &stream);
+		}
+	}
+	free(sizes);
+}
+
+static void hold(struct contest *contest, json_t *result)
+{
+	const struct fm_options *options = contest->options;
+	const struct fm_offer *baseline = contest->baseline ? contest->baseline->offers[0] : NULL;
+	bool own_length = fm_options_given(options, "repeat") ||
+			  fm_options_given(options, "duration") ||
+			  fm_options_given(options, "size") || options->precision > 0;
+	const struct fm_series_rules rules = {
+		.done_after = 1, .budget_ns = own_length ? 0 : BUDGET, .one_chance = true};
+
+	json_object_set_new(result, "baseline",
+			    baseline ? json_pack("{ss ss}", "provider", baseline->provider,
+						 "endpoint", fm_endpoint_names[baseline->endpoint])
+				     : json_null());
+	json_object_set(result, "absent", contest->absent);
+	add_cases(contest, json_object_get(result, "settings"));
+	fm_pairs_run(contest->session, contest->pairs, contest->pair_count, &rules);
+	for (size_t i = 0; i < contest->pair_count; i++) {
+		fm_job_add_rows(contest->pairs[i].job, result);
+		fm_pair_free(&contest->pairs[i]);
+	}
+	free(contest->pairs);
+}
+
+int fm_lead_compare(struct fm_session *session, json_t *result, void *context,
+		    struct fm_error *error)
+{
+	(void)context;
+	if (fm_pair_check_session(session, error) < 0)
+		return -1;
+
+	struct contest contest = {
+		.session = session, .options = session->options, .absent = json_array()};
+
+	if (fm_options_given(contest.options, "provider"))
+		enter_named(&contest);
+	else
+		enter_all(&contest);
+
+	int status = choose_baseline(&contest, error);
+
+	if (status == 0)
+		hold(&contest, result);
+	json_decref(contest.absent);
+	free(contest.contenders);
+	return status;
+}

@@ -1,0 +1,23 @@
+/* The reading of a load curve, apart from running it. */
+#ifndef FABMARK_LEADER_CURVE_H
+#define FABMARK_LEADER_CURVE_H
+
+#include "fabmark/leader.h"
+
+/* A row meets an objective only at the rate that was offered, and with a percentile that is sure.
+ */
+bool fm_objective_is_met(const struct fm_objective *objective, const json_t *row);
+
+/* An item of a summary's `steps`. */
+json_t *fm_load_step(const json_t *row, double fraction, const struct fm_objective *objective);
+
+/* The offered rate of the step that delivers most for its median latency, or NAN. */
+double fm_load_knee(const json_t *steps);
+
+/* The highest offered rate among the steps that meet the objective, or NAN. */
+double fm_load_highest(const json_t *steps);
+
+/* A summary's `background`. */
+json_t *fm_load_background(const json_t *idle_row, const json_t *loaded_row);
+
+#endif

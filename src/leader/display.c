@@ -1,0 +1,143 @@
+#include "leader/display.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "fabmark/clock.h"
+#include "leader/figures.h"
+
+/* Short runs stay silent, and a log gets few lines. */
+#define SILENT_FOR (1500 * FM_MILLISECOND)
+#define LOG_EVERY (2 * FM_SECOND)
+
+int fm_display_open(struct fm_display *display, const struct fm_options *options,
+		    struct fm_error *error)
+{
+	const char *path = options->json_lines;
+
+	*display = (struct fm_display){
+		.quiet = options->quiet,
+		.terminal = isatty(STDERR_FILENO),
+		.began_at = fm_monotonic(),
+		.lines_path = path,
+	};
+	if (!path)
+		return 0;
+	display->lines = strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
+	if (!display->lines)
+		return fm_fail(error, FM_FAILED, "cannot write %s: %s", path, strerror(errno));
+	return 0;
+}
+
+static void clear_line(struct fm_display *display)
+{
+	if (display->line_open)
+		fputs("\r\033[K", stderr);
+	display->line_open = false;
+}
+
+int fm_display_close(struct fm_display *display, struct fm_error *error)
+{
+	clear_line(display);
+	if (display->lines && display->lines != stdout && fclose(display->lines) != 0)
+		display->lines_errno = errno;
+	display->lines = NULL;
+	if (display->lines_errno != 0)
+		return fm_fail(error, FM_FAILED, "cannot write %s: %s", display->lines_path,
+			       strerror(display->lines_errno));
+	return 0;
+}
+
+/* A line that wraps cannot be drawn over. */
+static void fit_terminal(char *line)
+{
+	struct winsize size = {0};
+	size_t width =
+		ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
+
+	if (strlen(line) < width)
+		return;
+	do
+		width--;
+	while (width > 0 && ((unsigned char)line[width] & 0xc0U) == 0x80);
+	line[width] = '\0';
+}
+
+static void show(struct fm_display *display, const char *text, uint64_t log_every)
+{
+	uint64_t now = fm_monotonic();
+	char line[400];
+	char left[48] = "";
+
+	if (display->quiet || (!display->terminal && (now < display->began_at + SILENT_FOR ||
+						      now < display->shown_at + log_every)))
+		return;
+	if (display->ends_at > now)
+		fm_print(left, sizeof(left), " (about %.0f s left)",
+			 ceil((double)(display->ends_at - now) / 1e9));
+	fm_print(line, sizeof(line), "%s%s", text, left);
+	if (display->terminal)
+		fit_terminal(line);
+	clear_line(display);
+	fm_write_plain(stderr, line);
+	if (!display->terminal)
+		fputc('\n', stderr);
+	display->line_open = display->terminal;
+	display->shown_at = now;
+}
+
+void fm_display_step(struct fm_display *display, double done, const char *step)
+{
+	uint64_t spent = fm_monotonic() - display->began_at;
+	char line[200];
+
+	display->ends_at = done > 0 ? display->began_at + (uint64_t)((double)spent / done) : 0;
+	fm_print(line, sizeof(line), "%3.0f%%  %s", 100 * done, step);
+	show(display, line, LOG_EVERY);
+}
+
+static void show_interval(struct fm_display *display, const char *name, const json_t *interval)
+{
+	const json_t *latency = json_object_get(interval, "latency");
+	double seconds = fm_number_at(interval, "seconds");
+	char tail[96] = "";
+	char line[300];
+
+	if (json_is_object(latency))
+		fm_print(tail, sizeof(tail), ", p50 %s, p99 %s",
+			 fm_show_time(fm_number_at(latency, "p50_ns")).text,
+			 fm_show_time(fm_number_at(latency, "p99_ns")).text);
+	fm_print(line, sizeof(line), "%s at %g s: %s, %s%s", name,
+		 fm_number_at(interval, "start_seconds") + seconds,
+		 fm_show_rate(fm_number_at(interval, "ops_per_second")).text,
+		 fm_show_bandwidth(fm_number_at(interval, "bytes_per_second")).text, tail);
+	show(display, line, seconds < 0.5 ? FM_SECOND : 0);
+}
+
+static void write_line(struct fm_display *display, const char *key, const char *name,
+		       json_t *interval)
+{
+	json_t *line = json_pack("{so so}", "case", fm_json_text(key), "name", fm_json_text(name));
+
+	json_object_update(line, interval);
+	if ((json_dumpf(line, display->lines, JSON_COMPACT) != 0 ||
+	     fputc('\n', display->lines) == EOF || fflush(display->lines) != 0) &&
+	    display->lines_errno == 0)
+		display->lines_errno = errno;
+	json_decref(line);
+}
+
+void fm_display_intervals(struct fm_display *display, const char *key, const char *name,
+			  json_t *news, bool live)
+{
+	size_t count = json_array_size(news);
+
+	for (size_t i = 0; display->lines && i < count; i++)
+		write_line(display, key, name, json_array_get(news, i));
+	if (live && count > 0)
+		show_interval(display, name ? name : key, json_array_get(news, count - 1));
+	json_array_clear(news);
+}

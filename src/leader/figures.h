@@ -1,0 +1,67 @@
+/* Counts and latencies as the leader keeps them: small, mergeable, and shown in one way. */
+#ifndef FABMARK_LEADER_FIGURES_H
+#define FABMARK_LEADER_FIGURES_H
+
+#include "fabmark/histogram.h"
+#include "fabmark/tally.h"
+#include "fabmark/terms.h"
+#include "report/document.h"
+
+/* A histogram without its empty buckets, as there is one to each flow. All zeros is empty. */
+struct fm_samples {
+	uint64_t count, min, max;
+	double sum;
+	struct fm_bucket {
+		uint64_t index, count;
+	} * buckets;
+	size_t bucket_count;
+};
+
+/* Adds a histogram in the form that agents send. Returns -1 if it is malformed. */
+int fm_samples_add_json(struct fm_samples *into, const json_t *histogram);
+void fm_samples_free(struct fm_samples *samples);
+
+/* A result's `latency`, or JSON null. `missing` operations rank above every sample. */
+json_t *fm_samples_to_json(const struct fm_samples *samples, const char *kind, uint64_t missing,
+			   bool with_histogram);
+
+struct fm_figures {
+	struct fm_tally tally;
+	struct fm_samples latency;
+};
+
+/* Adds the `tally` and `latency` of a message. Returns -1 if they are malformed. */
+int fm_figures_add_json(struct fm_figures *into, const json_t *message);
+void fm_figures_merge(struct fm_figures *into, const struct fm_figures *from);
+/* Leaves them empty. */
+void fm_figures_free(struct fm_figures *figures);
+
+/* What all the figures of one row have in common. */
+struct fm_reading {
+	enum fm_latency_kind kind;
+	bool arrivals_seen; /* The target counts what it receives. */
+};
+
+static inline const char *fm_reading_kind(const struct fm_reading *reading)
+{
+	return reading->kind == FM_LATENCY_NONE ? NULL : fm_latency_kind_names[reading->kind];
+}
+
+/* Sets the FIGURES of leader.h in an object; all null if `figures` is NULL. */
+void fm_figures_write(const struct fm_figures *figures, uint64_t window_ns,
+		      const struct fm_reading *reading, json_t *object);
+
+static inline json_t *fm_json_count(uint64_t count)
+{
+	return json_integer((json_int_t)count);
+}
+
+/* Null for NULL or "". Bytes that are not UTF-8, as in a cut text, become question marks. */
+json_t *fm_json_text(const char *text);
+
+/* A member's value, or 0 if it is not a positive integer. */
+uint64_t fm_json_unsigned(const json_t *object, const char *key);
+/* A new reference to a member, or null. */
+json_t *fm_json_member(const json_t *object, const char *key);
+
+#endif

@@ -1,0 +1,106 @@
+/* A job, and the state of the repeat of it that is running. */
+#ifndef FABMARK_LEADER_JOB_H
+#define FABMARK_LEADER_JOB_H
+
+#include "leader/record.h"
+#include "leader/session.h"
+
+enum fm_phase {
+	FM_PHASE_OPEN,
+	FM_PHASE_CONNECT,
+	FM_PHASE_PING,
+	FM_PHASE_RUN,
+	FM_PHASE_COLLECT,
+	FM_PHASE_CLOSE,
+	FM_PHASE_ABORT, /* Takes the place of whichever one failed, and of those after it. */
+	FM_PHASE_OVER,
+};
+
+/* An agent's part in one entry, which is one task of its worker. */
+struct fm_role {
+	size_t entry, end;
+};
+
+/* An agent in a repeat. */
+struct fm_player {
+	struct fm_repeat *repeat;
+	uint32_t agent;
+	struct fm_role *roles; /* In the order of their entries. */
+	size_t role_count;
+	json_t *order; /* Its `open` message, and then its `connect`, while they are put together.
+			*/
+
+	bool awaited; /* The phase waits for its answer. */
+	bool ready, reported;
+	bool failed; /* It sent an error. */
+	bool gone;   /* Its worker is. */
+
+	unsigned pings;
+	uint64_t ping_sent_at, round_trip_ns;
+	uint64_t clock_ahead; /* Of the leader's, modulo 2^64. */
+};
+
+/* Causes from least to most telling. */
+enum fm_blame { FM_BLAME_NONE, FM_BLAME_PEER, FM_BLAME_SELF, FM_BLAME_LOSS };
+
+struct fm_repeat {
+	struct fm_session *session;
+	struct fm_job *job;
+	struct fm_player *players;
+	size_t player_count, awaited;
+
+	enum fm_phase phase;
+	uint64_t timeout_ns, phase_began_at, deadline;
+	uint64_t start_at;  /* On the leader's clock; 0 until it is set. */
+	uint64_t settle_at; /* When to give out the intervals that have come, or FM_NEVER. */
+	bool stopped;
+
+	enum fm_blame blame;
+	struct fm_player *suspect;
+};
+
+struct fm_job {
+	struct fm_point point;
+	const struct fm_offer *const *beside;
+	struct fm_record *records; /* One to each entry. */
+	struct fm_error error;
+	size_t culprit; /* The only entry that failed, or SIZE_MAX for all. */
+	uint64_t repeats_run;
+	bool hung, crashed; /* How it failed. */
+	bool retired;	    /* Its figures stand, but it is not repeated. */
+	json_t *precision;
+};
+
+/* Marks the job as failed, skipped or interrupted, unless it is already. */
+void fm_job_halt(struct fm_job *job, const struct fm_error *error);
+
+/*
+ * Places jobs, and sets up a repeat of each with its players' `open` messages. One that cannot run
+ * is halted, and its repeat left without players.
+ */
+void fm_repeats_cast(struct fm_session *session, struct fm_job *const *jobs, size_t count,
+		     struct fm_repeat *repeats);
+void fm_repeat_free(struct fm_repeat *repeat);
+
+/* Puts the mail of an `opened` message in its addressees' orders. Returns -1 if it is malformed. */
+int fm_repeat_route_mail(struct fm_player *sender, const json_t *message);
+
+/* The player of this repeat that an agent is, or NULL. */
+struct fm_player *fm_repeat_player(const struct fm_repeat *repeat, uint64_t agent);
+
+/* Takes in an `interval` or `report` message. Both return -1 if it is malformed. */
+int fm_repeat_take_interval(struct fm_player *player, const json_t *message);
+int fm_repeat_take_report(struct fm_player *player, const json_t *message);
+/* Gives out the intervals that all initiators have told of. */
+void fm_repeat_settle(struct fm_repeat *repeat);
+/* Adds what was measured to the job's records, and judges them. */
+void fm_repeat_conclude(struct fm_repeat *repeat);
+
+/* The phases. A repeat moves on by these calls alone, until it is over. */
+void fm_repeat_begin(struct fm_repeat *repeat);
+void fm_repeat_hear(struct fm_player *player, const json_t *message);
+void fm_repeat_lose(struct fm_player *player, const struct fm_error *why);
+void fm_repeat_interrupt(struct fm_repeat *repeat);
+void fm_repeat_expire(struct fm_repeat *repeat);
+
+#endif

@@ -1,0 +1,189 @@
+/* What makes a row fail, and what makes its figures doubtful. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "leader/record.h"
+
+/* A rate this close to the one asked for counts as reached, and to a link's speed as possible. */
+static const double reached = 0.97, possible = 1.02;
+
+static const char *commonest_cause(json_t *errors)
+{
+	const char *commonest = "no cause was given";
+	const char *cause = NULL;
+	json_int_t most = 0;
+	json_t *count = NULL;
+
+	json_object_foreach(errors, cause, count) {
+		if (json_integer_value(count) > most) {
+			most = json_integer_value(count);
+			commonest = cause;
+		}
+	}
+	return commonest;
+}
+
+int fm_record_judge(const struct fm_record *record, struct fm_error *error)
+{
+	const struct fm_settings *settings = &record->entry->settings;
+	const struct fm_tally *tally = &record->total.tally;
+
+	if (!fm_tally_balances(tally))
+		return fm_fail(
+			error, FM_FAILED,
+			"the counts do not add up, so the figures cannot be trusted: %" PRIu64
+			" operations were offered and %" PRIu64 " are accounted for",
+			tally->offered,
+			tally->completed + tally->failed + tally->dropped + tally->unfinished);
+	if (tally->failed > 0)
+		return fm_fail(error, FM_FAILED, "%" PRIu64 " of %" PRIu64 " operations failed: %s",
+			       tally->failed, tally->offered, commonest_cause(record->errors));
+	if (record->cut_short)
+		return 0;
+	if (!fm_record_measured(record))
+		return fm_fail(error, FM_FAILED,
+			       "nothing was measured; try a longer --duration or a higher --rate");
+	if (tally->unfinished > 0 && !settings->allow_unfinished)
+		return fm_fail(error, FM_FAILED,
+			       "%" PRIu64 " of %" PRIu64 " operations were unfinished at the end; "
+			       "try a longer --drain, or --allow-unfinished",
+			       tally->unfinished, tally->offered);
+	if (tally->completed > 0 && tally->delivered == 0 && tally->lost > 0)
+		return fm_fail(error, FM_FAILED,
+			       "none of %" PRIu64 " operations arrived; try a smaller --size",
+			       tally->offered);
+
+	const json_t *last = json_array_get(record->repeats, json_array_size(record->repeats) - 1);
+	uint64_t completed = fm_json_unsigned(json_object_get(last, "ops"), "completed");
+
+	if (completed < settings->min_completions)
+		return fm_fail(error, FM_FAILED,
+			       "%" PRIu64
+			       " operations completed, and min-completions asks for %" PRIu64,
+			       completed, settings->min_completions);
+	return 0;
+}
+
+static void doubt_delivery(const struct fm_tally *tally, json_t *notices)
+{
+	if (tally->lost > 0)
+		fm_notices_add(notices, "loss",
+			       "%" PRIu64 " of %" PRIu64 " operations (%.3g%%) were lost; "
+			       "rates count only what arrived",
+			       tally->lost, tally->offered,
+			       100 * (double)tally->lost / (double)FM_MAX(tally->offered, 1U));
+	if (tally->duplicates > 0)
+		fm_notices_add(notices, "duplicates", "%" PRIu64 " messages arrived more than once",
+			       tally->duplicates);
+	if (tally->dropped > 0)
+		fm_notices_add(notices, "dropped",
+			       "%" PRIu64 " of %" PRIu64 " operations found the backlog full and "
+			       "were dropped; they rank above every latency",
+			       tally->dropped, tally->offered);
+	if (tally->unfinished > 0)
+		fm_notices_add(notices, "unfinished",
+			       "%" PRIu64
+			       " operations were unfinished; they rank above every latency",
+			       tally->unfinished);
+}
+
+static void doubt_rate(const struct fm_record *record, json_t *notices)
+{
+	const struct fm_settings *settings = &record->entry->settings;
+	double seconds = (double)record->window_ns / 1e9;
+	double delivered = (double)record->total.tally.delivered;
+	double batch = (double)settings->batch;
+	double asked = 0;
+	double slack = 0;
+
+	for (size_t i = 0; i < record->end_count; i++) {
+		asked += record->ends[i].asked_per_second;
+		slack += record->ends[i].initiates ? batch : 0;
+	}
+	/* A window ends between two arrivals, and random ones vary in number. */
+	slack *= (double)json_array_size(record->repeats);
+	if (settings->arrival != FM_ARRIVAL_FIXED)
+		slack += 4 * sqrt(asked * seconds * batch);
+	if (asked > 0 &&
+	    (record->total.tally.dropped > 0 || delivered + slack < reached * asked * seconds))
+		fm_notices_add(notices, "rate-not-reached", "offered %s, achieved %s",
+			       fm_show_rate(asked).text, fm_show_rate(delivered / seconds).text);
+}
+
+/* Adds to what went one way through a device, which the agents of a host share. */
+static void load_port(json_t *ports, const struct fm_end *end, const char *way, double bits,
+		      json_t *notices)
+{
+	const char *host = fm_text_at(end->facts, "host");
+	char port[512];
+
+	if (end->offer.link_speed == 0 || end->offer.loopback)
+		return;
+	fm_print(port, sizeof(port), "%s %s %s %s", way, host, end->offer.device.name,
+		 end->offer.address);
+	bits += json_number_value(json_object_get(ports, port));
+	json_object_set_new(ports, port, json_real(bits));
+	if (bits > possible * (double)end->offer.link_speed)
+		fm_notices_add(notices, "above-link-speed",
+			       "%s on %s carried more than its link's %s, so the traffic did not "
+			       "cross that link or its speed is misreported",
+			       end->offer.device.name, host,
+			       fm_show_bit_rate((double)end->offer.link_speed).text);
+}
+
+static void doubt_link_speed(const struct fm_record *record, json_t *notices)
+{
+	const struct fm_entry *entry = record->entry;
+	unsigned ops = fm_entry_ops(entry);
+	bool fetches = (ops & FM_OPS_FETCH) != 0;
+	bool both_ways = entry->settings.pattern == FM_PATTERN_PINGPONG ||
+			 (fetches && (ops & ~FM_OPS_FETCH));
+	json_t *ports = json_object();
+
+	for (size_t i = 0; i < entry->flow_count; i++) {
+		double bits = (double)record->flows[i].tally.bytes * (both_ways ? 4e9 : 8e9) /
+			      (double)record->window_ns;
+
+		load_port(ports, fm_record_end(record, entry->flows[i].from),
+			  fetches ? "in" : "out", bits, notices);
+		load_port(ports, fm_record_end(record, entry->flows[i].to), fetches ? "out" : "in",
+			  bits, notices);
+	}
+	json_decref(ports);
+}
+
+static void doubt_setting(const struct fm_record *record, json_t *notices)
+{
+	uint64_t window_ns = record->window_ns / json_array_size(record->repeats);
+	size_t initiators = 0;
+	char stack[64];
+
+	for (const struct fm_end *end = record->ends; end < record->ends + record->end_count;
+	     end++) {
+		initiators += end->initiates;
+		if (json_is_true(json_object_get(end->facts, "crowded")))
+			fm_notices_add(
+				notices, "crowded",
+				"threads share CPUs, so the figures include waiting for one");
+	}
+	if (initiators > 1 && record->skew_ns > window_ns / 100)
+		fm_notices_add(
+			notices, "start-skew",
+			"the agents started up to %s apart in a window of %s; try a longer run",
+			fm_show_time((double)record->skew_ns).text,
+			fm_show_time((double)window_ns).text);
+	fm_stack_name(record->ends[0].offer.provider, stack, sizeof(stack));
+	if (record->ends[0].offer.layered)
+		fm_notices_add(notices, "layered",
+			       "%s includes a utility layer, whose cost is in the figures", stack);
+}
+
+void fm_record_add_doubts(const struct fm_record *record, json_t *notices)
+{
+	if (!fm_record_measured(record))
+		return;
+	doubt_delivery(&record->total.tally, notices);
+	doubt_rate(record, notices);
+	doubt_link_speed(record, notices);
+	doubt_setting(record, notices);
+}

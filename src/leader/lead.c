@@ -1,0 +1,128 @@
+/* What every measuring command does before and after its own work. */
+#include <string.h>
+
+#include "leader/figures.h"
+#include "leader/session.h"
+
+struct outcome {
+	size_t ok, failed;
+	const json_t *first_failed, *first_skipped;
+};
+
+static struct outcome count_rows(const json_t *result)
+{
+	const json_t *rows = json_object_get(result, "results");
+	struct outcome outcome = {0};
+
+	for (size_t i = 0; i < json_array_size(rows); i++) {
+		const json_t *row = json_array_get(rows, i);
+		const char *status = fm_text_at(row, "status");
+
+		if (strcmp(status, "ok") == 0)
+			outcome.ok++;
+		else if (strcmp(status, "failed") != 0)
+			outcome.first_skipped = outcome.first_skipped ? outcome.first_skipped : row;
+		else if (outcome.failed++ == 0)
+			outcome.first_failed = row;
+	}
+	return outcome;
+}
+
+static int judge_rows(const struct fm_session *session, const json_t *result, bool accounted_for,
+		      struct fm_error *error)
+{
+	struct outcome outcome = count_rows(result);
+
+	if (session->refusal.fault && outcome.ok + outcome.failed == 0)
+		return fm_fail(error, FM_BAD_INPUT, "%s", session->refusal.text);
+	if (fm_session_interrupted(session))
+		return fm_fail(error, FM_INTERRUPTED, "interrupted");
+	if (accounted_for)
+		return 0;
+	if (outcome.failed == 1)
+		return fm_fail(error, FM_FAILED, "%s failed: %s",
+			       fm_text_at(outcome.first_failed, "case"),
+			       fm_text_at(outcome.first_failed, "reason"));
+	if (outcome.failed > 1)
+		return fm_fail(error, FM_FAILED, "%zu cases failed, among them %s: %s",
+			       outcome.failed, fm_text_at(outcome.first_failed, "case"),
+			       fm_text_at(outcome.first_failed, "reason"));
+	if (outcome.ok == 0)
+		return fm_fail(error, FM_FAILED, "nothing could be measured%s%s",
+			       outcome.first_skipped ? ": " : "",
+			       fm_text_at(outcome.first_skipped, "reason"));
+	return 0;
+}
+
+/* Returns as `lead` does. */
+static int conduct(struct fm_session *session, const struct fm_session_spec *spec, fm_lead_fn *lead,
+		   void *context, json_t *result, struct fm_error *error)
+{
+	struct fm_error unwritten = {0};
+	int status = lead(session, result, context, error);
+
+	json_object_set_new(result, "agents", fm_session_describe_agents(session));
+	if (status < 0)
+		json_object_set_new(result, "error", fm_json_text(error->text));
+	else if (judge_rows(session, result, spec->tolerate_absent && status > 0, error) < 0)
+		status = -1;
+	if (fm_display_close(&session->display, &unwritten) < 0 && status >= 0)
+		return fm_fail(error, FM_FAILED, "%s", unwritten.text);
+	return status;
+}
+
+static int publish(json_t *result, int status, const struct fm_options *options,
+		   struct fm_error *error)
+{
+	struct fm_error unwritten = {0};
+
+	if (status < 0)
+		json_object_set_new(
+			result, "status",
+			json_string(error->fault == FM_INTERRUPTED ? "interrupted" : "failed"));
+	if (fm_result_publish(result, options, &unwritten) == 0)
+		return status;
+	if (status >= 0)
+		return fm_fail(error, FM_FAILED, "%s", unwritten.text);
+	fm_error_advise(error, "%s", unwritten.text);
+	return -1;
+}
+
+struct fm_session_spec fm_session_spec_for(const struct fm_options *options)
+{
+	return (struct fm_session_spec){
+		.options = options,
+		.host = options->operand_count > 0 ? options->operands[0] : NULL,
+		.local_agents = options->agents ? (uint32_t)options->agents : 2,
+	};
+}
+
+enum fm_exit fm_lead(const struct fm_session_spec *spec, fm_lead_fn *lead, void *context,
+		     struct fm_error *error)
+{
+	const struct fm_options *options = spec->options;
+	struct fm_session *session = NULL;
+
+	if (!fm_fleet_is_follower() && fm_output_check(options, error) < 0)
+		return fm_exit_for(error);
+
+	int status = fm_session_open(spec, &session, error);
+
+	if (status > 0)
+		return FM_EXIT_OK;
+
+	json_t *result =
+		fm_result_new(options->command, spec->settings ? json_incref(spec->settings)
+							       : fm_options_echo(options));
+
+	if (status == 0)
+		status = conduct(session, spec, lead, context, result, error);
+	else
+		json_object_set_new(result, "error", fm_json_text(error->text));
+	/* The fleet still holds the signals, so another Ctrl-C cannot cost the result. */
+	if (!fm_fleet_is_follower() && (status >= 0 || error->fault != FM_BAD_INPUT))
+		status = publish(result, status, options, error);
+	fm_session_close(session);
+	json_decref(result);
+	return status < 0 ? fm_exit_for(error) : (enum fm_exit)status;
+}

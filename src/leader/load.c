@@ -1,0 +1,255 @@
+/* Latency against offered load: saturation first, then an open loop in steps up to it. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "fabmark/clock.h"
+#include "leader/curve.h"
+#include "leader/job.h"
+#include "leader/pair.h"
+
+enum {
+	BISECTIONS = 3, /* Between the last step that meets an objective and the next. */
+	BACKGROUND_SIZE = 1 << 20,
+	BACKGROUND_DEPTH = 16,
+};
+
+struct step {
+	double fraction; /* Of saturation. */
+	struct fm_pair *pair;
+};
+
+/* One provider at one size. Its pairs are the study's. */
+struct curve {
+	struct fm_settings settings;
+	struct fm_pair *saturation, *idle, *loaded;
+	double saturation_per_second;
+	struct step *steps; /* By rising rate. */
+	size_t step_count;
+};
+
+struct study {
+	struct fm_session *session;
+	const struct fm_objective *objective;
+	struct curve *curves;
+	size_t curve_count;
+	struct fm_pair *pairs;
+	size_t pair_count, pairs_run, pairs_planned;
+};
+
+static struct fm_pair *add_pair(struct study *study, const char *name, const char *detail,
+				const struct fm_settings *settings)
+{
+	struct fm_pair *pair = &study->pairs[study->pair_count++];
+
+	fm_pair_add(pair, name, detail, settings);
+	return pair;
+}
+
+/* Runs the pairs that were added since the last call. */
+static void run_new(struct study *study)
+{
+	const struct fm_series_rules rules = {
+		.done_before = (double)study->pairs_run / (double)study->pairs_planned,
+		.done_after = (double)study->pair_count / (double)study->pairs_planned,
+		.one_chance = true,
+	};
+
+	fm_pairs_run(study->session, study->pairs + study->pairs_run,
+		     study->pair_count - study->pairs_run, &rules);
+	study->pairs_run = study->pair_count;
+}
+
+static void find_saturation(struct study *study)
+{
+	for (size_t i = 0; i < study->curve_count; i++) {
+		struct curve *curve = &study->curves[i];
+		struct fm_settings closed = curve->settings;
+
+		/* An open loop times every operation, which is part of what it can sustain. */
+		closed.time_ops = true;
+		curve->saturation = add_pair(study, "saturation", NULL, &closed);
+		fm_pair_start(curve->saturation);
+	}
+	run_new(study);
+	for (size_t i = 0; i < study->curve_count; i++) {
+		struct curve *curve = &study->curves[i];
+		json_t *row = fm_job_row(curve->saturation->job, 0);
+
+		curve->saturation_per_second = fm_job_error(curve->saturation->job)->fault
+						       ? NAN
+						       : fm_number_at(row, "ops_per_second");
+		json_decref(row);
+	}
+}
+
+static void add_step(struct study *study, struct curve *curve, double fraction)
+{
+	struct fm_settings open = curve->settings;
+	size_t at = curve->step_count++;
+	char detail[32];
+
+	open.rate.per_second =
+		fraction * curve->saturation_per_second / (open.bidirectional ? 2 : 1);
+	fm_print(detail, sizeof(detail), "at %.4g%%", 100 * fraction);
+	curve->steps = fm_resize(curve->steps, curve->step_count, sizeof(*curve->steps));
+	for (; at > 0 && curve->steps[at - 1].fraction > fraction; at--)
+		curve->steps[at] = curve->steps[at - 1];
+	curve->steps[at] = (struct step){fraction, add_pair(study, "step", detail, &open)};
+	fm_pair_start(curve->steps[at].pair);
+}
+
+static void climb(struct study *study, uint64_t steps)
+{
+	for (uint64_t step = 1; step <= steps; step++)
+		for (size_t i = 0; i < study->curve_count; i++)
+			if (study->curves[i].saturation_per_second > 0)
+				add_step(study, &study->curves[i], (double)step / (double)steps);
+	run_new(study);
+}
+
+static void bisect(struct study *study, struct curve *curve)
+{
+	size_t met = 0; /* Steps up to the highest one that meets the objective. */
+
+	for (size_t i = 0; i < curve->step_count; i++) {
+		const struct fm_job *job = curve->steps[i].pair->job;
+
+		if (fm_job_error(job)->fault)
+			return;
+
+		json_t *row = fm_job_row(job, 0);
+
+		met = fm_objective_is_met(study->objective, row) ? i + 1 : met;
+		json_decref(row);
+	}
+	if (met < curve->step_count)
+		add_step(study, curve,
+			 ((met ? curve->steps[met - 1].fraction : 0) + curve->steps[met].fraction) /
+				 2);
+}
+
+static void add_background(struct study *study, struct curve *curve)
+{
+	struct fm_settings probe = fm_as_pingpong(&curve->settings);
+	struct fm_settings stream = curve->settings;
+	const struct fm_offer *offers[2];
+	struct fm_error unusable;
+
+	/* Both go by the clock, and the stream outlasts the probe. */
+	probe.iterations = stream.iterations = 0;
+	probe.duration_ns = stream.duration_ns = probe.duration_ns ? probe.duration_ns : FM_SECOND;
+	stream.cooldown_ns = 50 * FM_MILLISECOND;
+	stream.size = BACKGROUND_SIZE;
+	stream.depth =
+		FM_MAX((uint64_t)BACKGROUND_DEPTH, FM_MAX(stream.batch, stream.signal_every));
+	curve->idle = add_pair(study, "idle", NULL, &probe);
+	fm_pair_start(curve->idle);
+	curve->loaded = add_pair(study, "loaded", NULL, &probe);
+
+	char detail[48];
+
+	fm_print(detail, sizeof(detail), "beside %llu", (unsigned long long)probe.size);
+	fm_pair_add(curve->loaded, "background", detail, &stream);
+	fm_pair_start(curve->loaded);
+	if (fm_session_place_pair(study->session, &stream, NULL, offers, &unusable) == 0)
+		fm_pair_clamp(curve->loaded, 1, offers);
+}
+
+static void conduct(struct study *study)
+{
+	const struct fm_options *options = study->session->options;
+	size_t bisections = study->objective->percentile ? BISECTIONS : 0;
+
+	study->pairs_planned = study->curve_count *
+			       (1 + options->steps + bisections + (options->background ? 2 : 0));
+	study->pairs = fm_alloc(study->pairs_planned, sizeof(*study->pairs));
+	find_saturation(study);
+	climb(study, options->steps);
+	for (size_t round = 0; round < bisections; round++) {
+		for (size_t i = 0; i < study->curve_count; i++)
+			bisect(study, &study->curves[i]);
+		run_new(study);
+	}
+	for (size_t i = 0; options->background && i < study->curve_count; i++)
+		if (study->curves[i].saturation_per_second > 0)
+			add_background(study, &study->curves[i]);
+	run_new(study);
+}
+
+/* Appends a pair's rows to the result, and gives the first. */
+static const json_t *publish(const struct fm_pair *pair, json_t *result)
+{
+	const json_t *rows = json_object_get(result, "results");
+
+	fm_job_add_rows(pair->job, result);
+	return json_array_get(rows, json_array_size(rows) - pair->entry_count);
+}
+
+static json_t *describe_objective(const struct study *study, const json_t *steps)
+{
+	const struct fm_objective *objective = study->objective;
+
+	if (!objective->percentile)
+		return json_null();
+	return json_pack("{so ss sI so}", "text", fm_json_text(study->session->options->slo),
+			 "percentile", objective->percentile, "limit_ns",
+			 (json_int_t)objective->limit_ns, "highest_per_second",
+			 fm_json_number(fm_load_highest(steps)));
+}
+
+/* Returns whether the curve was measured and missed the objective. */
+static bool summarise(const struct study *study, const struct curve *curve, json_t *result)
+{
+	json_t *summary = fm_summary_new(publish(curve->saturation, result));
+	json_t *steps = json_array();
+	json_t *background = json_null();
+
+	for (const struct step *step = curve->steps; step < curve->steps + curve->step_count;
+	     step++)
+		json_array_append_new(steps, fm_load_step(publish(step->pair, result),
+							  step->fraction, study->objective));
+	if (curve->idle) {
+		const json_t *idle = publish(curve->idle, result);
+
+		background = fm_load_background(idle, publish(curve->loaded, result));
+	}
+	json_object_set_new(summary, "saturation_per_second",
+			    fm_json_number(curve->saturation_per_second));
+	json_object_set_new(summary, "knee_per_second", fm_json_number(fm_load_knee(steps)));
+	json_object_set_new(summary, "slo", describe_objective(study, steps));
+	json_object_set_new(summary, "steps", steps);
+	json_object_set_new(summary, "background", background);
+	json_array_append_new(json_object_get(result, "load"), summary);
+	return study->objective->percentile && curve->step_count > 0 &&
+	       isnan(fm_load_highest(steps));
+}
+
+int fm_lead_load(struct fm_session *session, json_t *result, void *context, struct fm_error *error)
+{
+	struct study study = {.session = session, .objective = context};
+	struct fm_plan plan = {0};
+	bool missed = false;
+
+	if (fm_pair_check_session(session, error) < 0 ||
+	    fm_plan_from_options(session->options, 2, &plan, error) < 0)
+		return -1;
+	study.curve_count = plan.point_count;
+	study.curves = fm_alloc(plan.point_count, sizeof(*study.curves));
+	for (size_t i = 0; i < plan.point_count; i++)
+		study.curves[i].settings = plan.points[i].entries[0].settings;
+	fm_plan_free(&plan);
+	conduct(&study);
+	json_object_set_new(result, "load", json_array());
+	for (size_t i = 0; i < study.curve_count; i++) {
+		missed |= summarise(&study, &study.curves[i], result);
+		free(study.curves[i].steps);
+	}
+	for (size_t i = 0; i < study.pair_count; i++)
+		fm_pair_free(&study.pairs[i]);
+	free(study.pairs);
+	free(study.curves);
+	if (!missed)
+		return 0;
+	fm_error_set(error, FM_FAILED, "no rate meets %s", session->options->slo);
+	return FM_EXIT_VERDICT;
+}

@@ -1,0 +1,96 @@
+#include "leader/pair.h"
+
+#include <stdlib.h>
+
+#include "leader/job.h"
+
+struct fm_settings fm_as_pingpong(const struct fm_settings *settings)
+{
+	struct fm_settings pingpong = *settings;
+
+	pingpong.pattern = FM_PATTERN_PINGPONG;
+	pingpong.bidirectional = false;
+	pingpong.window = FM_WINDOW_SLIDING;
+	pingpong.batch = 1;
+	pingpong.signal_every = 1;
+	pingpong.total_depth = 0;
+	return pingpong;
+}
+
+struct fm_entry *fm_pair_add(struct fm_pair *pair, const char *name, const char *detail,
+			     const struct fm_settings *settings)
+{
+	struct fm_entry *entry = &pair->entries[pair->entry_count++];
+
+	fm_entry_init_pair(entry, name, settings, 0, 1);
+	if (detail) {
+		char *key = fm_format("%s %s", entry->key, detail);
+
+		free(entry->key);
+		entry->key = key;
+	}
+	return entry;
+}
+
+struct fm_job *fm_pair_start(struct fm_pair *pair)
+{
+	struct fm_error error = {0};
+
+	pair->job = fm_job_new(&(struct fm_point){pair->entries, pair->entry_count, NULL});
+	for (size_t i = 0; i < pair->entry_count; i++)
+		if (fm_entry_check(&pair->entries[i], &error) < 0)
+			fm_job_halt(pair->job, &error);
+	return pair->job;
+}
+
+void fm_pair_clamp(struct fm_pair *pair, size_t entry, const struct fm_offer *const offers[2])
+{
+	struct fm_entry *clamped = &pair->entries[entry];
+	uint64_t largest = FM_MIN(offers[0]->max_message, offers[1]->max_message);
+
+	if (clamped->settings.size <= largest)
+		return;
+	fm_notices_add(pair->job->records[entry].notices, "size-clamped",
+		       "messages are %s, the most that it carries, and not %s",
+		       fm_show_size(largest).text, fm_show_size(clamped->settings.size).text);
+	clamped->settings.size = largest;
+	clamped->parts[0].size = largest;
+}
+
+void fm_pairs_run(struct fm_session *session, const struct fm_pair *pairs, size_t count,
+		  const struct fm_series_rules *rules)
+{
+	struct fm_job **jobs = (struct fm_job **)fm_alloc(count, sizeof(struct fm_job *));
+
+	for (size_t i = 0; i < count; i++)
+		jobs[i] = pairs[i].job;
+	fm_session_run_series(session, jobs, count, rules);
+	free((void *)jobs);
+}
+
+void fm_pair_free(struct fm_pair *pair)
+{
+	fm_job_free(pair->job);
+	for (size_t i = 0; i < pair->entry_count; i++)
+		fm_entry_free(&pair->entries[i]);
+	*pair = (struct fm_pair){0};
+}
+
+int fm_pair_check_session(const struct fm_session *session, struct fm_error *error)
+{
+	if (fm_session_size(session) == 2)
+		return 0;
+	return fm_fail(error, FM_BAD_INPUT,
+		       "%s measures between two agents, not %u; try scan, or an experiment file",
+		       fm_command_names[session->options->command], fm_session_size(session));
+}
+
+json_t *fm_summary_new(const json_t *row)
+{
+	static const char *const keys[] = {"provider", "endpoint", "op", "size"};
+	json_t *summary = json_object();
+
+	for (size_t i = 0; i < FM_COUNT(keys); i++)
+		json_object_set_new(summary, keys[i], fm_json_member(row, keys[i]));
+	return summary;
+}

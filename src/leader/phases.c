@@ -1,0 +1,406 @@
+/* One repeat of a job, from `open` to `closed`, and what is done when any of it goes wrong. */
+#include <string.h>
+
+#include "fabmark/clock.h"
+#include "leader/job.h"
+
+enum { PINGS = 3 };
+
+/* How long a case that has failed or was interrupted waits for figures, and for its suspect. */
+#define WIND_DOWN (2 * FM_SECOND)
+#define SUSPECT_GRACE (400 * FM_MILLISECOND)
+
+static void send(struct fm_player *player, const char *type)
+{
+	fm_fleet_send(player->repeat->session->fleet, player->agent,
+		      json_pack("{ss}", "type", type));
+}
+
+static void set_awaited(struct fm_player *player, bool awaited)
+{
+	player->repeat->awaited -= player->awaited;
+	player->repeat->awaited += awaited;
+	player->awaited = awaited;
+}
+
+static void dismiss(struct fm_player *player)
+{
+	set_awaited(player, false);
+	player->gone = true;
+	fm_fleet_reset(player->repeat->session->fleet, player->agent);
+}
+
+static void end_now(struct fm_repeat *repeat)
+{
+	for (size_t i = 0; i < repeat->player_count; i++)
+		dismiss(&repeat->players[i]);
+	repeat->phase = FM_PHASE_OVER;
+}
+
+static void order_open(struct fm_player *player)
+{
+	fm_fleet_send(player->repeat->session->fleet, player->agent, player->order);
+	player->order = json_pack("{ss s[]}", "type", "connect", "mail");
+}
+
+static void order_connect(struct fm_player *player)
+{
+	fm_fleet_send(player->repeat->session->fleet, player->agent, player->order);
+	player->order = NULL;
+}
+
+static void order_ping(struct fm_player *player)
+{
+	player->ping_sent_at = fm_monotonic();
+	send(player, "ping");
+}
+
+static void order_start(struct fm_player *player)
+{
+	uint64_t at_ns = player->repeat->start_at + player->clock_ahead;
+
+	fm_fleet_send(player->repeat->session->fleet, player->agent,
+		      json_pack("{ss sI}", "type", "start", "at_ns", (json_int_t)at_ns));
+}
+
+static void order_collect(struct fm_player *player)
+{
+	send(player, "collect");
+}
+
+static void order_close(struct fm_player *player)
+{
+	send(player, "close");
+}
+
+static int take_ready(struct fm_player *player, const json_t *message)
+{
+	(void)message;
+	player->ready = true;
+	return 0;
+}
+
+/* The worker read its clock within the round trip, so taking the middle is off by half at most. */
+static int take_pong(struct fm_player *player, const json_t *message)
+{
+	uint64_t round_trip_ns = fm_monotonic() - player->ping_sent_at;
+
+	if (player->pings++ == 0 || round_trip_ns < player->round_trip_ns) {
+		player->round_trip_ns = round_trip_ns;
+		player->clock_ahead = fm_json_unsigned(message, "now_ns") -
+				      (player->ping_sent_at + round_trip_ns / 2);
+	}
+	if (player->pings < PINGS) {
+		set_awaited(player, true);
+		order_ping(player);
+	}
+	return 0;
+}
+
+static const struct phase {
+	void (*order)(struct fm_player *player);
+	const char *answer;
+	int (*take)(struct fm_player *player, const json_t *message);
+	const char *activity;
+} phases[] = {
+	[FM_PHASE_OPEN] = {order_open, "opened", fm_repeat_route_mail, "opening its endpoints"},
+	[FM_PHASE_CONNECT] = {order_connect, "ready", take_ready, "connecting to its peers"},
+	[FM_PHASE_PING] = {order_ping, "pong", take_pong, "agreeing on the start"},
+	[FM_PHASE_RUN] = {order_start, "done", NULL, "measuring"},
+	[FM_PHASE_COLLECT] = {order_collect, "report", fm_repeat_take_report, "reporting"},
+	[FM_PHASE_CLOSE] = {order_close, "closed", NULL, "closing"},
+	[FM_PHASE_ABORT] = {NULL, "report", fm_repeat_take_report, "stopping"},
+};
+
+static void choose_start(struct fm_repeat *repeat)
+{
+	uint64_t longest = 0;
+	uint64_t second = 0;
+
+	for (size_t i = 0; i < repeat->player_count; i++) {
+		uint64_t round_trip_ns = repeat->players[i].round_trip_ns;
+
+		second = FM_MAX(second, FM_MIN(longest, round_trip_ns));
+		longest = FM_MAX(longest, round_trip_ns);
+	}
+	for (size_t i = 0; i < repeat->job->point.entry_count; i++) {
+		struct fm_record *record = &repeat->job->records[i];
+
+		record->skew_ns = FM_MAX(record->skew_ns, (longest + second) / 2);
+	}
+	repeat->start_at = fm_monotonic() + 4 * FM_MILLISECOND + 2 * longest +
+			   repeat->player_count * 250 * FM_MICROSECOND;
+}
+
+/* The latest that a sound run may next be heard from, were the timeout nothing. */
+static uint64_t next_word_at(const struct fm_repeat *repeat, uint64_t now)
+{
+	uint64_t latest = now;
+
+	for (size_t i = 0; i < repeat->job->point.entry_count; i++) {
+		const struct fm_settings *settings = &repeat->job->point.entries[i].settings;
+		uint64_t opens_at = repeat->start_at + fm_record_origin(&repeat->job->records[i]);
+		uint64_t closes_at = opens_at + (settings->iterations ? 0 : settings->duration_ns);
+
+		latest = FM_MAX(latest, FM_MAX(now, closes_at) + settings->interval_ns +
+						settings->cooldown_ns + settings->drain_ns +
+						settings->rest_ns);
+	}
+	return latest;
+}
+
+/*
+ * Each word from a player renews the deadline, as many agents on few CPUs answer one by one. It is
+ * later than the workers' and the fleet's own, which can tell more about the cause.
+ */
+static void renew_deadline(struct fm_repeat *repeat)
+{
+	uint64_t now = fm_monotonic();
+
+	if (repeat->phase == FM_PHASE_ABORT) {
+		bool suspect_alone =
+			repeat->awaited == 1 && repeat->suspect && repeat->suspect->awaited;
+
+		repeat->deadline = now + (suspect_alone ? SUSPECT_GRACE : WIND_DOWN);
+	} else if (repeat->phase == FM_PHASE_CLOSE || repeat->stopped) {
+		repeat->deadline = now + WIND_DOWN;
+	} else {
+		repeat->deadline =
+			(repeat->phase == FM_PHASE_RUN ? next_word_at(repeat, now) : now) +
+			2 * repeat->timeout_ns + FM_SECOND;
+	}
+}
+
+static void enter(struct fm_repeat *repeat, enum fm_phase phase)
+{
+	repeat->phase = phase;
+	repeat->phase_began_at = fm_monotonic();
+	if (phase == FM_PHASE_RUN)
+		choose_start(repeat);
+	for (size_t i = 0; i < repeat->player_count; i++) {
+		struct fm_player *player = &repeat->players[i];
+
+		set_awaited(player, !player->gone);
+		if (!player->gone)
+			phases[phase].order(player);
+	}
+	renew_deadline(repeat);
+}
+
+void fm_repeat_begin(struct fm_repeat *repeat)
+{
+	enter(repeat, FM_PHASE_OPEN);
+}
+
+static void move_on(struct fm_repeat *repeat)
+{
+	while (repeat->awaited == 0 && repeat->phase < FM_PHASE_CLOSE)
+		enter(repeat, repeat->phase + 1);
+	if (repeat->awaited > 0)
+		renew_deadline(repeat);
+	else if (repeat->phase == FM_PHASE_ABORT)
+		end_now(repeat);
+	else
+		repeat->phase = FM_PHASE_OVER;
+}
+
+/* Gets what figures there are, and gives the suspect a moment to turn out dead. */
+static void abort_repeat(struct fm_repeat *repeat)
+{
+	bool collecting = repeat->phase == FM_PHASE_COLLECT;
+	uint64_t waited_ns = fm_monotonic() - repeat->phase_began_at;
+
+	repeat->job->hung = waited_ns > repeat->timeout_ns - repeat->timeout_ns / 8;
+	repeat->phase = FM_PHASE_ABORT;
+	for (size_t i = 0; i < repeat->player_count; i++) {
+		struct fm_player *player = &repeat->players[i];
+		bool has_figures = player->ready && !player->gone && !player->reported;
+
+		set_awaited(player, has_figures || (player == repeat->suspect && !player->gone));
+		if (has_figures && !collecting)
+			order_collect(player);
+	}
+}
+
+static void fail(struct fm_repeat *repeat, enum fm_blame blame, const struct fm_error *error)
+{
+	enum fm_fault fault = repeat->job->error.fault;
+
+	if (blame > repeat->blame && (fault == FM_NO_FAULT || fault == FM_FAILED)) {
+		repeat->blame = blame;
+		repeat->job->error = *error;
+	}
+	if (repeat->phase != FM_PHASE_ABORT)
+		abort_repeat(repeat);
+}
+
+static void take_error(struct fm_player *player, const json_t *message)
+{
+	struct fm_repeat *repeat = player->repeat;
+	const json_t *peer = json_object_get(message, "peer");
+	struct fm_player *suspect =
+		json_is_integer(peer) ? fm_repeat_player(repeat, (uint64_t)json_integer_value(peer))
+				      : NULL;
+	struct fm_error error = {0};
+
+	player->failed = true;
+	fm_session_read_error(repeat->session, player->agent, message, &error);
+	if (repeat->phase == FM_PHASE_CLOSE) {
+		dismiss(player);
+	} else if (repeat->phase != FM_PHASE_ABORT) {
+		repeat->suspect = error.fault == FM_FAILED && suspect != player ? suspect : NULL;
+		fail(repeat, repeat->suspect ? FM_BLAME_PEER : FM_BLAME_SELF, &error);
+	} else if (player == repeat->suspect && !suspect) {
+		/* The others' errors are only the effects of the first, or of the abort. */
+		fail(repeat, FM_BLAME_SELF, &error);
+	}
+	if (!player->ready)
+		set_awaited(player, false);
+}
+
+static int take_answer(struct fm_player *player, const char *type, const json_t *message)
+{
+	struct fm_repeat *repeat = player->repeat;
+	const struct phase *phase = &phases[repeat->phase];
+
+	if (strcmp(type, "interval") == 0 && repeat->start_at != 0)
+		return fm_repeat_take_interval(player, message);
+	/* After a stop or an abort, answers to earlier orders are still on their way. */
+	if (!player->awaited || strcmp(type, phase->answer) != 0)
+		return repeat->stopped || repeat->phase == FM_PHASE_ABORT ? 0 : -1;
+	set_awaited(player, false);
+	return phase->take ? phase->take(player, message) : 0;
+}
+
+void fm_repeat_hear(struct fm_player *player, const json_t *message)
+{
+	struct fm_repeat *repeat = player->repeat;
+	const char *type = fm_text_at(message, "type");
+	uint64_t deadline = repeat->deadline;
+	bool winding_down = repeat->stopped || repeat->phase == FM_PHASE_ABORT;
+
+	if (strcmp(type, "error") == 0) {
+		take_error(player, message);
+	} else if (take_answer(player, type, message) < 0) {
+		struct fm_error error = {0};
+
+		fm_error_set(&error, FM_FAILED, "%s sent a malformed or untimely \"%.32s\" message",
+			     fm_session_name(repeat->session, player->agent), type);
+		dismiss(player);
+		if (repeat->phase != FM_PHASE_CLOSE)
+			fail(repeat, FM_BLAME_SELF, &error);
+	}
+	move_on(repeat);
+	/* Traffic that goes on regardless must not put off the end. */
+	if (winding_down && strcmp(type, "interval") == 0)
+		repeat->deadline = deadline;
+}
+
+/* A table is built to go on without a member, as long as it has one left. */
+static bool can_spare(const struct fm_player *player)
+{
+	const struct fm_repeat *repeat = player->repeat;
+
+	if (repeat->phase != FM_PHASE_RUN && repeat->phase != FM_PHASE_COLLECT)
+		return false;
+	for (size_t i = 0; i < player->role_count; i++) {
+		const struct fm_record *record = &repeat->job->records[player->roles[i].entry];
+		size_t left = 0;
+
+		for (size_t end = 0; end < record->end_count; end++)
+			left += !fm_repeat_player(repeat, record->ends[end].agent)->gone;
+		if (record->entry->settings.pattern != FM_PATTERN_SST || left == 0)
+			return false;
+	}
+	return true;
+}
+
+static void go_on_without(const struct fm_player *player, const struct fm_error *why)
+{
+	for (size_t i = 0; i < player->role_count; i++) {
+		struct fm_record *record = &player->repeat->job->records[player->roles[i].entry];
+
+		record->cut_short = true;
+		json_array_append_new(record->lost_agents, json_integer(player->agent));
+		fm_notices_add(record->notices, "member-lost", "the others went on after this: %s",
+			       why->text);
+	}
+}
+
+static void give_up(struct fm_player *player, const struct fm_error *why)
+{
+	struct fm_repeat *repeat = player->repeat;
+	struct fm_error error = *why;
+
+	error.fault = FM_FAILED;
+	dismiss(player);
+	if (player->reported || player->failed || repeat->phase == FM_PHASE_CLOSE)
+		return;
+	if (can_spare(player)) {
+		go_on_without(player, &error);
+	} else {
+		repeat->job->crashed = true;
+		fail(repeat, FM_BLAME_LOSS, &error);
+	}
+}
+
+void fm_repeat_lose(struct fm_player *player, const struct fm_error *why)
+{
+	give_up(player, why);
+	move_on(player->repeat);
+}
+
+void fm_repeat_interrupt(struct fm_repeat *repeat)
+{
+	struct fm_job *job = repeat->job;
+	const struct fm_error error = {FM_INTERRUPTED, "interrupted before anything was measured"};
+
+	if (repeat->phase <= FM_PHASE_RUN || repeat->session->interrupts > 1)
+		fm_job_halt(job, &error);
+	if (repeat->phase < FM_PHASE_RUN || repeat->session->interrupts > 1) {
+		end_now(repeat);
+		return;
+	}
+	repeat->stopped = true;
+	for (size_t i = 0; repeat->phase == FM_PHASE_RUN && i < repeat->player_count; i++)
+		if (!repeat->players[i].gone)
+			send(&repeat->players[i], "stop");
+	renew_deadline(repeat);
+}
+
+/* A suspect that cannot even report is the cause, and not merely the other end of it. */
+static void blame_silent_suspect(struct fm_repeat *repeat)
+{
+	const struct fm_player *suspect = repeat->suspect;
+	struct fm_error *error = &repeat->job->error;
+
+	if (repeat->blame == FM_BLAME_PEER && suspect->awaited && suspect->ready)
+		fm_error_locate(error, "%s does not answer, so it is frozen or cut off",
+				fm_session_name(repeat->session, suspect->agent));
+}
+
+void fm_repeat_expire(struct fm_repeat *repeat)
+{
+	enum fm_phase phase = repeat->phase;
+
+	if (phase == FM_PHASE_ABORT) {
+		blame_silent_suspect(repeat);
+		end_now(repeat);
+		return;
+	}
+	if (phase == FM_PHASE_RUN && repeat->stopped) {
+		enter(repeat, FM_PHASE_COLLECT);
+		return;
+	}
+	for (size_t i = 0; repeat->phase == phase && i < repeat->player_count; i++) {
+		struct fm_player *player = &repeat->players[i];
+		struct fm_error error = {0};
+
+		if (!player->awaited)
+			continue;
+		fm_session_blame_silence(repeat->session, player->agent, phases[phase].activity,
+					 &error);
+		give_up(player, &error);
+	}
+	move_on(repeat);
+}

@@ -1,0 +1,108 @@
+/* All that the agents have reported about one entry, and the row that it makes. */
+#ifndef FABMARK_LEADER_RECORD_H
+#define FABMARK_LEADER_RECORD_H
+
+#include "fabmark/placement.h"
+#include "fabmark/plan.h"
+#include "leader/timeline.h"
+
+/* One agent's part. */
+struct fm_end {
+	uint32_t agent;
+	struct fm_offer offer;
+	json_t *facts; /* Its item of ends[], but for the figures. */
+	bool initiates;
+	bool silent;		 /* A report of its flows is missing. */
+	double asked_per_second; /* Operations, in an open loop. */
+	struct fm_figures figures;
+	double user_seconds, system_seconds, cpu_seconds;
+
+	/* Of the repeat that is running. */
+	struct fm_figures streamed; /* Its intervals, which stand in if its report never comes. */
+	uint64_t next_interval;
+	bool reported;
+};
+
+/*
+ * One account of the repeat that is running. The agents of an entry add up to a single one, but
+ * each member of a table counts all of its rounds: there each has its own, and the best is taken.
+ */
+struct fm_account {
+	struct fm_figures figures;
+	uint64_t begin_ns, end_ns; /* From the common start. */
+	int64_t witness;	   /* The highest is the best. */
+	json_t *details;
+	struct fm_timeline timeline;
+};
+
+struct fm_record {
+	const struct fm_entry *entry;
+	struct fm_reading reading;
+	struct fm_end *ends; /* In the order of their agents. */
+	size_t end_count;
+	struct fm_account *accounts;
+	size_t account_count;
+
+	uint64_t window_ns; /* Of all repeats together. */
+	struct fm_figures total, *flows, *parts;
+	struct fm_samples service, rounds;
+	uint64_t verified_bytes, idle_intervals, skew_ns;
+	json_t *repeats, *intervals, *worst_interval, *errors, *trace, *details, *lost_agents;
+	json_t *notices;
+	bool cut_short; /* Interrupted, or a member was lost: it cannot be held to its plan. */
+};
+
+void fm_record_init(struct fm_record *record, const struct fm_entry *entry);
+void fm_record_free(struct fm_record *record);
+
+/* Starts a repeat. Then each of its agents is seated, in order. */
+void fm_record_begin(struct fm_record *record, size_t end_count);
+void fm_record_seat(struct fm_record *record, size_t end, const struct fm_seat *seat,
+		    const struct fm_share *share, const char *host);
+
+/* The end of an agent that was seated. */
+const struct fm_end *fm_record_end(const struct fm_record *record, uint32_t agent);
+
+/* An `interval` message and a REPORT of protocol.h. Both return -1 if it is malformed. */
+int fm_record_add_interval(struct fm_record *record, size_t end, const json_t *message);
+int fm_record_add_report(struct fm_record *record, size_t end, const json_t *report);
+
+/* Appends to `news` the whole intervals before `limit` that it has not given out yet. */
+void fm_record_settle(struct fm_record *record, uint64_t limit, json_t *news);
+
+/* Ends the repeat, and appends its last intervals to `news`. */
+void fm_record_finish(struct fm_record *record, json_t *news);
+
+/* Fails if the figures so far do not make a good measurement. */
+int fm_record_judge(const struct fm_record *record, struct fm_error *error);
+
+/* Appends to a row's notices what is doubtful about its figures. */
+void fm_record_add_doubts(const struct fm_record *record, json_t *notices);
+
+/* `error` is why the case failed or was skipped, if it has a fault. */
+json_t *fm_record_row(const struct fm_record *record, const struct fm_error *error);
+
+/* Adds to a list of {code, text}, unless the code is there already. */
+void fm_notices_add(json_t *notices, const char *code, const char *format, ...) FM_PRINTF(3, 4);
+
+static inline bool fm_record_measured(const struct fm_record *record)
+{
+	return json_array_size(record->repeats) > 0;
+}
+
+/* Where the grid of intervals starts, counted from the common start. */
+static inline uint64_t fm_record_origin(const struct fm_record *record)
+{
+	return record->entry->settings.delay_ns + record->entry->settings.warmup_ns;
+}
+
+static inline unsigned fm_entry_ops(const struct fm_entry *entry)
+{
+	unsigned ops = 0;
+
+	for (size_t i = 0; i < entry->part_count; i++)
+		ops |= FM_OP_BIT(entry->parts[i].op);
+	return ops;
+}
+
+#endif

@@ -1,0 +1,233 @@
+/* Jobs one after another, with their repeats interleaved so that drift touches all alike. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "fabmark/clock.h"
+#include "leader/job.h"
+
+enum {
+	/* One hang may be a peer's bad luck, but two in a row are the stack's. */
+	HANGS_TO_GIVE_UP = 2,
+	/* The fewest that give a confidence interval. */
+	REPEATS_FOR_PRECISION = 6,
+};
+
+struct series {
+	struct fm_session *session;
+	struct fm_job *const *jobs;
+	size_t count;
+	const struct fm_series_rules *rules;
+	uint64_t began_at;
+	double planned, done; /* In expected seconds. */
+	const struct fm_job *last_hung;
+	unsigned hangs;
+};
+
+static const struct fm_settings *settings_of(const struct fm_job *job)
+{
+	return &job->point.entries[0].settings;
+}
+
+static uint64_t repeats_planned(const struct series *series, const struct fm_job *job)
+{
+	uint64_t repeats = series->session->options->precision > 0 ? REPEATS_FOR_PRECISION : 1;
+
+	for (size_t i = 0; i < job->point.entry_count; i++)
+		repeats = FM_MAX(repeats, job->point.entries[i].settings.repeat);
+	return repeats;
+}
+
+static double expected_seconds(const struct fm_point *point)
+{
+	uint64_t longest = 0;
+
+	for (size_t i = 0; i < point->entry_count; i++) {
+		const struct fm_settings *settings = &point->entries[i].settings;
+
+		longest = FM_MAX(longest, settings->delay_ns + settings->warmup_ns +
+						  settings->duration_ns + settings->cooldown_ns);
+	}
+	return (double)(longest + 50 * FM_MILLISECOND) / 1e9;
+}
+
+/* That of its least precise row. */
+static double precision_of(const struct fm_job *job)
+{
+	double worst = 0;
+
+	for (size_t i = 0; i < job->point.entry_count; i++) {
+		json_t *row = fm_job_row(job, i);
+
+		worst = fmax(worst, fm_row_precision(row));
+		json_decref(row);
+	}
+	return worst;
+}
+
+static bool wants_repeat(const struct series *series, const struct fm_job *job)
+{
+	const struct fm_options *options = series->session->options;
+
+	if (job->error.fault || job->retired)
+		return false;
+	if (options->precision > 0 && job->repeats_run > 0 &&
+	    fm_monotonic() - series->began_at >= options->time_limit_ns)
+		return false;
+	if (job->repeats_run < repeats_planned(series, job))
+		return true;
+	return options->precision > 0 && precision_of(job) > options->precision;
+}
+
+static bool same_stack(const struct fm_job *one, const struct fm_job *other)
+{
+	const struct fm_settings *a = settings_of(one);
+	const struct fm_settings *b = settings_of(other);
+
+	return strcmp(a->provider, b->provider) == 0 && a->endpoint == b->endpoint &&
+	       strcmp(a->device, b->device) == 0;
+}
+
+static bool same_work(const struct fm_job *one, const struct fm_job *other)
+{
+	return same_stack(one, other) &&
+	       fm_entry_ops(one->point.entries) == fm_entry_ops(other->point.entries);
+}
+
+/* What a job has measured stands, and one that has measured nothing shares the failure. */
+static void retire(struct fm_job *job, const struct fm_job *failed)
+{
+	struct fm_error error = {0};
+
+	if (job->error.fault)
+		return;
+	if (job->repeats_run > 0) {
+		job->retired = true;
+		fm_job_notice(job, "repeats-cut", "not repeated further, after this: %s",
+			      failed->error.text);
+		return;
+	}
+	fm_error_set(&error, FM_FAILED, "not tried, after this: %s", failed->error.text);
+	fm_job_halt(job, &error);
+}
+
+static void spare_the_rest(struct series *series, const struct fm_job *job)
+{
+	bool failed = job->error.fault == FM_FAILED;
+	bool again = series->last_hung && same_work(series->last_hung, job);
+
+	series->hangs = failed && job->hung ? 1 + (again ? series->hangs : 0) : 0;
+	series->last_hung = series->hangs > 0 ? job : NULL;
+
+	bool whole_stack = failed && series->rules->one_chance && (job->hung || job->crashed);
+
+	for (size_t i = 0; (whole_stack || series->hangs >= HANGS_TO_GIVE_UP) && i < series->count;
+	     i++) {
+		struct fm_job *other = series->jobs[i];
+
+		if (whole_stack ? same_stack(other, job)
+				: same_work(other, job) && other->repeats_run == 0)
+			retire(other, job);
+	}
+}
+
+static void announce(const struct series *series, const struct fm_job *job)
+{
+	const struct fm_series_rules *rules = series->rules;
+	uint64_t planned = repeats_planned(series, job);
+	double done = series->done / series->planned;
+	char repeat[64] = "";
+
+	if (job->repeats_run >= planned)
+		done = (double)(fm_monotonic() - series->began_at) /
+		       (double)series->session->options->time_limit_ns;
+	if (planned > 1)
+		fm_print(repeat, sizeof(repeat), ", repeat %llu",
+			 (unsigned long long)job->repeats_run + 1);
+	done = rules->done_before + fmin(done, 1) * (rules->done_after - rules->done_before);
+	fm_session_progress(series->session, done, "%s%s", job->point.entries[0].key, repeat);
+}
+
+static bool run_pass(struct series *series)
+{
+	bool ran = false;
+
+	for (size_t i = 0; i < series->count; i++) {
+		struct fm_job *job = series->jobs[i];
+
+		if (wants_repeat(series, job)) {
+			announce(series, job);
+			fm_session_run(series->session, &job, 1);
+			spare_the_rest(series, job);
+			series->done += expected_seconds(&job->point);
+			ran = true;
+		}
+	}
+	return ran;
+}
+
+static bool out_of_budget(const struct series *series)
+{
+	if (!series->rules->budget_ns ||
+	    fm_monotonic() - series->began_at < series->rules->budget_ns)
+		return false;
+	for (size_t i = 0; i < series->count; i++)
+		if (wants_repeat(series, series->jobs[i]))
+			fm_job_notice(series->jobs[i], "repeats-cut",
+				      "time ran out after %llu repeats; ask for more with --repeat",
+				      (unsigned long long)series->jobs[i]->repeats_run);
+	return true;
+}
+
+static void note_precision(const struct fm_options *options, struct fm_job *job)
+{
+	double reached = precision_of(job);
+	bool met = reached <= options->precision;
+	unsigned long long repeats = job->repeats_run;
+
+	json_decref(job->precision);
+	job->precision = json_pack("{sf so sb}", "target", options->precision, "reached",
+				   fm_json_number(reached), "met", met);
+	if (met)
+		fm_job_notice(job, "precision-met", "within %.2g%% after %llu repeats",
+			      100 * reached, repeats);
+	else if (!job->error.fault && !job->retired)
+		fm_job_notice(job, "precision-not-met",
+			      "the time limit passed after %llu repeats, short of %g%%; "
+			      "try a longer --time-limit",
+			      repeats, 100 * options->precision);
+}
+
+void fm_session_run_series(struct fm_session *session, struct fm_job *const *jobs, size_t count,
+			   const struct fm_series_rules *rules)
+{
+	struct series series = {.session = session,
+				.jobs = jobs,
+				.count = count,
+				.rules = rules,
+				.began_at = fm_monotonic()};
+
+	for (size_t i = 0; i < count; i++)
+		series.planned += (double)repeats_planned(&series, jobs[i]) *
+				  expected_seconds(&jobs[i]->point);
+	while (run_pass(&series) && !out_of_budget(&series))
+		continue;
+	for (size_t i = 0; session->options->precision > 0 && i < count; i++)
+		note_precision(session->options, jobs[i]);
+}
+
+void fm_session_run_plan(struct fm_session *session, const struct fm_plan *plan, json_t *result)
+{
+	struct fm_job **jobs =
+		(struct fm_job **)fm_alloc(plan->point_count, sizeof(struct fm_job *));
+
+	for (size_t i = 0; i < plan->point_count; i++)
+		jobs[i] = fm_job_new(&plan->points[i]);
+	fm_session_run_series(session, jobs, plan->point_count,
+			      &(struct fm_series_rules){.done_after = 1});
+	for (size_t i = 0; i < plan->point_count; i++) {
+		fm_job_add_rows(jobs[i], result);
+		fm_job_free(jobs[i]);
+	}
+	free((void *)jobs);
+}

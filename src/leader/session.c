@@ -1,0 +1,230 @@
+#include "leader/session.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "fabmark/clock.h"
+#include "fabmark/protocol.h"
+#include "leader/figures.h"
+
+uint32_t fm_session_size(const struct fm_session *session)
+{
+	return fm_fleet_size(session->fleet);
+}
+
+const char *fm_session_name(const struct fm_session *session, uint32_t agent)
+{
+	return fm_fleet_name(session->fleet, agent);
+}
+
+const char *fm_session_loss(const struct fm_session *session, uint32_t agent)
+{
+	const char *loss = fm_fleet_loss(session->fleet, agent);
+
+	return loss ? loss : session->agents[agent].unusable;
+}
+
+const json_t *fm_session_survey(const struct fm_session *session, uint32_t agent)
+{
+	return session->agents[agent].survey;
+}
+
+const struct fm_site *fm_session_site(const struct fm_session *session, uint32_t agent)
+{
+	return session->agents[agent].site;
+}
+
+bool fm_session_interrupted(const struct fm_session *session)
+{
+	return session->interrupts > 0;
+}
+
+void fm_session_progress(struct fm_session *session, double done, const char *format, ...)
+{
+	char step[160];
+	va_list arguments;
+
+	if (fm_session_interrupted(session))
+		return;
+	va_start(arguments, format);
+	vsnprintf(step, sizeof(step), format, arguments);
+	va_end(arguments);
+	fm_display_step(&session->display, done, step);
+}
+
+void fm_session_read_error(const struct fm_session *session, uint32_t agent, const json_t *message,
+			   struct fm_error *error)
+{
+	uint64_t fault = fm_json_unsigned(message, "fault");
+	bool known = fault == FM_BAD_INPUT || fault == FM_UNSUPPORTED;
+
+	fm_error_set(error, known ? (enum fm_fault)fault : FM_FAILED, "%s: %s",
+		     fm_session_name(session, agent), fm_text_at(message, "text"));
+}
+
+void fm_session_blame_silence(const struct fm_session *session, uint32_t agent, const char *during,
+			      struct fm_error *error)
+{
+	fm_error_set(error, FM_FAILED,
+		     "%s did not answer while %s; it is frozen or cut off, or needs a longer "
+		     "--timeout",
+		     fm_session_name(session, agent), during);
+}
+
+static bool awaits_survey(const struct fm_session *session, uint32_t agent)
+{
+	return !session->agents[agent].site && !session->agents[agent].unusable;
+}
+
+static int read_survey(struct fm_session *session, const struct fm_event *event,
+		       struct fm_error *error)
+{
+	struct fm_surveyed *agent = &session->agents[event->agent];
+
+	if (event->kind != FM_EVENT_MESSAGE)
+		return fm_fail(error, FM_FAILED, "%s", event->error.text);
+	if (strcmp(fm_text_at(event->message, "type"), "survey") != 0) {
+		fm_session_read_error(session, event->agent, event->message, error);
+		return -1;
+	}
+	if (fm_site_from_survey(event->message, fm_session_name(session, event->agent),
+				fm_fleet_address(session->fleet, event->agent), &agent->site,
+				error) < 0)
+		return -1;
+	agent->survey = json_incref(event->message);
+	return 0;
+}
+
+static void give_up(struct fm_session *session, uint32_t agent, const struct fm_error *why)
+{
+	session->agents[agent].unusable = fm_format("%s", why->text);
+	fm_fleet_reset(session->fleet, agent);
+}
+
+static int await_surveys(struct fm_session *session, uint32_t waiting,
+			 const struct fm_fleet_spec *spec, struct fm_error *error)
+{
+	/* Later than the fleet's own deadline, which can tell more. */
+	uint64_t patience = spec->timeout_ns + FM_SECOND;
+	uint64_t deadline = fm_monotonic() + patience;
+
+	while (waiting > 0) {
+		struct fm_event event = {0};
+		struct fm_error why = {0};
+
+		fm_fleet_next(session->fleet, deadline, &event);
+		if (event.kind == FM_EVENT_INTERRUPT)
+			return fm_fail(error, FM_INTERRUPTED, "interrupted");
+		if (event.kind == FM_EVENT_DEADLINE)
+			break;
+		if (awaits_survey(session, event.agent)) {
+			waiting--;
+			deadline = fm_monotonic() + patience;
+			if (read_survey(session, &event, &why) < 0)
+				give_up(session, event.agent, &why);
+		}
+		json_decref(event.message);
+		if (why.fault && !spec->tolerate_absent)
+			return fm_fail(error, FM_FAILED, "%s", why.text);
+	}
+	return 0;
+}
+
+static int survey(struct fm_session *session, const struct fm_fleet_spec *spec,
+		  struct fm_error *error)
+{
+	uint32_t waiting = 0;
+
+	for (uint32_t i = 0; i < fm_session_size(session); i++) {
+		const char *loss = fm_fleet_loss(session->fleet, i);
+
+		if (loss) {
+			session->agents[i].unusable = fm_format("%s", loss);
+			continue;
+		}
+		fm_fleet_send(session->fleet, i, json_pack("{ss}", "type", "survey"));
+		waiting++;
+	}
+	if (await_surveys(session, waiting, spec, error) < 0)
+		return -1;
+	for (uint32_t i = 0; i < fm_session_size(session); i++) {
+		struct fm_error why = {0};
+
+		if (!awaits_survey(session, i))
+			continue;
+		fm_session_blame_silence(session, i, "listing its providers", &why);
+		if (!spec->tolerate_absent)
+			return fm_fail(error, FM_FAILED, "%s", why.text);
+		give_up(session, i, &why);
+	}
+	return 0;
+}
+
+int fm_session_open(const struct fm_session_spec *spec, struct fm_session **session,
+		    struct fm_error *error)
+{
+	const struct fm_fleet_spec fleet_spec = {
+		.options = spec->options,
+		.host = spec->host,
+		.local_agents = spec->local_agents,
+		.timeout_ns =
+			spec->timeout_ns ? spec->timeout_ns : spec->options->settings.timeout_ns,
+		.tolerate_absent = spec->tolerate_absent,
+		.worker_main = fm_worker_main,
+	};
+	struct fm_fleet *fleet = NULL;
+	int status = fm_fleet_open(&fleet_spec, &fleet, error);
+
+	if (status != 0)
+		return status;
+
+	struct fm_session *opened = fm_alloc(1, sizeof(*opened));
+
+	opened->options = spec->options;
+	opened->fleet = fleet;
+	opened->agents = fm_alloc(fm_fleet_size(fleet), sizeof(*opened->agents));
+	if (survey(opened, &fleet_spec, error) < 0 ||
+	    fm_display_open(&opened->display, spec->options, error) < 0) {
+		fm_session_close(opened);
+		return -1;
+	}
+	*session = opened;
+	return 0;
+}
+
+void fm_session_close(struct fm_session *session)
+{
+	struct fm_error ignored;
+
+	if (!session)
+		return;
+	fm_display_close(&session->display, &ignored);
+	for (uint32_t i = 0; i < fm_session_size(session); i++) {
+		json_decref(session->agents[i].survey);
+		if (session->agents[i].site)
+			fm_site_free(session->agents[i].site);
+		free(session->agents[i].unusable);
+	}
+	fm_fleet_close(session->fleet);
+	free(session->agents);
+	free(session);
+}
+
+json_t *fm_session_describe_agents(const struct fm_session *session)
+{
+	json_t *agents = json_array();
+
+	for (uint32_t i = 0; i < fm_session_size(session); i++) {
+		const json_t *survey = session->agents[i].survey;
+
+		json_array_append_new(agents,
+				      json_pack("{si so so so so so}", "agent", (int)i, "name",
+						fm_json_text(fm_session_name(session, i)), "host",
+						fm_json_member(survey, "host"), "libfabric",
+						fm_json_member(survey, "libfabric"), "variables",
+						fm_json_member(survey, "variables"), "lost",
+						fm_json_text(fm_session_loss(session, i))));
+	}
+	return agents;
+}

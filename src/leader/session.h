@@ -1,0 +1,35 @@
+#ifndef FABMARK_LEADER_SESSION_H
+#define FABMARK_LEADER_SESSION_H
+
+#include "fabmark/fleet.h"
+#include "fabmark/leader.h"
+#include "leader/display.h"
+
+struct fm_surveyed {
+	json_t *survey;
+	struct fm_site *site;
+	char *unusable;		  /* Why it gave no survey. */
+	struct fm_player *player; /* Its place in a job that is running. */
+};
+
+struct fm_session {
+	const struct fm_options *options;
+	struct fm_fleet *fleet;
+	struct fm_surveyed *agents;
+	struct fm_display display;
+	unsigned interrupts;
+	struct fm_error refusal; /* The first bad input that placement found. */
+};
+
+/* The result's `agents`. */
+json_t *fm_session_describe_agents(const struct fm_session *session);
+
+/* Reads an `error` message of protocol.h, and names its sender. */
+void fm_session_read_error(const struct fm_session *session, uint32_t agent, const json_t *message,
+			   struct fm_error *error);
+
+/* Why a worker is given up at the end of a wait for it. */
+void fm_session_blame_silence(const struct fm_session *session, uint32_t agent, const char *during,
+			      struct fm_error *error);
+
+#endif

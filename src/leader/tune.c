@@ -1,0 +1,265 @@
+/* The search for a stream's fastest settings, one flag at a time. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "fabmark/clock.h"
+#include "leader/job.h"
+#include "leader/pair.h"
+
+enum { CONFIRMATIONS = 6, MAX_VALUES = 10, MAX_IN_FLIGHT = 256 << 20 };
+
+#define TRIAL_TIME (200 * FM_MILLISECOND)
+#define TRIAL_WARMUP (50 * FM_MILLISECOND)
+
+/* A change must gain this much to be more than noise. */
+static const double worthwhile = 1.02;
+static const double near_peak = 0.95;
+
+/* Depth comes twice, since the others change what is best for it. */
+static const struct axis {
+	const char *flag;
+	const char *values[MAX_VALUES];
+} axes[] = {
+	{"depth", {"4", "16", "64", "256", "1024"}},
+	{"batch", {"1", "4", "16", "64"}},
+	{"signal-every", {"1", "4", "16", "64"}},
+	{"inject", {"auto", "off"}},
+	{"window", {"sliding", "batch"}},
+	{"depth", {"1", "2", "4", "8", "16", "32", "64", "128", "256", "1024"}},
+};
+
+struct search {
+	struct fm_session *session;
+	double done, span; /* Of the command: what is behind, and what this search takes. */
+	struct fm_settings best;
+	double best_rate;
+	json_t *trials; /* By flags. */
+	bool hopeless;
+};
+
+struct flags {
+	char text[160];
+};
+
+static struct flags flags_of(const struct fm_settings *settings)
+{
+	struct flags flags;
+	char inject[24];
+
+	fm_print(inject, sizeof(inject), "%" PRIu64, settings->inject);
+	if (settings->inject == FM_AUTO || settings->inject == 0)
+		fm_copy(inject, sizeof(inject), settings->inject ? "auto" : "off");
+	fm_print(flags.text, sizeof(flags.text),
+		 "--depth %" PRIu64 " --batch %" PRIu64 " --signal-every %" PRIu64
+		 " --inject %s --window %s",
+		 settings->depth, settings->batch, settings->signal_every, inject,
+		 fm_window_names[settings->window]);
+	return flags;
+}
+
+static void shorten(struct fm_settings *settings)
+{
+	settings->duration_ns = FM_MIN(settings->duration_ns, TRIAL_TIME);
+	settings->warmup_ns = FM_MIN(settings->warmup_ns, TRIAL_WARMUP);
+}
+
+/* Operations a second, or NAN if it cannot run. Each choice of flags is run once. */
+static double try_settings(struct search *search, struct fm_settings settings)
+{
+	struct flags flags = flags_of(&settings);
+	struct fm_pair pair = {0};
+
+	if (json_object_get(search->trials, flags.text) || search->hopeless)
+		return fm_number_at(json_object_get(search->trials, flags.text), "ops_per_second");
+	shorten(&settings);
+	fm_session_progress(search->session, search->done, "trying %s", flags.text);
+	fm_pair_add(&pair, "trial", flags.text, &settings);
+	fm_pair_start(&pair);
+	fm_session_run(search->session, &pair.job, 1);
+
+	const struct fm_error *error = fm_job_error(pair.job);
+	json_t *row = fm_job_row(pair.job, 0);
+	double rate = error->fault ? NAN : fm_number_at(row, "ops_per_second");
+
+	search->hopeless = error->fault == FM_INTERRUPTED || pair.job->hung || pair.job->crashed;
+	json_object_set_new(search->trials, flags.text,
+			    json_pack("{ss so so}", "flags", flags.text, "ops_per_second",
+				      fm_json_number(rate), "reason",
+				      fm_json_member(row, "reason")));
+	json_decref(row);
+	fm_pair_free(&pair);
+	return rate;
+}
+
+/* The best so far with one flag changed; false if that cannot run. */
+static bool vary(const struct search *search, const struct axis *axis, size_t value,
+		 struct fm_settings *settings)
+{
+	const struct fm_options *options = search->session->options;
+	struct fm_error refused;
+
+	*settings = search->best;
+	if (!axis->values[value] || fm_options_given(options, axis->flag) ||
+	    fm_settings_set(settings, axis->flag, axis->values[value], &refused) < 0)
+		return false;
+	if (strcmp(axis->flag, "depth") == 0) {
+		if (settings->depth * settings->size > MAX_IN_FLIGHT)
+			return false;
+		if (!fm_options_given(options, "batch"))
+			settings->batch = FM_MIN(settings->batch, settings->depth);
+		if (!fm_options_given(options, "signal-every"))
+			settings->signal_every = FM_MIN(settings->signal_every, settings->depth);
+	}
+	return fm_settings_check(settings, &refused) == 0;
+}
+
+/* Returns the smallest depth that came near the peak along this axis. */
+static uint64_t walk(struct search *search, const struct axis *axis)
+{
+	struct fm_settings tried[MAX_VALUES];
+	double rates[MAX_VALUES];
+	double peak = search->best_rate;
+
+	for (size_t i = 0; i < MAX_VALUES; i++) {
+		rates[i] = vary(search, axis, i, &tried[i]) ? try_settings(search, tried[i]) : NAN;
+		peak = fmax(peak, rates[i]);
+	}
+	for (size_t i = 0; i < MAX_VALUES; i++) {
+		if (rates[i] > worthwhile * search->best_rate) {
+			search->best = tried[i];
+			search->best_rate = rates[i];
+		}
+	}
+	for (size_t i = 0; i < MAX_VALUES; i++)
+		if (rates[i] >= near_peak * peak)
+			return FM_MIN(tried[i].depth, search->best.depth);
+	return search->best.depth;
+}
+
+static json_t *describe_settings(const struct fm_settings *settings)
+{
+	static const char *const keys[] = {"depth", "batch", "signal_every", "inject", "window"};
+	json_t *all = fm_settings_to_json(settings);
+	json_t *searched = json_object();
+
+	for (size_t i = 0; i < FM_COUNT(keys); i++)
+		json_object_set_new(searched, keys[i], fm_json_member(all, keys[i]));
+	json_decref(all);
+	return searched;
+}
+
+static json_t *list_trials(json_t *by_flags)
+{
+	json_t *trials = json_array();
+	const char *flags = NULL;
+	json_t *trial = NULL;
+
+	json_object_foreach(by_flags, flags, trial)
+		json_array_append(trials, trial);
+	return trials;
+}
+
+static double sound_figure(const json_t *row, const char *key)
+{
+	return strcmp(fm_text_at(row, "status"), "ok") == 0 ? fm_number_at(row, key) : NAN;
+}
+
+static json_t *summarise(const struct search *search, const struct fm_settings *initial,
+			 const json_t *default_row, const json_t *tuned_row)
+{
+	double before = sound_figure(default_row, "ops_per_second");
+	bool changed = strcmp(flags_of(initial).text, flags_of(&search->best).text) != 0;
+	bool confirmed = changed && sound_figure(tuned_row, "ops_per_second") > before;
+	const struct fm_settings *winner = confirmed ? &search->best : initial;
+	const json_t *row = confirmed ? tuned_row : default_row;
+	double after = sound_figure(row, "ops_per_second");
+	json_t *summary = fm_summary_new(row);
+
+	json_object_update_new(summary,
+			       json_pack("{so so so so so so sb so}", "flags",
+					 fm_json_text(isnan(after) ? NULL : flags_of(winner).text),
+					 "settings", describe_settings(winner), "ops_per_second",
+					 fm_json_number(after), "bytes_per_second",
+					 fm_json_number(sound_figure(row, "bytes_per_second")),
+					 "default_ops_per_second", fm_json_number(before), "gain",
+					 fm_json_number(after / before), "confirmed", confirmed,
+					 "trials", list_trials(search->trials)));
+	return summary;
+}
+
+/* The best of many noisy trials flatters itself, so what is reported comes from fresh runs. */
+static json_t *confirm(const struct search *search, const struct fm_settings *initial,
+		       json_t *result)
+{
+	const struct fm_options *options = search->session->options;
+	const struct fm_series_rules rules = {.done_before = search->done,
+					      .done_after = search->done + search->span / 3};
+	const json_t *rows = json_object_get(result, "results");
+	size_t first = json_array_size(rows);
+	struct fm_pair pairs[2] = {0};
+
+	for (size_t i = 0; i < FM_COUNT(pairs); i++) {
+		struct fm_settings settings = i ? search->best : *initial;
+
+		if (!fm_options_given(options, "duration") && !fm_options_given(options, "warmup"))
+			shorten(&settings);
+		if (!fm_options_given(options, "repeat"))
+			settings.repeat = CONFIRMATIONS;
+		fm_pair_add(&pairs[i], i ? "tuned" : "default", NULL, &settings);
+		fm_pair_start(&pairs[i]);
+	}
+	fm_pairs_run(search->session, pairs, FM_COUNT(pairs), &rules);
+	for (size_t i = 0; i < FM_COUNT(pairs); i++) {
+		fm_job_add_rows(pairs[i].job, result);
+		fm_pair_free(&pairs[i]);
+	}
+	return summarise(search, initial, json_array_get(rows, first),
+			 json_array_get(rows, first + 1));
+}
+
+static void tune(struct search *search, json_t *result)
+{
+	const struct fm_settings initial = search->best;
+	const size_t axis_count = FM_COUNT(axes);
+	uint64_t smallest_depth = 0;
+
+	search->best_rate = try_settings(search, initial);
+	search->hopeless |= isnan(search->best_rate);
+	for (size_t i = 0; i < axis_count; i++) {
+		smallest_depth = walk(search, &axes[i]);
+		search->done += search->span * 2 / 3 / (double)axis_count;
+	}
+	json_t *summary = confirm(search, &initial, result);
+	bool scanned = !search->hopeless && !fm_options_given(search->session->options, "depth");
+
+	json_object_set_new(summary, "smallest_depth",
+			    scanned ? fm_json_count(smallest_depth) : json_null());
+	json_array_append_new(json_object_get(result, "tune"), summary);
+}
+
+int fm_lead_tune(struct fm_session *session, json_t *result, void *context, struct fm_error *error)
+{
+	struct fm_plan plan = {0};
+
+	(void)context;
+	if (fm_pair_check_session(session, error) < 0 ||
+	    fm_plan_from_options(session->options, 2, &plan, error) < 0)
+		return -1;
+	json_object_set_new(result, "tune", json_array());
+	for (size_t i = 0; i < plan.point_count; i++) {
+		struct search search = {
+			.session = session,
+			.done = (double)i / (double)plan.point_count,
+			.span = 1 / (double)plan.point_count,
+			.best = plan.points[i].entries[0].settings,
+			.trials = json_object(),
+		};
+
+		tune(&search, result);
+		json_decref(search.trials);
+	}
+	fm_plan_free(&plan);
+	return 0;
+}
