@@ -75,7 +75,7 @@ class Host(Namespace):
         outside = {"input": "iifname", "output": "oifname"}[direction]
         lines = "".join(f'{outside} "eth0" {rule}\n' for rule in rules)
         self.run("nft -f -", f"add table inet {direction}s\ndelete table inet {direction}s\n"
-                             f"table inet {direction}s {{\nchain all {{\n"
+                             f"table inet {direction}s {{\nchain rules {{\n"
                              f"type filter hook {direction} priority 0\n{lines}}}\n}}\n")
 
     def cut_off(self):
