@@ -105,7 +105,7 @@ static void meet_some(struct test_member *member)
 	uint32_t waiting_for = 0;
 
 	if (member->row == 2) {
-		POLL_UNTIL(member, member->group->stage == 3);
+		POLL_UNTIL(member, member->group->stage >= 3);
 		meet_all(member);
 		return;
 	}
@@ -156,18 +156,20 @@ static void freeze_a_live_member(struct test_member *member)
 	struct fm_sst_group others = {(uint32_t[]){0, 1}, 2};
 
 	if (member->row == 2) {
-		POLL_UNTIL(member, member->group->stage == 5);
+		member->group->stage++;
+		POLL_UNTIL(member, member->group->stage == 6);
 		put_counter(member, 21, NULL);
 		member->group->stage++;
-		POLL_UNTIL(member, member->group->stage == 8);
+		POLL_UNTIL(member, member->group->stage == 9);
 		ck_assert_uint_eq(*test_counter(member, 0), 20);
 		return;
 	}
+	POLL_UNTIL(member, member->group->stage >= 4);
 	fm_sst_freeze(member->table, 2);
 	fm_sst_freeze(member->table, 2);
 	fm_sst_freeze(member->table, member->row);
 	member->group->stage++;
-	POLL_UNTIL(member, member->group->stage >= 6);
+	POLL_UNTIL(member, member->group->stage >= 7);
 	put_counter(member, 22, NULL);
 	meet_all(member);
 	ck_assert(fm_sst_barrier(member->table, &others, TEST_PATIENCE));
