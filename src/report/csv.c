@@ -52,6 +52,10 @@ static const char *const columns[] = {
 	"verified_bytes",
 	"sweep",
 	"notices",
+	"from_host",
+	"to_host",
+	"rail",
+	"finding",
 };
 
 static void write_text(FILE *out, const char *text)

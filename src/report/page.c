@@ -4,6 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+bool fm_ends_with_mark(const char *figure)
+{
+	return *figure && strchr(FM_UNCERTAIN_MARK "*", figure[strlen(figure) - 1]);
+}
+
 void fm_table_line(struct fm_table *table)
 {
 	if (table->line_count == table->capacity) {
@@ -53,7 +58,8 @@ void fm_table_cell(struct fm_table *table, const char *header, enum fm_column_ki
 	free(*cell);
 	*cell = fm_plain(text);
 	column->width = FM_MAX(column->width, fm_text_width(*cell));
-	column->marked |= kind == FM_COLUMN_NUMBER && strstr(text, FM_UNCERTAIN_MARK);
+	column->marked |= kind == FM_COLUMN_NUMBER && fm_ends_with_mark(text);
+	table->uncertain |= kind == FM_COLUMN_NUMBER && strstr(text, FM_UNCERTAIN_MARK);
 }
 
 void fm_table_figure(struct fm_table *table, const char *header, enum fm_unit unit, double value)
@@ -82,11 +88,11 @@ bool fm_page_table(struct fm_page *page, const char *heading, struct fm_table *t
 			continue;
 		}
 		has_content |= !fm_column_is_key(column);
-		page->needs_legend |= column->marked;
 		table->columns[kept++] = *column;
 	}
 	table->column_count = kept;
 	if (has_content) {
+		page->needs_legend |= table->uncertain;
 		fm_page_heading(page, "%s", heading);
 		page->medium->table(page, table);
 		page->last = FM_BLOCK_TABLE;
@@ -137,4 +143,13 @@ void fm_page_item(struct fm_page *page, const char *format, ...)
 	va_start(arguments, format);
 	write_words(page, FM_BLOCK_ITEM, format, arguments);
 	va_end(arguments);
+}
+
+void fm_page_legend(struct fm_page *page)
+{
+	if (page->needs_legend)
+		fm_page_text(page,
+			     FM_UNCERTAIN_MARK " uncertain: too few samples lie beyond it, or "
+					       "operations that never finished do.");
+	page->needs_legend = false;
 }

@@ -20,12 +20,15 @@ struct fm_table {
 		enum fm_column_kind kind;
 		char **cells; /* Plain text or NULL. */
 		size_t width; /* Of the widest cell. */
-		bool marked;  /* Some figure ends with the mark of uncertainty. */
+		bool marked;  /* Some figure ends with a mark, which hangs past the others. */
 	} columns[FM_MAX_COLUMNS];
 	size_t column_count, line_count, capacity;
+	bool uncertain;
 };
 
 #define FM_UNCERTAIN_MARK "?"
+
+bool fm_ends_with_mark(const char *figure);
 
 void fm_table_line(struct fm_table *table);
 void fm_table_cell(struct fm_table *table, const char *header, enum fm_column_kind kind,
@@ -42,6 +45,16 @@ static inline bool fm_column_is_number(const struct fm_column *column)
 	return column->kind == FM_COLUMN_NUMBER || column->kind == FM_COLUMN_KEY_NUMBER;
 }
 
+/* Line 0 is the header. */
+static inline const char *fm_column_text(const struct fm_column *column, size_t line)
+{
+	const char *text = line == 0 ? column->header : column->cells[line - 1];
+
+	if (!text)
+		return column->kind == FM_COLUMN_NUMBER ? "-" : "";
+	return text;
+}
+
 enum fm_block { FM_BLOCK_NONE, FM_BLOCK_HEADING, FM_BLOCK_TEXT, FM_BLOCK_ITEM, FM_BLOCK_TABLE };
 
 struct fm_page {
@@ -56,7 +69,7 @@ struct fm_medium {
 	void (*table)(struct fm_page *page, const struct fm_table *table);
 };
 
-extern const struct fm_medium fm_terminal, fm_html;
+extern const struct fm_medium fm_terminal;
 
 /* Empty text writes nothing. */
 void fm_page_heading(struct fm_page *page, const char *format, ...) FM_PRINTF(2, 3);
@@ -65,5 +78,8 @@ void fm_page_item(struct fm_page *page, const char *format, ...) FM_PRINTF(2, 3)
 
 /* Writes the table under its heading, unless it has nothing but keys, and empties it. */
 bool fm_page_table(struct fm_page *page, const char *heading, struct fm_table *table);
+
+/* Explains the mark of uncertainty, if a table has shown it since this was last called. */
+void fm_page_legend(struct fm_page *page);
 
 #endif

@@ -8,7 +8,8 @@ enum {
 	GAP = 2,
 	MAX_CELL = 44,
 	MAX_KEYS_WIDTH = FM_PAGE_WIDTH - MAX_CELL - GAP,
-	LEAST_CLIPPED = 14,
+	LEAST_CLIPPED = 20,
+	MAX_TIGHT_GAPS = 10,
 };
 
 static void write_words(struct fm_page *page, enum fm_block block, const char *text)
@@ -37,25 +38,50 @@ static void write_words(struct fm_page *page, enum fm_block block, const char *t
 struct layout {
 	const struct fm_column *columns[FM_MAX_COLUMNS];
 	size_t widths[FM_MAX_COLUMNS];
-	size_t count, width;
+	size_t count;
 };
 
-static size_t natural_width(const struct fm_column *column)
+static size_t layout_width(const struct layout *layout)
 {
-	size_t header = fm_text_width(column->header) + column->marked;
+	size_t total = 0;
 
-	return FM_MIN(FM_MAX(column->width, header), (size_t)MAX_CELL);
+	for (size_t i = 0; i < layout->count; i++)
+		total += (i ? GAP : 0) + layout->widths[i];
+	return total;
 }
 
-static bool place(struct layout *layout, const struct fm_column *column, size_t width, size_t limit)
+/* Takes the table's columns from *next on, while they fit. */
+static void fill(struct layout *layout, const struct fm_table *table, size_t *next, size_t limit,
+		 bool keys_only)
 {
-	size_t total = layout->width + (layout->count ? GAP : 0) + width;
+	for (; *next < table->column_count; ++*next) {
+		const struct fm_column *column = &table->columns[*next];
+		size_t header = fm_text_width(column->header) + column->marked;
+		size_t width = FM_MIN(FM_MAX(column->width, header), (size_t)MAX_CELL);
 
-	if (total > limit)
-		return false;
-	layout->columns[layout->count] = column;
-	layout->widths[layout->count++] = width;
-	layout->width = total;
+		if (layout_width(layout) + (layout->count ? GAP : 0) + width > limit ||
+		    (keys_only && !fm_column_is_key(column)))
+			return;
+		layout->columns[layout->count] = column;
+		layout->widths[layout->count++] = width;
+	}
+}
+
+/* Tightens a few gaps and clips the longest names, but never a figure, to make a layout fit. */
+static bool squeeze(struct layout *layout)
+{
+	while (layout_width(layout) >
+	       FM_PAGE_WIDTH + FM_MIN(layout->count - 1, (size_t)MAX_TIGHT_GAPS)) {
+		size_t *widest = NULL;
+
+		for (size_t i = 0; i < layout->count; i++)
+			if (!fm_column_is_number(layout->columns[i]) &&
+			    layout->widths[i] > (widest ? *widest : (size_t)LEAST_CLIPPED))
+				widest = &layout->widths[i];
+		if (!widest)
+			return false;
+		--*widest;
+	}
 	return true;
 }
 
@@ -74,7 +100,7 @@ static void write_cell(FILE *out, const struct fm_column *column, size_t width, 
 		       size_t *owed)
 {
 	size_t used = FM_MIN(fm_text_width(text), width);
-	size_t hang = column->marked && !strstr(text, FM_UNCERTAIN_MARK) && used < width;
+	size_t hang = column->marked && !fm_ends_with_mark(text) && used < width;
 	size_t before = fm_column_is_number(column) ? width - used - hang : 0;
 
 	*owed += before;
@@ -91,64 +117,43 @@ static void write_cell(FILE *out, const struct fm_column *column, size_t width, 
 
 static void write_layout(FILE *out, const struct layout *layout, size_t line_count)
 {
+	size_t excess = FM_MAX(layout_width(layout), (size_t)FM_PAGE_WIDTH) - FM_PAGE_WIDTH;
+
 	for (size_t line = 0; line <= line_count; line++) {
 		size_t owed = 0;
 
 		for (size_t i = 0; i < layout->count; i++) {
 			const struct fm_column *column = layout->columns[i];
-			const char *text = line == 0 ? column->header : column->cells[line - 1];
 
-			if (!text)
-				text = column->kind == FM_COLUMN_NUMBER ? "-" : "";
-			write_cell(out, column, layout->widths[i], text, &owed);
+			write_cell(out, column, layout->widths[i], fm_column_text(column, line),
+				   &owed);
+			owed -= i + 1 + excess >= layout->count;
 		}
 		fputc('\n', out);
 	}
 }
 
-static size_t total_width(const struct fm_table *table, size_t cap)
-{
-	size_t total = 0;
-
-	for (size_t i = 0; i < table->column_count; i++)
-		total += (i ? GAP : 0) + FM_MIN(natural_width(&table->columns[i]), cap);
-	return total;
-}
-
-/* The width to clip names to, if that keeps the table in one piece and clips no figure. */
-static size_t clipping(const struct fm_table *table)
-{
-	size_t least = LEAST_CLIPPED;
-
-	for (size_t i = 0; i < table->column_count; i++)
-		if (fm_column_is_number(&table->columns[i]))
-			least = FM_MAX(least, natural_width(&table->columns[i]));
-	for (size_t cap = MAX_CELL; cap >= least; cap--)
-		if (total_width(table, cap) <= FM_PAGE_WIDTH)
-			return cap;
-	return MAX_CELL;
-}
-
 static void write_table(struct fm_page *page, const struct fm_table *table)
 {
+	struct layout whole = {0};
 	struct layout keys = {0};
-	size_t cap = clipping(table);
 	size_t next = 0;
 
-	while (next < table->column_count && fm_column_is_key(&table->columns[next]) &&
-	       place(&keys, &table->columns[next],
-		     FM_MIN(natural_width(&table->columns[next]), cap), MAX_KEYS_WIDTH))
-		next++;
-	for (bool first = true; next < table->column_count; first = false) {
+	if (page->last != FM_BLOCK_NONE && page->last != FM_BLOCK_HEADING)
+		fputc('\n', page->out);
+	fill(&whole, table, &next, SIZE_MAX, false);
+	if (squeeze(&whole)) {
+		write_layout(page->out, &whole, table->line_count);
+		return;
+	}
+	next = 0;
+	fill(&keys, table, &next, MAX_KEYS_WIDTH, true);
+	while (next < table->column_count) {
 		struct layout part = keys;
 
-		while (next < table->column_count &&
-		       place(&part, &table->columns[next],
-			     FM_MIN(natural_width(&table->columns[next]), cap), FM_PAGE_WIDTH))
-			next++;
-		if (!first || (page->last != FM_BLOCK_NONE && page->last != FM_BLOCK_HEADING))
-			fputc('\n', page->out);
+		fill(&part, table, &next, FM_PAGE_WIDTH, false);
 		write_layout(page->out, &part, table->line_count);
+		fputs(next < table->column_count ? "\n" : "", page->out);
 	}
 }
 

@@ -6,7 +6,7 @@ enum { MAX_SWEPT_KEYS = 24, MAX_LISTED = 3 };
 
 /* These values explain themselves. Any other follows its header. */
 static const char *const self_evident[] = {
-	"name", "provider", "op", "size", "workload", "pattern", NULL,
+	"name", "provider", "op", "size", "workload", "pair", "result", NULL,
 };
 
 static void set(json_t *traits, const char *header, const char *text)
@@ -32,9 +32,15 @@ static json_t *traits_of(const json_t *row)
 	const char *key;
 	const json_t *value;
 
+	set(traits, "result", fm_text_at(row, "file"));
 	if (!fm_text_is(row, "workload", fm_text_at(row, "name")))
 		set(traits, "name", fm_text_at(row, "name"));
 	set(traits, "provider", fm_stack_of(row).text);
+	if (fm_at(row, "from_host"))
+		set(traits, "pair",
+		    fm_phrase("%s -> %s", fm_text_at(row, "from_host"), fm_text_at(row, "to_host"))
+			    .text);
+	set(traits, "rail", fm_text_at(row, "rail"));
 	set(traits, "workload", fm_text_at(row, "workload"));
 	if (!fm_text_is(row, "pattern", "sst"))
 		set(traits, "op", fm_count_at(row, "parts") > 1 ? "mix" : fm_text_at(row, "op"));
@@ -153,6 +159,15 @@ struct fm_phrase fm_traits_label(const struct fm_traits *traits, const json_t *r
 			say(&label, header, json_string_value(value));
 	json_decref(own);
 	return label;
+}
+
+struct fm_phrase fm_traits_subject(const struct fm_traits *traits, const json_t *row)
+{
+	struct fm_phrase label = fm_traits_label(traits, row, NULL);
+
+	if (!label.text[0])
+		label = fm_traits_common(traits);
+	return label.text[0] ? label : fm_phrase("%s", fm_text_at(row, "case"));
 }
 
 static struct fm_phrase list_values(const json_t *values)

@@ -33,15 +33,21 @@ struct fm_phrase fm_agent_name(const json_t *result, double agent)
 	return fm_phrase("agent %s", fm_show(FM_UNIT_COUNT, agent).text);
 }
 
+json_t *fm_result_hosts(const json_t *result)
+{
+	json_t *hosts = json_object();
+
+	FM_EACH(agent, fm_at(result, "agents"))
+		fm_group_add(hosts, fm_text_at(agent, fm_at(agent, "host") ? "host" : "name"),
+			     agent);
+	return hosts;
+}
+
 struct fm_phrase fm_result_title(const json_t *result)
 {
 	struct fm_phrase title = fm_phrase("fabmark %s", fm_text_at(result, "command"));
 	size_t agents = fm_count_at(result, "agents");
-	json_t *hosts = json_object();
-
-	FM_EACH(agent, fm_at(result, "agents"))
-		fm_group(hosts, fm_text_at(agent, fm_at(agent, "host") ? "host" : "name"));
-
+	json_t *hosts = fm_result_hosts(result);
 	size_t count = json_object_size(hosts);
 	const char *first = json_object_iter_key(json_object_iter(hosts));
 
@@ -59,23 +65,69 @@ struct fm_phrase fm_result_title(const json_t *result)
 	return title;
 }
 
-void fm_view_result(struct fm_page *page, const json_t *result)
+bool fm_row_is_about_time(const json_t *row)
 {
-	fm_view_rows(page, result);
-	if (page->needs_legend)
-		fm_page_text(page,
-			     FM_UNCERTAIN_MARK " is uncertain: too few samples lie beyond it, "
-					       "or operations that never finished do.");
-	page->needs_legend = false;
-	fm_view_notes(page, result);
+	return fm_text_is(row, "pattern", "pingpong") || fm_text_is(row, "workload", "detect") ||
+	       fm_text_is(row, "workload", "failure");
+}
+
+bool fm_row_has_course(const json_t *row)
+{
+	/* A window of one interval may spill into a second. */
+	return fm_count_at(row, "intervals") > 2 * FM_MAX(fm_count_at(row, "repeats"), 1U);
+}
+
+json_t *fm_rows_named(const json_t *result, const char *name)
+{
+	json_t *rows = json_array();
+
+	FM_EACH(row, fm_at(result, "results"))
+		if (fm_text_is(row, "name", name))
+			json_array_append(rows, (json_t *)row);
+	return rows;
+}
+
+const json_t *fm_rows_extreme(const json_t *rows, const struct fm_metric *metric, bool best)
+{
+	double sign = fm_metric_is_time(metric) == best ? -1 : 1;
+	double highest = -INFINITY;
+	const json_t *found = NULL;
+
+	FM_EACH(row, rows) {
+		double value = sign * fm_metric_value(metric, row);
+
+		if (fm_row_ok(row) && value > highest) {
+			highest = value;
+			found = row;
+		}
+	}
+	return found;
+}
+
+const struct fm_view *fm_view_of(const json_t *result)
+{
+	static const struct fm_view *const views[] = {&fm_view_compare, &fm_view_scan,
+						      &fm_view_load, &fm_view_tune};
+
+	for (size_t i = 0; i < FM_COUNT(views); i++)
+		if (views[i]->suits(result))
+			return views[i];
+	return &fm_view_rows;
 }
 
 void fm_render_table(FILE *out, const json_t *document)
 {
+	const struct fm_view *view = fm_view_of(document);
 	struct fm_page page = {.out = out, .medium = &fm_terminal};
 
 	fm_page_text(&page, "%s", fm_result_title(document).text);
-	fm_view_result(&page, document);
+	view->tables(&page, document);
+	fm_page_legend(&page);
+	fm_write_notes(&page, document);
+	if (view->concludes) {
+		page.last = FM_BLOCK_TABLE;
+		view->finding(&page, document);
+	}
 }
 
 static bool both_streams_go_to_one_place(void)
@@ -91,7 +143,7 @@ static void render_notes(FILE *out, const json_t *document)
 {
 	struct fm_page page = {.out = out, .medium = &fm_terminal};
 
-	fm_view_notes(&page, document);
+	fm_write_notes(&page, document);
 }
 
 int fm_result_publish(const json_t *result, const struct fm_options *options,

@@ -82,7 +82,7 @@ static void collect_reasons(json_t *shapes, const json_t *result, const char *st
 				row);
 }
 
-void fm_view_notes(struct fm_page *page, const json_t *result)
+void fm_write_notes(struct fm_page *page, const json_t *result)
 {
 	const json_t *rows = fm_at(result, "results");
 	struct notes notes = {page, fm_traits_survey(rows), json_array_size(rows)};

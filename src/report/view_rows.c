@@ -84,15 +84,9 @@ static void add_throughput(struct sheet *sheet, const char *part, const json_t *
 	}
 }
 
-static bool is_about_time(const json_t *row)
-{
-	return fm_text_is(row, "pattern", "pingpong") || fm_text_is(row, "workload", "detect") ||
-	       fm_text_is(row, "workload", "failure");
-}
-
 static void throughput_lines(struct sheet *sheet, const json_t *row)
 {
-	if (!is_about_time(row))
+	if (!fm_row_is_about_time(row))
 		add_breakdown(sheet, row, add_throughput);
 }
 
@@ -117,7 +111,7 @@ static void add_latency(struct sheet *sheet, const char *part, const json_t *fig
 
 static void latency_lines(struct sheet *sheet, const json_t *row)
 {
-	if (is_about_time(row) || fm_at(row, "latency"))
+	if (fm_row_is_about_time(row) || fm_at(row, "latency"))
 		add_breakdown(sheet, row, add_latency);
 	if (fm_at(row, "service"))
 		add_times(sheet, "service", fm_at(row, "service"));
@@ -140,9 +134,7 @@ static void interval_lines(struct sheet *sheet, const json_t *row)
 	size_t count = fm_count_at(row, "intervals");
 	struct fm_table *table = &sheet->table;
 
-	/* A window of one interval, and what spills over its end, has no course to show. */
-	if (count <= 2 * FM_MAX(fm_count_at(row, "repeats"), 1U) &&
-	    !(fm_number_at(row, "idle_intervals") > 0))
+	if (!fm_row_has_course(row) && !(fm_number_at(row, "idle_intervals") > 0))
 		return;
 	start_line(sheet, "");
 	fm_table_figure(table, "intervals", FM_UNIT_COUNT, (double)count);
@@ -200,7 +192,7 @@ static void write_latencies(struct fm_page *page, struct sheet *sheet, const jso
 	const json_t *alike;
 
 	FM_EACH(row, rows)
-		if (!*kind && is_about_time(row))
+		if (!*kind && fm_row_is_about_time(row))
 			kind = fm_row_timed(row);
 	FM_EACH(row, rows)
 		fm_group_add(kinds, *fm_row_timed(row) ? fm_row_timed(row) : kind, row);
@@ -216,13 +208,13 @@ static void write_latencies(struct fm_page *page, struct sheet *sheet, const jso
 	json_decref(kinds);
 }
 
-static void write_conditions(struct fm_page *page, const json_t *rows,
-			     const struct fm_traits *identity)
+void fm_write_conditions(struct fm_page *page, const json_t *rows)
 {
+	struct fm_traits identity = fm_traits_survey(rows);
 	json_t *groups = json_object();
 	const char *text;
 	const json_t *alike;
-	struct fm_phrase common = fm_traits_common(identity);
+	struct fm_phrase common = fm_traits_common(&identity);
 
 	FM_EACH(row, rows) {
 		struct fm_phrase conditions = fm_row_conditions(row);
@@ -234,22 +226,23 @@ static void write_conditions(struct fm_page *page, const json_t *rows,
 		fm_phrase_add(&common, ", ", json_object_iter_key(json_object_iter(groups)));
 	fm_page_text(page, "%s", common.text);
 	json_object_foreach(groups, text, alike) {
-		struct fm_phrase label = fm_traits_label_group(identity, alike);
+		struct fm_phrase label = fm_traits_label_group(&identity, alike);
 
 		fm_phrase_add(&label, ": ", text);
 		if (json_object_size(groups) > 1)
 			fm_page_item(page, "%s", label.text);
 	}
 	json_decref(groups);
+	fm_traits_free(&identity);
 }
 
-void fm_view_rows(struct fm_page *page, const json_t *result)
+static void write_tables(struct fm_page *page, const json_t *result)
 {
 	const json_t *rows = fm_at(result, "results");
 	struct fm_traits identity = fm_traits_survey(rows);
 	struct sheet sheet = {.identity = &identity};
 
-	write_conditions(page, rows, &identity);
+	fm_write_conditions(page, rows);
 	write_sheet(
 		page, &sheet, rows, throughput_lines,
 		fm_text_is(result, "command", "sst")
@@ -265,3 +258,5 @@ void fm_view_rows(struct fm_page *page, const json_t *result)
 		    "Confidence: over the repeats (spread: their range over their median)");
 	fm_traits_free(&identity);
 }
+
+const struct fm_view fm_view_rows = {.finding = fm_write_rows_finding, .tables = write_tables};

@@ -1,0 +1,49 @@
+#include "report/diff.h"
+#include "cli/commands.h"
+
+static enum fm_exit publish(const json_t *diff, const struct fm_options *options,
+			    struct fm_error *error)
+{
+	int failed =
+		options->json ? fm_output_write(options->json, fm_render_json, diff, error) : 0;
+
+	if (!fm_output_takes_stdout(options))
+		failed |= fm_output_write("-", fm_render_diff, diff, error);
+
+	enum fm_exit status = fm_diff_status(diff, error);
+
+	return failed && status != FM_EXIT_USAGE ? FM_EXIT_FAILED : status;
+}
+
+enum fm_exit fm_command_diff(struct fm_options *options, struct fm_error *error)
+{
+	json_t *old = NULL;
+	json_t *new = NULL;
+	json_t *diff = NULL;
+
+	if (options->operand_count != 2) {
+		fm_error_set(error, FM_BAD_INPUT,
+			     "diff takes two results: fabmark diff OLD.json NEW.json");
+		return FM_EXIT_USAGE;
+	}
+	if (fm_output_check(options, error) == 0 &&
+	    fm_result_load(options->operands[0], &old, error) == 0 &&
+	    fm_result_load(options->operands[1], &new, error) == 0) {
+		const struct fm_diff_spec spec = {
+			.old = old,
+			.new = new,
+			.old_path = options->operands[0],
+			.new_path = options->operands[1],
+			.metric = options->metric,
+			.tolerance = options->tolerance,
+		};
+
+		fm_diff(&spec, &diff, error);
+	}
+	enum fm_exit status = diff ? publish(diff, options, error) : fm_exit_for(error);
+
+	json_decref(diff);
+	json_decref(new);
+	json_decref(old);
+	return status;
+}

@@ -1,0 +1,272 @@
+#include "report/chart.h"
+
+#include <stdlib.h>
+
+/* In the units of the view box, which are about pixels. */
+static const double width = 540;
+static const double height = 320;
+static const double left = 82;
+static const double right = 512;
+static const double top = 14;
+static const double bottom = 274;
+static const double bar_pitch = 28;
+static const double letter_width = 6.8;
+
+enum { MAX_MARKED_SPOTS = 40, SPARSE_MARKS = 8, MAX_BAR_LABEL = 34 };
+
+/* Each starts from the centre. */
+static const char *const markers[FM_MAX_SERIES] = {
+	"m-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0",
+	"m-3-3h6v6h-6z",
+	"m0-4.5l4 7h-8z",
+	"m0-4.5l4.5 4.5l-4.5 4.5l-4.5-4.5z",
+	"m0 4.5l4-7h-8z",
+	"m-1-4h2v3h3v2h-3v3h-2v-3h-3v-2h3z",
+	"m4.5 0l-7 4v-8z",
+	"m-4.5 0l7 4v-8z",
+};
+
+void fm_figure_open(FILE *out, const char *title, double box_width, double box_height)
+{
+	fprintf(out, "<figure%s><figcaption>", box_width > width ? " class=\"wide\"" : "");
+	fm_write_html(out, title);
+	fprintf(out, "</figcaption>\n<svg viewBox=\"0 0 %.0f %.0f\" role=\"img\" aria-label=\"",
+		box_width, box_height);
+	fm_write_html(out, title);
+	fputs("\">\n", out);
+}
+
+void fm_svg_text(FILE *out, double x, double y, const char *class, const char *text)
+{
+	fprintf(out, "<text x=\"%.1f\" y=\"%.1f\" class=\"%s\">", x, y, class);
+	fm_write_html(out, text);
+	fputs("</text>\n", out);
+}
+
+static void line(FILE *out, const char *class, double x1, double y1, double x2, double y2)
+{
+	fprintf(out, "<path class=\"%s\" d=\"M%.1f %.1fL%.1f %.1f\"/>\n", class, x1, y1, x2, y2);
+}
+
+void fm_chart_series(struct fm_chart *chart, const char *label)
+{
+	if (chart->series_count == 0 || chart->series[chart->series_count - 1].count > 0)
+		chart->series_count++;
+	chart->series[chart->series_count - 1] =
+		(struct fm_series){.label = fm_phrase("%s", label)};
+}
+
+void fm_chart_spot(struct fm_chart *chart, struct fm_spot spot)
+{
+	struct fm_series *series = &chart->series[chart->series_count - 1];
+
+	if (!fm_axis_takes(&chart->x, spot.x) || !fm_axis_takes(&chart->y, spot.y))
+		return;
+	if (series->count == series->capacity) {
+		series->capacity = 2 * series->capacity + 16;
+		series->spots = fm_resize(series->spots, series->capacity, sizeof(spot));
+	}
+	series->spots[series->count++] = spot;
+}
+
+static double across(const struct fm_axis *x, double value)
+{
+	return left + (right - left) * fm_axis_place(x, value);
+}
+
+static double down(const struct fm_axis *y, double value)
+{
+	return bottom - (bottom - top) * fm_axis_place(y, value);
+}
+
+static struct fm_phrase axis_title(const struct fm_axis *axis)
+{
+	bool logarithmic = axis->scale == FM_SCALE_LOG || axis->scale == FM_SCALE_DOUBLING;
+
+	return fm_phrase("%s%s", axis->title, logarithmic ? " (log scale)" : "");
+}
+
+static void draw_axes(FILE *out, const struct fm_axis *x, const struct fm_axis *y)
+{
+	for (size_t i = 0; i < x->tick_count; i++) {
+		double at = across(x, x->ticks[i]);
+
+		line(out, "grid", at, top, at, bottom);
+		fm_svg_text(out, at, bottom + 17, "mid", fm_axis_label(x, x->ticks[i]).text);
+	}
+	for (size_t i = 0; i < y->tick_count; i++) {
+		double at = down(y, y->ticks[i]);
+
+		line(out, "grid", left, at, right, at);
+		fm_svg_text(out, left - 7, at + 4, "end", fm_axis_label(y, y->ticks[i]).text);
+	}
+	line(out, "axis", left, top, left, bottom);
+	line(out, "axis", left, bottom, right, bottom);
+	fm_svg_text(out, (left + right) / 2, height - 8, "mid name", axis_title(x).text);
+	fputs("<g transform=\"rotate(-90)\">", out);
+	fm_svg_text(out, -(top + bottom) / 2, 13, "mid name", axis_title(y).text);
+	fputs("</g>\n", out);
+}
+
+static void draw_guides(FILE *out, const struct fm_chart *chart)
+{
+	if (chart->level.label.text[0] && fm_axis_takes(&chart->y, chart->level.value)) {
+		double at = down(&chart->y, chart->level.value);
+
+		line(out, "guide", left, at, right, at);
+		fm_svg_text(out, left + 6, at + (at < top + 16 ? 14 : -5), "halo",
+			    chart->level.label.text);
+	}
+	if (chart->upright.label.text[0] && fm_axis_takes(&chart->x, chart->upright.value)) {
+		double at = across(&chart->x, chart->upright.value);
+		bool early = at < left + 50;
+
+		line(out, "guide", at, top, at, bottom);
+		fm_svg_text(out, at + (early ? 5 : -5), bottom - 7, early ? "halo" : "halo end",
+			    chart->upright.label.text);
+	}
+}
+
+static int by_x(const void *left_spot, const void *right_spot)
+{
+	double a = ((const struct fm_spot *)left_spot)->x;
+	double b = ((const struct fm_spot *)right_spot)->x;
+
+	return (a > b) - (a < b);
+}
+
+static void draw_series(FILE *out, const struct fm_chart *chart, size_t index)
+{
+	const struct fm_series *series = &chart->series[index];
+	size_t stride = series->count > MAX_MARKED_SPOTS ? series->count / SPARSE_MARKS : 1;
+
+	qsort(series->spots, series->count, sizeof(*series->spots), by_x);
+	fprintf(out, "<g class=\"s%zu\"><polyline points=\"", index);
+	for (size_t i = 0; i < series->count; i++)
+		fprintf(out, "%.1f,%.1f ", across(&chart->x, series->spots[i].x),
+			down(&chart->y, series->spots[i].y));
+	fputs("\"/>\n", out);
+	for (size_t i = (series->count - 1) % stride; i < series->count; i += stride) {
+		const struct fm_spot *spot = &series->spots[i];
+
+		fprintf(out, "<path class=\"%s\" d=\"M%.1f %.1f%s\"><title>",
+			spot->uncertain ? "hollow" : "solid", across(&chart->x, spot->x),
+			down(&chart->y, spot->y), markers[index]);
+		fm_write_html(out, series->label.text);
+		fprintf(out, ": %s</title></path>\n", fm_show(chart->y.unit, spot->y).text);
+	}
+	fputs("</g>\n", out);
+}
+
+static void draw_legend(FILE *out, const struct fm_chart *chart, bool any_uncertain)
+{
+	fputs("<div class=\"legend\">", out);
+	for (size_t i = 0; i < chart->series_count; i++) {
+		fprintf(out,
+			"<span><svg viewBox=\"0 0 26 12\" class=\"s%zu\" aria-hidden=\"true\">"
+			"<polyline points=\"0,6 26,6\"/><path class=\"solid\" d=\"M13 "
+			"6%s\"/></svg>",
+			i, markers[i]);
+		fm_write_html(out, chart->series[i].label.text);
+		fputs("</span>", out);
+	}
+	fprintf(out, "%s</div>", any_uncertain ? "<span>hollow: uncertain</span>" : "");
+}
+
+static void draw_lines(FILE *out, struct fm_chart chart)
+{
+	bool any_uncertain = false;
+
+	for (size_t i = 0; i < chart.series_count; i++)
+		for (size_t j = 0; j < chart.series[i].count; j++) {
+			fm_axis_include(&chart.x, chart.series[i].spots[j].x);
+			fm_axis_include(&chart.y, chart.series[i].spots[j].y);
+			any_uncertain |= chart.series[i].spots[j].uncertain;
+		}
+	fm_axis_include(&chart.x, chart.upright.value);
+	fm_axis_include(&chart.y, chart.level.value);
+	fm_axis_settle(&chart.x);
+	fm_axis_settle(&chart.y);
+	fm_figure_open(out, chart.title.text, width, height);
+	draw_axes(out, &chart.x, &chart.y);
+	for (size_t i = 0; i < chart.series_count; i++)
+		draw_series(out, &chart, i);
+	draw_guides(out, &chart);
+	fputs("</svg>", out);
+	draw_legend(out, &chart, any_uncertain);
+	fputs("</figure>\n", out);
+}
+
+void fm_chart_draw(FILE *out, struct fm_chart *chart)
+{
+	size_t longest = 0;
+
+	if (chart->series_count > 0 && chart->series[chart->series_count - 1].count == 0)
+		chart->series_count--;
+	for (size_t i = 0; i < chart->series_count; i++)
+		longest = FM_MAX(longest, chart->series[i].count);
+	if (longest > 1)
+		draw_lines(out, *chart);
+	while (chart->series_count > 0)
+		free(chart->series[--chart->series_count].spots);
+}
+
+static void draw_bar(FILE *out, const struct fm_axis *axis, const struct fm_bar *bar, double start,
+		     double length, double y)
+{
+	double end = start + length * fm_axis_place(axis, bar->value);
+	char *label = fm_plain(bar->label.text);
+	size_t fits = fm_text_fit(label, MAX_BAR_LABEL);
+
+	fm_svg_text(out, start - 7, y + 4, "end",
+		    fm_phrase("%.*s%s", (int)fits, label, label[fits] ? "..." : "").text);
+	fprintf(out,
+		"<rect class=\"bar s%d\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"16\"/>\n",
+		bar->set_apart, start, y - 8, fmax(end - start, 1));
+	if (fm_axis_takes(axis, bar->low) && fm_axis_takes(axis, bar->high)) {
+		double from = start + length * fm_axis_place(axis, bar->low);
+		double to = start + length * fm_axis_place(axis, bar->high);
+
+		fprintf(out, "<path class=\"range\" d=\"M%.1f %.1fv8m0-4H%.1fm0-4v8\"/>\n", from,
+			y - 4, to);
+		end = fmax(end, to);
+	}
+	fm_svg_text(out, end + 6, y + 4, "halo", fm_show(axis->unit, bar->value).text);
+	free(label);
+}
+
+void fm_bars_draw(FILE *out, struct fm_bars *bars)
+{
+	struct fm_axis *axis = &bars->axis;
+	double base = 6 + bar_pitch * (double)bars->count;
+	size_t longest = 0;
+	bool any_range = false;
+
+	if (bars->count < 2)
+		return;
+	for (size_t i = 0; i < bars->count; i++) {
+		fm_axis_include(axis, fmax(bars->bars[i].value, bars->bars[i].high));
+		longest = FM_MAX(longest, fm_text_width(bars->bars[i].label.text));
+		any_range |= !isnan(bars->bars[i].high);
+	}
+	double start = 24 + letter_width * (double)FM_MIN(longest, MAX_BAR_LABEL + 3U);
+	double length = width - start - 70;
+
+	fm_axis_settle(axis);
+	fm_figure_open(out, bars->title.text, width, base + 44);
+	for (size_t i = 0; i < axis->tick_count; i++) {
+		double at = start + length * fm_axis_place(axis, axis->ticks[i]);
+
+		line(out, i ? "grid" : "axis", at, 2, at, base);
+		if (i % 2 == 0 || length / (double)axis->tick_count > 50)
+			fm_svg_text(out, at, base + 16, "mid",
+				    fm_axis_label(axis, axis->ticks[i]).text);
+	}
+	fm_svg_text(out, width / 2, base + 37, "mid name",
+		    fm_phrase("%s%s", axis->title, any_range ? "; whiskers span the repeats" : "")
+			    .text);
+	for (size_t i = 0; i < bars->count; i++)
+		draw_bar(out, axis, &bars->bars[i], start, length,
+			 4 + bar_pitch * ((double)i + 0.5));
+	fputs("</svg></figure>\n", out);
+}

@@ -1,0 +1,55 @@
+/* Charts as inline SVG. Series differ in marker as well as colour, which the page's style gives. */
+#ifndef FABMARK_REPORT_CHART_H
+#define FABMARK_REPORT_CHART_H
+
+#include "report/axis.h"
+
+enum { FM_MAX_SERIES = 8, FM_MAX_BARS = 32 };
+
+/* Starts zeroed but for its title and axes. */
+struct fm_chart {
+	struct fm_phrase title;
+	struct fm_axis x, y;
+	struct fm_series {
+		struct fm_phrase label;
+		struct fm_spot {
+			double x, y;
+			bool uncertain; /* Drawn hollow. */
+		} * spots;
+		size_t count, capacity;
+	} series[FM_MAX_SERIES];
+	size_t series_count;
+	struct fm_guide {
+		struct fm_phrase label; /* "" for no line. */
+		double value;
+	} level, upright; /* Across the chart, at a value of y and of x. */
+};
+
+/* Starts a series, in the place of the last if that has stayed empty. There must be room. */
+void fm_chart_series(struct fm_chart *chart, const char *label);
+/* Leaves out what the axes cannot show. */
+void fm_chart_spot(struct fm_chart *chart, struct fm_spot spot);
+
+/* Draws the chart if a series has two spots or more, and takes the series out of it. */
+void fm_chart_draw(FILE *out, struct fm_chart *chart);
+
+struct fm_bars {
+	struct fm_phrase title;
+	struct fm_axis axis;
+	struct fm_bar {
+		struct fm_phrase label;
+		double value;
+		double low, high; /* The range of the repeats, or NAN. */
+		bool set_apart;
+	} bars[FM_MAX_BARS];
+	size_t count;
+};
+
+/* Draws them if there are two or more. */
+void fm_bars_draw(FILE *out, struct fm_bars *bars);
+
+/* For whatever draws a figure of its own. */
+void fm_figure_open(FILE *out, const char *title, double width, double height);
+void fm_svg_text(FILE *out, double x, double y, const char *class, const char *text);
+
+#endif

@@ -1,0 +1,26 @@
+/* Compares two results. The outcome is a document too; fabmark-result(5) gives its fields. */
+#ifndef FABMARK_REPORT_DIFF_H
+#define FABMARK_REPORT_DIFF_H
+
+#include "fabmark/result.h"
+
+struct fm_diff_spec {
+	const json_t *old, *new;
+	const char *old_path, *new_path;
+	const char *metric; /* NULL for each case's headline figure. */
+	double tolerance;   /* A fraction. */
+};
+
+/* Fails with FM_BAD_INPUT for a metric that does not exist. */
+int fm_diff(const struct fm_diff_spec *spec, json_t **diff, struct fm_error *error);
+
+/* Sets the error if that is FM_EXIT_USAGE, for there is no verdict. */
+enum fm_exit fm_diff_status(const json_t *diff, struct fm_error *error);
+
+fm_render_fn fm_render_diff;
+
+/* Each adds {what, old, new, cases} to an object, once for each distinct difference. */
+void fm_differences_of_results(json_t *found, const json_t *old, const json_t *new);
+void fm_differences_of_rows(json_t *found, const json_t *old, const json_t *new);
+
+#endif

@@ -1,0 +1,212 @@
+#include "report/html.h"
+
+#include <stdlib.h>
+
+/* The series' colours are Okabe and Ito's, which readers with any colour vision can tell apart. */
+static const char style[] =
+	"body{font:15px/1.5 system-ui,sans-serif;color:#1c2530;background:#fff;max-width:1120px;"
+	"margin:0 auto;padding:20px 24px 48px;overflow-wrap:anywhere}\n"
+	"h1{font-size:26px;margin:0}h2{font-size:21px;margin:36px 0 0;padding-top:14px;"
+	"border-top:2px solid #d5dbe1}h3{font-size:16px;margin:26px 0 6px}p,ul{margin:4px 0}\n"
+	".about,.details>p{color:#55606c;font-size:14px}a{color:#005a8e}\n"
+	".finding{background:#f0f6fa;border-left:4px solid #0072b2;padding:10px 18px;margin:14px 0;"
+	"font-size:16.5px}.finding h3{margin:6px 0 2px}\n"
+	".charts{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(430px,100%),1fr));"
+	"gap:22px 36px;margin:20px 0}figure{margin:0;break-inside:avoid}.wide{grid-column:1/-1}\n"
+	"figcaption{font-weight:600;margin-bottom:4px}figure>svg{width:100%;display:block}\n"
+	"text{font-size:12px;fill:#1c2530}.mid{text-anchor:middle}.end{text-anchor:end}"
+	".name{fill:#55606c}.small{font-size:10px}.light{fill:#fff}.bad{font-weight:700}\n"
+	".halo{paint-order:stroke;stroke:#fff;stroke-width:3px}.grid{stroke:#e6eaee}"
+	".axis{stroke:#7b8793}.guide{stroke:#1c2530;stroke-dasharray:5 4}"
+	".range{stroke:#1c2530;fill:none}\n"
+	"polyline{fill:none;stroke:currentColor;stroke-width:2;stroke-linejoin:round}"
+	".solid,.bar{fill:currentColor}.solid,.hollow{stroke:currentColor}.hollow{fill:#fff}"
+	".bar{opacity:.8}\n"
+	".s0{color:#0072b2}.s1{color:#e69f00}.s2{color:#009e73}.s3{color:#d55e00}.s4{color:#cc79a7}"
+	".s5{color:#56b4e9}.s6{color:#000}.s7{color:#8c8c8c}\n"
+	".cells{shape-rendering:crispEdges}.seams{stroke:#fff;stroke-width:.04}"
+	".cross{stroke:#000;stroke-width:.06;shape-rendering:auto}"
+	".ring{fill:none;stroke:#d55e00;stroke-width:2}\n"
+	".legend{display:flex;flex-wrap:wrap;justify-content:center;gap:2px 16px;font-size:13px}"
+	".legend svg{width:26px;height:12px;margin-right:5px}"
+	".legend i{display:inline-block;width:12px;height:12px;margin-right:5px}\n"
+	".scroll{overflow-x:auto;margin:8px 0}table{border-collapse:collapse;font-size:14px;"
+	"font-variant-numeric:tabular-nums;overflow-wrap:normal}\n"
+	"th,td{padding:3px 10px;text-align:left;vertical-align:top;border-bottom:1px solid #e6eaee}"
+	"th{border-color:#7b8793;white-space:nowrap}.n{text-align:right;white-space:nowrap}\n"
+	"pre{background:#f4f6f8;padding:9px 14px;margin:6px 0;white-space:pre-wrap}\n";
+
+static void element(FILE *out, const char *tag, const char *attributes, const char *text)
+{
+	fprintf(out, "<%s%s>", tag, attributes);
+	fm_write_html(out, text);
+	fprintf(out, "</%s>", tag);
+}
+
+static void end_list(struct fm_page *page)
+{
+	if (page->last == FM_BLOCK_ITEM)
+		fputs("</ul>\n", page->out);
+	page->last = FM_BLOCK_NONE;
+}
+
+static void write_words(struct fm_page *page, enum fm_block block, const char *text)
+{
+	static const char *const tags[] = {
+		[FM_BLOCK_HEADING] = "h3", [FM_BLOCK_TEXT] = "p", [FM_BLOCK_ITEM] = "li"};
+
+	if (block != FM_BLOCK_ITEM)
+		end_list(page);
+	else if (page->last != FM_BLOCK_ITEM)
+		fputs("<ul>", page->out);
+	element(page->out, tags[block], "", text);
+	fputc('\n', page->out);
+}
+
+static void write_table(struct fm_page *page, const struct fm_table *table)
+{
+	end_list(page);
+	fputs("<div class=\"scroll\"><table>\n", page->out);
+	for (size_t line = 0; line <= table->line_count; line++) {
+		fputs("<tr>", page->out);
+		for (size_t i = 0; i < table->column_count; i++) {
+			const struct fm_column *column = &table->columns[i];
+
+			element(page->out, line ? "td" : "th",
+				fm_column_is_number(column) ? " class=\"n\"" : "",
+				fm_column_text(column, line));
+		}
+		fputs("</tr>\n", page->out);
+	}
+	fputs("</table></div>\n", page->out);
+}
+
+static const struct fm_medium html = {.words = write_words, .table = write_table};
+
+static void write_finding(struct fm_page *page, const json_t *result)
+{
+	const struct fm_view *view = fm_view_of(result);
+	size_t all = fm_count_at(result, "results");
+	size_t failed = 0;
+	size_t ran = 0;
+
+	FM_EACH(row, fm_at(result, "results")) {
+		failed += fm_text_is(row, "status", "failed");
+		ran += fm_row_ok(row);
+	}
+	view->finding(page, result);
+	if (fm_at(result, "error"))
+		fm_page_text(page, "The run failed: %s", fm_text_at(result, "error"));
+	if (fm_text_is(result, "status", "interrupted"))
+		fm_page_text(page, "The run was interrupted.");
+	if (ran == 0)
+		fm_page_text(page, "Nothing was measured.");
+	if (ran < all && view != &fm_view_scan)
+		fm_page_text(
+			page,
+			"Of %zu case%s, %zu failed and %zu did not run; the reasons are below.",
+			all, fm_plural(all), failed, all - ran - failed);
+	end_list(page);
+}
+
+static void write_about(FILE *out, const json_t *file)
+{
+	struct fm_phrase about = fm_phrase("%s", fm_text_at(file, "file"));
+
+	fm_phrase_add(&about, ", measured ", fm_text_at(file, "result.started"));
+	fm_phrase_add(&about, " by fabmark ", fm_text_at(file, "result.version"));
+	element(out, "p", " class=\"about\"", about.text);
+}
+
+static void write_details(struct fm_page *page, const json_t *file)
+{
+	const json_t *result = fm_at(file, "result");
+
+	fputs("<div class=\"charts\">\n", page->out);
+	fm_plot_result(page->out, result);
+	fputs("</div>\n<div class=\"details\">\n", page->out);
+	fm_view_of(result)->tables(page, result);
+	fm_page_legend(page);
+	fm_write_notes(page, result);
+	fm_write_setup(page, result);
+	fm_write_reproduction(page, fm_text_at(file, "file"), result);
+	end_list(page);
+	fputs("</div>\n", page->out);
+}
+
+/* Plain rows from several files go on common charts, where `file` tells them apart. */
+static void write_together(FILE *out, const json_t *files)
+{
+	json_t *commands = json_object();
+	const char *command;
+	const json_t *alike;
+
+	FM_EACH(file, files)
+		if (fm_view_of(fm_at(file, "result")) == &fm_view_rows)
+			fm_group_add(commands, fm_text_at(file, "result.command"), file);
+	fputs("<div class=\"charts\">\n", out);
+	json_object_foreach(commands, command, alike) {
+		json_t *rows = json_array();
+
+		FM_EACH(file, json_array_size(alike) > 1 ? alike : NULL)
+			FM_EACH(row, fm_at(file, "result.results")) {
+				json_t *copy = json_copy((json_t *)row);
+
+				json_object_set(copy, "file", (json_t *)fm_at(file, "file"));
+				json_array_append_new(rows, copy);
+			}
+		fm_plot_rows(out, rows, "");
+		json_decref(rows);
+	}
+	fputs("</div>\n", out);
+	json_decref(commands);
+}
+
+static void write_several(struct fm_page *page, const json_t *files)
+{
+	FM_EACH(file, files) {
+		fprintf(page->out, "<section class=\"finding\"><h3><a href=\"#result-%zu\">",
+			file_index);
+		fm_write_html(page->out, fm_text_at(file, "file"));
+		fputs("</a>: ", page->out);
+		fm_write_html(page->out, fm_result_title(fm_at(file, "result")).text);
+		fputs("</h3>\n", page->out);
+		write_finding(page, fm_at(file, "result"));
+		fputs("</section>\n", page->out);
+	}
+	write_together(page->out, files);
+	FM_EACH(file, files) {
+		element(page->out, "h2", fm_phrase(" id=\"result-%zu\"", file_index).text,
+			fm_result_title(fm_at(file, "result")).text);
+		write_about(page->out, file);
+		write_details(page, file);
+	}
+}
+
+void fm_render_html(FILE *out, const json_t *document)
+{
+	struct fm_page page = {.out = out, .medium = &html};
+	const json_t *only = json_array_size(document) == 1 ? json_array_get(document, 0) : NULL;
+	struct fm_phrase title =
+		only ? fm_result_title(fm_at(only, "result"))
+		     : fm_phrase("fabmark: %zu results", json_array_size(document));
+
+	fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+	      "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
+	      "<meta http-equiv=\"Content-Security-Policy\" "
+	      "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n",
+	      out);
+	element(out, "title", "", title.text);
+	fprintf(out, "\n<style>\n%s</style></head>\n<body>\n", style);
+	element(out, "h1", "", title.text);
+	if (only) {
+		write_about(out, only);
+		fputs("\n<section class=\"finding\">\n", out);
+		write_finding(&page, fm_at(only, "result"));
+		fputs("</section>\n", out);
+		write_details(&page, only);
+	} else {
+		write_several(&page, document);
+	}
+	fputs("</body></html>\n", out);
+}

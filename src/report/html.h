@@ -1,0 +1,22 @@
+/* One self-contained page: no script, and nothing fetched. */
+#ifndef FABMARK_REPORT_HTML_H
+#define FABMARK_REPORT_HTML_H
+
+#include "report/view.h"
+
+/* Its document is an array of {file, result}. */
+fm_render_fn fm_render_html;
+
+/* The charts that a result calls for. */
+void fm_plot_result(FILE *out, const json_t *result);
+void fm_plot_scan(FILE *out, const json_t *result);
+
+/* Latency and bandwidth against size, or else as bars. `baseline` is a stack, or "". */
+void fm_plot_rows(FILE *out, const json_t *rows, const char *baseline);
+
+/* Hosts and placement. */
+fm_view_fn fm_write_setup;
+
+void fm_write_reproduction(struct fm_page *page, const char *file, const json_t *result);
+
+#endif

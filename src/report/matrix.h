@@ -1,0 +1,35 @@
+/* A scan's pairs on a square grid of bounded size, in time linear in their number. */
+#ifndef FABMARK_REPORT_MATRIX_H
+#define FABMARK_REPORT_MATRIX_H
+
+#include "report/view.h"
+
+/* From best to worst. */
+enum fm_pair_state { FM_PAIR_UNMEASURED, FM_PAIR_OK, FM_PAIR_SLOW, FM_PAIR_DEAD };
+
+struct fm_matrix {
+	size_t hosts, side;
+	size_t span; /* Hosts to a line or a column. A cell holds the worst of its pairs. */
+	struct fm_pair {
+		enum fm_pair_state state;
+		double value; /* 0 for none. */
+	} * cells;	      /* By sender, then receiver. The caller frees them. */
+	double median;	      /* Of all pairs; 0 if none has a value. */
+};
+
+struct fm_scan_measure {
+	const char *name, *title;
+	enum fm_metric_id metric;
+};
+
+enum { FM_SCAN_MEASURES = 2 };
+extern const struct fm_scan_measure fm_scan_measures[FM_SCAN_MEASURES];
+
+/* A new object with the rows of each rail, under " on RAIL", or "" if there are no rails. */
+json_t *fm_scan_rails(const json_t *result);
+
+/* Of the rows of one measure, or with NULL the states of all. */
+struct fm_matrix fm_matrix_of(const json_t *result, const json_t *rows,
+			      const struct fm_scan_measure *measure, size_t max_side);
+
+#endif

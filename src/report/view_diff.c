@@ -1,0 +1,114 @@
+/* The outcome of a diff, in a terminal. */
+#include "report/diff.h"
+#include "report/view.h"
+
+enum { MAX_DIFFERENCES = 40 };
+
+static struct fm_phrase show_change(double change)
+{
+	if (isnan(change))
+		return fm_phrase("%s", "");
+	if (change >= 1000)
+		return fm_phrase(">1000x");
+	if (change >= 9)
+		return fm_phrase("%.0fx", change + 1);
+	return fm_phrase("%+.*f%%", fabs(change) < 0.9995, 100 * change);
+}
+
+static void add_side(struct fm_table *table, const json_t *entry, const char *side)
+{
+	const struct fm_metric *metric = fm_metric_named(fm_text_at(entry, "metric"));
+	const json_t *figure = fm_at(entry, side);
+	struct fm_phrase cell = {""};
+
+	if (metric)
+		cell = fm_phrase("%s%s", fm_show_at(metric->unit, figure, "median").text,
+				 json_is_true(fm_at(figure, "uncertain")) ? FM_UNCERTAIN_MARK : "");
+	fm_table_cell(table, side, FM_COLUMN_NUMBER, cell.text);
+}
+
+static void add_case(struct fm_table *table, const json_t *entry)
+{
+	const struct fm_metric *metric = fm_metric_named(fm_text_at(entry, "metric"));
+	struct fm_phrase interval = show_change(fm_number_at(entry, "low"));
+	struct fm_phrase verdict = fm_phrase("%s", fm_text_at(entry, "verdict"));
+
+	fm_phrase_add(&interval, " to ", show_change(fm_number_at(entry, "high")).text);
+	if (json_is_true(fm_at(entry, "regression")) && metric)
+		verdict = fm_phrase("worse: regression");
+	fm_table_line(table);
+	fm_table_cell(table, "case", FM_COLUMN_KEY, fm_text_at(entry, "label"));
+	fm_table_cell(table, "figure", FM_COLUMN_TEXT, metric ? metric->name : "");
+	add_side(table, entry, "old");
+	add_side(table, entry, "new");
+	fm_table_cell(table, "change", FM_COLUMN_NUMBER,
+		      show_change(fm_number_at(entry, "change")).text);
+	fm_table_cell(table, "interval", FM_COLUMN_NUMBER, interval.text);
+	fm_table_cell(table, "verdict", FM_COLUMN_TEXT, verdict.text);
+}
+
+static struct fm_phrase show_value(const json_t *difference, const char *side)
+{
+	return fm_at(difference, side) ? fm_phrase_of(fm_at(difference, side))
+				       : fm_phrase("(none)");
+}
+
+static void write_differences(struct fm_page *page, const json_t *diff)
+{
+	size_t count = fm_count_at(diff, "differences");
+
+	fm_page_heading(page,
+			count ? "What else differed"
+			      : "Nothing else differed in stacks, versions, variables, devices, "
+				"placement or queues.");
+	FM_EACH(difference, fm_at(diff, "differences")) {
+		double cases = fm_number_at(difference, "cases");
+		struct fm_phrase where = {""};
+
+		if (cases < fm_number_at(diff, "compared"))
+			where = fm_phrase(" (in %.0f case%s)", cases, fm_plural((size_t)cases));
+		if (difference_index < MAX_DIFFERENCES)
+			fm_page_item(page, "%s: %s -> %s%s", fm_text_at(difference, "what"),
+				     show_value(difference, "old").text,
+				     show_value(difference, "new").text, where.text);
+	}
+	if (count > MAX_DIFFERENCES)
+		fm_page_item(page, "and %zu more, which --json gives", count - MAX_DIFFERENCES);
+}
+
+void fm_render_diff(FILE *out, const json_t *document)
+{
+	struct fm_page page = {.out = out, .medium = &fm_terminal};
+	struct fm_table table = {0};
+	size_t regressions = (size_t)fm_number_at(document, "regressions");
+	size_t compared = (size_t)fm_number_at(document, "compared");
+	double tolerance = 100 * fm_number_at(document, "tolerance");
+	bool any_interval = false;
+
+	fm_page_text(&page, "fabmark diff from %s to %s", fm_text_at(document, "old.file"),
+		     fm_text_at(document, "new.file"));
+	FM_EACH(entry, fm_at(document, "cases")) {
+		add_case(&table, entry);
+		any_interval |= fm_at(entry, "low") != NULL;
+	}
+	fm_page_table(&page, "", &table);
+	if (any_interval)
+		fm_page_text(&page,
+			     "Figures are medians of the repeats. The intervals come from a rank "
+			     "test, and hold together with 95%% confidence over %zu case%s. A "
+			     "regression "
+			     "is worse by more than %g%% over its whole interval.",
+			     compared, fm_plural(compared), tolerance);
+	fm_page_legend(&page);
+	FM_EACH(entry, fm_at(document, "cases"))
+		if (fm_at(entry, "reason"))
+			fm_page_item(&page, "%s: %s: %s", fm_text_at(entry, "label"),
+				     fm_text_at(entry, "verdict"), fm_text_at(entry, "reason"));
+	write_differences(&page, document);
+	if (fm_at(document, "reason"))
+		fm_page_heading(&page, "No verdict: %s.", fm_text_at(document, "reason"));
+	else if (regressions > 0)
+		fm_page_heading(&page, "%zu regression%s.", regressions, fm_plural(regressions));
+	else
+		fm_page_heading(&page, "No regression beyond %g%%.", tolerance);
+}
