@@ -179,7 +179,7 @@ static json_t *wanted_absences(const struct gathering *gathering)
 			const char *asked = gathering->wanted[j].provider;
 			size_t core = strcspn(asked, "+;");
 
-			wanted |= !core ||
+			wanted |= (!core && !names_devices(&gathering->wanted[j])) ||
 				  (core == strlen(name) && strncasecmp(asked, name, core) == 0);
 		}
 		if (!wanted)

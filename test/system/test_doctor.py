@@ -1,0 +1,64 @@
+"""`fabmark doctor`. The checks that read /sys are provoked in test/unit/doctor.c."""
+import socket
+
+from harness import BUILD, SOURCE, run, strict_json
+from servers import Server
+
+BROKEN = {"FI_PROVIDER_PATH": str(BUILD / "test/doubles/broken"), "BROKEN_DOUBLE": "crash"}
+
+
+def checks(*args, **options):
+    return strict_json(run("doctor --json -", *args, **options).stdout)["checks"]
+
+
+def said(findings, check, status, host=None):
+    return " ".join(f"{each['finding']} {each['advice']}" for each in findings
+                    if (each["check"], each["status"], each["host"]) == (check, status, host))
+
+
+def test_every_check_reports_and_the_text_fits(tmp_path):
+    done = run("doctor --json", tmp_path / "doctor.json", status=None)
+    findings = strict_json((tmp_path / "doctor.json").read_text())["checks"]
+    assert {each["check"] for each in findings} == {
+        "providers", "ports", "memlock", "shm-room", "process-copy", "variables", "distance", "governor", "clock",
+        "libfabric"}
+    assert done.returncode == any(each["status"] == "problem" for each in findings)
+    assert max(map(len, done.stdout.splitlines())) <= 100
+
+
+def test_finds_a_crashing_provider_a_harmful_variable_and_a_low_limit():
+    findings = checks(env={**BROKEN, "FI_SHM_DISABLE_CMA": "yes"}, prefix=["prlimit", "--memlock=4096"], status=1)
+    assert "opx is unusable: it crashed" in said(findings, "providers", "problem")
+    assert "tcp" in said(findings, "providers", "ok")
+    assert "FI_SHM_DISABLE_CMA=yes" in said(findings, "variables", "warning")
+    assert "4 KiB" in said(findings, "memlock", "note") + said(findings, "memlock", "warning")
+
+
+def test_no_provider_at_all_is_a_problem_and_values_stay_text():
+    done = run("doctor", env={"FI_PROVIDER": "none\x1b[2J"}, status=1)
+    assert "no provider is usable" in done.stdout and "FI_PROVIDER=none" in done.stdout
+    assert "\x1b" not in done.stdout
+
+
+def test_finds_a_far_device():
+    machine = SOURCE / "test/unit/topologies/four-nodes.xml"
+    assert "mlx5_0" in said(checks("--topology", machine, "--cpus 0"), "distance", "ok")
+    far = said(checks("--topology", machine, "--cpus 0 -d mlx5_2"), "distance", "warning")
+    assert "node 3" in far and "--device mlx5_0" in far
+
+
+def test_tries_the_data_path_both_ways_and_examines_the_host():
+    with Server(env={"FI_PROVIDER": "^udp"}) as server:
+        findings = checks(server.host, "-p tcp,udp -d lo", status=1)
+    passed = said(findings, "data-path", "ok")
+    assert f"to {server.host}" in passed and f"tcp from {server.host}" in passed
+    assert "unknown" in said(findings, "bandwidth", "note")
+    assert "udp" in said(findings, "data-path", "problem")
+    assert "FI_PROVIDER=^udp" in said(findings, "variables", "warning", server.host)
+
+
+def test_a_host_that_does_not_answer_is_a_finding():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        host = f"127.0.0.1:{unused.getsockname()[1]}"
+        assert host in said(checks(host, "--timeout 1s", status=1), "control-path", "problem")

@@ -1,0 +1,199 @@
+/* The checks that no command line can provoke on an ordinary machine. */
+#include "doctor/doctor.h"
+
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "fake_root.h"
+#include "report/text.h"
+#include "unit.h"
+
+static struct fm_offer verbs_offer = {.provider = "verbs", .device.name = "mlx5_0", .up = true};
+static const struct fm_offers only_verbs = {.items = &verbs_offer, .count = 1};
+
+static struct fm_checkup begin(void)
+{
+	return (struct fm_checkup){.root = fm_fake_root(),
+				   .libfabric_major = 2,
+				   .libfabric_minor = 2,
+				   .offers = &only_verbs};
+}
+
+/* Runs checks, and gives all that one of them found as "status: finding advice" lines. */
+static struct fm_phrase found(struct fm_checkup checkup, void (*examine)(struct fm_checkup *),
+			      const char *check)
+{
+	struct fm_phrase lines = {""};
+
+	checkup.findings = json_array();
+	examine(&checkup);
+	FM_EACH(each, checkup.findings)
+		if (fm_text_is(each, "check", check))
+			fm_phrase_add(&lines, "\n",
+				      fm_phrase("%s: %s %s", fm_text_at(each, "status"),
+						fm_text_at(each, "finding"),
+						fm_text_at(each, "advice"))
+					      .text);
+	json_decref(checkup.findings);
+	return lines;
+}
+
+static void assert_says(struct fm_phrase lines, const char *start, const char *later)
+{
+	const char *line = strstr(lines.text, start);
+
+	ck_assert_msg(line && strstr(line, later), "%s", lines.text);
+}
+
+START_TEST(a_slow_governor_is_found_on_any_cpu)
+{
+	fm_fake_file("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor", "performance");
+	assert_says(found(begin(), fm_check_machine, "governor"), "ok", "performance");
+	fm_fake_file("/sys/devices/system/cpu/cpu11/cpufreq/scaling_governor", "powersave");
+	assert_says(found(begin(), fm_check_machine, "governor"), "warning: 1 of 2", "powersave");
+}
+END_TEST
+
+START_TEST(a_slow_clock_is_found)
+{
+	const char *path = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
+
+	fm_fake_file(path, "tsc");
+	assert_says(found(begin(), fm_check_machine, "clock"), "ok", "tsc");
+	fm_fake_file(path, "hpet");
+	assert_says(found(begin(), fm_check_machine, "clock"), "warning", "hpet");
+}
+END_TEST
+
+START_TEST(a_port_that_is_not_active_is_named_with_its_cure)
+{
+	fm_fake_rdma_device("mlx5_0", "InfiniBand", "4: ACTIVE");
+	ck_assert_msg(!found(begin(), fm_check_machine, "ports").text[0],
+		      "an active port was blamed");
+	fm_fake_rdma_device("mlx5_1", "InfiniBand", "2: INIT");
+	fm_fake_rdma_device("mlx5_2", "Ethernet", "1: DOWN");
+	assert_says(found(begin(), fm_check_machine, "ports"), "warning: port 1 of mlx5_1 is INIT",
+		    "subnet manager");
+	assert_says(found(begin(), fm_check_machine, "ports"), "warning: port 1 of mlx5_2 is DOWN",
+		    "cable");
+}
+END_TEST
+
+START_TEST(an_offer_without_a_link_is_found)
+{
+	assert_says(found(begin(), fm_check_survey, "ports"), "ok", "link");
+	verbs_offer.up = false;
+	assert_says(found(begin(), fm_check_survey, "ports"), "warning", "mlx5_0 has no link");
+}
+END_TEST
+
+START_TEST(little_locked_memory_matters_with_rdma)
+{
+	ck_assert_int_eq(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){4096, 4096}), 0);
+	assert_says(found(begin(), fm_check_machine, "memlock"), "warning: only 4 KiB",
+		    "ulimit -l");
+	verbs_offer.medium = FM_MEDIUM_IP;
+	assert_says(found(begin(), fm_check_machine, "memlock"), "note", "4 KiB");
+}
+END_TEST
+
+START_TEST(no_room_for_shared_memory_is_found)
+{
+	assert_says(found(begin(), fm_check_machine, "shm-room"), "warning: /dev/shm has 0 MiB",
+		    "--shm-size");
+}
+END_TEST
+
+START_TEST(forbidden_copies_between_processes_are_found)
+{
+	struct sock_filter steps[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog filter = {FM_COUNT(steps), steps};
+
+	ck_assert_int_eq(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+	ck_assert_int_eq(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
+	assert_says(found(begin(), fm_check_machine, "process-copy"), "warning", "container");
+	fm_fake_file("/proc/sys/kernel/yama/ptrace_scope", "1");
+	assert_says(found(begin(), fm_check_machine, "process-copy"), "warning", "ptrace_scope=0");
+}
+END_TEST
+
+START_TEST(known_faults_go_by_version)
+{
+	struct fm_checkup checkup = begin();
+
+	assert_says(found(checkup, fm_check_machine, "libfabric"), "ok", "no fault");
+	checkup.libfabric_major = 1;
+	checkup.libfabric_minor = 22;
+	assert_says(found(checkup, fm_check_machine, "libfabric"),
+		    "warning: in libfabric 1.22 atomics", "verbs+rxm");
+}
+END_TEST
+
+START_TEST(a_variable_is_judged_by_its_value)
+{
+	struct fm_checkup checkup = begin();
+	json_t *harmless = json_pack("{ss ss ss}", "FI_LOG_LEVEL", "warn", "FI_SHM_DISABLE_CMA",
+				     "0", "FI_SOCKETS_PE_WAITTIME", "0");
+	json_t *harmful = json_pack("{ss ss}", "FI_LOG_LEVEL", "Debug", "FI_UDP_IFACE", "eht0");
+
+	checkup.variables = harmless;
+	assert_says(found(checkup, fm_check_survey, "variables"), "ok", "no FI_*");
+	checkup.variables = harmful;
+	assert_says(found(checkup, fm_check_survey, "variables"), "warning: FI_LOG_LEVEL=Debug",
+		    "warning: FI_UDP_IFACE=eht0");
+	json_decref(harmless);
+	json_decref(harmful);
+}
+END_TEST
+
+static void judge_rows(struct fm_checkup *checkup)
+{
+	static const struct {
+		const char *path;
+		double bytes_per_second, far_speed;
+	} rows[] = {{"full", 1.1e9, 10e9}, {"slow", 0.5e9, 10e9}, {"unknown", 0.5e9, 0}};
+
+	for (size_t i = 0; i < FM_COUNT(rows); i++) {
+		json_t *row = json_pack("{ss sf s[{sf} {sf}]}", "status", "ok", "bytes_per_second",
+					rows[i].bytes_per_second, "ends", "link_speed", 100e9,
+					"link_speed", rows[i].far_speed);
+
+		fm_check_row(checkup, rows[i].path, row, true);
+		json_decref(row);
+	}
+}
+
+START_TEST(bandwidth_is_held_against_the_slower_link)
+{
+	struct fm_phrase lines = found(begin(), judge_rows, "bandwidth");
+
+	assert_says(lines, "ok: full", "88%");
+	assert_says(lines, "warning: slow", "40%");
+	assert_says(lines, "note: unknown", "speed is unknown");
+}
+END_TEST
+
+FM_SUITE(doctor)
+{
+	tcase_add_test(tests, a_slow_governor_is_found_on_any_cpu);
+	tcase_add_test(tests, a_slow_clock_is_found);
+	tcase_add_test(tests, a_port_that_is_not_active_is_named_with_its_cure);
+	tcase_add_test(tests, an_offer_without_a_link_is_found);
+	tcase_add_test(tests, little_locked_memory_matters_with_rdma);
+	tcase_add_test(tests, no_room_for_shared_memory_is_found);
+	tcase_add_test(tests, forbidden_copies_between_processes_are_found);
+	tcase_add_test(tests, known_faults_go_by_version);
+	tcase_add_test(tests, a_variable_is_judged_by_its_value);
+	tcase_add_test(tests, bandwidth_is_held_against_the_slower_link);
+}

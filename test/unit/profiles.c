@@ -1,0 +1,274 @@
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "fabric/hints.h"
+#include "fabric/inventory.h"
+#include "fabric/promises.h"
+#include "fake_root.h"
+#include "unit.h"
+
+#define ACTIVE "4: ACTIVE"
+
+static struct fm_offer offer_of(const char *provider, enum fm_endpoint_type endpoint,
+				const char *device)
+{
+	struct fm_offer offer = {.endpoint = endpoint, .layered = strchr(provider, ';') != NULL};
+
+	fm_copy(offer.provider, sizeof(offer.provider), provider);
+	fm_copy(offer.device.name, sizeof(offer.device.name), device);
+	return offer;
+}
+
+static void add_soft_roce(void)
+{
+	fm_fake_rdma_device("soft", "Ethernet", ACTIVE);
+	fm_fake_file("/sys/class/infiniband/soft/parent", "eth3");
+}
+
+static struct fm_grant grant_of(const struct fm_offer *offer, const struct fi_info *info)
+{
+	struct fm_subject subject = {offer, FI_VERSION(1, 17), fm_fake_root()};
+
+	return fm_grant_for(&subject, &(struct fm_needs){.selective = true}, info);
+}
+
+START_TEST(every_stack_has_advice_for_every_stage)
+{
+	for (const struct fm_profile *const *each = fm_profiles; *each; each++) {
+		struct fm_offer offer = offer_of((*each)->name, FM_ENDPOINT_RDM, "");
+
+		ck_assert((*each)->layer || (*each)->absence);
+		for (enum fm_stage stage = 0; stage < FM_STAGE_COUNT; stage++)
+			ck_assert_uint_gt(strlen(fm_query_advice(&offer, stage)), 20);
+	}
+}
+END_TEST
+
+START_TEST(a_layer_advises_before_its_core)
+{
+	struct fm_offer offer = offer_of("verbs;ofi_rxm", FM_ENDPOINT_RDM, "");
+
+	ck_assert_ptr_nonnull(
+		strstr(fm_query_advice(&offer, FM_STAGE_ENDPOINT), "FI_UNIVERSE_SIZE"));
+	ck_assert_ptr_nonnull(strstr(fm_query_advice(&offer, FM_STAGE_SILENCE), "RoCE"));
+}
+END_TEST
+
+START_TEST(cxi_says_whether_it_has_a_virtual_network)
+{
+	struct fm_offer offer = offer_of("cxi", FM_ENDPOINT_RDM, "cxi0");
+
+	unsetenv("SLINGSHOT_VNIS");
+	ck_assert_ptr_nonnull(
+		strstr(fm_query_advice(&offer, FM_STAGE_DOMAIN), "SLINGSHOT_VNIS is not set"));
+	setenv("SLINGSHOT_VNIS", "1024", true);
+	ck_assert_ptr_nonnull(
+		strstr(fm_query_advice(&offer, FM_STAGE_DOMAIN), "SLINGSHOT_VNIS is set"));
+}
+END_TEST
+
+START_TEST(verbs_atomics_are_refused_only_where_they_are_wrong)
+{
+	struct fm_offer native = offer_of("verbs", FM_ENDPOINT_MSG, "mlx5_0");
+	struct fm_offer layered = offer_of("verbs;ofi_rxm", FM_ENDPOINT_RDM, "mlx5_0");
+	struct fm_subject old = {&native, FI_VERSION(2, 1), ""};
+
+	ck_assert_ptr_nonnull(fm_stack_fault(&old, FM_OP_FETCH_ADD));
+	ck_assert_ptr_nonnull(fm_stack_fault(&old, FM_OP_COMPARE_SWAP));
+	ck_assert_ptr_null(fm_stack_fault(&old, FM_OP_READ));
+	ck_assert_ptr_null(fm_stack_fault(&(struct fm_subject){&native, FI_VERSION(2, 2), ""},
+					  FM_OP_FETCH_ADD));
+	ck_assert_ptr_null(fm_stack_fault(&(struct fm_subject){&layered, FI_VERSION(1, 17), ""},
+					  FM_OP_FETCH_ADD));
+}
+END_TEST
+
+START_TEST(soft_roce_promises_less_than_a_card)
+{
+	struct fm_offer soft = offer_of("verbs", FM_ENDPOINT_MSG, "soft");
+	struct fm_offer card = offer_of("verbs", FM_ENDPOINT_MSG, "mlx5_0");
+	struct fi_info *info = fm_info_copy(NULL);
+
+	add_soft_roce();
+	fm_fake_rdma_device("mlx5_0", "Ethernet", ACTIVE);
+
+	struct fm_grant emulated = grant_of(&soft, info), real = grant_of(&card, info);
+
+	ck_assert_uint_eq(emulated.max_cq_size, 32767);
+	ck_assert(!emulated.whole_words && !emulated.ordered_bytes &&
+		  emulated.completes_on_arrival);
+	ck_assert(real.max_cq_size == UINT64_MAX && real.whole_words && real.ordered_bytes);
+	fi_freeinfo(info);
+}
+END_TEST
+
+START_TEST(an_unknown_provider_promises_nothing)
+{
+	struct fm_offer offer = offer_of("novel", FM_ENDPOINT_RDM, "card0");
+	struct fi_info *info = fm_info_copy(NULL);
+	struct fm_grant grant = grant_of(&offer, info);
+
+	ck_assert(grant.tx.enforced && grant.rx.enforced && grant.cq_enforced);
+	ck_assert(!grant.ordered_sends && !grant.ordered_writes && !grant.ordered_bytes &&
+		  !grant.whole_words);
+	ck_assert(!grant.ordered_completions && !grant.selective && !grant.completes_on_arrival);
+	ck_assert(!grant.write_levels && !grant.send_levels);
+	fi_freeinfo(info);
+}
+END_TEST
+
+START_TEST(each_direction_has_its_own_prefix)
+{
+	struct fm_offer offer = offer_of("novel", FM_ENDPOINT_DGRAM, "card0");
+	struct fi_info *info = fm_info_copy(NULL);
+
+	info->mode = info->rx_attr->mode = FI_MSG_PREFIX;
+	info->ep_attr->msg_prefix_size = 40;
+	info->ep_attr->max_msg_size = 1024;
+
+	struct fm_grant grant = grant_of(&offer, info);
+
+	ck_assert(grant.tx_prefix == 0 && grant.rx_prefix == 40 && grant.max_message == 1024);
+	info->tx_attr->mode = FI_MSG_PREFIX;
+	grant = grant_of(&offer, info);
+	ck_assert(grant.tx_prefix == 40 && grant.rx_prefix == 40 && grant.max_message == 984);
+	fi_freeinfo(info);
+}
+END_TEST
+
+START_TEST(usnic_is_never_given_a_size_without_segments)
+{
+	struct fi_info *hints = fm_hints_new("usnic", 0);
+
+	hints->tx_attr->size = hints->rx_attr->size = 16;
+	hints->rx_attr->iov_limit = 3;
+	fm_profile_usnic.amend_hints(hints);
+	ck_assert_uint_eq(hints->tx_attr->iov_limit, 1);
+	ck_assert_uint_eq(hints->rx_attr->iov_limit, 3);
+	fi_freeinfo(hints);
+}
+END_TEST
+
+START_TEST(devices_are_traced_to_their_interfaces)
+{
+	struct fm_offer soft = offer_of("verbs", FM_ENDPOINT_DGRAM, "soft");
+	struct fm_offer card = offer_of("verbs", FM_ENDPOINT_DGRAM, "mlx5_0");
+	struct fm_offer usnic = offer_of("usnic", FM_ENDPOINT_DGRAM, "usnic_0");
+
+	add_soft_roce();
+	fm_fake_rdma_device("mlx5_0", "Ethernet", ACTIVE);
+	fm_fake_file("/sys/class/infiniband/usnic_0/iface", "eth5");
+	soft.link_speed = card.link_speed = 2500000000;
+	fm_profile_verbs.locate(fm_fake_root(), &soft);
+	fm_profile_verbs.locate(fm_fake_root(), &card);
+	fm_profile_usnic.locate(fm_fake_root(), &usnic);
+	ck_assert_str_eq(soft.device.interface, "eth3");
+	ck_assert_str_eq(card.device.interface, "eth7");
+	ck_assert_str_eq(usnic.device.interface, "eth5");
+	ck_assert(soft.link_speed == 0 && card.link_speed == 2500000000);
+}
+END_TEST
+
+static const char *prepared(const struct fm_profile *profile, const char *variable)
+{
+	unsetenv(variable);
+	profile->prepare_process(fm_fake_root());
+	return getenv(variable);
+}
+
+START_TEST(variables_follow_the_devices)
+{
+	ck_assert_ptr_null(prepared(&fm_profile_verbs, "FI_VERBS_GID_IDX"));
+	fm_fake_rdma_device("mlx5_0", "Ethernet", ACTIVE);
+	ck_assert_pstr_eq(prepared(&fm_profile_verbs, "FI_VERBS_GID_IDX"), "3");
+	ck_assert_pstr_eq(prepared(&fm_profile_verbs, "FI_VERBS_DGRAM_USE_NAME_SERVER"), "0");
+	ck_assert_ptr_null(prepared(&fm_profile_rxm, "FI_UNIVERSE_SIZE"));
+	add_soft_roce();
+	ck_assert_pstr_eq(prepared(&fm_profile_rxm, "FI_UNIVERSE_SIZE"), "127");
+	fm_fake_rdma_device("mlx5_1", "InfiniBand", ACTIVE);
+	ck_assert_pstr_eq(prepared(&fm_profile_verbs, "FI_VERBS_GID_IDX"), "0");
+}
+END_TEST
+
+START_TEST(the_users_variables_are_kept)
+{
+	fm_fake_rdma_device("mlx5_0", "Ethernet", ACTIVE);
+	setenv("FI_VERBS_GID_IDX", "5", true);
+	fm_profile_verbs.prepare_process(fm_fake_root());
+	ck_assert_pstr_eq(getenv("FI_VERBS_GID_IDX"), "5");
+}
+END_TEST
+
+static void assert_absence(const char *provider, bool built, enum fm_absence_kind kind,
+			   const char *words)
+{
+	struct fm_offers offers = {0};
+
+	fm_offers_explain_absence(&offers, fm_fake_root(), provider, built);
+	ck_assert_msg(offers.absent[0].kind == kind && strstr(offers.absent[0].reason, words), "%s",
+		      offers.absent[0].reason);
+}
+
+START_TEST(an_absence_names_the_first_thing_to_mend)
+{
+	unsetenv("FI_PROVIDER");
+	assert_absence("verbs", false, FM_ABSENCE_NO_DEVICE, "no RDMA device on this host");
+	fm_fake_rdma_device("mlx5_0", "InfiniBand", "2: INIT");
+	assert_absence("verbs", false, FM_ABSENCE_UNUSABLE, "no port");
+	fm_fake_rdma_device("mlx5_0", "InfiniBand", ACTIVE);
+	assert_absence("verbs", true, FM_ABSENCE_UNUSABLE, "/dev/infiniband");
+	fm_fake_file("/dev/infiniband/uverbs0", "");
+	assert_absence("verbs", false, FM_ABSENCE_UNUSABLE, "not in this build");
+	assert_absence("verbs", true, FM_ABSENCE_UNUSABLE, "ibv_devinfo");
+	assert_absence("shm", true, FM_ABSENCE_UNUSABLE, "/dev/shm has 0 MiB");
+	assert_absence("psm3", false, FM_ABSENCE_NOT_BUILT, "not in this build");
+	setenv("FI_PROVIDER", "tcp", true);
+	assert_absence("verbs", true, FM_ABSENCE_HIDDEN, "FI_PROVIDER=tcp");
+}
+END_TEST
+
+START_TEST(the_provider_filter_reads_as_libfabric_reads_it)
+{
+	ck_assert(!fm_provider_hidden(NULL, "tcp") && !fm_provider_hidden("", "tcp"));
+	ck_assert(!fm_provider_hidden("shm,TCP", "tcp") &&
+		  !fm_provider_hidden("tcp;ofi_rxm", "tcp"));
+	ck_assert(fm_provider_hidden("psm2", "psm") && fm_provider_hidden("^shm,tcp", "tcp"));
+	ck_assert(!fm_provider_hidden("^shm", "tcp"));
+}
+END_TEST
+
+START_TEST(only_the_killed_process_loses_its_files)
+{
+	char *own = fm_format("/dev/shm/%d:0:0", getpid());
+	char *other = fm_format("/dev/shm/%d0000000:0:0", getpid());
+
+	close(open(own, O_CREAT | O_WRONLY | O_CLOEXEC, 0600));
+	close(open(other, O_CREAT | O_WRONLY | O_CLOEXEC, 0600));
+	ck_assert_int_eq(access(own, F_OK), 0);
+	fm_fabric_clean_up_after(getpid());
+	ck_assert_int_eq(unlink(other), 0);
+	ck_assert_int_ne(unlink(own), 0);
+	free(own);
+	free(other);
+}
+END_TEST
+
+FM_SUITE(profiles)
+{
+	tcase_add_test(tests, every_stack_has_advice_for_every_stage);
+	tcase_add_test(tests, a_layer_advises_before_its_core);
+	tcase_add_test(tests, cxi_says_whether_it_has_a_virtual_network);
+	tcase_add_test(tests, verbs_atomics_are_refused_only_where_they_are_wrong);
+	tcase_add_test(tests, soft_roce_promises_less_than_a_card);
+	tcase_add_test(tests, an_unknown_provider_promises_nothing);
+	tcase_add_test(tests, each_direction_has_its_own_prefix);
+	tcase_add_test(tests, usnic_is_never_given_a_size_without_segments);
+	tcase_add_test(tests, devices_are_traced_to_their_interfaces);
+	tcase_add_test(tests, variables_follow_the_devices);
+	tcase_add_test(tests, the_users_variables_are_kept);
+	tcase_add_test(tests, an_absence_names_the_first_thing_to_mend);
+	tcase_add_test(tests, the_provider_filter_reads_as_libfabric_reads_it);
+	tcase_add_test(tests, only_the_killed_process_loses_its_files);
+}
