@@ -1,0 +1,51 @@
+#include "doctor/doctor.h"
+#include "cli/commands.h"
+#include "info/info.h"
+
+/* A host that cannot be reached is a finding like any other; only bad input and Ctrl-C fail. */
+static int examine_hosts(const struct fm_options *options, json_t *findings, struct fm_error *error)
+{
+	struct fm_session_spec spec = {
+		.options = options, .host = options->operand_count ? options->operands[0] : NULL};
+	struct fm_checkup checkup = {.findings = findings};
+	struct fm_session *session = NULL;
+	int status = fm_session_open(&spec, &session, error);
+
+	if (status < 0 && error->fault != FM_BAD_INPUT && error->fault != FM_INTERRUPTED) {
+		fm_checkup_add(&checkup, "control-path", FM_SEVERITY_PROBLEM, NULL, "%s",
+			       error->text);
+		*error = (struct fm_error){0};
+		return 0;
+	}
+	if (status != 0)
+		return status;
+	fm_check_paths(&checkup, session, options);
+	if (fm_session_interrupted(session))
+		status = fm_fail(error, FM_INTERRUPTED, "interrupted");
+	fm_session_close(session);
+	return status;
+}
+
+enum fm_exit fm_command_doctor(struct fm_options *options, struct fm_error *error)
+{
+	json_t *document = fm_info_header(FM_COMMAND_DOCTOR), *findings = json_array();
+
+	json_object_set_new(document, "checks", findings);
+
+	int status = fm_output_check(options, error);
+
+	if (status == 0)
+		status = fm_doctor_examine(options, findings, error);
+	if (status == 0 && (options->operand_count || options->hosts))
+		status = examine_hosts(options, findings, error);
+
+	bool has_findings = status == 0 || (status < 0 && error->fault == FM_INTERRUPTED);
+	bool healthy = fm_checkup_count(findings, FM_SEVERITY_PROBLEM) == 0;
+
+	if (has_findings && fm_info_publish(document, fm_doctor_show, options, error))
+		status = -1;
+	json_decref(document);
+	if (status < 0)
+		return fm_exit_for(error);
+	return healthy ? FM_EXIT_OK : FM_EXIT_FAILED;
+}
