@@ -1,4 +1,5 @@
 /* Findings: how they are kept and shown. */
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,11 +62,13 @@ size_t fm_checkup_count(const json_t *findings, enum fm_severity severity)
 
 static void show_finding(struct fm_page *page, const json_t *finding)
 {
-	const char *host = fm_text_at(finding, "host"), *advice = fm_text_at(finding, "advice");
+	const char *host = fm_text_at(finding, "host");
+	struct fm_phrase advice = fm_phrase("%s", fm_text_at(finding, "advice"));
+	bool advises = advice.text[0] != '\0';
 
-	fm_page_item(page, "%s%s%s: %s.%s%s%s", fm_text_at(finding, "check"), *host ? " on " : "",
-		     host, fm_text_at(finding, "finding"), *advice ? " Try: " : "", advice,
-		     *advice ? "." : "");
+	advice.text[0] = (char)toupper((unsigned char)advice.text[0]);
+	fm_page_item(page, "%s%s%s: %s%s%s.", fm_text_at(finding, "check"), *host ? " on " : "",
+		     host, fm_text_at(finding, "finding"), advises ? ". " : "", advice.text);
 }
 
 void fm_doctor_show(FILE *out, const json_t *document)

@@ -30,7 +30,7 @@ static void check_locked_memory(struct fm_checkup *checkup)
 			       "%s of memory may be locked", amount.text);
 	else
 		fm_checkup_add(checkup, "memlock", needed ? FM_SEVERITY_WARNING : FM_SEVERITY_NOTE,
-			       "`ulimit -l unlimited`, after raising memlock in "
+			       "run `ulimit -l unlimited`, after raising memlock in "
 			       "/etc/security/limits.conf or the service's LimitMEMLOCK",
 			       "only %s of memory may be locked, which %s", amount.text,
 			       needed ? "bounds the queues and buffers of RDMA"
@@ -57,7 +57,7 @@ static void check_governor(struct fm_checkup *checkup)
 	globfree(&paths);
 	if (slow)
 		fm_checkup_add(checkup, "governor", FM_SEVERITY_WARNING,
-			       "`cpupower frequency-set -g performance`",
+			       "run `cpupower frequency-set -g performance`",
 			       "%zu of %zu CPUs use a governor such as %s, so their speed varies "
 			       "with load",
 			       slow, count, other.text);

@@ -29,7 +29,7 @@ struct fm_topology *fm_test_topology(const char *name)
 	return topology;
 }
 
-static void add_offers(json_t *offers, enum fm_medium medium, const struct fm_offer *port)
+static void add_offers(json_t *offers, enum fm_offer_medium medium, const struct fm_offer *port)
 {
 	for (size_t i = 0; i < FM_COUNT(stacks); i++) {
 		struct fm_offer offer = stacks[i];
