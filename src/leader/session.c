@@ -105,8 +105,8 @@ static void give_up(struct fm_session *session, uint32_t agent, const struct fm_
 static int await_surveys(struct fm_session *session, uint32_t waiting,
 			 const struct fm_fleet_spec *spec, struct fm_error *error)
 {
-	/* Later than the fleet's own deadline, which can tell more. */
-	uint64_t patience = spec->timeout_ns + FM_SECOND;
+	/* The fleet notices a frozen worker, and a survey may wait out several providers. */
+	uint64_t patience = 4 * spec->timeout_ns + FM_SECOND;
 	uint64_t deadline = fm_monotonic() + patience;
 
 	while (waiting > 0) {
