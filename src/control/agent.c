@@ -14,6 +14,9 @@
 #define RESET_GRACE_NS (100 * FM_MILLISECOND)
 #define FINAL_GRACE_NS FM_SECOND
 
+/* Timeouts, for a worker that is silent because it gets no CPU. */
+enum { MAX_STARVED_SILENCE = 6 };
+
 struct fm_vitals {
 	_Atomic uint64_t deadline;
 	_Atomic pid_t worker;
@@ -27,7 +30,8 @@ struct relay {
 	struct fm_vitals *vitals;
 	uint64_t timeout_ns;
 	fm_worker_main_fn *worker_main;
-	bool awaiting_reset; /* Messages still on their way were meant for a lost worker. */
+	uint64_t starvation_ns; /* The worker's, when last looked at. */
+	bool awaiting_reset;	/* Messages still on their way were meant for a lost worker. */
 	bool done;
 };
 
@@ -58,12 +62,24 @@ static void on_worker_frame(void *owner, struct fm_frame *frame)
 	fm_link_send(relay->leader, FM_FRAME_MESSAGE, frame->bytes, frame->length);
 }
 
+/* With a hundred workers to a CPU, one call into a provider can outlast the timeout. */
+static bool worker_is_starving(struct relay *relay)
+{
+	uint64_t before_ns = relay->starvation_ns;
+
+	relay->starvation_ns = fm_process_starvation(relay->vitals->worker);
+	return relay->starvation_ns > relay->timeout_ns / 2 && relay->starvation_ns != before_ns &&
+	       fm_link_silence(relay->worker) < MAX_STARVED_SILENCE * relay->timeout_ns;
+}
+
 static void on_worker_lost(void *owner, enum fm_link_loss loss)
 {
 	struct relay *relay = owner;
 	char fate[FM_FATE_SIZE] = "";
 
-	if (loss == FM_LINK_SILENT) {
+	if (loss == FM_LINK_SILENT && worker_is_starving(relay)) {
+		fm_link_excuse(relay->worker);
+	} else if (loss == FM_LINK_SILENT) {
 		report_loss(relay,
 			    fm_format("its worker did not respond within the timeout of %g s, "
 				      "and was ended",

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "fabmark/offer.h"
+#include "fabmark/sysfs.h"
 
 #define TERM_GRACE_NS (200 * FM_MILLISECOND)
 /* Unpinning much memory is slow, and a process stuck in a driver may never go. */
@@ -88,6 +89,16 @@ bool fm_process_await(pid_t child, uint64_t deadline, struct fm_link *link)
 			fm_link_beat(link);
 		fm_sleep(pause);
 	}
+}
+
+uint64_t fm_process_starvation(pid_t process)
+{
+	struct fm_sysfs_line times = fm_sysfs_read("/proc/%d/schedstat", process);
+	char *rest = NULL;
+	uint64_t ran_ns = strtoull(times.text, &rest, 10);
+	uint64_t waited_ns = strtoull(rest, NULL, 10);
+
+	return waited_ns > 3 * ran_ns ? waited_ns : 0;
 }
 
 static void describe(int status, char *fate)

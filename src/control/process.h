@@ -18,6 +18,9 @@ pid_t fm_process_fork(int keep, int also_keep);
  */
 bool fm_process_await(pid_t child, uint64_t deadline, struct fm_link *link);
 
+/* How long the process has waited for a CPU, if it has mostly waited rather than run; or 0. */
+uint64_t fm_process_starvation(pid_t process);
+
 enum { FM_FATE_SIZE = 96 };
 
 /*

@@ -1,0 +1,271 @@
+/* A fleet on this machine, with a worker that does as it is told. */
+#include "fabmark/fleet.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "fabmark/clock.h"
+#include "unit.h"
+
+#define SHORT_NS (800 * FM_MILLISECOND)
+#define LONG_NS (30 * FM_SECOND)
+
+static struct fm_fleet *fleet;
+static struct fm_event event;
+
+struct reply {
+	int worker, agent, descriptors;
+};
+
+static int count_descriptors(void)
+{
+	int count = 0;
+
+	for (int descriptor = 0; descriptor < 256; descriptor++)
+		count += fcntl(descriptor, F_GETFD) >= 0;
+	return count;
+}
+
+static const char *shm_file(int pid)
+{
+	static char path[64];
+
+	fm_print(path, sizeof(path), "/dev/shm/%d:0:0", pid);
+	return path;
+}
+
+static int obey(int socket)
+{
+	struct fm_line *line = fm_line_open(socket);
+	json_t *message = NULL;
+
+	while (fm_line_receive(line, FM_NEVER, &message) > 0) {
+		const char *type = json_string_value(json_object_get(message, "type"));
+		bool hang = strcmp(type, "hang") == 0;
+
+		if (strcmp(type, "exit") == 0)
+			_exit(7);
+		if (hang) {
+			close(open(shm_file(getpid()), O_CREAT | O_WRONLY | O_CLOEXEC, 0600));
+			signal(SIGTERM, SIG_IGN);
+		}
+		json_object_set_new(message, "reply",
+				    json_pack("[iii]", getpid(), getppid(), count_descriptors()));
+		fm_line_send(line, message);
+		if (hang)
+			fm_sleep(2 * LONG_NS);
+	}
+	fm_line_close(line);
+	return 0;
+}
+
+static void open_fleet(uint32_t agents, uint64_t timeout_ns)
+{
+	static const struct fm_options options;
+	struct fm_fleet_spec spec = {.options = &options,
+				     .local_agents = agents,
+				     .timeout_ns = timeout_ns,
+				     .worker_main = obey};
+
+	ck_assert_msg(fm_fleet_open(&spec, &fleet, &event.error) == 0, "%s", event.error.text);
+}
+
+static void close_fleet(void)
+{
+	fm_fleet_close(fleet);
+	ck_assert_msg(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD, "a child is left");
+}
+
+static void tell(uint32_t agent, const char *type)
+{
+	fm_fleet_send(fleet, agent, json_pack("{ss}", "type", type));
+}
+
+static void expect(enum fm_event_kind kind, const char *text)
+{
+	fm_fleet_next(fleet, fm_monotonic() + LONG_NS, &event);
+	ck_assert_msg(event.kind == kind && strstr(event.error.text, text), "event %d: %s",
+		      event.kind, event.error.text);
+}
+
+static void expect_nothing(uint64_t for_ns)
+{
+	fm_fleet_next(fleet, fm_monotonic() + for_ns, &event);
+	ck_assert_msg(event.kind == FM_EVENT_DEADLINE, "event %d: %s", event.kind,
+		      event.error.text);
+}
+
+static struct reply ask(uint32_t agent, const char *type)
+{
+	struct reply reply;
+
+	tell(agent, type);
+	expect(FM_EVENT_MESSAGE, "");
+	ck_assert_uint_eq(event.agent, agent);
+	ck_assert_str_eq(json_string_value(json_object_get(event.message, "type")), type);
+	ck_assert_int_eq(json_unpack(event.message, "{s[iii]}", "reply", &reply.worker,
+				     &reply.agent, &reply.descriptors),
+			 0);
+	json_decref(event.message);
+	return reply;
+}
+
+static void assert_gone(int worker)
+{
+	ck_assert_int_eq(kill(worker, 0), -1);
+	ck_assert_int_eq(access(shm_file(worker), F_OK), -1);
+}
+
+START_TEST(a_worker_lasts_and_holds_only_its_own_line)
+{
+	open_fleet(8, LONG_NS);
+
+	struct reply first = ask(7, "echo");
+
+	ck_assert_int_eq(ask(7, "echo").worker, first.worker);
+	ck_assert_int_ne(ask(0, "echo").worker, first.worker);
+	/* The standard streams, the line's socket, and what wakes the line. */
+	ck_assert_int_eq(first.descriptors, 5);
+	ck_assert_str_eq(fm_fleet_name(fleet, 7), "agent 7");
+}
+
+START_TEST(large_messages_cross_without_blocking)
+{
+	enum { LENGTH = 4 << 20, MESSAGES = 3 };
+	char *text = memset(fm_alloc(LENGTH + 1, 1), 'x', LENGTH);
+
+	open_fleet(1, LONG_NS);
+	for (int i = 0; i < MESSAGES; i++)
+		fm_fleet_send(fleet, 0, json_pack("{ss ss}", "type", "echo", "text", text));
+	for (int i = 0; i < MESSAGES; i++) {
+		expect(FM_EVENT_MESSAGE, "");
+		ck_assert_uint_eq(json_string_length(json_object_get(event.message, "text")),
+				  LENGTH);
+		json_decref(event.message);
+	}
+	free(text);
+}
+
+START_TEST(what_was_meant_for_a_lost_worker_does_not_reach_the_next)
+{
+	open_fleet(1, LONG_NS);
+	tell(0, "exit");
+	fm_sleep(50 * FM_MILLISECOND);
+	tell(0, "stale");
+	expect(FM_EVENT_WORKER_LOST, "agent 0: its worker exited with status 7");
+	ask(0, "fresh");
+	ck_assert_ptr_null(fm_fleet_loss(fleet, 0));
+}
+
+START_TEST(nothing_of_a_worker_is_told_after_a_reset)
+{
+	open_fleet(1, LONG_NS);
+
+	int old = ask(0, "echo").worker;
+
+	tell(0, "stale");
+	tell(0, "hang");
+	fm_fleet_reset(fleet, 0);
+	ck_assert_int_ne(ask(0, "fresh").worker, old);
+	assert_gone(old);
+}
+
+START_TEST(a_hung_worker_is_ended_and_cleaned_up_after)
+{
+	open_fleet(1, SHORT_NS);
+
+	int worker = ask(0, "hang").worker;
+
+	expect(FM_EVENT_WORKER_LOST, "did not respond within the timeout of 0.8 s");
+	ask(0, "fresh");
+	assert_gone(worker);
+}
+
+static const struct {
+	int to_agent, to_worker;
+	const char *cause;
+} faults[] = {
+	{SIGKILL, 0, "agent 1: its process was ended by signal 9"},
+	{SIGKILL, SIGSTOP, "signal 9"},
+	{SIGKILL, SIGKILL, "signal 9"},
+	{SIGSTOP, 0, "agent 1: no sign of life"},
+	{SIGSTOP, SIGSTOP, "no sign of life"},
+	{SIGTERM, 0, "was told to stop"},
+};
+
+START_TEST(a_lost_agent_is_told_once_and_leaves_nothing)
+{
+	open_fleet(2, faults[_i].to_agent == SIGSTOP ? SHORT_NS : LONG_NS);
+
+	struct reply victim = ask(1, "hang");
+
+	kill(victim.agent, faults[_i].to_agent);
+	kill(victim.worker, faults[_i].to_worker);
+	expect(FM_EVENT_AGENT_LOST, faults[_i].cause);
+	ck_assert_str_eq(fm_fleet_loss(fleet, 1), event.error.text);
+	assert_gone(victim.worker);
+	tell(1, "dropped");
+	ask(0, "echo");
+	expect_nothing(0);
+}
+
+START_TEST(a_busy_leader_neither_loses_nor_blames_its_agents)
+{
+	open_fleet(2, SHORT_NS);
+
+	int worker = ask(0, "echo").worker;
+
+	tell(1, "early");
+	fm_sleep(2 * SHORT_NS);
+	fm_fleet_next(fleet, 0, &event);
+	ck_assert_int_eq(event.kind, FM_EVENT_MESSAGE);
+	json_decref(event.message);
+	ck_assert_int_eq(ask(0, "echo").worker, worker);
+}
+
+START_TEST(a_pause_shorter_than_the_timeout_is_no_loss)
+{
+	open_fleet(1, 3 * SHORT_NS);
+
+	struct reply paused = ask(0, "echo");
+
+	kill(paused.agent, SIGSTOP);
+	kill(paused.worker, SIGSTOP);
+	expect_nothing(SHORT_NS);
+	kill(paused.worker, SIGCONT);
+	kill(paused.agent, SIGCONT);
+	ck_assert_int_eq(ask(0, "echo").worker, paused.worker);
+}
+
+START_TEST(only_the_leader_acts_on_an_interrupt)
+{
+	open_fleet(1, LONG_NS);
+
+	struct reply before = ask(0, "echo");
+
+	kill(before.worker, SIGINT);
+	kill(before.agent, SIGINT);
+	kill(getpid(), SIGINT);
+	expect(FM_EVENT_INTERRUPT, "");
+	ck_assert_int_eq(ask(0, "echo").worker, before.worker);
+}
+
+FM_SUITE(fleet)
+{
+	tcase_add_checked_fixture(tests, NULL, close_fleet);
+	tcase_add_test(tests, a_worker_lasts_and_holds_only_its_own_line);
+	tcase_add_test(tests, large_messages_cross_without_blocking);
+	tcase_add_test(tests, what_was_meant_for_a_lost_worker_does_not_reach_the_next);
+	tcase_add_test(tests, nothing_of_a_worker_is_told_after_a_reset);
+	tcase_add_test(tests, a_hung_worker_is_ended_and_cleaned_up_after);
+	tcase_add_loop_test(tests, a_lost_agent_is_told_once_and_leaves_nothing, 0,
+			    FM_COUNT(faults));
+	tcase_add_test(tests, a_busy_leader_neither_loses_nor_blames_its_agents);
+	tcase_add_test(tests, a_pause_shorter_than_the_timeout_is_no_loss);
+	tcase_add_test(tests, only_the_leader_acts_on_an_interrupt);
+}
