@@ -128,11 +128,6 @@ struct fm_endpoint_spec {
 	uint32_t context;
 };
 
-struct fm_address {
-	size_t length;
-	unsigned char bytes[256];
-};
-
 int fm_endpoint_open(struct fm_domain *domain, const struct fm_endpoint_spec *spec,
 		     struct fm_endpoint **endpoint, struct fm_error *error);
 /* A receive queue that endpoints share. It serves only to post receives. */

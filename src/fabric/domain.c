@@ -1,0 +1,104 @@
+/* A domain, and the lifetime of all that is opened in it. */
+#include <stdlib.h>
+
+#include "fabric/objects.h"
+
+void fm_domain_own(struct fm_domain *domain, enum fm_rank rank, void *object)
+{
+	struct fm_owned *owned = fm_alloc(1, sizeof(*owned));
+
+	*owned = (struct fm_owned){domain->owned[rank], object};
+	domain->owned[rank] = owned;
+}
+
+const char *fm_fabric_strerror(ssize_t result)
+{
+	return fi_strerror((int)-result);
+}
+
+int fm_domain_check(const struct fm_domain *domain, ssize_t result, const char *call,
+		    enum fm_stage stage, struct fm_error *error)
+{
+	if (result >= 0)
+		return 0;
+
+	bool lacking =
+		result == -FI_ENOSYS || result == -FI_EOPNOTSUPP || result == -FI_ENOPROTOOPT;
+
+	return fm_fail(error, lacking ? FM_UNSUPPORTED : FM_FAILED,
+		       "%s failed for %s on %s: %s; %s", call, domain->offer.provider,
+		       domain->offer.device.name, fm_fabric_strerror(result),
+		       fm_query_advice(&domain->offer, stage));
+}
+
+static int open_objects(struct fm_domain *domain, struct fm_error *error)
+{
+	if (fm_query(&domain->offer, &domain->needs, &domain->info, &domain->grant, error) ||
+	    fm_domain_check(domain, fi_fabric(domain->info->fabric_attr, &domain->fabric, NULL),
+			    "fi_fabric", FM_STAGE_DOMAIN, error))
+		return -1;
+	fm_domain_own(domain, FM_RANK_FABRIC, domain->fabric);
+	if (fm_domain_check(domain, fi_domain(domain->fabric, domain->info, &domain->domain, NULL),
+			    "fi_domain", FM_STAGE_DOMAIN, error))
+		return -1;
+	fm_domain_own(domain, FM_RANK_DOMAIN, domain->domain);
+	return 0;
+}
+
+int fm_domain_open(const struct fm_offer *offer, const struct fm_needs *needs,
+		   struct fm_domain **domain, struct fm_error *error)
+{
+	struct fm_domain *opened = fm_alloc(1, sizeof(*opened));
+
+	opened->offer = *offer;
+	opened->needs = *needs;
+	if (open_objects(opened, error)) {
+		fm_domain_close(opened);
+		return -1;
+	}
+	*domain = opened;
+	return 0;
+}
+
+const struct fm_grant *fm_domain_grant(const struct fm_domain *domain)
+{
+	return &domain->grant;
+}
+
+const char *fm_domain_silence_advice(const struct fm_domain *domain)
+{
+	return fm_query_advice(&domain->offer, FM_STAGE_SILENCE);
+}
+
+void fm_domain_close(struct fm_domain *domain)
+{
+	if (!domain)
+		return;
+	for (int rank = 0; rank < FM_RANK_COUNT; rank++) {
+		for (struct fm_owned *owned = domain->owned[rank], *next; owned; owned = next) {
+			next = owned->next;
+			if (rank == FM_RANK_HANDLE)
+				free(owned->object);
+			else
+				fi_close(owned->object);
+			free(owned);
+		}
+	}
+	fi_freeinfo(domain->info);
+	free(domain->accepting);
+	free(domain);
+}
+
+static json_t *size_to_json(const struct fm_size_grant *size)
+{
+	return json_pack("{so sI sb}", "requested",
+			 size->requested ? json_integer((json_int_t)size->requested) : json_null(),
+			 "granted", (json_int_t)size->granted, "enforced", size->enforced);
+}
+
+json_t *fm_grant_to_json(const struct fm_grant *grant, const struct fm_size_grant *cq)
+{
+	return json_pack("{so so so so so}", "tx", size_to_json(&grant->tx), "rx",
+			 size_to_json(&grant->rx), "cq", size_to_json(cq), "iov",
+			 size_to_json(&grant->iov), "inject", size_to_json(&grant->inject));
+}
