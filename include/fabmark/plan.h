@@ -55,6 +55,8 @@ struct fm_plan {
 	char **aliases; /* NULL, or one to each agent. */
 	struct fm_point *points;
 	size_t point_count;
+	double precision; /* As in the options, but a file may set these two as well. */
+	uint64_t time_limit_ns;
 	json_t *settings; /* The result's `settings`: enough to make this plan again. */
 };
 
@@ -113,7 +115,7 @@ struct fm_share {
 	uint32_t threads;
 };
 
-/* One share to each agent, in time linear in agents and links. */
+/* One share to each agent, in time linear in agents and links. An idle agent's is all zero. */
 struct fm_share *fm_entry_shares(const struct fm_entry *entry, uint32_t agent_count);
 void fm_shares_free(struct fm_share *shares, uint32_t agent_count);
 

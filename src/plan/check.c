@@ -108,7 +108,7 @@ int fm_entry_check_parts(const struct fm_entry *entry, struct fm_error *error)
 	return fm_settings_check(&entry->settings, error);
 }
 
-static double share_memory(const struct fm_share *share)
+static double buffer_bytes(const struct fm_share *share)
 {
 	const struct fm_settings *s = &share->settings;
 	bool slot_each = s->verify || s->fresh_payload || s->shared_rx || s->multi_recv;
@@ -127,6 +127,14 @@ static double share_memory(const struct fm_share *share)
 	       (double)FM_MAX(FM_MAX(slots, s->regions) * largest, s->working_set);
 }
 
+uint64_t fm_share_memory(const struct fm_share *share)
+{
+	double bytes = share->threads ? buffer_bytes(share) : 0;
+
+	/* Far past the limit, and small enough to add up. */
+	return (uint64_t)FM_MIN(bytes, 0x1p55);
+}
+
 uint64_t *fm_entries_memory(const struct fm_entry *entries, size_t count, uint32_t agent_count)
 {
 	uint64_t *bytes = fm_alloc(agent_count, sizeof(*bytes));
@@ -134,11 +142,8 @@ uint64_t *fm_entries_memory(const struct fm_entry *entries, size_t count, uint32
 	for (size_t i = 0; i < count; i++) {
 		struct fm_share *shares = fm_entry_shares(&entries[i], agent_count);
 
-		for (uint32_t agent = 0; agent < agent_count; agent++) {
-			double sum = (double)bytes[agent] + share_memory(&shares[agent]);
-
-			bytes[agent] = (uint64_t)FM_MIN(sum, 0x1p63);
-		}
+		for (uint32_t agent = 0; agent < agent_count; agent++)
+			bytes[agent] += fm_share_memory(&shares[agent]);
 		fm_shares_free(shares, agent_count);
 	}
 	return bytes;

@@ -89,6 +89,11 @@ void fm_entry_init_pair(struct fm_entry *entry, const char *name,
 
 	fm_entry_init(entry, name, settings);
 	fm_entry_make_key(entry);
+
+	char *work = entry->key;
+
+	entry->key = fm_format("%s %u->%u", work, from, to);
+	free(work);
 	entry->flows = fm_alloc(2, sizeof(*entry->flows));
 	entry->flows[entry->flow_count++] = (struct fm_flow){from, to, endpoints};
 	if (settings->bidirectional && settings->pattern != FM_PATTERN_PINGPONG)
@@ -106,16 +111,18 @@ void fm_entry_free(struct fm_entry *entry)
 	*entry = (struct fm_entry){0};
 }
 
+void fm_point_free(struct fm_point *point)
+{
+	for (size_t i = 0; i < point->entry_count; i++)
+		fm_entry_free(&point->entries[i]);
+	free(point->entries);
+	json_decref(point->sweep);
+}
+
 void fm_plan_free(struct fm_plan *plan)
 {
-	for (size_t i = 0; i < plan->point_count; i++) {
-		struct fm_point *point = &plan->points[i];
-
-		for (size_t j = 0; j < point->entry_count; j++)
-			fm_entry_free(&point->entries[j]);
-		free(point->entries);
-		json_decref(point->sweep);
-	}
+	for (size_t i = 0; i < plan->point_count; i++)
+		fm_point_free(&plan->points[i]);
 	for (uint32_t agent = 0; plan->aliases && agent < plan->agent_count; agent++)
 		free(plan->aliases[agent]);
 	free((void *)plan->aliases);

@@ -21,10 +21,14 @@ void fm_entry_init(struct fm_entry *entry, const char *name, const struct fm_set
 /* Call it once the parts are final. */
 void fm_entry_make_key(struct fm_entry *entry);
 
+void fm_point_free(struct fm_point *point);
+
 /* Who takes part. Lists that the user left out are empty, except for the participants. */
 struct fm_roles {
 	struct fm_agent_list participants, sources, sinks;
 };
+
+void fm_roles_free(struct fm_roles *roles);
 
 /* Adds a flow from each of `from` to each other agent of `to`, with `repeat` times the endpoints.
  */
@@ -36,6 +40,7 @@ uint64_t fm_entry_links(const struct fm_entry *entry);
 
 /* The checks of fm_entry_check that do not concern memory. */
 int fm_entry_check_parts(const struct fm_entry *entry, struct fm_error *error);
+uint64_t fm_share_memory(const struct fm_share *share);
 /* Bytes of buffers on each agent, over entries that run at once. The caller frees them. */
 uint64_t *fm_entries_memory(const struct fm_entry *entries, size_t count, uint32_t agent_count);
 int fm_entries_check_memory(const struct fm_entry *entries, size_t count, uint32_t agent_count,

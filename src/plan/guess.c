@@ -1,4 +1,4 @@
-/* Suggestions for misspelt words. */
+/* Keys as people spell them, and suggestions for those that they misspell. */
 #include <ctype.h>
 #include <string.h>
 
@@ -16,6 +16,24 @@ bool fm_same_key(const char *a, const char *b)
 	for (; *a && folded(*a) == folded(*b); a++)
 		b++;
 	return *a == *b;
+}
+
+const json_t *fm_member(const json_t *mapping, const char *name)
+{
+	const char *key = NULL;
+	json_t *value = NULL;
+
+	json_object_foreach((json_t *)mapping, key, value)
+		if (fm_same_key(key, name))
+			return value;
+	return NULL;
+}
+
+const char *fm_key_among(const char *const *keys, const char *key)
+{
+	while (*keys && !fm_same_key(*keys, key))
+		keys++;
+	return *keys;
 }
 
 /* Insertions, deletions, replacements and swaps of neighbours. */

@@ -58,10 +58,10 @@ static int first_values(const struct fm_options *options, json_t *layer, struct 
 	return fm_layer_check(layer, error);
 }
 
-static int settle_run(struct fm_options *options, struct fm_error *error)
+int fm_layer_steering(const json_t *layer, struct fm_options *options, struct fm_error *error)
 {
 	for (const struct fm_setting *row = fm_setting_table; row->name; row++) {
-		const char *text = json_string_value(json_object_get(options->given, row->name));
+		const char *text = json_string_value(json_object_get(layer, row->name));
 
 		if (text && row->scope == FM_SCOPE_RUN &&
 		    fm_setting_read(row, options, text, error)) {
@@ -80,7 +80,7 @@ int fm_options_settle(struct fm_options *options, struct fm_error *error)
 	json_t *layer = json_object();
 	bool failed = first_values(options, layer, error) ||
 		      fm_layer_settings(layer, &options->settings, error) ||
-		      settle_run(options, error);
+		      fm_layer_steering(options->given, options, error);
 
 	json_decref(layer);
 	if (failed)
@@ -145,7 +145,7 @@ json_t *fm_options_echo(const struct fm_options *options)
 	return echo;
 }
 
-static int check_given(const json_t *given, enum fm_command command, struct fm_error *error)
+int fm_options_check_given(const json_t *given, enum fm_command command, struct fm_error *error)
 {
 	const char *name = NULL;
 	json_t *text = NULL;
@@ -181,7 +181,8 @@ int fm_options_replay(struct fm_options *options, const char *command, const jso
 
 	enum fm_command replayed = (enum fm_command)index;
 
-	if (check_given(saved, replayed, error) || check_given(options->given, replayed, error))
+	if (fm_options_check_given(saved, replayed, error) ||
+	    fm_options_check_given(options->given, replayed, error))
 		return -1;
 	if (options->dry_run && fm_setting_check_taken(fm_setting_find("dry-run"), replayed, error))
 		return -1;

@@ -4,6 +4,13 @@
 
 #include "entry.h"
 
+void fm_roles_free(struct fm_roles *roles)
+{
+	free(roles->participants.agents);
+	free(roles->sources.agents);
+	free(roles->sinks.agents);
+}
+
 static int too_many_links(struct fm_error *error)
 {
 	return fm_fail(

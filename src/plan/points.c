@@ -1,46 +1,310 @@
+/* A point to each combination of an experiment's axes. */
 #include <stdlib.h>
+#include <string.h>
 
-#include "entry.h"
+#include "experiment.h"
 
-int fm_plan_from_options(const struct fm_options *options, uint32_t agent_count,
-			 struct fm_plan *plan, struct fm_error *error)
+struct sweeper {
+	struct fm_experiment *experiment;
+	struct fm_plan *plan;
+	size_t *at;	/* Each axis's place among its values. */
+	bool *mattered; /* Whether each axis has yet. */
+	json_t *layers; /* Each entry's, stacked, at this point. */
+	json_t *keys;	/* How often each has been used. */
+	uint64_t links;
+};
+
+static json_t *value_now(const struct sweeper *sweeper, size_t axis)
 {
-	struct fm_roles roles = {0};
-	struct fm_options by_op = *options;
-	struct fm_options by_size = *options;
-	size_t providers = 0, ops = 0, sizes = 0;
-	struct fm_settings *provider = fm_options_each(options, "provider", &providers);
+	return json_array_get(sweeper->experiment->axes[axis].values, sweeper->at[axis]);
+}
+
+static json_t *stack_layers(const struct fm_experiment *experiment,
+			    const struct fm_traffic *traffic)
+{
+	const json_t *upward[] = {experiment->top, traffic->own, experiment->swept, traffic->swept,
+				  experiment->flags};
+	json_t *layer = json_object();
+
+	for (size_t i = 0; i < FM_COUNT(upward); i++)
+		fm_layer_stack(layer, upward[i]);
+
+	const char *workload = json_string_value(json_object_get(layer, "workload"));
+
+	/* `sst -s` sizes whatever its workload moves. */
+	if (experiment->options->command == FM_COMMAND_SST && !json_object_get(layer, "row-size") &&
+	    !(workload && fm_same_key(workload, "multicast")))
+		json_object_set(layer, "row-size", json_object_get(layer, "size"));
+	return layer;
+}
+
+static bool any_takes(const json_t *layers, const char *key)
+{
+	for (size_t i = 0; i < json_array_size(layers); i++)
+		if (fm_pattern_takes(json_array_get(layers, i), key))
+			return true;
+	return false;
+}
+
+/* A rate that is given for all entries, say, passes over a ping-pong that runs beside a stream. */
+static void drop_what_is_for_others(const struct sweeper *sweeper, size_t index)
+{
+	const struct fm_traffic *traffic = &sweeper->experiment->traffic[index];
+	json_t *layer = json_array_get(sweeper->layers, index);
+	const char *key = NULL;
+	json_t *value = NULL;
+	void *next = NULL;
+
+	json_object_foreach_safe(layer, next, key, value)
+		if (!fm_pattern_takes(layer, key) && !json_object_get(traffic->own, key) &&
+		    !json_object_get(traffic->swept, key) && any_takes(sweeper->layers, key))
+			json_object_del(layer, key);
+}
+
+static void move_to_point(struct sweeper *sweeper)
+{
+	const struct fm_experiment *experiment = sweeper->experiment;
+
+	for (size_t i = 0; i < experiment->axis_count; i++)
+		json_object_set(experiment->axes[i].layer, experiment->axes[i].key,
+				value_now(sweeper, i));
+	json_array_clear(sweeper->layers);
+	for (size_t i = 0; i < experiment->traffic_count; i++)
+		json_array_append_new(sweeper->layers,
+				      stack_layers(experiment, &experiment->traffic[i]));
+	for (size_t i = 0; i < experiment->traffic_count; i++)
+		drop_what_is_for_others(sweeper, i);
+}
+
+static bool advance(struct sweeper *sweeper)
+{
+	for (size_t i = sweeper->experiment->axis_count; i-- > 0;) {
+		if (++sweeper->at[i] < json_array_size(sweeper->experiment->axes[i].values))
+			return true;
+		sweeper->at[i] = 0;
+	}
+	return false;
+}
+
+static bool heeds_axis(const struct sweeper *sweeper, const struct fm_point *point, size_t entry,
+		       size_t axis)
+{
+	const json_t *layer = json_array_get(sweeper->layers, entry);
+	const char *key = sweeper->experiment->axes[axis].key;
+
+	return json_object_get(layer, key) == value_now(sweeper, axis) &&
+	       fm_entry_heeds(&point->entries[entry], layer, key);
+}
+
+/* Counts and sizes are numbers, and other settings text; a mix or a list is its place from 1. */
+static json_t *shown_value(const struct sweeper *sweeper, size_t axis)
+{
+	const struct fm_setting *row = fm_setting_find(sweeper->experiment->axes[axis].key);
+	json_t *value = value_now(sweeper, axis);
+	struct fm_options scratch = {0};
+	struct fm_error never;
+
+	if (!json_is_string(value))
+		return json_integer((json_int_t)sweeper->at[axis] + 1);
+	if (!row || (row->type != FM_TYPE_COUNT && row->type != FM_TYPE_SIZE))
+		return json_incref(value);
+
+	void *base = row->scope == FM_SCOPE_CASE ? (void *)&scratch.settings : &scratch;
+
+	fm_setting_read(row, base, json_string_value(value), &never);
+	return fm_setting_to_json(row, base);
+}
+
+static void append_to_key(struct fm_entry *entry, const char *label, const json_t *value)
+{
+	char *key = json_is_string(value)
+			    ? fm_format("%s %s=%s", entry->key, label, json_string_value(value))
+			    : fm_format("%s %s=%" JSON_INTEGER_FORMAT, entry->key, label,
+					json_integer_value(value));
+
+	free(entry->key);
+	entry->key = key;
+}
+
+/* Names an axis in the point and in its keys. Gives false if no entry heeds it here. */
+static bool label_axis(const struct sweeper *sweeper, struct fm_point *point, size_t index)
+{
+	static const char *const in_rows[] = {"provider", "op", "size", NULL};
+	static const char *const in_keys[] = {
+		"provider", "op", "size", "endpoint", "workload", "row-size", "predicates", NULL,
+	};
+	const struct fm_axis *axis = &sweeper->experiment->axes[index];
+	bool heeded = false;
+
+	for (size_t i = 0; i < point->entry_count; i++)
+		heeded = heeded || heeds_axis(sweeper, point, i, index);
+	if (!heeded)
+		return false;
+
+	json_t *shown = shown_value(sweeper, index);
+
+	for (size_t i = 0; i < point->entry_count; i++)
+		if (!fm_key_among(in_keys, axis->key) || !heeds_axis(sweeper, point, i, index))
+			append_to_key(&point->entries[i], axis->label, shown);
+	if (sweeper->experiment->document.path || !fm_key_among(in_rows, axis->key)) {
+		if (!point->sweep)
+			point->sweep = json_object();
+		json_object_set(point->sweep, axis->label, shown);
+	}
+	json_decref(shown);
+	return true;
+}
+
+/* Gives false for a point that only repeats an earlier one, such as an atomic's second size. */
+static bool label_point(struct sweeper *sweeper, struct fm_point *point)
+{
+	for (size_t i = 0; i < sweeper->experiment->axis_count; i++) {
+		if (label_axis(sweeper, point, i))
+			sweeper->mattered[i] = true;
+		else if (sweeper->at[i] > 0)
+			return false;
+	}
+	for (size_t i = 0; i < point->entry_count; i++) {
+		struct fm_entry *entry = &point->entries[i];
+		json_t *uses = json_integer(
+			json_integer_value(json_object_get(sweeper->keys, entry->key)) + 1);
+
+		json_object_set(sweeper->keys, entry->key, uses);
+		if (json_integer_value(uses) > 1)
+			append_to_key(entry, "run", uses);
+		json_decref(uses);
+	}
+	return true;
+}
+
+static uint32_t agents_now(const struct sweeper *sweeper)
+{
+	const struct fm_experiment *experiment = sweeper->experiment;
+	const char *text = json_string_value(json_object_get(experiment->swept, "agents"));
+	uint64_t count = sweeper->plan->agent_count;
+	struct fm_error never;
+
+	if (text && !fm_options_given(experiment->options, "agents"))
+		fm_parse_count(text, &count, &never);
+	return (uint32_t)count;
+}
+
+static int read_entries(struct sweeper *sweeper, struct fm_point *point, struct fm_error *error)
+{
+	const struct fm_experiment *experiment = sweeper->experiment;
+	const struct fm_document *document = &experiment->document;
+	const struct fm_cast cast = {document, experiment->aliases, agents_now(sweeper)};
+
+	for (size_t i = 0; i < point->entry_count; i++) {
+		const struct fm_traffic *traffic = &experiment->traffic[i];
+		struct fm_entry *entry = &point->entries[i];
+
+		if (fm_entry_read(&cast, traffic, json_array_get(sweeper->layers, i), entry, error))
+			return -1;
+		if (entry->settings.repeat != point->entries[0].settings.repeat)
+			return fm_fail_at(
+				document, traffic->source, error,
+				"entries run at once, so they repeat together; give repeat "
+				"at the top");
+		sweeper->links += fm_entry_links(entry) + cast.agent_count;
+		if (sweeper->links > FM_MAX_PLAN_LINKS)
+			return fm_fail_at(document, traffic->source, error,
+					  "all cases together pass the limit of %d pairs of "
+					  "endpoints; split the sweep",
+					  FM_MAX_PLAN_LINKS);
+	}
+	if (fm_entries_check_memory(point->entries, point->entry_count, cast.agent_count, error)) {
+		fm_document_locate(document, experiment->traffic[0].source, error);
+		return -1;
+	}
+	return 0;
+}
+
+static void name_point(const struct sweeper *sweeper, struct fm_error *error)
+{
+	for (size_t i = 0; i < sweeper->experiment->axis_count; i++)
+		if (json_is_string(value_now(sweeper, i)))
+			fm_error_set(error, error->fault, "%s [%s=%s]", error->text,
+				     sweeper->experiment->axes[i].label,
+				     json_string_value(value_now(sweeper, i)));
+}
+
+static int add_point(struct sweeper *sweeper, struct fm_error *error)
+{
+	size_t count = sweeper->experiment->traffic_count;
+	struct fm_point point = {fm_alloc(count, sizeof(*point.entries)), count, NULL};
+
+	move_to_point(sweeper);
+
+	int status = read_entries(sweeper, &point, error);
+
+	if (status)
+		name_point(sweeper, error);
+	if (status == 0 && label_point(sweeper, &point))
+		sweeper->plan->points[sweeper->plan->point_count++] = point;
+	else
+		fm_point_free(&point);
+	return status;
+}
+
+static int count_points(const struct fm_experiment *experiment, size_t *count,
+			struct fm_error *error)
+{
+	*count = 1;
+	for (size_t i = 0; i < experiment->axis_count; i++) {
+		const struct fm_axis *axis = &experiment->axes[i];
+
+		*count *= json_array_size(axis->values);
+		if (*count > FM_MAX_POINTS || *count * experiment->traffic_count > FM_MAX_CASES)
+			return fm_fail_at(&experiment->document, axis->source, error,
+					  "with %s, the sweep passes the limit of %d points or %d "
+					  "cases; split it",
+					  axis->label, FM_MAX_POINTS, FM_MAX_CASES);
+	}
+	return 0;
+}
+
+static int check_axes_mattered(const struct sweeper *sweeper, struct fm_error *error)
+{
+	const struct fm_experiment *experiment = sweeper->experiment;
+
+	for (size_t i = 0; i < experiment->axis_count; i++)
+		if (experiment->axes[i].must_matter && !sweeper->mattered[i])
+			return fm_fail_at(
+				&experiment->document, experiment->axes[i].source, error,
+				"sweeping %s changes nothing, since no entry has a use for "
+				"it; leave it out, or take it out of the mix",
+				experiment->axes[i].label);
+	return 0;
+}
+
+int fm_experiment_plan(struct fm_experiment *experiment, struct fm_plan *plan,
+		       struct fm_error *error)
+{
+	size_t count = 0;
+
+	if (count_points(experiment, &count, error))
+		return -1;
+	plan->points = fm_alloc(count, sizeof(*plan->points));
+
+	struct sweeper sweeper = {
+		.experiment = experiment,
+		.plan = plan,
+		.at = fm_alloc(experiment->axis_count, sizeof(size_t)),
+		.mattered = fm_alloc(experiment->axis_count, sizeof(bool)),
+		.layers = json_array(),
+		.keys = json_object(),
+	};
 	int status = 0;
 
-	*plan = (struct fm_plan){.agent_count = agent_count, .settings = fm_options_echo(options)};
-	for (uint32_t agent = 0; agent < agent_count; agent++)
-		fm_agent_list_add(&roles.participants, agent);
-	for (size_t p = 0; p < providers; p++) {
-		by_op.settings = provider[p];
-		struct fm_settings *op = fm_options_each(&by_op, "op", &ops);
-
-		for (size_t o = 0; o < ops; o++) {
-			by_size.settings = op[o];
-			struct fm_settings *size = fm_options_each(&by_size, "size", &sizes);
-
-			for (size_t s = 0; s < sizes && !status; s++) {
-				struct fm_entry *entry = fm_alloc(1, sizeof(*entry));
-
-				fm_entry_init(entry, fm_command_names[options->command], &size[s]);
-				fm_entry_make_key(entry);
-				status = fm_entry_lay_out(entry, &roles, error);
-				plan->points = fm_resize(plan->points, plan->point_count + 1,
-							 sizeof(*plan->points));
-				plan->points[plan->point_count++] =
-					(struct fm_point){entry, 1, NULL};
-			}
-			free(size);
-		}
-		free(op);
-	}
-	free(provider);
-	free(roles.participants.agents);
-	if (status)
-		fm_plan_free(plan);
+	do
+		status = add_point(&sweeper, error);
+	while (status == 0 && advance(&sweeper));
+	if (status == 0)
+		status = check_axes_mattered(&sweeper, error);
+	free(sweeper.at);
+	free(sweeper.mattered);
+	json_decref(sweeper.layers);
+	json_decref(sweeper.keys);
 	return status;
 }

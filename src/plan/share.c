@@ -39,44 +39,42 @@ static void add_links(const struct fm_entry *entry, struct fm_share *shares)
 			 (struct fm_link_plan){.id = id++, .flow = FM_NO_FLOW});
 }
 
-static void assign_parts(const struct fm_entry *entry, struct fm_share *shares,
-			 uint32_t agent_count)
+static void fill_share(const struct fm_entry *entry, uint32_t agent, struct fm_share *share)
 {
-	for (size_t part = 0; part < entry->part_count; part++) {
-		const struct fm_agent_list *initiators = &entry->initiators[part];
+	enum fm_pattern pattern = entry->settings.pattern;
+	bool one_thread = pattern == FM_PATTERN_INCAST || pattern == FM_PATTERN_SST;
 
-		for (uint32_t agent = 0; agent < agent_count; agent++) {
-			shares[agent].parts[part] = entry->parts[part];
-			if (initiators->count)
-				shares[agent].parts[part].weight = 0;
-		}
-		for (size_t i = 0; i < initiators->count; i++)
-			shares[initiators->agents[i]].parts[part] = entry->parts[part];
+	share->agent = agent;
+	share->settings = entry->settings;
+	share->part_count = entry->part_count;
+	for (size_t part = 0; part < entry->part_count; part++) {
+		share->parts[part] = entry->parts[part];
+		if (entry->initiators[part].count)
+			share->parts[part].weight = 0;
 	}
+	share->members = fm_agent_list_copy(&entry->members);
+	share->threads =
+		one_thread ? 1 : (uint32_t)FM_MIN(entry->settings.threads, share->link_count);
+	share->links = fm_alloc(share->link_count, sizeof(*share->links));
+	share->link_count = 0;
 }
 
+/* A scan makes shares for each pair of a large fleet, so those of idle agents are never written. */
 struct fm_share *fm_entry_shares(const struct fm_entry *entry, uint32_t agent_count)
 {
 	struct fm_share *shares = fm_alloc(agent_count, sizeof(*shares));
-	enum fm_pattern pattern = entry->settings.pattern;
-	uint64_t threads = pattern == FM_PATTERN_INCAST ? 1 : entry->settings.threads;
 
 	add_links(entry, shares);
-	for (uint32_t agent = 0; agent < agent_count; agent++) {
-		struct fm_share *share = &shares[agent];
-
-		share->agent = agent;
-		share->settings = entry->settings;
-		share->part_count = entry->part_count;
-		share->members = fm_agent_list_copy(&entry->members);
-		share->threads = (uint32_t)FM_MIN(threads, share->link_count);
-		share->links = fm_alloc(share->link_count, sizeof(*share->links));
-		share->link_count = 0;
-	}
+	for (uint32_t agent = 0; agent < agent_count; agent++)
+		if (shares[agent].link_count)
+			fill_share(entry, agent, &shares[agent]);
 	add_links(entry, shares);
-	assign_parts(entry, shares, agent_count);
-	for (size_t i = 0; pattern == FM_PATTERN_SST && i < entry->members.count; i++)
-		shares[entry->members.agents[i]].threads = 1;
+	for (size_t i = 0; entry->settings.pattern == FM_PATTERN_SST && i < entry->members.count;
+	     i++)
+		fill_share(entry, entry->members.agents[i], &shares[entry->members.agents[i]]);
+	for (size_t part = 0; part < entry->part_count; part++)
+		for (size_t i = 0; i < entry->initiators[part].count; i++)
+			shares[entry->initiators[part].agents[i]].parts[part] = entry->parts[part];
 	return shares;
 }
 
@@ -90,7 +88,8 @@ void fm_share_free(struct fm_share *share)
 void fm_shares_free(struct fm_share *shares, uint32_t agent_count)
 {
 	for (uint32_t agent = 0; shares && agent < agent_count; agent++)
-		fm_share_free(&shares[agent]);
+		if (shares[agent].threads)
+			fm_share_free(&shares[agent]);
 	free(shares);
 }
 

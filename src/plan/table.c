@@ -31,7 +31,7 @@
 	.type = FM_TYPE_FRACTION, .value = "PERCENT", .min = (least), .max = (most)
 #define CHOICE(names) .type = FM_TYPE_CHOICE, .choices = (names)
 #define TEXT(what) .type = FM_TYPE_TEXT, .value = (what)
-#define POINTER(what) .type = FM_TYPE_POINTER, .value = (what)
+#define POINTER(what) .type = FM_TYPE_POINTER, .value = (what), .has_commas = true
 
 #define MILLISECOND UINT64_C(1000000)
 #define MONTH (MILLISECOND * 1000 * 3600 * 24 * 30)
@@ -48,14 +48,15 @@ const struct fm_setting fm_setting_table[] = {
 	 .help = "provider or stack, such as tcp or verbs+rxm (default: the best usable one)"},
 	{"endpoint", .letter = 'e', CASE(endpoint), CHOICE(fm_endpoint_names), .commands = PLACING,
 	 .help = "endpoint type (default: the provider's native one)"},
-	{"device", .letter = 'd', CASE(device), TEXT("NAME"), .commands = PLACING,
-	 .help = "device or interface (default: the nearest)"},
-	{"cpus", CASE(cpus), TEXT("LIST"), .commands = PLACING,
+	{"device", .letter = 'd', CASE(device), TEXT("NAME"), .read = fm_read_device,
+	 .has_commas = true, .commands = PLACING,
+	 .help = "device or interface; A,B gives each agent its own (default: the nearest)"},
+	{"cpus", CASE(cpus), TEXT("LIST"), .read = fm_read_cpus, .has_commas = true, .commands = PLACING,
 	 .help = "CPUs to run on, such as 0-3,8 (default: the inherited binding)"},
 	{"pattern", CASE(pattern), CHOICE(fm_pattern_names), .initial = "flows",
 	 .commands = ON(BANDWIDTH), .help = "who sends to whom"},
 	{"op", .letter = 'o', CASE(op), CHOICE(fm_op_names), .initial = "send",
-	 .commands = TRAFFIC | ON(INFO), .lists = SERIES, .help = "operation"},
+	 .commands = TRAFFIC | ON(INFO), .lists = SERIES | ON(COMPARE) | ON(LOAD), .help = "operation"},
 	{"size", .letter = 's', CASE(size), SIZE(1, GIBI), .initial = "64KiB",
 	 .commands = MEASURING, .lists = MEASURING, .help = "bytes in a message"},
 	{"all-sizes", .letter = 'a', .scope = FM_SCOPE_RUN, .type = FM_TYPE_SHORTHAND,

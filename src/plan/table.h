@@ -45,6 +45,7 @@ struct fm_setting {
 	unsigned commands; /* Those that take it, as bits. */
 	unsigned lists;	   /* Those that take a list of values. */
 	char letter;
+	bool has_commas; /* They are part of one value, and make no list. */
 	bool needs_unit; /* A bare number of seconds would too often be a mistake. */
 };
 
@@ -73,6 +74,9 @@ static inline bool fm_setting_has_value(const struct fm_setting *row)
 
 /* Letter case does not matter, and _ is as good as -. */
 bool fm_same_key(const char *a, const char *b);
+/* The spelling in `keys` of a key that is one of them, or NULL. */
+const char *fm_key_among(const char *const *keys, const char *key);
+const json_t *fm_member(const json_t *mapping, const char *name);
 const struct fm_setting *fm_setting_find(const char *name);
 
 /* `base` is the structure that the row's scope names. Errors do not name the setting. */
@@ -88,6 +92,8 @@ int fm_setting_expand(const struct fm_setting *row, const char *text, json_t *va
 		      struct fm_error *error);
 
 int fm_read_provider(void *base, const char *text, struct fm_error *error);
+int fm_read_device(void *base, const char *text, struct fm_error *error);
+int fm_read_cpus(void *base, const char *text, struct fm_error *error);
 int fm_read_traffic_class(void *base, const char *text, struct fm_error *error);
 
 /*
@@ -98,6 +104,8 @@ void fm_layer_stack(json_t *layer, const json_t *upper);
 int fm_layer_check(const json_t *layer, struct fm_error *error);
 /* The layer on top of the table's defaults and those of its pattern. */
 int fm_layer_settings(const json_t *layer, struct fm_settings *settings, struct fm_error *error);
+/* Those of a layer's values that steer a whole run. */
+int fm_layer_steering(const json_t *layer, struct fm_options *options, struct fm_error *error);
 const char *fm_pattern_default(const char *pattern, const char *name);
 
 /* Finds the candidate nearest to a misspelt word. Starts with only `word` set. */
@@ -119,6 +127,7 @@ void fm_print_completion(FILE *out);
 
 /* Makes the settings and the options that steer a run from `given`. */
 int fm_options_settle(struct fm_options *options, struct fm_error *error);
+int fm_options_check_given(const json_t *given, enum fm_command command, struct fm_error *error);
 /* Refuses, with the commands that would take it, a setting that this one does not. */
 int fm_setting_check_taken(const struct fm_setting *row, enum fm_command command,
 			   struct fm_error *error);

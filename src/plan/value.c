@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "fabmark/placement.h"
 #include "table.h"
 
 _Static_assert(sizeof(enum fm_op) == sizeof(int), "choices are stored as ints");
@@ -234,6 +235,27 @@ int fm_read_provider(void *base, const char *text, struct fm_error *error)
 	return status;
 }
 
+int fm_read_device(void *base, const char *text, struct fm_error *error)
+{
+	struct fm_settings *settings = base;
+
+	if (read_text(fm_setting_find("device"), text, settings->device, error))
+		return -1;
+	return fm_device_list_check(text, error);
+}
+
+int fm_read_cpus(void *base, const char *text, struct fm_error *error)
+{
+	struct fm_settings *settings = base;
+	struct fm_cpu_list list;
+
+	if (read_text(fm_setting_find("cpus"), text, settings->cpus, error) ||
+	    fm_cpu_list_parse(text, &list, error))
+		return -1;
+	free(list.cpus);
+	return 0;
+}
+
 int fm_read_traffic_class(void *base, const char *text, struct fm_error *error)
 {
 	static const char *const classes[] = {
@@ -315,8 +337,7 @@ static int append_item(const struct fm_setting *row, char *item, json_t *values,
 int fm_setting_expand(const struct fm_setting *row, const char *text, json_t *values,
 		      struct fm_error *error)
 {
-	/* A comma is part of a list of CPUs or devices, and of other free text. */
-	if (row->type == FM_TYPE_POINTER || (row->type == FM_TYPE_TEXT && !row->read))
+	if (row->has_commas)
 		return append_value(row, text, values, error);
 
 	for (const char *at = text;; at++) {

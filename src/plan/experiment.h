@@ -1,0 +1,82 @@
+/* An experiment as layers of settings and the axes that vary them. Flags alone make one too. */
+#ifndef FABMARK_PLAN_EXPERIMENT_H
+#define FABMARK_PLAN_EXPERIMENT_H
+
+#include "document.h"
+#include "entry.h"
+
+enum {
+	FM_MAX_ENTRIES = 256,
+	FM_MAX_CASES = 16384,	     /* Entries, over all points. */
+	FM_MAX_PLAN_LINKS = 1 << 22, /* Pairs of endpoints and agents, over all cases. */
+	FM_MAX_NAME = 200,
+};
+
+/*
+ * Besides settings, these layers hold the keys that say who takes part and in what mix. From the
+ * bottom up they are: top, an entry's own, swept, an entry's swept, flags.
+ */
+struct fm_traffic {
+	char *name;
+	const json_t *source; /* For the line of an error. */
+	json_t *own, *swept;
+};
+
+/* One key of one layer that takes several values in turn. */
+struct fm_axis {
+	char *label; /* "size", or "burst.size" for one entry's. */
+	const char *key;
+	json_t *layer; /* Borrowed. */
+	json_t *values;
+	const json_t *source;
+	bool must_matter; /* It is an error if no entry ever takes its value. */
+};
+
+struct fm_experiment {
+	struct fm_document document;
+	const struct fm_options *options;
+	json_t *top, *swept, *flags;
+	struct fm_traffic *traffic;
+	size_t traffic_count;
+	struct fm_axis *axes; /* The first varies slowest. */
+	size_t axis_count;
+	json_t *aliases; /* From name to number, in order. */
+};
+
+/* Takes over the document. Free the experiment even if this fails. */
+int fm_experiment_read(struct fm_experiment *experiment, struct fm_document *document,
+		       const struct fm_options *options, struct fm_error *error);
+void fm_experiment_free(struct fm_experiment *experiment);
+int fm_experiment_plan(struct fm_experiment *experiment, struct fm_plan *plan,
+		       struct fm_error *error);
+/* Takes over the document. */
+int fm_plan_from_document(struct fm_document *document, const struct fm_options *options,
+			  uint32_t agent_count, struct fm_plan *plan, struct fm_error *error);
+
+/* The keys of an entry that are not settings. */
+extern const char *const fm_shape_keys[];
+
+/* What the reading of one entry needs to know. */
+struct fm_cast {
+	const struct fm_document *document;
+	const json_t *aliases;
+	uint32_t agent_count;
+};
+
+/* The fewest agents that include all those that the document names by number. */
+uint32_t fm_agents_named(const struct fm_document *document);
+/* Leaves the list empty if the value is NULL. Free its agents even if this fails. */
+int fm_agents_read(const struct fm_cast *cast, const char *key, const json_t *value,
+		   struct fm_agent_list *list, struct fm_error *error);
+int fm_aliases_read(const struct fm_document *document, const json_t *names, json_t *aliases,
+		    struct fm_error *error);
+
+/* Free the entry even if this fails. */
+int fm_entry_read(const struct fm_cast *cast, const struct fm_traffic *traffic, const json_t *layer,
+		  struct fm_entry *entry, struct fm_error *error);
+/* Whether the pattern that a layer names has any use for a key. */
+bool fm_pattern_takes(const json_t *layer, const char *key);
+/* Whether the layer's value for a key made a difference to the entry read from it. */
+bool fm_entry_heeds(const struct fm_entry *entry, const json_t *layer, const char *key);
+
+#endif

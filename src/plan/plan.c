@@ -1,0 +1,185 @@
+/* Plans from flags, files and saved results: all three are experiments. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "experiment.h"
+
+static uint32_t count_in(const json_t *text)
+{
+	uint64_t count = 0;
+	struct fm_error never; /* It was checked when it entered its layer. */
+
+	if (text)
+		fm_parse_count(json_string_value(text), &count, &never);
+	return (uint32_t)count;
+}
+
+static int count_agents(const struct fm_experiment *experiment, uint32_t *count,
+			struct fm_error *error)
+{
+	uint32_t present = *count;
+	uint32_t swept = 0;
+
+	if (present == 1 || present > FM_MAX_AGENTS)
+		return fm_fail(error, FM_BAD_INPUT, "a run takes from 2 to %d agents, not %u",
+			       FM_MAX_AGENTS, present);
+	for (size_t i = 0; i < experiment->axis_count; i++) {
+		const struct fm_axis *axis = &experiment->axes[i];
+
+		if (strcmp(axis->key, "agents") != 0)
+			continue;
+		for (size_t j = 0; j < json_array_size(axis->values); j++)
+			swept = FM_MAX(swept, count_in(json_array_get(axis->values, j)));
+		if (present && swept > present)
+			return fm_fail_at(&experiment->document, axis->source, error,
+					  "the sweep needs %u agents, and there are %u; add hosts",
+					  swept, present);
+	}
+
+	const uint32_t by_rank[] = {
+		present,
+		(uint32_t)experiment->options->agents,
+		swept,
+		count_in(json_object_get(experiment->top, "agents")),
+		(uint32_t)json_object_size(experiment->aliases),
+	};
+
+	for (size_t i = 0; i < FM_COUNT(by_rank) && *count == 0; i++)
+		*count = by_rank[i];
+	if (*count == 0)
+		*count = fm_agents_named(&experiment->document);
+	*count = FM_MAX(*count, 2U);
+	return 0;
+}
+
+static void keep_aliases(const struct fm_experiment *experiment, struct fm_plan *plan)
+{
+	void *alias = json_object_iter(experiment->aliases);
+
+	if (!alias)
+		return;
+	plan->aliases = (char **)fm_alloc(plan->agent_count, sizeof(char *));
+	for (uint32_t agent = 0; agent < plan->agent_count; agent++) {
+		plan->aliases[agent] = alias ? fm_format("%s", json_object_iter_key(alias))
+					     : fm_format("agent %u", agent);
+		alias = json_object_iter_next(experiment->aliases, alias);
+	}
+}
+
+/* The file's top level under the flags: what holds wherever an entry says nothing else. */
+static void keep_settings(const struct fm_experiment *experiment, struct fm_plan *plan)
+{
+	const json_t *root = experiment->document.root;
+	struct fm_options general = *experiment->options;
+	json_t *layer = json_object();
+	struct fm_error never;
+
+	if (experiment->document.path) {
+		fm_layer_stack(layer, experiment->top);
+		fm_layer_stack(layer, experiment->swept);
+		fm_layer_stack(layer, experiment->flags);
+		fm_layer_settings(layer, &general.settings, &never);
+		fm_layer_steering(layer, &general, &never);
+	}
+	general.agents = plan->agent_count;
+	plan->precision = general.precision;
+	plan->time_limit_ns = general.time_limit_ns;
+	plan->settings = fm_options_echo(&general);
+	json_decref(layer);
+	if (!experiment->document.path)
+		return;
+	json_object_set(plan->settings, "name", (json_t *)fm_member(root, "name"));
+	json_object_set(plan->settings, "description", (json_t *)fm_member(root, "description"));
+	json_object_set_new(plan->settings, "experiment", json_deep_copy(root));
+}
+
+/* Where other operations take the size, or it is one of a list, atomics just keep their own. */
+static int check_atomic_size(const struct fm_experiment *experiment, const struct fm_plan *plan,
+			     struct fm_error *error)
+{
+	const json_t *layers[] = {experiment->flags, experiment->traffic[0].own, experiment->top};
+	const json_t *size = NULL;
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < FM_COUNT(layers) && !size; i++)
+		size = json_object_get(layers[i], "size");
+	for (size_t i = 0; i < experiment->axis_count; i++)
+		if (strcmp(experiment->axes[i].key, "size") == 0)
+			return 0;
+	for (size_t i = 0; i < plan->point_count; i++) {
+		const struct fm_entry *entry = plan->points[i].entries;
+
+		if (experiment->traffic_count > 1 || entry->part_count > 1 ||
+		    !fm_op_in(entry->settings.op, FM_OPS_ATOMIC))
+			return 0;
+	}
+	if (!size ||
+	    (fm_parse_size(json_string_value(size), &bytes, error) == 0 && bytes == FM_ATOMIC_SIZE))
+		return 0;
+	return fm_fail_at(&experiment->document, experiment->traffic[0].source, error,
+			  "atomics are always 8 bytes, not %s; leave out the size",
+			  fm_show_size(bytes).text);
+}
+
+static int make_plan(struct fm_experiment *experiment, struct fm_plan *plan, struct fm_error *error)
+{
+	if (count_agents(experiment, &plan->agent_count, error))
+		return -1;
+	keep_aliases(experiment, plan);
+	keep_settings(experiment, plan);
+	if (fm_experiment_plan(experiment, plan, error))
+		return -1;
+	return check_atomic_size(experiment, plan, error);
+}
+
+int fm_plan_from_document(struct fm_document *document, const struct fm_options *options,
+			  uint32_t agent_count, struct fm_plan *plan, struct fm_error *error)
+{
+	struct fm_experiment experiment;
+	int status = fm_experiment_read(&experiment, document, options, error);
+
+	*plan = (struct fm_plan){.agent_count = agent_count};
+	if (status == 0)
+		status = fm_options_check_given(options->given, options->command, error);
+	if (status == 0)
+		status = make_plan(&experiment, plan, error);
+	if (status)
+		fm_plan_free(plan);
+	fm_experiment_free(&experiment);
+	return status;
+}
+
+int fm_plan_from_options(const struct fm_options *options, uint32_t agent_count,
+			 struct fm_plan *plan, struct fm_error *error)
+{
+	enum fm_pattern pattern = options->settings.pattern;
+	bool usual = pattern == FM_PATTERN_FLOWS || !fm_options_given(options, "pattern");
+	const char *name = usual ? fm_command_names[options->command] : fm_pattern_names[pattern];
+	struct fm_document document = {
+		.root = json_pack("{ssss}", "name", name, "pattern", fm_pattern_names[pattern])};
+
+	return fm_plan_from_document(&document, options, agent_count, plan, error);
+}
+
+int fm_plan_from_file(const char *path, const struct fm_options *options, uint32_t agent_count,
+		      struct fm_plan *plan, struct fm_error *error)
+{
+	struct fm_document document;
+
+	if (fm_document_load(path, &document, error) == 0)
+		return fm_plan_from_document(&document, options, agent_count, plan, error);
+	*plan = (struct fm_plan){0};
+	fm_document_free(&document);
+	return -1;
+}
+
+int fm_plan_from_saved(const json_t *settings, const struct fm_options *options,
+		       uint32_t agent_count, struct fm_plan *plan, struct fm_error *error)
+{
+	struct fm_document document = {
+		.path = "the saved experiment",
+		.root = json_deep_copy(json_object_get(settings, "experiment")),
+	};
+
+	return fm_plan_from_document(&document, options, agent_count, plan, error);
+}

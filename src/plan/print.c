@@ -1,0 +1,177 @@
+/* --dry-run. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "entry.h"
+#include "fabmark/result.h"
+
+enum { MOST_PEERS_SHOWN = 8 };
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void print_agent(FILE *out, const struct fm_plan *plan, uint32_t agent)
+{
+	if (plan->aliases)
+		fm_write_plain(out, plan->aliases[agent]);
+	else
+		fprintf(out, "agent %u", agent);
+}
+
+static void print_peers(FILE *out, const struct fm_plan *plan, const struct fm_share *share,
+			bool outgoing)
+{
+	size_t flows = 0;
+
+	for (size_t i = 0; i < share->link_count; i++) {
+		const struct fm_link_plan *link = &share->links[i];
+
+		if (link->outgoing != outgoing || link->ordinal > 0 || link->flow == FM_NO_FLOW ||
+		    ++flows > MOST_PEERS_SHOWN)
+			continue;
+		if (flows == 1)
+			fputs(outgoing ? "initiator to " : "target of ", out);
+		else
+			fputs(", ", out);
+		print_agent(out, plan, link->peer);
+	}
+	if (flows > MOST_PEERS_SHOWN)
+		fprintf(out, " and %zu more", flows - MOST_PEERS_SHOWN);
+	if (flows)
+		fputs("; ", out);
+}
+
+static void print_share(FILE *out, const struct fm_plan *plan, const struct fm_share *share)
+{
+	fputs("    ", out);
+	print_agent(out, plan, share->agent);
+	fputs(": ", out);
+	print_peers(out, plan, share, true);
+	print_peers(out, plan, share, false);
+	if (share->settings.pattern == FM_PATTERN_SST)
+		fprintf(out, "one of %zu members, ", share->members.count);
+	else
+		fprintf(out, "%zu endpoint%s, ", share->link_count, plural(share->link_count));
+	fprintf(out, "%u thread%s, %s of buffers\n", share->threads, plural(share->threads),
+		fm_show_memory(fm_share_memory(share)).text);
+}
+
+static void print_work(FILE *out, const struct fm_entry *entry)
+{
+	const struct fm_settings *settings = &entry->settings;
+	const struct fm_rate *rate = &settings->rate;
+
+	if (settings->pattern == FM_PATTERN_SST) {
+		fprintf(out, ", workload %s", fm_workload_names[settings->workload]);
+		return;
+	}
+	for (size_t i = 0; i < entry->part_count; i++) {
+		fprintf(out, ", %s %s", fm_op_names[entry->parts[i].op],
+			fm_show_size(entry->parts[i].size).text);
+		if (entry->part_count > 1)
+			fprintf(out, " (weight %g)", entry->parts[i].weight);
+	}
+	if (rate->per_second > 0)
+		fprintf(out, ", %s %s",
+			(rate->in_bits ? fm_show_bit_rate : fm_show_rate)(rate->per_second).text,
+			fm_arrival_names[settings->arrival]);
+	else if (settings->pattern != FM_PATTERN_PINGPONG && settings->pattern != FM_PATTERN_INCAST)
+		fprintf(out, ", depth %" PRIu64, settings->depth);
+}
+
+static void print_entry(FILE *out, const struct fm_plan *plan, const struct fm_entry *entry)
+{
+	const struct fm_settings *settings = &entry->settings;
+	struct fm_share *shares = fm_entry_shares(entry, plan->agent_count);
+
+	fputs("  ", out);
+	fm_write_plain(out, entry->name);
+	fprintf(out, ": %s on ", fm_pattern_names[settings->pattern]);
+	fm_write_plain(out, *settings->provider ? settings->provider : "the best provider");
+	if (settings->endpoint != FM_ENDPOINT_AUTO)
+		fprintf(out, "/%s", fm_endpoint_names[settings->endpoint]);
+	print_work(out, entry);
+	if (settings->iterations)
+		fprintf(out, ", %" PRIu64 " iteration%s\n", settings->iterations,
+			plural(settings->iterations));
+	else
+		fprintf(out, ", for %s\n", fm_show_time((double)settings->duration_ns).text);
+	for (uint32_t agent = 0; agent < plan->agent_count; agent++)
+		if (shares[agent].threads)
+			print_share(out, plan, &shares[agent]);
+	fm_shares_free(shares, plan->agent_count);
+}
+
+static void print_heading(FILE *out, const struct fm_plan *plan, size_t index)
+{
+	const char *key = NULL;
+	json_t *value = NULL;
+
+	fprintf(out, "Point %zu of %zu", index + 1, plan->point_count);
+	json_object_foreach(plan->points[index].sweep, key, value) {
+		fputs(", ", out);
+		fm_write_plain(out, key);
+		fputc(' ', out);
+		if (json_is_string(value))
+			fm_write_plain(out, json_string_value(value));
+		else
+			fprintf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+	}
+	fputc('\n', out);
+}
+
+struct estimate {
+	double ns;
+	bool open_ended; /* Some counts take as long as the fabric makes them. */
+	uint64_t bytes;
+	uint32_t busiest;
+};
+
+static void add_to_estimate(const struct fm_plan *plan, const struct fm_point *point,
+			    struct estimate *estimate)
+{
+	uint64_t *bytes = fm_entries_memory(point->entries, point->entry_count, plan->agent_count);
+	double longest = 0;
+
+	for (size_t i = 0; i < point->entry_count; i++) {
+		const struct fm_settings *s = &point->entries[i].settings;
+		bool paced = s->rate.per_second > 0 && !s->rate.in_bits;
+		double ns = (double)(s->delay_ns + s->warmup_ns + s->duration_ns + s->cooldown_ns);
+
+		if (paced)
+			ns += (double)s->iterations / s->rate.per_second * 1e9;
+		estimate->open_ended |= s->iterations && !paced;
+		longest = FM_MAX(longest, ns * (double)s->repeat);
+	}
+	estimate->ns += longest;
+	for (uint32_t agent = 0; agent < plan->agent_count; agent++) {
+		if (bytes[agent] > estimate->bytes) {
+			estimate->bytes = bytes[agent];
+			estimate->busiest = agent;
+		}
+	}
+	free(bytes);
+}
+
+void fm_plan_print(FILE *out, const struct fm_plan *plan)
+{
+	struct estimate estimate = {0};
+
+	for (size_t i = 0; i < plan->point_count; i++) {
+		print_heading(out, plan, i);
+		for (size_t j = 0; j < plan->points[i].entry_count; j++)
+			print_entry(out, plan, &plan->points[i].entries[j]);
+		add_to_estimate(plan, &plan->points[i], &estimate);
+	}
+	fprintf(out, "\n%u agents, %zu point%s\n", plan->agent_count, plan->point_count,
+		plural(plan->point_count));
+	fprintf(out, "Expected time: %s, plus set-up%s%s\n", fm_show_time(estimate.ns).text,
+		estimate.open_ended ? ", the iterations" : "",
+		plan->precision > 0 ? ", repeats for precision" : "");
+	fprintf(out, "Expected memory: %s of buffers at most, on ",
+		fm_show_memory(estimate.bytes).text);
+	print_agent(out, plan, estimate.busiest);
+	fputs(", plus the provider's own\n", out);
+}

@@ -1,0 +1,305 @@
+/* From one entry's stacked layers to its parts and flows. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "experiment.h"
+
+#define PATTERN(name) (1U << FM_PATTERN_##name)
+#define STREAMING (PATTERN(FLOWS) | PATTERN(UNIFORM) | PATTERN(ALL_TO_ALL) | PATTERN(OUTCAST))
+
+const char *const fm_shape_keys[] = {
+	"participants", "members", "sources", "sinks", "flows", "mix", NULL,
+};
+
+/* Keys that only some patterns have a use for. */
+static const struct {
+	const char *key;
+	unsigned patterns;
+} uses[] = {
+	{"rate", STREAMING},
+	{"bidirectional", STREAMING},
+	{"window", STREAMING},
+	{"batch", STREAMING | PATTERN(INCAST)},
+	{"mix", STREAMING | PATTERN(INCAST)},
+	{"degree", PATTERN(INCAST)},
+	{"rest", PATTERN(INCAST)},
+	{"flows", PATTERN(FLOWS) | PATTERN(PINGPONG)},
+	{"sources", ~PATTERN(SST)},
+	{"sinks", ~PATTERN(SST)},
+	{"op", ~PATTERN(SST)},
+	{"members", PATTERN(SST)},
+	{"workload", PATTERN(SST)},
+	{"row-size", PATTERN(SST)},
+	{"predicates", PATTERN(SST)},
+	{"slots", PATTERN(SST)},
+	{"senders", PATTERN(SST)},
+};
+
+bool fm_pattern_takes(const json_t *layer, const char *key)
+{
+	const char *name = json_string_value(json_object_get(layer, "pattern"));
+	struct fm_settings settings = {.pattern = FM_PATTERN_FLOWS};
+	struct fm_error never; /* Each value was checked when it entered its layer. */
+
+	for (size_t i = 0; i < FM_COUNT(uses); i++) {
+		if (strcmp(uses[i].key, key) != 0)
+			continue;
+		if (name)
+			fm_settings_set(&settings, "pattern", name, &never);
+		return (uses[i].patterns >> settings.pattern & 1) != 0;
+	}
+	return true;
+}
+
+static bool table_heeds(const struct fm_settings *settings, const json_t *layer, const char *key)
+{
+	static const char *const of_multicast[] = {"size", "slots", "senders", NULL};
+	static const char *const of_rows[] = {"row-size", "predicates", NULL};
+	bool multicast = settings->workload == FM_WORKLOAD_MULTICAST;
+
+	if (strcmp(key, "size") == 0 &&
+	    json_object_get(layer, "size") == json_object_get(layer, "row-size"))
+		return true;
+	return !fm_key_among(multicast ? of_rows : of_multicast, key);
+}
+
+bool fm_entry_heeds(const struct fm_entry *entry, const json_t *layer, const char *key)
+{
+	const json_t *mix = json_object_get(layer, "mix");
+	bool is_size = strcmp(key, "size") == 0;
+
+	if (!fm_pattern_takes(layer, key))
+		return false;
+	if (entry->settings.pattern == FM_PATTERN_SST)
+		return table_heeds(&entry->settings, layer, key);
+	if (!is_size && strcmp(key, "op") != 0)
+		return true;
+	for (size_t i = 0; i < entry->part_count; i++)
+		if (!fm_member(json_array_get(mix, i), key) &&
+		    !(is_size && fm_op_in(entry->parts[i].op, FM_OPS_ATOMIC)))
+			return true;
+	return false;
+}
+
+/* Checks that a value is a mapping of these keys, each at most once. */
+static int check_keys(const struct fm_cast *cast, const json_t *mapping, const char *what,
+		      const char *const *keys, struct fm_error *error)
+{
+	const char *key = NULL;
+	json_t *value = NULL;
+	char all[96];
+
+	fm_join(keys, ", ", all, sizeof(all));
+	if (!json_is_object(mapping))
+		return fm_fail_at(cast->document, mapping, error, "%s is a mapping of {%s}", what,
+				  all);
+	json_object_foreach((json_t *)mapping, key, value) {
+		struct fm_guess guess = {.word = key};
+
+		if (fm_member(mapping, key) != value)
+			return fm_fail_at(cast->document, value, error,
+					  "'%.64s' is given twice; keep one", key);
+		if (fm_key_among(keys, key))
+			continue;
+		fm_guess_offer_all(&guess, keys);
+		fm_error_set(error, FM_BAD_INPUT, "unknown key '%.64s': %s has %s", key, what, all);
+		fm_guess_advise(&guess, "", "settings go in the traffic entry", error);
+		fm_document_locate(cast->document, value, error);
+		return -1;
+	}
+	return 0;
+}
+
+/* Reads a key of a flow or of a part, if it is there, as the setting of that name is read. */
+static int read_as_setting(const struct fm_cast *cast, const json_t *mapping, const char *key,
+			   struct fm_settings *settings, struct fm_error *error)
+{
+	const json_t *value = fm_member(mapping, key);
+
+	if (!value)
+		return 0;
+	if (!json_is_string(value))
+		return fm_fail_at(cast->document, value, error, "%s takes a single value here",
+				  key);
+	if (fm_settings_set(settings, key, json_string_value(value), error) == 0)
+		return 0;
+	fm_document_locate(cast->document, value, error);
+	return -1;
+}
+
+static int read_weight(const struct fm_cast *cast, const json_t *value, double *weight,
+		       struct fm_error *error)
+{
+	const char *text = json_is_string(value) ? json_string_value(value) : "";
+	char *end = NULL;
+
+	*weight = value ? strtod(text, &end) : 1;
+	if (!value || (*weight >= 1.0 / FM_MAX_WEIGHT && *weight <= FM_MAX_WEIGHT &&
+		       end[strspn(end, "% ")] == '\0'))
+		return 0;
+	return fm_fail_at(cast->document, value, error,
+			  "weight: '%.64s' is not a number above 0, such as 3 or 0.25", text);
+}
+
+static int read_part(const struct fm_cast *cast, const json_t *source, struct fm_settings settings,
+		     struct fm_entry *entry, struct fm_error *error)
+{
+	static const char *const keys[] = {"op", "size", "weight", "initiators", NULL};
+	size_t index = entry->part_count++;
+	double weight = 0;
+
+	if (check_keys(cast, source, "a part of a mix", keys, error) ||
+	    read_as_setting(cast, source, "op", &settings, error) ||
+	    read_as_setting(cast, source, "size", &settings, error) ||
+	    read_weight(cast, fm_member(source, "weight"), &weight, error) ||
+	    fm_agents_read(cast, "initiators", fm_member(source, "initiators"),
+			   &entry->initiators[index], error))
+		return -1;
+	if (fm_op_in(settings.op, FM_OPS_ATOMIC) && settings.size != FM_ATOMIC_SIZE) {
+		if (fm_member(source, "size"))
+			return fm_fail_at(cast->document, source, error,
+					  "atomics are always 8 bytes; leave out size");
+		settings.size = FM_ATOMIC_SIZE;
+	}
+	entry->parts[index] = (struct fm_part){settings.op, settings.size, weight};
+	return 0;
+}
+
+static int read_mix(const struct fm_cast *cast, const json_t *mix,
+		    const struct fm_settings *settings, struct fm_entry *entry,
+		    struct fm_error *error)
+{
+	if (!mix)
+		return 0;
+	if (json_array_size(mix) == 0 || json_array_size(mix) > FM_MAX_PARTS)
+		return fm_fail_at(cast->document, mix, error,
+				  "mix is a list of 1 to %d parts, such as [{op: send, size: 64, "
+				  "weight: 3}]",
+				  FM_MAX_PARTS);
+	entry->part_count = 0;
+	for (size_t i = 0; i < json_array_size(mix); i++)
+		if (read_part(cast, json_array_get(mix, i), *settings, entry, error))
+			return -1;
+	entry->settings.op = entry->parts[0].op;
+	entry->settings.size = entry->parts[0].size;
+	return 0;
+}
+
+static int connect_both(struct fm_entry *entry, const struct fm_roles *ends,
+			const struct fm_settings *own, struct fm_error *error)
+{
+	if (own->bidirectional && entry->settings.pattern == FM_PATTERN_PINGPONG)
+		return fm_fail(error, FM_BAD_INPUT,
+			       "a ping-pong goes both ways already; leave out bidirectional");
+	if (fm_entry_connect(entry, &ends->sources, &ends->sinks, own->repeat, error))
+		return -1;
+	if (own->bidirectional)
+		return fm_entry_connect(entry, &ends->sinks, &ends->sources, own->repeat, error);
+	return 0;
+}
+
+static int read_flow(const struct fm_cast *cast, const json_t *source, struct fm_entry *entry,
+		     struct fm_error *error)
+{
+	static const char *const keys[] = {"from", "to", "repeat", "bidirectional", NULL};
+	struct fm_settings own = {.repeat = 1};
+	struct fm_roles ends = {0};
+
+	if (check_keys(cast, source, "a flow", keys, error) ||
+	    read_as_setting(cast, source, "repeat", &own, error) ||
+	    read_as_setting(cast, source, "bidirectional", &own, error))
+		return -1;
+	if (!fm_member(source, "from") || !fm_member(source, "to"))
+		return fm_fail_at(cast->document, source, error,
+				  "a flow needs both ends, as in {from: 0, to: 1}");
+
+	bool failed =
+		fm_agents_read(cast, "from", fm_member(source, "from"), &ends.sources, error) ||
+		fm_agents_read(cast, "to", fm_member(source, "to"), &ends.sinks, error);
+
+	if (!failed && connect_both(entry, &ends, &own, error)) {
+		fm_document_locate(cast->document, source, error);
+		failed = true;
+	}
+	fm_roles_free(&ends);
+	return failed ? -1 : 0;
+}
+
+static int read_flows(const struct fm_cast *cast, const json_t *layer, struct fm_entry *entry,
+		      struct fm_error *error)
+{
+	const json_t *flows = json_object_get(layer, "flows");
+
+	if (!flows)
+		return 0;
+	if (json_object_get(layer, "sources") || json_object_get(layer, "sinks"))
+		return fm_fail_at(cast->document, flows, error,
+				  "flows name their own ends; leave out sources and sinks");
+	if (json_array_size(flows) == 0)
+		return fm_fail_at(cast->document, flows, error,
+				  "flows is a list such as [{from: 0, to: 1}]");
+	for (size_t i = 0; i < json_array_size(flows); i++)
+		if (read_flow(cast, json_array_get(flows, i), entry, error))
+			return -1;
+	return 0;
+}
+
+static int read_roles(const struct fm_cast *cast, const json_t *layer, struct fm_roles *roles,
+		      struct fm_error *error)
+{
+	const char *all = json_object_get(layer, "members") ? "members" : "participants";
+
+	if (fm_agents_read(cast, all, json_object_get(layer, all), &roles->participants, error) ||
+	    fm_agents_read(cast, "sources", json_object_get(layer, "sources"), &roles->sources,
+			   error) ||
+	    fm_agents_read(cast, "sinks", json_object_get(layer, "sinks"), &roles->sinks, error))
+		return -1;
+	for (uint32_t agent = 0; !json_object_get(layer, all) && agent < cast->agent_count; agent++)
+		fm_agent_list_add(&roles->participants, agent);
+	return 0;
+}
+
+static int check_shape(const struct fm_cast *cast, const json_t *layer, enum fm_pattern pattern,
+		       struct fm_error *error)
+{
+	for (const char *const *key = fm_shape_keys; *key; key++)
+		if (json_object_get(layer, *key) && !fm_pattern_takes(layer, *key))
+			return fm_fail_at(
+				cast->document, json_object_get(layer, *key), error,
+				"pattern %s takes no %s; leave it out, or change the pattern",
+				fm_pattern_names[pattern], *key);
+	return 0;
+}
+
+static int fail_in(const struct fm_cast *cast, const struct fm_traffic *traffic,
+		   struct fm_error *error)
+{
+	if (cast->document->path)
+		fm_error_locate(error, "traffic '%s'", traffic->name);
+	fm_document_locate(cast->document, traffic->source, error);
+	return -1;
+}
+
+int fm_entry_read(const struct fm_cast *cast, const struct fm_traffic *traffic, const json_t *layer,
+		  struct fm_entry *entry, struct fm_error *error)
+{
+	struct fm_settings settings;
+	struct fm_roles roles = {0};
+
+	if (fm_layer_settings(layer, &settings, error))
+		return fail_in(cast, traffic, error);
+	fm_entry_init(entry, traffic->name, &settings);
+
+	int status = 0;
+
+	if (check_shape(cast, layer, settings.pattern, error) ||
+	    read_mix(cast, json_object_get(layer, "mix"), &settings, entry, error) ||
+	    read_flows(cast, layer, entry, error) || read_roles(cast, layer, &roles, error))
+		status = -1;
+	else if (fm_entry_check_parts(entry, error) || fm_entry_lay_out(entry, &roles, error))
+		status = fail_in(cast, traffic, error);
+	else
+		fm_entry_make_key(entry);
+	fm_roles_free(&roles);
+	return status;
+}
