@@ -140,10 +140,11 @@ static uint32_t count_to_cover(const char *key, const json_t *value)
 	struct fm_error told_later;
 	uint32_t count = 0;
 
-	if (fm_key_among(keys, key) && gather(&anyone, key, value, &list, &told_later) == 0 &&
-	    list.count < FM_MAX_AGENTS)
-		for (size_t i = 0; i < list.count; i++)
-			count = FM_MAX(count, list.agents[i] + 1);
+	if (fm_key_among(keys, key))
+		gather(&anyone, key, value, &list, &told_later);
+	/* "all" asks for no number in particular. */
+	for (size_t i = 0; i < list.count && list.count < FM_MAX_AGENTS; i++)
+		count = FM_MAX(count, list.agents[i] + 1);
 	free(list.agents);
 	return count;
 }

@@ -4,6 +4,8 @@
 
 #include "entry.h"
 
+enum { LARGEST_ROW = 32 << 20 };
+
 struct conflict {
 	bool holds;
 	const char *text;
@@ -35,6 +37,8 @@ static int check_pattern(const struct fm_settings *s, struct fm_error *error)
 		{incast && s->bidirectional,
 		 "an incast has one direction; leave out bidirectional, or use pattern all-to-all"},
 		{sst && open_loop, "a shared state table sets its own pace, so it takes no rate"},
+		{sst && s->workload == FM_WORKLOAD_MULTICAST && s->slots * s->size >= LARGEST_ROW,
+		 "slots times size must stay under a row's limit of 32 MiB; lower one"},
 		{!incast && (s->degree || s->rest_ns),
 		 "degree and rest shape the rounds of an incast; use pattern incast"},
 	};

@@ -26,7 +26,7 @@ struct reader {
 	struct fm_document *document;
 	struct frame frames[FM_MAX_NESTING];
 	size_t depth;
-	size_t size, line;
+	size_t size, line, document_line;
 	json_t *anchors; /* From name to [value, size, height]. */
 	json_t *kept;	 /* Every value stays alive, so that no other gets its address and line. */
 };
@@ -119,6 +119,7 @@ static int add_node(struct reader *reader, struct node node, const char *anchor,
 	} else if (!reader->document->root) {
 		reader->document->root = json_incref(node.value);
 	} else if (node.size > 1) {
+		reader->line = reader->document_line;
 		status = fm_fail(error, FM_BAD_INPUT,
 				 "a second document is in the file; give each experiment its own");
 	}
@@ -212,6 +213,9 @@ static int take_event(struct reader *reader, const yaml_event_t *event, struct f
 {
 	reader->line = event->start_mark.line + 1;
 	switch (event->type) {
+	case YAML_DOCUMENT_START_EVENT:
+		reader->document_line = reader->line;
+		return 0;
 	case YAML_SCALAR_EVENT:
 		return take_scalar(reader, event, error);
 	case YAML_ALIAS_EVENT:

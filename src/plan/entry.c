@@ -65,8 +65,8 @@ static void write_work(FILE *out, const struct fm_entry *entry)
 		fprintf(out, " %" PRIu64 " senders=%s", settings->size,
 			fm_senders_names[settings->senders]);
 	else
-		fprintf(out, " row-size=%" PRIu64 " predicates=%" PRIu64, settings->row_size,
-			settings->predicates);
+		fprintf(out, " row-size=%" PRIu64, settings->row_size);
+	fprintf(out, " predicates=%" PRIu64, settings->predicates);
 }
 
 void fm_entry_make_key(struct fm_entry *entry)

@@ -47,14 +47,20 @@ static void print_wrapped(FILE *out, const char *text, size_t column)
 
 static const char *default_of(const struct fm_setting *row, enum fm_command command)
 {
-	static const char *const their_own[] = {"size", "duration", "warmup", "repeat", NULL};
-	const char *pattern = fm_command_table[command].pattern;
-	const char *of_pattern = fm_pattern_default(pattern, row->name);
+	static const char *const chosen_later[] = {"size", "duration", "warmup", NULL};
+	const char *initial = row->initial;
 
-	/* A command without a pattern makes its own points, and a file has its own settings. */
-	if (!pattern && fm_name_index(their_own, row->name) >= 0)
+	if ((command == FM_COMMAND_COMPARE || command == FM_COMMAND_RUN ||
+	     command == FM_COMMAND_DOCTOR) &&
+	    fm_key_among(chosen_later, row->name))
 		return NULL;
-	return of_pattern ? of_pattern : row->initial;
+	for (const char *const *pair = fm_command_table[command].defaults; *pair; pair += 2) {
+		if (strcmp(pair[0], row->name) == 0)
+			return pair[1];
+		if (strcmp(pair[0], "pattern") == 0 && fm_pattern_default(pair[1], row->name))
+			initial = fm_pattern_default(pair[1], row->name);
+	}
+	return initial;
 }
 
 static void print_flag(FILE *out, const struct fm_setting *row, enum fm_command command)

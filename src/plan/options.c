@@ -5,6 +5,15 @@
 #include "fabmark/plan.h"
 #include "table.h"
 
+json_t *fm_command_defaults(enum fm_command command)
+{
+	json_t *layer = json_object();
+
+	for (const char *const *pair = fm_command_table[command].defaults; *pair; pair += 2)
+		json_object_set_new(layer, pair[0], json_string(pair[1]));
+	return layer;
+}
+
 int fm_setting_check_taken(const struct fm_setting *row, enum fm_command command,
 			   struct fm_error *error)
 {
@@ -35,14 +44,12 @@ static int check_list(const struct fm_setting *row, enum fm_command command, con
 	return 0;
 }
 
-/* The command's pattern, and the first value of each setting that was given. */
+/* The first value of each setting that was given. */
 static int first_values(const struct fm_options *options, json_t *layer, struct fm_error *error)
 {
 	const char *name = NULL;
 	json_t *text = NULL;
 
-	json_object_set_new(layer, "pattern",
-			    json_string(fm_command_table[options->command].pattern));
 	json_object_foreach(options->given, name, text) {
 		json_t *values = json_array();
 		int status = check_list(fm_setting_find(name), options->command,
@@ -77,11 +84,15 @@ int fm_layer_steering(const json_t *layer, struct fm_options *options, struct fm
 
 int fm_options_settle(struct fm_options *options, struct fm_error *error)
 {
-	json_t *layer = json_object();
-	bool failed = first_values(options, layer, error) ||
-		      fm_layer_settings(layer, &options->settings, error) ||
-		      fm_layer_steering(options->given, options, error);
+	json_t *layer = fm_command_defaults(options->command);
+	json_t *flags = json_object();
+	bool failed = first_values(options, flags, error);
 
+	fm_layer_stack(layer, flags);
+	failed = failed || fm_layer_settings(layer, &options->settings, error) ||
+		 fm_layer_steering(options->given, options, error);
+
+	json_decref(flags);
 	json_decref(layer);
 	if (failed)
 		return -1;

@@ -155,9 +155,9 @@ int fm_plan_from_options(const struct fm_options *options, uint32_t agent_count,
 	enum fm_pattern pattern = options->settings.pattern;
 	bool usual = pattern == FM_PATTERN_FLOWS || !fm_options_given(options, "pattern");
 	const char *name = usual ? fm_command_names[options->command] : fm_pattern_names[pattern];
-	struct fm_document document = {
-		.root = json_pack("{ssss}", "name", name, "pattern", fm_pattern_names[pattern])};
+	struct fm_document document = {.root = fm_command_defaults(options->command)};
 
+	json_object_set_new(document.root, "name", json_string(name));
 	return fm_plan_from_document(&document, options, agent_count, plan, error);
 }
 

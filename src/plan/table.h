@@ -55,7 +55,7 @@ extern const struct fm_setting fm_setting_table[];
 struct fm_command_row {
 	const char *operands, *summary;
 	size_t min_operands, max_operands;
-	const char *pattern; /* Of a command that makes one kind of traffic. */
+	const char *defaults[12]; /* Names and values in turn, where they are not the table's. */
 };
 
 extern const struct fm_command_row fm_command_table[FM_COMMAND_COUNT];
@@ -106,6 +106,7 @@ int fm_layer_check(const json_t *layer, struct fm_error *error);
 int fm_layer_settings(const json_t *layer, struct fm_settings *settings, struct fm_error *error);
 /* Those of a layer's values that steer a whole run. */
 int fm_layer_steering(const json_t *layer, struct fm_options *options, struct fm_error *error);
+json_t *fm_command_defaults(enum fm_command command);
 const char *fm_pattern_default(const char *pattern, const char *name);
 
 /* Finds the candidate nearest to a misspelt word. Starts with only `word` set. */

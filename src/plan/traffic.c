@@ -54,7 +54,7 @@ bool fm_pattern_takes(const json_t *layer, const char *key)
 static bool table_heeds(const struct fm_settings *settings, const json_t *layer, const char *key)
 {
 	static const char *const of_multicast[] = {"size", "slots", "senders", NULL};
-	static const char *const of_rows[] = {"row-size", "predicates", NULL};
+	static const char *const of_rows[] = {"row-size", NULL};
 	bool multicast = settings->workload == FM_WORKLOAD_MULTICAST;
 
 	if (strcmp(key, "size") == 0 &&

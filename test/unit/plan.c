@@ -26,12 +26,14 @@ static const struct {
 	{"latency -s 8..20", "latency auto send 8|latency auto send 16|latency auto send 20"},
 	{"latency -p Verbs;ofi_rxm,shm", "latency verbs+rxm send 8|latency shm send 8"},
 	{"latency -s 8,8", "latency auto send 8|latency auto send 8 run=2"},
+	{"load -p tcp,shm", "load tcp send 8|load shm send 8"},
 	{"bandwidth -a -o fetch-add", "bandwidth auto fetch-add 8"},
 	{"bandwidth -s 1k -o compare-swap,read -b",
 	 "bandwidth auto compare-swap 8 bidirectional|bandwidth auto read 1024 bidirectional"},
 	{"sst --workload detect,multicast --predicates 1,2 -s 128",
 	 "sst auto detect row-size=128 predicates=1|sst auto detect row-size=128 predicates=2|"
-	 "sst auto multicast 128 senders=one"},
+	 "sst auto multicast 128 senders=one predicates=1|sst auto multicast 128 senders=one "
+	 "predicates=2"},
 };
 
 START_TEST(lists_make_points_in_order)
