@@ -22,6 +22,7 @@ include src/info/Makefile.include
 include src/leader/Makefile.include
 include src/plan/Makefile.include
 include src/report/Makefile.include
+include src/scan/Makefile.include
 include src/sst/Makefile.include
 include src/stats/Makefile.include
 include src/topology/Makefile.include

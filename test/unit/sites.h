@@ -1,4 +1,4 @@
-/* Made-up hosts for the tests of placement and of the scan. */
+/* Made-up hosts for the tests of placement. */
 #ifndef FABMARK_TEST_SITES_H
 #define FABMARK_TEST_SITES_H
 

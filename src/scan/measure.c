@@ -1,0 +1,203 @@
+/* Running the cases of pairs, and keeping the best try of each. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "scan/scan.h"
+
+enum { LATENCY_BYTES = 8 };
+
+static const char *const case_names[] = {"latency", "bandwidth"};
+
+static const char *device_of(const struct fm_rail *rail, uint32_t agent)
+{
+	const struct fm_site *site = fm_session_site(rail->session, agent);
+	const struct fm_offer *own = site ? fm_site_counterpart(site, rail->model) : NULL;
+
+	return (own ? own : rail->model)->device.name;
+}
+
+static struct fm_settings settings_of(const struct fm_rail *rail, struct fm_way way)
+{
+	struct fm_settings settings = rail->settings;
+
+	if (rail->model)
+		fm_print(settings.device, sizeof(settings.device), "%u=%s,%u=%s", way.from,
+			 device_of(rail, way.from), way.to, device_of(rail, way.to));
+	settings.pattern = FM_PATTERN_FLOWS;
+	if (way.metric == FM_METRIC_LATENCY) {
+		settings.pattern = FM_PATTERN_PINGPONG;
+		settings.size = LATENCY_BYTES;
+		settings.endpoints = settings.threads = settings.batch = settings.signal_every = 1;
+		settings.contexts = 0;
+	}
+	return settings;
+}
+
+static bool would_crowd(const struct fm_rail *rail, const struct fm_pair *pairs, size_t count)
+{
+	struct fm_party *parties = fm_alloc(count, sizeof(*parties));
+	struct fm_seat *seats = fm_alloc(2 * count, sizeof(*seats));
+	uint32_t threads = (uint32_t)FM_MIN(rail->settings.threads, rail->settings.endpoints);
+	bool crowded = false;
+
+	for (size_t i = 0; i < 2 * count; i++) {
+		uint32_t agent = i % 2 ? pairs[i / 2].b : pairs[i / 2].a;
+
+		seats[i] = (struct fm_seat){.site = fm_session_site(rail->session, agent),
+					    .agent = agent,
+					    .threads = threads};
+	}
+	for (size_t i = 0; i < count; i++)
+		parties[i] = (struct fm_party){
+			.settings = &rail->settings, .seats = &seats[2 * i], .seat_count = 2};
+	fm_place(parties, count);
+	for (size_t i = 0; i < 2 * count; i++) {
+		crowded |= seats[i].crowded;
+		free(seats[i].cpus);
+	}
+	free(seats);
+	free(parties);
+	return crowded;
+}
+
+size_t fm_rail_room(const struct fm_rail *rail, const struct fm_pair *pairs, size_t count)
+{
+	size_t fit = 1, too_many = count;
+
+	if (count == 1 || !would_crowd(rail, pairs, count))
+		return count;
+	while (fit + 1 < too_many) {
+		size_t middle = (fit + too_many) / 2;
+
+		*(would_crowd(rail, pairs, middle) ? &too_many : &fit) = middle;
+	}
+	return fit;
+}
+
+struct attempt {
+	struct fm_way way;
+	struct fm_entry entry;
+	struct fm_job *job;
+};
+
+static void prepare(const struct fm_rail *rail, struct fm_way way, struct attempt *attempt)
+{
+	struct fm_settings settings = settings_of(rail, way);
+
+	attempt->way = way;
+	fm_entry_init_pair(&attempt->entry, case_names[way.metric], &settings, way.from, way.to);
+
+	char *plain = attempt->entry.key;
+
+	attempt->entry.key =
+		fm_format("%s %s -> %s%s%s", plain, fm_session_name(rail->session, way.from),
+			  fm_session_name(rail->session, way.to), rail->model ? " on " : "",
+			  rail->model ? rail->model->device.name : "");
+	free(plain);
+	attempt->job = fm_job_new(&(struct fm_point){.entries = &attempt->entry, .entry_count = 1});
+}
+
+static void discard(struct attempt *attempt)
+{
+	fm_job_free(attempt->job);
+	fm_entry_free(&attempt->entry);
+}
+
+static unsigned oddities_of(const struct fm_rail *rail, struct fm_way way, const json_t *row)
+{
+	const json_t *ends = json_object_get(row, "ends");
+	unsigned oddities = 0;
+
+	for (size_t i = 0; i < json_array_size(ends); i++)
+		if (json_is_true(json_object_get(json_array_get(ends, i), "crowded")))
+			oddities |= FM_PAIR_CROWDED;
+	if (fm_sites_share_host(fm_session_site(rail->session, way.from),
+				fm_session_site(rail->session, way.to)))
+		oddities |= FM_PAIR_ON_ONE_HOST;
+	return oddities;
+}
+
+static struct fm_probe read_probe(const struct fm_rail *rail, const struct attempt *attempt,
+				  const json_t *row)
+{
+	enum fm_fault fault = fm_job_error(attempt->job)->fault;
+	const json_t *value = attempt->way.metric == FM_METRIC_LATENCY
+				      ? json_object_get(json_object_get(row, "latency"), "p50_ns")
+				      : json_object_get(row, "bytes_per_second");
+
+	if (fault == FM_INTERRUPTED || fault == FM_BAD_INPUT)
+		return (struct fm_probe){.state = FM_PROBE_UNTRIED};
+	if (fault == FM_UNSUPPORTED)
+		return (struct fm_probe){.state = FM_PROBE_REFUSED};
+	if (fault == FM_FAILED || !json_is_number(value))
+		return (struct fm_probe){.state = FM_PROBE_FAILED};
+	return (struct fm_probe){.state = FM_PROBE_MEASURED,
+				 .value = json_number_value(value),
+				 .oddities = oddities_of(rail, attempt->way, row)};
+}
+
+static bool has_failed(const json_t *row)
+{
+	const char *status = json_string_value(json_object_get(row, "status"));
+
+	return status && strcmp(status, "failed") == 0;
+}
+
+/* Noise only ever makes a link look worse, so the best try is the truest. */
+static void keep_better(struct fm_rail *rail, struct fm_way way, struct fm_probe probe, json_t *row)
+{
+	struct fm_probe *old = &rail->matrix.probes[fm_rail_index(rail, way)];
+	json_t **kept = &rail->cases[fm_rail_index(rail, way)].row;
+	bool better = old->state == FM_PROBE_MEASURED
+			      ? probe.state == FM_PROBE_MEASURED &&
+					fm_metric_is_better(way.metric, probe.value, old->value)
+			      : !*kept || probe.state != FM_PROBE_UNTRIED;
+	json_t *dropped = better ? *kept : row;
+
+	if (better) {
+		*old = probe;
+		*kept = row;
+	}
+	if (old->state == FM_PROBE_MEASURED && has_failed(dropped))
+		json_array_append_new(json_object_get(*kept, "notices"),
+				      json_pack("{ss so}", "code", "intermittent", "text",
+						json_sprintf("another try failed: %s",
+							     json_string_value(json_object_get(
+								     dropped, "reason")))));
+	json_decref(dropped);
+}
+
+void fm_rail_measure(struct fm_rail *rail, const struct fm_pair *pairs, size_t count, unsigned step)
+{
+	struct attempt *attempts = fm_alloc(count, sizeof(*attempts));
+	struct fm_job **jobs = fm_alloc(count, sizeof(struct fm_job *));
+
+	for (size_t i = 0; i < count; i++) {
+		prepare(rail, fm_pair_way(pairs[i], step), &attempts[i]);
+		jobs[i] = attempts[i].job;
+	}
+	fm_session_run(rail->session, jobs, count);
+	for (struct attempt *attempt = attempts; attempt < attempts + count; attempt++) {
+		json_t *row = fm_job_row(attempt->job, 0);
+
+		keep_better(rail, attempt->way, read_probe(rail, attempt, row), row);
+		discard(attempt);
+	}
+	free(jobs);
+	free(attempts);
+}
+
+void fm_rail_give_up(struct fm_rail *rail, struct fm_way way, const char *reason)
+{
+	struct fm_scan_case *given_up = &rail->cases[fm_rail_index(rail, way)];
+	struct attempt attempt;
+
+	if (given_up->row)
+		return;
+	prepare(rail, way, &attempt);
+	given_up->row = fm_job_row(attempt.job, 0);
+	json_object_set_new(given_up->row, "status", json_string("skipped"));
+	json_object_set_new(given_up->row, "reason", json_string(reason));
+	rail->matrix.probes[fm_rail_index(rail, way)].state = FM_PROBE_FAILED;
+	discard(&attempt);
+}

@@ -1,0 +1,157 @@
+/*
+ * What to scan on. It goes by what most hosts have: if it went by what all have, one host with a
+ * dead RDMA card would turn the scan to sockets, and pass.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "scan/scan.h"
+
+struct sites {
+	const struct fm_site **items;
+	size_t count;
+};
+
+static struct sites live_sites(const struct fm_session *session)
+{
+	struct sites sites = {fm_alloc(fm_session_size(session), sizeof(const struct fm_site *)),
+			      0};
+
+	for (uint32_t agent = 0; agent < fm_session_size(session); agent++)
+		if (!fm_session_loss(session, agent))
+			sites.items[sites.count++] = fm_session_site(session, agent);
+	return sites;
+}
+
+/* The offer that the first of some sites would use to reach the others, or NULL. */
+static const struct fm_offer *offer_among(const struct fm_site *const *sites, size_t count,
+					  const struct fm_settings *settings)
+{
+	struct fm_seat *seats = fm_alloc(count, sizeof(*seats));
+	struct fm_party party = {.settings = settings,
+				 .ops = FM_OP_BIT(settings->op),
+				 .seats = seats,
+				 .seat_count = count};
+
+	for (size_t i = 0; i < count; i++)
+		seats[i] = (struct fm_seat){.site = sites[i], .agent = (uint32_t)i, .threads = 1};
+	fm_place(&party, 1);
+
+	const struct fm_offer *offer = seats[0].offer;
+
+	for (size_t i = 0; i < count; i++)
+		free(seats[i].cpus);
+	free(seats);
+	return offer;
+}
+
+/* The best that a host would use with one of its neighbours or with the host opposite. */
+static const struct fm_offer *vote_of(const struct sites *sites, size_t host,
+				      const struct fm_settings *settings)
+{
+	const size_t steps[] = {1, sites->count - 1, sites->count / 2};
+	const struct fm_offer *best = NULL;
+
+	for (size_t i = 0; i < FM_COUNT(steps); i++) {
+		const struct fm_site *pair[] = {sites->items[host],
+						sites->items[(host + steps[i]) % sites->count]};
+		const struct fm_offer *offer = offer_among(pair, 2, settings);
+
+		if (offer && offer->medium != FM_MEDIUM_MEMORY &&
+		    (!best || offer->preference < best->preference))
+			best = offer;
+	}
+	return best;
+}
+
+static int preferred_first(const void *left, const void *right)
+{
+	const struct fm_offer *const *a = left, *const *b = right;
+
+	return ((*a)->preference > (*b)->preference) - ((*a)->preference < (*b)->preference);
+}
+
+static const struct fm_offer *elect_stack(const struct sites *sites,
+					  const struct fm_settings *settings)
+{
+	const struct fm_offer *common = offer_among(sites->items, sites->count, settings);
+	const struct fm_offer **votes = fm_alloc(sites->count, sizeof(const struct fm_offer *));
+	size_t count = 0;
+
+	for (size_t host = 0; host < sites->count; host++)
+		if ((votes[count] = vote_of(sites, host, settings)))
+			count++;
+	qsort(votes, count, sizeof(const struct fm_offer *), preferred_first);
+
+	const struct fm_offer *elected = count > 0 ? votes[count / 2] : NULL;
+
+	free(votes);
+	return !elected || (common && common->preference <= elected->preference) ? common : elected;
+}
+
+static bool is_listed(const struct fm_offer *const *models, size_t count,
+		      const struct fm_site *site, const struct fm_offer *offer)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct fm_offer *own = fm_site_counterpart(site, models[i]);
+
+		if (own && strcmp(own->device.name, offer->device.name) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool most_have(const struct sites *sites, const struct fm_offer *model)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < sites->count; i++) {
+		const struct fm_offer *own = fm_site_counterpart(sites->items[i], model);
+
+		count += own && own->up;
+	}
+	return 2 * count > sites->count;
+}
+
+static const struct fm_offer **list_devices(const struct sites *sites, const struct fm_offer *stack,
+					    size_t *count)
+{
+	const struct fm_offer **models = fm_alloc(1, sizeof(const struct fm_offer *));
+
+	*count = 0;
+	for (size_t host = 0; stack && host < sites->count; host++) {
+		const struct fm_offers *offers = fm_site_offers(sites->items[host]);
+
+		for (const struct fm_offer *offer = offers->items;
+		     offer < offers->items + offers->count; offer++) {
+			if (offer->loopback || offer->endpoint != stack->endpoint ||
+			    strcmp(offer->provider, stack->provider) != 0 ||
+			    is_listed(models, *count, sites->items[host], offer) ||
+			    !most_have(sites, offer))
+				continue;
+			models = fm_resize(models, *count + 1, sizeof(const struct fm_offer *));
+			models[(*count)++] = offer;
+		}
+	}
+	*count = FM_MAX(*count, 1U);
+	return models;
+}
+
+const struct fm_offer **fm_scan_choose_rails(const struct fm_session *session,
+					     const struct fm_options *options,
+					     struct fm_settings *settings, size_t *count)
+{
+	struct sites sites = live_sites(session);
+	const struct fm_offer *stack = sites.count >= 2 ? elect_stack(&sites, settings) : NULL;
+	const struct fm_offer **models =
+		list_devices(&sites, options->all_devices ? stack : NULL, count);
+
+	if (stack) {
+		fm_stack_name(stack->provider, settings->provider, sizeof(settings->provider));
+		settings->endpoint = stack->endpoint;
+		if (!fm_options_given(options, "size") && stack->max_message > 0)
+			settings->size = FM_MIN(settings->size, stack->max_message);
+	}
+	free(sites.items);
+	return models;
+}

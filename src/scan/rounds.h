@@ -1,0 +1,31 @@
+/* All pairs of N hosts, in rounds in which no host appears twice. */
+#ifndef FABMARK_SCAN_ROUNDS_H
+#define FABMARK_SCAN_ROUNDS_H
+
+#include "fabmark/base.h"
+
+struct fm_pair {
+	uint32_t a, b; /* a < b */
+};
+
+static inline uint32_t fm_round_count(uint32_t hosts)
+{
+	return hosts - 1 + hosts % 2;
+}
+
+/* Fills in hosts / 2 pairs. They stand in a circle, with one in the middle if the number is even.
+ */
+static inline void fm_round_pairs(uint32_t hosts, uint32_t round, struct fm_pair *pairs)
+{
+	uint32_t circle = fm_round_count(hosts);
+
+	for (uint32_t step = 1; step <= circle / 2; step++) {
+		uint32_t ahead = (round + step) % circle, behind = (round + circle - step) % circle;
+
+		pairs[step - 1] = (struct fm_pair){FM_MIN(ahead, behind), FM_MAX(ahead, behind)};
+	}
+	if (circle < hosts)
+		pairs[circle / 2] = (struct fm_pair){round, circle};
+}
+
+#endif

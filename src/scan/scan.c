@@ -1,0 +1,236 @@
+/* The course of a scan: all pairs in rounds, and then the suspects one at a time. */
+#include "scan/scan.h"
+
+#include <stdlib.h>
+
+enum {
+	/* Pairs that settle the case against a host, so that it does not cost a try with each peer.
+	 */
+	ENOUGH_PAIRS = 3,
+	RETRIES_IF_SLOW = 2,
+	RETRIES_IF_DEAD = 1, /* Each may take the whole timeout. */
+};
+
+static const struct fm_probe *probe_of(const struct fm_rail *rail, struct fm_pair pair,
+				       unsigned step)
+{
+	return &rail->matrix.probes[fm_rail_index(rail, fm_pair_way(pair, step))];
+}
+
+static const char *loss_in(const struct fm_rail *rail, struct fm_pair pair)
+{
+	const char *loss = fm_session_loss(rail->session, pair.a);
+
+	return loss ? loss : fm_session_loss(rail->session, pair.b);
+}
+
+static bool is_hopeless(const struct fm_rail *rail, uint32_t host)
+{
+	return rail->records[host].failures >= ENOUGH_PAIRS && !rail->records[host].answered;
+}
+
+/* Gives the case up if running it could only wait out the timeout. */
+static bool is_worth_running(struct fm_rail *rail, struct fm_pair pair, unsigned step)
+{
+	uint32_t worse = is_hopeless(rail, pair.a) ? pair.a : pair.b;
+	struct fm_error why;
+
+	if (loss_in(rail, pair))
+		fm_error_set(&why, FM_FAILED, "%s", loss_in(rail, pair));
+	else if (step > 0 && probe_of(rail, pair, 0)->state == FM_PROBE_FAILED)
+		fm_error_set(&why, FM_FAILED, "the pair's first ping-pong did not get through");
+	else if (is_hopeless(rail, worse))
+		fm_error_set(&why, FM_FAILED, "no data passed between %s and any of %d other hosts",
+			     fm_session_name(rail->session, worse), ENOUGH_PAIRS);
+	else
+		return true;
+	fm_rail_give_up(rail, fm_pair_way(pair, step), why.text);
+	return false;
+}
+
+static void record_first_contact(struct fm_rail *rail, struct fm_pair pair)
+{
+	enum fm_probe_state state = probe_of(rail, pair, 0)->state;
+	const uint32_t hosts[] = {pair.a, pair.b};
+
+	for (size_t i = 0; i < FM_COUNT(hosts); i++) {
+		rail->records[hosts[i]].failures += state == FM_PROBE_FAILED;
+		rail->records[hosts[i]].answered |= state == FM_PROBE_MEASURED;
+	}
+}
+
+static void run_step(struct fm_rail *rail, const struct fm_pair *pairs, size_t count, unsigned step)
+{
+	struct fm_pair *ready = fm_alloc(count, sizeof(*ready));
+	size_t total = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (is_worth_running(rail, pairs[i], step))
+			ready[total++] = pairs[i];
+	for (size_t done = 0, room = 0; done < total; done += room) {
+		room = fm_rail_room(rail, ready + done, total - done);
+		fm_rail_measure(rail, ready + done, room, step);
+	}
+	for (size_t i = 0; step == 0 && i < total; i++)
+		record_first_contact(rail, ready[i]);
+	free(ready);
+}
+
+static void run_rounds(struct fm_rail *rail)
+{
+	uint32_t hosts = rail->matrix.size, rounds = fm_round_count(hosts);
+	struct fm_pair *pairs = fm_alloc(hosts / 2, sizeof(*pairs));
+
+	for (uint32_t round = 0; round < rounds; round++) {
+		fm_round_pairs(hosts, round, pairs);
+		if (!fm_session_interrupted(rail->session))
+			fm_session_progress(
+				rail->session, rail->begins + rail->share * round / rounds,
+				"round %u of %u%s%s", round + 1, rounds, rail->model ? " on " : "",
+				rail->model ? rail->model->device.name : "");
+		for (unsigned step = 0; step < FM_PAIR_CASES; step++)
+			run_step(rail, pairs, hosts / 2, step);
+	}
+	free(pairs);
+}
+
+static void judge(struct fm_rail *rail)
+{
+	for (uint32_t host = 0; host < rail->matrix.size; host++)
+		rail->matrix.hosts[host].lost = fm_session_loss(rail->session, host) != NULL;
+	fm_matrix_judge(&rail->matrix);
+}
+
+static bool is_suspect(const struct fm_rail *rail, struct fm_pair pair, unsigned step)
+{
+	const struct fm_probe *probe = probe_of(rail, pair, step);
+	enum fm_metric metric = fm_pair_way(pair, step).metric;
+
+	/* The finding is from before this pair's retries, and the value from after. */
+	return probe->finding > FM_FINDING_OK &&
+	       (probe->state != FM_PROBE_MEASURED ||
+		fm_metric_is_better(metric, rail->matrix.limit[metric], probe->value));
+}
+
+static bool needs_retry(const struct fm_rail *rail, struct fm_pair pair, unsigned step)
+{
+	unsigned alone = rail->cases[fm_rail_index(rail, fm_pair_way(pair, step))].alone;
+	bool measured = probe_of(rail, pair, step)->state == FM_PROBE_MEASURED;
+
+	if (loss_in(rail, pair) || fm_session_interrupted(rail->session) ||
+	    (step > 0 && probe_of(rail, pair, 0)->state == FM_PROBE_FAILED))
+		return false;
+	return is_suspect(rail, pair, step) &&
+	       alone < (measured ? RETRIES_IF_SLOW : RETRIES_IF_DEAD);
+}
+
+static bool is_settled(const struct fm_rail *rail, uint32_t host)
+{
+	return rail->matrix.hosts[host].finding != FM_FINDING_OK &&
+	       rail->records[host].confirmed >= ENOUGH_PAIRS && !rail->records[host].cleared;
+}
+
+/* Returns whether it measured anything. */
+static bool retry_pair(struct fm_rail *rail, struct fm_pair pair)
+{
+	const uint32_t hosts[] = {pair.a, pair.b};
+	bool retried = false, still_bad = false;
+
+	if (is_settled(rail, pair.a) || is_settled(rail, pair.b))
+		return false;
+	for (unsigned step = 0; step < FM_PAIR_CASES; step++) {
+		while (needs_retry(rail, pair, step)) {
+			if (!retried)
+				fm_session_progress(rail->session, rail->begins + rail->share,
+						    "%s and %s again, alone",
+						    fm_session_name(rail->session, pair.a),
+						    fm_session_name(rail->session, pair.b));
+			fm_rail_measure(rail, &pair, 1, step);
+			rail->cases[fm_rail_index(rail, fm_pair_way(pair, step))].alone++;
+			retried = true;
+		}
+		still_bad |= is_suspect(rail, pair, step);
+	}
+	for (size_t i = 0; retried && i < FM_COUNT(hosts); i++) {
+		rail->records[hosts[i]].confirmed += still_bad;
+		rail->records[hosts[i]].cleared |= !still_bad;
+	}
+	return retried;
+}
+
+/* Better figures can raise the median and so make new suspects, but each case has few retries. */
+static void retry_suspects(struct fm_rail *rail)
+{
+	for (bool retried = true; retried;) {
+		judge(rail);
+		retried = false;
+		for (uint32_t a = 0; a < rail->matrix.size; a++)
+			for (uint32_t b = a + 1; b < rail->matrix.size; b++)
+				retried |= retry_pair(rail, (struct fm_pair){a, b});
+	}
+}
+
+static void scan_rail(struct fm_rail *rail, const struct fm_options *options, json_t *result)
+{
+	uint32_t hosts = fm_session_size(rail->session);
+	const struct fm_rate *least = &options->min_bandwidth;
+
+	fm_matrix_init(&rail->matrix, hosts);
+	rail->cases = fm_alloc(fm_matrix_index(&rail->matrix, hosts, 0, 0), sizeof(*rail->cases));
+	rail->records = fm_alloc(hosts, sizeof(*rail->records));
+	rail->matrix.asked[FM_METRIC_LATENCY] = (double)options->max_latency_ns;
+	rail->matrix.asked[FM_METRIC_BANDWIDTH] =
+		least->per_second * (least->in_bits ? 1.0 / 8 : (double)rail->settings.size);
+
+	run_rounds(rail);
+	retry_suspects(rail);
+	fm_rail_report(rail, result);
+
+	for (size_t i = 0; i < fm_matrix_index(&rail->matrix, hosts, 0, 0); i++)
+		json_decref(rail->cases[i].row);
+	free(rail->cases);
+	free(rail->records);
+	fm_matrix_free(&rail->matrix);
+}
+
+static uint32_t count_live(const struct fm_session *session)
+{
+	uint32_t live = 0;
+
+	for (uint32_t host = 0; host < fm_session_size(session); host++)
+		live += !fm_session_loss(session, host);
+	return live;
+}
+
+int fm_scan(struct fm_session *session, json_t *result, void *context, struct fm_error *error)
+{
+	const struct fm_options *options = context;
+	struct fm_rail rail = {.session = session, .settings = options->settings};
+	size_t count;
+
+	if (fm_session_size(session) < 2)
+		return fm_fail(error, FM_BAD_INPUT, "a scan needs two hosts or more");
+	/* Then the fault is more likely here, as with a wrong key or port, than with every host. */
+	if (count_live(session) == 0)
+		return fm_fail(error, FM_FAILED, "no host could be reached; the first was %s",
+			       fm_session_loss(session, 0));
+
+	const struct fm_offer **models =
+		fm_scan_choose_rails(session, options, &rail.settings, &count);
+	json_t *verdict = fm_verdict_new();
+
+	json_object_set_new(result, "verdict", verdict);
+	rail.share = 1.0 / (double)count;
+	for (size_t i = 0; i < count; i++) {
+		rail.model = models[i];
+		rail.begins = (double)i * rail.share;
+		scan_rail(&rail, options, result);
+	}
+	free(models);
+	fm_verdict_add_losses(verdict, session);
+
+	bool blames = json_array_size(json_object_get(verdict, "bad_hosts")) > 0 ||
+		      json_array_size(json_object_get(verdict, "bad_links")) > 0;
+
+	return blames ? FM_EXIT_VERDICT : 0;
+}

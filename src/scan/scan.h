@@ -1,0 +1,81 @@
+/* `fabmark scan`: measures all pairs, and names the bad hosts and links. */
+#ifndef FABMARK_SCAN_SCAN_H
+#define FABMARK_SCAN_SCAN_H
+
+#include "fabmark/leader.h"
+#include "scan/rounds.h"
+#include "scan/verdict.h"
+
+/* The context is the options. */
+fm_lead_fn fm_scan;
+
+/* One measurement of a rail, beside its probe in the matrix. */
+struct fm_scan_case {
+	json_t *row;	/* Of its best try. */
+	unsigned alone; /* How often it was tried again on its own. */
+};
+
+/* What has been seen of a host on a rail. */
+struct fm_scan_record {
+	uint32_t failures;  /* Pairs in which no data passed. */
+	bool answered;	    /* In one it did. */
+	uint32_t confirmed; /* Suspect pairs that were still bad on their own. */
+	bool cleared;	    /* One was not. */
+};
+
+/* The scan of one device on each host. */
+struct fm_rail {
+	struct fm_session *session;
+	struct fm_settings settings;
+	const struct fm_offer *model; /* With --all-devices, the device on some host; or NULL. */
+	double begins, share;	      /* Its part of the command's progress. */
+	struct fm_matrix matrix;
+	struct fm_scan_case *cases; /* In the order of the matrix's probes. */
+	struct fm_scan_record *records;
+};
+
+/*
+ * Names in the settings the one stack that all pairs will use, unless there is none, and lists
+ * the rails' models: one NULL without `all_devices`. Free the list.
+ */
+const struct fm_offer **fm_scan_choose_rails(const struct fm_session *session,
+					     const struct fm_options *options,
+					     struct fm_settings *settings, size_t *count);
+
+/* A pair has four cases: each metric in each direction. The first shows whether data passes. */
+enum { FM_PAIR_CASES = 2 * FM_METRIC_COUNT };
+
+struct fm_way {
+	uint32_t from, to;
+	enum fm_metric metric;
+};
+
+static inline struct fm_way fm_pair_way(struct fm_pair pair, unsigned step)
+{
+	return (struct fm_way){step % 2 ? pair.b : pair.a, step % 2 ? pair.a : pair.b,
+			       (enum fm_metric)(step / 2)};
+}
+
+static inline size_t fm_rail_index(const struct fm_rail *rail, struct fm_way way)
+{
+	return fm_matrix_index(&rail->matrix, way.from, way.to, way.metric);
+}
+
+/* How many of these pairs, from the first, can run at once without sharing a CPU; at least one. */
+size_t fm_rail_room(const struct fm_rail *rail, const struct fm_pair *pairs, size_t count);
+
+/* Runs one of the four cases of each pair, all at once, and keeps what is better than before. */
+void fm_rail_measure(struct fm_rail *rail, const struct fm_pair *pairs, size_t count,
+		     unsigned step);
+
+/* Gives a case up as dead without running it, unless it has been tried. */
+void fm_rail_give_up(struct fm_rail *rail, struct fm_way way, const char *reason);
+
+/* Appends the rail's rows to the result, and its findings to the result's verdict. */
+void fm_rail_report(const struct fm_rail *rail, json_t *result);
+
+/* An empty verdict; and, once the rails are reported, the hosts that are lost put first in it. */
+json_t *fm_verdict_new(void);
+void fm_verdict_add_losses(json_t *verdict, const struct fm_session *session);
+
+#endif

@@ -1,0 +1,210 @@
+#include "scan/verdict.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+
+/*
+ * Limits as multiples of the median. A card at half its width or speed falls below the second,
+ * and a path through two more switches stays under the first.
+ */
+static const double tolerated[FM_METRIC_COUNT] = {2.0, 0.7};
+
+/* A host is bad if it is in trouble with more than this share of its peers, and with two. */
+static const double everyone = 0.75;
+
+void fm_matrix_init(struct fm_matrix *matrix, uint32_t size)
+{
+	*matrix = (struct fm_matrix){
+		.size = size,
+		.probes = fm_alloc((size_t)size * size * FM_METRIC_COUNT, sizeof(struct fm_probe)),
+		.hosts = fm_alloc(size, sizeof(struct fm_matrix_host)),
+	};
+}
+
+void fm_matrix_free(struct fm_matrix *matrix)
+{
+	free(matrix->probes);
+	free(matrix->hosts);
+}
+
+static int ascending(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+double fm_metric_median(enum fm_metric metric, double *values, size_t count)
+{
+	if (count == 0)
+		return NAN;
+	qsort(values, count, sizeof(*values), ascending);
+	return values[metric == FM_METRIC_LATENCY ? (count - 1) / 2 : count / 2];
+}
+
+static bool both_live(const struct fm_matrix *matrix, uint32_t a, uint32_t b)
+{
+	return !matrix->hosts[a].lost && !matrix->hosts[b].lost;
+}
+
+static unsigned find_plainest(const struct fm_matrix *matrix)
+{
+	unsigned plainest = UINT_MAX;
+
+	for (size_t i = 0; i < fm_matrix_index(matrix, matrix->size, 0, 0); i++)
+		if (matrix->probes[i].state == FM_PROBE_MEASURED)
+			plainest = FM_MIN(plainest, matrix->probes[i].oddities);
+	return plainest;
+}
+
+static bool is_comparable(const struct fm_matrix *matrix, const struct fm_probe *probe)
+{
+	return probe->state == FM_PROBE_MEASURED && probe->oddities == matrix->plainest;
+}
+
+/* Over the hosts' own medians: among three hosts, a single bad one spoils most of the links. */
+static double fleet_median(const struct fm_matrix *matrix, enum fm_metric metric)
+{
+	double *medians = fm_alloc(matrix->size, sizeof(*medians));
+	double *values = fm_alloc(2 * (size_t)matrix->size, sizeof(*values));
+	size_t hosts = 0;
+
+	for (uint32_t host = 0; host < matrix->size; host++) {
+		size_t count = 0;
+
+		for (uint32_t peer = 0; peer < matrix->size; peer++) {
+			const struct fm_probe *both[] = {
+				fm_matrix_probe(matrix, host, peer, metric),
+				fm_matrix_probe(matrix, peer, host, metric)};
+
+			for (size_t i = 0; i < FM_COUNT(both); i++)
+				if (is_comparable(matrix, both[i]))
+					values[count++] = both[i]->value;
+		}
+		if (count > 0)
+			medians[hosts++] = fm_metric_median(metric, values, count);
+	}
+
+	double median = fm_metric_median(metric, medians, hosts);
+
+	free(values);
+	free(medians);
+	return median;
+}
+
+static enum fm_finding judge_probe(const struct fm_matrix *matrix, const struct fm_probe *probe,
+				   enum fm_metric metric)
+{
+	if (probe->state == FM_PROBE_FAILED)
+		return FM_FINDING_DEAD;
+	if (probe->state == FM_PROBE_REFUSED && !isnan(matrix->median[metric]))
+		return FM_FINDING_DEAD;
+	if (probe->state != FM_PROBE_MEASURED ||
+	    (matrix->asked[metric] == 0 && !is_comparable(matrix, probe)))
+		return FM_FINDING_NONE;
+	return fm_metric_is_better(metric, matrix->limit[metric], probe->value) ? FM_FINDING_SLOW
+										: FM_FINDING_OK;
+}
+
+enum fm_finding fm_matrix_pair_finding(const struct fm_matrix *matrix, uint32_t a, uint32_t b)
+{
+	enum fm_finding worst = FM_FINDING_NONE;
+
+	for (enum fm_metric metric = 0; metric < FM_METRIC_COUNT; metric++) {
+		worst = FM_MAX(worst, fm_matrix_probe(matrix, a, b, metric)->finding);
+		worst = FM_MAX(worst, fm_matrix_probe(matrix, b, a, metric)->finding);
+	}
+	return worst;
+}
+
+bool fm_matrix_is_witness(const struct fm_matrix *matrix, uint32_t host, uint32_t peer)
+{
+	uint32_t own = matrix->hosts[host].round, other = matrix->hosts[peer].round;
+
+	return both_live(matrix, host, peer) && (other == 0 || (own != 0 && other >= own)) &&
+	       fm_matrix_pair_finding(matrix, host, peer) != FM_FINDING_NONE;
+}
+
+struct trouble {
+	double share; /* Of its peers; 0 if that says nothing about the host. */
+	bool only_dead;
+};
+
+static struct trouble trouble_of(const struct fm_matrix *matrix, uint32_t host)
+{
+	uint32_t peers = 0, troubled = 0, dead = 0;
+
+	for (uint32_t peer = 0; peer < matrix->size; peer++) {
+		if (!fm_matrix_is_witness(matrix, host, peer))
+			continue;
+
+		enum fm_finding finding = fm_matrix_pair_finding(matrix, host, peer);
+
+		peers++;
+		troubled += finding != FM_FINDING_OK;
+		dead += finding == FM_FINDING_DEAD;
+	}
+	return (struct trouble){troubled >= 2 ? (double)troubled / peers : 0, dead == troubled};
+}
+
+/* The worst go first, so that a good host is not blamed for having mostly bad peers. */
+static bool blame_worst_hosts(struct fm_matrix *matrix, uint32_t round)
+{
+	struct trouble *troubles = fm_alloc(matrix->size, sizeof(*troubles));
+	double worst = 0;
+
+	for (uint32_t host = 0; host < matrix->size; host++) {
+		if (matrix->hosts[host].finding == FM_FINDING_OK)
+			troubles[host] = trouble_of(matrix, host);
+		worst = FM_MAX(worst, troubles[host].share);
+	}
+	for (uint32_t host = 0; worst > everyone && host < matrix->size; host++) {
+		if (troubles[host].share < worst)
+			continue;
+		matrix->hosts[host].round = round;
+		matrix->hosts[host].finding =
+			troubles[host].only_dead ? FM_FINDING_DEAD : FM_FINDING_SLOW;
+	}
+	free(troubles);
+	return worst > everyone;
+}
+
+void fm_matrix_judge(struct fm_matrix *matrix)
+{
+	uint32_t round = 1;
+
+	matrix->plainest = find_plainest(matrix);
+	for (enum fm_metric metric = 0; metric < FM_METRIC_COUNT; metric++) {
+		matrix->median[metric] = fleet_median(matrix, metric);
+		matrix->limit[metric] = matrix->asked[metric] > 0
+						? matrix->asked[metric]
+						: matrix->median[metric] * tolerated[metric];
+	}
+	for (size_t i = 0; i < fm_matrix_index(matrix, matrix->size, 0, 0); i++)
+		matrix->probes[i].finding = judge_probe(matrix, &matrix->probes[i],
+							(enum fm_metric)(i % FM_METRIC_COUNT));
+	for (struct fm_matrix_host *host = matrix->hosts; host < matrix->hosts + matrix->size;
+	     host++)
+		*host = (struct fm_matrix_host){host->lost,
+						host->lost ? FM_FINDING_DEAD : FM_FINDING_OK, 0};
+	while (blame_worst_hosts(matrix, round))
+		round++;
+}
+
+bool fm_matrix_blames_link(const struct fm_matrix *matrix, uint32_t from, uint32_t to,
+			   enum fm_metric *metric)
+{
+	enum fm_finding latency = fm_matrix_probe(matrix, from, to, FM_METRIC_LATENCY)->finding;
+	enum fm_finding there = fm_matrix_probe(matrix, from, to, FM_METRIC_BANDWIDTH)->finding;
+	enum fm_finding back = fm_matrix_probe(matrix, to, from, FM_METRIC_BANDWIDTH)->finding;
+
+	if (matrix->hosts[from].finding != FM_FINDING_OK ||
+	    matrix->hosts[to].finding != FM_FINDING_OK)
+		return false;
+	/* A round trip crosses both directions, so the way back may be what slows it. */
+	if (latency == FM_FINDING_SLOW && there == FM_FINDING_OK && back > FM_FINDING_OK)
+		return false;
+	*metric = latency == FM_FINDING_DEAD || latency > there ? FM_METRIC_LATENCY
+								: FM_METRIC_BANDWIDTH;
+	return FM_MAX(latency, there) > FM_FINDING_OK;
+}

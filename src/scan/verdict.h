@@ -1,0 +1,87 @@
+/* Who is to blame, given what was measured between all pairs. Pure. */
+#ifndef FABMARK_SCAN_VERDICT_H
+#define FABMARK_SCAN_VERDICT_H
+
+#include "fabmark/base.h"
+
+enum fm_metric {
+	FM_METRIC_LATENCY,   /* The median, in nanoseconds. */
+	FM_METRIC_BANDWIDTH, /* Bytes a second. */
+	FM_METRIC_COUNT,
+};
+
+enum fm_probe_state {
+	FM_PROBE_UNTRIED,
+	FM_PROBE_MEASURED,
+	FM_PROBE_FAILED,
+	FM_PROBE_REFUSED, /* A fault only if other pairs could be measured. */
+};
+
+enum fm_finding { FM_FINDING_NONE, FM_FINDING_OK, FM_FINDING_SLOW, FM_FINDING_DEAD };
+
+/* What makes a pair unlike the rest. Only the plainest kind in a matrix is held to a median. */
+enum { FM_PAIR_CROWDED = 1, FM_PAIR_ON_ONE_HOST = 2 };
+
+struct fm_probe {
+	enum fm_probe_state state;
+	double value;
+	unsigned oddities;
+	enum fm_finding finding; /* Set by fm_matrix_judge. */
+};
+
+struct fm_matrix_host {
+	bool lost;
+
+	/* The rest is set by fm_matrix_judge. */
+	enum fm_finding finding;
+	uint32_t round; /* In which it was blamed, from 1; hosts of earlier rounds are not its
+			   peers. */
+};
+
+struct fm_matrix {
+	uint32_t size;
+	struct fm_probe *probes;
+	struct fm_matrix_host *hosts;
+	double asked[FM_METRIC_COUNT]; /* The user's limits; 0 to go by the median. */
+
+	/* Set by fm_matrix_judge; NAN where nothing was measured. */
+	double median[FM_METRIC_COUNT], limit[FM_METRIC_COUNT];
+	unsigned plainest;
+};
+
+void fm_matrix_init(struct fm_matrix *matrix, uint32_t size);
+void fm_matrix_free(struct fm_matrix *matrix);
+
+static inline size_t fm_matrix_index(const struct fm_matrix *matrix, uint32_t from, uint32_t to,
+				     enum fm_metric metric)
+{
+	return ((size_t)from * matrix->size + to) * FM_METRIC_COUNT + metric;
+}
+
+static inline struct fm_probe *fm_matrix_probe(const struct fm_matrix *matrix, uint32_t from,
+					       uint32_t to, enum fm_metric metric)
+{
+	return &matrix->probes[fm_matrix_index(matrix, from, to, metric)];
+}
+
+static inline bool fm_metric_is_better(enum fm_metric metric, double a, double b)
+{
+	return metric == FM_METRIC_LATENCY ? a < b : a > b;
+}
+
+/* The middle value, or the better of the middle two; NAN of none. Sorts the values. */
+double fm_metric_median(enum fm_metric metric, double *values, size_t count);
+
+void fm_matrix_judge(struct fm_matrix *matrix);
+
+/* The worst finding of a pair, in either direction. */
+enum fm_finding fm_matrix_pair_finding(const struct fm_matrix *matrix, uint32_t a, uint32_t b);
+
+/* Whether a host's links to a peer count for or against it. */
+bool fm_matrix_is_witness(const struct fm_matrix *matrix, uint32_t host, uint32_t peer);
+
+/* Whether a link is bad with no bad host to explain it, and in which metric. */
+bool fm_matrix_blames_link(const struct fm_matrix *matrix, uint32_t from, uint32_t to,
+			   enum fm_metric *metric);
+
+#endif

@@ -1,0 +1,72 @@
+"""The scan on hosts whose faults are known, because the tests made them."""
+from contextlib import contextmanager
+
+import harness
+from namespaces import Network
+from servers import Server, serving
+
+LINE_RATE, THROTTLED = "400mbit", "80mbit"
+BRIEF = "-p tcp -s 16KiB -t 16 -D 80ms -w 20ms"
+
+
+@contextmanager
+def cluster(count):
+    """Hosts, each with a server on a shaped link."""
+    with Network(count) as hosts:
+        with serving(Server(listen=host.address, port=7000, prefix=host.prefix) for host in hosts):
+            for host in hosts:
+                host.shape(LINE_RATE)
+            yield hosts
+
+
+def scan(hosts, *args, status):
+    names = ",".join(f"{host.address}:7000" for host in hosts)
+    return harness.result("scan --hosts", names, BRIEF, *args, prefix=hosts[0].prefix, status=status,
+                          timeout=300)
+
+
+def culprits(result):
+    verdict = result["verdict"]
+    return ({(host["agent"], host["finding"], host["rail"]) for host in verdict["bad_hosts"]},
+            {(link["from"], link["to"], link["finding"]) for link in verdict["bad_links"]})
+
+
+def test_a_healthy_cluster_blames_nobody():
+    with cluster(8) as hosts:
+        result = scan(hosts, status=0)
+    assert culprits(result) == (set(), set())
+    assert [row["finding"] for row in result["results"]] == ["ok"] * (2 * 8 * 7)
+
+
+def test_a_slow_host_a_slow_link_and_a_dead_host_are_told_apart():
+    with cluster(8) as hosts:
+        hosts[2].shape(THROTTLED)
+        hosts[4].shape(THROTTLED, to=hosts[1])
+        hosts[6].cut_off()
+        result = scan(hosts, "--timeout 3s", status=3)
+    assert culprits(result) == ({(2, "slow", None), (6, "dead", None)}, {(4, 1, "slow")})
+    for row in result["results"]:
+        assert row["status"] == ("skipped" if 6 in (row["from"], row["to"]) else "ok")
+        if (row["name"], row["from"], row["to"]) == ("bandwidth", 4, 1):
+            assert row["remeasured"]
+
+
+def test_a_pair_that_drops_data_is_a_dead_link():
+    with cluster(3) as hosts:
+        hosts[1].filter(f"ip saddr {hosts[2].address} drop")
+        result = scan(hosts, "--timeout 2s", status=3)
+    assert culprits(result) == (set(), {(1, 2, "dead"), (2, 1, "dead")})
+
+
+def test_all_devices_finds_a_fault_on_the_second_card():
+    with Network(3) as hosts:
+        for number, host in enumerate(hosts, 1):
+            host.run("ip -batch -", "link add link eth0 name second up type macvlan\n"
+                                    f"address add 10.78.0.{number}/24 dev second\n")
+            host.run("tee /proc/sys/net/ipv4/conf/all/arp_ignore", "1")
+            host.shape(LINE_RATE)
+        hosts[1].run(f"tc qdisc add dev second root tbf rate {THROTTLED} burst 64kb latency 50ms")
+        with serving(Server(listen=host.address, port=7000, prefix=host.prefix) for host in hosts):
+            result = scan(hosts, "--all-devices", status=3)
+    assert culprits(result) == ({(1, "slow", "second")}, set())
+    assert {(row["rail"], row["device"]) for row in result["results"]} == {("eth0", "eth0"), ("second", "second")}

@@ -1,0 +1,37 @@
+"""Bandwidth against an independent instrument, on a link whose rate is known."""
+import json
+
+import pytest
+
+import harness
+from namespaces import Network, require
+from processes import Background, wait_for
+from servers import server_on
+
+SECONDS = 3
+TRIES = 3
+
+
+def iperf3_bits_per_second(client, server):
+    listen = [*server.prefix, "iperf3", "--server", "--one-off", "--bind", server.address]
+    with Background(listen):
+        wait_for(lambda: server.run("ss --no-header --listening --tcp sport 5201"), "iperf3 to listen")
+        report = client.run(f"iperf3 --json --client {server.address} --time {SECONDS}")
+    return json.loads(report)["end"]["sum_received"]["bits_per_second"]
+
+
+def test_a_shaped_link_reads_within_two_percent_of_iperf3():
+    require("iperf3", "ss")
+    ours = theirs = 0
+    with Network(2) as (client, host), server_on(host) as server:
+        client.shape("200mbit", burst="256kb")
+        # A busy machine can only lower a reading, so each side's best is compared.
+        for _ in range(TRIES):
+            theirs = max(theirs, iperf3_bits_per_second(client, host))
+            row = harness.row("bandwidth", server.host, f"-p tcp -D {SECONDS}s", prefix=client.prefix)
+            ours = max(ours, 8 * row["bytes_per_second"])
+            if ours == pytest.approx(theirs, rel=0.02):
+                break
+    print(f"fabmark {ours / 1e6:.2f} Mb/s, iperf3 {theirs / 1e6:.2f} Mb/s")
+    assert ours == pytest.approx(theirs, rel=0.02)
+    assert ours < 200e6
