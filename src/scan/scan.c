@@ -40,7 +40,8 @@ static bool is_worth_running(struct fm_rail *rail, struct fm_pair pair, unsigned
 	else if (step > 0 && probe_of(rail, pair, 0)->state == FM_PROBE_FAILED)
 		fm_error_set(&why, FM_FAILED, "the pair's first ping-pong did not get through");
 	else if (is_hopeless(rail, worse))
-		fm_error_set(&why, FM_FAILED, "no data passed between %s and any of %d other hosts",
+		fm_error_set(&why, FM_FAILED,
+			     "no data passed between %s and any of %d hosts that work",
 			     fm_session_name(rail->session, worse), ENOUGH_PAIRS);
 	else
 		return true;
@@ -54,7 +55,8 @@ static void record_first_contact(struct fm_rail *rail, struct fm_pair pair)
 	const uint32_t hosts[] = {pair.a, pair.b};
 
 	for (size_t i = 0; i < FM_COUNT(hosts); i++) {
-		rail->records[hosts[i]].failures += state == FM_PROBE_FAILED;
+		rail->records[hosts[i]].failures +=
+			state == FM_PROBE_FAILED && rail->records[hosts[1 - i]].answered;
 		rail->records[hosts[i]].answered |= state == FM_PROBE_MEASURED;
 	}
 }

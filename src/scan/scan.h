@@ -17,8 +17,8 @@ struct fm_scan_case {
 
 /* What has been seen of a host on a rail. */
 struct fm_scan_record {
-	uint32_t failures;  /* Pairs in which no data passed. */
-	bool answered;	    /* In one it did. */
+	uint32_t failures;  /* Peers that work, and with which no data passed. */
+	bool answered;	    /* With some peer it did. */
 	uint32_t confirmed; /* Suspect pairs that were still bad on their own. */
 	bool cleared;	    /* One was not. */
 };
