@@ -24,19 +24,31 @@ static void tick(int signal_number)
 		siglongjmp(call.way_out, 1);
 }
 
-int fm_guard_arm(struct fm_guard *guard, uint64_t limit_ns, struct fm_error *error)
+static void unblock_ticks(void)
 {
-	/* With SA_NODEFER, leaving the handler needs no system call to save and restore a mask. */
-	struct sigaction action = {.sa_handler = tick, .sa_flags = SA_RESTART | SA_NODEFER};
-	struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMIN};
-	uint64_t tick_ns = FM_MAX(limit_ns / TICKS, FM_MILLISECOND);
-	struct timespec period = {(time_t)(tick_ns / FM_SECOND), (long)(tick_ns % FM_SECOND)};
 	sigset_t ours;
 
-	event._sigev_un._tid = gettid();
 	sigemptyset(&ours);
 	sigaddset(&ours, SIGRTMIN);
 	pthread_sigmask(SIG_UNBLOCK, &ours, NULL);
+}
+
+/* Saving the mask would cost a system call in every guarded call, so it is put right here. */
+static ssize_t wedged(void)
+{
+	unblock_ticks();
+	return FM_WEDGED;
+}
+
+int fm_guard_arm(struct fm_guard *guard, uint64_t limit_ns, struct fm_error *error)
+{
+	struct sigaction action = {.sa_handler = tick, .sa_flags = SA_RESTART};
+	struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMIN};
+	uint64_t tick_ns = FM_MAX(limit_ns / TICKS, FM_MILLISECOND);
+	struct timespec period = {(time_t)(tick_ns / FM_SECOND), (long)(tick_ns % FM_SECOND)};
+
+	event._sigev_un._tid = gettid();
+	unblock_ticks();
 	guard->armed = sigaction(SIGRTMIN, &action, NULL) == 0 &&
 		       timer_create(CLOCK_MONOTONIC, &event, &guard->timer) == 0;
 	if (!guard->armed ||
@@ -56,7 +68,7 @@ void fm_guard_disarm(struct fm_guard *guard)
 ssize_t fm_guarded_post(const struct fm_transfer *transfer, void *buffer, void *context)
 {
 	if (sigsetjmp(call.way_out, 0))
-		return FM_WEDGED;
+		return wedged();
 	call.ticks_left = TICKS;
 
 	ssize_t result = fm_post(transfer, buffer, context);
@@ -69,7 +81,7 @@ ssize_t fm_guarded_poll(const struct fm_cq_reader *reader, struct fm_completion 
 			size_t count)
 {
 	if (sigsetjmp(call.way_out, 0))
-		return FM_WEDGED;
+		return wedged();
 	call.ticks_left = TICKS;
 
 	ssize_t result = fm_cq_poll(reader, completions, count);
