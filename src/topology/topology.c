@@ -18,9 +18,12 @@ struct fm_topology {
 	int memory_node;	  /* The only node of such a policy, or FM_UNKNOWN. */
 };
 
-/* These wake GPUs, call on X servers or visit every CPU, and tell us nothing that we use. */
+/*
+ * These wake GPUs, call on X servers, load the names of all PCI devices or visit every CPU. The
+ * "linux" component finds all that we use, the PCI tree included.
+ */
 static const char *const needless_components[] = {
-	"cuda", "gl", "levelzero", "nvml", "opencl", "rsmi", "x86",
+	"cuda", "gl", "levelzero", "nvml", "opencl", "pci", "rsmi", "x86",
 };
 
 static int read_hwloc(hwloc_topology_t hwloc, const char *xml_path)

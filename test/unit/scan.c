@@ -16,7 +16,7 @@ START_TEST(rounds_hold_each_pair_once_and_no_host_twice)
 {
 	enum { MOST = 33 };
 	uint32_t hosts = (uint32_t)_i, met[MOST][MOST] = {{0}};
-	struct fm_pair pairs[MOST / 2];
+	struct fm_pair pairs[MOST / 2] = {{0}};
 
 	ck_assert_uint_le(fm_round_count(hosts), hosts);
 	for (uint32_t round = 0; round < fm_round_count(hosts); round++) {
