@@ -8,7 +8,7 @@ const struct fm_profile fm_profile_generic = {
 	.medium = FM_MEDIUM_RDMA,
 	.preference = FM_PREFER_LAST,
 	/* To respect a size that means nothing is harmless; to overrun a real queue is not. */
-	.traits = FM_TRAIT_QUEUES,
+	.traits = FM_TRAIT_QUEUES | FM_TRAIT_LEVELS_IF_ACCEPTED,
 	.absence = "found no device that it can use",
 	.advice =
 		{

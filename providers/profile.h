@@ -34,10 +34,13 @@ enum fm_trait {
 	/* Only the provider's own thread wakes a sleeper. */
 	FM_TRAIT_EVENTS_NEED_THREAD = 1 << 12,
 
+	/* It honours the completion levels if fi_getinfo accepts them. */
+	FM_TRAIT_LEVELS_IF_ACCEPTED = 1 << 13,
+
 	/* Refusals that fi_getinfo does not make. */
-	FM_TRAIT_NO_WAIT_FD = 1 << 13,
-	FM_TRAIT_NO_SHARED_RX = 1 << 14,
-	FM_TRAIT_NO_LARGER_INJECT = 1 << 15, /* Than the default. */
+	FM_TRAIT_NO_WAIT_FD = 1 << 14,
+	FM_TRAIT_NO_SHARED_RX = 1 << 15,
+	FM_TRAIT_NO_LARGER_INJECT = 1 << 16, /* Than the default. */
 
 	FM_TRAIT_QUEUES = FM_TRAIT_TX_QUEUE | FM_TRAIT_RX_QUEUE | FM_TRAIT_CQ,
 	FM_TRAIT_LEVELS = FM_TRAIT_WRITE_LEVELS | FM_TRAIT_SEND_LEVELS,

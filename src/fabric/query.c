@@ -302,6 +302,22 @@ static int negotiate(struct query *query, struct fm_error *error)
 	return 0;
 }
 
+/* Only a question: as a default, the level would slow every transfer. */
+static bool accepts_levels(const struct fm_bargain *bargain)
+{
+	struct fi_info *hints = fm_info_copy(bargain->hints);
+
+	hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
+
+	struct fi_info *info = fm_info_for(bargain->offer, hints);
+	bool accepted = info && (info->tx_attr->op_flags & FI_DELIVERY_COMPLETE) &&
+			bargain->offer->endpoint != FM_ENDPOINT_DGRAM;
+
+	fi_freeinfo(info);
+	fi_freeinfo(hints);
+	return accepted;
+}
+
 /* What providers read when objects are opened, but do not all copy from the hints. */
 static void complete_info(const struct query *query, struct fi_info *info)
 {
@@ -336,6 +352,8 @@ int fm_query(const struct fm_offer *offer, const struct fm_needs *needs, struct 
 	if (status == 0) {
 		complete_info(&query, query.bargain.info);
 		*grant = fm_grant_for(&subject, needs, query.bargain.info);
+		if ((query.traits & FM_TRAIT_LEVELS_IF_ACCEPTED) && accepts_levels(&query.bargain))
+			grant->write_levels = grant->send_levels = true;
 		*info = query.bargain.info;
 	} else {
 		fi_freeinfo(query.bargain.info);

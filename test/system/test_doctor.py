@@ -1,10 +1,11 @@
 """`fabmark doctor`. The checks that read /sys are provoked in test/unit/doctor.c."""
 import socket
 
-from harness import BUILD, SOURCE, run, strict_json
+import plugins
+from harness import SOURCE, run, strict_json
 from servers import Server
 
-BROKEN = {"FI_PROVIDER_PATH": str(BUILD / "test/doubles/broken"), "BROKEN_DOUBLE": "crash"}
+BROKEN = {**plugins.load("broken"), "BROKEN_DOUBLE": "crash"}
 
 
 def checks(*args, **options):

@@ -75,3 +75,12 @@ void fm_fake_rdma_device(const char *name, const char *link_layer, const char *s
 		fm_fake_file(path, files[i][1]);
 	}
 }
+
+void fm_test_load_double(const char *name)
+{
+	const char *build = getenv("FABMARK_BUILD");
+	char *folder = fm_format("%s/test/doubles/%s", build ? build : ".", name);
+
+	setenv("FI_PROVIDER_PATH", folder, true);
+	free(folder);
+}

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "fabric/inventory.h"
+#include "fake_root.h"
 #include "unit.h"
 
 static struct fm_offer offer_of(const char *stack, enum fm_endpoint_type endpoint)
@@ -199,6 +200,30 @@ START_TEST(a_refusal_names_the_need_and_a_way_out)
 }
 END_TEST
 
+START_TEST(an_unknown_provider_is_asked_about_levels)
+{
+	fm_test_load_double("strict");
+
+	struct fm_grant grant = granted("strict", FM_ENDPOINT_RDM, (struct fm_needs){0});
+
+	ck_assert(grant.write_levels && grant.send_levels && !grant.completes_on_arrival);
+}
+
+START_TEST(usnic_shares_its_ring_between_entries_and_segments)
+{
+	fm_test_load_double("usnic");
+
+	struct fm_needs needs = {.tx = {99999}, .rx = {16}};
+	struct fm_grant grant = granted("usnic", FM_ENDPOINT_DGRAM, needs);
+
+	ck_assert(grant.tx.granted == 4095 && grant.rx.granted == 16 && grant.iov.granted == 1);
+	ck_assert(grant.tx_prefix == 64 && grant.rx_prefix == 64 && grant.max_message == 1472);
+	needs.iov.requested = 20;
+	grant = granted("usnic", FM_ENDPOINT_DGRAM, needs);
+	ck_assert(grant.tx.granted == 4095 / 8 && grant.iov.granted == 8);
+	ck_assert_uint_eq(offer_of("usnic", FM_ENDPOINT_DGRAM).link_speed, 40000000000);
+}
+
 START_TEST(an_operation_is_granted_exactly_where_it_is_offered)
 {
 	static const char *const providers[] = {"shm", "tcp", "net", "udp", "sockets"};
@@ -233,5 +258,7 @@ FM_SUITE(query)
 	tcase_add_test(tests, optional_features_reach_the_info);
 	tcase_add_test(tests, promises_depend_on_the_needs);
 	tcase_add_test(tests, a_refusal_names_the_need_and_a_way_out);
+	tcase_add_test(tests, an_unknown_provider_is_asked_about_levels);
+	tcase_add_test(tests, usnic_shares_its_ring_between_entries_and_segments);
 	tcase_add_test(tests, an_operation_is_granted_exactly_where_it_is_offered);
 }

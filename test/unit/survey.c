@@ -3,6 +3,7 @@
 
 #include "fabmark/clock.h"
 #include "fabmark/offer.h"
+#include "fake_root.h"
 #include "unit.h"
 
 static const struct fm_offer sample = {
@@ -85,14 +86,12 @@ static void count_beat(void *count)
 static int survey_beside(const char *failure, struct fm_offers *offers, int *beats,
 			 struct fm_error *error)
 {
-	const char *build = getenv("FABMARK_BUILD");
-	char *folder = fm_format("%s/test/doubles/broken", build ? build : ".");
 	struct fm_survey_watch watch = {2 * FM_SECOND, count_beat, beats};
 	struct fm_topology *topology = NULL;
 
-	setenv("FI_PROVIDER_PATH", folder, true);
+	fm_test_load_double("broken");
 	setenv("BROKEN_DOUBLE", failure, true);
-	free(folder);
+
 	ck_assert_int_eq(fm_topology_load(NULL, &topology, error), 0);
 
 	int status = fm_survey_watched(topology, &watch, offers, error);
