@@ -4,11 +4,10 @@
 
 #include "providers/profile.h"
 
-/* Such a domain stands for a device that the provider will pick, which could not be recorded. */
+/* That domain stands for a device that the provider will pick, which could not be recorded. */
 static bool ignores(const struct fi_info *info)
 {
-	return info->domain_attr->name &&
-	       strncmp(info->domain_attr->name, "autoselect", strlen("autoselect")) == 0;
+	return info->domain_attr->name && strcmp(info->domain_attr->name, "autoselect_one") == 0;
 }
 
 static void prepare_process(const char *root)
@@ -23,7 +22,7 @@ const struct fm_profile fm_profile_psm3 = {
 	.medium = FM_MEDIUM_RDMA,
 	/* It also matches any Ethernet card, over TCP, so that it is here says little. */
 	.preference = FM_PREFER_OTHER,
-	.traits = FM_TRAIT_SELECTIVE | FM_TRAIT_WRITE_LEVELS,
+	.traits = FM_TRAIT_SELECTIVE | FM_TRAIT_WRITE_LEVELS | FM_TRAIT_EVENTS_NEED_THREAD,
 	.ignores = ignores,
 	.absence = "found no card with an address that PSM3_NIC and PSM3_HAL allow",
 	.advice =
