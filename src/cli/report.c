@@ -31,6 +31,9 @@ static int load_all(const struct fm_options *options, json_t *files, struct fm_e
 		return fm_fail(
 			error, FM_BAD_INPUT,
 			"report takes saved results: fabmark report RESULT.json... [-O FILE]");
+	if (options->json && options->operand_count > 1)
+		return fm_fail(error, FM_BAD_INPUT,
+			       "--json holds one result; --csv and -O take several");
 	for (size_t i = 0; i < options->operand_count; i++) {
 		json_t *result;
 
@@ -49,6 +52,9 @@ static int publish(const struct fm_options *options, const json_t *files, struct
 {
 	int failed = options->csv ? fm_output_write(options->csv, render_csv, files, error) : 0;
 
+	if (options->json)
+		failed |= fm_output_write(options->json, fm_render_json, fm_at(files, "0.result"),
+					  error);
 	if (options->output)
 		failed |= fm_output_write(options->output, fm_render_html, files, error);
 	else if (!fm_output_takes_stdout(options))

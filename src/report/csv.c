@@ -47,6 +47,7 @@ static const char *const columns[] = {
 	"cpu.cores",
 	"cpu.ns_per_op",
 	"fairness",
+	"latency_fairness",
 	"idle_intervals",
 	"start_skew_ns",
 	"verified_bytes",

@@ -46,7 +46,6 @@ static bool same(const json_t *old, const json_t *new)
 	return old == new || json_equal(old, new);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DEPTH
 static void compare(const struct search *search, const char *what, const json_t *old,
 		    const json_t *new, int depth)
 {

@@ -86,7 +86,7 @@ static int locate(const char *path, struct target *target)
 		else if (is_open_as(&target->status, stderr))
 			target->stream = stderr;
 	}
-	if (target->exists && !target->stream && access(path, W_OK) != 0)
+	if (target->exists && !target->stream && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
 		return errno;
 	fm_copy(target->path, PATH_MAX, path);
 	if (!is_replaced(target))

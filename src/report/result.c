@@ -43,7 +43,7 @@ static void write_compact(FILE *out, const json_t *json)
 }
 
 /* Indents the outer levels only: a line to every number would triple the size of a large result. */
-static void write_outline(FILE *out, const json_t *json, int depth) // NOLINT(misc-no-recursion)
+static void write_outline(FILE *out, const json_t *json, int depth)
 {
 	bool is_object = json_is_object(json);
 
@@ -124,9 +124,11 @@ static int explain(const struct source *source, const json_error_t *cause, struc
 			       "goes on after its JSON document, at line %d; give one result, as "
 			       "--json writes it",
 			       cause->line);
-	/* A cut inside a word or a number reads as a bad token at the very end. */
+	/* A cut inside a word, a number or a character reads as a fault at the very end. */
+	size_t unread = source->bytes - (size_t)cause->position;
+
 	if (code == json_error_premature_end_of_input ||
-	    (source->start[0] == '{' && (size_t)cause->position == source->bytes))
+	    (source->start[0] == '{' && unread <= (code == json_error_invalid_utf8 ? 3U : 0U)))
 		return fm_fail(error, FM_BAD_INPUT,
 			       "is truncated: the JSON ends early, at line %d; copy the file again",
 			       cause->line);

@@ -62,6 +62,10 @@ static const struct condition {
 } conditions[] = {
 	{"device", "device ", "", ANY},
 	{"details.members", "", " members", TABLE},
+	{"details.put_bytes", "puts of ", " B", TABLE},
+	{"details.predicates", "predicates ", "", TABLE},
+	{"details.slots", "slots ", "", TABLE},
+	{"details.senders", "senders ", "", TABLE},
 	{"details.transport", "carried by ", "", TABLE},
 	{"pattern", "pattern ", "", TRAFFIC},
 	{"depth", "depth ", "", STREAM},

@@ -26,42 +26,46 @@ static const struct {
 };
 
 struct comparison {
-	json_t *stacks; /* By stack, its rows by their names. */
-	const json_t *baseline;
-	struct fm_phrase baseline_name;
-	const json_t *largest[TEST_COUNT]; /* The row with the size that was asked for. */
+	json_t *lines; /* By key, the line's rows by their names. */
+	/* Sizes were asked for: each has its own line, and one stream gives rate and bandwidth. */
+	bool by_size;
+	struct fm_phrase baseline;
+	const json_t *largest[TEST_COUNT]; /* A row with the size that was asked for. */
 	bool used[MARK_COUNT];
 };
+
+static struct fm_phrase key_of(const struct comparison *all, const char *stack, const json_t *row)
+{
+	return fm_phrase("%s %s", stack,
+			 all->by_size ? fm_show_at(FM_UNIT_SIZE, row, "size").text : "");
+}
 
 /* Gives false if some row has no cell of its own in the table. */
 static bool gather(const json_t *result, struct comparison *all)
 {
-	bool fits = true;
-
-	*all = (struct comparison){.stacks = json_object()};
+	*all = (struct comparison){json_object(), true,
+				   .baseline = fm_stack_of(fm_at(result, "baseline"))};
+	FM_EACH(row, fm_at(result, "results"))
+		all->by_size &= !fm_text_is(row, "name", tests[RATE].name);
 	FM_EACH(row, fm_at(result, "results")) {
-		struct fm_phrase name = fm_stack_of(row);
+		struct fm_phrase key = key_of(all, fm_stack_of(row).text, row);
 		size_t test = 0;
 
 		while (test < TEST_COUNT && !fm_text_is(row, "name", tests[test].name))
 			test++;
-		if (!json_object_get(all->stacks, name.text))
-			json_object_set_new_nocheck(all->stacks, name.text, json_object());
+		if (!json_object_get(all->lines, key.text))
+			json_object_set_new_nocheck(all->lines, key.text, json_object());
 
-		json_t *stack = json_object_get(all->stacks, name.text);
+		json_t *line = json_object_get(all->lines, key.text);
 
-		if (test == TEST_COUNT || fm_at(stack, tests[test].name)) {
-			fits = false;
-			break;
-		}
-		json_object_set(stack, tests[test].name, (json_t *)row);
-		if (!(fm_number_at(row, "size") <= fm_number_at(all->largest[test], "size")) &&
-		    fm_at(row, "size"))
+		if (test == TEST_COUNT || fm_at(line, tests[test].name))
+			return false;
+		json_object_set(line, tests[test].name, (json_t *)row);
+		if (fm_row_ok(row) &&
+		    !(fm_number_at(row, "size") <= fm_number_at(all->largest[test], "size")))
 			all->largest[test] = row;
 	}
-	all->baseline_name = fm_stack_of(fm_at(result, "baseline"));
-	all->baseline = json_object_get(all->stacks, all->baseline_name.text);
-	return fits;
+	return true;
 }
 
 static bool suits(const json_t *result)
@@ -73,8 +77,19 @@ static bool suits(const json_t *result)
 
 	bool fits = gather(result, &all);
 
-	json_decref(all.stacks);
+	json_decref(all.lines);
 	return fits;
+}
+
+static const json_t *row_of(const struct comparison *all, const json_t *line, enum test test)
+{
+	return fm_at(line, tests[all->by_size && test == RATE ? BANDWIDTH : test].name);
+}
+
+static const json_t *baseline_for(const struct comparison *all, const json_t *row, enum test test)
+{
+	return row_of(all, json_object_get(all->lines, key_of(all, all->baseline.text, row).text),
+		      test);
 }
 
 static bool has_notice(const json_t *row, const char *code)
@@ -91,137 +106,141 @@ static const char *mark_if(struct comparison *all, enum mark mark, bool applies)
 	return applies ? marks[mark].sign : "";
 }
 
-static bool is_smaller(const struct comparison *all, const json_t *row, enum test test)
-{
-	return fm_number_at(row, "size") < fm_number_at(all->largest[test], "size") ||
-	       has_notice(row, "smaller-size");
-}
-
 static double ratio_to_baseline(const struct comparison *all, const json_t *row, enum test test)
 {
 	const struct fm_metric *metric = &fm_metrics[tests[test].metric];
-	const json_t *base = fm_at(all->baseline, tests[test].name);
+	const json_t *base = baseline_for(all, row, test);
 
 	if (!fm_row_ok(row) || !fm_row_ok(base))
 		return NAN;
 	return fm_metric_value(metric, row) / fm_metric_value(metric, base);
 }
 
-static void add_figure(struct fm_table *table, struct comparison *all, const json_t *stack,
+static void add_figure(struct fm_table *table, struct comparison *all, const json_t *line,
 		       enum test test, enum fm_metric_id id)
 {
-	const json_t *row = fm_at(stack, tests[test].name);
+	const json_t *row = row_of(all, line, test);
 	struct fm_phrase cell = fm_phrase("%s", fm_text_at(row, "status"));
+	bool smaller = has_notice(row, "smaller-size") ||
+		       (!all->by_size &&
+			fm_number_at(row, "size") < fm_number_at(all->largest[test], "size"));
 
 	if (fm_row_ok(row))
 		cell = fm_phrase("%s%s", fm_show_metric(&fm_metrics[id], row).text,
-				 mark_if(all, SMALLER, is_smaller(all, row, test)));
+				 mark_if(all, SMALLER, smaller));
 	fm_table_cell(table, fm_metrics[id].name, FM_COLUMN_NUMBER, cell.text);
 }
 
-static void add_stack(struct fm_table *table, struct comparison *all, const char *name,
-		      const json_t *stack)
+static void add_names(struct fm_table *table, struct comparison *all, const json_t *row,
+		      bool other_link)
 {
-	const json_t *rate = fm_at(stack, tests[RATE].name);
-	const json_t *first = NULL;
+	struct fm_phrase stack = fm_stack_of(row);
+
+	mark_if(all, LAYERED, strchr(stack.text, '+'));
+	fm_table_cell(table, "provider", FM_COLUMN_KEY,
+		      fm_phrase("%s%s", stack.text,
+				mark_if(all, UNRELIABLE, fm_text_is(row, "endpoint", "dgram")))
+			      .text);
+	if (all->by_size)
+		fm_table_cell(table, "size", FM_COLUMN_KEY_NUMBER,
+			      fm_show_at(FM_UNIT_SIZE, row, "size").text);
+	fm_table_cell(
+		table, "device", FM_COLUMN_TEXT,
+		fm_phrase("%s%s", fm_text_at(row, "device"), mark_if(all, OTHER_LINK, other_link))
+			.text);
+}
+
+static void add_line(struct fm_table *table, struct comparison *all, const json_t *line)
+{
+	const json_t *rate = row_of(all, line, RATE);
+	const json_t *tried = NULL;
 	bool other_link = false;
-	bool tried = false;
 	double spread = NAN;
 
 	for (enum test test = 0; test < TEST_COUNT; test++) {
-		const json_t *row = fm_at(stack, tests[test].name);
+		const json_t *row = row_of(all, line, test);
 
-		first = fm_at(first, "device") || !row ? first : row;
-		tried |= row && !fm_text_is(row, "status", "skipped");
+		if (row && !fm_text_is(row, "status", "skipped") && !fm_at(tried, "device"))
+			tried = row;
 		other_link |= has_notice(row, "different-link");
 		if (fm_row_ok(row))
 			spread = fmax(spread, fm_row_spread(row, &fm_metrics[tests[test].metric]));
 	}
 	if (!tried)
 		return;
-	mark_if(all, LAYERED, strchr(name, '+'));
 	fm_table_line(table);
-	fm_table_cell(table, "provider", FM_COLUMN_KEY,
-		      fm_phrase("%s%s", name,
-				mark_if(all, UNRELIABLE, fm_text_is(first, "endpoint", "dgram")))
-			      .text);
-	fm_table_cell(
-		table, "device", FM_COLUMN_TEXT,
-		fm_phrase("%s%s", fm_text_at(first, "device"), mark_if(all, OTHER_LINK, other_link))
-			.text);
-	add_figure(table, all, stack, LATENCY, FM_METRIC_P50);
-	add_figure(table, all, stack, LATENCY, FM_METRIC_P99);
-	add_figure(table, all, stack, RATE, FM_METRIC_RATE);
-	add_figure(table, all, stack, BANDWIDTH, FM_METRIC_BANDWIDTH);
+	add_names(table, all, tried, other_link);
+	add_figure(table, all, line, LATENCY, FM_METRIC_P50);
+	add_figure(table, all, line, LATENCY, FM_METRIC_P99);
+	add_figure(table, all, line, RATE, FM_METRIC_RATE);
+	add_figure(table, all, line, BANDWIDTH, FM_METRIC_BANDWIDTH);
 	fm_table_figure(table, "CPU/msg", FM_UNIT_NS,
 			fm_row_ok(rate) ? fm_number_at(rate, "cpu.ns_per_op") : NAN);
 	fm_table_figure(table, "spread", FM_UNIT_PERCENT, spread);
 	for (enum test test = 0; test < TEST_COUNT; test++)
-		fm_table_figure(table, tests[test].ratio_header, FM_UNIT_RATIO,
-				ratio_to_baseline(all, fm_at(stack, tests[test].name), test));
+		if (!all->by_size || test != RATE)
+			fm_table_figure(table, tests[test].ratio_header, FM_UNIT_RATIO,
+					ratio_to_baseline(all, row_of(all, line, test), test));
 }
 
-static struct fm_phrase describe_work(const json_t *row)
+static struct fm_phrase describe_work(const struct comparison *all, const json_t *row)
 {
-	struct fm_phrase work = fm_phrase("%s %s", fm_show_at(FM_UNIT_SIZE, row, "size").text,
-					  fm_text_at(row, "op"));
+	struct fm_phrase work = {""};
 
-	if (!fm_text_is(row, "pattern", "pingpong") && fm_at(row, "depth"))
-		work = fm_phrase("%s at depth %s", work.text,
-				 fm_show_at(FM_UNIT_COUNT, row, "depth").text);
+	fm_phrase_add(&work, "", all->by_size ? "" : fm_show_at(FM_UNIT_SIZE, row, "size").text);
+	fm_phrase_add(&work, " ", fm_text_at(row, "op"));
+	if (!fm_text_is(row, "pattern", "pingpong")) {
+		fm_phrase_add(&work, ", depth ", fm_show_at(FM_UNIT_COUNT, row, "depth").text);
+		work = fm_phrase("%s, %s window", work.text, fm_text_at(row, "window"));
+	}
 	return work;
 }
 
 static void write_legend(struct fm_page *page, const struct comparison *all)
 {
-	const json_t *rows[TEST_COUNT];
+	const json_t *const *rows = all->largest;
+	size_t repeats = fm_count_at(rows[LATENCY], "repeats");
 
-	for (enum test test = 0; test < TEST_COUNT; test++) {
-		rows[test] = fm_at(all->baseline, tests[test].name);
-		if (!fm_row_ok(rows[test]) || is_smaller(all, rows[test], test))
-			rows[test] = all->largest[test];
-	}
 	if (rows[LATENCY])
-		fm_page_text(page, "p50, p99: %s, %s.", describe_work(rows[LATENCY]).text,
-			     *fm_row_timed(rows[LATENCY]) ? fm_row_timed(rows[LATENCY])
-							  : "ping-pong");
+		fm_page_text(page, "p50, p99:  %s, timed as %s",
+			     describe_work(all, rows[LATENCY]).text, fm_row_timed(rows[LATENCY]));
 	if (rows[RATE])
-		fm_page_text(page,
-			     "rate: %s. CPU/msg: the CPU time of both ends for each of those.",
-			     describe_work(rows[RATE]).text);
+		fm_page_text(page, "rate:      %s", describe_work(all, rows[RATE]).text);
 	if (rows[BANDWIDTH])
+		fm_page_text(page, "bandwidth: %s; what arrived, with 10^9 bytes to a GB",
+			     describe_work(all, rows[BANDWIDTH]).text);
+	if (rows[all->by_size ? BANDWIDTH : RATE])
+		fm_page_text(page,
+			     "CPU/msg:   the CPU time of both ends for one message, at that rate");
+	if (repeats > 1)
 		fm_page_text(
 			page,
-			"bandwidth: %s, %s window, counting what arrived (1 GB is 10^9 bytes).",
-			describe_work(rows[BANDWIDTH]).text, fm_text_at(rows[BANDWIDTH], "window"));
-	if (fm_count_at(rows[LATENCY], "repeats") > 1)
-		fm_page_text(page,
-			     "spread: the range of %zu interleaved repeats over their median, "
-			     "for the least steady of the three.",
-			     fm_count_at(rows[LATENCY], "repeats"));
-	if (all->baseline)
-		fm_page_text(page,
-			     "x: the ratio to the baseline, %s. Lower is better for p50, higher "
-			     "for the others.",
-			     all->baseline_name.text);
+			"spread:    the range of %zu interleaved repeats over their median, for "
+			"the least steady figure",
+			repeats);
+	if (all->baseline.text[0])
+		fm_page_text(
+			page,
+			"x:         the ratio to the baseline, %s; lower is better for p50 only",
+			all->baseline.text);
 	for (enum mark mark = 0; mark < MARK_COUNT; mark++)
 		if (all->used[mark])
-			fm_page_text(page, "%s %s.", marks[mark].sign, marks[mark].meaning);
+			fm_page_text(page, "%s %s", marks[mark].sign, marks[mark].meaning);
 }
 
 static void write_tables(struct fm_page *page, const json_t *result)
 {
 	struct comparison all;
 	struct fm_table table = {0};
-	const char *name;
-	const json_t *stack;
+	const char *key;
+	const json_t *line;
 
 	gather(result, &all);
-	json_object_foreach(all.stacks, name, stack)
-		add_stack(&table, &all, name, stack);
+	json_object_foreach(all.lines, key, line)
+		add_line(&table, &all, line);
 	if (fm_page_table(page, "", &table))
 		write_legend(page, &all);
-	json_decref(all.stacks);
+	json_decref(all.lines);
 }
 
 static void write_finding(struct fm_page *page, const json_t *result)
@@ -233,15 +252,15 @@ static void write_finding(struct fm_page *page, const json_t *result)
 		const struct fm_metric *metric = &fm_metrics[tests[test].metric];
 		json_t *rows = fm_rows_named(result, tests[test].name);
 		const json_t *best = fm_rows_extreme(rows, metric, true);
-		const json_t *base = fm_at(all.baseline, tests[test].name);
+		const json_t *base = baseline_for(&all, best, test);
 		struct fm_text ratio = fm_show(FM_UNIT_RATIO, ratio_to_baseline(&all, best, test));
 		struct fm_phrase against = {""};
 
 		if (ratio.text[0] && best != base)
-			against = fm_phrase(
-				", %s the %s of %s%s", ratio.text,
-				fm_show_metric(metric, base).text, all.baseline_name.text,
-				has_notice(best, "different-link") ? ", on another link" : "");
+			against = fm_phrase(", %s the %s of %s%s", ratio.text,
+					    fm_show_metric(metric, base).text, all.baseline.text,
+					    has_notice(best, "different-link") ? ", on another link"
+									       : "");
 		if (best)
 			fm_page_text(page, "%s%s has the %s: %s at %s%s.", fm_stack_of(best).text,
 				     fm_text_is(best, "endpoint", "dgram") ? " (unreliable)" : "",
@@ -249,7 +268,7 @@ static void write_finding(struct fm_page *page, const json_t *result)
 				     fm_show_at(FM_UNIT_SIZE, best, "size").text, against.text);
 		json_decref(rows);
 	}
-	json_decref(all.stacks);
+	json_decref(all.lines);
 }
 
 const struct fm_view fm_view_compare = {suits, write_finding, write_tables, false};

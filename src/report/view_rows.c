@@ -90,6 +90,14 @@ static void throughput_lines(struct sheet *sheet, const json_t *row)
 		add_breakdown(sheet, row, add_throughput);
 }
 
+static void add_percentiles(struct fm_table *table, const json_t *latency,
+			    const enum fm_metric_id *ids, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		fm_table_cell(table, fm_metrics[ids[i]].name, FM_COLUMN_NUMBER,
+			      fm_show_percentile(&fm_metrics[ids[i]], latency).text);
+}
+
 static void add_times(struct sheet *sheet, const char *part, const json_t *latency)
 {
 	static const enum fm_metric_id shown[] = {FM_METRIC_MIN, FM_METRIC_P50, FM_METRIC_MEAN,
@@ -98,9 +106,7 @@ static void add_times(struct sheet *sheet, const char *part, const json_t *laten
 
 	start_line(sheet, part);
 	fm_table_figure(&sheet->table, "samples", FM_UNIT_COUNT, fm_number_at(latency, "count"));
-	for (size_t i = 0; i < FM_COUNT(shown); i++)
-		fm_table_cell(&sheet->table, fm_metrics[shown[i]].name, FM_COLUMN_NUMBER,
-			      fm_show_percentile(&fm_metrics[shown[i]], latency).text);
+	add_percentiles(&sheet->table, latency, shown, FM_COUNT(shown));
 }
 
 static void add_latency(struct sheet *sheet, const char *part, const json_t *figures)
@@ -117,15 +123,24 @@ static void latency_lines(struct sheet *sheet, const json_t *row)
 		add_times(sheet, "service", fm_at(row, "service"));
 }
 
+static void add_index(struct fm_table *table, const char *header, double index)
+{
+	fm_table_cell(table, header, FM_COLUMN_NUMBER,
+		      isnan(index) ? "" : fm_phrase("%.3f", index).text);
+}
+
 static void incast_lines(struct sheet *sheet, const json_t *row)
 {
-	double fairness = fm_number_at(row, "fairness");
+	static const enum fm_metric_id shown[] = {FM_METRIC_P50, FM_METRIC_P99, FM_METRIC_MAX};
+	const json_t *rounds = fm_at(row, "rounds");
 
-	if (!fm_at(row, "rounds"))
+	if (!rounds)
 		return;
-	add_times(sheet, "", fm_at(row, "rounds"));
-	fm_table_cell(&sheet->table, "fairness", FM_COLUMN_NUMBER,
-		      isnan(fairness) ? "" : fm_phrase("%.3f", fairness).text);
+	start_line(sheet, "");
+	fm_table_figure(&sheet->table, "rounds", FM_UNIT_COUNT, fm_number_at(rounds, "count"));
+	add_percentiles(&sheet->table, rounds, shown, FM_COUNT(shown));
+	add_index(&sheet->table, "fair in bytes", fm_number_at(row, "fairness"));
+	add_index(&sheet->table, "fair in latency", fm_number_at(row, "latency_fairness"));
 }
 
 static void interval_lines(struct sheet *sheet, const json_t *row)

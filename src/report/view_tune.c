@@ -29,6 +29,8 @@ static void write_finding(struct fm_page *page, const json_t *result)
 			     fm_show_at(FM_UNIT_BANDWIDTH, search, "bytes_per_second").text,
 			     fm_count_at(search, "trials"),
 			     fm_show_at(FM_UNIT_RATIO, search, "gain").text);
+		if (json_is_false(fm_at(search, "confirmed")))
+			fm_page_item(page, "measured afresh, no trial beat the defaults");
 		fm_page_item(page, "winning flags: %s",
 			     *fm_text_at(search, "flags") ? fm_text_at(search, "flags")
 							  : "the defaults");

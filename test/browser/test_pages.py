@@ -1,0 +1,116 @@
+"""Opens a report of every kind in headless Chromium, and looks at what it laid out."""
+import json
+import os
+import re
+import shutil
+import subprocess
+import urllib.request
+
+import pytest
+
+import harness
+import made_up
+
+FIXTURES = sorted((harness.SOURCE / "test/fixtures/format1").glob("*.json"))
+CHARTS = {
+    "compare": ["Median latency", "Rate", "Bandwidth", "The tail of latency"],
+    "latency": ["against size", "The tail of latency"],
+    "bandwidth": ["Bandwidth against size"],
+    "tune": ["Rate"],
+    "run": ["Throughput over time", "The tail of latency"],
+    "load": ["against offered load"],
+    "scan": ["Bandwidth of each pair", "Median latency of each pair"],
+    "sst": ["The tail of latency"],
+}
+FAULTS = """
+const faults = [];
+const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 2 &&
+                       Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 4;
+if (document.documentElement.scrollWidth > innerWidth) faults.push("the page scrolls sideways");
+for (const fetched of performance.getEntriesByType("resource")) faults.push("fetched " + fetched.name);
+for (const active of document.querySelectorAll("script, img, iframe, link")) faults.push(active.outerHTML);
+for (const svg of document.querySelectorAll("figure > svg")) {
+    const frame = svg.getBoundingClientRect();
+    const texts = [...svg.querySelectorAll("text")].map(t => [t.textContent, t.getBoundingClientRect()]);
+    texts.forEach(([text, box], i) => {
+        if (box.left < frame.left - 1 || box.right > frame.right + 1 ||
+            box.top < frame.top - 1 || box.bottom > frame.bottom + 1) faults.push("cut off: " + text);
+        for (const [other, otherBox] of texts.slice(i + 1))
+            if (meet(box, otherBox)) faults.push(text + " overlaps " + other);
+    });
+}
+return faults;
+"""
+
+
+class Browser:
+    def __init__(self, port, profile):
+        self._url = f"http://127.0.0.1:{port}/session"
+        flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+                 "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
+                 "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe",
+                 f"--user-data-dir={profile}", *(["--no-sandbox"] if os.geteuid() == 0 else [])]
+        options = {"goog:chromeOptions": {"binary": shutil.which("chromium"), "args": flags}}
+        self._url += "/" + self.send("", {"capabilities": {"alwaysMatch": options}})["sessionId"]
+
+    def send(self, path, body=None):
+        request = urllib.request.Request(self._url + path, json.dumps(body).encode() if body else None,
+                                         method="POST" if body else "DELETE")
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=120) as reply:
+            return json.load(reply)["value"]
+
+    def evaluate(self, script):
+        return self.send("/execute/sync", {"script": script, "args": []})
+
+    def texts(self, selector):
+        return self.evaluate(f"return [...document.querySelectorAll('{selector}')].map(e => e.textContent)")
+
+    def show(self, folder, *results):
+        harness.run("report", *results, "-O", folder / "page.html")
+        self.send("/url", {"url": (folder / "page.html").as_uri()})
+        for width in 500, 1280:
+            self.send("/window/rect", {"width": width, "height": 900})
+            assert self.evaluate(FAULTS) == []
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    if not (shutil.which("chromium") and shutil.which("chromedriver")):
+        pytest.skip("chromium and chromedriver are not both installed")
+    with subprocess.Popen(["chromedriver", "--port=0"], stdout=subprocess.PIPE, text=True) as driver:
+        try:
+            ports = (re.search(r"successfully on port (\d+)", line) for line in driver.stdout)
+            session = Browser(next(filter(None, ports))[1], tmp_path_factory.mktemp("profile"))
+            yield session
+            session.send("")
+        finally:
+            driver.terminate()
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
+def test_each_kind_has_its_finding_first_and_then_its_charts(browser, tmp_path, fixture):
+    browser.show(tmp_path, fixture)
+    assert re.search(r"\d", browser.texts(".finding")[0])
+    assert browser.evaluate("return document.querySelector('.finding, figure, table').className") == "finding"
+    captions = browser.texts("figcaption")
+    for chart in CHARTS[fixture.stem]:
+        assert any(chart in caption for caption in captions), (chart, captions)
+    assert {"Hosts", "Placement", "To reproduce"} <= set(browser.texts("h3"))
+
+
+def test_all_of_them_share_a_page(browser, tmp_path):
+    browser.show(tmp_path, *FIXTURES)
+    assert len(browser.texts(".finding")) == len(CHARTS)
+
+
+def test_a_scan_of_128_hosts_stays_readable(browser, tmp_path):
+    browser.show(tmp_path, made_up.scan("scan.json", 128))
+    assert set(browser.texts("text.bad")) == {"node001", "node127"}
+    assert len(browser.texts(".ring")) == 2
+    assert browser.evaluate("return document.body.scrollHeight") < 4000
+
+
+def test_markup_in_names_is_shown_as_text(browser, tmp_path):
+    name = "</title></svg><img src=x onerror=\"alert('&amp;')\">"
+    browser.show(tmp_path, made_up.save("r.json", [made_up.row(name), made_up.row("other")], hosts=[name]))
+    assert name in browser.texts("td") and name in browser.texts("title")[0]

@@ -1,0 +1,51 @@
+"""Results with known figures, for what no real run can be made to measure."""
+import json
+import statistics
+from pathlib import Path
+
+# Each repeat's deviation from its median.
+JITTER = (1.0, 1.004, 0.996, 1.008, 0.992, 1.002, 0.998, 1.006, 0.994, 1.0)
+
+
+def figures(rate, p50, size):
+    latency = p50 and {"kind": "half_round_trip", "p50_ns": p50, "p99_ns": 2 * p50, "uncertain": []}
+    return {"seconds": 1.0, "ops_per_second": rate, "bytes_per_second": rate * size, "latency": latency}
+
+
+def row(case, rate=1e6, p50=None, size=8, jitter=JITTER, **fields):
+    """A stream, or with `p50` a ping-pong."""
+    middle = statistics.median(jitter)
+    return {"case": case, "name": case, "status": "ok", "reason": None, "notices": [],
+            "provider": "tcp", "endpoint": "msg", "device": "eth0", "op": "send", "size": size,
+            "pattern": "pingpong" if p50 else "flows", "depth": 64, "window": "sliding",
+            **figures(rate * middle, p50 and p50 * middle, size),
+            "repeats": [figures(rate * each, p50 and p50 * each, size) for each in jitter], **fields}
+
+
+def save(path, rows, command="run", hosts=("node0", "node1"), **fields):
+    agents = [{"agent": number, "name": host, "host": host, "libfabric": "1.17", "variables": {}}
+              for number, host in enumerate(hosts)]
+    Path(path).write_text(json.dumps({"format": 1, "version": "0.1.0", "command": command, "status": "ok",
+                                      "settings": {"given": {}}, "agents": agents, "results": rows, **fields}))
+    return Path(path)
+
+
+def scan(path, count):
+    """The second host is slow, the last is dead, and so is the link from the third to the fifth slow."""
+    hosts = [f"node{number:03}" for number in range(count)]
+    rows = []
+    for source in range(count):
+        for sink in set(range(count)) - {source}:
+            slow = source == 1 or (source, sink) == (2, 4)
+            pair = {"from": source, "to": sink, "from_host": hosts[source], "to_host": hosts[sink],
+                    "finding": "slow" if slow else "ok", "repeats": []}
+            if count - 1 in (source, sink):
+                pair.update(status="skipped", finding="dead", reason=f"{hosts[-1]} does not answer")
+            wobble = 1 + ((source * 31 + sink * 17) % 23 - 11) / 100
+            rows += [row(f"{name} {source} {sink}", name=name, **measured, **pair) for name, measured in (
+                ("latency", {"p50": 2000 * wobble}),
+                ("bandwidth", {"rate": (2000 if slow else 11000) * wobble, "size": 1 << 20}))]
+    verdict = {"bad_hosts": [{"agent": 1, "host": hosts[1], "reason": "slow in sending to every peer"},
+                             {"agent": count - 1, "host": hosts[-1], "reason": "does not answer"}],
+               "bad_links": [{"from": 2, "to": 4, "from_host": hosts[2], "to_host": hosts[4], "reason": "slow"}]}
+    return save(path, rows, "scan", hosts, verdict=verdict)

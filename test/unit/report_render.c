@@ -1,0 +1,215 @@
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/axis.h"
+#include "report/diff.h"
+#include "report/html.h"
+#include "unit.h"
+
+enum { DAMAGED_COPIES = 12 };
+
+static char *render(fm_render_fn *renderer, const json_t *document)
+{
+	char *text = NULL;
+	size_t length;
+	FILE *out = open_memstream(&text, &length);
+
+	renderer(out, document);
+	fclose(out);
+	return text;
+}
+
+START_TEST(controls_and_broken_characters_become_visible)
+{
+	static const char *const known[][2] = {
+		{"n\xc5\x93ud \xe8\x8a\x82", "n\xc5\x93ud \xe8\x8a\x82"},
+		{"\x1b[2J\r\n\x7f", "\\x1b[2J\\x0d\\x0a\\x7f"},
+		{"\xc2\x9b", "\\xc2\\x9b"},
+		{"\x9b\xff", "\\x9b\\xff"},
+		{"\xc0\xaf", "\\xc0\\xaf"},
+		{"\xed\xa0\x80", "\\xed\\xa0\\x80"},
+		{"\xe2\x80\x8f", "\\xe2\\x80\\x8f"},
+		{"cut \xe2\x82", "cut \\xe2\\x82"},
+	};
+
+	for (size_t i = 0; i < FM_COUNT(known); i++) {
+		char *plain = fm_plain(known[i][0]);
+
+		ck_assert_str_eq(plain, known[i][1]);
+		free(plain);
+	}
+	ck_assert_uint_eq(fm_text_width(known[0][0]), 7);
+}
+END_TEST
+
+static struct fm_phrase ticks(struct fm_axis axis, double low, double high)
+{
+	struct fm_phrase all = {""};
+
+	fm_axis_include(&axis, low);
+	fm_axis_include(&axis, high);
+	fm_axis_settle(&axis);
+	ck_assert(fm_axis_place(&axis, low) >= 0 && fm_axis_place(&axis, high) <= 1);
+	for (size_t i = 0; i < axis.tick_count; i++)
+		fm_phrase_add(&all, "|", fm_axis_label(&axis, axis.ticks[i]).text);
+	return all;
+}
+
+START_TEST(axes_have_round_ticks_with_units)
+{
+	const struct {
+		struct fm_phrase got;
+		const char *expected;
+	} known[] = {
+		{ticks((struct fm_axis){.unit = FM_UNIT_BANDWIDTH}, 1e6, 1.7e9),
+		 "0|500 MB/s|1 GB/s|1.5 GB/s|2 GB/s"},
+		{ticks((struct fm_axis){.unit = FM_UNIT_NS, .scale = FM_SCALE_LOG}, 700, 6e3),
+		 "500 ns|1 us|2 us|5 us|10 us"},
+		{ticks((struct fm_axis){.unit = FM_UNIT_SIZE, .scale = FM_SCALE_DOUBLING}, 256,
+		       1472),
+		 "256 B|512 B|1 KiB|2 KiB"},
+		{ticks((struct fm_axis){.scale = FM_SCALE_NINES}, 1, 800), "p0|p90|p99|p99.9"},
+	};
+
+	for (size_t i = 0; i < FM_COUNT(known); i++)
+		ck_assert_str_eq(known[i].got.text, known[i].expected);
+}
+END_TEST
+
+START_TEST(precision_is_half_the_interval_of_the_headline)
+{
+	json_t *row = json_pack("{s[]}", "repeats");
+
+	for (int rate = 96; rate <= 106; rate += 2) {
+		ck_assert(isinf(fm_row_precision(row)));
+		json_array_append_new(fm_group(row, "repeats"),
+				      json_pack("{si}", "ops_per_second", rate));
+	}
+	ck_assert_double_eq_tol(fm_row_precision(row), 5.0 / 101, 1e-12);
+	fm_row_add_confidence(row);
+	ck_assert_double_eq(fm_number_at(row, "confidence.ops_per_second.median"), 101);
+	ck_assert_double_eq(fm_number_at(row, "confidence.ops_per_second.high"), 106);
+	ck_assert_ptr_null(fm_at(row, "confidence.p50_ns"));
+	json_decref(row);
+}
+END_TEST
+
+static json_t *odd_value(unsigned short *state)
+{
+	static const char *const odd[] = {
+		"null",
+		"true",
+		"0",
+		"-1",
+		"1e300",
+		"1e-300",
+		"4e18",
+		"0.5",
+		"[]",
+		"{}",
+		"[null]",
+		"[[1]]",
+		"\"\"",
+		"\"<script>\\u001b[31m\\u009b\\n\"",
+		"\"=\\u8282\\u70b9,\\\"\"",
+	};
+	size_t choice = (size_t)nrand48(state) % (FM_COUNT(odd) + 1);
+
+	if (choice == FM_COUNT(odd))
+		return json_sprintf("%0700d", 1);
+	return json_loads(odd[choice], JSON_DECODE_ANY, NULL);
+}
+
+/* Replaces about one value in `rarity`. */
+static void damage(json_t *json, unsigned short *state, long rarity)
+{
+	const char *key;
+	size_t index;
+	json_t *value;
+
+	json_object_foreach(json, key, value)
+		if (nrand48(state) % rarity == 0)
+			json_object_set_new(json, key, odd_value(state));
+		else
+			damage(value, state, rarity);
+	json_array_foreach(json, index, value)
+		if (nrand48(state) % rarity == 0)
+			json_array_set_new(json, index, odd_value(state));
+		else
+			damage(value, state, rarity);
+}
+
+/* Frees the text. */
+static void expect_plain_lines(char *text, size_t width)
+{
+	for (char *rest = text; rest;) {
+		const char *line = strsep(&rest, "\n");
+		char *plain = fm_plain(line);
+
+		if (strcmp(plain, line) != 0 || fm_text_width(line) > width)
+			ck_abort_msg("unfit line: %.300s", plain);
+		free(plain);
+	}
+	free(text);
+}
+
+static void expect_sound_renderings(json_t *result, const json_t *original)
+{
+	json_t *files = json_pack("[{ss sO} {ss sO}]", "file", "a", "result", result, "file", "b",
+				  "result", original);
+	char *page = render(fm_render_html, files);
+	char *saved = render(fm_render_json, result);
+	json_t *reread = json_loads(saved, 0, NULL);
+	const struct fm_diff_spec spec = {result, original, "a", "b", NULL, 0.05};
+	struct fm_error error;
+	json_t *diff;
+
+	ck_assert(json_equal(reread, result));
+	ck_assert(!strstr(page, "<script") && !strstr(page, "nan\"") && !strstr(page, "inf\""));
+	expect_plain_lines(page, SIZE_MAX);
+	expect_plain_lines(render(fm_render_csv, result), SIZE_MAX);
+	expect_plain_lines(render(fm_render_table, result), FM_PAGE_WIDTH);
+	ck_assert_int_eq(fm_diff(&spec, &diff, &error), 0);
+	expect_plain_lines(render(fm_render_diff, diff), FM_PAGE_WIDTH);
+	json_decref(diff);
+	json_decref(reread);
+	json_decref(files);
+	free(saved);
+}
+
+START_TEST(any_damaged_result_renders_as_plain_text_that_fits)
+{
+	const char *source = getenv("FABMARK_SOURCE");
+	unsigned short state[3] = {7, 8, (unsigned short)_i};
+	glob_t found;
+
+	ck_assert_int_eq(
+		glob(fm_phrase("%s/test/fixtures/format1/*.json", source ? source : ".").text, 0,
+		     NULL, &found),
+		0);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		struct fm_error error;
+		json_t *original;
+
+		ck_assert_int_eq(fm_result_load(found.gl_pathv[i], &original, &error), 0);
+
+		json_t *result = json_deep_copy(original);
+
+		damage(result, state, 4L << _i % 6);
+		expect_sound_renderings(result, original);
+		json_decref(result);
+		json_decref(original);
+	}
+	globfree(&found);
+}
+END_TEST
+
+FM_SUITE(report_render)
+{
+	tcase_add_test(tests, controls_and_broken_characters_become_visible);
+	tcase_add_test(tests, axes_have_round_ticks_with_units);
+	tcase_add_test(tests, precision_is_half_the_interval_of_the_headline);
+	tcase_add_loop_test(tests, any_damaged_result_renders_as_plain_text_that_fits, 0,
+			    DAMAGED_COPIES);
+}
