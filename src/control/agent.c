@@ -44,6 +44,7 @@ static void end_worker(struct relay *relay, uint64_t grace_ns, char *fate)
 		grace_ns = 0;
 	fm_link_close(relay->worker);
 	relay->worker = NULL;
+	relay->vitals->deadline = fm_monotonic() + relay->timeout_ns + 2 * FINAL_GRACE_NS;
 	fm_process_end(relay->vitals->worker, fm_monotonic() + grace_ns, relay->leader, fate);
 	relay->vitals->worker = 0;
 }

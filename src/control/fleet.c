@@ -276,28 +276,26 @@ const char *fm_fleet_loss(const struct fm_fleet *fleet, uint32_t agent)
 	return fleet->members[agent].loss_told ? fleet->members[agent].loss : NULL;
 }
 
-void fm_fleet_send(struct fm_fleet *fleet, uint32_t agent, json_t *message)
+static void send_frame(struct fm_member *member, const struct fm_frame *frame)
 {
-	pthread_mutex_lock(&fleet->lock);
-	if (fleet->members[agent].link)
-		fm_link_send_json(fleet->members[agent].link, FM_FRAME_MESSAGE, message);
-	else
-		json_decref(message);
-	pthread_mutex_unlock(&fleet->lock);
+	pthread_mutex_lock(&member->fleet->lock);
+	if (member->link)
+		fm_link_send(member->link, frame->kind, frame->bytes, frame->length);
+	pthread_mutex_unlock(&member->fleet->lock);
 }
 
-static void reset(struct fm_member *member)
+void fm_fleet_send(struct fm_fleet *fleet, uint32_t agent, json_t *message)
 {
-	member->resets_sent++;
-	if (member->link)
-		fm_link_send_text(member->link, FM_FRAME_RESET, "");
+	struct fm_frame frame = fm_frame_from_json(FM_FRAME_MESSAGE, message);
+
+	send_frame(&fleet->members[agent], &frame);
+	free(frame.bytes);
 }
 
 void fm_fleet_reset(struct fm_fleet *fleet, uint32_t agent)
 {
-	pthread_mutex_lock(&fleet->lock);
-	reset(&fleet->members[agent]);
-	pthread_mutex_unlock(&fleet->lock);
+	fleet->members[agent].resets_sent++;
+	send_frame(&fleet->members[agent], &(struct fm_frame){.kind = FM_FRAME_RESET});
 }
 
 /* Returns whether the news still makes an event. */
@@ -322,7 +320,7 @@ static bool tell(const struct fm_news *news, struct fm_event *event)
 	if (!event->message) {
 		event->kind = FM_EVENT_WORKER_LOST;
 		fm_error_set(&event->error, FM_FAILED, "%s: %s", member->name, cause);
-		reset(member);
+		fm_fleet_reset(member->fleet, event->agent);
 	}
 	return true;
 }
@@ -352,18 +350,18 @@ static bool turn(struct fm_fleet *fleet, uint64_t deadline)
 {
 	bool in_time = fm_monotonic() < deadline;
 
+	pthread_mutex_lock(&fleet->lock);
 	fm_loop_turn(&fleet->loop, deadline);
+	pthread_mutex_unlock(&fleet->lock);
 	return in_time;
 }
 
 void fm_fleet_next(struct fm_fleet *fleet, uint64_t deadline, struct fm_event *event)
 {
-	pthread_mutex_lock(&fleet->lock);
 	for (bool in_time = true; !take_event(fleet, event); in_time = turn(fleet, deadline)) {
 		if (!in_time) {
 			*event = (struct fm_event){.kind = FM_EVENT_DEADLINE};
-			break;
+			return;
 		}
 	}
-	pthread_mutex_unlock(&fleet->lock);
 }

@@ -5,16 +5,13 @@
 #include "config.h"
 
 /* The innermost launcher comes first: mpirun may itself run inside a Slurm step. */
-static const struct {
+static const struct launcher {
 	const char *size, *rank;
 } launchers[] = {
 	{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
 	{"PMI_SIZE", "PMI_RANK"},
 	/* Not SLURM_NTASKS, which a batch script sees too although it runs once. */
 	{"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"},
-	{"PALS_LOCAL_SIZE", "PALS_RANKID"},
-	{"FLUX_JOB_SIZE", "FLUX_TASK_RANK"},
-	{"PMIX_SIZE", "PMIX_RANK"},
 };
 
 static unsigned long number_in(const char *variable)
@@ -24,17 +21,11 @@ static unsigned long number_in(const char *variable)
 	return text ? strtoul(text, NULL, 10) : 0;
 }
 
-/* The variable which shows that this is one of several ranks, or NULL. */
-static const char *sign_of_ranks(void)
+static const struct launcher *find_launcher(void)
 {
-	for (size_t i = 0; i < FM_COUNT(launchers); i++) {
-		if (number_in(launchers[i].size) > 1)
-			return launchers[i].size;
-		if (number_in(launchers[i].rank) > 0)
-			return launchers[i].rank;
-		if (getenv(launchers[i].size))
-			break;
-	}
+	for (size_t i = 0; i < FM_COUNT(launchers); i++)
+		if (number_in(launchers[i].size) || number_in(launchers[i].rank))
+			return &launchers[i];
 	return NULL;
 }
 
@@ -43,28 +34,48 @@ static bool offers_pmix(void)
 	return getenv("PMIX_NAMESPACE") && getenv("PMIX_RANK");
 }
 
+#ifdef HAVE_PMIX
 bool fm_fleet_is_follower(void)
 {
 	return offers_pmix() && number_in("PMIX_RANK") > 0;
 }
 
+static int gather_by_pmix(struct fm_fleet *fleet, struct fm_error *error)
+{
+	return fm_ranks_gather(fleet, error);
+}
+#else
+bool fm_fleet_is_follower(void)
+{
+	return false;
+}
+
+static int gather_by_pmix(struct fm_fleet *fleet, struct fm_error *error)
+{
+	(void)fleet;
+	return fm_fail(
+		error, FM_BAD_INPUT,
+		"this fabmark was built without PMIx, so each of the launcher's ranks would run a "
+		"benchmark of its own; build it again with PMIx installed, or start it once with "
+		"--hosts");
+}
+#endif
+
 int fm_launcher_gather(struct fm_fleet *fleet, struct fm_error *error)
 {
-	const char *sign = sign_of_ranks();
+	const struct launcher *launcher = find_launcher();
 
-#ifdef HAVE_PMIX
-	if (offers_pmix())
-		return fm_ranks_gather(fleet, error);
-#else
-	(void)fleet;
-#endif
-	if (!sign)
+	if (launcher && number_in(launcher->size) == 1 && !number_in("PMIX_RANK"))
 		return 0;
-	return fm_fail(error, FM_BAD_INPUT,
-		       "a launcher started several ranks (%s=%lu), but %s, so each would run a "
-		       "benchmark of its own; %s, or start fabmark once with --hosts",
-		       sign, number_in(sign),
-		       offers_pmix() ? "this fabmark was built without PMIx" : "it offers no PMIx",
-		       offers_pmix() ? "build it again with PMIx installed"
-				     : "use `srun --mpi=pmix` or Open MPI's mpirun");
+	if (offers_pmix())
+		return gather_by_pmix(fleet, error);
+	if (!launcher)
+		return 0;
+	return fm_fail(
+		error, FM_BAD_INPUT,
+		"a launcher started several ranks but offers no PMIx, so each would run a "
+		"benchmark "
+		"of its own; use `srun --mpi=pmix` or Open MPI's mpirun. To run alone, start one "
+		"rank or unset %s and %s",
+		launcher->size, launcher->rank);
 }

@@ -35,7 +35,7 @@ struct fm_fleet {
 	uint32_t awaited, linked; /* Members yet to join or be lost, and members with a link. */
 	STAILQ_HEAD(, fm_news) news;
 
-	/* The pacemaker sends heartbeats while the leader is busy elsewhere. */
+	/* The pacemaker sends heartbeats while the leader is busy. The lock guards the links. */
 	pthread_t pacemaker;
 	pthread_mutex_t lock;
 	pthread_cond_t closing;

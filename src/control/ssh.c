@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -190,7 +191,7 @@ void fm_member_start_by_ssh(struct fm_member *member, const struct fm_host *host
 		close(ends[1]);
 		return;
 	}
-	dprintf(ends[0], "%s\n", fleet->key.text);
+	dprintf(ends[0], "%s %" PRIu64 "\n", fleet->key.text, fleet->spec.timeout_ns);
 	close(ends[1]);
 
 	struct login *login = fm_alloc(1, sizeof(*login));

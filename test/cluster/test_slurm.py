@@ -19,10 +19,10 @@ SlurmctldHost=node0(10.77.0.1)
 SlurmUser=root
 AuthInfo=socket={folder}/munge
 StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool-%n
+SlurmdSpoolDir={folder}/%n
 SlurmctldPidFile={folder}/slurmctld.pid
 SlurmdPidFile={folder}/slurmd-%n.pid
-TmpFS={folder}
+TmpFS={folder}/%n
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
@@ -44,7 +44,8 @@ def on_slurm():
         (folder / "key").write_bytes(os.urandom(64))
         (folder / "key").chmod(0o600)
         (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder))
-        (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
+        for host in hosts:
+            (folder / host.name).mkdir()
         configured = ["env", f"SLURM_CONF={folder}/slurm.conf"]
         prefix = [*hosts[0].prefix, *configured]
 
