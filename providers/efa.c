@@ -37,14 +37,9 @@ const struct fm_profile fm_profile_efa = {
 	.devices = "/sys/bus/pci/drivers/efa/*:*",
 	.no_device = "no EFA device on this host",
 	.absence = "cannot open the EFA device; check `ibv_devinfo` and that rdma-core knows efa",
-	.advice =
-		{
-			[FM_STAGE_ENDPOINT] =
-				"an EFA device has few queue pairs; try fewer --endpoints, raise "
-				"`ulimit -l`, or set FI_EFA_USE_HUGE_PAGE=0",
-			[FM_STAGE_SILENCE] =
-				"both instances need one availability zone, and a security group "
-				"that allows all traffic to and from itself",
-		},
+	.advice.endpoint = "an EFA device has few queue pairs; try fewer --endpoints, raise "
+			   "`ulimit -l`, or set FI_EFA_USE_HUGE_PAGE=0",
+	.advice.silence = "both instances need one availability zone, and a security group "
+			  "that allows all traffic to and from itself",
 	.prepare_process = prepare_process,
 };

@@ -10,18 +10,14 @@ const struct fm_profile fm_profile_generic = {
 	/* To respect a size that means nothing is harmless; to overrun a real queue is not. */
 	.traits = FM_TRAIT_QUEUES | FM_TRAIT_LEVELS_IF_ACCEPTED,
 	.absence = "found no device that it can use",
-	.advice =
-		{
-			[FM_STAGE_DOMAIN] = "run `fabmark doctor` on that host; " SEE_LOG,
-			[FM_STAGE_QUEUE] =
-				"try a smaller --cq-size or --depth, or --wait poll; " SEE_LOG,
-			[FM_STAGE_ENDPOINT] = "try fewer --endpoints or smaller queues, and check "
-					      "`ulimit -n`; " SEE_LOG,
-			[FM_STAGE_REGISTER] = "raise the limit on locked memory (`ulimit -l`), or "
-					      "try a smaller --size or --depth",
-			[FM_STAGE_CONNECT] = "check that the two devices can reach each other, or "
-					     "name others with --device",
-			[FM_STAGE_SILENCE] = "check the route and any firewall between the two "
-					     "devices, or name others with --device",
-		},
+	.advice.domain = "run `fabmark doctor` on that host; " SEE_LOG,
+	.advice.queue = "try a smaller --cq-size or --depth, or --wait poll; " SEE_LOG,
+	.advice.endpoint = "try fewer --endpoints or smaller queues, and check "
+			   "`ulimit -n`; " SEE_LOG,
+	.advice.memory = "raise the limit on locked memory (`ulimit -l`), or "
+			 "try a smaller --size or --depth",
+	.advice.connect = "check that the two devices can reach each other, or "
+			  "name others with --device",
+	.advice.silence = "check the route and any firewall between the two "
+			  "devices, or name others with --device",
 };

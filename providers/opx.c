@@ -11,11 +11,8 @@ const struct fm_profile fm_profile_opx = {
 	.devices = FM_RDMA_CLASS "/hfi1_*",
 	.no_device = "no Omni-Path device on this host",
 	.absence = "cannot use the Omni-Path device; check with `opainfo` that its port is active",
-	.advice =
-		{
-			[FM_STAGE_ENDPOINT] = "each endpoint takes one of the card's contexts; try "
-					      "fewer --endpoints or agents",
-			[FM_STAGE_SILENCE] = "both ends need one FI_OPX_UUID and one partition "
-					     "key, and a running fabric manager",
-		},
+	.advice.endpoint = "each endpoint takes one of the card's contexts; try "
+			   "fewer --endpoints or agents",
+	.advice.silence = "both ends need one FI_OPX_UUID and one partition "
+			  "key, and a running fabric manager",
 };

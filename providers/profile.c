@@ -99,9 +99,17 @@ const char *fm_stack_fault(const struct fm_subject *subject, enum fm_op op)
 
 static const char *advice_of(const struct fm_profile *profile, enum fm_stage stage)
 {
+	const char *const usual[FM_STAGE_COUNT] = {
+		[FM_STAGE_DOMAIN] = profile->advice.domain,
+		[FM_STAGE_QUEUE] = profile->advice.queue,
+		[FM_STAGE_ENDPOINT] = profile->advice.endpoint,
+		[FM_STAGE_REGISTER] = profile->advice.memory,
+		[FM_STAGE_CONNECT] = profile->advice.connect,
+		[FM_STAGE_SILENCE] = profile->advice.silence,
+	};
 	const char *advice = profile->advise ? profile->advise(stage) : NULL;
 
-	return advice ? advice : profile->advice[stage];
+	return advice ? advice : usual[stage];
 }
 
 const char *fm_query_advice(const struct fm_offer *offer, enum fm_stage stage)

@@ -99,7 +99,9 @@ struct fm_profile {
 	const char *absence;
 	bool (*explain_absence)(const char *root, char *reason, size_t size);
 	/* What to try: what `advise` gives if that is not NULL, else `advice`. */
-	const char *advice[FM_STAGE_COUNT];
+	struct {
+		const char *domain, *queue, *endpoint, *memory, *connect, *silence;
+	} advice;
 	const char *(*advise)(enum fm_stage stage);
 
 	void (*prepare_process)(const char *root);

@@ -7,7 +7,8 @@
 /* That domain stands for a device that the provider will pick, which could not be recorded. */
 static bool ignores(const struct fi_info *info)
 {
-	return info->domain_attr->name && strcmp(info->domain_attr->name, "autoselect_one") == 0;
+	return info->domain_attr->name &&
+	       strncmp(info->domain_attr->name, "autoselect_one", strlen("autoselect_one")) == 0;
 }
 
 static void prepare_process(const char *root)
@@ -25,14 +26,11 @@ const struct fm_profile fm_profile_psm3 = {
 	.traits = FM_TRAIT_SELECTIVE | FM_TRAIT_WRITE_LEVELS | FM_TRAIT_EVENTS_NEED_THREAD,
 	.ignores = ignores,
 	.absence = "found no card with an address that PSM3_NIC and PSM3_HAL allow",
-	.advice =
-		{
-			[FM_STAGE_ENDPOINT] = "raise `ulimit -l`; PSM3_IDENTIFY=1 shows which card "
-					      "and transport it chose",
-			[FM_STAGE_CONNECT] = "both ends need one FI_PSM3_UUID, PSM3_HAL and "
-					     "PSM3_RDMA; across subnets set PSM3_ALLOW_ROUTERS=1",
-			[FM_STAGE_SILENCE] = "both ends need one FI_PSM3_UUID and one MTU; across "
-					     "subnets set PSM3_ALLOW_ROUTERS=1",
-		},
+	.advice.endpoint = "raise `ulimit -l`; PSM3_IDENTIFY=1 shows which card "
+			   "and transport it chose",
+	.advice.connect = "both ends need one FI_PSM3_UUID, PSM3_HAL and "
+			  "PSM3_RDMA; across subnets set PSM3_ALLOW_ROUTERS=1",
+	.advice.silence = "both ends need one FI_PSM3_UUID and one MTU; across "
+			  "subnets set PSM3_ALLOW_ROUTERS=1",
 	.prepare_process = prepare_process,
 };

@@ -26,11 +26,8 @@ const struct fm_profile fm_profile_rxm = {
 	.preference = 10,
 	.traits = FM_TRAIT_TX_QUEUE | FM_TRAIT_SELECTIVE | FM_TRAIT_NO_SHARED_RX,
 	.amend_traits = amend_traits,
-	.advice =
-		{
-			[FM_STAGE_ENDPOINT] = "rxm sizes an inner queue by FI_UNIVERSE_SIZE, which "
-					      "may be too much for the device; lower that or "
-					      "--endpoints, and check `ulimit -l` and `ulimit -n`",
-		},
+	.advice.endpoint = "rxm sizes an inner queue by FI_UNIVERSE_SIZE, which "
+			   "may be too much for the device; lower that or "
+			   "--endpoints, and check `ulimit -l` and `ulimit -n`",
 	.prepare_process = prepare_process,
 };

@@ -87,15 +87,11 @@ const struct fm_profile fm_profile_shm = {
 	.amend_traits = amend_traits,
 	.absence = "cannot use /dev/shm",
 	.explain_absence = explain_absence,
-	.advice =
-		{
-			[FM_STAGE_ENDPOINT] = "each endpoint takes about 16 MiB of /dev/shm; "
-					      "enlarge that, or try fewer --endpoints",
-			[FM_STAGE_CONNECT] = "both ends must run as one user and see one /dev/shm",
-			[FM_STAGE_SILENCE] =
-				"both ends must run as one user and see one /dev/shm and one set "
-				"of process numbers; try FI_SHM_DISABLE_CMA=1",
-		},
+	.advice.endpoint = "each endpoint takes about 16 MiB of /dev/shm; "
+			   "enlarge that, or try fewer --endpoints",
+	.advice.connect = "both ends must run as one user and see one /dev/shm",
+	.advice.silence = "both ends must run as one user and see one /dev/shm and one set "
+			  "of process numbers; try FI_SHM_DISABLE_CMA=1",
 	.examine = examine,
 	.leftovers = "/dev/shm/PID:[0-9]*:[0-9]*",
 };

@@ -173,21 +173,16 @@ const struct fm_profile fm_profile_verbs = {
 	.no_device = "no RDMA device on this host",
 	.absence = "cannot open the RDMA device; check `ibv_devinfo` and `ulimit -l`",
 	.explain_absence = explain_absence,
-	.advice =
-		{
-			[FM_STAGE_DOMAIN] = "check that `ibv_devinfo` shows the device and that "
-					    "/dev/infiniband is open to you",
-			[FM_STAGE_QUEUE] = "`ibv_devinfo -v` shows the most entries as max_cqe; "
-					   "lower --cq-size or --depth, or raise `ulimit -l`",
-			[FM_STAGE_ENDPOINT] =
-				"the device may not take the largest queues, --iov and --inject at "
-				"once; lower one, or raise `ulimit -l`",
-			[FM_STAGE_CONNECT] = "check that the IP addresses of the two RDMA devices "
-					     "reach each other, with ping and rping",
-			[FM_STAGE_SILENCE] =
-				"check that both ports are active with one MTU; on RoCE, that UDP "
-				"port 4791 is open and FI_VERBS_GID_IDX names a routable GID",
-		},
+	.advice.domain = "check that `ibv_devinfo` shows the device and that "
+			 "/dev/infiniband is open to you",
+	.advice.queue = "`ibv_devinfo -v` shows the most entries as max_cqe; "
+			"lower --cq-size or --depth, or raise `ulimit -l`",
+	.advice.endpoint = "the device may not take the largest queues, --iov and --inject at "
+			   "once; lower one, or raise `ulimit -l`",
+	.advice.connect = "check that the IP addresses of the two RDMA devices "
+			  "reach each other, with ping and rping",
+	.advice.silence = "check that both ports are active with one MTU; on RoCE, that UDP "
+			  "port 4791 is open and FI_VERBS_GID_IDX names a routable GID",
 	.prepare_process = prepare_process,
 	.examine = examine,
 };

@@ -101,9 +101,11 @@ bool fm_info_answers(const struct fi_info *info, const struct fi_info *hints)
 	       !(core->ignores && core->ignores(info));
 }
 
+/* An offer keeps only the start of a very long name. */
 static bool same_name(const char *name, const char *recorded)
 {
-	return strcmp(name ? name : "", recorded) == 0;
+	return strncmp(name ? name : "", recorded, sizeof(((struct fm_offer *)NULL)->domain) - 1) ==
+	       0;
 }
 
 static bool is_offer(const struct fi_info *info, const struct fm_offer *offer)
