@@ -28,14 +28,14 @@ bool fm_receipt_add(struct fm_receipt *receipt, uint32_t sequence)
 void fm_frames_retire(struct fm_frames *frames, uint64_t position)
 {
 	for (; frames->oldest != frames->next; frames->oldest++) {
-		const struct fm_frame *frame = fm_frames_at(frames, frames->oldest);
+		const struct fm_sst_frame *frame = fm_frames_at(frames, frames->oldest);
 
 		if (frame->position + frame->length > position)
 			break;
 	}
 }
 
-void fm_frames_sent(struct fm_frames *frames, struct fm_frame frame, uint64_t now)
+void fm_frames_sent(struct fm_frames *frames, struct fm_sst_frame frame, uint64_t now)
 {
 	if (frames->oldest == frames->next)
 		frames->waiting_since = now;

@@ -21,7 +21,7 @@ struct fm_receipt {
 /* Gives false for a frame that had arrived already, or that no sender could have sent yet. */
 bool fm_receipt_add(struct fm_receipt *receipt, uint32_t sequence);
 
-struct fm_frame {
+struct fm_sst_frame {
 	uint64_t position;
 	uint32_t length;
 };
@@ -35,7 +35,7 @@ struct fm_frames {
 	uint64_t round_trip, backed_off, longest_patience;
 	uint64_t timed_at; /* 0, or when frame `timed` left. */
 	uint32_t timed;
-	struct fm_frame items[FM_MAX_FRAMES];
+	struct fm_sst_frame items[FM_MAX_FRAMES];
 };
 
 static inline bool fm_frames_full(const struct fm_frames *frames)
@@ -43,13 +43,14 @@ static inline bool fm_frames_full(const struct fm_frames *frames)
 	return frames->next - frames->oldest >= frames->limit;
 }
 
-static inline const struct fm_frame *fm_frames_at(const struct fm_frames *frames, uint32_t sequence)
+static inline const struct fm_sst_frame *fm_frames_at(const struct fm_frames *frames,
+						      uint32_t sequence)
 {
 	return &frames->items[sequence % FM_MAX_FRAMES];
 }
 
 /* Where nothing is lost: adding a frame, and dropping those that end at or before a position. */
-static inline void fm_frames_add(struct fm_frames *frames, struct fm_frame frame)
+static inline void fm_frames_add(struct fm_frames *frames, struct fm_sst_frame frame)
 {
 	frames->items[frames->next++ % FM_MAX_FRAMES] = frame;
 }
@@ -57,7 +58,7 @@ static inline void fm_frames_add(struct fm_frames *frames, struct fm_frame frame
 void fm_frames_retire(struct fm_frames *frames, uint64_t position);
 
 /* Where frames can be lost. Receipts may come late, twice and out of order. */
-void fm_frames_sent(struct fm_frames *frames, struct fm_frame frame, uint64_t now);
+void fm_frames_sent(struct fm_frames *frames, struct fm_sst_frame frame, uint64_t now);
 void fm_frames_take_receipt(struct fm_frames *frames, struct fm_receipt receipt, uint64_t now);
 void fm_frames_check_timer(struct fm_frames *frames, uint64_t now);
 

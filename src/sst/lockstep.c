@@ -2,44 +2,46 @@
 #include "sst/member.h"
 #include "sst/payload.h"
 
-static void lay_out(struct fm_member *member, struct fm_sst_layout *layout)
+static void lay_out(struct fm_sst_member *member, struct fm_sst_layout *layout)
 {
 	uint64_t size = member->settings->row_size - sizeof(uint64_t);
 
 	if (member->settings->verify)
-		size = FM_MAX(size, FM_LEAST_PAYLOAD);
+		size = FM_MAX(size, FM_SST_LEAST_PAYLOAD);
 	member->payload = fm_sst_layout_add(layout, "payload", 1, size);
 	member->counter = fm_sst_layout_add(layout, "counter", sizeof(uint64_t), 1);
 	member->put_bytes = size + sizeof(uint64_t);
 }
 
-static uint64_t counter_of(const struct fm_member *member, uint32_t row)
+static uint64_t counter_of(const struct fm_sst_member *member, uint32_t row)
 {
-	return *fm_member_words(member, row, member->counter);
+	return *fm_sst_member_words(member, row, member->counter);
 }
 
 /* The payload goes in a put of its own, so that the counter's put could overtake it. */
-static void put_to_verify(struct fm_member *member, uint64_t value, const struct fm_sst_group *to)
+static void put_to_verify(struct fm_sst_member *member, uint64_t value,
+			  const struct fm_sst_group *to)
 {
 	const struct fm_sst_view *view = member->view;
 	struct fm_sst_range payload = fm_sst_whole_field(member->payload);
 
 	FM_EACH_LIVE_ROW(row, view)
 		if (row != view->self && counter_of(member, row) > 0)
-			fm_member_verify(member, row, payload, counter_of(member, row), UINT64_MAX);
-	fm_payload_fill(fm_sst_at(view, view->self, member->payload), payload.length, view->self,
-			value);
+			fm_sst_member_verify(member, row, payload, counter_of(member, row),
+					     UINT64_MAX);
+	fm_sst_payload_fill(fm_sst_at(view, view->self, member->payload), payload.length,
+			    view->self, value);
 	fm_sst_put(member->table, payload, to);
 	fm_sst_put(member->table, fm_sst_whole_field(member->counter), to);
 }
 
-static inline void put_counter(struct fm_member *member, uint64_t value,
+static inline void put_counter(struct fm_sst_member *member, uint64_t value,
 			       const struct fm_sst_group *to)
 {
 	uint32_t length = (uint32_t)member->put_bytes;
 	uint32_t end = member->counter.offset + member->counter.element_size;
 
-	*fm_member_words(member, member->view->self, member->counter) = value;
+	*fm_sst_member_words(member, member->view->self, member->counter) = value;
 	if (FM_UNLIKELY(member->settings->verify))
 		put_to_verify(member, value, to);
 	else
@@ -47,7 +49,8 @@ static inline void put_counter(struct fm_member *member, uint64_t value,
 }
 
 /* One reading of the clock ends a round and begins the next. */
-static inline void turn_round(struct fm_member *member, uint64_t now, uint64_t bytes, bool times)
+static inline void turn_round(struct fm_sst_member *member, uint64_t now, uint64_t bytes,
+			      bool times)
 {
 	if (FM_LIKELY(member->rounds.begun > 0))
 		fm_rounds_end(&member->rounds, member->began_at, now, bytes);
@@ -57,7 +60,7 @@ static inline void turn_round(struct fm_member *member, uint64_t now, uint64_t b
 
 static bool nobody_is_behind(void *argument)
 {
-	const struct fm_member *member = argument;
+	const struct fm_sst_member *member = argument;
 	uint64_t own = counter_of(member, member->view->self);
 
 	FM_EACH_LIVE_ROW(row, member->view)
@@ -66,28 +69,30 @@ static bool nobody_is_behind(void *argument)
 	return true;
 }
 
-/* The clock is read after the put, while that is under way, at the same point of every round. */
-static inline void advance(struct fm_member *member, uint64_t step, uint64_t bytes)
+/* The round is booked after the put, while that is under way. */
+static inline void advance(struct fm_sst_member *member, uint64_t step, uint64_t bytes)
 {
+	uint64_t now = fm_clock_now(member->clock);
+
 	put_counter(member, counter_of(member, member->view->self) + step, NULL);
-	turn_round(member, fm_clock_now(member->clock), bytes, true);
+	turn_round(member, now, bytes, true);
 }
 
 static void count_on(void *argument)
 {
-	struct fm_member *member = argument;
+	struct fm_sst_member *member = argument;
 
 	advance(member, 1, member->put_bytes * member->live);
 }
 
-static void start_count(struct fm_member *member)
+static void start_count(struct fm_sst_member *member)
 {
-	fm_member_whenever(member, nobody_is_behind, count_on);
+	fm_sst_member_whenever(member, nobody_is_behind, count_on);
 }
 
 static bool has_turn(void *argument)
 {
-	const struct fm_member *member = argument;
+	const struct fm_sst_member *member = argument;
 
 	if (member->leader == member->view->self)
 		return nobody_is_behind(argument);
@@ -96,7 +101,7 @@ static bool has_turn(void *argument)
 
 static void take_turn(void *argument)
 {
-	struct fm_member *member = argument;
+	struct fm_sst_member *member = argument;
 
 	if (member->leader == member->view->self) {
 		advance(member, 1, member->put_bytes);
@@ -107,19 +112,19 @@ static void take_turn(void *argument)
 	turn_round(member, fm_clock_now(member->clock), member->put_bytes, false);
 }
 
-static void start_detect(struct fm_member *member)
+static void start_detect(struct fm_sst_member *member)
 {
-	fm_member_whenever(member, has_turn, take_turn);
+	fm_sst_member_whenever(member, has_turn, take_turn);
 }
 
 /* Others may have seen one more change by the failed leader, so a step of one would be no news. */
-static void take_over_detect(struct fm_member *member)
+static void take_over_detect(struct fm_sst_member *member)
 {
 	if (member->leader == member->view->self)
 		advance(member, 2, member->put_bytes);
 }
 
-static void describe(const struct fm_member *member, json_t *details)
+static void describe(const struct fm_sst_member *member, json_t *details)
 {
 	json_object_set_new(details, "row_size",
 			    json_integer((json_int_t)member->settings->row_size));

@@ -7,29 +7,29 @@
 /* A slice ends this long before the window opens, to read the CPU time outside of it. */
 #define LEAD (50 * FM_MICROSECOND)
 
-static void fail(struct fm_member *member, int64_t peer)
+static void fail(struct fm_sst_member *member, int64_t peer)
 {
 	member->phase = FM_MEMBER_FAILED;
 	member->failure.peer = peer;
 }
 
-void fm_member_verify(struct fm_member *member, uint32_t row, struct fm_sst_range payload,
-		      uint64_t least_version, uint64_t most_version)
+void fm_sst_member_verify(struct fm_sst_member *member, uint32_t row, struct fm_sst_range payload,
+			  uint64_t least_version, uint64_t most_version)
 {
 	const char *bytes = member->view->rows + row * member->view->stride + payload.offset;
 	const char *fault =
-		fm_payload_check(bytes, payload.length, row, least_version, most_version);
+		fm_sst_payload_check(bytes, payload.length, row, least_version, most_version);
 
 	if (!fault) {
 		member->verified_bytes += payload.length;
 		return;
 	}
 	fm_error_set(&member->failure.error, FM_FAILED, "verification failed: a put from %s was %s",
-		     fm_member_name(member, row), fault);
-	fail(member, fm_member_agent(member, row));
+		     fm_sst_member_name(member, row), fault);
+	fail(member, fm_sst_member_agent(member, row));
 }
 
-static void finish(struct fm_member *member, enum fm_member_phase phase)
+static void finish(struct fm_sst_member *member, enum fm_sst_member_phase phase)
 {
 	if (member->phase == FM_MEMBER_WORKING && member->rounds.opened)
 		fm_meter_usage_end(member->rounds.meter, fm_clock_now(member->clock));
@@ -39,7 +39,7 @@ static void finish(struct fm_member *member, enum fm_member_phase phase)
 		fm_sst_stop_predicates(fm_sst_predicates(member->table));
 }
 
-static void choose_leader(struct fm_member *member)
+static void choose_leader(struct fm_sst_member *member)
 {
 	uint32_t before = member->leader;
 
@@ -50,17 +50,17 @@ static void choose_leader(struct fm_member *member)
 		member->workload->follow_leader(member);
 }
 
-void fm_member_upcall(const struct fm_sst_failure *failure, void *argument)
+void fm_sst_member_upcall(const struct fm_sst_failure *failure, void *argument)
 {
-	struct fm_member *member = argument;
+	struct fm_sst_member *member = argument;
 
 	/* Once all have finished, members are halted one by one, which is no failure. */
 	if (member->phase >= FM_MEMBER_DONE)
 		return;
 	if (member->phase < FM_MEMBER_DELAYED) {
 		fm_error_set(&member->failure.error, FM_FAILED, "lost %s before the start: %s",
-			     fm_member_name(member, failure->row), failure->cause);
-		fail(member, fm_member_agent(member, failure->row));
+			     fm_sst_member_name(member, failure->row), failure->cause);
+		fail(member, fm_sst_member_agent(member, failure->row));
 		return;
 	}
 	if (failure->excluded) {
@@ -81,10 +81,10 @@ void fm_member_upcall(const struct fm_sst_failure *failure, void *argument)
 /* Reads every row, as a real predicate would, and is never true. */
 static bool idle_test(void *argument)
 {
-	const struct fm_member *member = argument;
+	const struct fm_sst_member *member = argument;
 
 	FM_EACH_LIVE_ROW(row, member->view)
-		if (*fm_member_words(member, row, member->finished) > 1)
+		if (*fm_sst_member_words(member, row, member->finished) > 1)
 			return true;
 	return false;
 }
@@ -94,15 +94,15 @@ static void idle_trigger(void *argument)
 	(void)argument;
 }
 
-static void get_ready(struct fm_member *member)
+static void get_ready(struct fm_sst_member *member)
 {
 	for (uint64_t i = 1; i < member->settings->predicates; i++)
-		fm_member_whenever(member, idle_test, idle_trigger);
+		fm_sst_member_whenever(member, idle_test, idle_trigger);
 	member->stuck_ns = 0;
 	member->phase = FM_MEMBER_READY;
 }
 
-static void probe(struct fm_member *member)
+static void probe(struct fm_sst_member *member)
 {
 	uint32_t silent = 0;
 
@@ -113,15 +113,16 @@ static void probe(struct fm_member *member)
 	if (fm_sst_barrier_passed(member->table, NULL, &silent)) {
 		get_ready(member);
 	} else if (member->stuck_ns >= member->settings->timeout_ns) {
-		fm_error_set(
-			&member->failure.error, FM_FAILED,
-			"no data passed to and from %s in %g s; %s", fm_member_name(member, silent),
-			(double)member->settings->timeout_ns / 1e9, member->view->silence_advice);
-		fail(member, fm_member_agent(member, silent));
+		fm_error_set(&member->failure.error, FM_FAILED,
+			     "no data passed to and from %s in %g s; %s",
+			     fm_sst_member_name(member, silent),
+			     (double)member->settings->timeout_ns / 1e9,
+			     member->view->silence_advice);
+		fail(member, fm_sst_member_agent(member, silent));
 	}
 }
 
-static void await_start(struct fm_member *member, bool stop)
+static void await_start(struct fm_sst_member *member, bool stop)
 {
 	member->start_at = member->setup->signals->start_at;
 	if (member->start_at == 0) {
@@ -135,17 +136,17 @@ static void await_start(struct fm_member *member, bool stop)
 		fail(member, FM_UNKNOWN);
 }
 
-static bool all_have_finished(const struct fm_member *member)
+static bool all_have_finished(const struct fm_sst_member *member)
 {
 	FM_EACH_LIVE_ROW(row, member->view)
-		if (*fm_member_words(member, row, member->finished) == 0)
+		if (*fm_sst_member_words(member, row, member->finished) == 0)
 			return false;
 	return true;
 }
 
-static void help(struct fm_member *member, bool stop)
+static void help(struct fm_sst_member *member, bool stop)
 {
-	uint64_t *finished = fm_member_words(member, member->view->self, member->finished);
+	uint64_t *finished = fm_sst_member_words(member, member->view->self, member->finished);
 	uint64_t cooled_at = member->rounds.meter->end + member->settings->cooldown_ns;
 
 	if (*finished == 0 && (stop || member->view->now >= cooled_at)) {
@@ -157,7 +158,7 @@ static void help(struct fm_member *member, bool stop)
 }
 
 /* Heartbeats can go on while data is stuck, as when a device damages what it carries. */
-static void check_progress(struct fm_member *member)
+static void check_progress(struct fm_sst_member *member)
 {
 	const struct fm_rounds *rounds = &member->rounds;
 	uint64_t progress = rounds->ended + member->upcall_count;
@@ -175,7 +176,7 @@ static void check_progress(struct fm_member *member)
 	fail(member, FM_UNKNOWN);
 }
 
-static void work(struct fm_member *member, bool stop)
+static void work(struct fm_sst_member *member, bool stop)
 {
 	struct fm_rounds *rounds = &member->rounds;
 
@@ -190,7 +191,7 @@ static void work(struct fm_member *member, bool stop)
 		finish(member, FM_MEMBER_HELPING);
 }
 
-static void change_phase(struct fm_member *member)
+static void change_phase(struct fm_sst_member *member)
 {
 	bool stop = member->setup->signals->stop;
 
@@ -213,7 +214,7 @@ static void change_phase(struct fm_member *member)
 		check_progress(member);
 }
 
-static uint64_t end_of_slice(const struct fm_member *member, uint64_t now)
+static uint64_t end_of_slice(const struct fm_sst_member *member, uint64_t now)
 {
 	uint64_t next_event = FM_NEVER;
 
@@ -226,10 +227,10 @@ static uint64_t end_of_slice(const struct fm_member *member, uint64_t now)
 	return FM_MIN(now + SLICE, next_event);
 }
 
-static void poll_for_a_slice(struct fm_member *member)
+static void poll_for_a_slice(struct fm_sst_member *member)
 {
 	const struct fm_sst_view *view = member->view;
-	enum fm_member_phase phase = member->phase;
+	enum fm_sst_member_phase phase = member->phase;
 	uint64_t began = view->now;
 	uint64_t until = end_of_slice(member, began);
 
@@ -241,9 +242,9 @@ static void poll_for_a_slice(struct fm_member *member)
 	member->stuck_ns += FM_MIN(view->now - began, member->failure_timeout_ns);
 }
 
-enum fm_thread_state fm_member_step(void *task, uint32_t thread, struct fm_failure *failure)
+enum fm_thread_state fm_sst_member_step(void *task, uint32_t thread, struct fm_failure *failure)
 {
-	struct fm_member *member = task;
+	struct fm_sst_member *member = task;
 
 	(void)thread;
 	change_phase(member);

@@ -6,24 +6,24 @@
 #include "fabmark/task.h"
 #include "sst/rounds.h"
 
-struct fm_member;
+struct fm_sst_member;
 
 struct fm_sst_workload {
 	enum fm_latency_kind kind;
 	const char *timed;
 	bool shares_rounds; /* Every member counts the same rounds, so tallies must not be added. */
 	/* Adds its fields to the layout, and sets put_bytes. */
-	void (*lay_out)(struct fm_member *member, struct fm_sst_layout *layout);
+	void (*lay_out)(struct fm_sst_member *member, struct fm_sst_layout *layout);
 	/* Adds its predicates, and begins. */
-	void (*start)(struct fm_member *member);
+	void (*start)(struct fm_sst_member *member);
 	/* Takes up the work of the lowest live member, after that one has changed. May be NULL. */
-	void (*follow_leader)(struct fm_member *member);
-	void (*describe)(const struct fm_member *member, json_t *details);
+	void (*follow_leader)(struct fm_sst_member *member);
+	void (*describe)(const struct fm_sst_member *member, json_t *details);
 };
 
 extern const struct fm_sst_workload fm_sst_count, fm_sst_detect, fm_sst_multicast, fm_sst_stopping;
 
-enum fm_member_phase {
+enum fm_sst_member_phase {
 	FM_MEMBER_NEW,
 	FM_MEMBER_PROBING,
 	FM_MEMBER_READY,
@@ -35,13 +35,13 @@ enum fm_member_phase {
 	FM_MEMBER_FAILED,
 };
 
-struct fm_member {
+struct fm_sst_member {
 	struct fm_sst *table;
 	const struct fm_sst_view *view;
 	const struct fm_clock *clock;
 	const struct fm_settings *settings;
 	uint32_t leader, live; /* The lowest live row, and how many are live. */
-	enum fm_member_phase phase;
+	enum fm_sst_member_phase phase;
 	struct fm_rounds rounds;
 	uint64_t put_bytes;
 
@@ -71,34 +71,34 @@ struct fm_member {
 	for (uint32_t row = 0; (row) < (view)->members; (row)++) \
 		if (!(view)->frozen[row])
 
-static inline uint64_t *fm_member_words(const struct fm_member *member, uint32_t row,
-					struct fm_sst_field field)
+static inline uint64_t *fm_sst_member_words(const struct fm_sst_member *member, uint32_t row,
+					    struct fm_sst_field field)
 {
 	return fm_sst_at(member->view, row, field);
 }
 
-static inline uint32_t fm_member_agent(const struct fm_member *member, uint32_t row)
+static inline uint32_t fm_sst_member_agent(const struct fm_sst_member *member, uint32_t row)
 {
 	return member->setup->share->members.agents[row];
 }
 
-static inline const char *fm_member_name(const struct fm_member *member, uint32_t row)
+static inline const char *fm_sst_member_name(const struct fm_sst_member *member, uint32_t row)
 {
-	return fm_task_peer_name(member->setup, fm_member_agent(member, row));
+	return fm_task_peer_name(member->setup, fm_sst_member_agent(member, row));
 }
 
-static inline void fm_member_whenever(struct fm_member *member, fm_sst_test_fn *test,
-				      fm_sst_trigger_fn *trigger)
+static inline void fm_sst_member_whenever(struct fm_sst_member *member, fm_sst_test_fn *test,
+					  fm_sst_trigger_fn *trigger)
 {
 	fm_sst_when(fm_sst_predicates(member->table), FM_SST_RECURRENT, test, trigger, member);
 }
 
 /* Checks a payload in another member's row, and fails this member if it is wrong. */
-void fm_member_verify(struct fm_member *member, uint32_t row, struct fm_sst_range payload,
-		      uint64_t least_version, uint64_t most_version);
+void fm_sst_member_verify(struct fm_sst_member *member, uint32_t row, struct fm_sst_range payload,
+			  uint64_t least_version, uint64_t most_version);
 
-void fm_member_upcall(const struct fm_sst_failure *failure, void *argument);
-enum fm_thread_state fm_member_step(void *task, uint32_t thread, struct fm_failure *failure);
-void fm_member_report(void *task, json_t *report);
+void fm_sst_member_upcall(const struct fm_sst_failure *failure, void *argument);
+enum fm_thread_state fm_sst_member_step(void *task, uint32_t thread, struct fm_failure *failure);
+void fm_sst_member_report(void *task, json_t *report);
 
 #endif

@@ -24,7 +24,7 @@ static void prepare(struct fm_sst *table, struct fm_sst_link *link)
 }
 
 static bool send_frame(struct fm_sst *table, struct fm_sst_link *link, uint32_t sequence,
-		       struct fm_frame frame)
+		       struct fm_sst_frame frame)
 {
 	struct fm_sst_slot *slot = link->free_slots;
 	size_t prefix = table->view.grant->tx_prefix;
@@ -58,7 +58,7 @@ static bool send_frame(struct fm_sst *table, struct fm_sst_link *link, uint32_t 
 
 static void tell(struct fm_sst *table, struct fm_sst_link *link)
 {
-	send_frame(table, link, 0, (struct fm_frame){0});
+	send_frame(table, link, 0, (struct fm_sst_frame){0});
 }
 
 static void flush(struct fm_sst *table, struct fm_sst_link *link)
@@ -73,7 +73,7 @@ static void flush(struct fm_sst *table, struct fm_sst_link *link)
 	}
 	while (link->sent < link->staged && !fm_frames_full(frames)) {
 		uint64_t size = FM_MIN(link->staged - link->sent, link->frame_bytes);
-		struct fm_frame frame = {link->sent, (uint32_t)size};
+		struct fm_sst_frame frame = {link->sent, (uint32_t)size};
 
 		if (!send_frame(table, link, frames->next, frame))
 			return;

@@ -6,11 +6,11 @@
 #include "sst/member.h"
 #include "sst/payload.h"
 
-static void lay_out(struct fm_member *member, struct fm_sst_layout *layout)
+static void lay_out(struct fm_sst_member *member, struct fm_sst_layout *layout)
 {
 	const struct fm_settings *settings = member->settings;
 	uint64_t size =
-		settings->verify ? FM_MAX(settings->size, FM_LEAST_PAYLOAD) : settings->size;
+		settings->verify ? FM_MAX(settings->size, FM_SST_LEAST_PAYLOAD) : settings->size;
 
 	member->payload = fm_sst_layout_add(layout, "slots", fm_round_up(size, sizeof(uint64_t)),
 					    settings->slots);
@@ -21,17 +21,17 @@ static void lay_out(struct fm_member *member, struct fm_sst_layout *layout)
 	member->sent_at = fm_alloc(settings->slots, sizeof(*member->sent_at));
 }
 
-static bool sends(const struct fm_member *member, uint32_t row)
+static bool sends(const struct fm_sst_member *member, uint32_t row)
 {
 	return member->settings->senders == FM_SENDERS_ALL || row == member->leader;
 }
 
-static uint64_t sent_by(const struct fm_member *member, uint32_t row)
+static uint64_t sent_by(const struct fm_sst_member *member, uint32_t row)
 {
-	return *fm_member_words(member, row, member->counter);
+	return *fm_sst_member_words(member, row, member->counter);
 }
 
-static struct fm_sst_range slot_of(const struct fm_member *member, uint64_t message)
+static struct fm_sst_range slot_of(const struct fm_sst_member *member, uint64_t message)
 {
 	struct fm_sst_range slot =
 		fm_sst_element(member->payload, (uint32_t)(message % member->payload.count));
@@ -42,9 +42,9 @@ static struct fm_sst_range slot_of(const struct fm_member *member, uint64_t mess
 
 static bool has_news(void *argument)
 {
-	const struct fm_member *member = argument;
+	const struct fm_sst_member *member = argument;
 	const struct fm_sst_view *view = member->view;
-	const uint64_t *received = fm_member_words(member, view->self, member->received);
+	const uint64_t *received = fm_sst_member_words(member, view->self, member->received);
 
 	FM_EACH_LIVE_ROW(row, view)
 		if (row != view->self && sends(member, row) && sent_by(member, row) > received[row])
@@ -52,7 +52,7 @@ static bool has_news(void *argument)
 	return false;
 }
 
-static void begin_rounds(struct fm_member *member, uint32_t sender, uint64_t now)
+static void begin_rounds(struct fm_sst_member *member, uint32_t sender, uint64_t now)
 {
 	while (member->rounds.begun < member->rounds_base + sent_by(member, sender))
 		fm_rounds_begin(&member->rounds, now);
@@ -60,16 +60,16 @@ static void begin_rounds(struct fm_member *member, uint32_t sender, uint64_t now
 
 static void receive(void *argument)
 {
-	struct fm_member *member = argument;
+	struct fm_sst_member *member = argument;
 	const struct fm_sst_view *view = member->view;
-	uint64_t *received = fm_member_words(member, view->self, member->received);
+	uint64_t *received = fm_sst_member_words(member, view->self, member->received);
 
 	FM_EACH_LIVE_ROW(row, view) {
 		if (row == view->self || !sends(member, row))
 			continue;
 		for (uint64_t next = received[row];
 		     member->settings->verify && next < sent_by(member, row); next++)
-			fm_member_verify(member, row, slot_of(member, next), next, next);
+			fm_sst_member_verify(member, row, slot_of(member, next), next, next);
 		received[row] = sent_by(member, row);
 	}
 	if (!sends(member, view->self))
@@ -78,7 +78,7 @@ static void receive(void *argument)
 }
 
 /* How many messages of each sender every live member has. */
-static uint64_t received_by_all(const struct fm_member *member)
+static uint64_t received_by_all(const struct fm_sst_member *member)
 {
 	uint64_t least = UINT64_MAX;
 
@@ -87,7 +87,7 @@ static uint64_t received_by_all(const struct fm_member *member)
 			continue;
 		least = FM_MIN(least, sent_by(member, sender));
 		FM_EACH_LIVE_ROW(row, member->view) {
-			uint64_t count = fm_member_words(member, row, member->received)[sender];
+			uint64_t count = fm_sst_member_words(member, row, member->received)[sender];
 
 			if (row != sender)
 				least = FM_MIN(least, count);
@@ -99,7 +99,7 @@ static uint64_t received_by_all(const struct fm_member *member)
 /* A leader that a put has just frozen leaves no sender until the upcall. */
 static bool has_ended_rounds(void *argument)
 {
-	const struct fm_member *member = argument;
+	const struct fm_sst_member *member = argument;
 
 	return !member->view->frozen[member->leader] &&
 	       received_by_all(member) > member->rounds.ended - member->rounds_base;
@@ -107,7 +107,7 @@ static bool has_ended_rounds(void *argument)
 
 static void end_rounds(void *argument)
 {
-	struct fm_member *member = argument;
+	struct fm_sst_member *member = argument;
 	uint64_t now = fm_clock_now(member->clock);
 	uint64_t senders = member->settings->senders == FM_SENDERS_ALL ? member->live : 1;
 	bool times = sends(member, member->view->self);
@@ -123,7 +123,7 @@ static void end_rounds(void *argument)
 
 static bool has_free_slot(void *argument)
 {
-	const struct fm_member *member = argument;
+	const struct fm_sst_member *member = argument;
 	uint64_t ended = member->rounds.ended - member->rounds_base;
 
 	return sends(member, member->view->self) &&
@@ -132,9 +132,9 @@ static bool has_free_slot(void *argument)
 
 static void fill_slots(void *argument)
 {
-	struct fm_member *member = argument;
+	struct fm_sst_member *member = argument;
 	const struct fm_sst_view *view = member->view;
-	uint64_t *sent = fm_member_words(member, view->self, member->counter);
+	uint64_t *sent = fm_sst_member_words(member, view->self, member->counter);
 	uint64_t now = fm_clock_now(member->clock);
 
 	/* To verify, each put travels alone, so that it could overtake the one before. */
@@ -144,8 +144,8 @@ static void fill_slots(void *argument)
 		struct fm_sst_range slot = slot_of(member, *sent);
 
 		if (member->settings->verify)
-			fm_payload_fill(view->rows + view->self * view->stride + slot.offset,
-					slot.length, view->self, *sent);
+			fm_sst_payload_fill(view->rows + view->self * view->stride + slot.offset,
+					    slot.length, view->self, *sent);
 		fm_sst_put(member->table, slot, NULL);
 		member->sent_at[*sent % member->payload.count] = now;
 	}
@@ -154,21 +154,21 @@ static void fill_slots(void *argument)
 	begin_rounds(member, view->self, now);
 }
 
-static void start(struct fm_member *member)
+static void start(struct fm_sst_member *member)
 {
-	fm_member_whenever(member, has_news, receive);
-	fm_member_whenever(member, has_ended_rounds, end_rounds);
-	fm_member_whenever(member, has_free_slot, fill_slots);
+	fm_sst_member_whenever(member, has_news, receive);
+	fm_sst_member_whenever(member, has_ended_rounds, end_rounds);
+	fm_sst_member_whenever(member, has_free_slot, fill_slots);
 }
 
 /* The new sender numbers its messages from 0, and they end the rounds that were under way. */
-static void follow_sender(struct fm_member *member)
+static void follow_sender(struct fm_sst_member *member)
 {
 	if (member->settings->senders == FM_SENDERS_ONE)
 		member->rounds_base = member->rounds.ended;
 }
 
-static void describe(const struct fm_member *member, json_t *details)
+static void describe(const struct fm_sst_member *member, json_t *details)
 {
 	json_object_set_new(details, "slots", json_integer((json_int_t)member->settings->slots));
 	json_object_set_new(details, "senders",

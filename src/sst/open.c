@@ -68,7 +68,7 @@ static int share_queues(struct fm_sst *table, struct fm_error *error)
 
 static int choose_sizes(struct fm_sst *table, struct fm_error *error)
 {
-	uint64_t record = fm_record_size((uint32_t)table->spec.layout.size);
+	uint64_t record = fm_ring_record_size((uint32_t)table->spec.layout.size);
 	uint64_t largest = table->view.grant->max_message;
 
 	/* A receiver may keep up to a quarter of the ring's credit, and a row must still fit. */

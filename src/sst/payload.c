@@ -4,7 +4,7 @@
 
 #include "fabmark/random.h"
 
-void fm_payload_fill(char *payload, size_t size, uint32_t row, uint64_t version)
+void fm_sst_payload_fill(char *payload, size_t size, uint32_t row, uint64_t version)
 {
 	struct fm_random random = fm_random_stream(version, row);
 	uint64_t word = version;
@@ -13,8 +13,8 @@ void fm_payload_fill(char *payload, size_t size, uint32_t row, uint64_t version)
 		memcpy(payload + at, &word, FM_MIN(sizeof(word), size - at));
 }
 
-const char *fm_payload_check(const char *payload, size_t size, uint32_t row, uint64_t least_version,
-			     uint64_t most_version)
+const char *fm_sst_payload_check(const char *payload, size_t size, uint32_t row,
+				 uint64_t least_version, uint64_t most_version)
 {
 	uint64_t version = 0;
 

@@ -4,12 +4,12 @@
 
 #include "fabmark/base.h"
 
-enum { FM_LEAST_PAYLOAD = 16 }; /* The version, and a word that must agree with it. */
+enum { FM_SST_LEAST_PAYLOAD = 16 }; /* The version, and a word that must agree with it. */
 
-void fm_payload_fill(char *payload, size_t size, uint32_t row, uint64_t version);
+void fm_sst_payload_fill(char *payload, size_t size, uint32_t row, uint64_t version);
 
 /* NULL if it is wholly one of these versions; otherwise what is wrong with it. */
-const char *fm_payload_check(const char *payload, size_t size, uint32_t row, uint64_t least_version,
-			     uint64_t most_version);
+const char *fm_sst_payload_check(const char *payload, size_t size, uint32_t row,
+				 uint64_t least_version, uint64_t most_version);
 
 #endif

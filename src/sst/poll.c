@@ -57,11 +57,11 @@ static inline bool drain(struct fm_sst *table, struct fm_sst_port *port)
 static inline bool publish(struct fm_sst *table, struct fm_sst_link *link)
 {
 	uint64_t before = link->consumed;
-	struct fm_record record;
+	struct fm_ring_record record;
 
 	while (fm_ring_publish(&link->in, link->consumed, link->row, table->spec.layout.size,
 			       &record)) {
-		link->consumed += fm_record_size(record.length);
+		link->consumed += fm_ring_record_size(record.length);
 		link->untold += !table->view.over_messages;
 		link->must_tell |= (record.flags & FM_RECORD_CONFIRM) != 0;
 		link->barriers_in += (record.flags & FM_RECORD_BARRIER) != 0;

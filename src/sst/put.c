@@ -21,9 +21,9 @@ static inline bool within_table(const struct fm_sst *table, struct fm_sst_range 
 }
 
 static inline bool try_to_stage(struct fm_sst *table, struct fm_sst_link *link,
-				struct fm_record record)
+				struct fm_ring_record record)
 {
-	uint64_t end = link->staged + fm_record_size(record.length);
+	uint64_t end = link->staged + fm_ring_record_size(record.length);
 
 	if (FM_UNLIKELY(end - link->confirmed > link->out.size))
 		return false;
@@ -38,7 +38,7 @@ static inline bool try_to_stage(struct fm_sst *table, struct fm_sst_link *link,
 }
 
 /* Stages the record, if there is one, to each awaited link, or else waits for confirmation. */
-static void await(struct fm_sst *table, const struct fm_record *record, uint64_t deadline)
+static void await(struct fm_sst *table, const struct fm_ring_record *record, uint64_t deadline)
 {
 	for (bool waiting = true; waiting;) {
 		fm_sst_keep_moving(table);
@@ -55,7 +55,7 @@ static void await(struct fm_sst *table, const struct fm_record *record, uint64_t
 }
 
 /* Gives false if some links had no room, and are now awaited. */
-static inline bool stage_to_all(struct fm_sst *table, struct fm_record record,
+static inline bool stage_to_all(struct fm_sst *table, struct fm_ring_record record,
 				const struct fm_sst_group *to)
 {
 	bool staged = true;
@@ -78,7 +78,7 @@ static uint64_t deadline_in(const struct fm_sst *table, uint64_t timeout_ns)
 	return now + FM_MIN(timeout_ns, FM_NEVER - now);
 }
 
-static inline void stage_or_wait(struct fm_sst *table, struct fm_record record,
+static inline void stage_or_wait(struct fm_sst *table, struct fm_ring_record record,
 				 const struct fm_sst_group *to)
 {
 	if (FM_UNLIKELY(!stage_to_all(table, record, to)))
@@ -89,14 +89,14 @@ bool fm_sst_put(struct fm_sst *table, struct fm_sst_range range, const struct fm
 {
 	if (!within_table(table, range, to))
 		return false;
-	stage_or_wait(table, (struct fm_record){range.offset, range.length, 0, 0}, to);
+	stage_or_wait(table, (struct fm_ring_record){range.offset, range.length, 0, 0}, to);
 	return true;
 }
 
 bool fm_sst_put_with_completion(struct fm_sst *table, struct fm_sst_range range,
 				const struct fm_sst_group *to, uint64_t timeout_ns)
 {
-	struct fm_record record = {range.offset, range.length, FM_RECORD_CONFIRM, 0};
+	struct fm_ring_record record = {range.offset, range.length, FM_RECORD_CONFIRM, 0};
 	uint64_t deadline = deadline_in(table, timeout_ns);
 
 	if (!within_table(table, range, to))
@@ -131,7 +131,8 @@ bool fm_sst_barrier(struct fm_sst *table, const struct fm_sst_group *with, uint6
 
 	if (!within_table(table, (struct fm_sst_range){0}, with))
 		return false;
-	stage_or_wait(table, (struct fm_record){.flags = FM_RECORD_CONFIRM | FM_RECORD_BARRIER},
+	stage_or_wait(table,
+		      (struct fm_ring_record){.flags = FM_RECORD_CONFIRM | FM_RECORD_BARRIER},
 		      with);
 	for (uint32_t i = 0; i < group_size(table, with); i++) {
 		struct fm_sst_link *link = &table->links[group_row(with, i)];

@@ -6,7 +6,7 @@ static json_t *whole(uint64_t value)
 	return json_integer((json_int_t)value);
 }
 
-static json_t *details_of(const struct fm_member *member)
+static json_t *details_of(const struct fm_sst_member *member)
 {
 	json_t *details = json_pack("{ss si ss ss so so so}", "workload",
 				    fm_workload_names[member->settings->workload], "members",
@@ -20,7 +20,7 @@ static json_t *details_of(const struct fm_member *member)
 	return details;
 }
 
-static json_t *upcalls_of(const struct fm_member *member)
+static json_t *upcalls_of(const struct fm_sst_member *member)
 {
 	json_t *upcalls = json_array();
 
@@ -28,13 +28,13 @@ static json_t *upcalls_of(const struct fm_member *member)
 	     upcall < member->upcalls + member->upcall_count; upcall++)
 		json_array_append_new(upcalls,
 				      json_pack("{so so ss}", "agent",
-						whole(fm_member_agent(member, upcall->row)),
+						whole(fm_sst_member_agent(member, upcall->row)),
 						"silence_ns", whole(upcall->silence_ns), "cause",
 						upcall->cause));
 	return upcalls;
 }
 
-static void add_notices(const struct fm_member *member)
+static void add_notices(const struct fm_sst_member *member)
 {
 	struct fm_notices *notices = member->setup->notices;
 
@@ -42,7 +42,7 @@ static void add_notices(const struct fm_member *member)
 		return;
 	fm_notice(notices, "member-frozen",
 		  "%s was frozen after %.3g s of silence (%s); the figures include that wait",
-		  fm_member_name(member, member->upcalls->row),
+		  fm_sst_member_name(member, member->upcalls->row),
 		  (double)member->upcalls->silence_ns / 1e9, member->upcalls->cause);
 	if (member->live == 1)
 		fm_notice(notices, "member-alone",
@@ -51,16 +51,16 @@ static void add_notices(const struct fm_member *member)
 }
 
 /* The leader's rounds are timed; any survivor's are complete; an excluded member's are neither. */
-static int rank_as_witness(const struct fm_member *member)
+static int rank_as_witness(const struct fm_sst_member *member)
 {
 	if (member->excluded)
 		return 0;
 	return member->leader == member->view->self ? 2 : 1;
 }
 
-void fm_member_report(void *task, json_t *report)
+void fm_sst_member_report(void *task, json_t *report)
 {
-	struct fm_member *member = task;
+	struct fm_sst_member *member = task;
 	const struct fm_sst_view *view = member->view;
 	json_t *end = json_object_get(report, "end");
 

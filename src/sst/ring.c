@@ -72,7 +72,7 @@ static inline void store_word(char *payload, uint32_t at, uint32_t length, uint6
 
 uint64_t fm_ring_pack(struct fm_ring ring, uint64_t position, const char *payload, uint32_t length)
 {
-	uint64_t last = position + fm_record_size(length) - FM_RING_BLOCK;
+	uint64_t last = position + fm_ring_record_size(length) - FM_RING_BLOCK;
 	uint64_t mask = fm_scramble(~position);
 	struct block sums = {1, 2, 3, 4};
 	struct block block;
@@ -120,7 +120,7 @@ static bool has_landed(const struct fm_ring *ring, uint64_t position, uint64_t l
 bool fm_ring_unpack(struct fm_ring ring, uint64_t position, uint64_t sum, char *payload,
 		    uint32_t length)
 {
-	uint64_t last = position + fm_record_size(length) - FM_RING_BLOCK;
+	uint64_t last = position + fm_ring_record_size(length) - FM_RING_BLOCK;
 	uint64_t mask = fm_scramble(~position);
 	uint32_t done = FM_RING_WORD;
 

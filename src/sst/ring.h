@@ -23,7 +23,7 @@ enum {
 	FM_RECORD_LENGTH_BITS = 28,
 };
 
-enum fm_record_flag {
+enum fm_ring_record_flag {
 	FM_RECORD_CONFIRM = 1, /* The sender waits to hear that it shows. */
 	FM_RECORD_BARRIER = 2,
 };
@@ -34,13 +34,13 @@ struct fm_ring {
 	uint64_t size; /* A power of two. */
 };
 
-struct fm_record {
+struct fm_ring_record {
 	uint32_t offset, length; /* In the row. */
 	uint32_t flags;
 	uint32_t credit; /* The low bits of how far its sender has read the other way. */
 };
 
-static inline uint64_t fm_record_size(uint32_t length)
+static inline uint64_t fm_ring_record_size(uint32_t length)
 {
 	if (length <= FM_RING_WORD)
 		return FM_RING_BLOCK;
@@ -90,7 +90,7 @@ bool fm_ring_unpack(struct fm_ring ring, uint64_t position, uint64_t sum, char *
 		    uint32_t length);
 
 static inline void fm_ring_stage(const struct fm_ring *ring, uint64_t position,
-				 const struct fm_record *record, const char *row)
+				 const struct fm_ring_record *record, const char *row)
 {
 	uint64_t *words = fm_ring_words(ring, position);
 	uint64_t rest = 0;
@@ -107,7 +107,7 @@ static inline void fm_ring_stage(const struct fm_ring *ring, uint64_t position,
 
 /* If the record at this position is whole and lies within the row, copies it there. */
 static inline bool fm_ring_publish(const struct fm_ring *ring, uint64_t position, char *row,
-				   uint64_t row_size, struct fm_record *record)
+				   uint64_t row_size, struct fm_ring_record *record)
 {
 	const uint64_t *words = fm_ring_words(ring, position);
 	uint64_t stamped = fm_landed(&words[1]);
@@ -119,7 +119,7 @@ static inline bool fm_ring_publish(const struct fm_ring *ring, uint64_t position
 	uint64_t first = fm_landed(&words[3]);
 	uint64_t rest = fm_ring_sum_first(position, stamped, place, first) ^ fm_landed(&words[0]);
 
-	*record = (struct fm_record){
+	*record = (struct fm_ring_record){
 		.offset = (uint32_t)place,
 		.length = (uint32_t)(place >> 32) & ((1U << FM_RECORD_LENGTH_BITS) - 1),
 		.flags = (uint32_t)(place >> (32 + FM_RECORD_LENGTH_BITS)),

@@ -30,7 +30,7 @@ static uint32_t row_of(const struct fm_share *share, uint32_t agent)
 	return row;
 }
 
-static int open_table(struct fm_member *member, struct fm_error *error)
+static int open_table(struct fm_sst_member *member, struct fm_error *error)
 {
 	const struct fm_task_setup *setup = member->setup;
 	struct fm_sst_spec spec = {
@@ -42,7 +42,7 @@ static int open_table(struct fm_member *member, struct fm_error *error)
 		.tx_size = member->settings->tx_size,
 		.rx_size = member->settings->rx_size,
 		.crowded = setup->crowded,
-		.upcall = fm_member_upcall,
+		.upcall = fm_sst_member_upcall,
 		.argument = member,
 	};
 
@@ -61,10 +61,10 @@ static int open_member(const struct fm_task_setup *setup, void **task, json_t *m
 		       struct fm_error *error)
 {
 	const struct fm_share *share = setup->share;
-	struct fm_member *member = fm_alloc(1, sizeof(*member));
+	struct fm_sst_member *member = fm_alloc(1, sizeof(*member));
 
 	*task = member;
-	*member = (struct fm_member){
+	*member = (struct fm_sst_member){
 		.setup = setup,
 		.clock = setup->clock,
 		.settings = &share->settings,
@@ -83,7 +83,7 @@ static int open_member(const struct fm_task_setup *setup, void **task, json_t *m
 		if (fm_sst_introduce(member->table, row, &body, error) < 0)
 			return -1;
 		json_array_append_new(mail, json_pack("{sI so}", "to",
-						      (json_int_t)fm_member_agent(member, row),
+						      (json_int_t)fm_sst_member_agent(member, row),
 						      "body", body));
 	}
 	if (member->view->over_messages)
@@ -99,7 +99,7 @@ static int open_member(const struct fm_task_setup *setup, void **task, json_t *m
 
 static int deliver(void *task, uint32_t from, const json_t *body, struct fm_error *error)
 {
-	struct fm_member *member = task;
+	struct fm_sst_member *member = task;
 
 	if (fm_sst_meet(member->table, row_of(member->setup->share, from), body, error) == 0)
 		return 0;
@@ -109,17 +109,17 @@ static int deliver(void *task, uint32_t from, const json_t *body, struct fm_erro
 
 static int connect_member(void *task, uint32_t *waiting_for, struct fm_error *error)
 {
-	struct fm_member *member = task;
+	struct fm_sst_member *member = task;
 	uint32_t row = 0;
 	int connected = fm_sst_connect(member->table, &row, error);
 
-	*waiting_for = fm_member_agent(member, row);
+	*waiting_for = fm_sst_member_agent(member, row);
 	return connected;
 }
 
 static void close_member(void *task)
 {
-	struct fm_member *member = task;
+	struct fm_sst_member *member = task;
 
 	fm_sst_close(member->table);
 	free(member->sent_at);
@@ -132,7 +132,7 @@ const struct fm_task_kind fm_sst_task = {
 	.open = open_member,
 	.deliver = deliver,
 	.connect = connect_member,
-	.step = fm_member_step,
-	.report = fm_member_report,
+	.step = fm_sst_member_step,
+	.report = fm_sst_member_report,
 	.close = close_member,
 };

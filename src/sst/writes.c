@@ -110,7 +110,7 @@ static void flush(struct fm_sst *table, struct fm_sst_link *link)
 		if (!has_credit(table, link) ||
 		    !write_to(table, link, link->in.bytes + offset, link->out.bytes + offset, size))
 			return;
-		fm_frames_add(&link->frames, (struct fm_frame){link->sent, (uint32_t)size});
+		fm_frames_add(&link->frames, (struct fm_sst_frame){link->sent, (uint32_t)size});
 		link->sent += size;
 	}
 	fm_frames_retire(&link->frames, link->confirmed);

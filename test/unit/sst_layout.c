@@ -104,15 +104,15 @@ START_TEST(verification_sees_stale_torn_and_foreign_payloads)
 	char payload[61];
 	char newer[sizeof(payload)];
 
-	fm_payload_fill(payload, sizeof(payload), 3, 7);
-	fm_payload_fill(newer, sizeof(newer), 3, 8);
-	ck_assert_ptr_null(fm_payload_check(payload, sizeof(payload), 3, 7, 7));
-	ck_assert_str_eq(fm_payload_check(payload, sizeof(payload), 3, 8, 9), "out of order");
-	ck_assert_str_eq(fm_payload_check(payload, sizeof(payload), 3, 5, 6), "out of order");
-	ck_assert_str_eq(fm_payload_check(payload, sizeof(payload), 2, 7, 7), "torn");
+	fm_sst_payload_fill(payload, sizeof(payload), 3, 7);
+	fm_sst_payload_fill(newer, sizeof(newer), 3, 8);
+	ck_assert_ptr_null(fm_sst_payload_check(payload, sizeof(payload), 3, 7, 7));
+	ck_assert_str_eq(fm_sst_payload_check(payload, sizeof(payload), 3, 8, 9), "out of order");
+	ck_assert_str_eq(fm_sst_payload_check(payload, sizeof(payload), 3, 5, 6), "out of order");
+	ck_assert_str_eq(fm_sst_payload_check(payload, sizeof(payload), 2, 7, 7), "torn");
 	for (size_t landed = 1; landed < sizeof(payload); landed++) {
 		memcpy(payload, newer, landed);
-		ck_assert_str_eq(fm_payload_check(payload, sizeof(payload), 3, 7, 8), "torn");
+		ck_assert_str_eq(fm_sst_payload_check(payload, sizeof(payload), 3, 7, 8), "torn");
 	}
 }
 END_TEST

@@ -15,14 +15,14 @@ struct twins {
 };
 
 /* Lands a record in half words, in a random order. Only the last can make a difference. */
-static void land_in_pieces(struct twins *twins, const struct fm_record *sent)
+static void land_in_pieces(struct twins *twins, const struct fm_ring_record *sent)
 {
 	uint32_t pieces[RING / UNIT];
 	uint32_t count = 0;
 	char before[ROW];
-	struct fm_record seen;
+	struct fm_ring_record seen;
 
-	for (uint64_t at = 0; at < fm_record_size(sent->length); at += UNIT) {
+	for (uint64_t at = 0; at < fm_ring_record_size(sent->length); at += UNIT) {
 		uint32_t offset = (uint32_t)fm_ring_offset(&twins->in, twins->position + at);
 
 		if (memcmp(twins->in.bytes + offset, twins->out.bytes + offset, UNIT) != 0)
@@ -57,7 +57,7 @@ START_TEST(a_record_shows_only_once_it_is_whole)
 	};
 
 	for (int put = 0; put < 1500; put++) {
-		struct fm_record record = {
+		struct fm_ring_record record = {
 			.length = fm_random_below(&twins.random, put % 2 ? ROW + 1 : 12),
 			.flags = fm_random_below(&twins.random, 4),
 			.credit = (uint32_t)fm_random_next(&twins.random),
@@ -68,7 +68,7 @@ START_TEST(a_record_shows_only_once_it_is_whole)
 			twins.own[i] = (char)fm_random_next(&twins.random);
 		fm_ring_stage(&twins.out, twins.position, &record, twins.own);
 		land_in_pieces(&twins, &record);
-		twins.position += fm_record_size(record.length);
+		twins.position += fm_ring_record_size(record.length);
 	}
 	free(twins.out.bytes);
 	free(twins.in.bytes);
@@ -79,9 +79,9 @@ START_TEST(a_record_outside_the_row_never_shows)
 {
 	struct fm_ring ring = {fm_alloc(1, RING), RING};
 	char row[ROW] = {0};
-	struct fm_record seen;
+	struct fm_ring_record seen;
 
-	fm_ring_stage(&ring, 0, &(struct fm_record){.offset = 96, .length = 8}, row);
+	fm_ring_stage(&ring, 0, &(struct fm_ring_record){.offset = 96, .length = 8}, row);
 	ck_assert(!fm_ring_publish(&ring, 0, row, 103, &seen));
 	ck_assert(fm_ring_publish(&ring, 0, row, 104, &seen));
 	free(ring.bytes);
@@ -173,7 +173,8 @@ static void run_tick(struct path *path)
 	}
 	while (!fm_frames_full(frames) && frames->next - path->first < FRAMES) {
 		transmit(path, (struct packet){.sequence = frames->next});
-		fm_frames_sent(frames, (struct fm_frame){frames->next - path->first, 1}, path->now);
+		fm_frames_sent(frames, (struct fm_sst_frame){frames->next - path->first, 1},
+			       path->now);
 	}
 }
 
