@@ -99,6 +99,9 @@ int fm_offer_limits(const struct fm_offer *offer, const struct fm_needs *asked, 
 /* The version of the library in use, such as "1.17". */
 void fm_libfabric_version(char *text, size_t size);
 
+/* The FI_* variables of this process, by name. */
+json_t *fm_libfabric_variables(void);
+
 /* Sets the variables that providers need, unless the user has. Call before any use of libfabric. */
 void fm_fabric_prepare_process(void);
 

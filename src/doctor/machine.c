@@ -1,7 +1,6 @@
 /* What can be told only on the machine itself. */
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "doctor/doctor.h"
 #include "fabmark/sysfs.h"
@@ -158,21 +157,6 @@ int fm_check_distance(struct fm_checkup *checkup, const struct fm_topology *topo
 	return status;
 }
 
-static json_t *libfabric_variables(void)
-{
-	json_t *variables = json_object();
-
-	for (char **each = environ; *each; each++) {
-		const char *value = strchr(*each, '=');
-
-		if (value && strncmp(*each, "FI_", strlen("FI_")) == 0)
-			json_object_set_new(variables,
-					    fm_phrase("%.*s", (int)(value - *each), *each).text,
-					    json_string(value + 1));
-	}
-	return variables;
-}
-
 static int examine_here(struct fm_checkup *checkup, const struct fm_topology *topology,
 			const struct fm_settings *settings, struct fm_error *error)
 {
@@ -183,7 +167,7 @@ static int examine_here(struct fm_checkup *checkup, const struct fm_topology *to
 	if (fm_survey(topology, &offers, error))
 		return -1;
 
-	json_t *absent = fm_survey_absent(&offers), *variables = libfabric_variables();
+	json_t *absent = fm_survey_absent(&offers), *variables = fm_libfabric_variables();
 	struct fm_checkup here = *checkup;
 
 	fm_libfabric_version(version, sizeof(version));

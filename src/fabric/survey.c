@@ -231,3 +231,21 @@ void fm_libfabric_version(char *text, size_t size)
 {
 	fm_print(text, size, "%u.%u", FI_MAJOR(fi_version()), FI_MINOR(fi_version()));
 }
+
+json_t *fm_libfabric_variables(void)
+{
+	json_t *variables = json_object();
+
+	for (char **each = environ; *each; each++) {
+		const char *value = strchr(*each, '=');
+
+		if (!value || strncmp(*each, "FI_", strlen("FI_")) != 0)
+			continue;
+
+		char *name = fm_format("%.*s", (int)(value - *each), *each);
+
+		json_object_set_new(variables, name, json_string(value + 1));
+		free(name);
+	}
+	return variables;
+}
