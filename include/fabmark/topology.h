@@ -17,7 +17,10 @@ struct fm_device_id {
 	char pci[16];	    /* "0000:3b:00.0" */
 };
 
-/* This machine, or with a path the machine that an hwloc XML file describes. */
+/*
+ * This machine, or with a path the machine that an hwloc XML file describes. It sets a variable
+ * in the environment, so call it before starting threads.
+ */
 int fm_topology_load(const char *xml_path, struct fm_topology **topology, struct fm_error *error);
 void fm_topology_free(struct fm_topology *topology);
 

@@ -4,9 +4,6 @@
 
 enum { LOCAL_AGENTS = 4 };
 
-/* Brief, as there are four cases to each pair. */
-enum { DURATION_NS = 250000000, WARMUP_NS = 50000000 };
-
 enum fm_exit fm_command_scan(struct fm_options *options, struct fm_error *error)
 {
 	const struct fm_session_spec spec = {
@@ -20,9 +17,5 @@ enum fm_exit fm_command_scan(struct fm_options *options, struct fm_error *error)
 			     "--all-devices and --device contradict each other; leave out one");
 		return FM_EXIT_USAGE;
 	}
-	if (!fm_options_given(options, "duration") && !options->settings.iterations)
-		options->settings.duration_ns = DURATION_NS;
-	if (!fm_options_given(options, "warmup"))
-		options->settings.warmup_ns = WARMUP_NS;
 	return fm_lead(&spec, fm_scan, options, error);
 }

@@ -247,7 +247,7 @@ const struct fm_command_row fm_command_table[FM_COMMAND_COUNT] = {
 	{"", "Stay up and serve runs from other hosts", 0, 0, {NULL}},
 	{"FILE", "Run an experiment file, or a saved result again", 1, 1, {NULL}},
 	{"", "Measure all pairs of hosts, and name the bad host or link", 0, 0,
-	 {"duration", "250ms", "warmup", "50ms", "depth", "16"}},
+	 {"duration", "250ms", "warmup", "50ms"}},
 	{"", "Measure what replicated shared state costs", 0, 0, {"pattern", "sst"}},
 	{"[HOST]", "Measure latency against offered load, up to saturation", 0, 1,
 	 {"duration", "500ms", "warmup", "100ms", "size", "8"}},

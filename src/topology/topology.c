@@ -82,6 +82,11 @@ int fm_topology_load(const char *xml_path, struct fm_topology **topology, struct
 {
 	hwloc_topology_t hwloc;
 
+	/* Even unused, these load X11, OpenCL and ICU, which takes seconds from a slow file system.
+	 */
+	if (!xml_path)
+		setenv("HWLOC_PLUGINS_BLACKLIST",
+		       "hwloc_gl,hwloc_opencl,hwloc_pci,hwloc_xml_libxml", 0);
 	if (hwloc_topology_init(&hwloc))
 		return explain_load(NULL, error);
 	if (read_hwloc(hwloc, xml_path)) {
