@@ -60,7 +60,7 @@ int fm_domain_open(const struct fm_offer *offer, const struct fm_needs *needs,
 		   struct fm_domain **domain, struct fm_error *error);
 const struct fm_grant *fm_domain_grant(const struct fm_domain *domain);
 /* What to try when control works and no data arrives. */
-const char *fm_domain_silence_advice(const struct fm_domain *domain);
+const char *fm_offer_silence_advice(const struct fm_offer *offer);
 /* Also closes all that was opened in the domain, in a safe order. Takes NULL. */
 void fm_domain_close(struct fm_domain *domain);
 

@@ -9,11 +9,13 @@
 
 #include "fabmark/histogram.h"
 #include "fabmark/tally.h"
+#include "fabmark/terms.h"
 
 enum { FM_METER_SLOTS = 4 };
 
 struct fm_interval {
 	uint64_t index;
+	enum fm_latency_kind kind;
 	struct fm_tally tally;
 	struct fm_histogram latency;
 };
@@ -27,6 +29,7 @@ struct fm_meter {
 	struct fm_histogram *latency; /* Where the thread adds each sample. It moves. */
 	uint64_t next_edge;	      /* Call fm_meter_advance once this time has come. */
 	uint64_t origin, interval_ns;
+	enum fm_latency_kind kind; /* Of its samples. */
 	struct fm_tally published;
 	uint64_t begin, end; /* The thread's window, on the measuring clock; 0 for none. */
 

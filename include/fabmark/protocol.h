@@ -9,7 +9,7 @@
  * connect {mail[{task, from, body}]}
  *                           -> ready, once data has passed between it and each of its peers
  * ping                      -> pong {now_ns}, on the worker's own monotonic clock
- * start {at_ns}             -> any number of interval {task, index, tally, latency}, and then
+ * start {at_ns}             -> any number of interval {task, index, kind, tally, latency}, then
  *                              done, once it initiates nothing more. It goes on serving its peers.
  * stop                         No reply: windows close early but in good order, and done follows.
  * collect                   -> report {tasks[REPORT]}. Whatever still runs is halted first.
@@ -34,6 +34,7 @@
  *   flows[]           {flow, tally, latency, end_ns}; no latency if `latency` is this flow's alone
  *   errors{}          counts of failed operations by cause
  *   verified_bytes
+ *   spoilt            true if data was wrong, so that the row must give no rate or latency
  *   trace[]           {flow, part, scheduled_ns, posted_ns, completed_ns}, counted from at_ns
  *   notices[]         {code, text}
  *   applied{}         depth, completion, inject, signal_every, receives: as they took effect

@@ -30,9 +30,11 @@ struct fm_task_setup {
 	const json_t *names;		 /* Agents' names, by their number as text. */
 	struct fm_meter *meters;	 /* One to each thread. */
 	struct fm_common_domain *common; /* NULL unless the share asks for it. */
-	uint32_t entry;			 /* Tells apart the tasks in a common domain. */
 	bool crowded;			 /* Yield the CPU whenever idle. */
 	struct fm_notices *notices;	 /* Only for use outside `step`. */
+	void (*beat)(
+		void *argument); /* To be called now and then during long work outside `step`. */
+	void *beat_context;
 };
 
 enum fm_thread_state {

@@ -65,9 +65,9 @@ const struct fm_grant *fm_domain_grant(const struct fm_domain *domain)
 	return &domain->grant;
 }
 
-const char *fm_domain_silence_advice(const struct fm_domain *domain)
+const char *fm_offer_silence_advice(const struct fm_offer *offer)
 {
-	return fm_query_advice(&domain->offer, FM_STAGE_SILENCE);
+	return fm_query_advice(offer, FM_STAGE_SILENCE);
 }
 
 void fm_domain_close(struct fm_domain *domain)

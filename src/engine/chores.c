@@ -1,0 +1,94 @@
+/* What a lane does about once a millisecond: watchdog, late credits and lost notes. */
+#include "engine/lane.h"
+
+/* A few links at a time, so that the cost does not grow with their number. */
+enum { LINKS_PER_SWEEP = 8 };
+
+/* Slow traffic is credited by time, so that intervals and the watchdog see it arrive. */
+#define CREDIT_PERIOD (10 * FM_MILLISECOND)
+/* How long a lossy link is silent before it asks; doubled each time, up to the limit. */
+#define FIRST_PATIENCE (2 * FM_MILLISECOND)
+#define PATIENCE_LIMIT (100 * FM_MILLISECOND)
+
+static bool waits_for_peer(const struct fm_link *link)
+{
+	return link->in_flight > link->quiet || link->unconfirmed || link->refused || link->owed ||
+	       link->expecting || (link->outgoing && link->sent > link->position);
+}
+
+static uint64_t progress_of(const struct fm_link *link)
+{
+	/* Questions and answers are left out: they may go on flowing while the data does not. */
+	uint64_t retired = link->posted - (link->in_flight - link->notes_out);
+
+	return link->posted + retired + link->position + link->confirmations +
+	       (link->expecting ? link->questions : 0);
+}
+
+static void give_up(struct fm_lane *lane, const struct fm_link *link)
+{
+	const char *peer = fm_lane_peer_name(lane, link);
+	struct fm_text waited = fm_show_time((double)lane->settings->timeout_ns);
+
+	if (link->outgoing && link->sent > link->position && !lane->shape.lossy)
+		fm_lane_fail(
+			lane, link,
+			"%s has confirmed nothing for %s, with %ju operations outstanding; if it "
+			"is only slow, raise --timeout",
+			peer, waited.text, (uintmax_t)(link->sent - link->position));
+	else
+		fm_lane_fail(
+			lane, link,
+			"traffic with %s has made no progress for %s; if it is only slow, raise "
+			"--timeout",
+			peer, waited.text);
+}
+
+/* Asks again, in case the data, a credit, the question or its answer was lost. */
+static void nudge(struct fm_lane *lane, struct fm_link *link)
+{
+	if (lane->now < link->nudge_at || (link->unconfirmed && link->answered))
+		return;
+	link->patience = FM_MIN(link->patience * 2, PATIENCE_LIMIT);
+	link->nudge_at = lane->now + link->patience;
+	fm_link_owe(lane, link, 1U << (link->unconfirmed ? link->question : FM_NOTE_SYNC));
+}
+
+static void watch(struct fm_lane *lane, struct fm_link *link)
+{
+	uint64_t progress = progress_of(link);
+
+	if (progress != link->progress || !link->was_waiting) {
+		link->progress = progress;
+		link->quiet_since = lane->now;
+		link->patience =
+			FM_MAX(FIRST_PATIENCE, FM_MIN(2 * lane->round_trip, PATIENCE_LIMIT));
+		link->nudge_at = lane->now + link->patience;
+	}
+	link->was_waiting = waits_for_peer(link);
+	if (!link->was_waiting)
+		return;
+	if (lane->now - link->quiet_since > lane->settings->timeout_ns)
+		give_up(lane, link);
+	else if (lane->shape.lossy && link->outgoing)
+		nudge(lane, link);
+}
+
+static void credit_late(struct fm_lane *lane, struct fm_link *link)
+{
+	if (lane->shape.drive != FM_DRIVE_ECHO && link->position > link->credited &&
+	    lane->now - link->credited_at >= CREDIT_PERIOD)
+		fm_link_owe(lane, link, 1U << FM_NOTE_CREDIT);
+}
+
+void fm_lane_chores(struct fm_lane *lane)
+{
+	for (uint32_t i = 0; i < FM_MIN(lane->link_count, (uint32_t)LINKS_PER_SWEEP); i++) {
+		struct fm_link *link = lane->links[lane->swept];
+
+		lane->swept = lane->swept + 1 == lane->link_count ? 0 : lane->swept + 1;
+		watch(lane, link);
+		if (!link->outgoing)
+			credit_late(lane, link);
+	}
+}

@@ -1,0 +1,194 @@
+/* Sizes the depth, receives and completion queue so that no queue can be overrun. */
+#include "engine/payload.h"
+#include "engine/shape.h"
+
+enum {
+	ECHO_DEPTH = 8, /* For pings that came back before their own completions did. */
+	ECHO_RECEIVES = 2,
+	/* Credits come back a quarter at a time, so the depth is rarely kept waiting for them. */
+	RECEIVES_PER_DEPTH = 4,
+	FEWEST_RECEIVES = 16,
+	PRIVATE_BUFFER_BYTES = 64 << 20, /* To each endpoint and direction. */
+};
+
+uint32_t fm_shape_wanted_depth(const struct fm_share *share, const struct fm_shape *shape)
+{
+	const struct fm_settings *settings = &share->settings;
+
+	if (shape->one_at_a_time)
+		return shape->drive == FM_DRIVE_ECHO ? ECHO_DEPTH : 1;
+	if (settings->total_depth)
+		return (uint32_t)FM_MIN(settings->depth, settings->total_depth);
+	return (uint32_t)settings->depth;
+}
+
+uint32_t fm_shape_wanted_receives(const struct fm_share *share, const struct fm_shape *shape)
+{
+	if (share->settings.receives)
+		return (uint32_t)share->settings.receives;
+	if (shape->one_at_a_time)
+		return ECHO_RECEIVES;
+	/* A datagram completes at once, so here it is the credits that bound what is in flight. */
+	if (shape->lossy)
+		return shape->depth;
+	if (!(shape->ops & FM_OPS_SEEN) && !shape->verify)
+		return 1;
+	return FM_MAX(shape->depth * RECEIVES_PER_DEPTH, (uint32_t)FEWEST_RECEIVES);
+}
+
+static uint64_t links_per_thread(const struct fm_share *share)
+{
+	return (share->link_count + share->threads - 1) / share->threads;
+}
+
+static uint32_t buffers_that_fit(const struct fm_shape *shape)
+{
+	return (uint32_t)FM_MAX(PRIVATE_BUFFER_BYTES / shape->largest, 2U);
+}
+
+static void lower(uint32_t *value, uint64_t limit, const char *why, const char **reason)
+{
+	if (*value <= limit)
+		return;
+	*value = (uint32_t)limit;
+	*reason = why;
+}
+
+static int fit_receives(const struct fm_share *share, const struct fm_grant *grant,
+			struct fm_shape *shape, const char **reason, struct fm_error *error)
+{
+	uint64_t room = grant->rx.granted / fm_shape_receive_sets(shape) /
+			(share->settings.shared_rx ? links_per_thread(share) : 1);
+
+	if (room == 0)
+		return fm_fail(
+			error, FM_UNSUPPORTED,
+			"a receive queue of %ju is too small for this traffic; raise --rx-size "
+			"or use fewer endpoints",
+			(uintmax_t)grant->rx.granted);
+	shape->spare = room / 2 > FM_SPARE_RECEIVES ? FM_SPARE_RECEIVES : 0;
+	shape->receives = fm_shape_wanted_receives(share, shape);
+	lower(&shape->receives, room - shape->spare, "the receive queue", reason);
+	if (shape->stamped || share->settings.multi_recv)
+		lower(&shape->receives, buffers_that_fit(shape), "the memory for buffers", reason);
+	for (size_t i = 0; shape->stamped && i < shape->part_count; i++)
+		lower(&shape->receives, fm_stamp_reach(shape->parts[i].size),
+		      "the sequence numbers that a message has room for", reason);
+	return 0;
+}
+
+/* All that one link can have outstanding: operations, a note, and every kind of arrival. */
+static uint64_t cq_demand(const struct fm_shape *shape)
+{
+	uint64_t sets = fm_shape_receive_sets(shape) + fm_op_in(FM_OP_WRITE_DATA, shape->ops);
+
+	return shape->depth + 1 + sets * (shape->receives + shape->spare);
+}
+
+static int fit_cq(const struct fm_share *share, const struct fm_grant *grant,
+		  struct fm_shape *shape, const char *reasons[2], struct fm_error *error)
+{
+	uint64_t asked = share->settings.cq_size;
+	uint64_t cap = asked ? FM_MIN(asked, grant->max_cq_size) : grant->max_cq_size;
+	uint64_t links = shape->private_cq ? 1 : links_per_thread(share);
+	const char *why = "the completion queue";
+
+	while (cq_demand(shape) * links > cap) {
+		uint64_t largest = FM_MAX(shape->depth, shape->receives);
+
+		if (largest == 1 && shape->spare == 0)
+			return fm_fail(
+				error, FM_UNSUPPORTED,
+				"a completion queue of %ju cannot serve %ju endpoints; raise "
+				"--cq-size, or use --cq private",
+				(uintmax_t)cap, (uintmax_t)links);
+		if (largest == 1) {
+			shape->spare = 0;
+			continue;
+		}
+		lower(&shape->depth, largest - 1 - largest / 64, why, &reasons[0]);
+		lower(&shape->receives, largest - 1 - largest / 64, why, &reasons[1]);
+	}
+	shape->cq = (struct fm_size_grant){
+		.requested = asked,
+		.granted = asked ? cap : cq_demand(shape) * links,
+		.enforced = grant->cq_enforced,
+	};
+	return 0;
+}
+
+static void fit_batch(const struct fm_share *share, struct fm_shape *shape,
+		      struct fm_notices *notices)
+{
+	const char *reason = NULL;
+
+	shape->batch = 1;
+	if (shape->drive == FM_DRIVE_ROUNDS || shape->one_at_a_time)
+		return;
+	shape->batch = (uint32_t)FM_MAX(share->settings.batch, 1U);
+	lower(&shape->batch, FM_MIN(shape->depth, shape->total_depth), "the depth", &reason);
+	if ((shape->ops & FM_OPS_SEEN) || shape->verify)
+		lower(&shape->batch, shape->receives, "the target's receives", &reason);
+	if (reason)
+		fm_notice(notices, "batch-lowered", "the batch is %u, to fit %s", shape->batch,
+			  reason);
+}
+
+static void fit_segments(const struct fm_grant *grant, const struct fm_settings *settings,
+			 struct fm_shape *shape, struct fm_notices *notices)
+{
+	uint64_t limit = FM_MIN(grant->iov.granted, (uint64_t)FM_MAX_SEGMENTS);
+
+	shape->segments = (uint32_t)FM_MAX(FM_MIN(settings->iov, limit), 1U);
+	if (shape->segments < settings->iov)
+		fm_notice(notices, "iov-lowered",
+			  "messages have %u segments, the most allowed here", shape->segments);
+}
+
+static uint32_t total_depth_per_thread(const struct fm_share *share, const struct fm_shape *shape)
+{
+	uint64_t outgoing = 0;
+
+	if (shape->one_at_a_time)
+		return 1;
+	if (share->settings.total_depth == 0)
+		return UINT32_MAX;
+	for (size_t i = 0; i < share->link_count; i++)
+		outgoing += share->links[i].outgoing;
+	return (uint32_t)FM_MAX(
+		share->settings.total_depth / FM_MAX(FM_MIN(outgoing, share->threads), 1U), 1U);
+}
+
+int fm_shape_fit(const struct fm_share *share, const struct fm_grant *grant, struct fm_shape *shape,
+		 struct fm_notices *notices, struct fm_error *error)
+{
+	const struct fm_settings *settings = &share->settings;
+	const char *reasons[2] = {NULL, NULL}; /* For the depth and for the receives. */
+
+	shape->private_cq = settings->domain == FM_DOMAIN_ENDPOINT ||
+			    (settings->cq == FM_CQ_PRIVATE && !settings->shared_rx);
+	if (settings->cq == FM_CQ_PRIVATE && !shape->private_cq)
+		fm_notice(notices, "cq-shared",
+			  "--shared-rx makes the completion queue shared too");
+	shape->tx_size = (uint32_t)FM_MIN(grant->tx.granted, UINT32_MAX);
+	shape->total_depth = total_depth_per_thread(share, shape);
+	shape->depth = fm_shape_wanted_depth(share, shape);
+	lower(&shape->depth, shape->tx_size, "the send queue", &reasons[0]);
+	if (shape->private_tx)
+		lower(&shape->depth, buffers_that_fit(shape), "the memory for buffers",
+		      &reasons[0]);
+	if (fit_receives(share, grant, shape, &reasons[1], error) ||
+	    fit_cq(share, grant, shape, reasons, error))
+		return -1;
+	if (reasons[0] && !shape->one_at_a_time)
+		fm_notice(notices, "depth-lowered", "the depth is %u, to fit %s", shape->depth,
+			  reasons[0]);
+	if (reasons[1] && (settings->receives || shape->receives < shape->depth) &&
+	    !shape->one_at_a_time)
+		fm_notice(notices, "receives-lowered",
+			  "at most %u messages are on their way to an endpoint, to fit %s",
+			  shape->receives, reasons[1]);
+	fit_batch(share, shape, notices);
+	fit_segments(grant, settings, shape, notices);
+	return 0;
+}

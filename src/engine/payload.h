@@ -1,0 +1,58 @@
+/* What is in a payload: a stamp that names it, and bytes that follow from the stamp. */
+#ifndef FABMARK_ENGINE_PAYLOAD_H
+#define FABMARK_ENGINE_PAYLOAD_H
+
+#include "fabmark/base.h"
+
+enum {
+	FM_STAMP_BYTES = 8,
+	FM_MAX_HANDLES = 1 << 16,
+	FM_SEQUENCE_WINDOW = 4096, /* How far back a target remembers what has arrived. */
+};
+
+/* A payload shorter than a stamp carries just the low bits of its sequence number. */
+struct fm_stamp {
+	uint64_t sequence;
+	uint32_t handle; /* The link, as its receiver numbers it. */
+	uint32_t part;
+	bool measured; /* Set only where messages can be lost. */
+};
+
+/* How many messages of this size may be on their way without two bearing the same stamp. */
+uint32_t fm_stamp_reach(size_t size);
+
+void fm_stamp_write(char *payload, size_t size, const struct fm_stamp *stamp);
+/* Takes the missing high bits of the sequence number from `near`. */
+struct fm_stamp fm_stamp_read(const char *payload, size_t size, uint64_t near);
+
+/* The same in the 32 bits of data that go with a write. */
+uint32_t fm_stamp_to_data(const struct fm_stamp *stamp);
+struct fm_stamp fm_stamp_from_data(uint32_t data, uint64_t near);
+
+static inline uint32_t fm_data_handle(uint64_t data)
+{
+	return (uint16_t)data;
+}
+
+/* Writes the stamp and every byte after it. `secret` differs from link to link. */
+void fm_payload_fill(char *payload, size_t size, const struct fm_stamp *stamp, uint64_t secret);
+
+/* How many bytes at the start are as fm_payload_fill would have written them. */
+size_t fm_payload_check(const char *payload, size_t size, const struct fm_stamp *stamp,
+			uint64_t secret);
+
+/* Which sequence numbers have arrived. Starts zeroed. */
+struct fm_sequencer {
+	uint64_t frontier; /* One past the highest. */
+	uint64_t arrived[FM_SEQUENCE_WINDOW / 64];
+};
+
+enum fm_order { FM_IN_ORDER, FM_REORDERED, FM_DUPLICATE };
+
+enum fm_order fm_sequencer_take(struct fm_sequencer *sequencer, uint64_t sequence);
+/* The sender has said that it got this far. */
+void fm_sequencer_skip_to(struct fm_sequencer *sequencer, uint64_t frontier);
+/* The first number from `from` on that has not arrived. */
+uint64_t fm_sequencer_first_gap(const struct fm_sequencer *sequencer, uint64_t from);
+
+#endif

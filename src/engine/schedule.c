@@ -1,0 +1,195 @@
+/* An open loop: arrivals come on a schedule that nothing delays, and wait in a bounded backlog. */
+#include <math.h>
+#include <string.h>
+
+#include "engine/lane.h"
+
+/* Arrivals to a turn, so that catching up never keeps the lane from polling. */
+enum { ARRIVALS_PER_TURN = 256 };
+
+static double mean_size(const struct fm_shape *shape)
+{
+	double size = 0;
+	double before = 0;
+
+	for (size_t i = 0; i < shape->part_count; i++) {
+		size += (shape->parts[i].weight_so_far - before) * (double)shape->parts[i].size;
+		before = shape->parts[i].weight_so_far;
+	}
+	return size;
+}
+
+void fm_schedule_prepare(struct fm_lane *lane)
+{
+	const struct fm_rate *rate = &lane->settings->rate;
+	double ops_per_second =
+		rate->per_second / (rate->in_bits ? 8 * mean_size(&lane->shape) : 1);
+	struct fm_schedule *schedule = &lane->schedule;
+
+	*schedule = (struct fm_schedule){
+		.arrival = lane->settings->arrival,
+		.stage = FM_ENDED,
+		.next_at = FM_NEVER,
+		.gap = 1e9 * lane->shape.batch * lane->ranks / ops_per_second,
+		.capacity = FM_MAX(lane->settings->backlog / lane->shape.batch, 1U),
+	};
+	schedule->backlog = fm_alloc(schedule->capacity, sizeof(*schedule->backlog));
+	explicit_bzero(schedule->backlog, schedule->capacity * sizeof(*schedule->backlog));
+}
+
+/* Moves on by `count` arrivals. More than one stand for their mean. */
+static void advance(struct fm_lane *lane, uint64_t count)
+{
+	struct fm_schedule *schedule = &lane->schedule;
+	double gaps = (double)count;
+
+	schedule->arrivals += count;
+	if (schedule->arrival == FM_ARRIVAL_FIXED) {
+		/* Multiplied, as adding would drift. The threads of an agent take turns. */
+		schedule->offset = schedule->gap *
+				   ((double)schedule->arrivals + (double)lane->rank / lane->ranks);
+	} else {
+		if (count <= 1 && schedule->arrival == FM_ARRIVAL_POISSON)
+			gaps = -log(1 - fm_random_unit(&lane->random));
+		else if (count <= 1)
+			gaps = 2 * fm_random_unit(&lane->random);
+		schedule->offset += schedule->gap * gaps;
+	}
+	schedule->next_at =
+		schedule->origin + (uint64_t)llround(fmin(schedule->offset, schedule->length));
+}
+
+static void begin_stage(struct fm_lane *lane, uint64_t at, double length)
+{
+	struct fm_schedule *schedule = &lane->schedule;
+
+	schedule->origin = at;
+	schedule->length = length;
+	schedule->offset = 0;
+	schedule->arrivals = 0;
+	lane->quota = UINT64_MAX;
+	advance(lane, 0);
+}
+
+void fm_schedule_start(struct fm_lane *lane, uint64_t at)
+{
+	lane->schedule.stage = FM_WARMING;
+	begin_stage(lane, at, (double)lane->settings->warmup_ns);
+}
+
+static void end_stage(struct fm_lane *lane, uint64_t at)
+{
+	struct fm_schedule *schedule = &lane->schedule;
+
+	if (schedule->stage == FM_WARMING) {
+		schedule->stage = FM_MEASURING;
+		lane->meter->begin = at;
+		begin_stage(lane, at, (double)FM_MIN(fm_lane_window_end(lane, 0), INT64_MAX / 2U));
+		lane->quota = lane->window_quota;
+	} else if (schedule->stage == FM_MEASURING) {
+		schedule->stage = FM_COOLING;
+		lane->meter->end = at;
+		begin_stage(lane, at, (double)lane->settings->cooldown_ns);
+	} else {
+		fm_schedule_stop(lane);
+	}
+}
+
+void fm_schedule_stop(struct fm_lane *lane)
+{
+	if (lane->schedule.stage == FM_MEASURING)
+		lane->meter->end = lane->now;
+	lane->schedule.stage = FM_ENDED;
+	lane->schedule.next_at = FM_NEVER;
+	lane->attention_at = 0;
+}
+
+/* At a rate beyond what could even be counted singly, one draw stands for many drops. */
+static uint64_t drops_at_once(const struct fm_lane *lane)
+{
+	const struct fm_schedule *schedule = &lane->schedule;
+	double behind =
+		fmin((double)(lane->now - schedule->next_at), schedule->length - schedule->offset);
+
+	return (uint64_t)fmax(behind / schedule->gap / ARRIVALS_PER_TURN, 1);
+}
+
+static struct fm_batch *backlog_at(const struct fm_schedule *schedule, uint64_t place)
+{
+	place += schedule->head;
+	return &schedule->backlog[place < schedule->capacity ? place : place - schedule->capacity];
+}
+
+static void admit(struct fm_lane *lane)
+{
+	struct fm_schedule *schedule = &lane->schedule;
+	bool full = schedule->count == schedule->capacity;
+	uint64_t arrivals = full ? drops_at_once(lane) : 1;
+	uint64_t ops = FM_MIN(arrivals * lane->shape.batch, lane->quota);
+	struct fm_batch batch = {.scheduled = schedule->next_at,
+				 .left = (uint32_t)ops,
+				 .measured = schedule->stage == FM_MEASURING};
+
+	batch.link = fm_draw_link(lane);
+	batch.part = fm_draw_part(lane);
+	fm_batch_tally(lane, &batch)->offered += ops;
+	lane->quota -= ops;
+	if (full)
+		fm_batch_tally(lane, &batch)->dropped += ops;
+	else
+		*backlog_at(schedule, schedule->count++) = batch;
+	advance(lane, arrivals);
+}
+
+static struct fm_batch take_oldest(struct fm_schedule *schedule)
+{
+	struct fm_batch oldest = *backlog_at(schedule, 0);
+
+	schedule->count--;
+	/* Starting again at the front keeps a short backlog in the cache. */
+	if (++schedule->head == schedule->capacity || schedule->count == 0)
+		schedule->head = 0;
+	return oldest;
+}
+
+/* Returns what is left of the budget. */
+static uint32_t post_backlog(struct fm_lane *lane, uint32_t budget)
+{
+	struct fm_schedule *schedule = &lane->schedule;
+
+	while (fm_post_batch(lane)) {
+		if (budget == 0 || schedule->count == 0)
+			return budget;
+		if (!fm_post_has_room(lane, backlog_at(schedule, 0)))
+			break;
+		lane->batch = take_oldest(schedule);
+		budget--;
+	}
+	return 0;
+}
+
+void fm_schedule_feed(struct fm_lane *lane)
+{
+	struct fm_schedule *schedule = &lane->schedule;
+	uint32_t budget = post_backlog(lane, FM_BURST);
+
+	for (int i = 0; i < ARRIVALS_PER_TURN && schedule->next_at <= lane->now; i++) {
+		lane->busy = true;
+		if (lane->quota == 0 || schedule->offset + 0.5 > schedule->length) {
+			end_stage(lane, schedule->next_at);
+			continue;
+		}
+		admit(lane);
+		if (budget > 0)
+			budget = post_backlog(lane, budget);
+	}
+}
+
+void fm_schedule_abandon(struct fm_lane *lane)
+{
+	while (lane->schedule.count > 0) {
+		struct fm_batch batch = take_oldest(&lane->schedule);
+
+		fm_batch_tally(lane, &batch)->dropped += batch.left;
+	}
+}

@@ -1,0 +1,290 @@
+/* Chooses how traffic is driven, completed, signalled and marked. */
+#include "engine/shape.h"
+
+#include "engine/note.h"
+#include "engine/payload.h"
+
+static void choose_drive(const struct fm_share *share, bool writes_show, struct fm_shape *shape)
+{
+	const struct fm_settings *settings = &share->settings;
+
+	shape->drive = FM_DRIVE_CLOSED;
+	shape->kind = FM_LATENCY_COMPLETION;
+	if (shape->one_at_a_time && (shape->ops & FM_OPS_FETCH)) {
+		shape->kind = FM_LATENCY_ROUND_TRIP;
+	} else if (shape->one_at_a_time) {
+		bool seen = shape->ops & FM_OPS_SEEN;
+
+		shape->watched = !seen && writes_show && settings->wait == FM_WAIT_POLL;
+		if (seen || shape->watched) {
+			shape->drive = FM_DRIVE_ECHO;
+			shape->kind = FM_LATENCY_HALF_ROUND_TRIP;
+		}
+	} else if (settings->pattern == FM_PATTERN_INCAST) {
+		shape->drive = FM_DRIVE_ROUNDS;
+	} else if (settings->rate.per_second > 0) {
+		shape->drive = FM_DRIVE_OPEN;
+		shape->kind = FM_LATENCY_RESPONSE;
+	} else if (!settings->time_ops && settings->trace == 0) {
+		shape->kind = FM_LATENCY_NONE;
+	}
+}
+
+static void outline(const struct fm_share *share, const struct fm_grant *grant,
+		    struct fm_shape *shape)
+{
+	const struct fm_settings *settings = &share->settings;
+	double total = 0;
+	double so_far = 0;
+
+	*shape = (struct fm_shape){
+		.one_at_a_time = settings->pattern == FM_PATTERN_PINGPONG,
+		.lossy = !grant->reliable,
+		.verify = settings->verify,
+		.stamped = !grant->reliable || settings->verify || settings->shared_rx,
+		.filled = settings->verify || settings->fresh_payload,
+		.write_data_takes_receive = grant->write_data_takes_receive,
+		.tx_prefix = grant->tx_prefix,
+		.rx_prefix = grant->rx_prefix,
+		.part_count = share->part_count,
+	};
+	for (size_t i = 0; i < share->part_count; i++) {
+		total += share->parts[i].weight;
+		shape->ops |= FM_OP_BIT(share->parts[i].op);
+	}
+	choose_drive(share, grant->ordered_bytes, shape);
+	for (size_t i = 0; i < share->part_count; i++) {
+		const struct fm_part *part = &share->parts[i];
+		bool checked = settings->verify && part->op == FM_OP_WRITE && !shape->watched;
+
+		so_far += part->weight;
+		shape->largest = FM_MAX(shape->largest, part->size);
+		shape->parts[i] = (struct fm_shaped_part){
+			.op = part->op,
+			.size = part->size,
+			.weight_so_far = total > 0 ? so_far / total : 1,
+			.checked = checked,
+			.seen = checked || fm_op_in(part->op, FM_OPS_SEEN),
+		};
+	}
+	shape->private_tx = shape->stamped || shape->filled || grant->tx_prefix > 0 ||
+			    (shape->ops & FM_OPS_ATOMIC);
+}
+
+void fm_shape_needs(const struct fm_share *share, struct fm_needs *needs)
+{
+	const struct fm_settings *settings = &share->settings;
+	struct fm_shape shape;
+
+	outline(share, &(struct fm_grant){.reliable = true, .ordered_bytes = true}, &shape);
+	shape.depth = fm_shape_wanted_depth(share, &shape);
+
+	uint64_t receives =
+		(uint64_t)(fm_shape_wanted_receives(share, &shape) + FM_SPARE_RECEIVES) *
+		fm_shape_receive_sets(&shape) * (settings->shared_rx ? share->link_count : 1);
+
+	needs->ops |= shape.ops;
+	needs->tx.requested = FM_MAX(needs->tx.requested, settings->tx_size);
+	needs->tx.wanted = FM_MAX(needs->tx.wanted, shape.depth);
+	needs->rx.requested = FM_MAX(needs->rx.requested, settings->rx_size);
+	needs->rx.wanted = FM_MAX(needs->rx.wanted, receives);
+	needs->iov.requested = FM_MAX(needs->iov.requested, settings->iov);
+	if (settings->inject != FM_AUTO)
+		needs->inject.requested = FM_MAX(needs->inject.requested, settings->inject);
+	needs->wait = FM_MAX(needs->wait, settings->wait);
+	needs->contexts = FM_MAX(needs->contexts, settings->contexts);
+	needs->shared_rx |= settings->shared_rx;
+	needs->multi_recv |= settings->multi_recv;
+	needs->selective |= settings->signal_every > 1;
+	if (settings->traffic_class[0])
+		needs->traffic_class = settings->traffic_class;
+}
+
+static int refuse_impossible(const struct fm_share *share, const struct fm_grant *grant,
+			     const struct fm_shape *shape, struct fm_error *error)
+{
+	const struct fm_settings *settings = &share->settings;
+
+	if (shape->largest > grant->max_message)
+		return fm_fail(error, FM_UNSUPPORTED,
+			       "%s is above this endpoint's largest message, %s; try a smaller "
+			       "--size or another endpoint type",
+			       fm_show_size(shape->largest).text,
+			       fm_show_size(grant->max_message).text);
+	if (shape->lossy && shape->drive == FM_DRIVE_ROUNDS)
+		return fm_fail(
+			error, FM_UNSUPPORTED,
+			"the rounds of an incast need a reliable endpoint; try rdm or msg, or "
+			"flows towards one agent");
+	if (shape->lossy && (settings->shared_rx || settings->multi_recv))
+		return fm_fail(
+			error, FM_UNSUPPORTED,
+			"--shared-rx and --multi-recv need a reliable endpoint; try rdm or msg");
+	if (fm_op_in(FM_OP_TAGGED, shape->ops) && (settings->shared_rx || settings->multi_recv))
+		return fm_fail(
+			error, FM_UNSUPPORTED,
+			"--shared-rx and --multi-recv take no tagged messages; try --op send");
+	for (size_t i = 0; i < shape->part_count; i++)
+		if (settings->shared_rx && shape->parts[i].size < FM_STAMP_BYTES &&
+		    fm_op_in(shape->parts[i].op, FM_OPS_MESSAGE))
+			return fm_fail(
+				error, FM_UNSUPPORTED,
+				"with --shared-rx a message needs %d bytes to name its sender",
+				FM_STAMP_BYTES);
+	return 0;
+}
+
+static void choose_level(const struct fm_share *share, const struct fm_grant *grant,
+			 struct fm_shape *shape, struct fm_notices *notices)
+{
+	enum fm_level asked = share->settings.completion;
+	bool arrives = grant->completes_on_arrival && grant->reliable;
+	/* A time that ended when a buffer was handed to the kernel would hide a stalled target. */
+	bool wants_delivery = shape->drive == FM_DRIVE_OPEN || shape->drive == FM_DRIVE_ROUNDS ||
+			      (shape->one_at_a_time && shape->drive != FM_DRIVE_ECHO);
+
+	shape->level = asked == FM_LEVEL_AUTO && wants_delivery ? FM_LEVEL_DELIVERY : asked;
+	shape->receipts = shape->level == FM_LEVEL_DELIVERY && shape->drive != FM_DRIVE_ECHO &&
+			  (shape->ops & FM_OPS_SEEN) && !arrives &&
+			  (asked == FM_LEVEL_AUTO || !grant->send_levels);
+
+	unsigned honoured = FM_OPS_FETCH | (grant->send_levels ? FM_OPS_MESSAGE : 0) |
+			    (grant->write_levels ? FM_OPS_WRITE : 0) |
+			    (shape->receipts ? FM_OPS_SEEN : 0);
+
+	if (shape->level == FM_LEVEL_AUTO || !(shape->ops & ~honoured))
+		return;
+	if (!arrives || shape->level != FM_LEVEL_DELIVERY)
+		fm_notice(notices, "completion-ignored",
+			  "this provider does not honour the %s level here, so operations complete "
+			  "at its own",
+			  fm_level_names[shape->level]);
+	shape->level = arrives ? FM_LEVEL_DELIVERY : FM_LEVEL_AUTO;
+}
+
+/* Why every operation has to give a completion, or NULL. */
+static const char *why_all_signal(const struct fm_share *share, const struct fm_shape *shape)
+{
+	if (shape->drive == FM_DRIVE_OPEN || shape->drive == FM_DRIVE_ROUNDS || shape->receipts)
+		return "each operation is followed to its target";
+	if (shape->drive == FM_DRIVE_ECHO)
+		return NULL;
+	if (shape->depth == 1)
+		return "the depth is 1";
+	if (share->link_count > 1 &&
+	    shape->total_depth < (uint64_t)shape->depth * share->link_count)
+		return "the endpoints share a total depth";
+	if ((shape->ops & FM_OPS_ATOMIC) || (shape->verify && fm_op_in(FM_OP_WRITE, shape->ops)))
+		return "each operation is checked when it completes";
+	return NULL;
+}
+
+static void choose_signalling(const struct fm_share *share, const struct fm_grant *grant,
+			      struct fm_shape *shape, struct fm_notices *notices)
+{
+	uint64_t asked = share->settings.signal_every;
+	const char *obstacle = why_all_signal(share, shape);
+
+	shape->run = 1;
+	if (asked <= 1)
+		return;
+	if (shape->drive == FM_DRIVE_ECHO)
+		obstacle = "a ping-pong has one operation in flight";
+	else if (!grant->selective)
+		obstacle = "this provider reports every completion";
+	else if (!grant->ordered_completions)
+		obstacle = "here a completion does not vouch for earlier operations";
+	if (obstacle) {
+		fm_notice(notices, "signal-all", "--signal-every was not applied: %s", obstacle);
+		return;
+	}
+	/* There must always be room for the batch that holds the next signalled operation. */
+	shape->run = (uint32_t)FM_MIN(asked, shape->depth - shape->batch + 1);
+	shape->unsignalled = shape->run > 1;
+	if (shape->run < asked)
+		fm_notice(notices, "signal-lowered", "one operation in %u signals, to fit depth %u",
+			  shape->run, shape->depth);
+}
+
+static const char *why_no_inject(const struct fm_share *share, const struct fm_shape *shape)
+{
+	if (fm_shape_timed(shape) && shape->drive != FM_DRIVE_ECHO)
+		return "an inject has no completion to time";
+	if (share->settings.completion != FM_LEVEL_AUTO &&
+	    share->settings.completion != FM_LEVEL_INJECT)
+		return "an inject has no completion level";
+	if (shape->segments > 1)
+		return "an inject has one segment";
+	if (shape->batch > 1)
+		return "an inject cannot be part of a batch";
+	if (shape->unsignalled)
+		return "--signal-every applies instead";
+	return why_all_signal(share, shape);
+}
+
+static void choose_inject(const struct fm_share *share, const struct fm_grant *grant,
+			  struct fm_shape *shape, struct fm_notices *notices)
+{
+	uint64_t asked = share->settings.inject;
+	const char *obstacle = why_no_inject(share, shape);
+	uint64_t limit = obstacle ? 0 : FM_MIN(asked, grant->inject.granted);
+
+	if (obstacle && asked != FM_AUTO && asked != 0)
+		fm_notice(notices, "inject-off", "--inject was not applied: %s", obstacle);
+	for (size_t i = 0; i < shape->part_count; i++) {
+		struct fm_shaped_part *part = &shape->parts[i];
+
+		part->injected = part->size <= limit && !fm_op_in(part->op, FM_OPS_FETCH);
+		if (!part->injected)
+			continue;
+		/* Only a later completion shows that injects have left the provider's queue. */
+		shape->run = FM_MAX(shape->depth / 2, 2U);
+		shape->inject_limit = limit;
+	}
+}
+
+static bool clashes_with_a_part(const struct fm_shape *shape)
+{
+	for (size_t i = 0; i < shape->part_count; i++)
+		if (shape->parts[i].size - shape->note_length < FM_NOTE_KINDS)
+			return true;
+	return false;
+}
+
+static void choose_note_length(struct fm_shape *shape)
+{
+	shape->note_length = offsetof(struct fm_note, duplicates);
+	if (shape->lossy)
+		shape->note_length =
+			offsetof(struct fm_note, received) + shape->part_count * sizeof(uint64_t);
+	while (clashes_with_a_part(shape))
+		shape->note_length++;
+}
+
+static bool is_plain(const struct fm_settings *settings, const struct fm_shape *shape)
+{
+	return (shape->drive == FM_DRIVE_CLOSED || shape->drive == FM_DRIVE_ECHO) &&
+	       shape->part_count == 1 && shape->batch == 1 && !shape->private_tx &&
+	       !shape->receipts && !shape->unsignalled && settings->regions <= 1 &&
+	       settings->working_set == 0 && settings->trace == 0 &&
+	       (settings->choice == FM_CHOICE_ROUND_ROBIN || shape->drive == FM_DRIVE_ECHO);
+}
+
+int fm_shape_make(const struct fm_share *share, const struct fm_grant *grant,
+		  struct fm_shape *shape, struct fm_notices *notices, struct fm_error *error)
+{
+	outline(share, grant, shape);
+	if (refuse_impossible(share, grant, shape, error) ||
+	    fm_shape_fit(share, grant, shape, notices, error))
+		return -1;
+	if (shape->one_at_a_time && shape->kind == FM_LATENCY_COMPLETION)
+		fm_notice(notices, "write-completion",
+			  "a plain write cannot be watched for here, so each is timed until it is "
+			  "delivered; --op write-data gives half a round trip");
+	choose_level(share, grant, shape, notices);
+	choose_signalling(share, grant, shape, notices);
+	choose_inject(share, grant, shape, notices);
+	choose_note_length(shape);
+	shape->plain = is_plain(&share->settings, shape);
+	return 0;
+}

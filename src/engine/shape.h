@@ -1,0 +1,83 @@
+/* The shape of a share's traffic: its settings, reconciled once with what the provider granted. */
+#ifndef FABMARK_ENGINE_SHAPE_H
+#define FABMARK_ENGINE_SHAPE_H
+
+#include "fabmark/fabric.h"
+#include "fabmark/plan.h"
+
+enum fm_drive {
+	FM_DRIVE_CLOSED, /* Post whenever there is room. */
+	FM_DRIVE_OPEN,	 /* Post on a schedule. */
+	FM_DRIVE_ECHO,	 /* Post when the last one has come back. */
+	FM_DRIVE_ROUNDS, /* Post when the sink says so. */
+};
+
+struct fm_shaped_part {
+	enum fm_op op;
+	size_t size;
+	double weight_so_far; /* Of this part and those before it, as a fraction. */
+	bool injected;
+	bool checked; /* A verified plain write, which a note has to announce. */
+	bool seen;    /* The target counts it, so it takes a credit. */
+};
+
+struct fm_shape {
+	enum fm_drive drive;
+	enum fm_latency_kind kind; /* FM_LATENCY_NONE if operations are not timed. */
+	enum fm_level level;
+	unsigned ops;
+	bool one_at_a_time; /* A ping-pong, whether or not anything is sent back. */
+	bool plain;	    /* Every operation is like the last, so the short loops will do. */
+	bool lossy;	    /* Messages may be lost, repeated or reordered. */
+	bool verify;	    /* Payloads are checked where they land. */
+	bool stamped;	    /* Payloads start with their sender and sequence number. */
+	bool filled;	    /* All of a payload is written before each post. */
+	bool receipts;	    /* What the target sees is complete only on its word. */
+	bool watched;	    /* A ping is a plain write, noticed by its last byte. */
+	bool unsignalled;   /* Quiet operations keep their slot; otherwise they are injects. */
+	bool private_tx;    /* A buffer to each operation in flight. */
+	bool private_cq;
+	bool write_data_takes_receive;
+
+	uint32_t depth, total_depth, batch, segments;
+	uint32_t run;	   /* One operation in this many gives a completion. */
+	uint32_t receives; /* For data, and so the most credits that a link can have. */
+	uint32_t spare;	   /* Further receives, for notes. */
+	uint32_t tx_size;
+	uint64_t inject_limit;
+	size_t largest, tx_prefix, rx_prefix;
+	size_t note_length; /* Of the first kind of note. No part has the length of a note. */
+	struct fm_size_grant cq;
+
+	size_t part_count;
+	struct fm_shaped_part parts[FM_MAX_PARTS];
+};
+
+void fm_shape_needs(const struct fm_share *share, struct fm_needs *needs);
+
+/* Fails with FM_UNSUPPORTED if the grant cannot carry the share at all. */
+int fm_shape_make(const struct fm_share *share, const struct fm_grant *grant,
+		  struct fm_shape *shape, struct fm_notices *notices, struct fm_error *error);
+
+/* The depth, and then the receives, that the settings ask for. */
+uint32_t fm_shape_wanted_depth(const struct fm_share *share, const struct fm_shape *shape);
+uint32_t fm_shape_wanted_receives(const struct fm_share *share, const struct fm_shape *shape);
+
+/* Lowers the depth and the receives until no queue can be overrun. */
+int fm_shape_fit(const struct fm_share *share, const struct fm_grant *grant, struct fm_shape *shape,
+		 struct fm_notices *notices, struct fm_error *error);
+
+enum { FM_SPARE_RECEIVES = 2 };
+
+/* Tagged messages need a full set of receives of their own. */
+static inline uint32_t fm_shape_receive_sets(const struct fm_shape *shape)
+{
+	return fm_op_in(FM_OP_TAGGED, shape->ops) ? 2 : 1;
+}
+
+static inline bool fm_shape_timed(const struct fm_shape *shape)
+{
+	return shape->kind != FM_LATENCY_NONE;
+}
+
+#endif

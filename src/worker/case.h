@@ -1,0 +1,77 @@
+/* The case that a worker has open: a task to each of its entries, and their threads. */
+#ifndef FABMARK_WORKER_CASE_H
+#define FABMARK_WORKER_CASE_H
+
+#include <pthread.h>
+
+#include "fabmark/fleet.h"
+#include "fabmark/task.h"
+
+struct fm_worker_thread {
+	struct fm_worker_task *owner;
+	uint32_t index;
+	int cpu;
+	pthread_t handle;
+	bool started;
+	struct fm_failure failure; /* Valid once the state says so. */
+
+	/* On a cache line of their own, as the thread writes them after every step. */
+	char before[FM_CACHE_LINE];
+	_Atomic enum fm_thread_state state;
+	_Atomic uint64_t steps;
+	char after[FM_CACHE_LINE];
+
+	uint64_t steps_seen, stepped_at;
+};
+
+struct fm_worker_task {
+	struct fm_case *of;
+	const struct fm_task_kind *kind;
+	void *state;
+	struct fm_share share;
+	struct fm_offer offer;
+	int node;
+	struct fm_task_setup setup;
+	struct fm_notices notices;
+	struct fm_common_domain common; /* Used by the first of the tasks that share it. */
+	struct fm_worker_thread *threads;
+	struct fm_tally tally;
+	struct fm_histogram latency;
+};
+
+struct fm_case {
+	struct fm_line *line;
+	const struct fm_topology *topology;
+	struct fm_clock *clock;
+	json_t *names;
+	struct fm_worker_task *tasks;
+	size_t task_count;
+	struct fm_signals signals;
+	atomic_bool halt;
+	uint64_t timeout_ns, connected_at;
+
+	size_t blamed_task; /* After a failure. */
+	int64_t blamed_peer;
+};
+
+/* Each gives the mail or the tasks of its reply. The case must be closed even if opening fails. */
+int fm_case_open(struct fm_case *open, const json_t *request, json_t *mail, struct fm_error *error);
+/* Returns once the threads have been started. */
+int fm_case_connect(struct fm_case *open, const json_t *mail, struct fm_error *error);
+void fm_case_close(struct fm_case *open);
+
+int fm_case_start_threads(struct fm_case *open, struct fm_error *error);
+/* Gives the state of the thread that is furthest behind; fails if one has failed or is stuck. */
+int fm_case_check_threads(struct fm_case *open, enum fm_thread_state *state,
+			  struct fm_error *error);
+/* Fails if a thread does not come back from the provider, and then the case cannot be closed. */
+int fm_case_halt_threads(struct fm_case *open, struct fm_error *error);
+
+/* Sends the intervals that the threads have published. */
+void fm_case_send_intervals(struct fm_case *open);
+/* After the threads have been halted. */
+json_t *fm_case_report(struct fm_case *open);
+
+void fm_worker_beat(void *line);
+
+#endif

@@ -1,0 +1,89 @@
+/* What a worker tells the leader of its measurements. */
+#include <math.h>
+
+#include "worker/case.h"
+
+/* The counter may differ from the monotonic clock by this fraction, and by what pairing them costs.
+ */
+#define DRIFT_LIMIT 0.001
+#define PAIRING_ERROR_NS 20000.0
+
+static void send_interval(struct fm_case *open, size_t index, const struct fm_interval *interval)
+{
+	struct fm_worker_task *task = &open->tasks[index];
+
+	fm_tally_merge(&task->tally, &interval->tally);
+	fm_histogram_merge(&task->latency, &interval->latency);
+	fm_line_send(open->line,
+		     json_pack("{ss sI sI ss* so so}", "type", "interval", "task",
+			       (json_int_t)index, "index", (json_int_t)interval->index, "kind",
+			       interval->kind ? fm_latency_kind_names[interval->kind] : NULL,
+			       "tally", fm_tally_to_json(&interval->tally), "latency",
+			       fm_histogram_to_json(&interval->latency)));
+}
+
+void fm_case_send_intervals(struct fm_case *open)
+{
+	for (size_t t = 0; t < open->task_count; t++) {
+		for (uint32_t i = 0; i < open->tasks[t].share.threads; i++) {
+			struct fm_meter *meter = &open->tasks[t].setup.meters[i];
+
+			for (const struct fm_interval *interval;
+			     (interval = fm_meter_peek(meter));) {
+				send_interval(open, t, interval);
+				fm_meter_release(meter);
+			}
+		}
+	}
+}
+
+static void check_clock(struct fm_case *open)
+{
+	double elapsed = (double)(fm_monotonic() - open->connected_at);
+	double ahead = (double)fm_clock_align(open->clock);
+
+	if (fabs(ahead) <= elapsed * DRIFT_LIMIT + PAIRING_ERROR_NS)
+		return;
+	for (size_t t = 0; t < open->task_count; t++)
+		fm_notice(&open->tasks[t].notices, "clock-drift",
+			  "the CPU's counter ran %+.2f%% off the monotonic clock, so times are off "
+			  "by "
+			  "as much",
+			  100 * ahead / elapsed);
+}
+
+static json_t *notices_to_json(const struct fm_notices *notices)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < notices->count; i++)
+		json_array_append_new(list, json_pack("{ss ss}", "code", notices->items[i].code,
+						      "text", notices->items[i].text));
+	return list;
+}
+
+static json_t *report_task(struct fm_case *open, struct fm_worker_task *task)
+{
+	const struct fm_clock *clock = open->clock;
+	json_t *report =
+		json_pack("{s{s{ss sf sf}}}", "end", "clock", "source", clock->source, "cost_ns",
+			  clock->cost_ns, "resolution_ns", clock->resolution_ns);
+
+	task->kind->report(task->state, report);
+	fm_case_send_intervals(open);
+	fm_meter_report(task->setup.meters, task->share.threads, open->signals.start_at, report);
+	json_object_set_new(report, "tally", fm_tally_to_json(&task->tally));
+	json_object_set_new(report, "latency", fm_histogram_to_json(&task->latency));
+	json_object_set_new(report, "notices", notices_to_json(&task->notices));
+	return report;
+}
+
+json_t *fm_case_report(struct fm_case *open)
+{
+	json_t *tasks = json_array();
+
+	check_clock(open);
+	for (size_t t = 0; t < open->task_count; t++)
+		json_array_append_new(tasks, report_task(open, &open->tasks[t]));
+	return tasks;
+}

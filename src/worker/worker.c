@@ -1,0 +1,278 @@
+/* A worker answers the leader's requests, one case at a time. The threads do the measuring. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "fabmark/protocol.h"
+#include "worker/case.h"
+
+#define SURVEY_PATIENCE (8 * FM_SECOND)
+#define LONGEST_NAP (500 * FM_MILLISECOND)
+
+/* In the order that a case goes through them. */
+enum stage { IDLE, OPENED, PROBING, READY, RUNNING, DONE, FAULTY, COLLECTED };
+
+struct worker {
+	struct fm_line *line;
+	struct fm_topology *topology;
+	struct fm_clock clock;
+	enum stage stage;
+	struct fm_case *open;
+};
+
+static int say(struct worker *worker, const char *type, const char *key, json_t *value)
+{
+	json_t *message = json_pack("{ss}", "type", type);
+
+	if (key)
+		json_object_set_new(message, key, value);
+	/* If the agent is gone, the next receive says so. */
+	fm_line_send(worker->line, message);
+	return 0;
+}
+
+/* Text from the environment or a provider need not be UTF-8, which JSON has to be. */
+static json_t *text_to_json(const char *text, size_t length)
+{
+	json_t *json = json_stringn(text, length);
+
+	if (json)
+		return json;
+
+	char *plain = fm_format("%.*s", (int)length, text);
+
+	for (char *at = plain; *at; at++)
+		if (*at & 0x80)
+			*at = '?';
+	json = json_string(plain);
+	free(plain);
+	return json;
+}
+
+static json_t *libfabric_variables(void)
+{
+	json_t *variables = json_object();
+
+	for (char **entry = environ; *entry; entry++) {
+		const char *value = strchr(*entry, '=');
+
+		if (!value || strncmp(*entry, "FI_", strlen("FI_")) != 0)
+			continue;
+
+		json_t *name = text_to_json(*entry, (size_t)(value - *entry));
+
+		json_object_set_new(variables, json_string_value(name),
+				    text_to_json(value + 1, strlen(value + 1)));
+		json_decref(name);
+	}
+	return variables;
+}
+
+static int survey(struct worker *worker, const json_t *request, struct fm_error *error)
+{
+	struct fm_survey_watch watch = {SURVEY_PATIENCE, fm_worker_beat, worker->line};
+	struct fm_offers offers = {0};
+	char host[256] = "";
+	char version[32];
+
+	(void)request;
+	if (fm_survey_watched(worker->topology, &watch, &offers, error))
+		return -1;
+
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < offers.count; i++)
+		json_array_append_new(list, fm_offer_to_json(&offers.items[i]));
+	gethostname(host, sizeof(host) - 1);
+	fm_libfabric_version(version, sizeof(version));
+	fm_line_send(worker->line, json_pack("{ss so ss so so so so}", "type", "survey", "host",
+					     text_to_json(host, strlen(host)), "libfabric", version,
+					     "variables", libfabric_variables(), "topology",
+					     fm_topology_describe(worker->topology), "offers", list,
+					     "absent", fm_survey_absent(&offers)));
+	free(offers.items);
+	return 0;
+}
+
+static int open_case(struct worker *worker, const json_t *request, struct fm_error *error)
+{
+	json_t *mail = json_array();
+
+	if (!worker->clock.source)
+		fm_clock_init(&worker->clock);
+	worker->open = fm_alloc(1, sizeof(*worker->open));
+	worker->open->line = worker->line;
+	worker->open->topology = worker->topology;
+	worker->open->clock = &worker->clock;
+	worker->stage = OPENED;
+	if (fm_case_open(worker->open, request, mail, error) == 0)
+		return say(worker, "opened", "mail", mail);
+	json_decref(mail);
+	return -1;
+}
+
+static int connect_case(struct worker *worker, const json_t *request, struct fm_error *error)
+{
+	if (fm_case_connect(worker->open, json_object_get(request, "mail"), error))
+		return -1;
+	worker->stage = PROBING;
+	return 0;
+}
+
+static int ping(struct worker *worker, const json_t *request, struct fm_error *error)
+{
+	(void)request;
+	(void)error;
+	return say(worker, "pong", "now_ns", json_integer((json_int_t)fm_monotonic()));
+}
+
+static int start(struct worker *worker, const json_t *request, struct fm_error *error)
+{
+	(void)error;
+	/* Every peer has found this process's shared files by now, so no kill can strand them. */
+	fm_fabric_clean_up_after(getpid());
+	worker->open->signals.start_at =
+		(uint64_t)json_integer_value(json_object_get(request, "at_ns"));
+	if (worker->stage == READY)
+		worker->stage = RUNNING;
+	return 0;
+}
+
+static int stop(struct worker *worker, const json_t *request, struct fm_error *error)
+{
+	(void)request;
+	(void)error;
+	worker->open->signals.stop = true;
+	return 0;
+}
+
+static int collect(struct worker *worker, const json_t *request, struct fm_error *error)
+{
+	(void)request;
+	if (fm_case_halt_threads(worker->open, error))
+		return -1;
+	worker->stage = COLLECTED;
+	return say(worker, "report", "tasks", fm_case_report(worker->open));
+}
+
+static int close_case(struct worker *worker, const json_t *request, struct fm_error *error)
+{
+	(void)request;
+	if (worker->open) {
+		if (fm_case_halt_threads(worker->open, error))
+			return -1;
+		fm_case_close(worker->open);
+		free(worker->open);
+	}
+	worker->open = NULL;
+	worker->stage = IDLE;
+	return say(worker, "closed", NULL, NULL);
+}
+
+static const struct request {
+	const char *type;
+	int (*answer)(struct worker *worker, const json_t *request, struct fm_error *error);
+	enum stage earliest, latest;
+} requests[] = {
+	{"survey", survey, IDLE, IDLE},
+	{"open", open_case, IDLE, IDLE},
+	{"connect", connect_case, OPENED, OPENED},
+	{"ping", ping, IDLE, COLLECTED},
+	{"start", start, READY, FAULTY},
+	{"stop", stop, OPENED, COLLECTED},
+	{"collect", collect, PROBING, FAULTY},
+	{"close", close_case, IDLE, COLLECTED},
+};
+
+static int answer(struct worker *worker, const json_t *message, struct fm_error *error)
+{
+	const char *type = json_string_value(json_object_get(message, "type"));
+
+	if (!worker->topology && fm_topology_load(NULL, &worker->topology, error))
+		return -1;
+	for (const struct request *request = requests;
+	     type && request < requests + FM_COUNT(requests); request++)
+		if (strcmp(request->type, type) == 0 && worker->stage >= request->earliest &&
+		    worker->stage <= request->latest)
+			return request->answer(worker, message, error);
+	return fm_fail(error, FM_FAILED, "the leader asked for \"%s\" out of turn",
+		       type ? type : "");
+}
+
+static bool has_threads(const struct worker *worker)
+{
+	return worker->stage >= PROBING && worker->stage <= DONE;
+}
+
+static int follow_threads(struct worker *worker, struct fm_error *error)
+{
+	enum fm_thread_state state = FM_THREAD_PROBING;
+
+	fm_case_send_intervals(worker->open);
+	if (fm_case_check_threads(worker->open, &state, error)) {
+		worker->stage = FAULTY;
+		return -1;
+	}
+	if (worker->stage == PROBING && state >= FM_THREAD_READY) {
+		worker->stage = READY;
+		return say(worker, "ready", NULL, NULL);
+	}
+	if (worker->stage == RUNNING && state == FM_THREAD_DONE) {
+		worker->stage = DONE;
+		return say(worker, "done", NULL, NULL);
+	}
+	return 0;
+}
+
+/* As long as it can: where no core is spare, each wake-up takes time from a measuring thread. */
+static uint64_t nap(const struct worker *worker)
+{
+	uint64_t length = LONGEST_NAP;
+
+	for (size_t t = 0; has_threads(worker) && t < worker->open->task_count; t++) {
+		const struct fm_settings *settings = &worker->open->tasks[t].share.settings;
+
+		length =
+			FM_MIN(length, FM_MIN(settings->interval_ns / 2, settings->timeout_ns / 8));
+	}
+	return length;
+}
+
+static void complain(struct worker *worker, const struct fm_error *error)
+{
+	const struct fm_case *open = worker->open;
+	json_t *message = json_pack("{ss si so}", "type", "error", "fault", error->fault, "text",
+				    text_to_json(error->text, strlen(error->text)));
+
+	if (open && open->blamed_task < open->task_count)
+		json_object_set_new(message, "task", json_integer((json_int_t)open->blamed_task));
+	if (open && open->blamed_peer != FM_UNKNOWN)
+		json_object_set_new(message, "peer", json_integer(open->blamed_peer));
+	fm_line_send(worker->line, message);
+}
+
+int fm_worker_main(int socket)
+{
+	struct worker worker = {.line = fm_line_open(socket)};
+	struct fm_error error;
+	json_t *message = NULL;
+
+	fm_fabric_prepare_process();
+	for (int got;
+	     (got = fm_line_receive(worker.line, fm_monotonic() + nap(&worker), &message)) >= 0;) {
+		if (got > 0 && answer(&worker, message, &error))
+			complain(&worker, &error);
+		if (got > 0)
+			json_decref(message);
+		if (has_threads(&worker) && follow_threads(&worker, &error))
+			complain(&worker, &error);
+	}
+	/* Closing with traffic in flight can hang, and nobody is left to notice. */
+	if (worker.open) {
+		fm_fabric_clean_up_after(getpid());
+		_exit(1);
+	}
+	fm_topology_free(worker.topology);
+	fm_line_close(worker.line);
+	return 0;
+}
