@@ -120,7 +120,6 @@ const char *fm_fabric_strerror(ssize_t result);
 
 struct fm_endpoint_spec {
 	struct fm_cq *cq; /* For both directions. */
-	uint32_t id;	  /* Connected endpoints: the same at both ends, unique in the domain. */
 	bool accepts;	  /* Connected endpoints: true at exactly one end. */
 	struct fm_endpoint *shared_rx; /* Or NULL. */
 	/* With needs.contexts: NULL for context 0, and that endpoint for each further context. */

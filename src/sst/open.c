@@ -104,7 +104,7 @@ static int open_port(struct fm_sst *table, struct fm_error *error)
 		return -1;
 	if (!table->view.grant) {
 		table->view.grant = fm_domain_grant(port->domain);
-		table->view.silence_advice = fm_domain_silence_advice(port->domain);
+		table->view.silence_advice = fm_offer_silence_advice(table->spec.offer);
 		if (choose_sizes(table, error) < 0)
 			return -1;
 		table->slots =
@@ -159,7 +159,6 @@ static int open_link(struct fm_sst *table, uint32_t row, struct fm_error *error)
 
 	struct fm_endpoint_spec spec = {
 		.cq = link->port->cq,
-		.id = FM_MIN(self, row) * table->view.members + FM_MAX(self, row),
 		.accepts = self < row,
 	};
 
