@@ -31,7 +31,7 @@
  *   confidence   see fm_row_add_confidence
  *   precision{target, reached, met}  with --precision
  *
- * The document has agents[{agent, name, host, libfabric, variables{}, lost}] and, if the whole
+ * The document has agents[{agent, name, alias, host, libfabric, variables{}, lost}] and, if the whole
  * command failed, `error`. Commands add:
  *
  *   compare  baseline{provider, endpoint}, absent[{provider, reason}]; rows are named "latency",
@@ -128,8 +128,11 @@ json_t *fm_job_row(const struct fm_job *job, size_t entry);
 /* Appends the rows of all entries to the result's. */
 void fm_job_add_rows(const struct fm_job *job, json_t *result);
 
-/* Runs a plan as a series, and appends its rows. */
+/* Runs a plan as a series, and puts its rows, settings and aliases in the result. */
 void fm_session_run_plan(struct fm_session *session, const struct fm_plan *plan, json_t *result);
+
+/* How many agents --hosts or --agents stand for, before any is started; 0 without either. */
+int fm_agents_asked_for(const struct fm_options *options, uint32_t *count, struct fm_error *error);
 
 /* The spec of a command that takes [HOST], or else --agents or --hosts. */
 struct fm_session_spec fm_session_spec_for(const struct fm_options *options);

@@ -26,6 +26,9 @@ bool fm_sites_share_host(const struct fm_site *a, const struct fm_site *b);
 const struct fm_offer *fm_site_counterpart(const struct fm_site *site,
 					   const struct fm_offer *offer);
 
+/* Whether two offers of a site go out through one port of one card. */
+bool fm_offers_share_port(const struct fm_offer *a, const struct fm_offer *b);
+
 /* One agent's part in one traffic entry. */
 struct fm_seat {
 	const struct fm_site *site;

@@ -27,19 +27,27 @@ static int check_tuning(const struct fm_options *options, struct fm_error *error
 	return 0;
 }
 
+static enum fm_exit show_plan(const struct fm_options *options, struct fm_error *error)
+{
+	struct fm_plan plan = {0};
+	uint32_t agents = 0;
+
+	if (fm_agents_asked_for(options, &agents, error) < 0 ||
+	    fm_plan_from_options(options, agents, &plan, error) < 0)
+		return fm_exit_for(error);
+	if (!fm_fleet_is_follower())
+		fm_plan_print(stdout, &plan);
+	fm_plan_free(&plan);
+	return FM_EXIT_OK;
+}
+
 enum fm_exit fm_command_measure(struct fm_options *options, struct fm_error *error)
 {
 	const struct fm_session_spec spec = fm_session_spec_for(options);
-	struct fm_plan plan = {0};
 
-	/* What is wrong whatever the number of agents is found before any is started. */
-	if ((options->tune && check_tuning(options, error) < 0) ||
-	    fm_plan_from_options(options, spec.local_agents, &plan, error) < 0)
+	if (options->tune && check_tuning(options, error) < 0)
 		return fm_exit_for(error);
-	if (options->dry_run && !fm_fleet_is_follower())
-		fm_plan_print(stdout, &plan);
-	fm_plan_free(&plan);
 	if (options->dry_run)
-		return FM_EXIT_OK;
+		return show_plan(options, error);
 	return fm_lead(&spec, options->tune ? fm_lead_tune : measure, options, error);
 }

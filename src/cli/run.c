@@ -55,7 +55,6 @@ static int lead(struct fm_session *session, json_t *result, void *context, struc
 	if (fm_session_size(session) != experiment->plan.agent_count &&
 	    make_plan(experiment, fm_session_size(session), error) < 0)
 		return -1;
-	json_object_set(result, "settings", experiment->plan.settings);
 	fm_session_run_plan(session, &experiment->plan, result);
 	return 0;
 }
@@ -74,8 +73,10 @@ static enum fm_exit run_experiment(struct experiment *experiment, struct fm_erro
 {
 	const struct fm_options *options = experiment->options;
 	enum fm_exit status = FM_EXIT_OK;
+	uint32_t agents = 0;
 
-	if (make_plan(experiment, (uint32_t)options->agents, error) < 0)
+	if (fm_agents_asked_for(options, &agents, error) < 0 ||
+	    make_plan(experiment, agents, error) < 0)
 		return fm_exit_for(error);
 
 	const struct fm_session_spec spec = {

@@ -17,6 +17,7 @@ enum { REPEATS = 6, SMALL = 8, LARGE = 1 << 20, LARGE_DEPTH = 16 };
 struct contender {
 	struct fm_settings settings;
 	const struct fm_offer *offers[2]; /* NULL if it was named but is not usable. */
+	char other_link[256];
 };
 
 struct contest {
@@ -155,29 +156,54 @@ static int choose_baseline(struct contest *contest, struct fm_error *error)
 	return name && !contest->baseline ? refuse_baseline(contest, name, error) : 0;
 }
 
-static struct fm_pair *add_case(struct contest *contest, const char *name,
-				const struct fm_settings *settings)
+/* Providers are compared, not wires: each stays on the baseline's ports if it can. */
+static void move_beside_baseline(const struct contest *contest, struct contender *contender)
+{
+	const struct contender *baseline = contest->baseline;
+	struct fm_error never;
+
+	if (!contender->offers[0] || contender == baseline)
+		return;
+	fm_session_place_pair(contest->session, &contender->settings, baseline->offers,
+			      contender->offers, &never);
+	for (size_t end = 0; contender->offers[0] && end < FM_COUNT(contender->offers); end++) {
+		const struct fm_offer *own = contender->offers[end];
+
+		if (own->medium != FM_MEDIUM_MEMORY &&
+		    baseline->offers[end]->medium != FM_MEDIUM_MEMORY &&
+		    !fm_offers_share_port(own, baseline->offers[end]))
+			fm_print(contender->other_link, sizeof(contender->other_link),
+				 "it ran on %s and the baseline on %s, so their ratio compares "
+				 "links too",
+				 own->device.name, baseline->offers[end]->device.name);
+	}
+}
+
+static struct fm_pair *add_case(struct contest *contest, const struct contender *contender,
+				const char *name, const struct fm_settings *settings)
 {
 	struct fm_pair *pair = &contest->pairs[contest->pair_count++];
 
 	fm_pair_add(pair, name, NULL, settings);
 	fm_pair_start(pair);
+	pair->job->records[0].expected = contender->offers[0];
 	if (contest->baseline)
 		fm_job_stay_beside(pair->job, contest->baseline->offers);
+	if (*contender->other_link)
+		fm_job_notice(pair->job, "different-link", "%s", contender->other_link);
 	return pair;
 }
 
-static void add_standard_cases(struct contest *contest, struct fm_settings stream)
+static void add_standard_cases(struct contest *contest, const struct contender *contender)
 {
-	const struct fm_offer *offers[2];
-	struct fm_error unusable;
+	struct fm_settings stream = contender->settings;
 
 	stream.size = SMALL;
 
 	struct fm_settings pingpong = fm_as_pingpong(&stream);
 
-	add_case(contest, "latency", &pingpong);
-	add_case(contest, "rate", &stream);
+	add_case(contest, contender, "latency", &pingpong);
+	add_case(contest, contender, "rate", &stream);
 	/* An atomic has one size. */
 	if (fm_op_in(stream.op, FM_OPS_ATOMIC))
 		return;
@@ -186,12 +212,23 @@ static void add_standard_cases(struct contest *contest, struct fm_settings strea
 		stream.depth =
 			FM_MAX((uint64_t)LARGE_DEPTH, FM_MAX(stream.batch, stream.signal_every));
 
-	struct fm_pair *bandwidth = add_case(contest, "bandwidth", &stream);
+	struct fm_pair *bandwidth = add_case(contest, contender, "bandwidth", &stream);
 
-	if (contest->baseline &&
-	    fm_session_place_pair(contest->session, &stream, contest->baseline->offers, offers,
-				  &unusable) == 0)
-		fm_pair_clamp(bandwidth, 0, offers);
+	if (contender->offers[0])
+		fm_pair_clamp(bandwidth, 0, contender->offers);
+}
+
+static void add_sized_cases(struct contest *contest, const struct contender *contender,
+			    uint64_t size)
+{
+	struct fm_settings stream = contender->settings;
+
+	stream.size = size;
+
+	struct fm_settings pingpong = fm_as_pingpong(&stream);
+
+	add_case(contest, contender, "latency", &pingpong);
+	add_case(contest, contender, "bandwidth", &stream);
 }
 
 static void fit_to_time(const struct contest *contest, size_t cases, struct fm_settings *settings)
@@ -213,6 +250,16 @@ static void fit_to_time(const struct contest *contest, size_t cases, struct fm_s
 		settings->duration_ns = run_ns - run_ns / 4;
 }
 
+static void echo_choices(const struct fm_settings *settings, bool sized, json_t *echo)
+{
+	json_object_set_new(echo, "repeat", fm_json_count(settings->repeat));
+	json_object_set_new(echo, "warmup_ns", fm_json_count(settings->warmup_ns));
+	if (settings->duration_ns)
+		json_object_set_new(echo, "duration_ns", fm_json_count(settings->duration_ns));
+	if (!sized)
+		json_object_set_new(echo, "size", json_pack("[ii]", SMALL, LARGE));
+}
+
 static void add_cases(struct contest *contest, json_t *echo)
 {
 	bool sized = fm_options_given(contest->options, "size");
@@ -222,26 +269,16 @@ static void add_cases(struct contest *contest, json_t *echo)
 
 	contest->pairs = fm_alloc(contest->count * cases, sizeof(*contest->pairs));
 	for (size_t i = 0; i < contest->count; i++) {
-		struct fm_settings stream = contest->contenders[i].settings;
+		struct contender *contender = &contest->contenders[i];
 
-		stream.pattern = FM_PATTERN_FLOWS;
-		fit_to_time(contest, cases, &stream);
-		json_object_set_new(echo, "repeat", fm_json_count(stream.repeat));
-		json_object_set_new(echo, "warmup_ns", fm_json_count(stream.warmup_ns));
-		if (stream.duration_ns)
-			json_object_set_new(echo, "duration_ns", fm_json_count(stream.duration_ns));
-		if (!sized) {
-			json_object_set_new(echo, "size", json_pack("[ii]", SMALL, LARGE));
-			add_standard_cases(contest, stream);
-		}
-		for (size_t size = 0; sized && size < size_count; size++) {
-			stream.size = sizes[size].size;
-
-			struct fm_settings pingpong = fm_as_pingpong(&stream);
-
-			add_case(contest, "latency", &pingpong);
-			add_case(contest, "bandwidth", &stream);
-		}
+		contender->settings.pattern = FM_PATTERN_FLOWS;
+		fit_to_time(contest, cases, &contender->settings);
+		echo_choices(&contender->settings, sized, echo);
+		move_beside_baseline(contest, contender);
+		if (!sized)
+			add_standard_cases(contest, contender);
+		for (size_t size = 0; sized && size < size_count; size++)
+			add_sized_cases(contest, contender, sizes[size].size);
 	}
 	free(sizes);
 }

@@ -94,7 +94,8 @@ void fm_display_step(struct fm_display *display, double done, const char *step)
 	uint64_t spent = fm_monotonic() - display->began_at;
 	char line[200];
 
-	display->ends_at = done > 0 ? display->began_at + (uint64_t)((double)spent / done) : 0;
+	if (done > 0)
+		display->ends_at = display->began_at + (uint64_t)((double)spent / done);
 	fm_print(line, sizeof(line), "%3.0f%%  %s", 100 * done, step);
 	show(display, line, LOG_EVERY);
 }

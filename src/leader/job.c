@@ -47,8 +47,11 @@ void fm_job_notice(struct fm_job *job, const char *code, const char *format, ...
 
 void fm_job_halt(struct fm_job *job, const struct fm_error *error)
 {
-	if (job->error.fault == FM_NO_FAULT)
-		job->error = *error;
+	if (job->error.fault != FM_NO_FAULT)
+		return;
+	job->error = *error;
+	for (size_t i = 0; i < job->point.entry_count; i++)
+		job->records[i].cut_short = true;
 }
 
 const struct fm_error *fm_job_error(const struct fm_job *job)
@@ -62,12 +65,13 @@ json_t *fm_job_row(const struct fm_job *job, size_t entry)
 	struct fm_error error = job->error;
 	bool interrupted = error.fault == FM_INTERRUPTED && fm_record_measured(record);
 
-	if (interrupted)
+	/* An interruption, or another entry's figures, are no failure of this one. */
+	if (interrupted || job->culprit != SIZE_MAX) {
 		error.fault = FM_NO_FAULT;
-	else if (job->culprit != SIZE_MAX && fm_record_judge(record, &error) == 0)
-		error.fault = FM_NO_FAULT;
-	else if (error.fault != FM_NO_FAULT && fm_record_measured(record))
+		fm_record_judge(record, &error);
+	} else if (error.fault != FM_NO_FAULT && fm_record_measured(record)) {
 		error.fault = FM_FAILED;
+	}
 
 	json_t *row = fm_record_row(record, &error);
 	json_t *notices = json_object_get(row, "notices");

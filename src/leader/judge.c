@@ -158,14 +158,8 @@ static void doubt_setting(const struct fm_record *record, json_t *notices)
 	size_t initiators = 0;
 	char stack[64];
 
-	for (const struct fm_end *end = record->ends; end < record->ends + record->end_count;
-	     end++) {
-		initiators += end->initiates;
-		if (json_is_true(json_object_get(end->facts, "crowded")))
-			fm_notices_add(
-				notices, "crowded",
-				"threads share CPUs, so the figures include waiting for one");
-	}
+	for (size_t i = 0; i < record->end_count; i++)
+		initiators += record->ends[i].initiates;
 	if (initiators > 1 && record->skew_ns > window_ns / 100)
 		fm_notices_add(
 			notices, "start-skew",

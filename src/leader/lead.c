@@ -1,6 +1,8 @@
 /* What every measuring command does before and after its own work. */
+#include <stdlib.h>
 #include <string.h>
 
+#include "control/hosts.h"
 #include "leader/figures.h"
 #include "leader/session.h"
 
@@ -59,9 +61,15 @@ static int conduct(struct fm_session *session, const struct fm_session_spec *spe
 		   void *context, json_t *result, struct fm_error *error)
 {
 	struct fm_error unwritten = {0};
+	json_t *agents = fm_session_describe_agents(session);
+
+	json_object_set_new(result, "agents", agents);
+
 	int status = lead(session, result, context, error);
 
-	json_object_set_new(result, "agents", fm_session_describe_agents(session));
+	for (uint32_t i = 0; i < fm_session_size(session); i++)
+		json_object_set_new(json_array_get(agents, i), "lost",
+				    fm_json_text(fm_session_loss(session, i)));
 	if (status < 0)
 		json_object_set_new(result, "error", fm_json_text(error->text));
 	else if (judge_rows(session, result, spec->tolerate_absent && status > 0, error) < 0)
@@ -86,6 +94,16 @@ static int publish(json_t *result, int status, const struct fm_options *options,
 		return fm_fail(error, FM_FAILED, "%s", unwritten.text);
 	fm_error_advise(error, "%s", unwritten.text);
 	return -1;
+}
+
+int fm_agents_asked_for(const struct fm_options *options, uint32_t *count, struct fm_error *error)
+{
+	struct fm_hosts hosts = {0};
+	int status = options->hosts ? fm_hosts_parse(options->hosts, &hosts, error) : 0;
+
+	*count = (uint32_t)(options->hosts ? hosts.count : options->agents);
+	free(hosts.items);
+	return status;
 }
 
 struct fm_session_spec fm_session_spec_for(const struct fm_options *options)

@@ -37,6 +37,7 @@ struct fm_account {
 
 struct fm_record {
 	const struct fm_entry *entry;
+	const struct fm_offer *expected; /* Names the stack if it is never placed; or NULL. */
 	struct fm_reading reading;
 	struct fm_end *ends; /* In the order of their agents. */
 	size_t end_count;

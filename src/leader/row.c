@@ -38,10 +38,11 @@ static void write_stack(const struct fm_record *record, json_t *row)
 	const struct fm_settings *settings = &record->entry->settings;
 	const struct fm_end *end = first_initiator(record);
 	const json_t *facts = end ? end->facts : NULL;
-	enum fm_endpoint_type endpoint = end ? end->offer.endpoint : settings->endpoint;
+	const struct fm_offer *offer = end ? &end->offer : record->expected;
+	enum fm_endpoint_type endpoint = offer ? offer->endpoint : settings->endpoint;
 
 	json_object_set_new(row, "provider",
-			    fm_json_text(end ? end->offer.provider : settings->provider));
+			    fm_json_text(offer ? offer->provider : settings->provider));
 	json_object_set_new(row, "endpoint",
 			    fm_json_text(endpoint ? fm_endpoint_names[endpoint] : NULL));
 	json_object_set_new(row, "device", fm_json_member(facts, "device"));

@@ -18,7 +18,8 @@ struct series {
 	struct fm_job *const *jobs;
 	size_t count;
 	const struct fm_series_rules *rules;
-	uint64_t began_at;
+	double precision;
+	uint64_t time_limit_ns, began_at;
 	double planned, done; /* In expected seconds. */
 	const struct fm_job *last_hung;
 	unsigned hangs;
@@ -31,7 +32,7 @@ static const struct fm_settings *settings_of(const struct fm_job *job)
 
 static uint64_t repeats_planned(const struct series *series, const struct fm_job *job)
 {
-	uint64_t repeats = series->session->options->precision > 0 ? REPEATS_FOR_PRECISION : 1;
+	uint64_t repeats = series->precision > 0 ? REPEATS_FOR_PRECISION : 1;
 
 	for (size_t i = 0; i < job->point.entry_count; i++)
 		repeats = FM_MAX(repeats, job->point.entries[i].settings.repeat);
@@ -67,16 +68,14 @@ static double precision_of(const struct fm_job *job)
 
 static bool wants_repeat(const struct series *series, const struct fm_job *job)
 {
-	const struct fm_options *options = series->session->options;
-
 	if (job->error.fault || job->retired)
 		return false;
-	if (options->precision > 0 && job->repeats_run > 0 &&
-	    fm_monotonic() - series->began_at >= options->time_limit_ns)
+	if (series->precision > 0 && job->repeats_run > 0 &&
+	    fm_monotonic() - series->began_at >= series->time_limit_ns)
 		return false;
 	if (job->repeats_run < repeats_planned(series, job))
 		return true;
-	return options->precision > 0 && precision_of(job) > options->precision;
+	return series->precision > 0 && precision_of(job) > series->precision;
 }
 
 static bool same_stack(const struct fm_job *one, const struct fm_job *other)
@@ -139,8 +138,7 @@ static void announce(const struct series *series, const struct fm_job *job)
 	char repeat[64] = "";
 
 	if (job->repeats_run >= planned)
-		done = (double)(fm_monotonic() - series->began_at) /
-		       (double)series->session->options->time_limit_ns;
+		done = (double)(fm_monotonic() - series->began_at) / (double)series->time_limit_ns;
 	if (planned > 1)
 		fm_print(repeat, sizeof(repeat), ", repeat %llu",
 			 (unsigned long long)job->repeats_run + 1);
@@ -179,14 +177,14 @@ static bool out_of_budget(const struct series *series)
 	return true;
 }
 
-static void note_precision(const struct fm_options *options, struct fm_job *job)
+static void note_precision(const struct series *series, struct fm_job *job)
 {
 	double reached = precision_of(job);
-	bool met = reached <= options->precision;
+	bool met = reached <= series->precision;
 	unsigned long long repeats = job->repeats_run;
 
 	json_decref(job->precision);
-	job->precision = json_pack("{sf so sb}", "target", options->precision, "reached",
+	job->precision = json_pack("{sf so sb}", "target", series->precision, "reached",
 				   fm_json_number(reached), "met", met);
 	if (met)
 		fm_job_notice(job, "precision-met", "within %.2g%% after %llu repeats",
@@ -195,36 +193,60 @@ static void note_precision(const struct fm_options *options, struct fm_job *job)
 		fm_job_notice(job, "precision-not-met",
 			      "the time limit passed after %llu repeats, short of %g%%; "
 			      "try a longer --time-limit",
-			      repeats, 100 * options->precision);
+			      repeats, 100 * series->precision);
+}
+
+static void run(struct series *series)
+{
+	const struct fm_series_rules *rules = series->rules;
+
+	series->began_at = fm_monotonic();
+	for (size_t i = 0; i < series->count; i++)
+		series->planned += (double)repeats_planned(series, series->jobs[i]) *
+				   expected_seconds(&series->jobs[i]->point);
+	if (rules->done_before == 0 && rules->done_after > 0)
+		series->session->display.ends_at =
+			series->began_at +
+			(uint64_t)(fmin(series->planned / rules->done_after, 1e9) * 1e9);
+	while (run_pass(series) && !out_of_budget(series))
+		continue;
+	for (size_t i = 0; series->precision > 0 && i < series->count; i++)
+		note_precision(series, series->jobs[i]);
 }
 
 void fm_session_run_series(struct fm_session *session, struct fm_job *const *jobs, size_t count,
 			   const struct fm_series_rules *rules)
 {
-	struct series series = {.session = session,
-				.jobs = jobs,
-				.count = count,
-				.rules = rules,
-				.began_at = fm_monotonic()};
-
-	for (size_t i = 0; i < count; i++)
-		series.planned += (double)repeats_planned(&series, jobs[i]) *
-				  expected_seconds(&jobs[i]->point);
-	while (run_pass(&series) && !out_of_budget(&series))
-		continue;
-	for (size_t i = 0; session->options->precision > 0 && i < count; i++)
-		note_precision(session->options, jobs[i]);
+	run(&(struct series){
+		.session = session,
+		.jobs = jobs,
+		.count = count,
+		.rules = rules,
+		.precision = session->options->precision,
+		.time_limit_ns = session->options->time_limit_ns,
+	});
 }
 
 void fm_session_run_plan(struct fm_session *session, const struct fm_plan *plan, json_t *result)
 {
 	struct fm_job **jobs =
 		(struct fm_job **)fm_alloc(plan->point_count, sizeof(struct fm_job *));
+	json_t *agents = json_object_get(result, "agents");
 
+	json_object_set(result, "settings", plan->settings);
+	for (uint32_t i = 0; plan->aliases && i < plan->agent_count; i++)
+		json_object_set_new(json_array_get(agents, i), "alias",
+				    fm_json_text(plan->aliases[i]));
 	for (size_t i = 0; i < plan->point_count; i++)
 		jobs[i] = fm_job_new(&plan->points[i]);
-	fm_session_run_series(session, jobs, plan->point_count,
-			      &(struct fm_series_rules){.done_after = 1});
+	run(&(struct series){
+		.session = session,
+		.jobs = jobs,
+		.count = plan->point_count,
+		.rules = &(struct fm_series_rules){.done_after = 1},
+		.precision = plan->precision,
+		.time_limit_ns = plan->time_limit_ns,
+	});
 	for (size_t i = 0; i < plan->point_count; i++) {
 		fm_job_add_rows(jobs[i], result);
 		fm_job_free(jobs[i]);

@@ -219,12 +219,11 @@ json_t *fm_session_describe_agents(const struct fm_session *session)
 		const json_t *survey = session->agents[i].survey;
 
 		json_array_append_new(agents,
-				      json_pack("{si so so so so so}", "agent", (int)i, "name",
-						fm_json_text(fm_session_name(session, i)), "host",
-						fm_json_member(survey, "host"), "libfabric",
+				      json_pack("{si so sn so so so}", "agent", (int)i, "name",
+						fm_json_text(fm_session_name(session, i)), "alias",
+						"host", fm_json_member(survey, "host"), "libfabric",
 						fm_json_member(survey, "libfabric"), "variables",
-						fm_json_member(survey, "variables"), "lost",
-						fm_json_text(fm_session_loss(session, i))));
+						fm_json_member(survey, "variables")));
 	}
 	return agents;
 }

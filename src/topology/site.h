@@ -33,9 +33,6 @@ struct fm_site {
 bool fm_addresses_share_subnet(const struct fm_address *a, const struct fm_address *b);
 bool fm_address_is_link_local(const struct fm_address *address);
 
-/* Whether two offers of a site go out through one port of one card. */
-bool fm_offers_share_port(const struct fm_offer *a, const struct fm_offer *b);
-
 /* Whether a name from --device means the offer's device, or another on the same port. */
 bool fm_site_names_offer(const struct fm_site *site, const struct fm_offer *offer,
 			 const char *name);
