@@ -111,7 +111,7 @@ static void show_interval(struct fm_display *display, const char *name, const js
 		fm_print(tail, sizeof(tail), ", p50 %s, p99 %s",
 			 fm_show_time(fm_number_at(latency, "p50_ns")).text,
 			 fm_show_time(fm_number_at(latency, "p99_ns")).text);
-	fm_print(line, sizeof(line), "%s at %g s: %s, %s%s", name,
+	fm_print(line, sizeof(line), "%s at %.1f s: %s, %s%s", name,
 		 fm_number_at(interval, "start_seconds") + seconds,
 		 fm_show_rate(fm_number_at(interval, "ops_per_second")).text,
 		 fm_show_bandwidth(fm_number_at(interval, "bytes_per_second")).text, tail);

@@ -186,6 +186,15 @@ static void read_kind(struct fm_record *record, const json_t *message)
 		record->reading.kind = (enum fm_latency_kind)kind;
 }
 
+static void open_window(struct fm_record *record, size_t end, uint64_t begin_ns)
+{
+	struct fm_account *account = account_of(record, end);
+
+	account->begin_ns = FM_MIN(account->begin_ns, begin_ns);
+	account->timeline.begin_ns =
+		account->begin_ns - FM_MIN(fm_record_origin(record), account->begin_ns);
+}
+
 int fm_record_add_interval(struct fm_record *record, size_t end, const json_t *message)
 {
 	struct fm_end *sender = &record->ends[end];
@@ -194,6 +203,8 @@ int fm_record_add_interval(struct fm_record *record, size_t end, const json_t *m
 	int status = fm_figures_add_json(&figures, message);
 
 	read_kind(record, message);
+	if (fm_at(message, "begin_ns"))
+		open_window(record, end, fm_json_unsigned(message, "begin_ns"));
 	if (status == 0)
 		status = fm_timeline_add(&account_of(record, end)->timeline, index, &figures);
 	if (status == 0) {
@@ -213,7 +224,7 @@ static void add_figures(struct fm_record *record, size_t end, const struct fm_fi
 	fm_figures_merge(&account->figures, figures);
 	if (end_ns <= begin_ns)
 		return;
-	account->begin_ns = FM_MIN(account->begin_ns, begin_ns);
+	open_window(record, end, begin_ns);
 	account->end_ns = FM_MAX(account->end_ns, end_ns);
 }
 
@@ -272,6 +283,7 @@ static void add_remarks(struct fm_record *record, uint32_t agent, const json_t *
 		json_object_update(traced, item);
 		json_array_append_new(record->trace, traced);
 	}
+	record->spoilt |= json_is_true(fm_at(report, "spoilt"));
 	record->verified_bytes += fm_json_unsigned(report, "verified_bytes");
 }
 
@@ -354,6 +366,18 @@ static void add_intervals(struct fm_record *record, struct fm_account *account, 
 			       (unsigned long long)timeline->stride);
 }
 
+static void discard_figures(struct fm_record *record)
+{
+	json_array_clear(record->repeats);
+	json_array_clear(record->intervals);
+	json_array_clear(record->trace);
+	json_decref(record->worst_interval);
+	record->worst_interval = NULL;
+	fm_figures_free(&record->total);
+	fm_samples_free(&record->service);
+	fm_samples_free(&record->rounds);
+}
+
 void fm_record_finish(struct fm_record *record, json_t *news)
 {
 	struct fm_account *best = record->accounts;
@@ -368,7 +392,9 @@ void fm_record_finish(struct fm_record *record, json_t *news)
 		json_decref(record->details);
 		record->details = json_incref(best->details);
 	}
-	if (best->end_ns > 0) {
+	if (record->spoilt) {
+		discard_figures(record);
+	} else if (best->end_ns > 0) {
 		json_t *repeat = json_object();
 
 		add_intervals(record, best, news);

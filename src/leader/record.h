@@ -50,6 +50,7 @@ struct fm_record {
 	uint64_t verified_bytes, idle_intervals, skew_ns;
 	json_t *repeats, *intervals, *worst_interval, *errors, *trace, *details, *lost_agents;
 	json_t *notices;
+	bool spoilt;	/* Operations did the wrong thing, so it shows no figure for them. */
 	bool cut_short; /* Interrupted, or a member was lost: it cannot be held to its plan. */
 };
 

@@ -72,14 +72,20 @@ int fm_timeline_add(struct fm_timeline *timeline, uint64_t index, const struct f
 	return 0;
 }
 
-static json_t *describe(const struct fm_timeline *timeline, uint64_t index, uint64_t length_ns,
+/* The part of the grid from an interval's start to `end_ns` that is in the window, or NULL. */
+static json_t *describe(const struct fm_timeline *timeline, uint64_t index, uint64_t end_ns,
 			const struct fm_figures *figures)
 {
+	uint64_t start_ns = FM_MAX(index * timeline->interval_ns, timeline->begin_ns);
+
+	if (end_ns <= start_ns)
+		return NULL;
+
 	json_t *interval = json_pack("{sI sI sf}", "repeat", (json_int_t)timeline->repeat, "index",
 				     (json_int_t)index, "start_seconds",
-				     (double)(index * timeline->interval_ns) / 1e9);
+				     (double)(start_ns - timeline->begin_ns) / 1e9);
 
-	fm_figures_write(figures, length_ns, timeline->reading, interval);
+	fm_figures_write(figures, end_ns - start_ns, timeline->reading, interval);
 	return interval;
 }
 
@@ -96,25 +102,33 @@ bool fm_interval_is_worse(const json_t *interval, const json_t *other)
 	return isnan(other_tail) || tail > other_tail;
 }
 
-/* Of the next `count` intervals, the last one is `last_ns` long. */
-static void settle(struct fm_timeline *timeline, size_t count, uint64_t last_ns, json_t *news)
+static void give_out(struct fm_timeline *timeline, uint64_t end_ns,
+		     const struct fm_figures *figures, json_t *news)
+{
+	json_t *interval = describe(timeline, timeline->settled, end_ns, figures);
+
+	if (!interval)
+		return;
+	timeline->idle += figures->tally.delivered == 0 && figures->tally.completed == 0;
+	if (fm_interval_is_worse(interval, timeline->worst)) {
+		json_decref(timeline->worst);
+		timeline->worst = json_incref(interval);
+	}
+	if (news)
+		json_array_append(news, interval);
+	json_decref(interval);
+}
+
+/* Of the next `count` intervals, the last one ends at `end_ns`. */
+static void settle(struct fm_timeline *timeline, size_t count, uint64_t end_ns, json_t *news)
 {
 	extend(&timeline->pending, &timeline->pending_count, count);
 	for (size_t i = 0; i < count; i++) {
-		struct fm_figures *figures = &timeline->pending[i];
-		uint64_t length_ns = i + 1 < count ? timeline->interval_ns : last_ns;
-		json_t *interval = describe(timeline, timeline->settled, length_ns, figures);
+		uint64_t edge_ns = (timeline->settled + 1) * timeline->interval_ns;
 
-		timeline->idle += figures->tally.delivered == 0 && figures->tally.completed == 0;
-		if (fm_interval_is_worse(interval, timeline->worst)) {
-			json_decref(timeline->worst);
-			timeline->worst = json_incref(interval);
-		}
-		if (news)
-			json_array_append(news, interval);
-		json_decref(interval);
-		keep(timeline, timeline->settled++, figures);
-		fm_figures_free(figures);
+		give_out(timeline, i + 1 < count ? edge_ns : end_ns, &timeline->pending[i], news);
+		keep(timeline, timeline->settled++, &timeline->pending[i]);
+		fm_figures_free(&timeline->pending[i]);
 	}
 	timeline->pending_count -= count;
 	memmove(timeline->pending, timeline->pending + count,
@@ -124,15 +138,15 @@ static void settle(struct fm_timeline *timeline, size_t count, uint64_t last_ns,
 void fm_timeline_settle(struct fm_timeline *timeline, uint64_t limit, json_t *news)
 {
 	if (limit > timeline->settled)
-		settle(timeline, FM_MIN(limit - timeline->settled, (size_t)MAX_PENDING),
-		       timeline->interval_ns, news);
+		settle(timeline, limit - timeline->settled, limit * timeline->interval_ns, news);
 }
 
 /* What was counted after the window's end, such as the receiver's last word, belongs to it. */
 static void settle_rest(struct fm_timeline *timeline, uint64_t end_ns, json_t *news)
 {
 	uint64_t step = timeline->interval_ns;
-	uint64_t total = FM_MAX((end_ns + step - step / SLIVER) / step, 1U);
+	uint64_t total =
+		FM_MAX((end_ns + step - step / SLIVER) / step, timeline->begin_ns / step + 1);
 
 	if (total <= timeline->settled) {
 		for (size_t i = 0; i < timeline->pending_count; i++)
@@ -143,7 +157,7 @@ static void settle_rest(struct fm_timeline *timeline, uint64_t end_ns, json_t *n
 
 	for (size_t i = count; i < timeline->pending_count; i++)
 		move(&timeline->pending[count - 1], &timeline->pending[i]);
-	settle(timeline, count, end_ns - (total - 1) * step, news);
+	settle(timeline, count, end_ns, news);
 }
 
 void fm_timeline_finish(struct fm_timeline *timeline, uint64_t end_ns, json_t *news,
@@ -151,12 +165,12 @@ void fm_timeline_finish(struct fm_timeline *timeline, uint64_t end_ns, json_t *n
 {
 	settle_rest(timeline, end_ns, news);
 	for (size_t i = 0; i < timeline->kept_count; i++) {
-		uint64_t start_ns = i * timeline->stride * timeline->interval_ns;
-		uint64_t length_ns = timeline->stride * timeline->interval_ns;
+		uint64_t edge_ns = (i + 1) * timeline->stride * timeline->interval_ns;
+		json_t *interval = describe(timeline, i * timeline->stride,
+					    i + 1 < timeline->kept_count ? edge_ns : end_ns,
+					    &timeline->kept[i]);
 
-		if (i + 1 == timeline->kept_count && end_ns > start_ns)
-			length_ns = end_ns - start_ns;
-		json_array_append_new(intervals, describe(timeline, i * timeline->stride, length_ns,
-							  &timeline->kept[i]));
+		if (interval)
+			json_array_append_new(intervals, interval);
 	}
 }

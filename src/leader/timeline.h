@@ -10,7 +10,9 @@ enum { FM_TIMELINE_KEPT = 1024 };
 struct fm_timeline {
 	uint64_t interval_ns, repeat;
 	const struct fm_reading *reading;
-	uint64_t settled; /* The intervals before this one have been given out. */
+	uint64_t begin_ns; /* From the grid's origin to the window, which waits for the warm-up to
+			      drain. */
+	uint64_t settled;  /* The intervals before this one have been given out. */
 	struct fm_figures *pending, *kept;
 	size_t pending_count, kept_count;
 	uint64_t stride; /* Intervals in each kept one. */

@@ -322,6 +322,46 @@ START_TEST(intervals_add_up_and_include_idle_and_partial_ones)
 	tear_down(&scene);
 }
 
+START_TEST(intervals_start_when_the_warm_up_has_drained)
+{
+	struct scene scene;
+
+	set_up(&scene, FM_PATTERN_FLOWS, FM_OP_SEND);
+	begin(&scene);
+	interval(&scene, 1, 1, work(50, 0));
+	interval(&scene, 1, 2, work(100, 0));
+	report(&scene, 1, 1.5, 3, work(150, 0));
+
+	const json_t *row = finish(&scene);
+
+	ck_assert_uint_eq(fm_count_at(row, "intervals"), 2);
+	assert_exactly(row, "intervals.1.start_seconds", 0.5);
+	assert_exactly(row, "worst_interval.ops_per_second", 100);
+	assert_exactly(row, "idle_intervals", 0);
+	tear_down(&scene);
+}
+
+START_TEST(operations_that_did_the_wrong_thing_leave_no_figure)
+{
+	struct scene scene;
+	json_t *spoilt = work(100, 1000);
+
+	set_up(&scene, FM_PATTERN_FLOWS, FM_OP_FETCH_ADD);
+	begin(&scene);
+	report(&scene, 1, 0, 1, work(100, 1000));
+	finish(&scene);
+	begin(&scene);
+	json_object_set_new(spoilt, "spoilt", json_true());
+	report(&scene, 1, 0, 1, spoilt);
+
+	const json_t *row = finish(&scene);
+
+	ck_assert_str_eq(fm_text_at(row, "status"), "failed");
+	ck_assert(!fm_at(row, "ops_per_second") && !fm_at(row, "latency") &&
+		  !fm_at(row, "repeats.0") && !fm_at(row, "ends.1.latency"));
+	tear_down(&scene);
+}
+
 START_TEST(a_long_run_keeps_a_bounded_number_of_intervals_and_its_worst)
 {
 	enum { LENGTH = 5000 };
@@ -420,6 +460,8 @@ FM_SUITE(rows)
 	tcase_add_loop_test(tests, what_fails_a_row, 0, (int)FM_COUNT(verdicts));
 	tcase_add_test(tests, a_row_that_never_ran_has_the_same_fields);
 	tcase_add_test(tests, intervals_add_up_and_include_idle_and_partial_ones);
+	tcase_add_test(tests, intervals_start_when_the_warm_up_has_drained);
+	tcase_add_test(tests, operations_that_did_the_wrong_thing_leave_no_figure);
 	tcase_add_test(tests, a_long_run_keeps_a_bounded_number_of_intervals_and_its_worst);
 	tcase_add_test(tests, the_intervals_of_a_lost_agent_stand_in_for_its_report);
 	tcase_add_test(tests, a_table_counts_each_round_once);
