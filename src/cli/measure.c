@@ -3,8 +3,6 @@
 #include "fabmark/fleet.h"
 #include "fabmark/leader.h"
 
-#pragma weak fm_plan_print
-
 static int measure(struct fm_session *session, json_t *result, void *options,
 		   struct fm_error *error)
 {

@@ -6,10 +6,6 @@
 #include "fabmark/fleet.h"
 #include "fabmark/leader.h"
 
-#pragma weak fm_plan_print
-#pragma weak fm_plan_from_file
-#pragma weak fm_plan_from_saved
-
 struct experiment {
 	const struct fm_options *options;
 	const char *path;
