@@ -67,8 +67,8 @@ static void make_records(struct fm_link *link, const struct fm_shape *shape)
 	}
 }
 
-int fm_link_open(struct fm_link *link, const struct fm_share *share, const struct fm_shape *shape,
-		 struct fm_error *error)
+int fm_link_allocate(struct fm_link *link, const struct fm_share *share,
+		     const struct fm_shape *shape, struct fm_error *error)
 {
 	link->outgoing = link->plan->outgoing;
 	link->secret = fm_random_stream(share->settings.seed, link->plan->id).state;

@@ -178,8 +178,8 @@ void fm_inbox_plan(struct fm_inbox *inbox, const struct fm_share *share,
 		   const struct fm_shape *shape, const struct fm_link_plan *plan, uint32_t links);
 
 /* Allocates and registers. The link's plan, handle, domain and endpoint are set already. */
-int fm_link_open(struct fm_link *link, const struct fm_share *share, const struct fm_shape *shape,
-		 struct fm_error *error);
+int fm_link_allocate(struct fm_link *link, const struct fm_share *share,
+		     const struct fm_shape *shape, struct fm_error *error);
 /* What the other end needs to know of this one. */
 int fm_link_card(struct fm_link *link, const struct fm_shape *shape, json_t **card,
 		 struct fm_error *error);

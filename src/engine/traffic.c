@@ -194,7 +194,7 @@ static int open_traffic(const struct fm_task_setup *setup, void **task, json_t *
 		json_t *card = NULL;
 
 		setup->beat(setup->beat_context);
-		if (fm_link_open(link, share, &link->lane->shape, error) ||
+		if (fm_link_allocate(link, share, &link->lane->shape, error) ||
 		    fm_link_card(link, &link->lane->shape, &card, error))
 			return -1;
 		json_array_append_new(mail, json_pack("{sI so}", "to", (json_int_t)link->plan->peer,
