@@ -5,18 +5,6 @@
 #include "cli/commands.h"
 #include "fabmark/fleet.h"
 
-#pragma weak fm_command_compare
-#pragma weak fm_command_measure
-#pragma weak fm_command_info
-#pragma weak fm_command_serve
-#pragma weak fm_command_run
-#pragma weak fm_command_scan
-#pragma weak fm_command_load
-#pragma weak fm_command_diff
-#pragma weak fm_command_report
-#pragma weak fm_command_doctor
-#pragma weak fm_command_agent
-
 static fm_command_fn *const commands[FM_COMMAND_COUNT] = {
 	[FM_COMMAND_COMPARE] = fm_command_compare,   [FM_COMMAND_LATENCY] = fm_command_measure,
 	[FM_COMMAND_BANDWIDTH] = fm_command_measure, [FM_COMMAND_INFO] = fm_command_info,

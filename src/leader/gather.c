@@ -2,7 +2,7 @@
 #include "fabmark/clock.h"
 #include "leader/job.h"
 
-/* The threads of one agent tell of an interval one by one. */
+/* Lets the agents' intervals gather, and the `done` after a last one arrive. */
 #define STRAGGLERS (100 * FM_MILLISECOND)
 
 int fm_repeat_take_interval(struct fm_player *player, const json_t *message)
@@ -31,6 +31,12 @@ int fm_repeat_take_report(struct fm_player *player, const json_t *message)
 	return 0;
 }
 
+/* Only with its next interval is it certain that all of an agent's threads have told of one. */
+static uint64_t told_in_full(const struct fm_end *end)
+{
+	return end->next_interval - (end->next_interval > 0 && fm_count_at(end->facts, "cpus") > 1);
+}
+
 /* How many intervals are whole. The last of a window waits for the reports to give its length. */
 static uint64_t whole_intervals(const struct fm_repeat *repeat, const struct fm_record *record)
 {
@@ -41,7 +47,7 @@ static uint64_t whole_intervals(const struct fm_repeat *repeat, const struct fm_
 
 	for (const struct fm_end *end = record->ends; end < record->ends + record->end_count; end++)
 		if (end->initiates && fm_repeat_player(repeat, end->agent)->awaited)
-			limit = FM_MIN(limit, end->next_interval);
+			limit = FM_MIN(limit, told_in_full(end));
 	if (limit == FM_NEVER || now < origin)
 		return 0;
 	if (settings->duration_ns > 0)
