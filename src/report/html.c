@@ -15,7 +15,7 @@ static const char style[] =
 	"gap:22px 36px;margin:20px 0}figure{margin:0;break-inside:avoid}.wide{grid-column:1/-1}\n"
 	"figcaption{font-weight:600;margin-bottom:4px}figure>svg{width:100%;display:block}\n"
 	"text{font-size:12px;fill:#1c2530}.mid{text-anchor:middle}.end{text-anchor:end}"
-	".name{fill:#55606c}.small{font-size:10px}.light{fill:#fff}.bad{font-weight:700}\n"
+	".name{fill:#55606c}.small{font-size:9px}.light{fill:#fff}.bad{font-weight:700}\n"
 	".halo{paint-order:stroke;stroke:#fff;stroke-width:3px}.grid{stroke:#e6eaee}"
 	".axis{stroke:#7b8793}.guide{stroke:#1c2530;stroke-dasharray:5 4}"
 	".range{stroke:#1c2530;fill:none}\n"
@@ -94,6 +94,7 @@ static void write_finding(struct fm_page *page, const json_t *result)
 		failed += fm_text_is(row, "status", "failed");
 		ran += fm_row_ok(row);
 	}
+	fm_write_description(page, result);
 	view->finding(page, result);
 	if (fm_at(result, "error"))
 		fm_page_text(page, "The run failed: %s", fm_text_at(result, "error"));

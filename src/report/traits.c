@@ -1,5 +1,6 @@
 #include "report/traits.h"
 
+#include <ctype.h>
 #include <string.h>
 
 enum { MAX_SWEPT_KEYS = 24, MAX_LISTED = 3 };
@@ -174,10 +175,12 @@ struct fm_phrase fm_traits_subject(const struct fm_traits *traits, const json_t 
 	return label.text[0] ? label : fm_phrase("%s", fm_text_at(row, "case"));
 }
 
+/* Many numbers make a range; many names make nothing. */
 static struct fm_phrase list_values(const json_t *values)
 {
 	json_t *keys = fm_keys(values);
 	size_t count = json_array_size(keys);
+	bool numeric = isdigit((unsigned char)*fm_text_at(keys, "0"));
 	struct fm_phrase list = {""};
 
 	FM_EACH(key, keys) {
@@ -185,7 +188,7 @@ static struct fm_phrase list_values(const json_t *values)
 
 		if (count <= MAX_LISTED)
 			fm_phrase_add(&list, last ? " and " : ", ", json_string_value(key));
-		else if (key_index == 0 || last)
+		else if (numeric && (key_index == 0 || last))
 			fm_phrase_add(&list, " to ", json_string_value(key));
 	}
 	json_decref(keys);

@@ -1,6 +1,8 @@
 /* Chooses the view of a result, and sends it and the files where they were asked for. */
 #include "report/view.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -65,6 +67,21 @@ struct fm_phrase fm_result_title(const json_t *result)
 	return title;
 }
 
+void fm_write_description(struct fm_page *page, const json_t *result)
+{
+	const char *name = fm_text_at(result, "settings.name");
+	char *description = fm_format("%s", fm_text_at(result, "settings.description"));
+	size_t length = strlen(description);
+
+	/* A description may be written over several lines. */
+	for (char *at = description; (at = strchr(at, '\n'));)
+		*at = ' ';
+	while (length > 0 && description[length - 1] == ' ')
+		description[--length] = '\0';
+	fm_page_text(page, "%s%s%s", name, *name && *description ? ": " : "", description);
+	free(description);
+}
+
 bool fm_row_is_about_time(const json_t *row)
 {
 	return fm_text_is(row, "pattern", "pingpong") || fm_text_is(row, "workload", "detect") ||
@@ -121,6 +138,7 @@ void fm_render_table(FILE *out, const json_t *document)
 	struct fm_page page = {.out = out, .medium = &fm_terminal};
 
 	fm_page_text(&page, "%s", fm_result_title(document).text);
+	fm_write_description(&page, document);
 	view->tables(&page, document);
 	fm_page_legend(&page);
 	fm_write_notes(&page, document);

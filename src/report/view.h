@@ -26,6 +26,9 @@ fm_view_fn fm_write_notes;
 
 fm_view_fn fm_write_rows_finding;
 
+/* An experiment's own name and description. */
+fm_view_fn fm_write_description;
+
 /* "fabmark latency between a and b" */
 struct fm_phrase fm_result_title(const json_t *result);
 
