@@ -26,7 +26,7 @@ struct fm_vitals {
 
 struct relay {
 	struct fm_loop loop;
-	struct fm_link *leader, *worker;
+	struct fm_channel *leader, *worker;
 	struct fm_vitals *vitals;
 	uint64_t timeout_ns;
 	fm_worker_main_fn *worker_main;
@@ -40,9 +40,9 @@ static void end_worker(struct relay *relay, uint64_t grace_ns, char *fate)
 	if (!relay->worker)
 		return;
 	/* One that has missed its heartbeats is not going to leave by itself. */
-	if (fm_link_silence(relay->worker) > 2 * fm_beat_interval(relay->timeout_ns))
+	if (fm_channel_silence(relay->worker) > 2 * fm_beat_interval(relay->timeout_ns))
 		grace_ns = 0;
-	fm_link_close(relay->worker);
+	fm_channel_close(relay->worker);
 	relay->worker = NULL;
 	relay->vitals->deadline = fm_monotonic() + relay->timeout_ns + 2 * FINAL_GRACE_NS;
 	fm_process_end(relay->vitals->worker, fm_monotonic() + grace_ns, relay->leader, fate);
@@ -51,7 +51,7 @@ static void end_worker(struct relay *relay, uint64_t grace_ns, char *fate)
 
 static void report_loss(struct relay *relay, char *cause)
 {
-	fm_link_send_text(relay->leader, FM_FRAME_WORKER_LOST, cause);
+	fm_channel_send_text(relay->leader, FM_FRAME_WORKER_LOST, cause);
 	relay->awaiting_reset = true;
 	free(cause);
 }
@@ -60,7 +60,7 @@ static void on_worker_frame(void *owner, struct fm_frame *frame)
 {
 	struct relay *relay = owner;
 
-	fm_link_send(relay->leader, FM_FRAME_MESSAGE, frame->bytes, frame->length);
+	fm_channel_send(relay->leader, FM_FRAME_MESSAGE, frame->bytes, frame->length);
 }
 
 /* With a hundred workers to a CPU, one call into a provider can outlast the timeout. */
@@ -70,17 +70,17 @@ static bool worker_is_starving(struct relay *relay)
 
 	relay->starvation_ns = fm_process_starvation(relay->vitals->worker);
 	return relay->starvation_ns > relay->timeout_ns / 2 && relay->starvation_ns != before_ns &&
-	       fm_link_silence(relay->worker) < MAX_STARVED_SILENCE * relay->timeout_ns;
+	       fm_channel_silence(relay->worker) < MAX_STARVED_SILENCE * relay->timeout_ns;
 }
 
-static void on_worker_lost(void *owner, enum fm_link_loss loss)
+static void on_worker_lost(void *owner, enum fm_channel_loss loss)
 {
 	struct relay *relay = owner;
 	char fate[FM_FATE_SIZE] = "";
 
-	if (loss == FM_LINK_SILENT && worker_is_starving(relay)) {
-		fm_link_excuse(relay->worker);
-	} else if (loss == FM_LINK_SILENT) {
+	if (loss == FM_CHANNEL_SILENT && worker_is_starving(relay)) {
+		fm_channel_excuse(relay->worker);
+	} else if (loss == FM_CHANNEL_SILENT) {
 		report_loss(relay,
 			    fm_format("its worker did not respond within the timeout of %g s, "
 				      "and was ended",
@@ -94,7 +94,7 @@ static void on_worker_lost(void *owner, enum fm_link_loss loss)
 
 static int start_worker(struct relay *relay)
 {
-	static const struct fm_link_handler handler = {on_worker_frame, on_worker_lost};
+	static const struct fm_channel_handler handler = {on_worker_frame, on_worker_lost};
 	char pace[24];
 	int ends[2];
 
@@ -111,11 +111,11 @@ static int start_worker(struct relay *relay)
 		return -1;
 	}
 	relay->vitals->worker = worker;
-	relay->worker = fm_link_open(relay->loop.base, ends[0], ends[0]);
-	fm_link_handle(relay->worker, &handler, relay);
-	fm_link_watch(relay->worker, relay->timeout_ns, false);
+	relay->worker = fm_channel_open(relay->loop.base, ends[0], ends[0]);
+	fm_channel_handle(relay->worker, &handler, relay);
+	fm_channel_watch(relay->worker, relay->timeout_ns, false);
 	fm_print(pace, sizeof(pace), "%" PRIu64, fm_beat_interval(relay->timeout_ns));
-	fm_link_send_text(relay->worker, FM_FRAME_PACE, pace);
+	fm_channel_send_text(relay->worker, FM_FRAME_PACE, pace);
 	return 0;
 }
 
@@ -126,7 +126,7 @@ static void pass_to_worker(struct relay *relay, const struct fm_frame *frame)
 	if (!relay->worker && start_worker(relay) < 0)
 		report_loss(relay, fm_format("cannot start a worker: %s", strerror(errno)));
 	else
-		fm_link_send(relay->worker, FM_FRAME_MESSAGE, frame->bytes, frame->length);
+		fm_channel_send(relay->worker, FM_FRAME_MESSAGE, frame->bytes, frame->length);
 }
 
 static void leave(struct relay *relay, const char *reason)
@@ -137,7 +137,7 @@ static void leave(struct relay *relay, const char *reason)
 	fm_copy(relay->vitals->farewell, sizeof(relay->vitals->farewell), reason);
 	relay->vitals->left = true;
 	if (*reason)
-		fm_link_send_text(relay->leader, FM_FRAME_BYE, reason);
+		fm_channel_send_text(relay->leader, FM_FRAME_BYE, reason);
 	end_worker(relay, *reason ? 0 : FINAL_GRACE_NS, NULL);
 }
 
@@ -150,18 +150,18 @@ static void on_leader_frame(void *owner, struct fm_frame *frame)
 	} else if (frame->kind == FM_FRAME_RESET) {
 		end_worker(relay, RESET_GRACE_NS, NULL);
 		relay->awaiting_reset = false;
-		fm_link_send_text(relay->leader, FM_FRAME_RESET, "");
+		fm_channel_send_text(relay->leader, FM_FRAME_RESET, "");
 	} else {
 		leave(relay, frame->kind == FM_FRAME_BYE ? "" : "could not understand the leader");
 	}
 }
 
-static void on_leader_lost(void *relay, enum fm_link_loss loss)
+static void on_leader_lost(void *relay, enum fm_channel_loss loss)
 {
 	static const char *const reasons[] = {
-		[FM_LINK_CLOSED] = "lost its connection to the leader",
-		[FM_LINK_SILENT] = "left, as the leader was silent for the timeout",
-		[FM_LINK_GARBLED] = "could not understand the leader",
+		[FM_CHANNEL_CLOSED] = "lost its connection to the leader",
+		[FM_CHANNEL_SILENT] = "left, as the leader was silent for the timeout",
+		[FM_CHANNEL_GARBLED] = "could not understand the leader",
 	};
 
 	leave(relay, reasons[loss]);
@@ -169,14 +169,14 @@ static void on_leader_lost(void *relay, enum fm_link_loss loss)
 
 static int run_relay(struct relay *relay, int input, int output)
 {
-	static const struct fm_link_handler handler = {on_leader_frame, on_leader_lost};
+	static const struct fm_channel_handler handler = {on_leader_frame, on_leader_lost};
 	struct fm_error error;
 
 	if (fm_loop_open(&relay->loop, &error) < 0)
 		return 1;
-	relay->leader = fm_link_open(relay->loop.base, input, output);
-	fm_link_handle(relay->leader, &handler, relay);
-	fm_link_watch(relay->leader, relay->timeout_ns, true);
+	relay->leader = fm_channel_open(relay->loop.base, input, output);
+	fm_channel_handle(relay->leader, &handler, relay);
+	fm_channel_watch(relay->leader, relay->timeout_ns, true);
 	while (!relay->done) {
 		fm_loop_turn(&relay->loop, FM_NEVER);
 		relay->vitals->deadline = fm_monotonic() + relay->timeout_ns;
@@ -243,15 +243,15 @@ void fm_agent_end(struct fm_agent *agent, uint64_t deadline, char *fate)
 	*agent = (struct fm_agent){0};
 }
 
-int fm_agent_run(struct fm_loop *loop, struct fm_link *link, uint64_t timeout_ns,
+int fm_agent_run(struct fm_loop *loop, struct fm_channel *channel, uint64_t timeout_ns,
 		 fm_worker_main_fn *worker_main, struct fm_error *error)
 {
 	struct fm_agent agent;
 	char fate[FM_FATE_SIZE];
-	int status = fm_agent_start(&agent, fm_link_input(link), fm_link_output(link), timeout_ns,
-				    worker_main, error);
+	int status = fm_agent_start(&agent, fm_channel_input(channel), fm_channel_output(channel),
+				    timeout_ns, worker_main, error);
 
-	fm_link_close(link);
+	fm_channel_close(channel);
 	if (status < 0)
 		return -1;
 	while (!fm_agent_is_over(&agent) && loop->interrupt != SIGTERM)

@@ -27,8 +27,8 @@ bool fm_agent_is_over(const struct fm_agent *agent);
  */
 void fm_agent_end(struct fm_agent *agent, uint64_t deadline, char *fate);
 
-/* Closes the link, and sees an agent through one whole run on it. Fails if the run broke off. */
-int fm_agent_run(struct fm_loop *loop, struct fm_link *link, uint64_t timeout_ns,
+/* Closes the channel, and sees an agent through one whole run on it. Fails if the run broke off. */
+int fm_agent_run(struct fm_loop *loop, struct fm_channel *channel, uint64_t timeout_ns,
 		 fm_worker_main_fn *worker_main, struct fm_error *error);
 
 #endif

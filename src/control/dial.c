@@ -90,13 +90,13 @@ static void on_connected(evutil_socket_t socket, short what, void *context)
 	*attempt = NULL;
 	stop_connecting(dial);
 
-	struct fm_link *link = fm_link_open(dial->base, socket, socket);
+	struct fm_channel *channel = fm_channel_open(dial->base, socket, socket);
 
-	dial->handshake = (struct fm_handshake){.link = link,
+	dial->handshake = (struct fm_handshake){.channel = channel,
 						.key = dial->spec.key,
 						.done = finish,
 						.owner = dial,
-						.own = fm_introduction_for(link)};
+						.own = fm_introduction_for(channel)};
 	dial->handshake.own.timeout_ns = dial->spec.timeout_ns;
 	dial->handshake.own.rank = dial->spec.rank;
 	fm_handshake_call(&dial->handshake);
@@ -208,16 +208,16 @@ void fm_dial_close(struct fm_dial *dial)
 	stop_connecting(dial);
 	fm_event_close(&dial->lookup);
 	event_free(dial->timer);
-	fm_link_close(dial->handshake.link);
+	fm_channel_close(dial->handshake.channel);
 	free(dial);
 }
 
-struct fm_link *fm_dial_take_link(struct fm_dial *dial)
+struct fm_channel *fm_dial_take_channel(struct fm_dial *dial)
 {
-	struct fm_link *link = dial->handshake.link;
+	struct fm_channel *channel = dial->handshake.channel;
 
-	dial->handshake.link = NULL;
-	return link;
+	dial->handshake.channel = NULL;
+	return channel;
 }
 
 const char *fm_dial_obstacle(const struct fm_dial *dial)
@@ -226,7 +226,7 @@ const char *fm_dial_obstacle(const struct fm_dial *dial)
 		return NULL;
 	if (dial->lookup)
 		return "the look-up of its name has not finished; check DNS, or give an address";
-	if (dial->handshake.link)
+	if (dial->handshake.channel)
 		return "it took the connection but says nothing; it is frozen, or is not fabmark";
 	return "it is down, or a firewall drops connections to its port";
 }

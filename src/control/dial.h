@@ -20,8 +20,8 @@ struct fm_dial_spec {
 struct fm_dial *fm_dial_open(struct event_base *base, const struct fm_dial_spec *spec);
 void fm_dial_close(struct fm_dial *dial);
 
-/* After success, hands the link over. */
-struct fm_link *fm_dial_take_link(struct fm_dial *dial);
+/* After success, hands the channel over. */
+struct fm_channel *fm_dial_take_channel(struct fm_dial *dial);
 
 /* What it is still waiting for, and what to try; NULL once it is done. */
 const char *fm_dial_obstacle(const struct fm_dial *dial);

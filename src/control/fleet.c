@@ -34,10 +34,10 @@ static void add_news(struct fm_member *member, enum fm_event_kind kind, struct f
 
 static void disconnect(struct fm_member *member, uint64_t deadline, struct fm_error *cause)
 {
-	if (member->link)
-		member->fleet->linked--;
-	fm_link_close(member->link);
-	member->link = NULL;
+	if (member->channel)
+		member->fleet->connected--;
+	fm_channel_close(member->channel);
+	member->channel = NULL;
 	if (member->release)
 		member->release(member, deadline, cause);
 	member->release = NULL;
@@ -47,7 +47,7 @@ void fm_member_end(struct fm_member *member, uint64_t deadline, struct fm_error 
 {
 	if (member->loss)
 		return;
-	if (!member->link)
+	if (!member->channel)
 		member->fleet->awaited--;
 	disconnect(member, deadline, cause);
 	member->loss = fm_format("%s: %s", member->name, cause->text);
@@ -82,14 +82,14 @@ static void on_frame(void *owner, struct fm_frame *frame)
 	}
 }
 
-static void on_lost(void *owner, enum fm_link_loss loss)
+static void on_lost(void *owner, enum fm_channel_loss loss)
 {
 	struct fm_member *member = owner;
 	struct fm_error closed = {FM_FAILED, "the control connection was closed"};
 
-	if (loss == FM_LINK_CLOSED)
+	if (loss == FM_CHANNEL_CLOSED)
 		fm_member_end(member, fm_monotonic() + FM_EXIT_GRACE_NS, &closed);
-	else if (loss == FM_LINK_SILENT)
+	else if (loss == FM_CHANNEL_SILENT)
 		fm_member_lose(member,
 			       "no sign of life within the timeout of %g s; "
 			       "it is frozen or cut off",
@@ -98,15 +98,15 @@ static void on_lost(void *owner, enum fm_link_loss loss)
 		fm_member_lose(member, "it sent a frame that is not valid");
 }
 
-void fm_member_join(struct fm_member *member, struct fm_link *link)
+void fm_member_join(struct fm_member *member, struct fm_channel *channel)
 {
-	static const struct fm_link_handler handler = {on_frame, on_lost};
+	static const struct fm_channel_handler handler = {on_frame, on_lost};
 
-	member->link = link;
+	member->channel = channel;
 	member->fleet->awaited--;
-	member->fleet->linked++;
-	fm_link_handle(link, &handler, member);
-	fm_link_watch(link, member->fleet->spec.timeout_ns, true);
+	member->fleet->connected++;
+	fm_channel_handle(channel, &handler, member);
+	fm_channel_watch(channel, member->fleet->spec.timeout_ns, true);
 }
 
 static void release_agent(struct fm_member *member, uint64_t deadline, struct fm_error *cause)
@@ -139,7 +139,7 @@ int fm_member_start_here(struct fm_member *member, struct fm_error *error)
 	}
 	member->carrier = memcpy(fm_alloc(1, sizeof(agent)), &agent, sizeof(agent));
 	member->release = release_agent;
-	fm_member_join(member, fm_link_open(fleet->loop.base, ends[0], ends[0]));
+	fm_member_join(member, fm_channel_open(fleet->loop.base, ends[0], ends[0]));
 	return 0;
 }
 
@@ -153,8 +153,8 @@ static void *pace(void *context)
 		struct timespec next = fm_timespec(fm_next_beat(fm_monotonic(), interval_ns));
 
 		for (uint32_t i = 0; i < fleet->size; i++)
-			if (fleet->members[i].link)
-				fm_link_beat(fleet->members[i].link);
+			if (fleet->members[i].channel)
+				fm_channel_beat(fleet->members[i].channel);
 		pthread_cond_timedwait(&fleet->closing, &fleet->lock, &next);
 	}
 	pthread_mutex_unlock(&fleet->lock);
@@ -226,12 +226,12 @@ static void dismiss_agents(struct fm_fleet *fleet)
 	struct fm_error cause = {0};
 
 	for (uint32_t i = 0; i < fleet->size; i++) {
-		if (fleet->members[i].link)
-			fm_link_send_text(fleet->members[i].link, FM_FRAME_BYE, "");
+		if (fleet->members[i].channel)
+			fm_channel_send_text(fleet->members[i].channel, FM_FRAME_BYE, "");
 		else
 			disconnect(&fleet->members[i], 0, &cause);
 	}
-	while (fleet->linked && fm_monotonic() < deadline)
+	while (fleet->connected && fm_monotonic() < deadline)
 		fm_loop_turn(&fleet->loop, deadline);
 	for (uint32_t i = 0; i < fleet->size; i++)
 		disconnect(&fleet->members[i], 0, &cause);
@@ -279,8 +279,8 @@ const char *fm_fleet_loss(const struct fm_fleet *fleet, uint32_t agent)
 static void send_frame(struct fm_member *member, const struct fm_frame *frame)
 {
 	pthread_mutex_lock(&member->fleet->lock);
-	if (member->link)
-		fm_link_send(member->link, frame->kind, frame->bytes, frame->length);
+	if (member->channel)
+		fm_channel_send(member->channel, frame->kind, frame->bytes, frame->length);
 	pthread_mutex_unlock(&member->fleet->lock);
 }
 

@@ -10,7 +10,7 @@
 
 #define ACCEPT_PAUSE_NS (50 * FM_MILLISECOND)
 
-/* A place for a connection that has not proved itself yet. It is free while it has no link. */
+/* A place for a connection that has not proved itself yet. It is free while it has no channel. */
 struct stranger {
 	struct fm_gate *gate;
 	struct fm_handshake handshake;
@@ -31,8 +31,8 @@ struct fm_gate {
 static void send_away(struct stranger *stranger)
 {
 	event_del(stranger->timer);
-	fm_link_close(stranger->handshake.link);
-	stranger->handshake.link = NULL;
+	fm_channel_close(stranger->handshake.channel);
+	stranger->handshake.channel = NULL;
 }
 
 static void on_overdue(evutil_socket_t descriptor, short what, void *stranger)
@@ -47,13 +47,13 @@ static void on_handshake(void *owner, const struct fm_introduction *caller,
 {
 	struct stranger *stranger = owner;
 	const struct fm_gate_spec *spec = &stranger->gate->spec;
-	struct fm_link *link = stranger->handshake.link;
+	struct fm_channel *channel = stranger->handshake.channel;
 
 	if (caller)
-		stranger->handshake.link = NULL;
+		stranger->handshake.channel = NULL;
 	send_away(stranger);
 	if (caller)
-		spec->admit(spec->owner, link, caller);
+		spec->admit(spec->owner, channel, caller);
 	else if (error->fault == FM_UNSUPPORTED)
 		spec->refused(spec->owner, stranger->address, error->text);
 }
@@ -68,7 +68,7 @@ static struct stranger *make_room(struct fm_gate *gate, const char *address)
 	struct stranger *oldest_kin = NULL;
 
 	for (struct stranger *each = oldest; each < gate->strangers + gate->places; each++) {
-		if (!each->handshake.link)
+		if (!each->handshake.channel)
 			return each;
 		if (each->since < oldest->since)
 			oldest = each;
@@ -102,7 +102,7 @@ static void on_connection(evutil_socket_t listener, short what, void *context)
 	stranger->since = fm_monotonic();
 	fm_timer_set(stranger->timer, stranger->since + FM_STRANGER_SECONDS * FM_SECOND);
 	stranger->handshake =
-		(struct fm_handshake){.link = fm_link_open(gate->base, socket, socket),
+		(struct fm_handshake){.channel = fm_channel_open(gate->base, socket, socket),
 				      .key = gate->spec.key,
 				      .done = on_handshake,
 				      .owner = stranger};

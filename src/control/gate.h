@@ -13,8 +13,9 @@ struct fm_gate_spec {
 	uint16_t port;	  /* 0 for any. */
 	const struct fm_key *key;
 	size_t expected; /* Callers that may come all at once, beyond FM_MAX_STRANGERS. */
-	/* Takes over the link, and must answer with an introduction or a BYE. */
-	void (*admit)(void *owner, struct fm_link *link, const struct fm_introduction *caller);
+	/* Takes over the channel, and must answer with an introduction or a BYE. */
+	void (*admit)(void *owner, struct fm_channel *channel,
+		      const struct fm_introduction *caller);
 	/* For a caller whose key or version differs. */
 	void (*refused)(void *owner, const char *address, const char *reason);
 	void *owner;

@@ -23,18 +23,18 @@ static bool is_loopback(const char *address)
 	return strncmp(address, "127.", 4) == 0 || strcmp(address, "::1") == 0;
 }
 
-void fm_member_welcome(struct fm_member *member, struct fm_link *link,
+void fm_member_welcome(struct fm_member *member, struct fm_channel *channel,
 		       const struct fm_introduction *agent)
 {
 	struct fm_member *first = member->fleet->members;
 	char own[FM_ADDRESS_SIZE];
 
-	fm_socket_address(fm_link_input(link), false, own);
+	fm_socket_address(fm_channel_input(channel), false, own);
 	fm_copy(member->address, sizeof(member->address), agent->address);
 	if (!member->fleet->spec.options->hosts &&
 	    (!*first->address || is_loopback(first->address)))
 		fm_copy(first->address, sizeof(first->address), *own ? own : agent->peer_address);
-	fm_member_join(member, link);
+	fm_member_join(member, channel);
 }
 
 static int name_missing(const struct fm_fleet *fleet, struct fm_error *error)
@@ -77,9 +77,9 @@ int fm_fleet_await_quorum(struct fm_fleet *fleet, struct fm_error *error)
 		fm_loop_turn(&fleet->loop, deadline);
 	if (fleet->loop.interrupt)
 		return fm_fail(error, FM_INTERRUPTED, "interrupted while waiting for the agents");
-	/* Last to first, as rank 0's own agent has no link yet and is not awaited. */
+	/* Last to first, as rank 0's own agent has no channel yet and is not awaited. */
 	for (uint32_t i = fleet->size; i-- > 0 && fleet->awaited;)
-		if (!fleet->members[i].link)
+		if (!fleet->members[i].channel)
 			fm_member_lose(&fleet->members[i],
 				       "did not join within the timeout of %g s",
 				       (double)fleet->spec.timeout_ns / FM_SECOND);
@@ -102,7 +102,7 @@ static void on_answer(void *owner, const struct fm_introduction *agent,
 	struct fm_member *member = owner;
 
 	if (agent)
-		fm_member_welcome(member, fm_dial_take_link(member->carrier), agent);
+		fm_member_welcome(member, fm_dial_take_channel(member->carrier), agent);
 	else
 		fm_member_lose(member, "%s", error->text);
 }
@@ -169,7 +169,7 @@ static int start_here(struct fm_fleet *fleet, uint32_t count, struct fm_error *e
 			return -1;
 		/* Forking hundreds takes a while, and the first must not give up meanwhile. */
 		for (uint32_t started = 0; started < i; started++)
-			fm_link_beat(fleet->members[started].link);
+			fm_channel_beat(fleet->members[started].channel);
 	}
 	return 0;
 }

@@ -28,21 +28,22 @@ static bool is_signed(const struct fm_handshake *handshake, unsigned char role, 
 	return sign(handshake, role, right) && CRYPTO_memcmp(right, mac, MAC_SIZE) == 0;
 }
 
-struct fm_introduction fm_introduction_for(const struct fm_link *link)
+struct fm_introduction fm_introduction_for(const struct fm_channel *channel)
 {
 	struct fm_introduction own = {0};
 
-	fm_socket_address(fm_link_input(link), false, own.address);
-	fm_socket_address(fm_link_input(link), true, own.peer_address);
+	fm_socket_address(fm_channel_input(channel), false, own.address);
+	fm_socket_address(fm_channel_input(channel), true, own.peer_address);
 	return own;
 }
 
-void fm_introduce(struct fm_link *link, const struct fm_introduction *own)
+void fm_introduce(struct fm_channel *channel, const struct fm_introduction *own)
 {
-	fm_link_send_json(link, FM_FRAME_INTRODUCTION,
-			  json_pack("{ss ss ss sI sI}", "version", PACKAGE_VERSION, "address",
-				    own->address, "peer_address", own->peer_address, "timeout_ns",
-				    (json_int_t)own->timeout_ns, "rank", (json_int_t)own->rank));
+	fm_channel_send_json(channel, FM_FRAME_INTRODUCTION,
+			     json_pack("{ss ss ss sI sI}", "version", PACKAGE_VERSION, "address",
+				       own->address, "peer_address", own->peer_address,
+				       "timeout_ns", (json_int_t)own->timeout_ns, "rank",
+				       (json_int_t)own->rank));
 }
 
 static int read_introduction(json_t *json, struct fm_introduction *theirs, struct fm_error *error)
@@ -83,7 +84,7 @@ static int take_introduction(struct fm_handshake *handshake, const struct fm_fra
 	json_decref(json);
 	/* So that the caller can name both versions too. */
 	if (status < 0 && !handshake->calling)
-		fm_introduce(handshake->link, &handshake->own);
+		fm_introduce(handshake->channel, &handshake->own);
 	return status < 0 ? -1 : 1;
 }
 
@@ -98,7 +99,7 @@ static int take_challenge(struct fm_handshake *handshake, const struct fm_frame 
 	if (RAND_bytes(handshake->nonces[1], FM_NONCE_SIZE) != 1 || !sign(handshake, CALLER, proof))
 		return fm_fail(error, FM_FAILED, "libcrypto could not make a proof of the key");
 	memcpy(proof + MAC_SIZE, handshake->nonces[1], FM_NONCE_SIZE);
-	fm_link_send(handshake->link, FM_FRAME_PROOF, proof, sizeof(proof));
+	fm_channel_send(handshake->channel, FM_FRAME_PROOF, proof, sizeof(proof));
 	handshake->expected = FM_FRAME_PROOF;
 	return 0;
 }
@@ -124,17 +125,17 @@ static int take_proof(struct fm_handshake *handshake, const struct fm_frame *fra
 	if (handshake->calling) {
 		if (!is_signed(handshake, ANSWERER, frame->bytes))
 			return refuse_key(handshake, error);
-		fm_introduce(handshake->link, &handshake->own);
+		fm_introduce(handshake->channel, &handshake->own);
 	} else {
 		memcpy(handshake->nonces[1], frame->bytes + MAC_SIZE, FM_NONCE_SIZE);
 		if (!is_signed(handshake, CALLER, frame->bytes) ||
 		    !sign(handshake, ANSWERER, proof)) {
-			fm_link_send_text(handshake->link, FM_FRAME_REFUSAL, "");
+			fm_channel_send_text(handshake->channel, FM_FRAME_REFUSAL, "");
 			return refuse_key(handshake, error);
 		}
-		fm_link_send(handshake->link, FM_FRAME_PROOF, proof, sizeof(proof));
+		fm_channel_send(handshake->channel, FM_FRAME_PROOF, proof, sizeof(proof));
 	}
-	fm_link_trust(handshake->link);
+	fm_channel_trust(handshake->channel);
 	handshake->expected = FM_FRAME_INTRODUCTION;
 	return 0;
 }
@@ -162,7 +163,7 @@ static int step(struct fm_handshake *handshake, const struct fm_frame *frame,
 static void finish(struct fm_handshake *handshake, const struct fm_introduction *theirs,
 		   const struct fm_error *error)
 {
-	fm_link_handle(handshake->link, NULL, NULL);
+	fm_channel_handle(handshake->channel, NULL, NULL);
 	handshake->done(handshake->owner, theirs, error);
 }
 
@@ -178,22 +179,22 @@ static void on_frame(void *handshake, struct fm_frame *frame)
 		finish(handshake, NULL, &error);
 }
 
-static void on_lost(void *handshake, enum fm_link_loss loss)
+static void on_lost(void *handshake, enum fm_channel_loss loss)
 {
 	static const struct fm_error closed = {FM_FAILED,
 					       "the connection was closed during the handshake"};
 	static const struct fm_error strange = {FM_FAILED, STRANGE_PEER};
 
-	finish(handshake, NULL, loss == FM_LINK_CLOSED ? &closed : &strange);
+	finish(handshake, NULL, loss == FM_CHANNEL_CLOSED ? &closed : &strange);
 }
 
-static const struct fm_link_handler handler = {on_frame, on_lost};
+static const struct fm_channel_handler handler = {on_frame, on_lost};
 
 void fm_handshake_call(struct fm_handshake *handshake)
 {
 	handshake->calling = true;
 	handshake->expected = FM_FRAME_CHALLENGE;
-	fm_link_handle(handshake->link, &handler, handshake);
+	fm_channel_handle(handshake->channel, &handler, handshake);
 }
 
 void fm_handshake_answer(struct fm_handshake *handshake)
@@ -205,6 +206,7 @@ void fm_handshake_answer(struct fm_handshake *handshake)
 		return;
 	}
 	handshake->expected = FM_FRAME_PROOF;
-	fm_link_send(handshake->link, FM_FRAME_CHALLENGE, handshake->nonces[0], FM_NONCE_SIZE);
-	fm_link_handle(handshake->link, &handler, handshake);
+	fm_channel_send(handshake->channel, FM_FRAME_CHALLENGE, handshake->nonces[0],
+			FM_NONCE_SIZE);
+	fm_channel_handle(handshake->channel, &handler, handshake);
 }

@@ -11,8 +11,8 @@
 #define FABMARK_CONTROL_HANDSHAKE_H
 
 #include "control/address.h"
+#include "control/channel.h"
 #include "control/key.h"
-#include "control/link.h"
 
 enum { FM_NONCE_SIZE = 32 };
 
@@ -24,15 +24,16 @@ struct fm_introduction {
 };
 
 /*
- * Called once. The link is the owner's from here on and is no longer read. The introduction is
+ * Called once. The channel is the owner's from here on and is no longer read. The introduction is
  * NULL if there is an error: FM_UNSUPPORTED when a key or version differs.
  */
 typedef void fm_handshake_fn(void *owner, const struct fm_introduction *introduction,
 			     const struct fm_error *error);
 
-/* The owner fills in the first fields. It keeps the deadline, and gives up by closing the link. */
+/* The owner fills in the first fields. It keeps the deadline, and gives up by closing the channel.
+ */
 struct fm_handshake {
-	struct fm_link *link;
+	struct fm_channel *channel;
 	const struct fm_key *key;
 	fm_handshake_fn *done;
 	void *owner;
@@ -47,8 +48,8 @@ void fm_handshake_call(struct fm_handshake *handshake);
 /* When it is done, the owner sends its own introduction or a BYE. */
 void fm_handshake_answer(struct fm_handshake *handshake);
 
-void fm_introduce(struct fm_link *link, const struct fm_introduction *own);
-/* One with the addresses of the link's socket. */
-struct fm_introduction fm_introduction_for(const struct fm_link *link);
+void fm_introduce(struct fm_channel *channel, const struct fm_introduction *own);
+/* One with the addresses of the channel's socket. */
+struct fm_introduction fm_introduction_for(const struct fm_channel *channel);
 
 #endif

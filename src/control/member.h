@@ -16,12 +16,12 @@ struct fm_member {
 	struct fm_fleet *fleet;
 	char *name;
 	char address[FM_ADDRESS_SIZE];
-	struct fm_link *link; /* NULL until it has joined, and once it is lost. */
+	struct fm_channel *channel; /* NULL until it has joined, and once it is lost. */
 	char *loss;
 	bool loss_told;
 	uint64_t resets_sent, resets_done;
 
-	/* What stands behind the link, if anything: how to end it, and add to a loss's cause. */
+	/* What stands behind the channel, if anything: how to end it, and add to a loss's cause. */
 	void (*release)(struct fm_member *member, uint64_t deadline, struct fm_error *cause);
 	void *carrier;
 };
@@ -32,10 +32,11 @@ struct fm_fleet {
 	struct fm_key key;
 	struct fm_member *members;
 	uint32_t size;
-	uint32_t awaited, linked; /* Members yet to join or be lost, and members with a link. */
+	uint32_t awaited,
+		connected; /* Members yet to join or be lost, and members with a channel. */
 	STAILQ_HEAD(, fm_news) news;
 
-	/* The pacemaker sends heartbeats while the leader is busy. The lock guards the links. */
+	/* The pacemaker sends heartbeats while the leader is busy. The lock guards the channels. */
 	pthread_t pacemaker;
 	pthread_mutex_t lock;
 	pthread_cond_t closing;
@@ -51,7 +52,7 @@ int fm_fleet_await_quorum(struct fm_fleet *fleet, struct fm_error *error);
 /* Makes a gathered fleet ready for use. No process may be forked after this. */
 int fm_fleet_commission(struct fm_fleet *fleet, struct fm_error *error);
 
-void fm_member_join(struct fm_member *member, struct fm_link *link);
+void fm_member_join(struct fm_member *member, struct fm_channel *channel);
 /* Loses the member, once. A process behind it has until the deadline to exit by itself. */
 void fm_member_end(struct fm_member *member, uint64_t deadline, struct fm_error *cause);
 /* The same, at once. */
@@ -59,7 +60,7 @@ void fm_member_lose(struct fm_member *member, const char *format, ...) FM_PRINTF
 /* Forks an agent on this machine. */
 int fm_member_start_here(struct fm_member *member, struct fm_error *error);
 /* Has an agent on another host join, and gives a local agent 0 the leader's own address. */
-void fm_member_welcome(struct fm_member *member, struct fm_link *link,
+void fm_member_welcome(struct fm_member *member, struct fm_channel *channel,
 		       const struct fm_introduction *agent);
 /* Starts an agent on the host. The member joins or is lost as the loop turns. */
 void fm_member_start_by_ssh(struct fm_member *member, const struct fm_host *host);

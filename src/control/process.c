@@ -74,7 +74,7 @@ pid_t fm_process_fork(int keep, int also_keep)
 	return 0;
 }
 
-bool fm_process_await(pid_t child, uint64_t deadline, struct fm_link *link)
+bool fm_process_await(pid_t child, uint64_t deadline, struct fm_channel *channel)
 {
 	for (uint64_t pause = 50 * FM_MICROSECOND;; pause = FM_MIN(2 * pause, 4 * FM_MILLISECOND)) {
 		siginfo_t state = {0};
@@ -85,8 +85,8 @@ bool fm_process_await(pid_t child, uint64_t deadline, struct fm_link *link)
 			return true;
 		if (fm_monotonic() >= deadline)
 			return false;
-		if (link)
-			fm_link_beat(link);
+		if (channel)
+			fm_channel_beat(channel);
 		fm_sleep(pause);
 	}
 }
@@ -110,18 +110,18 @@ static void describe(int status, char *fate)
 		fm_print(fate, FM_FATE_SIZE, "exited with status %d", WEXITSTATUS(status));
 }
 
-bool fm_process_end(pid_t child, uint64_t deadline, struct fm_link *link, char *fate)
+bool fm_process_end(pid_t child, uint64_t deadline, struct fm_channel *channel, char *fate)
 {
-	bool by_itself = fm_process_await(child, deadline, link);
+	bool by_itself = fm_process_await(child, deadline, channel);
 	int status = 0;
 
 	if (!by_itself) {
 		kill(child, SIGTERM);
 		kill(child, SIGCONT);
 	}
-	if (!fm_process_await(child, fm_monotonic() + TERM_GRACE_NS, link)) {
+	if (!fm_process_await(child, fm_monotonic() + TERM_GRACE_NS, channel)) {
 		kill(child, SIGKILL);
-		fm_process_await(child, fm_monotonic() + KILL_GRACE_NS, link);
+		fm_process_await(child, fm_monotonic() + KILL_GRACE_NS, channel);
 	}
 	/* Until it is reaped, no other process can have its number. */
 	fm_fabric_clean_up_after(child);

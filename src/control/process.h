@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "control/link.h"
+#include "control/channel.h"
 
 /*
  * Like fork. The child keeps only standard error and the two descriptors; its standard output goes
@@ -13,10 +13,10 @@
 pid_t fm_process_fork(int keep, int also_keep);
 
 /*
- * Whether the child has ended by the deadline. It stays to be reaped. The link, if there is one,
+ * Whether the child has ended by the deadline. It stays to be reaped. The channel, if there is one,
  * gets its heartbeats meanwhile.
  */
-bool fm_process_await(pid_t child, uint64_t deadline, struct fm_link *link);
+bool fm_process_await(pid_t child, uint64_t deadline, struct fm_channel *channel);
 
 /* How long the process has waited for a CPU, if it has mostly waited rather than run; or 0. */
 uint64_t fm_process_starvation(pid_t process);
@@ -28,6 +28,6 @@ enum { FM_FATE_SIZE = 96 };
  * what its providers left, and reaps it. `fate`, unless NULL, gets words like "exited with status
  * 1". Returns whether it had ended by itself.
  */
-bool fm_process_end(pid_t child, uint64_t deadline, struct fm_link *link, char *fate);
+bool fm_process_end(pid_t child, uint64_t deadline, struct fm_channel *channel, char *fate);
 
 #endif

@@ -11,7 +11,7 @@
 #include "control/rendezvous.h"
 
 struct follower {
-	struct fm_link *link;
+	struct fm_channel *channel;
 	struct fm_dial *dial;
 	struct fm_error *error;
 };
@@ -67,21 +67,21 @@ static struct fm_member *awaited_member(struct fm_fleet *fleet, uint32_t rank)
 {
 	struct fm_member *member = rank && rank < fleet->size ? &fleet->members[rank] : NULL;
 
-	return member && !member->link && !member->loss ? member : NULL;
+	return member && !member->channel && !member->loss ? member : NULL;
 }
 
-static void admit(void *fleet, struct fm_link *link, const struct fm_introduction *follower)
+static void admit(void *fleet, struct fm_channel *channel, const struct fm_introduction *follower)
 {
 	struct fm_member *member = awaited_member(fleet, follower->rank);
-	struct fm_introduction own = fm_introduction_for(link);
+	struct fm_introduction own = fm_introduction_for(channel);
 
 	if (!member) {
-		fm_link_send_text(link, FM_FRAME_BYE, "it does not expect this rank");
-		fm_link_close(link);
+		fm_channel_send_text(channel, FM_FRAME_BYE, "it does not expect this rank");
+		fm_channel_close(channel);
 		return;
 	}
-	fm_introduce(link, &own);
-	fm_member_welcome(member, link, follower);
+	fm_introduce(channel, &own);
+	fm_member_welcome(member, channel, follower);
 }
 
 static void refused(void *fleet, const char *address, const char *reason)
@@ -153,13 +153,13 @@ static void on_answer(void *owner, const struct fm_introduction *leader,
 	struct follower *follower = owner;
 
 	if (leader)
-		follower->link = fm_dial_take_link(follower->dial);
+		follower->channel = fm_dial_take_channel(follower->dial);
 	else
 		*follower->error = *error;
 }
 
-static struct fm_link *reach_leader(struct fm_fleet *fleet, char *invitation, uint32_t rank,
-				    struct fm_error *error)
+static struct fm_channel *reach_leader(struct fm_fleet *fleet, char *invitation, uint32_t rank,
+				       struct fm_error *error)
 {
 	uint64_t deadline = fm_monotonic() + fleet->spec.timeout_ns;
 	struct follower follower = {.error = error};
@@ -183,10 +183,10 @@ static struct fm_link *reach_leader(struct fm_fleet *fleet, char *invitation, ui
 		fm_loop_turn(&fleet->loop, deadline);
 	if (fm_dial_obstacle(follower.dial))
 		fm_error_set(error, FM_FAILED, "%s", fm_dial_obstacle(follower.dial));
-	if (!follower.link)
+	if (!follower.channel)
 		fm_error_locate(error, "cannot reach rank 0 at %s", invitation);
 	fm_dial_close(follower.dial);
-	return follower.link;
+	return follower.channel;
 }
 
 /*
@@ -201,11 +201,12 @@ static int follow(struct fm_fleet *fleet, struct fm_rendezvous *rendezvous, uint
 
 	fm_rendezvous_close(rendezvous);
 
-	struct fm_link *link = invitation ? reach_leader(fleet, invitation, rank, error) : NULL;
+	struct fm_channel *channel =
+		invitation ? reach_leader(fleet, invitation, rank, error) : NULL;
 
 	free(invitation);
-	if (link)
-		fm_agent_run(&fleet->loop, link, fleet->spec.timeout_ns, fleet->spec.worker_main,
+	if (channel)
+		fm_agent_run(&fleet->loop, channel, fleet->spec.timeout_ns, fleet->spec.worker_main,
 			     error);
 	else if (!is_refused)
 		fprintf(stderr, "fabmark: rank %u: %s\n", rank, error->text);

@@ -12,7 +12,7 @@
 #define QUEUE_NS FM_SECOND
 
 struct caller {
-	struct fm_link *link;
+	struct fm_channel *channel;
 	uint64_t timeout_ns, deadline;
 };
 
@@ -41,32 +41,32 @@ static FM_PRINTF(2, 3) void note(const struct server *server, const char *format
 	fprintf(stderr, "%s\n", line);
 }
 
-static void say_busy(const struct server *server, struct fm_link *link)
+static void say_busy(const struct server *server, struct fm_channel *channel)
 {
 	char reason[FM_ADDRESS_SIZE + 64];
 
 	fm_print(reason, sizeof(reason), "it is busy with a run from %s; try again when that ends",
 		 server->leader);
-	fm_link_send_text(link, FM_FRAME_BYE, reason);
-	fm_link_close(link);
+	fm_channel_send_text(channel, FM_FRAME_BYE, reason);
+	fm_channel_close(channel);
 }
 
 static void start_run(struct server *server, const struct caller *caller)
 {
-	struct fm_introduction own = fm_introduction_for(caller->link);
+	struct fm_introduction own = fm_introduction_for(caller->channel);
 	struct fm_error error;
 
 	fm_copy(server->leader, sizeof(server->leader), own.peer_address);
-	fm_introduce(caller->link, &own);
-	if (fm_agent_start(&server->agent, fm_link_input(caller->link),
-			   fm_link_output(caller->link), caller->timeout_ns, server->worker_main,
-			   &error) < 0) {
-		fm_link_send_text(caller->link, FM_FRAME_BYE, error.text);
+	fm_introduce(caller->channel, &own);
+	if (fm_agent_start(&server->agent, fm_channel_input(caller->channel),
+			   fm_channel_output(caller->channel), caller->timeout_ns,
+			   server->worker_main, &error) < 0) {
+		fm_channel_send_text(caller->channel, FM_FRAME_BYE, error.text);
 		note(server, "run from %s: %s", server->leader, error.text);
 	} else {
 		note(server, "run from %s: started", server->leader);
 	}
-	fm_link_close(caller->link);
+	fm_channel_close(caller->channel);
 }
 
 static void end_run(struct server *server)
@@ -77,15 +77,15 @@ static void end_run(struct server *server)
 	note(server, "run from %s: %s%s", server->leader, *fate ? "the agent " : "finished", fate);
 }
 
-static void admit(void *owner, struct fm_link *link, const struct fm_introduction *leader)
+static void admit(void *owner, struct fm_channel *channel, const struct fm_introduction *leader)
 {
 	struct server *server = owner;
 
-	if (server->next.link)
-		say_busy(server, link);
+	if (server->next.channel)
+		say_busy(server, channel);
 	else
 		server->next =
-			(struct caller){link, leader->timeout_ns,
+			(struct caller){channel, leader->timeout_ns,
 					fm_monotonic() + FM_MIN(QUEUE_NS, leader->timeout_ns / 2)};
 }
 
@@ -98,10 +98,10 @@ static void attend(struct server *server)
 {
 	if (fm_agent_is_over(&server->agent))
 		end_run(server);
-	if (!server->next.link || (server->agent.pid && fm_monotonic() < server->next.deadline))
+	if (!server->next.channel || (server->agent.pid && fm_monotonic() < server->next.deadline))
 		return;
 	if (server->agent.pid)
-		say_busy(server, server->next.link);
+		say_busy(server, server->next.channel);
 	else
 		start_run(server, &server->next);
 	server->next = (struct caller){.deadline = FM_NEVER};
@@ -139,7 +139,7 @@ static int serve(struct server *server, const struct fm_options *options, struct
 			     FM_MIN(server->next.deadline, fm_agent_deadline(&server->agent)));
 	}
 	fm_gate_close(gate);
-	fm_link_close(server->next.link);
+	fm_channel_close(server->next.channel);
 	if (server->agent.pid)
 		end_run(server);
 	return server->loop.interrupt == SIGINT ? fm_fail(error, FM_INTERRUPTED, "interrupted") : 0;

@@ -94,7 +94,7 @@ static void release(struct fm_member *member, uint64_t deadline, struct fm_error
 	char fate[FM_FATE_SIZE];
 
 	fm_event_close(&login->chatter);
-	fm_link_close(login->handshake.link);
+	fm_channel_close(login->handshake.channel);
 	if (!fm_process_await(login->pid, deadline, NULL))
 		kill(-login->pid, SIGTERM);
 	if (fm_process_end(login->pid, 0, NULL, fate) && deadline)
@@ -113,14 +113,14 @@ static void on_handshake(void *owner, const struct fm_introduction *agent,
 			 const struct fm_error *error)
 {
 	struct login *login = owner;
-	struct fm_link *link = login->handshake.link;
+	struct fm_channel *channel = login->handshake.channel;
 
 	if (!agent) {
 		fm_member_lose(login->member, "%s", error->text);
 		return;
 	}
-	login->handshake.link = NULL;
-	fm_member_welcome(login->member, link, agent);
+	login->handshake.channel = NULL;
+	fm_member_welcome(login->member, channel, agent);
 }
 
 static void start_handshake(struct login *login, int socket)
@@ -130,7 +130,7 @@ static void start_handshake(struct login *login, int socket)
 	event_free(login->chatter);
 	login->chatter = NULL;
 	login->handshake =
-		(struct fm_handshake){.link = fm_link_open(fleet->loop.base, socket, socket),
+		(struct fm_handshake){.channel = fm_channel_open(fleet->loop.base, socket, socket),
 				      .key = &fleet->key,
 				      .done = on_handshake,
 				      .owner = login,

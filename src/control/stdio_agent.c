@@ -56,15 +56,16 @@ static void on_handshake(void *owner, const struct fm_introduction *leader,
 	*greeting->error = leader ? (struct fm_error){0} : *error;
 }
 
-/* Returns the link to a leader that has proved itself, or NULL. */
-static struct fm_link *meet_leader(struct fm_loop *loop, const struct fm_key *key,
-				   uint64_t deadline, struct fm_error *error)
+/* Returns the channel to a leader that has proved itself, or NULL. */
+static struct fm_channel *meet_leader(struct fm_loop *loop, const struct fm_key *key,
+				      uint64_t deadline, struct fm_error *error)
 {
-	struct fm_link *link = fm_link_open(loop->base, fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3),
-					    fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
+	struct fm_channel *channel =
+		fm_channel_open(loop->base, fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3),
+				fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
 	struct greeting greeting = {.error = error};
 	struct fm_handshake handshake = {
-		.link = link, .key = key, .done = on_handshake, .owner = &greeting};
+		.channel = channel, .key = key, .done = on_handshake, .owner = &greeting};
 	struct fm_introduction own = own_introduction();
 
 	fm_error_set(error, FM_FAILED, "the leader did not answer");
@@ -72,11 +73,11 @@ static struct fm_link *meet_leader(struct fm_loop *loop, const struct fm_key *ke
 	while (!greeting.done && !loop->interrupt && fm_monotonic() < deadline)
 		fm_loop_turn(loop, deadline);
 	if (error->fault) {
-		fm_link_close(link);
+		fm_channel_close(channel);
 		return NULL;
 	}
-	fm_introduce(link, &own);
-	return link;
+	fm_introduce(channel, &own);
+	return channel;
 }
 
 int fm_serve_stdio(fm_worker_main_fn *worker_main, struct fm_error *error)
@@ -94,8 +95,8 @@ int fm_serve_stdio(fm_worker_main_fn *worker_main, struct fm_error *error)
 		return -1;
 	dprintf(STDOUT_FILENO, FM_AGENT_MARK);
 
-	struct fm_link *link = meet_leader(&loop, &key, fm_monotonic() + timeout_ns, error);
-	int status = link ? fm_agent_run(&loop, link, timeout_ns, worker_main, error) : -1;
+	struct fm_channel *channel = meet_leader(&loop, &key, fm_monotonic() + timeout_ns, error);
+	int status = channel ? fm_agent_run(&loop, channel, timeout_ns, worker_main, error) : -1;
 
 	fm_loop_close(&loop);
 	return status;
