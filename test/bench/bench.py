@@ -1,0 +1,232 @@
+"""Measures fabmark against its peers and its own targets. Run it through `make bench`.
+
+Contenders take turns on the same two CPUs, in alternating order. A ratio is the median of those
+within each round, followed by the lowest and highest. The exit status is 1 if a target is missed.
+"""
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Callable
+
+import contenders
+import harness
+import instructions
+import plugins
+from contenders import Contender, Work, fabmark, fabmark_row
+
+MEBIBYTE = 1 << 20
+
+
+@dataclass(frozen=True)
+class Target:
+    limit: float
+    at_most: bool
+
+
+def at_most(limit: float) -> Target:
+    return Target(limit, True)
+
+
+def at_least(limit: float) -> Target:
+    return Target(limit, False)
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.missed = 0
+
+    def works(self, size: int, depth: int, providers: str = "shm tcp") -> list[Work]:
+        chosen = self.options.providers or providers.split()
+        return [Work(provider, size, depth, self.options.seconds) for provider in chosen]
+
+    def verdict(self, value: float, target: Target) -> str:
+        met = value <= target.limit if target.at_most else value >= target.limit
+        self.missed += not met
+        return f"{'at most' if target.at_most else 'at least'} {target.limit:g}: {'met' if met else 'MISSED'}"
+
+    def race(self, title: str, unit: str, ours: Contender, rivals: dict[str, Contender], target: Target,
+             for_scale: dict[str, Contender] | None = None) -> None:
+        """The target is held against the best of the rivals."""
+        everyone = {"fabmark": ours, **rivals, **(for_scale or {})}
+        figures: dict[str, list[float]] = {name: [] for name in everyone}
+        for turn in range(self.options.pairs):
+            for name in list(everyone)[::-1 if turn % 2 else 1]:
+                figures[name].append(everyone[name]())
+        best = (min if target.at_most else max)(rivals, key=lambda name: statistics.median(figures[name]))
+        print(title)
+        for name, theirs in figures.items():
+            line = f"  {name:14}{statistics.median(theirs):14,.0f} {unit}"
+            if name != "fabmark":
+                ratios = [a / b for a, b in zip(figures["fabmark"], theirs)]
+                ratio = statistics.median(ratios)
+                line += f"   ours/theirs {ratio:.3f} ({min(ratios):.3f} to {max(ratios):.3f})"
+                line += f"   {self.verdict(ratio, target)}" if name == best else ""
+            print(line)
+
+    def against_peers(self, title: str, work: Work) -> None:
+        unit, target = ("/s", at_least(1)) if work.depth else ("ns", at_most(1))
+        scale = {} if self.options.no_ucx else contenders.for_scale(work)
+        self.race(f"{title}, {work.provider}", unit, fabmark(work), contenders.rivals(work), target, scale)
+
+
+def latency(bench: Bench) -> None:
+    for work in bench.works(8, 0, "shm tcp sockets"):
+        bench.against_peers("Mean half round trip, 8 B", work)
+
+
+def rate(bench: Bench) -> None:
+    for work in bench.works(8, 64):
+        bench.against_peers("Messages of 8 B, depth 64", work)
+
+
+def bandwidth(bench: Bench) -> None:
+    for work in bench.works(MEBIBYTE, 16):
+        bench.against_peers("Messages of 1 MiB, depth 16", work)
+
+
+def tune(bench: Bench) -> None:
+    for work in bench.works(8, 64):
+        rivals = contenders.rivals(work)
+        if "fabtests" not in rivals:
+            print(f"Best settings, {work.provider}: skipped, as fi_rdm_tagged_bw is not on PATH")
+            continue
+        winner = harness.result(f"bandwidth --tune -p {work.provider} -e rdm -s 8", timeout=600)["tune"]["flags"]
+
+        def tuned(work: Work = work, winner: str = winner) -> float:
+            return fabmark_row("bandwidth", contenders.flags(work), winner)["ops_per_second"]
+
+        bench.race(f"Messages of 8 B with {winner}, {work.provider}", "/s", tuned,
+                   {"fabtests": rivals["fabtests"]}, at_least(1.25))
+
+
+def run_file(work: Work, **entry: Any) -> dict[str, Any]:
+    experiment = {"agents": 2, "provider": work.provider, "endpoint": "rdm", "duration": f"{work.seconds}s",
+                  "traffic": [{"pattern": "flows", "flows": [{"from": 0, "to": 1}], "depth": work.depth, **entry}]}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "bench.yaml")
+        path.write_text(json.dumps(experiment))
+        return fabmark_row("run", path)
+
+
+def experiment(bench: Bench) -> None:
+    for work in bench.works(8, 64):
+        bench.race(f"A plain flow from a file, {work.provider}", "/s",
+                   lambda work=work: run_file(work, size=8)["ops_per_second"],
+                   {"as a command": fabmark(work)}, at_least(0.98))
+
+
+def schedule(bench: Bench) -> None:
+    mix = [{"op": "send", "size": 8, "weight": 3}, {"op": "send", "size": 64, "weight": 1}]
+    for work in bench.works(8, 64):
+        offered = round(statistics.median(fabmark(work)() for _ in range(3)) / 2)
+        rows = [run_file(work, mix=mix, rate=f"{offered}/s", arrival="poisson") for _ in range(bench.options.pairs)]
+        kept = [row["ops_per_second"] / offered for row in rows]
+        response = statistics.median(row["latency"]["p50_ns"] for row in rows)
+        print(f"A mix with Poisson arrivals at half the peak, {offered:,}/s, {work.provider}\n"
+              f"  achieved/offered {statistics.median(kept):.3f} ({min(kept):.3f} to {max(kept):.3f}), "
+              f"median response {response:,.0f} ns, {sum(row['ops']['dropped'] for row in rows):,} dropped   "
+              f"{bench.verdict(statistics.median(kept), at_least(0.99))}")
+
+
+def sst(bench: Bench) -> None:
+    for work in bench.works(8, 0):
+        words = f"sst --agents 2 --workload detect --row-size 8 -p {work.provider} -e rdm -D {work.seconds}"
+        half = fabmark(work, "-o write")
+        bench.race(f"Round trip of detect with two members, {work.provider}", "ns",
+                   lambda words=words: fabmark_row(words)["latency"]["mean_ns"],
+                   {"write ping-pong": lambda half=half: 2 * half()}, at_most(1.15))
+
+
+def peak_memory(words: str) -> int:
+    """In bytes, of the largest of fabmark's processes."""
+    process = subprocess.Popen(harness.command(words, "-p null -s 8 -w 0 --quiet"), stdout=subprocess.DEVNULL,
+                               env={**os.environ, **plugins.load("null")})
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise RuntimeError(f"fabmark {words} failed")
+    return usage.ru_maxrss * 1024
+
+
+def memory(bench: Bench) -> None:
+    print("Peak resident memory of the largest process, on the null provider")
+    peaks = {power: peak_memory(f"bandwidth --time-ops -t 1024 -n {10 ** power}") for power in (5, 6, 7, 8)}
+    for power, peak in peaks.items():
+        print(f"  10^{power} samples {peak / MEBIBYTE:8.1f} MiB")
+    print(f"  last/first {peaks[8] / peaks[5]:.3f}   {bench.verdict(peaks[8] / peaks[5], at_most(1.05))}")
+    few, many = (peak_memory(f"bandwidth -n 100000 -q {endpoints}") for endpoints in (1000, 2000))
+    print(f"  {(many - few) / 1000:,.0f} bytes for each further endpoint at depth 64, the provider's included")
+
+
+def show_costs(bench: Bench, title: str, ends: list[Counter[str]], target: Target | None = None) -> float:
+    worst = max(end.total() for end in ends)
+    print(f"  {title:34}{ends[0].total():7.1f}{ends[1].total():7.1f}   {bench.verdict(worst, target) if target else ''}")
+    for end in ends if bench.options.functions else []:
+        print("     ", ", ".join(f"{name} {cost:.1f}" for name, cost in end.most_common(8) if cost >= 0.1))
+    return sum(end.total() for end in ends)
+
+
+def count(bench: Bench) -> None:
+    print("Instructions of fabmark and its calls to libc, for each operation, at initiator and target")
+    for title, words, limit in [
+        ("streamed, injected", "bandwidth -s 8", 40),
+        ("streamed, with completions", "bandwidth -s 8 --inject off", 40),
+        ("streamed writes", "bandwidth -s 4KiB -o write", 40),
+        ("with its latency recorded", "bandwidth -s 8 --inject off --time-ops", 100),
+    ]:
+        show_costs(bench, title, instructions.per_operation(words, 200_000), at_most(limit))
+    replier, timer = instructions.arrival_to_reply()
+    print(f"  {'from arrival to the next post':34}{timer:7.1f}{replier:7.1f}   {bench.verdict(replier, at_most(30))}")
+
+
+def endpoints(bench: Bench) -> None:
+    print("Instructions for each operation on a shared completion queue, at initiator and target")
+    few, many = (show_costs(bench, f"{number} endpoints", instructions.per_operation(f"bandwidth -s 8 -q {number}", 500_000))
+                 for number in (10, 1000))
+    print(f"  1000/10 {many / few:.3f}   {bench.verdict(many / few, at_most(1.2))}")
+
+
+SECTIONS: dict[str, Callable[[Bench], None]] = {
+    section.__name__: section
+    for section in (latency, rate, bandwidth, tune, experiment, schedule, sst, memory, count, endpoints)}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)} (default: all)")
+    parser.add_argument("--pairs", type=int, default=15, help="rounds for each ratio (default: 15)")
+    parser.add_argument("--seconds", type=float, default=0.5, help="length of a run (default: 0.5)")
+    parser.add_argument("--providers", type=lambda text: text.split(","), help="in place of each section's own")
+    parser.add_argument("--cpus", type=lambda text: [int(cpu) for cpu in text.split(",")],
+                        default=contenders.cpus()[:2], help="two CPUs, such as 2,3 (default: the first two)")
+    parser.add_argument("--no-ucx", action="store_true", help="leave out ucx_perftest")
+    parser.add_argument("--functions", action="store_true", help="break instruction counts down by function")
+    options = parser.parse_args()
+    if unknown := set(options.sections) - set(SECTIONS):
+        parser.error(f"there is no section {', '.join(unknown)}")
+    if len(set(options.cpus)) != 2 or options.pairs < 1:
+        parser.error("it takes two CPUs and at least one pair")
+    return options
+
+
+def main() -> int:
+    options = parse_arguments()
+    os.sched_setaffinity(0, options.cpus)
+    sys.stdout.reconfigure(line_buffering=True)
+    bench = Bench(options)
+    for name in options.sections or SECTIONS:
+        SECTIONS[name](bench)
+        print()
+    return 1 if bench.missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
