@@ -98,7 +98,7 @@ def tune(bench: Bench) -> None:
         if "fabtests" not in rivals:
             print(f"Best settings, {work.provider}: skipped, as fi_rdm_tagged_bw is not on PATH")
             continue
-        winner = harness.result(f"bandwidth --tune -p {work.provider} -e rdm -s 8", timeout=600)["tune"]["flags"]
+        winner = harness.result(f"bandwidth --tune -p {work.provider} -e rdm -s 8", timeout=600)["tune"][0]["flags"]
 
         def tuned(work: Work = work, winner: str = winner) -> float:
             return fabmark_row("bandwidth", contenders.flags(work), winner)["ops_per_second"]
