@@ -103,10 +103,12 @@ def finer(megabytes_per_second: float, microseconds: float, size: int) -> float:
 
 def fabtests(work: Work) -> Contender:
     program = f"fi_rdm_tagged_bw -W {work.depth}" if work.depth else "fi_rdm_pingpong"
+    if work.provider != "shm":
+        program += " -s 127.0.0.1"
 
     def seconds_each(count: int) -> float:
         words = f"{program} -p {work.provider} -S {work.size} -I {count} -w {count // 640 * 64} -b={PORT}".split()
-        line = serve_and_ask(words, [*words, "127.0.0.1"], {})
+        line = serve_and_ask(words, [*words, "-B", str(PORT + 1), "127.0.0.1"], {})
         return finer(float(line[-3]), float(line[-2]), work.size)
 
     return by_count(work, seconds_each)

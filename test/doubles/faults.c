@@ -159,8 +159,8 @@ static void act_at_once(const struct strike *strike)
 	}
 	if (strike->by[FAULT_CRASH]) {
 		setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-		(void)signal(SIGSEGV, SIG_DFL);
-		(void)raise(SIGSEGV);
+		signal(SIGSEGV, SIG_DFL);
+		raise(SIGSEGV);
 	}
 	if (strike->by[FAULT_HANG])
 		for (;;)

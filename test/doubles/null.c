@@ -92,8 +92,7 @@ static struct ring *find_ring(struct queue *queue, const union name *name)
 		if (mapping->owner.local.process == name->local.process &&
 		    mapping->owner.local.descriptor == name->local.descriptor)
 			return mapping->ring;
-	(void)snprintf(path, sizeof(path), "/proc/%d/fd/%d", name->local.process,
-		       name->local.descriptor);
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", name->local.process, name->local.descriptor);
 
 	int descriptor = open(path, O_RDWR | O_CLOEXEC);
 
@@ -161,7 +160,6 @@ ssize_t endpoint_post(struct fid_ep *fid, const struct request *request)
 /* A message waits in the ring until a receive is posted for it. */
 static bool take_arrival(const struct slot *slot, struct fi_cq_tagged_entry *entry)
 {
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the name came from this process. */
 	struct endpoint *endpoint = (struct endpoint *)(uintptr_t)slot->endpoint;
 	bool tagged = slot->kind == KIND_TAGGED;
 	struct receives *list = tagged ? &endpoint->tagged : &endpoint->plain;

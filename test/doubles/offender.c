@@ -29,7 +29,7 @@ struct consumer {
 static void must(ssize_t status, const char *call)
 {
 	if (status < 0) {
-		(void)fprintf(stderr, "offender: %s: %s\n", call, fi_strerror((int)-status));
+		fprintf(stderr, "offender: %s: %s\n", call, fi_strerror((int)-status));
 		_Exit(3);
 	}
 }
@@ -166,7 +166,7 @@ static void overrun_completions(struct consumer *c)
 	receives(c, QUEUE);
 	sends(c, QUEUE);
 	for (int i = 0; i < 1000; i++)
-		(void)fi_cq_read(c->cq, NULL, 0);
+		fi_cq_read(c->cq, NULL, 0);
 }
 
 static void unregistered(struct consumer *c)
@@ -316,6 +316,6 @@ int main(int argc, char **argv)
 		close_all(&consumer);
 		return 0;
 	}
-	(void)fputs("usage: offender PROVIDER DEED\n", stderr);
+	fputs("usage: offender PROVIDER DEED\n", stderr);
 	return 2;
 }

@@ -16,12 +16,12 @@ void violation(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	(void)vsnprintf(text, sizeof(text), format, arguments);
+	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	(void)fprintf(stderr, "%s double: %s\n", model.name, text);
+	fprintf(stderr, "%s double: %s\n", model.name, text);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){0});
 	/* A library that Debian's libfabric loads would turn the signal into exit status 1. */
-	(void)signal(SIGABRT, SIG_DFL);
+	signal(SIGABRT, SIG_DFL);
 	abort();
 }
 
@@ -96,8 +96,8 @@ struct fid_nic *nic_new(const char *name, const char *driver, size_t mtu, size_t
 		.address = "127.0.0.1",
 		.network = "Ethernet",
 	};
-	(void)snprintf(nic->name, sizeof(nic->name), "%s", name);
-	(void)snprintf(nic->driver, sizeof(nic->driver), "%s", driver);
+	snprintf(nic->name, sizeof(nic->name), "%s", name);
+	snprintf(nic->driver, sizeof(nic->driver), "%s", driver);
 	return &nic->fid;
 }
 

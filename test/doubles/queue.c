@@ -100,7 +100,7 @@ static const char *queue_explain(struct fid_cq *fid, int error, const void *data
 {
 	if (!text)
 		return fi_strerror(error);
-	(void)snprintf(text, size, "%s", fi_strerror(error));
+	snprintf(text, size, "%s", fi_strerror(error));
 	return text;
 }
 

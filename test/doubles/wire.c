@@ -37,9 +37,9 @@ static socklen_t address_of(const union name *name, union address *address)
 		return sizeof(address->udp);
 	}
 	address->local.sun_family = AF_UNIX;
-	(void)snprintf(address->local.sun_path + 1, sizeof(address->local.sun_path) - 1,
-		       "strict-double-%d-%d-%ju", name->local.process, name->local.descriptor,
-		       (uintmax_t)name->local.endpoint);
+	snprintf(address->local.sun_path + 1, sizeof(address->local.sun_path) - 1,
+		 "strict-double-%d-%d-%ju", name->local.process, name->local.descriptor,
+		 (uintmax_t)name->local.endpoint);
 	return sizeof(address->local);
 }
 
