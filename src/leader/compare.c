@@ -62,15 +62,28 @@ static void enter_named(struct contest *contest)
 	free(named);
 }
 
-/* Hooks, and providers that are not meant for applications, are nothing that a user misses. */
-static bool is_missed(const struct fm_session *session, const char *provider)
+/* What an agent's survey says of a provider that it lacks, or NULL. */
+static const json_t *absence(const struct contest *contest, uint32_t agent, const char *stack)
 {
-	const json_t *absent = json_object_get(fm_session_survey(session, 0), "absent");
+	FM_EACH(absent, fm_at(fm_session_survey(contest->session, agent), "absent")) {
+		char name[64];
 
-	for (size_t i = 0; i < json_array_size(absent); i++)
-		if (strcmp(fm_text_at(json_array_get(absent, i), "provider"), provider) == 0)
-			return strcmp(fm_text_at(json_array_get(absent, i), "kind"), "unfit") != 0;
-	return true;
+		fm_stack_name(fm_text_at(absent, "provider"), name, sizeof(name));
+		if (strcmp(name, stack) == 0)
+			return absent;
+	}
+	return NULL;
+}
+
+/* A cause that both ends have in common needs no agent's name. Nobody misses a hook. */
+static void leave_out(struct contest *contest, const char *stack, const char *reason)
+{
+	const json_t *here = absence(contest, 0, stack);
+	const json_t *there = absence(contest, 1, stack);
+
+	if (!fm_text_is(here ? here : there, "kind", "unfit"))
+		add_absent(contest, stack,
+			   json_equal(here, there) ? fm_text_at(here, "reason") : reason);
 }
 
 static void enter_stack(struct contest *contest, const struct fm_stack *stack)
@@ -90,8 +103,8 @@ static void enter_stack(struct contest *contest, const struct fm_stack *stack)
 		contest->session->refusal = why;
 	if (!why.fault)
 		add_contender(contest, &contender);
-	else if (is_missed(contest->session, stack->name))
-		add_absent(contest, stack->name, why.text);
+	else
+		leave_out(contest, stack->name, why.text);
 }
 
 static void enter_all(struct contest *contest)
