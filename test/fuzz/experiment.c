@@ -1,0 +1,28 @@
+/* An experiment file. One that is accepted must give the same plan again from its result. */
+#include "fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct input_file file = input_file(data, size);
+	char *words[] = {(char[]){"fabmark"}, (char[]){"run"}, file.path};
+	struct fm_options options;
+	struct fm_error error = {0};
+	struct fm_plan plan;
+	struct fm_plan again;
+
+	require(fm_options_parse(FM_COUNT(words), words, &options, &error) == 0);
+	if (fm_plan_from_file(file.path, &options, 0, &plan, &error) == 0) {
+		require_sound_plan(&plan);
+		require(fm_plan_from_saved(plan.settings, &options, 0, &again, &error) == 0);
+		require(again.point_count == plan.point_count &&
+			json_equal(again.settings, plan.settings));
+		fm_plan_free(&again);
+		fm_plan_free(&plan);
+	} else {
+		require_refusal(&error);
+		require(strstr(error.text, file.path) == error.text);
+	}
+	fm_options_free(&options);
+	close(file.descriptor);
+	return 0;
+}

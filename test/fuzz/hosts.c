@@ -1,0 +1,37 @@
+/* A list of hosts, as a flag's value and as a file. They are parsed and never contacted. */
+#include "control/hosts.h"
+#include "fuzz.h"
+
+static void parse(char *list)
+{
+	struct fm_hosts hosts = {0};
+	struct fm_error error = {0};
+
+	if (fm_hosts_parse(list, &hosts, &error)) {
+		require_refusal(&error);
+		hosts.count = 0;
+	}
+	require(hosts.count <= FM_MAX_HOSTS);
+	for (size_t i = 0; i < hosts.count; i++) {
+		const char *name = hosts.items[i].name;
+
+		require(name[0] != '\0' && name[0] != '-' &&
+			!strpbrk(name, " \t\n;&|$`'\"\\<>()*?"));
+	}
+	free(hosts.items);
+	free(list);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	/* It would name a file of this machine. */
+	if (size == 0 || memchr(data, '@', size))
+		return 0;
+
+	struct input_file file = input_file(data, size);
+
+	parse(fm_format("%.*s", (int)size, (const char *)data));
+	parse(fm_format("@%s", file.path));
+	close(file.descriptor);
+	return 0;
+}

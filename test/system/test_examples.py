@@ -1,0 +1,20 @@
+"""Every example runs, shortened."""
+import pytest
+
+from harness import SOURCE, result
+
+EXAMPLES = sorted((SOURCE / "examples").glob("*.yaml"))
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def test_example(path):
+    rows = result("run", path, "-n 20 -w 5ms")["results"]
+    assert rows and len({row["case"] for row in rows}) == len(rows)
+    for row in rows:
+        assert row["status"] == "ok", (row["case"], row["reason"])
+        assert row["ops"]["completed"] >= 20
+
+
+def test_every_example_is_installed():
+    listed = (SOURCE / "src/plan/Makefile.include").read_text()
+    assert EXAMPLES and all(f"examples/{path.name}\n" in listed for path in EXAMPLES)

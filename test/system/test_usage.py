@@ -1,0 +1,107 @@
+"""Help, completion, the manual and bad input: nothing here moves traffic."""
+import functools
+import re
+import shlex
+import subprocess
+
+import pytest
+
+from harness import SOURCE, run
+
+
+@functools.cache
+def commands():
+    return re.findall(r"^  ([a-z]+) ", run("--help").stdout, re.M)
+
+
+@functools.cache
+def flags_of(command):
+    """From each long flag to its letter and its help."""
+    found = re.findall(r"^  (?:-(\w), |    )--([a-z-]+)(.*(?:\n {30}.*)*)", run(command, "--help").stdout, re.M)
+    return {name: (letter, " ".join(text.split())) for letter, name, text in found}
+
+
+def manual(name):
+    text = (SOURCE / "man" / name).read_text()
+    return re.sub(r"\\f[BIR]|\\&", "", text).replace("\\-", "-")
+
+
+def manual_items(name):
+    return re.findall(r"^\.TP\n(.*)\n((?:[^.].*\n)*)", manual(name), re.M)
+
+
+def test_the_manual_has_every_command_and_flag_and_no_other():
+    items = manual_items("fabmark.1")
+    assert "compare" in commands() and set(commands()) <= {head.split()[0] for head, _ in items}
+    documented = {}
+    for head, body in items:
+        if match := re.match(r"(?:-(\w), )?--([a-z-]+)", head):
+            documented[match[2]] = (match[1] or "", " ".join(f"{head} {body}".split()))
+    assert set(documented) == {name for command in commands() for name in flags_of(command)}
+    for command in commands():
+        for name, (letter, text) in flags_of(command).items():
+            assert documented[name][0] == letter, name
+            if default := re.search(r"\(default: ([\w%-]+)\)", text):
+                assert re.search(rf"Default:.* {default[1]}[;. ]", documented[name][1]), (command, name)
+            if choices := re.match(r"NAME.*: ((?:[a-z-]+, )+[a-z-]+)", text):
+                assert set(choices[1].split(", ")) <= set(re.findall(r"[a-z-]+", documented[name][1])), name
+
+
+def test_the_experiment_manual_has_every_key():
+    headings = run("run --help").stdout.split("\nHosts:")[0]
+    keys = set(re.findall(r"^  (?:-\w, |    )--([a-z-]+)", headings, re.M))
+    listed = {word for item in manual_items("fabmark-experiment.5") for word in re.findall(r"[a-z-]+", " ".join(item))}
+    assert "depth" in keys and keys <= listed
+
+
+def test_the_example_in_the_experiment_manual_is_valid(tmp_path):
+    (tmp_path / "x.yaml").write_text(re.search(r"^\.EX\n(.*?)^\.EE", manual("fabmark-experiment.5"), re.M | re.S)[1])
+    plan = run("run x.yaml --dry-run").stdout
+    assert "Point 4 of 4, provider shm, burst.size 1048576" in plan
+    assert "agent 0: target of agent 1, agent 2, agent 3; 3 endpoints, 1 thread" in plan
+    assert "Expected time: 8.80 s" in plan
+    assert re.search(r"Expected memory: [\d.]+ MiB of buffers at most, on agent 0", plan)
+
+
+def test_the_migration_guide_names_only_real_flags():
+    known = {f"--{name}" for name in flags_of("bandwidth")} | {f"-{each[0]}" for each in flags_of("bandwidth").values()}
+    rows = re.findall(r"^\|[^|]*\|([^|]*)\|", (SOURCE / "docs/migrating.md").read_text(), re.M)
+    named = {flag for cell in rows for flag in re.findall(r"[` ](--?[a-zA-Z][a-z-]*)", cell)}
+    assert "--inject" in named and named <= known
+
+
+def test_version():
+    assert re.fullmatch(r"fabmark \d+\.\d+\.\d+\n", run("--version").stdout)
+
+
+def test_completion_offers_commands_flags_choices_and_files(tmp_path):
+    script = run("--completion").stdout
+    (tmp_path / "my test.yaml").touch()
+
+    def offers(*words):
+        call = f"COMP_WORDS=(fabmark {shlex.join(words)}); COMP_CWORD={len(words)}; _fabmark"
+        return subprocess.run(["bash", "-c", f'{script}\n{call}; printf "%s\\n" "${{COMPREPLY[@]}}"'],
+                              capture_output=True, text=True, check=True).stdout.splitlines()
+
+    assert offers("l") == ["latency", "load"]
+    assert offers("bandwidth", "--ra") == ["--rate"]
+    assert offers("latency", "--ra") == [""]
+    assert offers("latency", "-o", "wr") == ["write", "write-data"]
+    assert offers("run", "m") == offers("latency", "--json", "m") == ["my test.yaml"]
+
+
+@pytest.mark.parametrize("arguments, content, message", [
+    ("latency --provder tcp", "", "did you mean --provider?"),
+    ("run missing.yaml", "", "missing.yaml: No such file"),
+    ("run .", "", "Is a directory"),
+    ("run x.yaml --json out.json", "op: send\nsise: 8\n", "x.yaml:2: unknown key 'sise'; did you mean size?"),
+    ("run x.yaml --tune", "op: send\n", "run does not take --tune"),
+    ("run x.yaml", "#" * 2**20 + "\n", "limit of 1 MiB"),
+    ("run x.yaml", "[" * 2**19, "limit of 16 levels"),
+    ("run x.yaml", '"\\e[2J": 1', "unknown key"),
+], ids=lambda value: value[:20])
+def test_bad_input_is_refused_before_anything_starts(tmp_path, arguments, content, message):
+    (tmp_path / "x.yaml").write_text(content)
+    done = run(arguments, status=2)
+    assert message in done.stderr and "\x1b" not in done.stderr
+    assert done.stdout == "" and not (tmp_path / "out.json").exists()
