@@ -15,6 +15,7 @@ enum { FM_METER_SLOTS = 4 };
 
 struct fm_interval {
 	uint64_t index;
+	uint64_t begin; /* Of the window, as in the meter. */
 	enum fm_latency_kind kind;
 	struct fm_tally tally;
 	struct fm_histogram latency;

@@ -9,8 +9,9 @@
  * connect {mail[{task, from, body}]}
  *                           -> ready, once data has passed between it and each of its peers
  * ping                      -> pong {now_ns}, on the worker's own monotonic clock
- * start {at_ns}             -> any number of interval {task, index, kind, tally, latency}, then
- *                              done, once it initiates nothing more. It goes on serving its peers.
+ * start {at_ns}             -> any number of interval {task, index, begin_ns, kind, tally,
+ *                              latency}, then done, once it initiates nothing more. It goes on
+ *                              serving its peers.
  * stop                         No reply: windows close early but in good order, and done follows.
  * collect                   -> report {tasks[REPORT]}. Whatever still runs is halted first.
  * close                     -> closed. Sent when all have reported, as a close can hurt a peer.

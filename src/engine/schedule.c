@@ -7,6 +7,9 @@
 /* Arrivals to a turn, so that catching up never keeps the lane from polling. */
 enum { ARRIVALS_PER_TURN = 256 };
 
+/* An arrival that is due exactly at the end of a stage belongs to the next. */
+#define ALL_BUT_ROUNDING (1 - 1e-14)
+
 static double mean_size(const struct fm_shape *shape)
 {
 	double size = 0;
@@ -175,7 +178,7 @@ void fm_schedule_feed(struct fm_lane *lane)
 
 	for (int i = 0; i < ARRIVALS_PER_TURN && schedule->next_at <= lane->now; i++) {
 		lane->busy = true;
-		if (lane->quota == 0 || schedule->offset + 0.5 > schedule->length) {
+		if (lane->quota == 0 || schedule->offset >= schedule->length * ALL_BUT_ROUNDING) {
 			end_stage(lane, schedule->next_at);
 			continue;
 		}

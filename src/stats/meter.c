@@ -40,6 +40,7 @@ static void publish(struct fm_meter *meter, const struct fm_tally *so_far)
 	struct fm_interval *interval = current(meter);
 
 	interval->index = (meter->next_edge - meter->origin) / meter->interval_ns - 1;
+	interval->begin = meter->begin;
 	interval->kind = meter->kind;
 	interval->tally = *so_far;
 	fm_tally_subtract(&interval->tally, &meter->published);

@@ -11,15 +11,21 @@
 static void send_interval(struct fm_case *open, size_t index, const struct fm_interval *interval)
 {
 	struct fm_worker_task *task = &open->tasks[index];
+	json_t *message = json_pack("{ss sI sI so so}", "type", "interval", "task",
+				    (json_int_t)index, "index", (json_int_t)interval->index,
+				    "tally", fm_tally_to_json(&interval->tally), "latency",
+				    fm_histogram_to_json(&interval->latency));
 
+	if (interval->kind != FM_LATENCY_NONE)
+		json_object_set_new(message, "kind",
+				    json_string(fm_latency_kind_names[interval->kind]));
+	if (interval->begin != 0)
+		json_object_set_new(
+			message, "begin_ns",
+			json_integer((json_int_t)(interval->begin - open->signals.start_at)));
+	fm_line_send(open->line, message);
 	fm_tally_merge(&task->tally, &interval->tally);
 	fm_histogram_merge(&task->latency, &interval->latency);
-	fm_line_send(open->line,
-		     json_pack("{ss sI sI ss* so so}", "type", "interval", "task",
-			       (json_int_t)index, "index", (json_int_t)interval->index, "kind",
-			       interval->kind ? fm_latency_kind_names[interval->kind] : NULL,
-			       "tally", fm_tally_to_json(&interval->tally), "latency",
-			       fm_histogram_to_json(&interval->latency)));
 }
 
 void fm_case_send_intervals(struct fm_case *open)

@@ -49,25 +49,6 @@ static json_t *text_to_json(const char *text, size_t length)
 	return json;
 }
 
-static json_t *libfabric_variables(void)
-{
-	json_t *variables = json_object();
-
-	for (char **entry = environ; *entry; entry++) {
-		const char *value = strchr(*entry, '=');
-
-		if (!value || strncmp(*entry, "FI_", strlen("FI_")) != 0)
-			continue;
-
-		json_t *name = text_to_json(*entry, (size_t)(value - *entry));
-
-		json_object_set_new(variables, json_string_value(name),
-				    text_to_json(value + 1, strlen(value + 1)));
-		json_decref(name);
-	}
-	return variables;
-}
-
 static int survey(struct worker *worker, const json_t *request, struct fm_error *error)
 {
 	struct fm_survey_watch watch = {SURVEY_PATIENCE, fm_worker_beat, worker->line};
@@ -87,7 +68,7 @@ static int survey(struct worker *worker, const json_t *request, struct fm_error 
 	fm_libfabric_version(version, sizeof(version));
 	fm_line_send(worker->line, json_pack("{ss so ss so so so so}", "type", "survey", "host",
 					     text_to_json(host, strlen(host)), "libfabric", version,
-					     "variables", libfabric_variables(), "topology",
+					     "variables", fm_libfabric_variables(), "topology",
 					     fm_topology_describe(worker->topology), "offers", list,
 					     "absent", fm_survey_absent(&offers)));
 	free(offers.items);
