@@ -97,14 +97,14 @@ static void judge_change(const struct judge *judge, json_t *entry, const json_t 
 /* Why a case that the new result lacks should have been in it, or NULL if it was not asked for. */
 static const char *cause_of_absence(const json_t *result, const json_t *old)
 {
-	const char *provider = fm_text_at(old, "provider");
+	struct fm_phrase stack = fm_stack_of(old);
 
 	FM_EACH(absent, fm_at(result, "absent")) {
-		const char *name = fm_text_at(absent, "provider");
-		size_t length = strlen(name);
+		struct fm_phrase name = fm_stack_of(absent);
+		size_t length = strlen(name.text);
 
-		if (length > 0 && strncmp(provider, name, length) == 0 &&
-		    (provider[length] == '\0' || provider[length] == '+'))
+		if (length > 0 && strncmp(stack.text, name.text, length) == 0 &&
+		    strchr("+/", stack.text[length]))
 			return fm_text_at(absent, "reason");
 	}
 	return fm_at(result, "error") ? fm_text_at(result, "error") : NULL;

@@ -57,8 +57,11 @@ void fm_table_cell(struct fm_table *table, const char *header, enum fm_column_ki
 
 	free(*cell);
 	*cell = fm_plain(text);
-	column->width = FM_MAX(column->width, fm_text_width(*cell));
-	column->marked |= kind == FM_COLUMN_NUMBER && fm_ends_with_mark(text);
+
+	bool marked = kind == FM_COLUMN_NUMBER && fm_ends_with_mark(text);
+
+	column->width = FM_MAX(column->width, FM_MAX(fm_text_width(*cell) - marked, 1U));
+	column->marked |= marked;
 	table->uncertain |= kind == FM_COLUMN_NUMBER && strstr(text, FM_UNCERTAIN_MARK);
 }
 

@@ -19,7 +19,7 @@ struct fm_table {
 		char *header;
 		enum fm_column_kind kind;
 		char **cells; /* Plain text or NULL. */
-		size_t width; /* Of the widest cell. */
+		size_t width; /* Of the widest cell, without its mark. */
 		bool marked;  /* Some figure ends with a mark, which hangs past the others. */
 	} columns[FM_MAX_COLUMNS];
 	size_t column_count, line_count, capacity;

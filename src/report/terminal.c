@@ -56,8 +56,9 @@ static void fill(struct layout *layout, const struct fm_table *table, size_t *ne
 {
 	for (; *next < table->column_count; ++*next) {
 		const struct fm_column *column = &table->columns[*next];
-		size_t header = fm_text_width(column->header) + column->marked;
-		size_t width = FM_MIN(FM_MAX(column->width, header), (size_t)MAX_CELL);
+		size_t width = FM_MIN(FM_MAX(column->width, fm_text_width(column->header)) +
+					      column->marked,
+				      (size_t)MAX_CELL);
 
 		if (layout_width(layout) + (layout->count ? GAP : 0) + width > limit ||
 		    (keys_only && !fm_column_is_key(column)))

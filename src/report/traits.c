@@ -3,11 +3,13 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "fabmark/offer.h"
+
 enum { MAX_SWEPT_KEYS = 24, MAX_LISTED = 3 };
 
 /* These values explain themselves. Any other follows its header. */
 static const char *const self_evident[] = {
-	"name", "provider", "op", "size", "workload", "pair", "result", NULL,
+	"name", "provider", "op", "size", "pair", "result", NULL,
 };
 
 static void set(json_t *traits, const char *header, const char *text)
@@ -18,8 +20,9 @@ static void set(json_t *traits, const char *header, const char *text)
 
 struct fm_phrase fm_stack_of(const json_t *row)
 {
-	struct fm_phrase stack = fm_phrase("%s", fm_text_at(row, "provider"));
+	struct fm_phrase stack;
 
+	fm_stack_name(fm_text_at(row, "provider"), stack.text, sizeof(stack.text));
 	if (stack.text[0] && !fm_text_is(row, "endpoint", "auto"))
 		fm_phrase_add(&stack, "/", fm_text_at(row, "endpoint"));
 	return stack;
@@ -60,21 +63,22 @@ static json_t *traits_of(const json_t *row)
 static const struct condition {
 	const char *path, *before, *after;
 	enum { ANY, TABLE, TRAFFIC, STREAM } scope;
+	const char *special, *instead; /* A value that has its own words. */
 } conditions[] = {
-	{"device", "device ", "", ANY},
-	{"details.members", "", " members", TABLE},
-	{"details.put_bytes", "puts of ", " B", TABLE},
-	{"details.predicates", "predicates ", "", TABLE},
-	{"details.slots", "slots ", "", TABLE},
-	{"details.senders", "senders ", "", TABLE},
-	{"details.transport", "carried by ", "", TABLE},
-	{"pattern", "pattern ", "", TRAFFIC},
-	{"depth", "depth ", "", STREAM},
-	{"window", "", " window", STREAM},
-	{"applied.completion", "", " completion", TRAFFIC},
+	{"device", "device ", "", ANY, "", ""},
+	{"details.members", "", " members", TABLE, "", ""},
+	{"details.put_bytes", "puts of ", " B", TABLE, "0", ""},
+	{"details.predicates", "", " predicates", TABLE, "1", "1 predicate"},
+	{"details.slots", "", " slots", TABLE, "", ""},
+	{"details.senders", "", " send", TABLE, "one", "one sender"},
+	{"details.transport", "carried by ", "", TABLE, "", ""},
+	{"pattern", "", "", TRAFFIC, "flows", "stream"},
+	{"depth", "depth ", "", STREAM, "", ""},
+	{"window", "", " window", STREAM, "", ""},
+	{"applied.completion", "", " completion", TRAFFIC, "auto", "default completion"},
 };
 
-struct fm_phrase fm_row_conditions(const json_t *row)
+static struct fm_phrase condition_of(const json_t *row, const struct condition *condition)
 {
 	bool table = fm_text_is(row, "pattern", "sst");
 	const bool applies[] = {
@@ -83,27 +87,50 @@ struct fm_phrase fm_row_conditions(const json_t *row)
 		[TRAFFIC] = !table,
 		[STREAM] = !table && !fm_text_is(row, "pattern", "pingpong"),
 	};
-	bool ran = fm_at(row, "seconds") || fm_at(row, "latency");
+	struct fm_phrase value = fm_phrase_of(fm_at(row, condition->path));
+	const char *dot = strchr(condition->path, '.');
+	bool swept = fm_at(fm_at(row, "sweep"), dot ? dot + 1 : condition->path);
+
+	if (!value.text[0] || !applies[condition->scope] || swept)
+		return fm_phrase("%s", "");
+	if (strcmp(value.text, condition->special) == 0)
+		return fm_phrase("%s", condition->instead);
+	return fm_phrase("%s%s%s", condition->before, value.text, condition->after);
+}
+
+static bool has_run(const json_t *row)
+{
+	return fm_at(row, "seconds") || fm_at(row, "latency");
+}
+
+struct fm_phrase fm_row_conditions(const json_t *row, unsigned which)
+{
 	struct fm_phrase all = {""};
 
-	for (size_t i = 0; ran && i < FM_COUNT(conditions); i++) {
-		const struct condition *each = &conditions[i];
-		const json_t *value = fm_at(row, each->path);
-		const char *dot = strchr(each->path, '.');
-		bool swept = fm_at(fm_at(row, "sweep"), dot ? dot + 1 : each->path);
-
-		if (value && applies[each->scope] && !swept)
-			fm_phrase_add(&all, ", ",
-				      fm_phrase("%s%s%s", each->before, fm_phrase_of(value).text,
-						each->after)
-					      .text);
-	}
+	for (size_t i = 0; has_run(row) && i < FM_COUNT(conditions); i++)
+		if (which & 1U << i)
+			fm_phrase_add(&all, ", ", condition_of(row, &conditions[i]).text);
 	return all;
+}
+
+unsigned fm_conditions_varying(const json_t *rows)
+{
+	const json_t *first = NULL;
+	unsigned varying = 0;
+
+	FM_EACH(row, rows) {
+		first = has_run(first) ? first : row;
+		for (size_t i = 0; has_run(row) && i < FM_COUNT(conditions); i++)
+			if (strcmp(condition_of(row, &conditions[i]).text,
+				   condition_of(first, &conditions[i]).text) != 0)
+				varying |= 1U << i;
+	}
+	return varying;
 }
 
 struct fm_traits fm_traits_survey(const json_t *rows)
 {
-	struct fm_traits traits = {json_object()};
+	struct fm_traits traits = {json_object(), json_array_size(rows)};
 
 	FM_EACH(row, rows) {
 		json_t *own = traits_of(row);
@@ -114,8 +141,14 @@ struct fm_traits fm_traits_survey(const json_t *rows)
 			if (!json_object_get(traits.values, header) &&
 			    json_object_size(traits.values) < MAX_SWEPT_KEYS)
 				json_object_set_new_nocheck(traits.values, header, json_object());
-			json_object_set_new_nocheck(json_object_get(traits.values, header),
-						    json_string_value(value), json_true());
+
+			json_t *counts = json_object_get(traits.values, header);
+			const char *text = json_string_value(value);
+
+			json_object_set_new_nocheck(
+				counts, text,
+				json_integer(json_integer_value(json_object_get(counts, text)) +
+					     1));
 		}
 		json_decref(own);
 	}
@@ -129,7 +162,10 @@ void fm_traits_free(struct fm_traits *traits)
 
 bool fm_traits_vary(const struct fm_traits *traits, const char *header)
 {
-	return json_object_size(json_object_get(traits->values, header)) > 1;
+	json_t *counts = json_object_get(traits->values, header);
+	json_int_t first = json_integer_value(json_object_iter_value(json_object_iter(counts)));
+
+	return counts && (size_t)first < traits->row_count;
 }
 
 static void say(struct fm_phrase *phrase, const char *header, const char *value)
@@ -146,7 +182,7 @@ struct fm_phrase fm_traits_common(const struct fm_traits *traits)
 	json_t *values;
 
 	json_object_foreach(traits->values, header, values)
-		if (json_object_size(values) == 1 && strcmp(header, "name") != 0)
+		if (!fm_traits_vary(traits, header) && strcmp(header, "name") != 0)
 			say(&common, header, json_object_iter_key(json_object_iter(values)));
 	return common;
 }
@@ -195,17 +231,39 @@ static struct fm_phrase list_values(const json_t *values)
 	return list;
 }
 
+/* How many of all rows have one of these values. */
+static size_t count_with(const struct fm_traits *traits, const char *header, json_t *values)
+{
+	size_t count = 0;
+	const char *text;
+	const json_t *unused;
+
+	json_object_foreach(values, text, unused)
+		count += (size_t)json_integer_value(
+			json_object_get(json_object_get(traits->values, header), text));
+	return count;
+}
+
 struct fm_phrase fm_traits_label_group(const struct fm_traits *traits, const json_t *rows)
 {
 	struct fm_traits group = fm_traits_survey(rows);
 	struct fm_phrase label = {""};
 	const char *header;
-	const json_t *values;
+	json_t *values;
 
-	json_object_foreach(group.values, header, values)
-		if (json_object_size(values) <
-		    json_object_size(json_object_get(traits->values, header)))
-			say(&label, header, list_values(values).text);
+	json_object_foreach(group.values, header, values) {
+		size_t count = count_with(traits, header, values);
+		bool in_all = count_with(&group, header, values) == group.row_count;
+		bool suffices = count == group.row_count;
+
+		if (count == traits->row_count || !in_all)
+			continue;
+		if (suffices)
+			label.text[0] = '\0';
+		say(&label, header, list_values(values).text);
+		if (suffices)
+			break;
+	}
 	fm_traits_free(&group);
 	return label;
 }
@@ -219,7 +277,7 @@ void fm_traits_cells(const struct fm_traits *traits, const json_t *row, struct f
 	json_object_foreach(traits->values, header, values) {
 		bool numeric = strcmp(header, "size") == 0 || strcmp(header, "depth") == 0;
 
-		if (json_object_size(values) > 1)
+		if (fm_traits_vary(traits, header))
 			fm_table_cell(table, header, numeric ? FM_COLUMN_KEY_NUMBER : FM_COLUMN_KEY,
 				      fm_text_at(json_object_get(own, header), ""));
 	}

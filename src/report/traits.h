@@ -12,12 +12,17 @@ static inline bool fm_row_ok(const json_t *row)
 /* "tcp+rxm/rdm", as --provider takes it, from anything with a provider and an endpoint. */
 struct fm_phrase fm_stack_of(const json_t *row);
 
-/* How the row ran, as against what was asked for: "on lo, pattern flows, depth 64, ...". */
-struct fm_phrase fm_row_conditions(const json_t *row);
+/* How a row ran, as against what was asked for: "device lo, depth 64, ...". */
+#define FM_ALL_CONDITIONS (~0U)
+struct fm_phrase fm_row_conditions(const json_t *row, unsigned which);
+
+/* Those in which some of the rows that ran differ. */
+unsigned fm_conditions_varying(const json_t *rows);
 
 /* The name, provider, operation, size and swept settings of some rows. */
 struct fm_traits {
-	json_t *values; /* By header, an object whose keys are the values seen. */
+	json_t *values; /* By header, how many rows have each value. */
+	size_t row_count;
 };
 
 struct fm_traits fm_traits_survey(const json_t *rows);

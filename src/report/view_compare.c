@@ -121,7 +121,7 @@ static void add_figure(struct fm_table *table, struct comparison *all, const jso
 {
 	const json_t *row = row_of(all, line, test);
 	struct fm_phrase cell = fm_phrase("%s", fm_text_at(row, "status"));
-	bool smaller = has_notice(row, "smaller-size") ||
+	bool smaller = has_notice(row, "size-clamped") ||
 		       (!all->by_size &&
 			fm_number_at(row, "size") < fm_number_at(all->largest[test], "size"));
 

@@ -1,21 +1,34 @@
 /* What failed, what was left out and what is doubtful: each remark once, with whom it concerns. */
 #include <ctype.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "report/view.h"
 
 enum { MAX_VARIANTS = 3, MAX_REMARKS = 24 };
 
-/* Remarks that differ only in their numbers have one shape: shapes[shape][text] lists rows. */
+/* The length of the number at the start of the text, with its unit if it has one. */
+static size_t quantity_length(const char *text)
+{
+	size_t number = isdigit((unsigned char)*text) ? strspn(text, "0123456789.") : 0;
+	size_t unit =
+		number > 0 && text[number] == ' ' ? strspn(text + number + 1, "kKMGTiBbnums/") : 0;
+
+	return unit > 0 && !isalpha((unsigned char)text[number + 1 + unit]) ? number + 1 + unit
+									    : number;
+}
+
+/* Remarks that differ only in their quantities have one shape: shapes[shape][text] lists rows. */
 static void collect(json_t *shapes, const char *text, const json_t *row)
 {
 	char *shape = fm_format("%s", text);
 	char *end = shape;
 
-	for (const char *at = text; *at; at++)
-		if (!isdigit((unsigned char)*at) && *at != '.' && *at != 'K' && *at != 'M' &&
-		    *at != 'i')
-			*end++ = *at;
+	for (const char *at = text; *at;)
+		if (quantity_length(at) > 0)
+			at += quantity_length(at);
+		else
+			*end++ = *at++;
 	*end = '\0';
 	if (!json_object_get(shapes, shape))
 		json_object_set_new_nocheck(shapes, shape, json_object());
@@ -26,7 +39,6 @@ static void collect(json_t *shapes, const char *text, const json_t *row)
 struct notes {
 	struct fm_page *page;
 	struct fm_traits identity;
-	size_t row_count;
 };
 
 static void write_remark(const struct notes *notes, const char *text, const json_t *rows,
@@ -35,8 +47,8 @@ static void write_remark(const struct notes *notes, const char *text, const json
 	struct fm_phrase label = fm_traits_label_group(&notes->identity, rows);
 	size_t count = json_array_size(rows);
 
-	if (count > MAX_VARIANTS * 10 || (!label.text[0] && count < notes->row_count))
-		label = fm_phrase("%zu of %zu cases", count, notes->row_count);
+	if (count > MAX_VARIANTS * 10 || (!label.text[0] && count < notes->identity.row_count))
+		label = fm_phrase("%zu of %zu cases", count, notes->identity.row_count);
 	fm_page_item(notes->page, "%s%s%s%s", label.text, label.text[0] ? ": " : "", text, suffix);
 }
 
@@ -85,8 +97,9 @@ static void collect_reasons(json_t *shapes, const json_t *result, const char *st
 void fm_write_notes(struct fm_page *page, const json_t *result)
 {
 	const json_t *rows = fm_at(result, "results");
-	struct notes notes = {page, fm_traits_survey(rows), json_array_size(rows)};
+	struct notes notes = {page, fm_traits_survey(rows)};
 	json_t *shapes = json_object();
+	bool layers_marked = fm_view_of(result) == &fm_view_compare;
 	const char *error = fm_text_at(result, "error");
 
 	collect_reasons(shapes, result, "failed");
@@ -105,7 +118,8 @@ void fm_write_notes(struct fm_page *page, const json_t *result)
 
 	FM_EACH(row, rows)
 		FM_EACH(notice, fm_at(row, "notices"))
-			collect(shapes, fm_text_at(notice, "text"), row);
+			if (!layers_marked || !fm_text_is(notice, "code", "layered"))
+				collect(shapes, fm_text_at(notice, "text"), row);
 	if (json_object_size(shapes) > 0)
 		fm_page_heading(page, "Notices");
 	write_shapes(&notes, shapes);

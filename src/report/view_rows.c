@@ -154,7 +154,11 @@ static void interval_lines(struct sheet *sheet, const json_t *row)
 	start_line(sheet, "");
 	fm_table_figure(table, "intervals", FM_UNIT_COUNT, (double)count);
 	fm_table_figure(table, "idle", FM_UNIT_COUNT, fm_number_at(row, "idle_intervals"));
-	fm_table_figure(table, "worst at", FM_UNIT_SECONDS, fm_number_at(worst, "start_seconds"));
+	fm_table_cell(
+		table, "worst at", FM_COLUMN_NUMBER,
+		worst ? fm_phrase("%g s", round(1e3 * fm_number_at(worst, "start_seconds")) / 1e3)
+				.text
+		      : "");
 	fm_table_figure(table, "its rate", FM_UNIT_RATE, fm_number_at(worst, "ops_per_second"));
 	fm_table_cell(table, "its p99", FM_COLUMN_NUMBER,
 		      fm_show_metric(&fm_metrics[FM_METRIC_P99], worst).text);
@@ -230,22 +234,24 @@ void fm_write_conditions(struct fm_page *page, const json_t *rows)
 	const char *text;
 	const json_t *alike;
 	struct fm_phrase common = fm_traits_common(&identity);
+	unsigned varying = fm_conditions_varying(rows);
+	struct fm_phrase shared = {""};
 
 	FM_EACH(row, rows) {
-		struct fm_phrase conditions = fm_row_conditions(row);
+		struct fm_phrase own = fm_row_conditions(row, varying);
 
-		if (conditions.text[0])
-			fm_group_add(groups, conditions.text, row);
+		if (!shared.text[0])
+			shared = fm_row_conditions(row, ~varying);
+		if (own.text[0])
+			fm_group_add(groups, own.text, row);
 	}
-	if (json_object_size(groups) == 1)
-		fm_phrase_add(&common, ", ", json_object_iter_key(json_object_iter(groups)));
+	fm_phrase_add(&common, ", ", shared.text);
 	fm_page_text(page, "%s", common.text);
 	json_object_foreach(groups, text, alike) {
 		struct fm_phrase label = fm_traits_label_group(&identity, alike);
 
 		fm_phrase_add(&label, ": ", text);
-		if (json_object_size(groups) > 1)
-			fm_page_item(page, "%s", label.text);
+		fm_page_item(page, "%s", label.text);
 	}
 	json_decref(groups);
 	fm_traits_free(&identity);

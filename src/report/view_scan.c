@@ -138,7 +138,7 @@ static void write_tables(struct fm_page *page, const json_t *result)
 			fm_page_text(page, "%s: %s, %s, %s, %s", fm_scan_measures[i].name,
 				     fm_stack_of(row).text, fm_text_at(row, "op"),
 				     fm_show_at(FM_UNIT_SIZE, row, "size").text,
-				     fm_row_conditions(row).text);
+				     fm_row_conditions(row, FM_ALL_CONDITIONS).text);
 		json_decref(alike);
 	}
 	json_object_foreach(rails, rail, rows) {
