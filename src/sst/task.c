@@ -73,6 +73,7 @@ static int open_member(const struct fm_task_setup *setup, void **task, json_t *m
 		.failure_timeout_ns = share->settings.timeout_ns / FAILURE_TIMEOUTS_IN_TIMEOUT,
 		.upcalls = fm_alloc(share->members.count, sizeof(*member->upcalls)),
 	};
+	setup->meters->kind = member->workload->kind;
 	if (open_table(member, error) < 0)
 		return -1;
 	for (uint32_t row = 0; row < member->view->members; row++) {
