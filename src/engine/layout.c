@@ -125,7 +125,8 @@ uint64_t fm_traffic_memory(const struct fm_share *share)
 
 	if (share->threads == 0 || fm_shape_make(share, &grant, &shape, &notices, &error))
 		return 0;
-	for (size_t i = 0; i < share->link_count; i++)
+	/* It stops far past any limit, and before the sum can wrap. */
+	for (size_t i = 0; i < share->link_count && bytes < UINT64_C(1) << 52; i++)
 		bytes += link_memory(share, &shape, &share->links[i]);
 	if (shape.drive == FM_DRIVE_OPEN)
 		bytes += share->threads * share->settings.backlog * sizeof(struct fm_batch);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "entry.h"
+#include "fabmark/engine.h"
 
 enum { LARGEST_ROW = 32 << 20 };
 
@@ -112,31 +113,14 @@ int fm_entry_check_parts(const struct fm_entry *entry, struct fm_error *error)
 	return fm_settings_check(&entry->settings, error);
 }
 
-static double buffer_bytes(const struct fm_share *share)
-{
-	const struct fm_settings *s = &share->settings;
-	bool slot_each = s->verify || s->fresh_payload || s->shared_rx || s->multi_recv;
-	uint64_t largest = 0;
-
-	if (s->pattern == FM_PATTERN_SST)
-		return (double)share->threads * (double)share->members.count *
-		       (double)(s->workload == FM_WORKLOAD_MULTICAST ? s->slots * s->size
-								     : s->row_size);
-	for (size_t i = 0; i < share->part_count; i++)
-		largest = FM_MAX(largest, share->parts[i].size);
-
-	uint64_t slots = slot_each ? s->depth + FM_MAX(s->depth, s->receives) : 2;
-
-	return (double)share->link_count *
-	       (double)FM_MAX(FM_MAX(slots, s->regions) * largest, s->working_set);
-}
-
 uint64_t fm_share_memory(const struct fm_share *share)
 {
-	double bytes = share->threads ? buffer_bytes(share) : 0;
+	const struct fm_settings *s = &share->settings;
 
-	/* Far past the limit, and small enough to add up. */
-	return (uint64_t)FM_MIN(bytes, 0x1p55);
+	if (s->pattern != FM_PATTERN_SST)
+		return fm_traffic_memory(share);
+	return share->members.count *
+	       (s->workload == FM_WORKLOAD_MULTICAST ? s->slots * s->size : s->row_size);
 }
 
 uint64_t *fm_entries_memory(const struct fm_entry *entries, size_t count, uint32_t agent_count)

@@ -24,6 +24,8 @@ struct frame {
 
 struct reader {
 	struct fm_document *document;
+	const char *text;
+	size_t text_size;
 	struct frame frames[FM_MAX_NESTING];
 	size_t depth;
 	size_t size, line, document_line;
@@ -232,34 +234,50 @@ static int take_event(struct reader *reader, const yaml_event_t *event, struct f
 	}
 }
 
-static int explain_syntax(const yaml_parser_t *parser, const char *text, size_t *line,
+/* libyaml's words do not name what is invisible, or what came along with pasted text. */
+static const char *syntax_advice(const char *text, size_t size)
+{
+	static const struct {
+		const char *stray, *advice;
+	} strays[] = {
+		{"```", "remove the lines of backticks"},
+		{"\u00a0", "the file has no-break spaces: replace them with plain ones"},
+		{"\t", "indent with spaces, not tabs"},
+	};
+
+	for (size_t i = 0; i < FM_COUNT(strays); i++)
+		if (memmem(text, size, strays[i].stray, strlen(strays[i].stray)))
+			return strays[i].advice;
+	return "check the indentation, brackets and quotes";
+}
+
+static int explain_syntax(const yaml_parser_t *parser, struct reader *reader,
 			  struct fm_error *error)
 {
 	const char *problem = parser->problem ? parser->problem : "out of memory";
 
 	if (parser->error == YAML_READER_ERROR) {
-		*line = 1;
+		reader->line = 1;
 		for (size_t i = 0; i < parser->problem_offset; i++)
-			*line += text[i] == '\n';
+			reader->line += reader->text[i] == '\n';
 		return fm_fail(error, FM_BAD_INPUT, "%s; save the file as UTF-8 text", problem);
 	}
-	*line = parser->problem_mark.line + 1;
+	reader->line = parser->problem_mark.line + 1;
 	fm_error_set(error, FM_BAD_INPUT, "not YAML: %s", problem);
 	if (parser->context)
 		fm_error_set(error, FM_BAD_INPUT, "%s %s from line %zu", error->text,
 			     parser->context, parser->context_mark.line + 1);
-	fm_error_advise(error, "check brackets and quotes, and indent with spaces, not tabs");
+	fm_error_advise(error, "%s", syntax_advice(reader->text, reader->text_size));
 	return -1;
 }
 
-static int take_events(struct reader *reader, yaml_parser_t *parser, const char *text,
-		       struct fm_error *error)
+static int take_events(struct reader *reader, yaml_parser_t *parser, struct fm_error *error)
 {
 	for (bool ended = false; !ended;) {
 		yaml_event_t event;
 
 		if (!yaml_parser_parse(parser, &event))
-			return explain_syntax(parser, text, &reader->line, error);
+			return explain_syntax(parser, reader, error);
 
 		int status = take_event(reader, &event, error);
 
@@ -281,9 +299,12 @@ int fm_document_parse(const char *path, const char *text, size_t size, struct fm
 		return fm_fail(error, FM_FAILED, "out of memory");
 	yaml_parser_set_input_string(&parser, (const unsigned char *)text, size);
 
-	struct reader reader = {
-		.document = document, .anchors = json_object(), .kept = json_array()};
-	int status = take_events(&reader, &parser, text, error);
+	struct reader reader = {.document = document,
+				.text = text,
+				.text_size = size,
+				.anchors = json_object(),
+				.kept = json_array()};
+	int status = take_events(&reader, &parser, error);
 
 	if (status)
 		fm_error_locate(error, "%s:%zu", path, reader.line);

@@ -47,7 +47,7 @@ const struct fm_setting fm_setting_table[] = {
 	 .commands = PLACING, .lists = PLACING & ~ON(SCAN), .heading = "What to measure",
 	 .help = "provider or stack, such as tcp or verbs+rxm (default: the best usable one)"},
 	{"endpoint", .letter = 'e', CASE(endpoint), CHOICE(fm_endpoint_names), .commands = PLACING,
-	 .help = "endpoint type (default: the provider's native one)"},
+	 .help = "endpoint type, where auto is the provider's native one"},
 	{"device", .letter = 'd', CASE(device), TEXT("NAME"), .read = fm_read_device,
 	 .has_commas = true, .commands = PLACING,
 	 .help = "device or interface; A,B gives each agent its own (default: the nearest)"},

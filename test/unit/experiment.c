@@ -9,6 +9,8 @@ static const struct {
 	{"", 0, "the file is empty"},
 	{"\njust words", 2, "not an experiment"},
 	{"op: send\nsize: [8\n", 3, "not YAML"},
+	{"op:\u00a0send\nsize: 8", 2, "no-break spaces"},
+	{"```yaml\nop: send\n```", 1, "backticks"},
 	{"traffic:\n\t- op: send", 2, "not tabs"},
 	{"op: send\n# caf\xe9\n\n", 2, "UTF-8"},
 	{"op: send\n---\nop: read", 2, "second document"},
@@ -62,6 +64,8 @@ static const struct {
 	{"{agents: 2000, pattern: all-to-all}", 1, "limit of 1048576 pairs"},
 	{"{agents: 1000, pattern: uniform, size: 8, seed: 1..1k}", 1, "limit of 4194304 pairs"},
 	{"{size: 1GiB, endpoints: 1000}", 1, "the limit is 64 GiB"},
+	{"{size: 1GiB, endpoints: 64k, depth: 1M, verify: yes}", 1, "the limit is 64 GiB"},
+	{"{pattern: sst, workload: multicast, size: 4MiB}", 1, "limit of 32 MiB"},
 	{"mix: [[[[[[[[[[[[[[[[[[]]]]]]]]]]]]]]]]]]", 1, "limit of 16 levels"},
 	{"a: &a [[[[[[[[[]]]]]]]]]\nb: [[[[[[[[*a]]]]]]]]", 2, "limit of 16 levels"},
 	{"a: &a [many, many, many, many, many, many, many, many]\n"

@@ -206,7 +206,7 @@ static const struct {
 	{"bandwidth --contexts 2 -q 3", "contexts sets both"},
 	{"bandwidth --degree 2", "use pattern incast"},
 	{"bandwidth --traffic-class dscp:64", "dscp:0 to dscp:63"},
-	{"bandwidth -s 1GiB -t 1024 --verify", "the limit is 64 GiB"},
+	{"bandwidth -s 1GiB -q 100", "the limit is 64 GiB"},
 	{"scan --min-bandwidth 100", "bits or bytes"},
 	{"diff a", "diff needs OLD NEW"},
 };
