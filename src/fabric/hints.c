@@ -141,6 +141,9 @@ struct fi_info *fm_info_for(const struct fm_offer *offer, const struct fi_info *
 				found = fm_info_copy(each);
 		fi_freeinfo(list);
 	}
+	/* A provider may accept the type that its profile asked for without repeating it. */
+	if (found && found->domain_attr->av_type == FI_AV_UNSPEC)
+		found->domain_attr->av_type = amended->domain_attr->av_type;
 	fi_freeinfo(amended);
 	return found;
 }
