@@ -59,9 +59,10 @@ class Background:
 
     def __init__(self, words, env=None):
         self._out, self._err = (tempfile.TemporaryFile("a+b") for _ in range(2))
+        # It must also end if the tests are killed.
         self.process = subprocess.Popen(
-            list(map(str, words)), env={**os.environ, **(env or {})}, stdin=subprocess.DEVNULL,
-            stdout=self._out, stderr=self._err, start_new_session=True)
+            ["setpriv", "--pdeathsig", "TERM", *map(str, words)], env={**os.environ, **(env or {})},
+            stdin=subprocess.DEVNULL, stdout=self._out, stderr=self._err, start_new_session=True)
         self.pid = self.process.pid
 
     @staticmethod
