@@ -125,6 +125,9 @@ struct fm_endpoint_spec {
 	/* With needs.contexts: NULL for context 0, and that endpoint for each further context. */
 	struct fm_endpoint *first_context;
 	uint32_t context;
+	/* Connected endpoints, or NULL: posts receives, just before the connection is made. */
+	int (*post_receives)(void *argument, struct fm_error *error);
+	void *argument;
 };
 
 int fm_endpoint_open(struct fm_domain *domain, const struct fm_endpoint_spec *spec,
@@ -138,7 +141,7 @@ int fm_endpoint_address(struct fm_endpoint *endpoint, json_t **address, struct f
 
 /*
  * Gives the handle by which transfers name a peer. An endpoint that is not connected may have any
- * number of peers. A connected one has one, and takes no transfer until fm_endpoint_ready.
+ * number of peers. A connected one has one, and sends nothing until fm_endpoint_ready.
  */
 int fm_endpoint_connect(struct fm_endpoint *endpoint, const json_t *address, uint64_t *peer,
 			struct fm_error *error);
@@ -204,7 +207,7 @@ struct fm_transfer {
 
 enum { FM_MAX_SEGMENTS = 64 };
 
-/* The endpoint must be ready. Remote memory operations have no prefix. */
+/* The endpoint must be ready to send. Remote memory operations have no prefix. */
 void fm_transfer_prepare(struct fm_transfer *transfer, struct fm_endpoint *endpoint,
 			 const struct fm_transfer_spec *spec);
 

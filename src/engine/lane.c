@@ -34,6 +34,14 @@ void fm_lane_fail(struct fm_lane *lane, const struct fm_link *link, const char *
 	lane->attention_at = 0;
 }
 
+void fm_lane_fail_silent(struct fm_lane *lane, const struct fm_link *link)
+{
+	fm_lane_fail(lane, link, "no data from %s to %s, though control works; %s",
+		     fm_lane_peer_name(lane, link),
+		     fm_task_peer_name(lane->setup, lane->setup->share->agent),
+		     fm_offer_silence_advice(lane->setup->offer));
+}
+
 void fm_lane_refused(struct fm_lane *lane, struct fm_link *link, struct fm_tally *tally,
 		     ssize_t result)
 {

@@ -155,6 +155,8 @@ void fm_lane_free(struct fm_lane *lane);
 /* Keeps the first failure. `link` may be NULL. */
 void fm_lane_fail(struct fm_lane *lane, const struct fm_link *link, const char *format, ...)
 	FM_PRINTF(3, 4);
+/* Nothing at all has come over the link. */
+void fm_lane_fail_silent(struct fm_lane *lane, const struct fm_link *link);
 const char *fm_lane_peer_name(const struct fm_lane *lane, const struct fm_link *link);
 /* Deals with a post that did not succeed. */
 void fm_lane_refused(struct fm_lane *lane, struct fm_link *link, struct fm_tally *tally,

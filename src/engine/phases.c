@@ -69,10 +69,7 @@ static void probe(struct fm_lane *lane)
 
 		if (link->outgoing ? link->unconfirmed && lane->now >= lane->phase_ends
 				   : !link->heard)
-			fm_lane_fail(lane, link, "no data from %s to %s, though control works; %s",
-				     fm_lane_peer_name(lane, link),
-				     fm_task_peer_name(lane->setup, lane->setup->share->agent),
-				     fm_offer_silence_advice(lane->setup->offer));
+			fm_lane_fail_silent(lane, link);
 	}
 }
 

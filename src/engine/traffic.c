@@ -11,7 +11,7 @@ struct traffic {
 	struct fm_lane *lanes;
 	struct fm_domain **domains; /* Its own; not a common one. */
 	uint32_t link_count, lane_count, domain_count;
-	uint32_t armed; /* Links before this one are connected and have their receives. */
+	uint32_t armed; /* Links before this one are connected. */
 };
 
 static int compare_ids(const void *a, const void *b)
@@ -136,10 +136,26 @@ static bool shares_receives(const struct fm_link *link)
 	       fm_link_carries_data(link);
 }
 
+static int post_receives(void *argument, struct fm_error *error)
+{
+	struct fm_link *link = argument;
+	struct fm_lane *lane = link->lane;
+	const struct fm_share *share = lane->setup->share;
+	bool shared = shares_receives(link);
+	struct fm_inbox *inbox = shared ? &lane->shared_inbox : &link->inbox;
+
+	if (inbox->slots)
+		return 0;
+	fm_inbox_plan(inbox, share, &lane->shape, link->plan, shared ? lane->incoming : 1);
+	return fm_inbox_open(inbox, shared ? lane->shared_rx : link->endpoint, shared ? NULL : link,
+			     share, &lane->shape, error);
+}
+
 static int open_endpoint(struct fm_link *link, struct fm_error *error)
 {
 	struct fm_lane *lane = link->lane;
-	struct fm_endpoint_spec spec = {.accepts = !link->plan->outgoing};
+	struct fm_endpoint_spec spec = {
+		.accepts = !link->plan->outgoing, .post_receives = post_receives, .argument = link};
 
 	if ((lane->cq_count == 0 || lane->shape.private_cq) && add_cq(lane, link->domain, error))
 		return -1;
@@ -195,6 +211,7 @@ static int open_traffic(const struct fm_task_setup *setup, void **task, json_t *
 
 		setup->beat(setup->beat_context);
 		if (fm_link_allocate(link, share, &link->lane->shape, error) ||
+		    (fm_endpoint_ready(link->endpoint) && post_receives(link, error)) ||
 		    fm_link_card(link, &link->lane->shape, &card, error))
 			return -1;
 		json_array_append_new(mail, json_pack("{sI so}", "to", (json_int_t)link->plan->peer,
@@ -216,24 +233,6 @@ static int deliver(void *task, uint32_t from, const json_t *body, struct fm_erro
 		return fm_fail(error, FM_FAILED,
 			       "an address came for a link that is not in the plan");
 	return fm_link_meet(*found, &(*found)->lane->shape, body, error);
-}
-
-static int arm(struct fm_link *link, struct fm_error *error)
-{
-	struct fm_lane *lane = link->lane;
-	const struct fm_share *share = lane->setup->share;
-	bool shared = shares_receives(link);
-	struct fm_inbox *inbox = shared ? &lane->shared_inbox : &link->inbox;
-
-	if (!link->peer_regions)
-		return fm_fail(error, FM_FAILED, "%s sent no address",
-			       fm_lane_peer_name(lane, link));
-	fm_link_arm(link, &lane->shape);
-	if (inbox->slots)
-		return 0;
-	fm_inbox_plan(inbox, share, &lane->shape, link->plan, shared ? lane->incoming : 1);
-	return fm_inbox_open(inbox, shared ? lane->shared_rx : link->endpoint, shared ? NULL : link,
-			     share, &lane->shape, error);
 }
 
 static bool initiates_several_flows(const struct traffic *traffic)
@@ -265,8 +264,10 @@ static int connect_traffic(void *task, uint32_t *waiting_for, struct fm_error *e
 		setup->beat(setup->beat_context);
 		if (!fm_endpoint_ready(link->endpoint))
 			return 0;
-		if (arm(link, error))
-			return -1;
+		if (!link->peer_regions)
+			return fm_fail(error, FM_FAILED, "%s sent no address",
+				       fm_lane_peer_name(link->lane, link));
+		fm_link_arm(link, &link->lane->shape);
 	}
 	for (uint32_t i = 0; i < traffic->lane_count; i++)
 		fm_lane_prepare(&traffic->lanes[i], initiates_several_flows(traffic));

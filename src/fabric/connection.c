@@ -60,6 +60,16 @@ int fm_connection_prepare(struct fm_endpoint *endpoint, struct fm_error *error)
 	return 0;
 }
 
+/* Some transports end a connection if its first message finds no receive. */
+static int create(struct fm_endpoint *endpoint, struct fi_info *info, struct fm_error *error)
+{
+	const struct fm_endpoint_spec *spec = &endpoint->spec;
+
+	if (fm_endpoint_create(endpoint, info, error))
+		return -1;
+	return spec->post_receives ? spec->post_receives(spec->argument, error) : 0;
+}
+
 int fm_connection_request(struct fm_endpoint *endpoint, const void *address, size_t length,
 			  uint32_t ticket, struct fm_error *error)
 {
@@ -72,7 +82,7 @@ int fm_connection_request(struct fm_endpoint *endpoint, const void *address, siz
 	free(info->dest_addr);
 	info->dest_addr = memcpy(fm_alloc(1, length), address, length);
 	info->dest_addrlen = length;
-	int failed = fm_endpoint_create(endpoint, info, error);
+	int failed = create(endpoint, info, error);
 
 	fi_freeinfo(info);
 	if (failed)
@@ -94,7 +104,7 @@ static int answer_request(struct fm_domain *domain, const union event *event, si
 	}
 	struct fm_endpoint *endpoint = domain->accepting[ticket];
 
-	if (fm_endpoint_create(endpoint, event->entry.info, error))
+	if (create(endpoint, event->entry.info, error))
 		return -1;
 	return check(domain, fi_accept(endpoint->tx, NULL, 0), "fi_accept", error);
 }
