@@ -65,7 +65,7 @@ static void try_stack(struct fm_checkup *checkup, struct fm_session *session,
 		try_direction(checkup, session, &settings, (uint32_t[]){peer, 0}, meant_to_fill);
 }
 
-/* Layers add nothing to the question, and only the preferred provider need fill its link. */
+/* Layers and shared memory add nothing, and only the preferred provider need fill its link. */
 static void try_all_stacks(struct fm_checkup *checkup, struct fm_session *session,
 			   struct fm_settings settings, uint32_t peer)
 {
@@ -77,11 +77,12 @@ static void try_all_stacks(struct fm_checkup *checkup, struct fm_session *sessio
 	for (const struct fm_stack *stack = stacks; stack < stacks + count; stack++) {
 		const struct fm_offer *here = fm_checkup_offer(checkup, stack->name);
 
+		if (!here || here->medium == FM_MEDIUM_MEMORY)
+			continue;
 		fm_copy(settings.provider, sizeof(settings.provider), stack->name);
 		if (stack->offer && (!stack->offer->layered || !tried))
 			try_stack(checkup, session, settings, peer, tried++ == 0);
-		else if (!stack->offer && here && !here->layered &&
-			 here->medium != FM_MEDIUM_MEMORY)
+		else if (!stack->offer && !here->layered)
 			fm_checkup_add(checkup, "data-path", FM_SEVERITY_WARNING, NULL,
 				       "%s cannot be used with %s: %s", stack->name,
 				       fm_session_name(session, peer), stack->reason);

@@ -1,13 +1,16 @@
 #include "fabric/inventory.h"
 
 #include <ifaddrs.h>
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
-#include "fabmark/sysfs.h"
 #include "fabric/hints.h"
 
 /* One question to each set, since providers leave out of an answer what was not asked for. */
@@ -78,6 +81,24 @@ static const struct ifaddrs *interface_with(const struct ifaddrs *interfaces, co
 	return NULL;
 }
 
+/* Not from sysfs, which shows the network namespace of whoever mounted it. */
+static uint64_t interface_speed(const char *name)
+{
+	struct ethtool_cmd link = {.cmd = ETHTOOL_GSET};
+	struct ifreq request = {.ifr_data = (char *)&link};
+	int handle = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	if (handle < 0)
+		return 0;
+	fm_copy(request.ifr_name, sizeof(request.ifr_name), name);
+
+	bool known = ioctl(handle, SIOCETHTOOL, &request) == 0 &&
+		     ethtool_cmd_speed(&link) != (uint32_t)SPEED_UNKNOWN;
+
+	close(handle);
+	return known ? ethtool_cmd_speed(&link) * UINT64_C(1000000) : 0;
+}
+
 static void describe_interface(struct fm_offer *offer, const struct ifaddrs *interface)
 {
 	char *name = offer->device.interface;
@@ -88,11 +109,7 @@ static void describe_interface(struct fm_offer *offer, const struct ifaddrs *int
 	offer->prefix_length = count_bits(interface->ifa_netmask);
 	offer->loopback = interface->ifa_flags & IFF_LOOPBACK;
 	offer->up = interface->ifa_flags & IFF_RUNNING;
-
-	long megabits = strtol(fm_sysfs_read("/sys/class/net/%s/speed", name).text, NULL, 10);
-
-	if (megabits > 0)
-		offer->link_speed = (uint64_t)megabits * 1000000;
+	offer->link_speed = interface_speed(name);
 }
 
 static void describe_card(struct fm_offer *offer, const struct fid_nic *nic, uint64_t speed_unit)
