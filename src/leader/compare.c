@@ -6,7 +6,7 @@
 #include "leader/job.h"
 #include "leader/pair.h"
 
-enum { REPEATS = 6, SMALL = 8, LARGE = 1 << 20, LARGE_DEPTH = 16 };
+enum { SMALL = 8, LARGE = 1 << 20, LARGE_DEPTH = 16 };
 
 /* What the windows and warm-ups get of about 20 s; setting up takes the rest. */
 #define TRAFFIC_TIME (14 * FM_SECOND)
@@ -252,11 +252,9 @@ static void fit_to_time(const struct contest *contest, size_t cases, struct fm_s
 	for (size_t i = 0; i < contest->count; i++)
 		usable += contest->contenders[i].offers[0] != NULL;
 
-	uint64_t run_ns = TRAFFIC_TIME / FM_MAX(usable * cases * REPEATS, 1U);
+	uint64_t run_ns = TRAFFIC_TIME / FM_MAX(usable * cases * settings->repeat, 1U);
 
 	run_ns = fm_round_up(FM_MIN(FM_MAX(run_ns, SHORTEST_RUN), LONGEST_RUN), 4 * FM_MILLISECOND);
-	if (!fm_options_given(options, "repeat"))
-		settings->repeat = REPEATS;
 	if (!fm_options_given(options, "warmup"))
 		settings->warmup_ns = run_ns / 4;
 	if (!fm_options_given(options, "duration") && !settings->iterations)
@@ -265,7 +263,6 @@ static void fit_to_time(const struct contest *contest, size_t cases, struct fm_s
 
 static void echo_choices(const struct fm_settings *settings, bool sized, json_t *echo)
 {
-	json_object_set_new(echo, "repeat", fm_json_count(settings->repeat));
 	json_object_set_new(echo, "warmup_ns", fm_json_count(settings->warmup_ns));
 	if (settings->duration_ns)
 		json_object_set_new(echo, "duration_ns", fm_json_count(settings->duration_ns));

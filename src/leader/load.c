@@ -224,37 +224,20 @@ static bool summarise(const struct study *study, const struct curve *curve, json
 	       isnan(fm_load_highest(steps));
 }
 
-static void list_curves(struct study *study)
-{
-	struct fm_options options = *study->session->options;
-	size_t provider_count = 0;
-	struct fm_settings *providers = fm_options_each(&options, "provider", &provider_count);
-
-	for (size_t provider = 0; provider < provider_count; provider++) {
-		size_t size_count = 0;
-
-		options.settings = providers[provider];
-
-		struct fm_settings *sizes = fm_options_each(&options, "size", &size_count);
-
-		study->curves = fm_resize(study->curves, study->curve_count + size_count,
-					  sizeof(*study->curves));
-		for (size_t size = 0; size < size_count; size++)
-			study->curves[study->curve_count++] =
-				(struct curve){.settings = sizes[size]};
-		free(sizes);
-	}
-	free(providers);
-}
-
 int fm_lead_load(struct fm_session *session, json_t *result, void *context, struct fm_error *error)
 {
 	struct study study = {.session = session, .objective = context};
+	struct fm_plan plan = {0};
 	bool missed = false;
 
-	if (fm_pair_check_session(session, error) < 0)
+	if (fm_pair_check_session(session, error) < 0 ||
+	    fm_plan_from_options(session->options, 2, &plan, error) < 0)
 		return -1;
-	list_curves(&study);
+	study.curve_count = plan.point_count;
+	study.curves = fm_alloc(plan.point_count, sizeof(*study.curves));
+	for (size_t i = 0; i < plan.point_count; i++)
+		study.curves[i].settings = plan.points[i].entries[0].settings;
+	fm_plan_free(&plan);
 	conduct(&study);
 	json_object_set_new(result, "load", json_array());
 	for (size_t i = 0; i < study.curve_count; i++) {

@@ -6,8 +6,9 @@
 
 enum { PINGS = 3 };
 
-/* How long a case that has failed or was interrupted waits for figures, and for its suspect. */
+/* The waits for a stop or a close, for a failed case's figures, and for its suspect. */
 #define WIND_DOWN (2 * FM_SECOND)
+#define SALVAGE FM_SECOND
 #define SUSPECT_GRACE (400 * FM_MILLISECOND)
 
 static void send(struct fm_player *player, const char *type)
@@ -161,7 +162,7 @@ static void renew_deadline(struct fm_repeat *repeat)
 		bool suspect_alone =
 			repeat->awaited == 1 && repeat->suspect && repeat->suspect->awaited;
 
-		repeat->deadline = now + (suspect_alone ? SUSPECT_GRACE : WIND_DOWN);
+		repeat->deadline = now + (suspect_alone ? SUSPECT_GRACE : SALVAGE);
 	} else if (repeat->phase == FM_PHASE_CLOSE || repeat->stopped) {
 		repeat->deadline = now + WIND_DOWN;
 	} else {

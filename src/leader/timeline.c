@@ -102,18 +102,26 @@ bool fm_interval_is_worse(const json_t *interval, const json_t *other)
 	return isnan(other_tail) || tail > other_tail;
 }
 
-static void give_out(struct fm_timeline *timeline, uint64_t end_ns,
-		     const struct fm_figures *figures, json_t *news)
+static void judge(struct fm_timeline *timeline, json_t *interval, const struct fm_tally *tally)
 {
-	json_t *interval = describe(timeline, timeline->settled, end_ns, figures);
-
-	if (!interval)
-		return;
-	timeline->idle += figures->tally.delivered == 0 && figures->tally.completed == 0;
+	timeline->idle += tally->delivered == 0 && tally->completed == 0;
 	if (fm_interval_is_worse(interval, timeline->worst)) {
 		json_decref(timeline->worst);
 		timeline->worst = json_incref(interval);
 	}
+}
+
+static void give_out(struct fm_timeline *timeline, uint64_t end_ns,
+		     const struct fm_figures *figures, json_t *news)
+{
+	json_t *interval = describe(timeline, timeline->settled, end_ns, figures);
+	uint64_t step = timeline->interval_ns;
+
+	if (!interval)
+		return;
+	/* The window may open just before an edge of the grid, which leaves too little to judge. */
+	if (end_ns % step != 0 || end_ns - timeline->begin_ns >= step / SLIVER)
+		judge(timeline, interval, &figures->tally);
 	if (news)
 		json_array_append(news, interval);
 	json_decref(interval);

@@ -65,7 +65,7 @@ static void shorten(struct fm_settings *settings)
 	settings->warmup_ns = FM_MIN(settings->warmup_ns, TRIAL_WARMUP);
 }
 
-/* Operations a second, or NAN if it cannot run. Each choice of flags is run once. */
+/* Operations a second, or NAN if it cannot run. A trial that is on record is not run again. */
 static double try_settings(struct search *search, struct fm_settings settings)
 {
 	struct flags flags = flags_of(&settings);
@@ -101,7 +101,7 @@ static bool vary(const struct search *search, const struct axis *axis, size_t va
 	struct fm_error refused;
 
 	*settings = search->best;
-	if (!axis->values[value] || fm_options_given(options, axis->flag) ||
+	if (!axis->values[value] ||
 	    fm_settings_set(settings, axis->flag, axis->values[value], &refused) < 0)
 		return false;
 	if (strcmp(axis->flag, "depth") == 0) {
@@ -120,6 +120,14 @@ static uint64_t walk(struct search *search, const struct axis *axis)
 {
 	struct fm_settings tried[MAX_VALUES];
 	double rates[MAX_VALUES];
+
+	if (fm_options_given(search->session->options, axis->flag))
+		return search->best.depth;
+	/* The best so far won with some luck, and the machine drifts, so it runs again too. */
+	if (!search->hopeless && json_object_size(search->trials) > 1) {
+		json_object_del(search->trials, flags_of(&search->best).text);
+		search->best_rate = try_settings(search, search->best);
+	}
 	double peak = search->best_rate;
 
 	for (size_t i = 0; i < MAX_VALUES; i++) {
@@ -171,7 +179,7 @@ static json_t *summarise(const struct search *search, const struct fm_settings *
 {
 	double before = sound_figure(default_row, "ops_per_second");
 	bool changed = strcmp(flags_of(initial).text, flags_of(&search->best).text) != 0;
-	bool confirmed = changed && sound_figure(tuned_row, "ops_per_second") > before;
+	bool confirmed = changed && sound_figure(tuned_row, "ops_per_second") > worthwhile * before;
 	const struct fm_settings *winner = confirmed ? &search->best : initial;
 	const json_t *row = confirmed ? tuned_row : default_row;
 	double after = sound_figure(row, "ops_per_second");
