@@ -79,7 +79,7 @@ def test_every_survivor_ends_within_the_timeout(victim, fault, phase):
 
     with Network(2) as (near, far), server_on(far) as server:
         tripwire = Tripwire(far, server, PHASES[phase], strike)
-        with Run(f"bandwidth -p tcp --timeout {TIMEOUT}s", tripwire.host, prefix=near.prefix,
+        with Run(f"bandwidth -b -p tcp --timeout {TIMEOUT}s", tripwire.host, prefix=near.prefix,
                  duration="100ms" if phase == "collection" else "60s") as leader:
             assert tripwire.tripped.wait(30), leader.stderr
             deadline = time.monotonic() + TIMEOUT + SLACK
