@@ -98,6 +98,8 @@ struct fm_cq_reader {
 	void *queue;
 };
 
+/* Few devices say how large a queue can be, so this tries: `wanted`, or the most below it. */
+uint64_t fm_cq_largest(struct fm_domain *domain, uint64_t wanted);
 int fm_cq_open(struct fm_domain *domain, uint64_t size, struct fm_cq **cq, struct fm_error *error);
 struct fm_cq_reader fm_cq_reader(const struct fm_cq *cq);
 

@@ -95,6 +95,8 @@ void fm_shape_needs(const struct fm_share *share, struct fm_needs *needs)
 	needs->contexts = FM_MAX(needs->contexts, settings->contexts);
 	needs->shared_rx |= settings->shared_rx;
 	needs->multi_recv |= settings->multi_recv;
+	/* Without an order to keep, shm spends a system call on each write, however small. */
+	needs->ordered_writes |= shape.one_at_a_time && (shape.ops & FM_OPS_WRITE);
 	needs->selective |= settings->signal_every > 1;
 	if (settings->traffic_class[0])
 		needs->traffic_class = settings->traffic_class;

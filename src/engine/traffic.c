@@ -176,12 +176,18 @@ static int open_endpoint(struct fm_link *link, struct fm_error *error)
 static int make_shape(struct traffic *traffic, struct fm_error *error)
 {
 	const struct fm_task_setup *setup = traffic->setup;
+	struct fm_domain *domain = traffic->links->domain;
+	struct fm_grant grant = *fm_domain_grant(domain);
+	struct fm_notices tentative = {0};
+	struct fm_shape shape;
 
-	if (fm_shape_make(setup->share, fm_domain_grant(traffic->links->domain),
-			  &traffic->lanes->shape, setup->notices, error))
+	if (fm_shape_make(setup->share, &grant, &shape, &tentative, error))
 		return -1;
-	for (uint32_t i = 1; i < traffic->lane_count; i++)
-		traffic->lanes[i].shape = traffic->lanes->shape;
+	grant.max_cq_size = fm_cq_largest(domain, shape.cq.granted);
+	if (fm_shape_make(setup->share, &grant, &shape, setup->notices, error))
+		return -1;
+	for (uint32_t i = 0; i < traffic->lane_count; i++)
+		traffic->lanes[i].shape = shape;
 	return 0;
 }
 

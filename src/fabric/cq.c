@@ -17,6 +17,30 @@ _Static_assert(FM_DONE_RECEIVE == FI_RECV && FM_DONE_REMOTE_WRITE == FI_REMOTE_W
 _Static_assert(FM_AGAIN == -FI_EAGAIN && FM_ERROR_ENTRY == -FI_EAVAIL, "results");
 _Static_assert(sizeof(struct fm_context) == sizeof(struct fi_context2), "the size of a context");
 
+static bool opens(struct fm_domain *domain, uint64_t size)
+{
+	struct fi_cq_attr attr = {.size = size, .format = FI_CQ_FORMAT_DATA};
+	struct fid_cq *queue = NULL;
+
+	return fi_cq_open(domain->domain, &attr, &queue, NULL) == 0 && fi_close(&queue->fid) == 0;
+}
+
+uint64_t fm_cq_largest(struct fm_domain *domain, uint64_t wanted)
+{
+	uint64_t good = 1;
+	uint64_t bad = wanted;
+
+	/* If no size will do, the size is not the cause, and fm_cq_open will name the real one. */
+	if (opens(domain, wanted) || !opens(domain, good))
+		return wanted;
+	while (bad - good > 1) {
+		uint64_t middle = good + (bad - good) / 2;
+
+		*(opens(domain, middle) ? &good : &bad) = middle;
+	}
+	return good;
+}
+
 int fm_cq_open(struct fm_domain *domain, uint64_t size, struct fm_cq **cq, struct fm_error *error)
 {
 	bool sleeps = domain->needs.wait == FM_WAIT_EVENT;

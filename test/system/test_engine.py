@@ -1,0 +1,176 @@
+"""The engine's patterns, loads and resources, on real providers."""
+import os
+import shutil
+import signal
+import subprocess
+import time
+from collections import Counter
+from pathlib import Path
+
+import plugins
+import pytest
+from harness import BUILD, command, notices, result, row, strict_json
+from processes import Background, wait_for
+from runs import agents_and_workers
+
+
+def experiment(text, **options):
+    Path("experiment.yaml").write_text(text)
+    rows = result("run experiment.yaml", **options)["results"]
+    assert [each["reason"] for each in rows if each["status"] != "ok"] == []
+    return rows
+
+
+def test_a_rate_is_a_count_over_the_seconds_that_it_names():
+    began = time.monotonic()
+    found = row("bandwidth -p tcp -s 1000 -D 0.3 -w 10ms --interval 100ms -b")
+    assert 0.3 <= found["seconds"] <= time.monotonic() - began
+    assert found["ops_per_second"] == pytest.approx(found["ops"]["received"] / found["seconds"])
+    assert found["bytes_per_second"] == pytest.approx(1000 * found["ops_per_second"])
+    for part in ("flows", "intervals"):
+        assert sum(each["ops"]["received"] for each in found[part]) == found["ops"]["offered"]
+    assert sorted((flow["from"], flow["to"]) for flow in found["flows"]) == [(0, 1), (1, 0)]
+
+
+def test_a_stopped_target_shows_in_the_tail_of_an_open_loop():
+    words = command("bandwidth -p tcp -s 64 --rate 1000/s -D 10 --json - --json-lines intervals")
+    with Background(words) as leader:
+        wait_for(lambda: Path("intervals").exists() and Path("intervals").read_text(), "traffic")
+        _, target = agents_and_workers(leader.pid)[1]
+        os.kill(target, signal.SIGSTOP)
+        began = time.monotonic()
+        time.sleep(2)
+        os.kill(target, signal.SIGCONT)
+        stopped = time.monotonic() - began
+        assert leader.wait() == 0, leader.stderr
+        (found,) = strict_json(leader.stdout)["results"]
+    assert found["ops"]["offered"] == found["ops"]["received"] == found["latency"]["count"] == 10000
+    assert found["latency"]["kind"] == "response"
+    # A hundredth of the operations were due in the first tenth of a second of the stop.
+    assert found["latency"]["p99_ns"] / 1e9 == pytest.approx(stopped - 0.1, abs=0.15)
+    assert found["service"]["p90_ns"] < found["latency"]["p90_ns"] / 2
+    assert found["idle_intervals"] >= 1
+
+
+def test_a_rate_out_of_reach_never_shows_a_good_tail():
+    found = row("bandwidth -p tcp -s 64KiB --rate 20000000/s --backlog 1000 -D 0.1 -w 0")
+    assert found["ops"]["offered"] == 2000000
+    assert found["ops"]["dropped"] > 1000000
+    assert {"p50_ns", "p99_ns"} <= set(found["latency"]["uncertain"])
+    assert "rate-not-reached" in notices(found)
+
+
+def test_incast_rounds_draw_distinct_sources_and_rotate_the_sinks():
+    rows = experiment("""
+        agents: 5
+        provider: tcp
+        iterations: 20
+        warmup: 5ms
+        traffic: [{pattern: incast, sources: 2-4, sinks: 0-1, degree: 2, batch: 3, rest: 1ms, size: 100}]
+        sweep: {op: [send, write, write-data, read]}
+    """)
+    for found in rows:
+        sink = "from" if found["op"] == "read" else "to"
+        by_sink = Counter()
+        for flow in found["flows"]:
+            by_sink[flow[sink]] += flow["ops"]["completed"]
+            assert flow["ops"]["completed"] % 3 == 0 and 0 < flow["ops"]["completed"] <= 3 * 20
+        assert by_sink == {0: 120, 1: 120}
+        assert found["rounds"]["count"] == 40 and found["latency"]["count"] == 240
+        # Rounds that take turns cannot overlap, so their times and rests add up.
+        assert found["seconds"] >= found["rounds"]["mean_ns"] * 40e-9 + 0.036
+        assert 0.8 < found["fairness"] <= 1
+
+
+def test_threads_share_a_count_in_every_scope_of_domain():
+    rows = experiment("""
+        agents: 2
+        provider: tcp
+        iterations: 1001
+        warmup: 1ms
+        threads: 2
+        endpoints: 3
+        time-ops: true
+        traffic:
+          - {name: sends, pattern: flows, flows: [{from: 0, to: 1}], size: 64}
+          - {name: writes, pattern: flows, flows: [{from: 1, to: 0}], op: write, verify: true}
+        sweep: {domain: [thread, endpoint, entry, agent]}
+    """)
+    assert len(rows) == 8
+    assert {(each["ops"]["completed"], each["latency"]["count"]) for each in rows} == {(1001, 1001)}
+
+
+def test_a_verified_mix_over_many_regions_and_buffers():
+    rows = experiment("""
+        agents: 3
+        provider: strict
+        iterations: 600
+        warmup: 0
+        regions: 3
+        working-set: 64KiB
+        traffic:
+          - pattern: uniform
+            endpoints: 2
+            mix:
+              - {op: send, size: 3}
+              - {op: tagged, size: 33}
+              - {op: write, size: 4KiB}
+              - {op: write-data, size: 100}
+              - {op: read, size: 1000, initiators: 0}
+              - {op: compare-swap}
+        sweep: {verify: [false, true], fresh-payload: [false, true]}
+    """, env=plugins.strict(unordered=True))
+    for found in rows:
+        assert found["ops"]["completed"] == 1800 and len(found["flows"]) == 6
+        assert all(part["ops"]["completed"] > 50 for part in found["parts"])
+        moved = sum(part["ops"]["completed"] * part["size"] for part in found["parts"])
+        assert ((found["verified_bytes"] or 0) >= moved) == found["sweep"]["verify"]
+
+
+def test_a_sliding_window_refills_at_once_and_a_batch_window_empties_first():
+    def ahead(window):
+        """How many were in flight at each post. Every fourth operation is slow."""
+        trace = row(f"bandwidth -p strict -o read -s 1000 -n 12 -t 4 -w 0 --trace 12 --window {window}",
+                    env=plugins.strict("delay min=1000 nth=1 every=4 value=200000"))["trace"]
+        ops = sorted((op["posted_ns"], op["completed_ns"]) for op in trace)
+        return [sum(done > posted for _, done in ops[:i]) for i, (posted, _) in enumerate(ops)]
+
+    assert ahead("batch") == [0, 1, 2, 3] * 3
+    sliding = ahead("sliding")
+    assert max(sliding) == 3 and min(sliding[1:]) > 0
+
+
+def test_waiting_for_events_leaves_the_cpu_idle():
+    found = row("bandwidth -p tcp -s 64 --rate 100/s -D 0.5 -w 0 --wait event")
+    assert found["ops"]["received"] == 50
+    for end in found["ends"]:
+        assert end["user_seconds"] + end["system_seconds"] < 0.25 * found["seconds"]
+
+
+def test_huge_pages_are_used_or_their_lack_is_explained():
+    free = Path("/sys/kernel/mm/hugepages/hugepages-2048kB/free_hugepages")
+    found = row("bandwidth -p tcp -n 10 -w 0 --huge-pages", status=None)
+    if free.exists() and int(free.read_text()) >= 4:
+        assert found["ops"]["received"] == 10
+    else:
+        assert found["status"] == "skipped" and "vm.nr_hugepages" in found["reason"]
+
+
+def test_the_measuring_loops_do_not_allocate_lock_or_log():
+    loops = [BUILD / f"src/engine/{name}.o" for name in
+             ("stream", "echo", "post", "retire", "arrive", "notes", "payload", "phases", "chores")]
+    called = subprocess.run(["nm", "-uj", *loops], check=True, capture_output=True, text=True).stdout.split()
+    assert "fm_notes_flush" in called
+    foreign = {name for name in called if not name.startswith(("fm_", "_", "mem"))}
+    assert foreign | ({"fm_alloc", "fm_resize", "fm_format", "fm_notice"} & set(called)) == set()
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+def test_the_measuring_threads_make_no_system_calls_as_they_go():
+    # They sleep before the start, and yield only if they have to share a CPU.
+    tracer = ["strace", "-f", "--seccomp-bpf", "-o", "calls", "-e", "trace=!sched_yield,clock_nanosleep"]
+    row("bandwidth -p shm -s 8 -w 0 --time-ops -n 500000", prefix=tracer, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    calls = [line.split(maxsplit=1) for line in Path("calls").read_text().splitlines()]
+    measuring = {thread for thread, call in calls if "PR_SET_TIMERSLACK" in call}
+    assert len(measuring) == 2
+    assert sum(thread in measuring for thread, _ in calls) < 500
