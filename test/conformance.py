@@ -21,7 +21,7 @@ STACKS = {
     "tcp/rdm": Stack(OPS, lacks=("contexts", "shared-rx")),
     "tcp+rxm": Stack(OPS, lacks=("contexts", "shared-rx")),
     "shm": Stack(OPS, lacks=("contexts", "shared-rx", "wait")),
-    "udp": Stack(("send",), 1472, ("contexts", "shared-rx", "multi-recv")),
+    "udp/dgram": Stack(("send",), 1472, ("contexts", "shared-rx", "multi-recv")),
     "udp+rxd": Stack(OPS, lacks=("contexts", "shared-rx")),
     "usnic": Stack(("send",), 1472, ("contexts", "shared-rx", "multi-recv")),
     "strict": Stack(OPS, lacks=("contexts", "shared-rx", "multi-recv")),
@@ -75,6 +75,7 @@ def check(command, stacks, ops, sizes, flags="", count=100, **options):
             measured.append(row)
         if found:
             problems.append(f"{stack} {op} {size}: {found}")
-    assert not problems, "\n".join([f"fabmark {words}", *problems, done.stderr[-2000:]])
+    broken_rules = re.findall(r"\w+ double: .*", done.stderr)
+    assert not problems, "\n".join([f"fabmark {words}", *problems, *broken_rules])
     assert done.returncode == 0, done.stderr
     return measured

@@ -2,6 +2,7 @@
 import pytest
 
 import conformance
+import harness
 import plugins
 from conformance import ATOMICS, MEMORY, MESSAGES, OPS
 
@@ -21,8 +22,11 @@ def test_every_operation(command, flags):
     rows = check(command, STACKS, OPS, [8], flags)
     if command == "latency":
         for row in rows:
-            fetches = row["op"] in ("read", *ATOMICS)
-            assert row["latency"]["kind"] == ("round_trip" if fetches else "half_round_trip"), row["case"]
+            if row["op"] == "write" and row["latency"]["kind"] == "completion":
+                assert any("cannot be watched" in text for text in harness.notices(row).values())
+            else:
+                fetches = row["op"] in ("read", *ATOMICS)
+                assert row["latency"]["kind"] == ("round_trip" if fetches else "half_round_trip"), row["case"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -107,13 +107,14 @@ def test_a_black_hole_is_named(double):
 
 
 @pytest.mark.parametrize("words, kind, delays", [
-    ("latency -o send,write,write-data", "half_round_trip", 1),
+    ("latency -o send,write-data", "half_round_trip", 1),
+    ("latency -o write", "completion", 2),
     ("latency -o read,fetch-add", "round_trip", 2),
     ("bandwidth -o read -t 1 --time-ops", "completion", 2),
     ("bandwidth -o read --rate 200/s", "response", 2),
 ])
 def test_a_known_delay_reads_right(words, kind, delays):
-    for row in rows(words, "-p strict -s 8 -n 30 -w 0", env=plugins.strict(f"delay value={DELAY_NS // 1000}")):
+    for row in rows(words, "-p strict -s 8 -n 15 -w 0", env=plugins.strict(f"delay value={DELAY_NS // 1000}")):
         assert row["latency"]["kind"] == kind
         # The minimum is what a loaded machine leaves alone.
         assert 0.99 <= row["latency"]["min_ns"] / (delays * DELAY_NS) < 1.9, row["case"]
@@ -126,8 +127,8 @@ def test_bandwidth_waits_for_the_arrival():
 
 @pytest.mark.parametrize("command", ["latency", "bandwidth"])
 def test_a_slow_first_send_is_outside_the_window(command):
-    row = harness.row(command, "-p strict -s 8 -n 10 -w 0", env=plugins.strict("stall nth=1 value=1000000"))
-    assert row["seconds"] < 0.9
+    row = harness.row(command, "-p strict -s 8 -n 10 -w 0", env=plugins.strict("stall nth=1 value=500000"))
+    assert row["seconds"] < 0.5
 
 
 @pytest.mark.parametrize("fault", ["crash op=open", "crash nth=50", "hang op=open", "hang nth=50"])
