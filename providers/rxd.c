@@ -1,10 +1,30 @@
 /* The layer that makes datagrams reliable. Nothing completes before the peer acknowledges it. */
 #include "providers/profile.h"
 
+#define ATOMICS_MENDED FI_VERSION(2, 5)
+
 static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, unsigned core)
 {
 	traits |= core & FM_TRAIT_NO_WAIT_FD;
 	return subject->version < FI_VERSION(2, 0) ? traits : traits | FM_TRAIT_TX_QUEUE;
+}
+
+static const char *fault(const struct fm_subject *subject, enum fm_op op)
+{
+	if (fm_op_in(op, FM_OPS_ATOMIC) && subject->version < ATOMICS_MENDED)
+		return "before libfabric 2.5, rxd completes an atomic before its result has come, "
+		       "and can crash";
+	return NULL;
+}
+
+static void examine(struct fm_checkup *checkup)
+{
+	if (FI_VERSION(checkup->libfabric_major, checkup->libfabric_minor) < ATOMICS_MENDED)
+		fm_checkup_add(checkup, "libfabric", FM_SEVERITY_NOTE,
+			       "for atomics use libfabric 2.5 or later, or rxm",
+			       "in libfabric %u.%u atomics on rxd complete early and can crash, so "
+			       "they are refused",
+			       checkup->libfabric_major, checkup->libfabric_minor);
 }
 
 const struct fm_profile fm_profile_rxd = {
@@ -16,4 +36,6 @@ const struct fm_profile fm_profile_rxd = {
 	.traits = FM_TRAIT_NO_LARGER_INJECT | FM_TRAIT_RX_QUEUE | FM_TRAIT_SELECTIVE |
 		  FM_TRAIT_COMPLETES_ON_ARRIVAL | FM_TRAIT_LEVELS | FM_TRAIT_NO_SHARED_RX,
 	.amend_traits = amend_traits,
+	.fault = fault,
+	.examine = examine,
 };

@@ -21,7 +21,7 @@ static struct fm_checkup begin(void)
 {
 	return (struct fm_checkup){.root = fm_fake_root(),
 				   .libfabric_major = 2,
-				   .libfabric_minor = 2,
+				   .libfabric_minor = 5,
 				   .offers = &only_verbs};
 }
 

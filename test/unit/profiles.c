@@ -85,6 +85,16 @@ START_TEST(verbs_atomics_are_refused_only_where_they_are_wrong)
 }
 END_TEST
 
+START_TEST(rxd_atomics_are_refused_until_they_were_mended)
+{
+	struct fm_offer offer = offer_of("udp;ofi_rxd", FM_ENDPOINT_RDM, "lo");
+
+	ck_assert_ptr_nonnull(fm_stack_fault(&(struct fm_subject){&offer, FI_VERSION(2, 4), ""},
+					     FM_OP_FETCH_ADD));
+	ck_assert_ptr_null(fm_stack_fault(&(struct fm_subject){&offer, FI_VERSION(2, 5), ""},
+					  FM_OP_FETCH_ADD));
+}
+
 START_TEST(soft_roce_promises_less_than_a_card)
 {
 	struct fm_offer soft = offer_of("verbs", FM_ENDPOINT_MSG, "soft");
@@ -261,6 +271,7 @@ FM_SUITE(profiles)
 	tcase_add_test(tests, a_layer_advises_before_its_core);
 	tcase_add_test(tests, cxi_says_whether_it_has_a_virtual_network);
 	tcase_add_test(tests, verbs_atomics_are_refused_only_where_they_are_wrong);
+	tcase_add_test(tests, rxd_atomics_are_refused_until_they_were_mended);
 	tcase_add_test(tests, soft_roce_promises_less_than_a_card);
 	tcase_add_test(tests, an_unknown_provider_promises_nothing);
 	tcase_add_test(tests, each_direction_has_its_own_prefix);
