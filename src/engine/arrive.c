@@ -178,7 +178,7 @@ void fm_arrive_message(struct fm_lane *lane, struct fm_slot *slot,
 	bool respond_first = shape->receives > 1;
 	struct fm_link *link = NULL;
 
-	if (fm_is_note(shape, length))
+	if (fm_is_note(shape, completion))
 		take_note(lane, slot->link, payload, length);
 	else if (length > 0) /* A slab may be given back in an entry of its own. */
 		link = take_data(lane, slot->link, payload, length);

@@ -178,10 +178,9 @@ FM_HOT void handle(struct fm_lane *lane, const struct fm_completion *completion,
 {
 	struct fm_slot *slot = completion->context;
 
-	if (bare &&
-	    FM_LIKELY(!(completion->flags & FM_DONE_REMOTE_WRITE) &&
-		      slot->kind == FM_SLOT_PLAIN_RECEIVE &&
-		      !fm_is_note(&lane->shape, completion->length - lane->shape.rx_prefix))) {
+	if (bare && FM_LIKELY(!(completion->flags & FM_DONE_REMOTE_WRITE) &&
+			      slot->kind == FM_SLOT_PLAIN_RECEIVE &&
+			      !fm_is_note(&lane->shape, completion))) {
 		take_volley(lane, slot->link, true, false);
 		fm_repost(lane, slot);
 	} else if (completion->flags & FM_DONE_REMOTE_WRITE) {
@@ -207,7 +206,7 @@ FM_HOT void run(struct fm_lane *lane, bool bare, bool watched)
 			handle(lane, &completions[i], bare);
 		if (FM_UNLIKELY(count < 0 && count != FM_AGAIN))
 			fm_lane_poll_failed(lane, count);
-		if (FM_UNLIKELY(lane->pending || lane->unposted))
+		if (FM_UNLIKELY(fm_lane_owes(lane)))
 			fm_notes_flush(lane);
 		if (FM_UNLIKELY(lane->patient))
 			fm_lane_pause(lane, count > 0 || landed);

@@ -177,7 +177,6 @@ void fm_lane_prepare(struct fm_lane *lane, bool several_flows)
 	lane->meter->kind = shape->kind;
 	lane->window_quota = window_quota(lane);
 	lane->allowance = allowance(lane);
-	lane->quantum = lane->initiating > 1 ? 1 : FM_BURST;
 	lane->at_random =
 		lane->settings->choice == FM_CHOICE_RANDOM && shape->drive != FM_DRIVE_ROUNDS;
 	lane->reader = lane->readers[0];

@@ -87,9 +87,11 @@ struct fm_lane {
 	uint64_t attention_at; /* 0 to attend after every turn. */
 	uint64_t quota;	       /* Operations that this phase may still offer. */
 	uint32_t in_flight;
-	uint32_t quantum; /* Operations that a link posts before the next one has its turn. */
 	struct fm_link *first_ready, *last_ready;
-	struct fm_link *pending;  /* Links that owe or await a note. */
+	struct fm_link *pending; /* Links that have come to owe a note. */
+	struct fm_link *first_waiting,
+		*last_waiting; /* Those that could not yet pay, or await an answer. */
+	uint32_t waiting;
 	struct fm_slot *unposted; /* Receives that the provider refused. */
 	struct fm_meter *meter;
 	bool busy;		/* This turn posted, or has something to try again. */
@@ -317,9 +319,15 @@ FM_HOT void fm_repost(struct fm_lane *lane, struct fm_slot *slot)
 		fm_repost_refused(lane, slot, result);
 }
 
-FM_HOT bool fm_is_note(const struct fm_shape *shape, size_t payload_length)
+FM_HOT bool fm_is_note(const struct fm_shape *shape, const struct fm_completion *received)
 {
-	return payload_length - shape->note_length < FM_NOTE_KINDS;
+	return received->length - shape->received_note_length < FM_NOTE_KINDS;
+}
+
+FM_HOT bool fm_lane_owes(const struct fm_lane *lane)
+{
+	return ((uintptr_t)lane->pending | (uintptr_t)lane->first_waiting |
+		(uintptr_t)lane->unposted) != 0;
 }
 
 /* At the target, after the position has moved. */

@@ -3,6 +3,9 @@
 
 #include "engine/lane.h"
 
+/* Of links that wait, so that a turn costs the same however many do. */
+enum { RETRIES_PER_TURN = 4 };
+
 void fm_link_ask(struct fm_lane *lane, struct fm_link *link, enum fm_note_kind question)
 {
 	lane->unconfirmed += !link->unconfirmed;
@@ -178,8 +181,17 @@ static void confirm(struct fm_lane *lane, struct fm_link *link)
 	}
 }
 
-/* Returns whether the link needs another look. */
-static bool serve(struct fm_lane *lane, struct fm_link *link)
+static void wait_in_line(struct fm_lane *lane, struct fm_link *link)
+{
+	link->next_pending = NULL;
+	if (lane->waiting++ == 0)
+		lane->first_waiting = link;
+	else
+		lane->last_waiting->next_pending = link;
+	lane->last_waiting = link;
+}
+
+static void serve(struct fm_lane *lane, struct fm_link *link)
 {
 	if (link->owed & FM_OWES_VOLLEY)
 		fm_echo_volley(lane, link);
@@ -194,10 +206,13 @@ static bool serve(struct fm_lane *lane, struct fm_link *link)
 	}
 	if (link->unconfirmed && link->answered && link->in_flight == 0)
 		confirm(lane, link);
-	return link->owed || link->unconfirmed;
+	link->pending = link->owed || link->unconfirmed;
+	if (link->pending)
+		wait_in_line(lane, link);
 }
 
-void fm_notes_flush(struct fm_lane *lane)
+/* Returns whether all are posted. */
+static bool repost_refused(struct fm_lane *lane)
 {
 	struct fm_slot *slot = lane->unposted;
 
@@ -206,19 +221,30 @@ void fm_notes_flush(struct fm_lane *lane)
 		next = slot->next;
 		fm_repost(lane, slot);
 	}
-	/* A credit must not promise a receive that is not posted. */
-	if (lane->unposted) {
-		lane->busy = true;
-		return;
-	}
-	for (struct fm_link **place = &lane->pending; *place;) {
-		struct fm_link *link = *place;
+	lane->busy |= lane->unposted != NULL;
+	return !lane->unposted;
+}
 
-		if (serve(lane, link)) {
-			place = &link->next_pending;
-		} else {
-			link->pending = false;
-			*place = link->next_pending;
-		}
+void fm_notes_flush(struct fm_lane *lane)
+{
+	/* A lane that is about to sleep will not come round again soon. */
+	uint32_t retries = lane->descriptors ? lane->waiting
+					     : FM_MIN(lane->waiting, (uint32_t)RETRIES_PER_TURN);
+
+	/* A credit must not promise a receive that is not posted. */
+	if (FM_UNLIKELY(lane->unposted) && !repost_refused(lane))
+		return;
+	for (; retries > 0; retries--) {
+		struct fm_link *link = lane->first_waiting;
+
+		lane->first_waiting = link->next_pending;
+		lane->waiting--;
+		serve(lane, link);
+	}
+	while (lane->pending) {
+		struct fm_link *link = lane->pending;
+
+		lane->pending = link->next_pending;
+		serve(lane, link);
 	}
 }

@@ -261,6 +261,7 @@ static void choose_note_length(struct fm_shape *shape)
 			offsetof(struct fm_note, received) + shape->part_count * sizeof(uint64_t);
 	while (clashes_with_a_part(shape))
 		shape->note_length++;
+	shape->received_note_length = shape->rx_prefix + shape->note_length;
 }
 
 static bool is_plain(const struct fm_settings *settings, const struct fm_shape *shape)

@@ -47,6 +47,7 @@ struct fm_shape {
 	uint64_t inject_limit;
 	size_t largest, tx_prefix, rx_prefix;
 	size_t note_length; /* Of the first kind of note. No part has the length of a note. */
+	size_t received_note_length; /* The same with the prefix. */
 	struct fm_size_grant cq;
 
 	size_t part_count;

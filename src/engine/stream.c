@@ -1,8 +1,10 @@
 /* The loop of all traffic but ping-pong, with the short way for plain operations. */
 #include "engine/lane.h"
 
+/* Known when each loop is compiled, so that it holds only what its traffic needs. */
 enum feed { FEED_PLAIN, FEED_PLAIN_TIMED, FEED_CLOSED, FEED_OPEN };
 
+/* Each of these returns how many of `count` the provider took. */
 FM_HOT uint64_t inject_some(struct fm_lane *lane, struct fm_link *link, uint64_t count)
 {
 	const struct fm_transfer *transfer = &link->transfers[FM_VARIANT_QUIET];
@@ -22,120 +24,173 @@ FM_HOT uint64_t inject_some(struct fm_lane *lane, struct fm_link *link, uint64_t
 	return count - left;
 }
 
-FM_HOT bool signal_one(struct fm_lane *lane, struct fm_link *link, bool timed)
+FM_HOT uint64_t signal_some(struct fm_lane *lane, struct fm_link *link, uint64_t count, bool timed)
 {
+	const struct fm_transfer *transfer = link->transfers;
+	char *source = link->source;
 	struct fm_slot *slot = link->free;
+	uint64_t left = count;
 
-	if (timed)
-		slot->posted = fm_clock_now(&lane->clock);
+	for (; left > 0; left--, slot = slot->next) {
+		if (timed)
+			slot->posted = fm_clock_now(&lane->clock);
 
-	ssize_t result = fm_post(link->transfers, link->source, slot);
+		ssize_t result = fm_post(transfer, source, slot);
 
-	if (FM_UNLIKELY(result != 0)) {
-		fm_lane_refused(lane, link, link->tally, result);
-		return false;
+		if (FM_UNLIKELY(result != 0)) {
+			fm_lane_refused(lane, link, link->tally, result);
+			break;
+		}
 	}
-	link->free = slot->next;
-	if (!timed) {
-		slot->injects = link->quiet;
-		link->quiet = 0;
-	}
-	return true;
+	link->free = slot;
+	return count - left;
 }
 
-/* Returns how many of them the provider took. */
+/* The operation that ends a run of injects, and whose completion vouches for them. */
+FM_HOT uint64_t end_run(struct fm_lane *lane, struct fm_link *link)
+{
+	link->free->injects = link->quiet;
+	if (signal_some(lane, link, 1, false) == 0)
+		return 0;
+	link->quiet = 0;
+	return 1;
+}
+
 FM_HOT uint64_t post_plain(struct fm_lane *lane, struct fm_link *link, uint64_t count, bool timed)
 {
 	uint64_t done = 0;
 
-	if (timed || lane->shape.run == 1) {
-		while (done < count && signal_one(lane, link, timed))
-			done++;
-		return done;
-	}
+	if (timed || lane->shape.run == 1)
+		return signal_some(lane, link, count, timed);
+	if (count == 1)
+		return link->quiet + 1 < lane->shape.run ? inject_some(lane, link, 1)
+							 : end_run(lane, link);
 	while (done < count) {
 		uint64_t injects = FM_MIN(count - done, lane->shape.run - 1 - link->quiet);
 		uint64_t taken = inject_some(lane, link, injects);
 
 		done += taken;
-		if (taken < injects || done == count || !signal_one(lane, link, false))
+		if (taken < injects || done == count || end_run(lane, link) == 0)
 			break;
 		done++;
 	}
 	return done;
 }
 
-FM_HOT void book_plain(struct fm_lane *lane, struct fm_link *link, uint64_t count)
+/* Posts up to `most` on the first link in line, which then goes to the back if it has room. */
+FM_HOT uint64_t take_turn(struct fm_lane *lane, uint64_t most, bool timed)
 {
-	link->tally->offered += count;
-	link->in_flight += (uint32_t)count;
-	link->posted += count;
-	link->sent += lane->shape.parts[0].seen ? count : 0;
-	link->allowance -= count;
-	lane->in_flight += (uint32_t)count;
-	lane->quota -= count;
-	if (FM_UNLIKELY(link->allowance == 0))
+	struct fm_link *link = lane->first_ready;
+	bool seen = lane->shape.parts[0].seen;
+	uint64_t room = fm_link_room(&lane->shape, link, seen);
+
+	fm_lane_pop_ready(lane);
+	if (room == 0)
+		return 0;
+	link->refused = false;
+
+	uint64_t done = post_plain(lane, link, FM_MIN(room, most), timed);
+
+	link->tally->offered += done;
+	link->in_flight += (uint32_t)done;
+	link->posted += done;
+	link->sent += seen ? done : 0;
+	link->allowance -= done;
+	if (done < room)
+		fm_link_wake(lane, link);
+	else if (FM_UNLIKELY(link->allowance == 0))
 		fm_post_allowance_spent(lane, link);
+	return done;
 }
 
 FM_HOT void feed_plain(struct fm_lane *lane, bool timed)
 {
-	const struct fm_shape *shape = &lane->shape;
-	uint64_t budget = FM_MIN(lane->quota,
-				 FM_MIN(shape->total_depth - lane->in_flight, (uint32_t)FM_BURST));
+	uint64_t budget = FM_MIN(lane->shape.total_depth - lane->in_flight, (uint32_t)FM_BURST);
+	uint64_t done = 0;
 
-	while (budget > 0 && lane->first_ready) {
-		struct fm_link *link = lane->first_ready;
-		uint64_t room = fm_link_room(shape, link, shape->parts[0].seen);
-		uint64_t count = FM_MIN(room, FM_MIN(budget, lane->quantum));
-
-		fm_lane_pop_ready(lane);
-		if (count == 0)
-			continue;
-		link->refused = false;
-
-		uint64_t done = post_plain(lane, link, count, timed);
-
-		book_plain(lane, link, done);
-		lane->busy = true;
-		if (done < room)
-			fm_link_wake(lane, link);
-		budget = done < count ? 0 : budget - done;
-		if (lane->quota == 0)
-			lane->attention_at = 0;
-	}
+	budget = FM_MIN(budget, lane->quota);
+	if (budget == 0)
+		return;
+	if (lane->initiating == 1)
+		done = take_turn(lane, budget, timed);
+	else
+		for (; budget > 0 && lane->first_ready; budget--)
+			done += take_turn(lane, 1, timed);
+	lane->busy = true;
+	lane->in_flight += (uint32_t)done;
+	lane->quota -= done;
+	if (lane->quota == 0)
+		lane->attention_at = 0;
 }
 
-FM_HOT void retire_plain(struct fm_lane *lane, struct fm_slot *slot, bool timed)
+FM_HOT bool is_of(const struct fm_completion *completion, enum fm_slot_kind kind,
+		  const struct fm_link *link)
 {
-	struct fm_link *link = slot->link;
-	uint32_t count = timed ? 1 : slot->injects + 1;
+	const struct fm_slot *slot = completion->context;
 
+	return !(completion->flags & FM_DONE_REMOTE_WRITE) && slot->kind == kind &&
+	       slot->link == link;
+}
+
+/* Both of these take all that follow for the same link, and return the first that does not. */
+FM_HOT const struct fm_completion *retire_plain(struct fm_lane *lane,
+						const struct fm_completion *first,
+						const struct fm_completion *end, bool timed)
+{
+	const struct fm_completion *next = first;
+	struct fm_link *link = ((struct fm_slot *)first->context)->link;
+	struct fm_slot *free = link->free;
+	bool records = timed && link->tally == link->window;
+	uint32_t count = 0;
+
+	do {
+		struct fm_slot *slot = next->context;
+
+		if (records)
+			fm_record(lane, link, slot, lane->now - slot->posted);
+		count += timed ? 0 : slot->injects;
+		slot->next = free;
+		free = slot;
+	} while (++next < end && is_of(next, FM_SLOT_PLAIN_OP, link));
+	link->free = free;
+	link->tally->completed += (uint64_t)(next - first);
+	count += (uint32_t)(next - first);
 	link->in_flight -= count;
 	lane->in_flight -= count;
-	link->tally->completed++;
-	fm_slot_release(slot);
 	fm_link_wake(lane, link);
-	if (timed && link->tally == link->window)
-		fm_record(lane, link, slot, lane->now - slot->posted);
+	return next;
 }
 
-FM_HOT void handle(struct fm_lane *lane, const struct fm_completion *completion, enum feed feed)
+FM_HOT const struct fm_completion *receive_plain(struct fm_lane *lane,
+						 const struct fm_completion *first,
+						 const struct fm_completion *end)
 {
-	struct fm_slot *slot = completion->context;
+	const struct fm_completion *next = first;
+	struct fm_link *link = ((struct fm_slot *)first->context)->link;
 
-	if (FM_UNLIKELY(completion->flags & FM_DONE_REMOTE_WRITE)) {
-		fm_arrive_write(lane, completion);
-	} else if (slot->kind == FM_SLOT_PLAIN_RECEIVE &&
-		   FM_LIKELY(
-			   !fm_is_note(&lane->shape, completion->length - lane->shape.rx_prefix))) {
-		fm_repost(lane, slot);
-		slot->link->position++;
-		fm_link_consider_credit(lane, slot->link);
-	} else if (feed <= FEED_PLAIN_TIMED && slot->kind == FM_SLOT_PLAIN_OP) {
-		retire_plain(lane, slot, feed == FEED_PLAIN_TIMED);
-	} else {
-		fm_lane_complete(lane, completion);
+	do
+		fm_repost(lane, next->context);
+	while (++next < end && is_of(next, FM_SLOT_PLAIN_RECEIVE, link) &&
+	       !fm_is_note(&lane->shape, next));
+	link->position += (uint64_t)(next - first);
+	fm_link_consider_credit(lane, link);
+	return next;
+}
+
+FM_HOT void handle(struct fm_lane *lane, const struct fm_completion *next,
+		   const struct fm_completion *end, enum feed feed)
+{
+	while (next < end) {
+		const struct fm_slot *slot = next->context;
+
+		if (FM_UNLIKELY(next->flags & FM_DONE_REMOTE_WRITE))
+			fm_arrive_write(lane, next++);
+		else if (slot->kind == FM_SLOT_PLAIN_RECEIVE && !fm_is_note(&lane->shape, next))
+			next = receive_plain(lane, next, end);
+		else if (feed <= FEED_PLAIN_TIMED && slot->kind == FM_SLOT_PLAIN_OP)
+			next = retire_plain(lane, next, end, feed == FEED_PLAIN_TIMED);
+		else
+			fm_lane_complete(lane, next++);
 	}
 }
 
@@ -154,11 +209,11 @@ FM_HOT void run(struct fm_lane *lane, enum feed feed)
 		ssize_t count = fm_cq_poll(&lane->reader, completions, FM_BURST);
 
 		lane->now = fm_clock_now(&lane->clock);
-		for (ssize_t i = 0; i < count; i++)
-			handle(lane, &completions[i], feed);
-		if (FM_UNLIKELY(count < 0 && count != FM_AGAIN))
+		if (count > 0)
+			handle(lane, completions, completions + count, feed);
+		else if (FM_UNLIKELY(count != FM_AGAIN && count != 0))
 			fm_lane_poll_failed(lane, count);
-		if (lane->pending || lane->unposted)
+		if (fm_lane_owes(lane))
 			fm_notes_flush(lane);
 		if (FM_UNLIKELY(lane->patient))
 			fm_lane_pause(lane, count > 0);
