@@ -42,6 +42,9 @@ enum fm_trait {
 	FM_TRAIT_NO_SHARED_RX = 1 << 15,
 	FM_TRAIT_NO_LARGER_INJECT = 1 << 16, /* Than the default. */
 
+	/* Like FM_TRAIT_STREAM, but only if writes are ordered; otherwise the initiator copies. */
+	FM_TRAIT_STREAM_IF_ORDERED = 1 << 17,
+
 	FM_TRAIT_QUEUES = FM_TRAIT_TX_QUEUE | FM_TRAIT_RX_QUEUE | FM_TRAIT_CQ,
 	FM_TRAIT_LEVELS = FM_TRAIT_WRITE_LEVELS | FM_TRAIT_SEND_LEVELS,
 };
