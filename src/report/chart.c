@@ -7,12 +7,12 @@ static const double width = 540;
 static const double height = 320;
 static const double left = 82;
 static const double right = 512;
-static const double top = 14;
+static const double top = 16;
 static const double bottom = 274;
 static const double bar_pitch = 28;
 static const double letter_width = 6.8;
 
-enum { MAX_MARKED_SPOTS = 40, SPARSE_MARKS = 8, MAX_BAR_LABEL = 34 };
+enum { MAX_MARKED_SPOTS = 26, SPARSE_MARKS = 8, MAX_BAR_LABEL = 34 };
 
 /* Each starts from the centre. */
 static const char *const markers[FM_MAX_SERIES] = {
@@ -119,11 +119,9 @@ static void draw_guides(FILE *out, const struct fm_chart *chart)
 	}
 	if (chart->upright.label.text[0] && fm_axis_takes(&chart->x, chart->upright.value)) {
 		double at = across(&chart->x, chart->upright.value);
-		bool early = at < left + 50;
 
 		line(out, "guide", at, top, at, bottom);
-		fm_svg_text(out, at + (early ? 5 : -5), bottom - 7, early ? "halo" : "halo end",
-			    chart->upright.label.text);
+		fm_svg_text(out, fmax(at, left + 16), top - 3, "mid", chart->upright.label.text);
 	}
 }
 

@@ -3,6 +3,15 @@
 
 enum { MAX_SENTENCES = 6 };
 
+static struct fm_phrase in_words(enum fm_metric_id id, const json_t *row)
+{
+	const struct fm_metric *metric = &fm_metrics[id];
+
+	return fm_phrase("%s%s",
+			 fm_metric_uncertain(metric, fm_at(row, "latency")) ? "an uncertain " : "",
+			 fm_show(metric->unit, fm_metric_value(metric, row)).text);
+}
+
 static struct fm_phrase describe_row(const json_t *row)
 {
 	struct fm_phrase words = {""};
@@ -22,15 +31,14 @@ static struct fm_phrase describe_row(const json_t *row)
 	if (fm_at(row, "latency.p50_ns"))
 		fm_phrase_add(&words, " and ",
 			      fm_phrase("takes %s at the median and %s at p99 (%s)",
-					fm_show_metric(&fm_metrics[FM_METRIC_P50], row).text,
-					fm_show_metric(&fm_metrics[FM_METRIC_P99], row).text,
-					fm_row_timed(row))
+					in_words(FM_METRIC_P50, row).text,
+					in_words(FM_METRIC_P99, row).text, fm_row_timed(row))
 				      .text);
 	return words;
 }
 
-static void write_range(struct fm_page *page, const struct fm_traits *traits, const json_t *rows,
-			enum fm_metric_id id, const char *what)
+static void write_range(struct fm_page *page, const json_t *rows, enum fm_metric_id id,
+			const char *what)
 {
 	const struct fm_metric *metric = &fm_metrics[id];
 	const json_t *best = fm_rows_extreme(rows, metric, true);
@@ -39,16 +47,15 @@ static void write_range(struct fm_page *page, const struct fm_traits *traits, co
 	if (!best)
 		return;
 	if (best == worst)
-		fm_page_text(page, "%s is %s (%s).", what, fm_show_metric(metric, best).text,
-			     fm_traits_subject(traits, best).text);
+		fm_page_text(page, "%s is %s (%s).", what, in_words(id, best).text,
+			     fm_row_title(best).text);
 	else
-		fm_page_text(
-			page, "%s is %s at best (%s) and %s at worst (%s).", what,
-			fm_show_metric(metric, best).text, fm_traits_subject(traits, best).text,
-			fm_show_metric(metric, worst).text, fm_traits_subject(traits, worst).text);
+		fm_page_text(page, "%s is %s at best (%s) and %s at worst (%s).", what,
+			     in_words(id, best).text, fm_row_title(best).text,
+			     in_words(id, worst).text, fm_row_title(worst).text);
 }
 
-static void write_ranges(struct fm_page *page, const struct fm_traits *traits, const json_t *rows)
+static void write_ranges(struct fm_page *page, const json_t *rows)
 {
 	json_t *kinds = json_object();
 	json_t *streams = json_array();
@@ -61,10 +68,10 @@ static void write_ranges(struct fm_page *page, const struct fm_traits *traits, c
 			json_array_append(streams, (json_t *)row);
 	}
 	json_object_foreach(kinds, kind, alike)
-		write_range(page, traits, alike, FM_METRIC_P50,
+		write_range(page, alike, FM_METRIC_P50,
 			    fm_phrase("Median latency, as %s,", kind).text);
-	write_range(page, traits, streams, FM_METRIC_BANDWIDTH, "Bandwidth");
-	write_range(page, traits, streams, FM_METRIC_RATE, "The rate");
+	write_range(page, streams, FM_METRIC_BANDWIDTH, "Bandwidth");
+	write_range(page, streams, FM_METRIC_RATE, "The rate");
 	json_decref(streams);
 	json_decref(kinds);
 }
@@ -72,14 +79,12 @@ static void write_ranges(struct fm_page *page, const struct fm_traits *traits, c
 void fm_write_rows_finding(struct fm_page *page, const json_t *result)
 {
 	const json_t *rows = fm_at(result, "results");
-	struct fm_traits traits = fm_traits_survey(rows);
 
 	if (json_array_size(rows) > MAX_SENTENCES)
-		write_ranges(page, &traits, rows);
+		write_ranges(page, rows);
 	else
 		FM_EACH(row, rows)
 			if (fm_row_ok(row) && describe_row(row).text[0])
-				fm_page_text(page, "%s %s.", fm_traits_subject(&traits, row).text,
+				fm_page_text(page, "%s %s.", fm_row_title(row).text,
 					     describe_row(row).text);
-	fm_traits_free(&traits);
 }

@@ -102,11 +102,12 @@ static void write_finding(struct fm_page *page, const json_t *result)
 		fm_page_text(page, "The run was interrupted.");
 	if (ran == 0)
 		fm_page_text(page, "Nothing was measured.");
-	if (ran < all && view != &fm_view_scan)
-		fm_page_text(
-			page,
-			"Of %zu case%s, %zu failed and %zu did not run; the reasons are below.",
-			all, fm_plural(all), failed, all - ran - failed);
+	if (failed > 0 && view != &fm_view_scan)
+		fm_page_text(page, "%zu of %zu case%s failed; the reasons are below.", failed, all,
+			     fm_plural(all));
+	if (ran + failed < all && view != &fm_view_scan)
+		fm_page_text(page, "%zu of %zu case%s did not run.", all - ran - failed, all,
+			     fm_plural(all));
 	end_list(page);
 }
 

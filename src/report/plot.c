@@ -88,7 +88,9 @@ static void draw_bars(const struct plot *plot, const json_t *rows, const char *t
 
 		fm_sort_numbers(sample.values, sample.count);
 		bars->bars[bars->count++] = (struct fm_bar){
-			.label = fm_phrase("%s%s", fm_traits_subject(plot->traits, row).text,
+			.label = fm_phrase("%s%s%s", fm_traits_subject(plot->traits, row).text,
+					   fm_text_is(row, "endpoint", "dgram") ? ", unreliable"
+										: "",
 					   is_baseline ? " (baseline)" : ""),
 			.value = fm_metric_value(plot->metric, row),
 			.low = sample.count > 1 ? sample.values[0] : NAN,

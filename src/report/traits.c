@@ -202,13 +202,27 @@ struct fm_phrase fm_traits_label(const struct fm_traits *traits, const json_t *r
 	return label;
 }
 
+struct fm_phrase fm_row_title(const json_t *row)
+{
+	struct fm_phrase title = {""};
+	json_t *own = traits_of(row);
+	const char *header;
+	const json_t *value;
+
+	/* These names are the commands' own, and add nothing. */
+	if (fm_text_is(row, "name", "latency") || fm_text_is(row, "name", "bandwidth"))
+		json_object_del(own, "name");
+	json_object_foreach(own, header, value)
+		say(&title, header, json_string_value(value));
+	json_decref(own);
+	return title.text[0] ? title : fm_phrase("%s", fm_text_at(row, "case"));
+}
+
 struct fm_phrase fm_traits_subject(const struct fm_traits *traits, const json_t *row)
 {
 	struct fm_phrase label = fm_traits_label(traits, row, NULL);
 
-	if (!label.text[0])
-		label = fm_traits_common(traits);
-	return label.text[0] ? label : fm_phrase("%s", fm_text_at(row, "case"));
+	return label.text[0] ? label : fm_row_title(row);
 }
 
 /* Many numbers make a range; many names make nothing. */

@@ -36,7 +36,10 @@ struct fm_phrase fm_traits_common(const struct fm_traits *traits);
 struct fm_phrase fm_traits_label(const struct fm_traits *traits, const json_t *row,
 				 const char *except);
 
-/* Names the row in a sentence: its label, or all about it if it has no need of one. */
+/* All of a row's traits. */
+struct fm_phrase fm_row_title(const json_t *row);
+
+/* The row's label, or its title if nothing varies. */
 struct fm_phrase fm_traits_subject(const struct fm_traits *traits, const json_t *row);
 
 /* What sets some rows apart from all that were surveyed: "udp/dgram, 2 KiB to 1 MiB". */

@@ -109,12 +109,8 @@ static struct fm_phrase describe_curve(const json_t *curve)
 
 static void write_finding(struct fm_page *page, const json_t *result)
 {
-	struct fm_traits traits = fm_traits_survey(fm_at(result, "load"));
-
 	FM_EACH(curve, fm_at(result, "load"))
-		fm_page_text(page, "%s %s", fm_traits_subject(&traits, curve).text,
-			     describe_curve(curve).text);
-	fm_traits_free(&traits);
+		fm_page_text(page, "%s %s", fm_row_title(curve).text, describe_curve(curve).text);
 }
 
 const struct fm_view fm_view_load = {suits, write_finding, write_tables, true};

@@ -13,10 +13,8 @@ static void write_tables(struct fm_page *page, const json_t *result)
 
 static void write_finding(struct fm_page *page, const json_t *result)
 {
-	struct fm_traits traits = fm_traits_survey(fm_at(result, "tune"));
-
 	FM_EACH(search, fm_at(result, "tune")) {
-		struct fm_phrase subject = fm_traits_subject(&traits, search);
+		struct fm_phrase subject = fm_row_title(search);
 
 		if (!fm_at(search, "ops_per_second")) {
 			fm_page_text(page, "%s could not be tuned.", subject.text);
@@ -38,7 +36,6 @@ static void write_finding(struct fm_page *page, const json_t *result)
 			fm_page_item(page, "smallest depth that reaches 95%% of the peak: %s",
 				     fm_show_at(FM_UNIT_COUNT, search, "smallest_depth").text);
 	}
-	fm_traits_free(&traits);
 }
 
 const struct fm_view fm_view_tune = {suits, write_finding, write_tables, true};

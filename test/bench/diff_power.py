@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures how often `fabmark diff` cries wolf, and how often it catches a link slowed by 10%.
 
-Each trial saves a new result, runs it again and compares the two. It needs root, for the two
+Each trial measures twice, afresh, and compares the two results. It needs root, for the two
 network namespaces. With --unshaped, the link is as fast as the CPUs are, and as unsteady.
 """
 import argparse
@@ -23,10 +23,10 @@ LINK_MBIT = 1000
 def trial(client: Host, server: str, rates: tuple[int, int] | None, folder: Path) -> tuple[bool, float]:
     """Whether diff saw a regression, and the change that it reported."""
     old, new = folder / "old.json", folder / "new.json"
-    for index, (command, output) in enumerate((([MEASUREMENT, server], old), (["run", old, "--hosts", server], new))):
+    for index, output in enumerate((old, new)):
         if rates:
             client.shape(f"{rates[index]}mbit")
-        harness.run(*command, "--json", output, prefix=client.prefix)
+        harness.run(MEASUREMENT, server, "--json", output, prefix=client.prefix)
     done = harness.run("diff", old, new, "--json -", status=None)
     if done.returncode not in (0, 3):
         sys.exit(done.stderr)

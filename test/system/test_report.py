@@ -1,0 +1,122 @@
+import csv
+import html
+import io
+import json
+import re
+import subprocess
+
+import pytest
+
+import harness
+import made_up
+from made_up import row, save
+
+FOLDER = harness.SOURCE / "test/fixtures/format1"
+FIXTURES = sorted(FOLDER.glob("*.json"))
+# Their keys are users' or providers' words.
+FREE_FORM = {"settings", "sweep", "variables", "errors"}
+
+
+def fields(value):
+    if isinstance(value, list):
+        return {field for item in value for field in fields(item)}
+    if isinstance(value, dict):
+        return {*value, *fields([item for key, item in value.items() if key not in FREE_FORM])}
+    return set()
+
+
+def documented():
+    page = (harness.SOURCE / "man/fabmark-result.5").read_text()
+    return {name for tag in re.findall(r"^\.TP\n\.B (.*)", page, re.M) for name in tag.split(", ")}
+
+
+def words(line):
+    return re.split(r" {2,}", line.strip())
+
+
+def test_a_format_1_result_of_every_command_opens():
+    done = harness.run("report", *FIXTURES)
+    for command in "compare", "latency", "bandwidth", "run", "load", "scan", "sst":
+        assert f"\nfabmark {command} on node0" in done.stdout
+    assert max(map(len, done.stdout.splitlines())) <= 100
+    lines = list(csv.DictReader(io.StringIO(harness.run("report", *FIXTURES, "--csv -").stdout)))
+    rows = [each for path in FIXTURES for each in json.loads(path.read_text())["results"]]
+    assert [line["case"] for line in lines] == [each["case"] for each in rows]
+    for line, each in zip(lines, rows):
+        assert json.loads(line["ops_per_second"] or "null") == each["ops_per_second"]
+        assert json.loads(line["p99_ns"] or "null") == (each["latency"] or {}).get("p99_ns")
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
+def test_a_format_1_result_runs_again_and_the_manual_has_all_its_fields(fixture):
+    old = json.loads(fixture.read_text())
+    # On a busy machine, scan may blame a link and load may miss its objective.
+    new = harness.result("run", fixture, status=None)
+    assert (new["command"], new["status"]) == (old["command"], "ok")
+    if old["command"] != "load":
+        assert [each["case"] for each in new["results"]] == [each["case"] for each in old["results"]]
+    assert fields(new) - documented() == set()
+
+
+def test_the_manual_has_no_field_that_results_lack():
+    outcome = harness.run("diff", FOLDER / "compare.json", save("r.json", []), "--json -", status=2)
+    seen = fields([json.loads(outcome.stdout), *(json.loads(path.read_text()) for path in FIXTURES)])
+    assert documented() - seen <= {"error"}
+    assert fields(json.loads(outcome.stdout)) - documented() == set()
+
+
+def test_a_saved_result_shows_as_it_did_when_new():
+    live = harness.run("latency -p tcp -s 8,64 -n 50 -w 1ms --json r.json")
+    assert "half a round trip" in live.stdout
+    assert harness.run("report r.json").stdout == live.stdout
+
+
+def test_compare_has_ratios_to_the_baseline_and_marks_unlike_promises():
+    def stack(provider, endpoint, scale, largest=1 << 20, **fields):
+        fields.update(provider=provider, endpoint=endpoint)
+        return [row("latency", p50=4000 / scale, **fields),
+                row("rate", 1e5 * scale, cpu={"ns_per_op": 500}, **fields),
+                row("bandwidth", 1000 * scale, size=largest, **fields)]
+
+    rows = [*stack("verbs", "msg", 1), *stack("udp", "dgram", 2, 1000),
+            *stack("tcp;ofi_rxm", "rdm", 0.5, notices=[{"code": "different-link", "text": "elsewhere"}])]
+    rows[-1].update(status="failed", reason="crashed")
+    save("r.json", rows, "compare", baseline={"provider": "verbs", "endpoint": "msg"},
+         absent=[{"provider": "usnic", "reason": "no such device"}])
+    text = harness.run("report r.json").stdout
+    assert [" ".join(line.split()) for line in text.splitlines()[3:6]] == [
+        "verbs/msg eth0 4.00 us 8.00 us 100 k/s 1.05 GB/s 500 ns 1.6% 1.00x 1.00x 1.00x",
+        "udp/dgram! eth0 2.00 us 4.00 us 200 k/s 2.00 MB/s* 500 ns 1.6% 0.50x 2.00x 0.002x",
+        "tcp+rxm/rdm eth0~ 8.00 us 16.0 us 50.0 k/s failed 500 ns 1.6% 2.00x 0.50x -"]
+    for remark in ("\n! unreliable", "\n+ a utility layer", "\n* measured with smaller", "\n~ not on the",
+                   "usnic: no such device", "crashed", "tcp+rxm/rdm: elsewhere"):
+        assert text.count(remark) == 1
+
+
+def test_names_stay_text_in_terminal_csv_and_command(tmp_path):
+    name = "=cmd|'x',\"y\" \x1b[2J\x9b\n"
+    device = "it's $(touch bad) `x` <b>"
+    save("r.json", [row(name), row("other")], "latency", settings={"given": {"device": device, "verify": "true"}})
+    assert not re.search("[\x1b\x9b]", harness.run("report r.json").stdout)
+    harness.run("report r.json --csv r.csv -O r.html")
+    first, _ = csv.DictReader(io.StringIO((tmp_path / "r.csv").read_text()))
+    assert first["name"] == "'=cmd|'x',\"y\" \\x1b[2J\\xc2\\x9b\\x0a"
+    command = html.unescape(re.search("<code>(.*?)</code>", (tmp_path / "r.html").read_text())[1])
+    echoed = subprocess.run(["sh", "-c", f"printf '%s\\n' {command}"], capture_output=True, text=True, check=True)
+    assert echoed.stdout.splitlines() == ["fabmark", "latency", f"--device={device}", "--verify"]
+
+
+def test_a_scan_of_128_hosts_fits_the_terminal_and_makes_a_small_page(tmp_path):
+    made_up.scan("r.json", 128)
+    lines = harness.run("report r.json").stdout.splitlines()
+    assert len(lines) < 100 and max(map(len, lines)) <= 100
+    assert words(next(line for line in lines if " node002  " in line))[-1] == "..s" + "." * 60 + "X"
+    assert "  - bad link node002 -> node004: slow" in lines
+    harness.run("report r.json -O r.html")
+    assert (tmp_path / "r.html").stat().st_size < 200_000
+
+
+def test_a_full_disk_is_an_error_and_costs_no_other_output(tmp_path):
+    done = harness.run("latency -p tcp -n 10 -w 1ms --json /dev/full --csv r.csv", status=1)
+    assert "cannot write /dev/full: No space left" in done.stderr
+    assert "p50" in done.stdout and len((tmp_path / "r.csv").read_text().splitlines()) == 2
