@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Measures how often `fabmark diff` cries wolf, and how often it catches a link slowed by 10%.
 
-Each trial measures twice, afresh, and compares the two results. It needs root, for the two
-network namespaces. With --unshaped, the link is as fast as the CPUs are, and as unsteady.
+Each rerun, unchanged or slowed, is compared with the last unchanged run before it. The link joins
+two network namespaces, so this needs root. With --unshaped it is as fast as the CPUs are, and as
+unsteady, and only the false alarms are counted.
 """
 import argparse
 import json
@@ -16,43 +17,53 @@ import harness
 from namespaces import Host, Network
 from servers import server_on
 
-MEASUREMENT = "bandwidth -p tcp -s 64KiB -t 4 --repeat 6 -D 80ms -w 20ms"
-LINK_MBIT = 1000
+MEASUREMENT = "bandwidth -p tcp -s 64KiB -t 16 --repeat 6 -D 200ms -w 20ms"
+LINK_MBIT = 200
+
+# Whether diff saw a regression, and the change that it reported.
+Outcome = tuple[bool, float]
 
 
-def trial(client: Host, server: str, rates: tuple[int, int] | None, folder: Path) -> tuple[bool, float]:
-    """Whether diff saw a regression, and the change that it reported."""
-    old, new = folder / "old.json", folder / "new.json"
-    for index, output in enumerate((old, new)):
-        if rates:
-            client.shape(f"{rates[index]}mbit")
-        harness.run(MEASUREMENT, server, "--json", output, prefix=client.prefix)
+def measure(client: Host, server: str, mbit: int | None, output: Path) -> Path:
+    if mbit:
+        client.shape(f"{mbit}mbit", burst="256kb")
+    harness.run(MEASUREMENT, server, "--json", output, prefix=client.prefix)
+    return output
+
+
+def diff(old: Path, new: Path) -> Outcome:
     done = harness.run("diff", old, new, "--json -", status=None)
     if done.returncode not in (0, 3):
         sys.exit(done.stderr)
     return done.returncode == 3, json.loads(done.stdout)["cases"][0]["change"]
 
 
+def summarise(name: str, outcomes: list[Outcome], expected: bool) -> bool:
+    """Whether at most one in twenty was wrong."""
+    alarms, changes = zip(*outcomes)
+    print(f"{name}: {sum(alarms)} regressions in {len(alarms)} reruns; "
+          f"changes from {min(changes):+.1%} to {max(changes):+.1%}")
+    return sum(alarm != expected for alarm in alarms) <= len(alarms) / 20
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--unchanged", type=int, default=40, metavar="TRIALS")
-    parser.add_argument("--slowed", type=int, default=20, metavar="TRIALS")
-    parser.add_argument("--unshaped", type=int, default=0, metavar="TRIALS")
+    parser.add_argument("--reruns", type=int, default=40, help="unchanged ones; half as many are slowed")
+    parser.add_argument("--unshaped", action="store_true")
     options = parser.parse_args()
-    series = (("unshaped and unchanged", options.unshaped, None, False),
-              ("unchanged", options.unchanged, (LINK_MBIT, LINK_MBIT), False),
-              ("slowed by 10%", options.slowed, (LINK_MBIT, LINK_MBIT * 9 // 10), True))
-    passed = True
+    mbit = None if options.unshaped else LINK_MBIT
+    unchanged: list[Outcome] = []
+    slowed: list[Outcome] = []
     with tempfile.TemporaryDirectory() as folder, Network(2) as (client, far), server_on(far) as server:
-        for name, count, rates, expected in series:
-            outcomes = [trial(client, server.host, rates, Path(folder)) for _ in range(count)]
-            if not outcomes:
-                continue
-            alarms, changes = zip(*outcomes)
-            print(f"{name}: {sum(alarms)} regressions in {count} trials; "
-                  f"changes from {min(changes):+.1%} to {max(changes):+.1%}", flush=True)
-            passed &= sum(alarm != expected for alarm in alarms) <= count / 20
-    return 0 if passed else 1
+        old = measure(client, server.host, mbit, Path(folder, "first.json"))
+        for rerun in range(options.reruns):
+            if mbit and rerun % 2 == 0:
+                slowed.append(diff(old, measure(client, server.host, mbit * 9 // 10, Path(folder, "slow.json"))))
+            new = measure(client, server.host, mbit, Path(folder, f"{rerun}.json"))
+            unchanged.append(diff(old, new))
+            old = new
+    series = ("unchanged", unchanged, False), ("slowed by 10%", slowed, True)
+    return 0 if all([summarise(*each) for each in series if each[1]]) else 1
 
 
 if __name__ == "__main__":
