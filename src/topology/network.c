@@ -78,10 +78,15 @@ static struct kinship kinship_of(const struct fm_party *party)
 }
 
 static bool kind_applies(enum fm_network_kind kind, struct kinship kinship,
-			 enum fm_offer_medium medium)
+			 const struct fm_trial *trial)
 {
+	enum fm_offer_medium medium = trial->stack->medium;
+	/* Who has put hosts in namespaces of their own means the network, unless they say
+	 * otherwise. */
+	bool one_host = kinship.network || trial->party->settings->provider[0];
+
 	if (kind == FM_NETWORK_MEMORY || medium == FM_MEDIUM_MEMORY)
-		return kind == FM_NETWORK_MEMORY && kinship.memory;
+		return kind == FM_NETWORK_MEMORY && kinship.memory && one_host;
 	if (kind == FM_NETWORK_LOCAL_LOOPBACK)
 		return kinship.network && kinship.local && medium == FM_MEDIUM_IP;
 	/* A link-local address comes with an interface number that is good only where it was made.
@@ -155,7 +160,7 @@ struct fm_network *fm_networks_find(const struct fm_trial *trial, size_t *count)
 		if (*count > 0 &&
 		    (kind != FM_NETWORK_ROUTED || networks[0].kind != FM_NETWORK_SUBNET))
 			break;
-		if (!kind_applies((enum fm_network_kind)kind, kinship, trial->stack->medium))
+		if (!kind_applies((enum fm_network_kind)kind, kinship, trial))
 			continue;
 		for (size_t i = 0; i < first->offers.count; i++) {
 			struct fm_network network = {(enum fm_network_kind)kind,

@@ -6,7 +6,7 @@ from namespaces import Network
 from servers import Server, serving
 
 LINE_RATE, THROTTLED = "400mbit", "80mbit"
-BRIEF = "-p tcp -s 16KiB -t 16 -D 80ms -w 20ms"
+BRIEF = "-s 16KiB -t 16 -D 80ms -w 20ms"
 
 
 @contextmanager

@@ -67,8 +67,12 @@ static const struct scene scenes[] = {
 	 "tcp/msg eth2:6 eth2:7"},
 	{{{.name = "a", .machine = "m", .network = "1", .devices = "veth=10.0.0.1/24"},
 	  {.name = "b", .machine = "m", .network = "2", .devices = "veth=10.0.0.2/24"}},
-	 {.provider = "tcp"},
+	 {.provider = ""},
 	 "tcp/msg veth:0 veth:1"},
+	{{{.name = "a", .machine = "m", .network = "1"},
+	  {.name = "b", .machine = "m", .network = "2"}},
+	 {.provider = "shm"},
+	 "shm/rdm shm:0 shm:1"},
 
 	/* Reach. */
 	{{{.name = "a", .devices = "eth0=172.17.0.1/16 eth2=10.0.0.1/24"},
