@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 from harness import command, strict_json
+from namespaces import Network
 from processes import Background, alive, cpu_seconds
 
 EXPERIMENT = """
@@ -17,11 +18,11 @@ traffic: [{{pattern: all-to-all}}]
 """
 
 
-def leader_cost(agents):
+def leader_cost(host, agents):
     """The flows reported, and the leader's own CPU seconds and peak bytes."""
     Path("all.yaml").write_text(EXPERIMENT.format(agents=agents, others=agents - 1))
     peak, deadline = 0, time.monotonic() + 300
-    with Background(command("run all.yaml --json result.json")) as leader:
+    with Background([*host.prefix, *command("run all.yaml --json result.json")]) as leader:
         while alive(leader.pid):
             assert time.monotonic() < deadline
             if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{leader.pid}/status").read_text()):
@@ -36,6 +37,10 @@ def leader_cost(agents):
 
 
 def test_the_leaders_cost_grows_no_faster_than_its_flows():
-    (few, few_seconds, few_bytes), (many, many_seconds, many_bytes) = map(leader_cost, (12, 128))
+    with Network(1) as (host,):
+        # Each flow takes two ports, and here all hosts are one.
+        host.run(["sh", "-c", "echo 1024 65535 >/proc/sys/net/ipv4/ip_local_port_range"])
+        few, few_seconds, few_bytes = leader_cost(host, 12)
+        many, many_seconds, many_bytes = leader_cost(host, 128)
     assert many_seconds / many <= few_seconds / few
     assert many_bytes / many <= few_bytes / few
