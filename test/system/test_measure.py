@@ -104,6 +104,19 @@ def test_ctrl_c_keeps_the_figures_and_skips_the_rest():
     assert unrun["status"] == "skipped" and unrun["latency"] is None
 
 
+def test_a_second_interrupt_makes_do_with_the_intervals_of_a_frozen_worker():
+    with measuring("latency -p shm -D 600 --timeout 600") as leader:
+        await_traffic()
+        started = descendants(leader.pid)
+        os.kill(worker_of(leader, 0), signal.SIGSTOP)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            os.kill(leader.pid, number)
+        assert leader.wait() == 130
+        (cut,) = strict_json(leader.stdout)["results"]
+        assert_gone(started)
+    assert cut["ops"]["completed"] > 0 and "interrupted" in notices(cut)
+
+
 @pytest.mark.parametrize("agent, number", [(0, signal.SIGKILL), (1, signal.SIGKILL), (1, signal.SIGSTOP)])
 def test_a_lost_worker_is_named_and_costs_one_case(agent, number):
     Path("sweep.yaml").write_text(
@@ -148,3 +161,16 @@ def test_a_saved_result_runs_again_without_its_file(first):
         gather, probe = new["results"]
         assert gather["rounds"]["count"] == 200 and gather["fairness"] == pytest.approx(1)
         assert sum(part["ops"]["completed"] for part in probe["parts"]) == 200
+
+
+def test_a_table_goes_on_without_a_member_and_says_who_was_lost():
+    with measuring("sst -p tcp --agents 3 -D 600") as leader:
+        await_traffic()
+        os.kill(worker_of(leader, 0), signal.SIGKILL)
+        seen = len(lines())
+        wait_for(lambda: any(line["ops"]["completed"] for line in lines()[seen + 5:]), "rounds after the loss")
+        leader.signal_all(signal.SIGINT)
+        assert leader.wait() == 130
+        (table,) = strict_json(leader.stdout)["results"]
+    assert table["status"] == "ok" and table["lost_agents"] == [0] and "agent 0" in notices(table)["member-lost"]
+    assert table["ops"]["completed"] == table["latency"]["count"]
