@@ -13,13 +13,14 @@ struct judge {
 	const struct fm_diff_spec *spec;
 	const struct fm_metric *metric; /* Or NULL. */
 	struct fm_traits traits;
-	double risk; /* Of one case. */
+	bool needs_size; /* In labels, to tell the cases apart. */
+	double risk;	 /* Of one case. */
 	size_t needed;
 };
 
 static const struct fm_metric *metric_for(const struct judge *judge, const json_t *old)
 {
-	return judge->metric ? judge->metric : fm_row_headline(old);
+	return judge->metric ? judge->metric : fm_row_shown_headline(old);
 }
 
 /* Why two rows that both ran cannot be compared, or NULL. */
@@ -126,14 +127,35 @@ static void judge_loss(const struct judge *judge, json_t *entry, const json_t *o
 		set_verdict(entry, "only in old", false, NULL);
 }
 
+static struct fm_phrase label_of(const struct judge *judge, const json_t *row)
+{
+	struct fm_phrase label =
+		fm_traits_label(&judge->traits, row, judge->needs_size ? NULL : "size");
+
+	return label.text[0] ? label : fm_row_title(row);
+}
+
+static bool size_tells_apart(const struct fm_traits *traits, const json_t *result)
+{
+	json_t *labels = json_object();
+
+	FM_EACH(row, fm_at(result, "results"))
+		fm_group(labels, fm_traits_label(traits, row, "size").text);
+
+	bool repeated = json_object_size(labels) < fm_count_at(result, "results");
+
+	json_decref(labels);
+	return repeated;
+}
+
 /* Either row may be NULL. */
 static json_t *judge_case(const struct judge *judge, const json_t *old, const json_t *new)
 {
 	const json_t *row = old ? old : new;
 	json_t *entry =
 		json_pack("{ss ss sn sn sn sn sn sn sn sn sn}", "case", fm_text_at(row, "case"),
-			  "label", fm_traits_subject(&judge->traits, row).text, "metric", "old",
-			  "new", "change", "low", "high", "verdict", "regression", "reason");
+			  "label", label_of(judge, row).text, "metric", "old", "new", "change",
+			  "low", "high", "verdict", "regression", "reason");
 
 	if (!old)
 		set_verdict(entry, "only in new", false, NULL);
@@ -271,6 +293,8 @@ int fm_diff(const struct fm_diff_spec *spec, json_t **diff, struct fm_error *err
 	json_array_extend(rows, (json_t *)fm_at(spec->old, "results"));
 	json_array_extend(rows, (json_t *)fm_at(spec->new, "results"));
 	judge.traits = fm_traits_survey(rows);
+	judge.needs_size = size_tells_apart(&judge.traits, spec->old) ||
+			   size_tells_apart(&judge.traits, spec->new);
 	*diff = json_pack("{si ss so so sf sf}", "format", FM_RESULT_FORMAT, "command", "diff",
 			  "old", describe_file(spec->old_path, spec->old), "new",
 			  describe_file(spec->new_path, spec->new), "tolerance", spec->tolerance,

@@ -9,14 +9,13 @@ enum { MAX_DEPTH = 6 };
 static const char *const of_result[] = {"command", "version", "settings", NULL};
 static const char *const of_agent[] = {"host", "libfabric", "variables", NULL};
 static const char *const of_row[] = {
-	"provider", "endpoint", "op", "size", "window", "details.transport", NULL,
+	"provider", "endpoint",		 "device", "depth", "op", "size",
+	"window",   "details.transport", NULL,
 };
 static const char *const of_end[] = {
 	"device",  "link_speed", "cpus",    "numa_node",    "distance",
 	"crowded", "queues",	 "applied", "clock.source", NULL,
 };
-/* Stands in for the ends, which repeat it. */
-static const char *const of_first_end[] = {"device", "depth", "queues", "applied", NULL};
 
 struct search {
 	json_t *found;
@@ -63,6 +62,8 @@ static void compare(const struct search *search, const char *what, const json_t 
 
 	json_object_update(keys, (json_t *)old);
 	json_object_update(keys, (json_t *)new);
+	/* The flags as typed only repeat the settings in effect. */
+	json_object_del(keys, "given");
 	json_object_foreach(keys, key, value)
 		compare(search, fm_phrase("%s.%s", what, key).text, json_object_get(old, key),
 			json_object_get(new, key), depth + 1);
@@ -106,6 +107,5 @@ void fm_differences_of_rows(json_t *found, const json_t *old, const json_t *new)
 	const struct search search = {found, true};
 
 	compare_fields(&search, "", of_row, old, new);
-	compare_fields(&search, "", of_first_end, old, new);
 	compare_agents(&search, "ends", of_end, old, new);
 }

@@ -6,12 +6,11 @@
 
 #include "fabmark/result.h"
 
-/* Runs a statement with `item` set to each element. Anything but an array has none. */
+/* Runs a statement with item and item_index set for each element. Only an array has any. */
 #define FM_EACH(item, array) \
-	for (const json_t *item##_all = (array); item##_all; item##_all = NULL) \
-		for (size_t item##_index = 0, item##_go = 1; item##_go; item##_go = 0) \
-			for (const json_t *item; \
-			     ((item) = json_array_get(item##_all, item##_index)); item##_index++)
+	for (const json_t *(item), *item##_all = (array); item##_all; item##_all = NULL) \
+		for (size_t item##_index = 0; ((item) = json_array_get(item##_all, item##_index)); \
+		     item##_index++)
 
 /* A path is keys and array indices between dots: "ends.0.device". Absent is NULL, NAN or "". */
 const json_t *fm_at(const json_t *json, const char *path);

@@ -268,7 +268,8 @@ struct fm_phrase fm_traits_label_group(const struct fm_traits *traits, const jso
 	json_object_foreach(group.values, header, values) {
 		size_t count = count_with(traits, header, values);
 		bool in_all = count_with(&group, header, values) == group.row_count;
-		bool suffices = count == group.row_count;
+		/* A size alone says too little about whom a remark concerns. */
+		bool suffices = count == group.row_count && strcmp(header, "size") != 0;
 
 		if (count == traits->row_count || !in_all)
 			continue;

@@ -116,18 +116,33 @@ static double ratio_to_baseline(const struct comparison *all, const json_t *row,
 	return fm_metric_value(metric, row) / fm_metric_value(metric, base);
 }
 
+static bool is_smaller(const struct comparison *all, const json_t *row, enum test test)
+{
+	return has_notice(row, "size-clamped") ||
+	       (!all->by_size &&
+		fm_number_at(row, "size") < fm_number_at(all->largest[test], "size"));
+}
+
+static void add_ratio(struct fm_table *table, struct comparison *all, const json_t *row,
+		      enum test test)
+{
+	struct fm_text ratio = fm_show(FM_UNIT_RATIO, ratio_to_baseline(all, row, test));
+	bool unlike = ratio.text[0] && is_smaller(all, row, test) !=
+					       is_smaller(all, baseline_for(all, row, test), test);
+
+	fm_table_cell(table, tests[test].ratio_header, FM_COLUMN_NUMBER,
+		      fm_phrase("%s%s", ratio.text, mark_if(all, SMALLER, unlike)).text);
+}
+
 static void add_figure(struct fm_table *table, struct comparison *all, const json_t *line,
 		       enum test test, enum fm_metric_id id)
 {
 	const json_t *row = row_of(all, line, test);
 	struct fm_phrase cell = fm_phrase("%s", fm_text_at(row, "status"));
-	bool smaller = has_notice(row, "size-clamped") ||
-		       (!all->by_size &&
-			fm_number_at(row, "size") < fm_number_at(all->largest[test], "size"));
 
 	if (fm_row_ok(row))
 		cell = fm_phrase("%s%s", fm_show_metric(&fm_metrics[id], row).text,
-				 mark_if(all, SMALLER, smaller));
+				 mark_if(all, SMALLER, is_smaller(all, row, test)));
 	fm_table_cell(table, fm_metrics[id].name, FM_COLUMN_NUMBER, cell.text);
 }
 
@@ -179,8 +194,7 @@ static void add_line(struct fm_table *table, struct comparison *all, const json_
 	fm_table_figure(table, "spread", FM_UNIT_PERCENT, spread);
 	for (enum test test = 0; test < TEST_COUNT; test++)
 		if (!all->by_size || test != RATE)
-			fm_table_figure(table, tests[test].ratio_header, FM_UNIT_RATIO,
-					ratio_to_baseline(all, row_of(all, line, test), test));
+			add_ratio(table, all, row_of(all, line, test), test);
 }
 
 static struct fm_phrase describe_work(const struct comparison *all, const json_t *row)

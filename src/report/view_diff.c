@@ -12,7 +12,7 @@ static struct fm_phrase show_change(double change)
 		return fm_phrase(">1000x");
 	if (change >= 9)
 		return fm_phrase("%.0fx", change + 1);
-	return fm_phrase("%+.*f%%", fabs(change) < 0.9995, 100 * change);
+	return fm_phrase("%+.*f%%", fabs(change) < 0.1995, 100 * change);
 }
 
 static void add_side(struct fm_table *table, const json_t *entry, const char *side)

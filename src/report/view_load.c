@@ -83,7 +83,7 @@ static void write_tables(struct fm_page *page, const json_t *result)
 
 static struct fm_phrase describe_curve(const json_t *curve)
 {
-	struct fm_phrase words = {""};
+	struct fm_phrase words;
 	const char *objective = fm_text_at(curve, "slo.text");
 
 	if (!fm_at(curve, "saturation_per_second"))

@@ -94,6 +94,12 @@ static void collect_reasons(json_t *shapes, const json_t *result, const char *st
 				row);
 }
 
+/* A provider that was asked for by name has skipped rows, which give its reason. */
+static bool has_rows(const struct notes *notes, const json_t *absent)
+{
+	return json_object_get(fm_at(notes->identity.values, "provider"), fm_stack_of(absent).text);
+}
+
 void fm_write_notes(struct fm_page *page, const json_t *result)
 {
 	const json_t *rows = fm_at(result, "results");
@@ -112,8 +118,9 @@ void fm_write_notes(struct fm_page *page, const json_t *result)
 	if (json_object_size(shapes) > 0 || fm_count_at(result, "absent") > 0)
 		fm_page_heading(page, "Left out");
 	FM_EACH(absent, fm_at(result, "absent"))
-		fm_page_item(page, "%s: %s", fm_stack_of(absent).text,
-			     fm_text_at(absent, "reason"));
+		if (!has_rows(&notes, absent))
+			fm_page_item(page, "%s: %s", fm_stack_of(absent).text,
+				     fm_text_at(absent, "reason"));
 	write_shapes(&notes, shapes);
 
 	FM_EACH(row, rows)

@@ -179,10 +179,15 @@ static void write_finding(struct fm_page *page, const json_t *result)
 	size_t hosts = fm_count_at(verdict, "bad_hosts");
 	size_t links = fm_count_at(verdict, "bad_links");
 	size_t all = fm_count_at(result, "agents");
+	struct fm_phrase culprits = {""};
 
-	if (hosts + links > 0)
-		fm_page_text(page, "%zu bad host%s and %zu bad link%s among %zu hosts%s:", hosts,
-			     fm_plural(hosts), links, fm_plural(links), all,
+	if (hosts > 0)
+		culprits = fm_phrase("%zu bad host%s", hosts, fm_plural(hosts));
+	if (links > 0)
+		fm_phrase_add(&culprits, " and ",
+			      fm_phrase("%zu bad link%s", links, fm_plural(links)).text);
+	if (culprits.text[0])
+		fm_page_text(page, "%s among %zu hosts%s:", culprits.text, all,
 			     fm_text_is(result, "status", "interrupted") ? ", so far" : "");
 	else if (verdict && fm_text_is(result, "status", "ok"))
 		fm_page_text(page, "No bad host or link among %zu hosts.", all);

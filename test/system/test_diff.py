@@ -46,7 +46,7 @@ def test_many_cases_need_more_repeats_and_it_says_how_many():
         save(name, [row(f"case {number}", rate, jitter=JITTER[:6]) for number in range(24)])
     done = harness.run("diff old.json new.json", status=2)
     assert "--repeat 7" in done.stderr
-    assert done.stdout.count("-50.0%") == 24 and "worse" not in done.stdout
+    assert done.stdout.count("-50%") == 24 and "worse" not in done.stdout
 
 
 def test_cases_that_were_lost_are_regressions_unless_they_were_not_asked_for():

@@ -86,11 +86,21 @@ def test_compare_has_ratios_to_the_baseline_and_marks_unlike_promises():
     text = harness.run("report r.json").stdout
     assert [" ".join(line.split()) for line in text.splitlines()[3:6]] == [
         "verbs/msg eth0 4.00 us 8.00 us 100 k/s 1.05 GB/s 500 ns 1.6% 1.00x 1.00x 1.00x",
-        "udp/dgram! eth0 2.00 us 4.00 us 200 k/s 2.00 MB/s* 500 ns 1.6% 0.50x 2.00x 0.002x",
+        "udp/dgram! eth0 2.00 us 4.00 us 200 k/s 2.00 MB/s* 500 ns 1.6% 0.50x 2.00x 0.002x*",
         "tcp+rxm/rdm eth0~ 8.00 us 16.0 us 50.0 k/s failed 500 ns 1.6% 2.00x 0.50x -"]
     for remark in ("\n! unreliable", "\n+ a utility layer", "\n* measured with smaller", "\n~ not on the",
                    "usnic: no such device", "crashed", "tcp+rxm/rdm: elsewhere"):
         assert text.count(remark) == 1
+
+
+def test_remarks_are_not_repeated_for_each_size():
+    rows = [row("a", size=1 << power, provider=provider, notices=[{"code": "crowded", "text": "crowded"}])
+            for provider in ("tcp", "udp") for power in range(10, 16)]
+    for each in rows[7:]:
+        each.update(status="skipped", reason=f"{each['size'] >> 10} KiB is too large")
+    text = harness.run("report", save("r.json", rows)).stdout
+    assert text.count("crowded") == text.count("too large") == 1
+    assert "udp/msg, 2 KiB to 32 KiB: 2 KiB is too large" in text
 
 
 def test_names_stay_text_in_terminal_csv_and_command(tmp_path):
