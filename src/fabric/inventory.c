@@ -92,11 +92,12 @@ static uint64_t interface_speed(const char *name)
 		return 0;
 	fm_copy(request.ifr_name, sizeof(request.ifr_name), name);
 
-	bool known = ioctl(handle, SIOCETHTOOL, &request) == 0 &&
-		     ethtool_cmd_speed(&link) != (uint32_t)SPEED_UNKNOWN;
+	bool answered = ioctl(handle, SIOCETHTOOL, &request) == 0;
+	/* The header's ethtool_cmd_speed overflows an int when the speed is unknown. */
+	uint32_t megabits = (uint32_t)link.speed_hi << 16 | link.speed;
 
 	close(handle);
-	return known ? ethtool_cmd_speed(&link) * UINT64_C(1000000) : 0;
+	return answered && megabits != (uint32_t)SPEED_UNKNOWN ? megabits * UINT64_C(1000000) : 0;
 }
 
 static void describe_interface(struct fm_offer *offer, const struct ifaddrs *interface)
