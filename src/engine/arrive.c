@@ -160,7 +160,7 @@ static void take_note(struct fm_lane *lane, struct fm_link *link, const char *pa
 
 static void repost(struct fm_lane *lane, struct fm_slot *slot)
 {
-	struct fm_inbox *inbox = slot->inbox;
+	struct fm_inbox *inbox = slot->group;
 
 	if (inbox->rotates)
 		slot->buffer = inbox->memory.start + fm_area_at(&inbox->buffers, inbox->turn++);

@@ -47,8 +47,8 @@ int fm_inbox_open(struct fm_inbox *inbox, struct fm_endpoint *endpoint, struct f
 		*slot = (struct fm_slot){
 			.kind = slot_kind(inbox, shape),
 			.link = link,
+			.group = inbox,
 			.buffer = inbox->memory.start + fm_area_at(&inbox->buffers, inbox->turn++),
-			.inbox = inbox,
 			.transfer = &inbox->transfers[i >= inbox->untagged_count],
 		};
 		ssize_t result = fm_post(slot->transfer, slot->buffer, slot);

@@ -28,6 +28,7 @@ static void make_slots(struct fm_link *link, const struct fm_shape *shape)
 		link->slots[i] = (struct fm_slot){
 			.kind = is_note ? FM_SLOT_NOTE : op_slot_kind(shape),
 			.link = link,
+			.group = is_note ? NULL : link,
 			.buffer = link->memory.start +
 				  fm_area_at(is_note ? &layout->notes : &layout->sources, i),
 			.next = *list,

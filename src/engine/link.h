@@ -24,13 +24,11 @@ struct fm_slot {
 	enum fm_slot_kind kind;
 	uint32_t injects;     /* Earlier injects, which its completion shows to have left. */
 	struct fm_link *link; /* NULL in a shared inbox. */
+	void *group; /* Its inbox, or an operation's link: kind and link in one comparison. */
 	char *buffer;
 	struct fm_slot *next;
 	union {
-		struct {
-			struct fm_inbox *inbox;
-			struct fm_transfer *transfer;
-		};
+		struct fm_transfer *transfer; /* Of a receive. */
 		struct {
 			struct fm_slot *unsignalled; /* Earlier operations that complete with it. */
 			struct fm_tally *tally;

@@ -2,7 +2,7 @@
 #include "engine/lane.h"
 
 /* Known when each loop is compiled, so that it holds only what its traffic needs. */
-enum feed { FEED_PLAIN, FEED_PLAIN_TIMED, FEED_CLOSED, FEED_OPEN };
+enum feed { FEED_INJECTS, FEED_PLAIN, FEED_TIMED, FEED_CLOSED, FEED_OPEN };
 
 /* Each of these returns how many of `count` the provider took. */
 FM_HOT uint64_t inject_some(struct fm_lane *lane, struct fm_link *link, uint64_t count)
@@ -56,12 +56,13 @@ FM_HOT uint64_t end_run(struct fm_lane *lane, struct fm_link *link)
 	return 1;
 }
 
-FM_HOT uint64_t post_plain(struct fm_lane *lane, struct fm_link *link, uint64_t count, bool timed)
+FM_HOT uint64_t post_plain(struct fm_lane *lane, struct fm_link *link, uint64_t count,
+			   enum feed feed)
 {
 	uint64_t done = 0;
 
-	if (timed || lane->shape.run == 1)
-		return signal_some(lane, link, count, timed);
+	if (feed != FEED_INJECTS)
+		return signal_some(lane, link, count, feed == FEED_TIMED);
 	if (count == 1)
 		return link->quiet + 1 < lane->shape.run ? inject_some(lane, link, 1)
 							 : end_run(lane, link);
@@ -78,7 +79,7 @@ FM_HOT uint64_t post_plain(struct fm_lane *lane, struct fm_link *link, uint64_t 
 }
 
 /* Posts up to `most` on the first link in line, which then goes to the back if it has room. */
-FM_HOT uint64_t take_turn(struct fm_lane *lane, uint64_t most, bool timed)
+FM_HOT uint64_t take_turn(struct fm_lane *lane, uint64_t most, enum feed feed)
 {
 	struct fm_link *link = lane->first_ready;
 	bool seen = lane->shape.parts[0].seen;
@@ -89,7 +90,7 @@ FM_HOT uint64_t take_turn(struct fm_lane *lane, uint64_t most, bool timed)
 		return 0;
 	link->refused = false;
 
-	uint64_t done = post_plain(lane, link, FM_MIN(room, most), timed);
+	uint64_t done = post_plain(lane, link, FM_MIN(room, most), feed);
 
 	link->tally->offered += done;
 	link->in_flight += (uint32_t)done;
@@ -103,7 +104,7 @@ FM_HOT uint64_t take_turn(struct fm_lane *lane, uint64_t most, bool timed)
 	return done;
 }
 
-FM_HOT void feed_plain(struct fm_lane *lane, bool timed)
+FM_HOT void feed_plain(struct fm_lane *lane, enum feed feed)
 {
 	uint64_t budget = FM_MIN(lane->shape.total_depth - lane->in_flight, (uint32_t)FM_BURST);
 	uint64_t done = 0;
@@ -112,10 +113,10 @@ FM_HOT void feed_plain(struct fm_lane *lane, bool timed)
 	if (budget == 0)
 		return;
 	if (lane->initiating == 1)
-		done = take_turn(lane, budget, timed);
+		done = take_turn(lane, budget, feed);
 	else
 		for (; budget > 0 && lane->first_ready; budget--)
-			done += take_turn(lane, 1, timed);
+			done += take_turn(lane, 1, feed);
 	lane->busy = true;
 	lane->in_flight += (uint32_t)done;
 	lane->quota -= done;
@@ -123,24 +124,21 @@ FM_HOT void feed_plain(struct fm_lane *lane, bool timed)
 		lane->attention_at = 0;
 }
 
-FM_HOT bool is_of(const struct fm_completion *completion, enum fm_slot_kind kind,
-		  const struct fm_link *link)
+FM_HOT bool is_of(const struct fm_completion *completion, const void *group)
 {
-	const struct fm_slot *slot = completion->context;
-
-	return !(completion->flags & FM_DONE_REMOTE_WRITE) && slot->kind == kind &&
-	       slot->link == link;
+	return !(completion->flags & FM_DONE_REMOTE_WRITE) &&
+	       ((const struct fm_slot *)completion->context)->group == group;
 }
 
 /* Both of these take all that follow for the same link, and return the first that does not. */
 FM_HOT const struct fm_completion *retire_plain(struct fm_lane *lane,
 						const struct fm_completion *first,
-						const struct fm_completion *end, bool timed)
+						const struct fm_completion *end, enum feed feed)
 {
 	const struct fm_completion *next = first;
 	struct fm_link *link = ((struct fm_slot *)first->context)->link;
 	struct fm_slot *free = link->free;
-	bool records = timed && link->tally == link->window;
+	bool records = feed == FEED_TIMED && link->tally == link->window;
 	uint32_t count = 0;
 
 	do {
@@ -148,10 +146,10 @@ FM_HOT const struct fm_completion *retire_plain(struct fm_lane *lane,
 
 		if (records)
 			fm_record(lane, link, slot, lane->now - slot->posted);
-		count += timed ? 0 : slot->injects;
+		count += feed == FEED_INJECTS ? slot->injects : 0;
 		slot->next = free;
 		free = slot;
-	} while (++next < end && is_of(next, FM_SLOT_PLAIN_OP, link));
+	} while (++next < end && is_of(next, link));
 	link->free = free;
 	link->tally->completed += (uint64_t)(next - first);
 	count += (uint32_t)(next - first);
@@ -170,8 +168,7 @@ FM_HOT const struct fm_completion *receive_plain(struct fm_lane *lane,
 
 	do
 		fm_repost(lane, next->context);
-	while (++next < end && is_of(next, FM_SLOT_PLAIN_RECEIVE, link) &&
-	       !fm_is_note(&lane->shape, next));
+	while (++next < end && is_of(next, &link->inbox) && !fm_is_note(&lane->shape, next));
 	link->position += (uint64_t)(next - first);
 	fm_link_consider_credit(lane, link);
 	return next;
@@ -187,8 +184,8 @@ FM_HOT void handle(struct fm_lane *lane, const struct fm_completion *next,
 			fm_arrive_write(lane, next++);
 		else if (slot->kind == FM_SLOT_PLAIN_RECEIVE && !fm_is_note(&lane->shape, next))
 			next = receive_plain(lane, next, end);
-		else if (feed <= FEED_PLAIN_TIMED && slot->kind == FM_SLOT_PLAIN_OP)
-			next = retire_plain(lane, next, end, feed == FEED_PLAIN_TIMED);
+		else if (feed <= FEED_TIMED && slot->kind == FM_SLOT_PLAIN_OP)
+			next = retire_plain(lane, next, end, feed);
 		else
 			fm_lane_complete(lane, next++);
 	}
@@ -204,7 +201,7 @@ FM_HOT void run(struct fm_lane *lane, enum feed feed)
 		else if (feed == FEED_CLOSED)
 			fm_post_closed_loop(lane);
 		else if (lane->first_ready)
-			feed_plain(lane, feed == FEED_PLAIN_TIMED);
+			feed_plain(lane, feed);
 
 		ssize_t count = fm_cq_poll(&lane->reader, completions, FM_BURST);
 
@@ -220,14 +217,19 @@ FM_HOT void run(struct fm_lane *lane, enum feed feed)
 	} while (lane->now < lane->attention_at);
 }
 
+static void run_injects(struct fm_lane *lane)
+{
+	run(lane, FEED_INJECTS);
+}
+
 static void run_plain(struct fm_lane *lane)
 {
 	run(lane, FEED_PLAIN);
 }
 
-static void run_plain_timed(struct fm_lane *lane)
+static void run_timed(struct fm_lane *lane)
 {
-	run(lane, FEED_PLAIN_TIMED);
+	run(lane, FEED_TIMED);
 }
 
 static void run_closed(struct fm_lane *lane)
@@ -246,6 +248,8 @@ void fm_stream_choose_loop(struct fm_lane *lane)
 		lane->run = run_open;
 	else if (!lane->shape.plain && lane->initiating > 0)
 		lane->run = run_closed;
+	else if (fm_shape_timed(&lane->shape))
+		lane->run = run_timed;
 	else
-		lane->run = fm_shape_timed(&lane->shape) ? run_plain_timed : run_plain;
+		lane->run = lane->shape.run > 1 ? run_injects : run_plain;
 }
