@@ -74,10 +74,18 @@ static void watch(struct fm_lane *lane, struct fm_link *link)
 		nudge(lane, link);
 }
 
+/* Longer with many links, whose timed credits would otherwise become traffic of their own. */
+static uint64_t credit_period(const struct fm_lane *lane)
+{
+	uint64_t longest = FM_MIN(lane->settings->interval_ns, lane->settings->timeout_ns) / 8;
+
+	return FM_MAX(CREDIT_PERIOD, FM_MIN(lane->incoming * FM_MILLISECOND, longest));
+}
+
 static void credit_late(struct fm_lane *lane, struct fm_link *link)
 {
 	if (lane->shape.drive != FM_DRIVE_ECHO && link->position > link->credited &&
-	    lane->now - link->credited_at >= CREDIT_PERIOD)
+	    lane->now - link->credited_at >= credit_period(lane))
 		fm_link_owe(lane, link, 1U << FM_NOTE_CREDIT);
 }
 
