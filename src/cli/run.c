@@ -75,8 +75,13 @@ static enum fm_exit run_experiment(struct experiment *experiment, struct fm_erro
 	    make_plan(experiment, agents, error) < 0)
 		return fm_exit_for(error);
 
+	struct fm_options steered = *options;
+
+	steered.precision = experiment->plan.precision;
+	steered.time_limit_ns = experiment->plan.time_limit_ns;
+
 	const struct fm_session_spec spec = {
-		.options = options,
+		.options = &steered,
 		.local_agents = experiment->plan.agent_count,
 		.timeout_ns = longest_timeout(&experiment->plan),
 		.settings = experiment->plan.settings,

@@ -206,16 +206,12 @@ static int read_entries(struct sweeper *sweeper, struct fm_point *point, struct 
 				document, traffic->source, error,
 				"entries run at once, so they repeat together; give repeat "
 				"at the top");
-		sweeper->links += fm_entry_links(entry) + cast.agent_count;
+		sweeper->links += fm_entry_links(entry) + sweeper->plan->agent_count;
 		if (sweeper->links > FM_MAX_PLAN_LINKS)
 			return fm_fail_at(document, traffic->source, error,
 					  "all cases together pass the limit of %d pairs of "
 					  "endpoints; split the sweep",
 					  FM_MAX_PLAN_LINKS);
-	}
-	if (fm_entries_check_memory(point->entries, point->entry_count, cast.agent_count, error)) {
-		fm_document_locate(document, experiment->traffic[0].source, error);
-		return -1;
 	}
 	return 0;
 }
@@ -278,6 +274,23 @@ static int check_axes_mattered(const struct sweeper *sweeper, struct fm_error *e
 	return 0;
 }
 
+/* Last, as it costs the most: a plan past another limit is refused without it. */
+static int check_memory(const struct fm_experiment *experiment, const struct fm_plan *plan,
+			struct fm_error *error)
+{
+	for (const struct fm_point *at = plan->points; at < plan->points + plan->point_count;
+	     at++) {
+		if (fm_entries_check_memory(at->entries, at->entry_count, plan->agent_count,
+					    error)) {
+			fm_error_locate(error, "%s", at->entries[0].key);
+			fm_document_locate(&experiment->document, experiment->traffic[0].source,
+					   error);
+			return -1;
+		}
+	}
+	return 0;
+}
+
 int fm_experiment_plan(struct fm_experiment *experiment, struct fm_plan *plan,
 		       struct fm_error *error)
 {
@@ -306,5 +319,5 @@ int fm_experiment_plan(struct fm_experiment *experiment, struct fm_plan *plan,
 	free(sweeper.mattered);
 	json_decref(sweeper.layers);
 	json_decref(sweeper.keys);
-	return status;
+	return status ? -1 : check_memory(experiment, plan, error);
 }

@@ -18,3 +18,9 @@ def test_example(path):
 def test_every_example_is_installed():
     listed = (SOURCE / "src/plan/Makefile.include").read_text()
     assert EXAMPLES and all(f"examples/{path.name}\n" in listed for path in EXAMPLES)
+
+
+def test_a_file_can_ask_for_precision(tmp_path):
+    (tmp_path / "x.yaml").write_text("{provider: tcp, iterations: 5, warmup: 0, precision: 100%}")
+    (row,) = result("run x.yaml")["results"]
+    assert len(row["repeats"]) >= 6
