@@ -5,7 +5,7 @@
 
 static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, unsigned core)
 {
-	traits |= core & FM_TRAIT_NO_WAIT_FD;
+	(void)core;
 	return subject->version < FI_VERSION(2, 0) ? traits : traits | FM_TRAIT_TX_QUEUE;
 }
 
@@ -34,7 +34,8 @@ const struct fm_profile fm_profile_rxd = {
 	/* It accepts a hint of up to 4080 bytes, but an inject must fit one of the core's packets.
 	 */
 	.traits = FM_TRAIT_NO_LARGER_INJECT | FM_TRAIT_RX_QUEUE | FM_TRAIT_SELECTIVE |
-		  FM_TRAIT_COMPLETES_ON_ARRIVAL | FM_TRAIT_LEVELS | FM_TRAIT_NO_SHARED_RX,
+		  FM_TRAIT_COMPLETES_ON_ARRIVAL | FM_TRAIT_LEVELS | FM_TRAIT_NO_SHARED_RX |
+		  FM_TRAIT_NO_WAIT_FD,
 	.amend_traits = amend_traits,
 	.fault = fault,
 	.examine = examine,

@@ -10,31 +10,33 @@ ATOMICS = ("fetch-add", "compare-swap")
 OPS = MESSAGES + MEMORY + ATOMICS
 SEEN = MESSAGES + ("write-data",)
 
-Stack = namedtuple("Stack", "ops largest lacks", defaults=(None, ()))
+Stack = namedtuple("Stack", "ops largest lacks atomics_from", defaults=(None, (), (1, 0)))
 
-# `largest` is in bytes, and `lacks` names the settings that the stack must refuse.
+# `largest` is in bytes, `lacks` names the settings that the stack must refuse, and `atomics_from`
+# is the libfabric that mended its atomics.
 STACKS = {
     "sockets/rdm": Stack(OPS),
     "sockets/msg": Stack(OPS, lacks=("contexts",)),
-    "sockets/dgram": Stack(MESSAGES),
+    "sockets/dgram": Stack(MESSAGES, lacks=("shared-rx", "multi-recv")),
     "tcp/msg": Stack(("send", "send-data") + MEMORY, lacks=("contexts", "multi-recv")),
     "tcp/rdm": Stack(OPS, lacks=("contexts", "shared-rx")),
     "tcp+rxm": Stack(OPS, lacks=("contexts", "shared-rx")),
     "shm": Stack(OPS, lacks=("contexts", "shared-rx", "wait")),
     "udp/dgram": Stack(("send",), 1472, ("contexts", "shared-rx", "multi-recv")),
-    "udp+rxd": Stack(OPS, lacks=("contexts", "shared-rx")),
+    "udp+rxd": Stack(OPS, lacks=("contexts", "shared-rx", "wait"), atomics_from=(2, 5)),
     "usnic": Stack(("send",), 1472, ("contexts", "shared-rx", "multi-recv")),
     "strict": Stack(OPS, lacks=("contexts", "shared-rx", "multi-recv")),
-    "verbs/msg": Stack(("send", "send-data") + MEMORY, lacks=("contexts", "multi-recv")),
+    "verbs/msg": Stack(("send", "send-data") + MEMORY + ATOMICS, lacks=("contexts", "multi-recv"), atomics_from=(2, 2)),
     "verbs/dgram": Stack(("send",), 1024, ("contexts", "shared-rx", "multi-recv")),
     "verbs+rxm": Stack(OPS, lacks=("contexts", "shared-rx")),
-    "verbs+rxd": Stack(OPS, lacks=("contexts", "shared-rx")),
+    "verbs+rxd": Stack(OPS, lacks=("contexts", "shared-rx", "wait"), atomics_from=(2, 5)),
 }
 
 
-def is_gap(stack, op, size, flags):
+def is_gap(stack, op, size, flags, libfabric):
     facts = STACKS[stack]
     return (op not in facts.ops or (facts.largest is not None and size > facts.largest)
+            or (op in ATOMICS and libfabric < facts.atomics_from)
             or any(f"--{setting}" in flags for setting in facts.lacks))
 
 
@@ -62,13 +64,16 @@ def check(command, stacks, ops, sizes, flags="", count=100, **options):
     words = (f"{command} -p {','.join(stacks)} -o {','.join(ops)} -s {','.join(map(str, sizes))} "
              f"-n {count} -w 1ms {flags}")
     done = harness.run(words, "--json -", status=None, **options)
-    rows = harness.strict_json(done.stdout or "{}").get("results", [])
+    assert done.stdout, (words, done.stderr)
+    document = harness.strict_json(done.stdout)
+    rows = document["results"]
+    libfabric = tuple(map(int, document["agents"][0]["libfabric"].split(".")))
     cases = [(stack, op, size) for stack in stacks for op in ops for size in sizes]
     assert len(rows) == len(cases), (words, done.stderr)
     total = count * (2 if re.search(r"(^| )(-b|--bidirectional)\b", flags) else 1)
     problems, measured = [], []
     for (stack, op, size), row in zip(cases, rows):
-        if is_gap(stack, op, size, flags):
+        if is_gap(stack, op, size, flags, libfabric):
             found = None if row["status"] == "skipped" and row["reason"] else f"a gap is {row['status']}"
         else:
             found = problem(row, total, "--verify" in flags)

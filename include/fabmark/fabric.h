@@ -113,7 +113,7 @@ static inline ssize_t fm_cq_poll(const struct fm_cq_reader *reader,
 /* Takes the error entry. Returns false if there was none after all. */
 bool fm_cq_take_fault(struct fm_cq *cq, struct fm_cq_fault *fault);
 
-/* With FM_WAIT_EVENT: a descriptor that becomes readable, to be slept on only if `may_sleep`. */
+/* With FM_WAIT_EVENT, once an endpoint is ready: a descriptor to sleep on if `may_sleep`. */
 int fm_cq_descriptor(const struct fm_cq *cq);
 bool fm_cq_may_sleep(struct fm_cq *cq);
 

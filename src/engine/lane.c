@@ -72,9 +72,11 @@ static void sleep_on_queues(struct fm_lane *lane)
 
 	if (due <= lane->now)
 		return;
-	for (uint32_t i = 0; i < lane->cq_count; i++)
+	for (uint32_t i = 0; i < lane->cq_count; i++) {
 		if (!fm_cq_may_sleep(lane->cqs[i]))
 			return;
+		lane->descriptors[i] = (struct pollfd){fm_cq_descriptor(lane->cqs[i]), POLLIN, 0};
+	}
 	ppoll(lane->descriptors, lane->cq_count, &(struct timespec){0, (long)(due - lane->now)},
 	      NULL);
 }

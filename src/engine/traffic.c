@@ -123,9 +123,6 @@ static int add_cq(struct fm_lane *lane, struct fm_domain *domain, struct fm_erro
 	if (fm_cq_open(domain, lane->shape.cq.granted, &lane->cqs[index], error))
 		return -1;
 	lane->readers[index] = fm_cq_reader(lane->cqs[index]);
-	if (lane->descriptors)
-		lane->descriptors[index] =
-			(struct pollfd){fm_cq_descriptor(lane->cqs[index]), POLLIN, 0};
 	lane->cq_count++;
 	return 0;
 }

@@ -58,13 +58,16 @@ int fm_cq_open(struct fm_domain *domain, uint64_t size, struct fm_cq **cq, struc
 			    "fi_cq_open", FM_STAGE_QUEUE, error))
 		return -1;
 	fm_domain_own(domain, FM_RANK_QUEUE, opened->queue);
-	if (sleeps &&
-	    fm_domain_check(domain,
-			    fi_control(&opened->queue->fid, FI_GETWAIT, &opened->descriptor),
-			    "getting a wait object for --wait event", FM_STAGE_QUEUE, error))
-		return -1;
 	*cq = opened;
 	return 0;
+}
+
+int fm_cq_find_descriptor(struct fm_cq *cq, struct fm_error *error)
+{
+	if (cq->domain->needs.wait != FM_WAIT_EVENT || cq->descriptor >= 0)
+		return 0;
+	return fm_domain_check(cq->domain, fi_control(&cq->queue->fid, FI_GETWAIT, &cq->descriptor),
+			       "getting a wait object for --wait event", FM_STAGE_QUEUE, error);
 }
 
 struct fm_cq_reader fm_cq_reader(const struct fm_cq *cq)

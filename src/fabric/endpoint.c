@@ -50,7 +50,8 @@ static int bind_cq(struct fm_endpoint *endpoint, struct fm_error *error)
 
 	if (fm_domain_is_selective(endpoint->domain))
 		sending |= FI_SELECTIVE_COMPLETION;
-	if (check(endpoint, fi_ep_bind(endpoint->tx, cq, sending), "binding a send queue", error))
+	if (check(endpoint, fi_ep_bind(endpoint->tx, cq, sending), "binding a send queue", error) ||
+	    fm_cq_find_descriptor(endpoint->spec.cq, error))
 		return -1;
 	return check(endpoint, fi_ep_bind(endpoint->rx, cq, FI_RECV), "binding a receive queue",
 		     error);

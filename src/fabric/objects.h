@@ -51,6 +51,9 @@ struct fm_cq {
 	int descriptor;
 };
 
+/* To be called once the queue is bound: until then usnic has no descriptor. */
+int fm_cq_find_descriptor(struct fm_cq *cq, struct fm_error *error);
+
 struct fm_endpoint {
 	struct fm_domain *domain;
 	struct fm_endpoint_spec spec;

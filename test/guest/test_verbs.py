@@ -17,8 +17,8 @@ ACROSS = "-d rxe0,rxe1"
 PATIENT = "--timeout 60s"
 
 
-def check(command, stacks, ops, sizes, flags, count=30):
-    return conformance.check(command, stacks, ops, sizes, f"--verify {PATIENT} {flags}", count, timeout=400)
+def check(command, stacks, ops, sizes, flags, count=30, env=None):
+    return conformance.check(command, stacks, ops, sizes, f"--verify {PATIENT} {flags}", count, timeout=400, env=env)
 
 
 def devices(row):
@@ -46,9 +46,7 @@ def test_atomics_are_right_on_libfabric_2():
     folder = os.environ.get("FABMARK_LIBFABRIC2", "")
     if not Path(folder, "libfabric.so.1").exists():
         pytest.skip(f"no libfabric in '{folder}'; give make LIBFABRIC2=FOLDER")
-    found = harness.result("bandwidth -p verbs/msg -s 8 -o fetch-add,compare-swap -n 100 -w 1ms --verify",
-                           ACROSS, PATIENT, env={"LD_LIBRARY_PATH": folder})
-    assert [conformance.problem(row, 100, True) for row in found["results"]] == [None, None]
+    assert len(check("bandwidth", ["verbs/msg"], ATOMICS, [8], ACROSS, env={"LD_LIBRARY_PATH": folder})) == 2
 
 
 @pytest.mark.parametrize("flags", ["--wait event", "--signal-every 8 --batch 4 --inject off", "--shared-rx -q 2"])

@@ -1,4 +1,6 @@
 """One suite over every stack that runs without hardware. test/conformance.py has the known gaps."""
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 import conformance
@@ -39,11 +41,13 @@ def test_the_smallest_message_and_the_largest_datagram():
 
 
 def test_sizes_around_the_inject_limit():
-    limits = {row["queues"]["inject"]["granted"]: stack
-              for stack, row in zip(SOME, check("latency", SOME, ["send"], [8], count=1))}
-    for limit, stack in limits.items():
-        ops = [op for op in ("send", "write-data") if op in conformance.STACKS[stack].ops]
-        check("bandwidth", [stack], ops, [limit, limit + 1], "--verify")
+    def around(stack, row):
+        limit = row["queues"]["inject"]["granted"]
+        check("bandwidth", [stack], ["send", "write-data"], [limit, limit + 1], "--verify")
+
+    # Most of such a short run is sleep in libfabric's dependencies.
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(around, SOME, check("latency", SOME, ["send"], [8], count=1)))
 
 
 @pytest.mark.parametrize("flags", [
