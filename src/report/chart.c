@@ -223,10 +223,11 @@ static void draw_bar(FILE *out, const struct fm_axis *axis, const struct fm_bar 
 		bar->set_apart, start, y - 8, fmax(end - start, 1));
 	if (fm_axis_takes(axis, bar->low) && fm_axis_takes(axis, bar->high)) {
 		double from = start + length * fm_axis_place(axis, bar->low);
-		double to = start + length * fm_axis_place(axis, bar->high);
+		double to = start + length * fmin(fm_axis_place(axis, bar->high), 1);
 
-		fprintf(out, "<path class=\"range\" d=\"M%.1f %.1fv8m0-4H%.1fm0-4v8\"/>\n", from,
-			y - 4, to);
+		fprintf(out, "<path class=\"range\" d=\"M%.1f %.1fv8m0-4H%.1f%s\"/>\n",
+			fmin(from, to), y - 4, to,
+			bar->high > axis->high ? "m-4-4l4 4l-4 4" : "m0-4v8");
 		end = fmax(end, to);
 	}
 	fm_svg_text(out, end + 6, y + 4, "halo", fm_show(axis->unit, bar->value).text);
@@ -243,7 +244,9 @@ void fm_bars_draw(FILE *out, struct fm_bars *bars)
 	if (bars->count < 2)
 		return;
 	for (size_t i = 0; i < bars->count; i++) {
-		fm_axis_include(axis, fmax(bars->bars[i].value, bars->bars[i].high));
+		/* One wild repeat must not flatten every bar: its whisker ends in an arrow. */
+		fm_axis_include(axis, bars->bars[i].value);
+		fm_axis_include(axis, fmin(bars->bars[i].high, 1.5 * bars->bars[i].value));
 		longest = FM_MAX(longest, fm_text_width(bars->bars[i].label.text));
 		any_range |= !isnan(bars->bars[i].high);
 	}

@@ -210,7 +210,8 @@ struct fm_phrase fm_row_title(const json_t *row)
 	const json_t *value;
 
 	/* These names are the commands' own, and add nothing. */
-	if (fm_text_is(row, "name", "latency") || fm_text_is(row, "name", "bandwidth"))
+	if (fm_text_is(row, "name", "latency") || fm_text_is(row, "name", "bandwidth") ||
+	    fm_text_is(row, "name", "sst"))
 		json_object_del(own, "name");
 	json_object_foreach(own, header, value)
 		say(&title, header, json_string_value(value));

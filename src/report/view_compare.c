@@ -1,4 +1,5 @@
 /* One line to each provider stack, out of its three rows. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "report/view.h"
@@ -257,6 +258,30 @@ static void write_tables(struct fm_page *page, const json_t *result)
 	json_decref(all.lines);
 }
 
+/* A sentence on the stacks that a rank test cannot tell from the best, if there are any. */
+static struct fm_phrase describe_rivals(const json_t *rows, const json_t *best,
+					const struct fm_metric *metric)
+{
+	struct fm_sample top = fm_row_sample(best, metric);
+	struct fm_phrase rivals = {""};
+
+	FM_EACH(row, top.count > 0 ? rows : NULL) {
+		struct fm_sample other = fm_row_sample(row, metric);
+
+		if (row != best && fm_row_ok(row) && other.count > 0) {
+			struct fm_estimate ratio = fm_estimate_ratio(top, other, 0.05);
+
+			if (ratio.has_interval && ratio.low <= 1 && ratio.high >= 1 &&
+			    strcmp(fm_stack_of(row).text, fm_stack_of(best).text) != 0)
+				fm_phrase_add(&rivals, ", ", fm_stack_of(row).text);
+		}
+		free(other.values);
+	}
+	free(top.values);
+	return rivals.text[0] ? fm_phrase(" The repeats do not tell it from %s.", rivals.text)
+			      : rivals;
+}
+
 static void write_finding(struct fm_page *page, const json_t *result)
 {
 	struct comparison all;
@@ -276,10 +301,11 @@ static void write_finding(struct fm_page *page, const json_t *result)
 					    has_notice(best, "different-link") ? ", on another link"
 									       : "");
 		if (best)
-			fm_page_text(page, "%s%s has the %s: %s at %s%s.", fm_stack_of(best).text,
+			fm_page_text(page, "%s%s has the %s: %s at %s%s.%s", fm_stack_of(best).text,
 				     fm_text_is(best, "endpoint", "dgram") ? " (unreliable)" : "",
 				     tests[test].superlative, fm_show_metric(metric, best).text,
-				     fm_show_at(FM_UNIT_SIZE, best, "size").text, against.text);
+				     fm_show_at(FM_UNIT_SIZE, best, "size").text, against.text,
+				     describe_rivals(rows, best, metric).text);
 		json_decref(rows);
 	}
 	json_decref(all.lines);

@@ -17,7 +17,8 @@ import harness
 from namespaces import Host, Network
 from servers import server_on
 
-MEASUREMENT = "bandwidth -p tcp -s 64KiB -t 16 --repeat 6 -D 200ms -w 20ms"
+# With six repeats, a single disturbed one can hide a change; ten outvote two.
+MEASUREMENT = "bandwidth -p tcp -s 64KiB -t 16 --repeat 10 -D 130ms -w 20ms"
 LINK_MBIT = 200
 
 # Whether diff saw a regression, and the change that it reported.
@@ -51,6 +52,7 @@ def main() -> int:
     parser.add_argument("--reruns", type=int, default=40, help="unchanged ones; half as many are slowed")
     parser.add_argument("--unshaped", action="store_true")
     options = parser.parse_args()
+    print(MEASUREMENT, flush=True)
     mbit = None if options.unshaped else LINK_MBIT
     unchanged: list[Outcome] = []
     slowed: list[Outcome] = []

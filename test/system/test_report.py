@@ -93,6 +93,12 @@ def test_compare_has_ratios_to_the_baseline_and_marks_unlike_promises():
         assert text.count(remark) == 1
 
 
+def test_a_winner_within_the_noise_is_called_so():
+    rows = [row("rate", rate, provider=name) for name, rate in (("a", 1.001e6), ("b", 1e6), ("c", 9e5))]
+    page = harness.run("report", save("r.json", rows, "compare"), "-O -").stdout
+    assert "a/msg has the highest message rate: 1.00 M/s at 8 B. The repeats do not tell it from b/msg.<" in page
+
+
 def test_remarks_are_not_repeated_for_each_size():
     rows = [row("a", size=1 << power, provider=provider, notices=[{"code": "crowded", "text": "crowded"}])
             for provider in ("tcp", "udp") for power in range(10, 16)]
