@@ -199,15 +199,15 @@ static void free_frame(struct frame *frame)
 
 static int close_frame(struct reader *reader, struct fm_error *error)
 {
-	struct frame frame = reader->frames[--reader->depth];
+	struct frame *frame = &reader->frames[--reader->depth];
 
-	if (frame.merged)
-		json_object_update_missing(frame.node.value, frame.merged);
-	json_incref(frame.node.value);
+	if (frame->merged)
+		json_object_update_missing(frame->node.value, frame->merged);
+	json_incref(frame->node.value);
 
-	int status = add_node(reader, frame.node, frame.anchor, error);
+	int status = add_node(reader, frame->node, frame->anchor, error);
 
-	free_frame(&frame);
+	free_frame(frame);
 	return status;
 }
 
