@@ -231,7 +231,7 @@ const struct fm_setting fm_setting_table[] = {
 	 .help = "print each agent's plan and the expected time and memory, and run nothing"},
 	{"quiet", INVOCATION(quiet), SWITCH, .commands = REACHING | ON(SERVE),
 	 .help = "show no progress"},
-	{NULL},
+	{.name = NULL},
 };
 
 const char *const fm_command_names[] = {

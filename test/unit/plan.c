@@ -168,8 +168,8 @@ START_TEST(files_read_the_same_however_they_were_saved)
 {
 	static const char *const spellings[] = {
 		"traffic:\n- name: a\n  op: write\n  tx-size: 64\n",
-		"\xef\xbb\xbf---\r\nTraffic:\r\n- Name: a\r\n  OP: ' WRITE '\r\n  tx_size: "
-		"64\r\n...",
+		("\xef\xbb\xbf---\r\nTraffic:\r\n- Name: a\r\n  OP: ' WRITE '\r\n  tx_size: "
+		 "64\r\n..."),
 		"{\"traffic\": [{\"name\": \"a\", \"op\": \"write\", \"tx-size\": 64}]}\n---\n",
 		"traffic:\n- &a {name: a, op: write, tx-size: 64}\n- {<<: *a, name: b, op: read}",
 	};

@@ -83,7 +83,10 @@ END_TEST
 
 START_TEST(all_four_sizes_are_negotiated_together)
 {
-	struct fm_needs needs = {.tx = {99999}, .rx = {8}, .iov = {100}, .inject = {1000}};
+	struct fm_needs needs = {.tx = {.requested = 99999},
+				 .rx = {.requested = 8},
+				 .iov = {.requested = 100},
+				 .inject = {.requested = 1000}};
 	struct fm_grant grant = granted("tcp;ofi_rxm", FM_ENDPOINT_RDM, needs);
 
 	ck_assert(grant.tx.granted == 16384 && grant.tx.enforced && grant.rx.granted == 8);
@@ -97,7 +100,7 @@ END_TEST
 
 START_TEST(rxd_injects_no_more_than_a_packet)
 {
-	struct fm_needs needs = {.inject = {4000}};
+	struct fm_needs needs = {.inject = {.requested = 4000}};
 
 	ck_assert_uint_lt(granted("udp;ofi_rxd", FM_ENDPOINT_RDM, needs).inject.granted,
 			  granted("udp", FM_ENDPOINT_DGRAM, needs).max_message);
@@ -213,7 +216,7 @@ START_TEST(usnic_shares_its_ring_between_entries_and_segments)
 {
 	fm_test_load_double("usnic");
 
-	struct fm_needs needs = {.tx = {99999}, .rx = {16}};
+	struct fm_needs needs = {.tx = {.requested = 99999}, .rx = {.requested = 16}};
 	struct fm_grant grant = granted("usnic", FM_ENDPOINT_DGRAM, needs);
 
 	ck_assert(grant.tx.granted == 4095 && grant.rx.granted == 16 && grant.iov.granted == 1);
