@@ -1,6 +1,10 @@
 /* Heartbeats, and freezing the members whose heartbeats stop. */
 #include "sst/table.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 void fm_sst_freeze_link(struct fm_sst *table, struct fm_sst_link *link, const char *cause)
 {
 	if (!link->live)
@@ -22,6 +26,10 @@ void fm_sst_freeze(struct fm_sst *table, uint32_t row)
 void fm_sst_abandon_port(struct fm_sst *table, struct fm_sst_port *port)
 {
 	port->wedged = true;
+#ifdef __SANITIZE_ADDRESS__
+	/* It stays open on purpose: closing it would wait for locks that the call left taken. */
+	__lsan_ignore_object(port->domain);
+#endif
 	fm_sst_freeze_link(table, port->only, "it stopped while holding a lock of the provider's");
 }
 
