@@ -71,11 +71,10 @@ void fm_sst_member_upcall(const struct fm_sst_failure *failure, void *argument)
 	member->upcalls[member->upcall_count++] =
 		(struct fm_upcall){failure->row, failure->silence_ns, failure->cause};
 	member->live--;
-	/* The rounds of a member on its own would say nothing about the fabric. */
+	/* Further rounds of a member on its own would say nothing about the fabric. */
 	if (member->live == 1 && member->workload->shares_rounds)
-		finish(member, FM_MEMBER_DONE);
-	else
-		choose_leader(member);
+		member->rounds.closed = true;
+	choose_leader(member);
 }
 
 /* Reads every row, as a real predicate would, and is never true. */

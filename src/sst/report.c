@@ -46,8 +46,7 @@ static void add_notices(const struct fm_sst_member *member)
 		  (double)member->upcalls->silence_ns / 1e9, member->upcalls->cause);
 	if (member->live == 1)
 		fm_notice(notices, "member-alone",
-			  "only one member was left, so the measurement ended with the last round "
-			  "that had another");
+			  "only one member was left, so the measurement ended early");
 }
 
 /* The leader's rounds are timed; any survivor's are complete; an excluded member's are neither. */

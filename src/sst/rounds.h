@@ -34,11 +34,9 @@ static inline void fm_rounds_begin(struct fm_rounds *rounds, uint64_t now)
 		rounds->closed = ++rounds->tally.offered == rounds->limit;
 }
 
-/* Starts the next interval if its time has come. The last one takes the rounds that overrun it. */
 static inline void fm_rounds_keep_time(struct fm_rounds *rounds, uint64_t now)
 {
-	if (FM_UNLIKELY(now >= rounds->meter->next_edge) &&
-	    rounds->meter->next_edge - rounds->opens_at < rounds->duration_ns)
+	if (FM_UNLIKELY(now >= rounds->meter->next_edge))
 		fm_meter_advance(rounds->meter, now, &rounds->tally);
 }
 

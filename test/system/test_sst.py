@@ -177,7 +177,7 @@ def test_survivors_get_one_upcall_and_carry_on(harm, victim, options):
 
 
 def test_a_lone_survivor_measures_no_rounds_with_itself():
-    row = run_and_harm("-p udp", 0, kill)
-    assert upcalls(row) == {1: [0]}
+    row = run_and_harm("-p udp", 0, stop_for_a_while)
+    assert upcalls(row) == {0: [], 1: [0]}
     assert "member-alone" in harness.notices(row)
-    assert row["latency"]["min_ns"] > 200 and row["ops"]["unfinished"] == 1
+    assert row["latency"]["min_ns"] > 200 and row["ops"]["unfinished"] == 0
