@@ -31,8 +31,6 @@ static int check_pattern(const struct fm_settings *s, struct fm_error *error)
 		 "a ping-pong waits for each reply, so it takes no rate; use pattern flows"},
 		{pingpong && s->batch > 1,
 		 "a ping-pong has one message in flight, so it takes no batch; use pattern flows"},
-		{pingpong && s->bidirectional,
-		 "a ping-pong goes both ways already; leave out bidirectional"},
 		{incast && open_loop,
 		 "an incast runs in rounds, so it takes no rate; pace it with rest"},
 		{incast && s->bidirectional,

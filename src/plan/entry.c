@@ -96,7 +96,7 @@ void fm_entry_init_pair(struct fm_entry *entry, const char *name,
 	free(work);
 	entry->flows = fm_alloc(2, sizeof(*entry->flows));
 	entry->flows[entry->flow_count++] = (struct fm_flow){from, to, endpoints};
-	if (settings->bidirectional && settings->pattern != FM_PATTERN_PINGPONG)
+	if (settings->bidirectional)
 		entry->flows[entry->flow_count++] = (struct fm_flow){to, from, endpoints};
 }
 

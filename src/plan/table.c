@@ -127,7 +127,7 @@ const struct fm_setting fm_setting_table[] = {
 	{"completion", CASE(completion), CHOICE(fm_level_names), .initial = "auto",
 	 .commands = TRAFFIC, .help = "how far an operation has got when it completes"},
 	{"bidirectional", .letter = 'b', CASE(bidirectional), SWITCH,
-	 .commands = STREAMS | ON(COMPARE) | ON(LOAD), .help = "run each flow in both directions"},
+	 .commands = STREAMS | ON(LATENCY) | ON(COMPARE) | ON(LOAD), .help = "run each flow in both directions"},
 	{"choice", CASE(choice), CHOICE(fm_choice_names), .initial = "round-robin",
 	 .commands = STREAMS | ON(LOAD), .help = "which endpoint takes the next operation"},
 	{"degree", CASE(degree), COUNT(1, FM_MAX_AGENTS), .commands = STREAMS,

@@ -188,9 +188,6 @@ static int read_mix(const struct fm_cast *cast, const json_t *mix,
 static int connect_both(struct fm_entry *entry, const struct fm_roles *ends,
 			const struct fm_settings *own, struct fm_error *error)
 {
-	if (own->bidirectional && entry->settings.pattern == FM_PATTERN_PINGPONG)
-		return fm_fail(error, FM_BAD_INPUT,
-			       "a ping-pong goes both ways already; leave out bidirectional");
 	if (fm_entry_connect(entry, &ends->sources, &ends->sinks, own->repeat, error))
 		return -1;
 	if (own->bidirectional)

@@ -174,3 +174,8 @@ def test_the_measuring_threads_make_no_system_calls_as_they_go():
     measuring = {thread for thread, call in calls if "PR_SET_TIMERSLACK" in call}
     assert len(measuring) == 2
     assert sum(thread in measuring for thread, _ in calls) < 500
+
+
+def test_both_ends_of_a_bidirectional_pingpong_time_their_own_pings():
+    for found in result("latency -b -n 200 -w 1ms -p shm,tcp -o send,write,read --verify")["results"]:
+        assert [flow["latency"]["count"] for flow in found["flows"]] == [200, 200]
