@@ -116,11 +116,13 @@ def test_a_known_delay_reads_as_it_does_in_perftest():
         theirs = {op: perftest(f"ib_{op}_lat", "-s", "8", "-n", "50")[2] * 1000 for op in ("send", "write", "read")}
     for row in found["results"]:
         latency = row["latency"]
-        print(row["op"], latency["min_ns"], theirs[row["op"]])
-        trips = {"half_round_trip": 2, "round_trip": 1}[latency["kind"]]
-        assert trips == (1 if row["op"] == "read" else 2)
-        assert 10e6 <= latency["min_ns"] * trips < 14e6, row["op"]
-        assert latency["min_ns"] == pytest.approx(theirs[row["op"]], rel=0.25), row["op"]
+        # Soft-RoCE lands bytes in any order, so a write is timed to its completion, not watched for.
+        assert latency["kind"] == {"send": "half_round_trip", "write": "completion", "read": "round_trip"}[row["op"]]
+        round_trip = latency["min_ns"] * (2 if row["op"] == "send" else 1)
+        their_round_trip = theirs[row["op"]] * (1 if row["op"] == "read" else 2)
+        print(row["op"], round_trip, their_round_trip)
+        assert 10e6 <= round_trip < 14e6, row["op"]
+        assert round_trip == pytest.approx(their_round_trip, rel=0.25), row["op"]
 
 
 def test_a_rate_that_the_delay_bounds_reads_as_it_does_in_perftest():
