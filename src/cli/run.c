@@ -75,13 +75,8 @@ static enum fm_exit run_experiment(struct experiment *experiment, struct fm_erro
 	    make_plan(experiment, agents, error) < 0)
 		return fm_exit_for(error);
 
-	struct fm_options steered = *options;
-
-	steered.precision = experiment->plan.precision;
-	steered.time_limit_ns = experiment->plan.time_limit_ns;
-
 	const struct fm_session_spec spec = {
-		.options = &steered,
+		.options = options,
 		.local_agents = experiment->plan.agent_count,
 		.timeout_ns = longest_timeout(&experiment->plan),
 		.settings = experiment->plan.settings,
@@ -95,6 +90,22 @@ static enum fm_exit run_experiment(struct experiment *experiment, struct fm_erro
 	return status;
 }
 
+/* The operand is taken by the file, so a lone host in --hosts stands for the command's HOST. */
+static enum fm_exit repeat_command(struct fm_options options, struct fm_error *error)
+{
+	char *host = (char *)options.hosts;
+	uint32_t count = 0;
+
+	if (fm_agents_asked_for(&options, &count, error) < 0)
+		return fm_exit_for(error);
+	if (host && count == 1 && *host != '@') {
+		options.operands = &host;
+		options.operand_count = 1;
+		options.hosts = NULL;
+	}
+	return fm_command_dispatch(&options, error);
+}
+
 static enum fm_exit replay(struct fm_options *options, const char *path, const json_t *result,
 			   struct fm_error *error)
 {
@@ -106,7 +117,7 @@ static enum fm_exit replay(struct fm_options *options, const char *path, const j
 		return fm_exit_for(error);
 	}
 	if (options->command != FM_COMMAND_RUN)
-		return fm_command_dispatch(options, error);
+		return repeat_command(*options, error);
 	return run_experiment(&(struct experiment){options, path, settings, {0}}, error);
 }
 

@@ -240,7 +240,7 @@ const char *const fm_command_names[] = {
 };
 
 const struct fm_command_row fm_command_table[FM_COMMAND_COUNT] = {
-	{"[HOST]", "Compare the usable providers on the same work", 0, 1, {"repeat", "6"}},
+	{"[HOST]", "Compare the usable providers on the same work", 0, 1, {"repeat", "7"}},
 	{"[HOST]", "Measure the latency of a ping-pong", 0, 1, {"pattern", "pingpong"}},
 	{"[HOST]", "Measure the bandwidth and message rate of a stream", 0, 1, {NULL}},
 	{"", "Show providers, devices and limits, and which device would be chosen", 0, 0, {NULL}},

@@ -36,9 +36,9 @@ def test_named_stacks_are_repeated_in_turn_against_the_chosen_baseline():
     document = result("compare -p tcp,nonesuch,shm --baseline SHM --json-lines lines", BRIEF)
     assert document["baseline"] == {"provider": "shm", "endpoint": "rdm"}
     assert [each["status"] for each in document["results"]] == ["ok"] * 3 + ["skipped"] * 3 + ["ok"] * 3
-    assert all(len(each["repeats"]) == 6 and each["confidence"] for each in document["results"][:3])
+    assert all(len(each["repeats"]) == 7 and each["confidence"] for each in document["results"][:3])
     with open("lines") as file:
-        assert [strict_json(line)["repeat"] for line in file] == sorted(list(range(6)) * 6)
+        assert [strict_json(line)["repeat"] for line in file] == sorted(list(range(7)) * 6)
 
 
 def test_a_baseline_that_is_not_compared_is_refused():

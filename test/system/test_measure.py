@@ -163,6 +163,13 @@ def test_a_saved_result_runs_again_without_its_file(first):
         assert sum(part["ops"]["completed"] for part in probe["parts"]) == 200
 
 
+def test_a_replay_takes_one_host_as_the_far_end():
+    run("latency -p tcp --json old.json", BRIEF)
+    with Server() as server:
+        again = result("run old.json --hosts", server.host)
+    assert again["agents"][1]["name"] == server.host and again["results"][0]["ops"]["completed"] == 200
+
+
 def test_a_table_goes_on_without_a_member_and_says_who_was_lost():
     with measuring("sst -p tcp --agents 3 -D 600") as leader:
         await_traffic()
