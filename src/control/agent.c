@@ -69,7 +69,8 @@ static bool worker_is_starving(struct relay *relay)
 	uint64_t before_ns = relay->starvation_ns;
 
 	relay->starvation_ns = fm_process_starvation(relay->vitals->worker);
-	return relay->starvation_ns > relay->timeout_ns / 2 && relay->starvation_ns != before_ns &&
+	return relay->starvation_ns > relay->timeout_ns / 2 &&
+	       (relay->starvation_ns != before_ns || fm_process_is_busy(relay->vitals->worker)) &&
 	       fm_channel_silence(relay->worker) < MAX_STARVED_SILENCE * relay->timeout_ns;
 }
 

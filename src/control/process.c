@@ -101,6 +101,14 @@ uint64_t fm_process_starvation(pid_t process)
 	return waited_ns > 3 * ran_ns ? waited_ns : 0;
 }
 
+bool fm_process_is_busy(pid_t process)
+{
+	struct fm_sysfs_line status = fm_sysfs_read("/proc/%d/stat", process);
+	const char *name_end = strrchr(status.text, ')');
+
+	return name_end && name_end[1] && (name_end[2] == 'R' || name_end[2] == 'D');
+}
+
 static void describe(int status, char *fate)
 {
 	if (WIFSIGNALED(status))

@@ -20,6 +20,8 @@ bool fm_process_await(pid_t child, uint64_t deadline, struct fm_channel *channel
 
 /* How long the process has waited for a CPU, if it has mostly waited rather than run; or 0. */
 uint64_t fm_process_starvation(pid_t process);
+/* Whether it wants a CPU or a lock in the kernel, as opposed to sleeping or being stopped. */
+bool fm_process_is_busy(pid_t process);
 
 enum { FM_FATE_SIZE = 96 };
 

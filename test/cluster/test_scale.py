@@ -1,12 +1,18 @@
-"""Many agents on this machine. Run with -s to see the figures."""
+"""Many agents on this machine. To see the figures, or try other sizes and patterns:
+
+    FABMARK_SCALE='all-to-all 12 32 64 128' make check-cluster PYTEST_FLAGS='-s -k cost'
+"""
+import os
 import re
 import time
 from pathlib import Path
 
 from harness import command, strict_json
 from namespaces import Network
-from processes import Background, alive, cpu_seconds
+from processes import Background, alive
 
+# All-to-all takes 7 GiB of workers at 128 agents, which is too much for every run of the tests.
+PATTERN, *SIZES = os.environ.get("FABMARK_SCALE", "outcast 12 128").split()
 EXPERIMENT = """
 agents: {agents}
 provider: udp
@@ -14,33 +20,33 @@ iterations: {others}
 warmup: 0
 depth: 1
 size: 64
-traffic: [{{pattern: all-to-all}}]
+traffic: [{{pattern: {pattern}}}]
 """
 
 
 def leader_cost(host, agents):
-    """The flows reported, and the leader's own CPU seconds and peak bytes."""
-    Path("all.yaml").write_text(EXPERIMENT.format(agents=agents, others=agents - 1))
+    """The leader's own CPU seconds and peak bytes, for each flow that it reports."""
+    Path("many.yaml").write_text(EXPERIMENT.format(agents=agents, others=agents - 1, pattern=PATTERN))
     peak, deadline = 0, time.monotonic() + 300
-    with Background([*host.prefix, *command("run all.yaml --json result.json")]) as leader:
+    with Background([*host.prefix, *command("run many.yaml --json result.json")]) as leader:
         while alive(leader.pid):
             assert time.monotonic() < deadline
             if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{leader.pid}/status").read_text()):
                 peak = int(found[1]) << 10
             time.sleep(0.005)
-        seconds = cpu_seconds(leader.pid)
+        seconds = int(Path(f"/proc/{leader.pid}/schedstat").read_text().split()[0]) / 1e9
         assert leader.wait() == 0, leader.stderr
-    (row,) = strict_json(Path("result.json").read_text())["results"]
-    assert len(row["flows"]) == agents * (agents - 1)
-    print(f"{agents} agents, {len(row['flows'])} flows: {seconds:.2f} s, {peak / 2**20:.1f} MiB")
-    return len(row["flows"]), seconds, peak
+    document = strict_json(Path("result.json").read_text())
+    flows = len(document["results"][0]["flows"])
+    assert len(document["agents"]) == agents and flows >= agents - 1
+    print(f"{agents} agents, {flows} flows: {seconds:.3f} s, {peak / 2**20:.1f} MiB")
+    return seconds / flows, peak / flows
 
 
 def test_the_leaders_cost_grows_no_faster_than_its_flows():
     with Network(1) as (host,):
         # Each flow takes two ports, and here all hosts are one.
         host.run(["sh", "-c", "echo 1024 65535 >/proc/sys/net/ipv4/ip_local_port_range"])
-        few, few_seconds, few_bytes = leader_cost(host, 12)
-        many, many_seconds, many_bytes = leader_cost(host, 128)
-    assert many_seconds / many <= few_seconds / few
-    assert many_bytes / many <= few_bytes / few
+        (few_seconds, few_bytes), *more = (leader_cost(host, int(size)) for size in SIZES)
+    for seconds, size in more:
+        assert seconds <= few_seconds and size <= few_bytes
