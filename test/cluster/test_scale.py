@@ -49,4 +49,5 @@ def test_the_leaders_cost_grows_no_faster_than_its_flows():
         host.run(["sh", "-c", "echo 1024 65535 >/proc/sys/net/ipv4/ip_local_port_range"])
         (few_seconds, few_bytes), *more = (leader_cost(host, int(size)) for size in SIZES)
     for seconds, size in more:
-        assert seconds <= few_seconds and size <= few_bytes
+        # CPU time is noisy among so many processes. Growth with the square would show as 11 times.
+        assert seconds <= 3 * few_seconds and size <= few_bytes
