@@ -76,7 +76,8 @@ def by_count(work: Work, seconds_each: Callable[[int], float]) -> Contender:
         nonlocal count
         if not count:
             count = 64
-            for share in (0.1, 1):
+            # The first runs are mostly the making of a connection, so it takes several.
+            for share in (0.1, 0.5, 1, 1):
                 rounds = share * work.seconds / seconds_each(count) / (1 if work.depth else 2)
                 count = 64 * max(1, round(rounds / 64))
         each = seconds_each(count)
@@ -107,7 +108,7 @@ def fabtests(work: Work) -> Contender:
         program += " -s 127.0.0.1"
 
     def seconds_each(count: int) -> float:
-        words = f"{program} -p {work.provider} -S {work.size} -I {count} -w {count // 640 * 64} -b={PORT}".split()
+        words = f"{program} -p {work.provider} -S {work.size} -I {count} -w {64 + count // 640 * 64} -b={PORT}".split()
         line = serve_and_ask(words, [*words, "-B", str(PORT + 1), "127.0.0.1"], {})
         return finer(float(line[-3]), float(line[-2]), work.size)
 
