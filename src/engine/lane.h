@@ -99,6 +99,8 @@ struct fm_lane {
 	bool patient;		/* There is more to do when idle than to poll again. */
 	struct fm_link *pinged; /* The link whose pong is awaited. */
 	uint64_t pinged_at, round_trip;
+	bool gathers; /* It may pause between the polls of a dense stream. */
+	uint64_t dense_polls, idle_since;
 	struct fm_shape shape;
 
 	struct fm_batch batch;
