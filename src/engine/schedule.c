@@ -85,6 +85,9 @@ static void end_stage(struct fm_lane *lane, uint64_t at)
 	struct fm_schedule *schedule = &lane->schedule;
 
 	if (schedule->stage == FM_WARMING) {
+		/* In overload the window would be spent on the warm-up's backlog, which is not
+		 * counted. */
+		schedule->head = schedule->count = 0;
 		schedule->stage = FM_MEASURING;
 		lane->meter->begin = at;
 		begin_stage(lane, at, (double)FM_MIN(fm_lane_window_end(lane, 0), INT64_MAX / 2U));

@@ -77,8 +77,8 @@ static void doubt_delivery(const struct fm_tally *tally, json_t *notices)
 			       tally->duplicates);
 	if (tally->dropped > 0)
 		fm_notices_add(notices, "dropped",
-			       "%" PRIu64 " of %" PRIu64 " operations found the backlog full and "
-			       "were dropped; they rank above every latency",
+			       "%" PRIu64 " of %" PRIu64 " operations were dropped, as the backlog "
+			       "was full or time ran out; they rank above every latency",
 			       tally->dropped, tally->offered);
 	if (tally->unfinished > 0)
 		fm_notices_add(notices, "unfinished",
