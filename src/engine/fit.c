@@ -117,8 +117,8 @@ static int fit_cq(const struct fm_share *share, const struct fm_grant *grant,
 	return 0;
 }
 
-static void fit_batch(const struct fm_share *share, struct fm_shape *shape,
-		      struct fm_notices *notices)
+void fm_shape_fit_batch(const struct fm_share *share, uint64_t credits, struct fm_shape *shape,
+			struct fm_notices *notices)
 {
 	const char *reason = NULL;
 
@@ -128,7 +128,7 @@ static void fit_batch(const struct fm_share *share, struct fm_shape *shape,
 	shape->batch = (uint32_t)FM_MAX(share->settings.batch, 1U);
 	lower(&shape->batch, FM_MIN(shape->depth, shape->total_depth), "the depth", &reason);
 	if ((shape->ops & FM_OPS_SEEN) || shape->verify)
-		lower(&shape->batch, shape->receives, "the target's receives", &reason);
+		lower(&shape->batch, credits, "the target's receives", &reason);
 	if (reason)
 		fm_notice(notices, "batch-lowered", "the batch is %u, to fit %s", shape->batch,
 			  reason);
@@ -188,7 +188,8 @@ int fm_shape_fit(const struct fm_share *share, const struct fm_grant *grant, str
 		fm_notice(notices, "receives-lowered",
 			  "at most %u messages are on their way to an endpoint, to fit %s",
 			  shape->receives, reasons[1]);
-	fit_batch(share, shape, notices);
+	/* The notice waits until the targets have said how many receives they have. */
+	fm_shape_fit_batch(share, shape->receives, shape, &(struct fm_notices){0});
 	fit_segments(grant, settings, shape, notices);
 	return 0;
 }

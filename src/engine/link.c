@@ -116,9 +116,10 @@ int fm_link_card(struct fm_link *link, const struct fm_shape *shape, json_t **ca
 
 	if (fm_endpoint_address(link->endpoint, &address, error))
 		return -1;
-	*card = json_pack("{sI sI sI si so}", "id", (json_int_t)link->plan->id, "handle",
+	*card = json_pack("{sI sI sI sI si so}", "id", (json_int_t)link->plan->id, "handle",
 			  (json_int_t)link->handle, "receives", (json_int_t)shape->receives,
-			  "conduct", conduct(shape), "address", address);
+			  "batch", (json_int_t)shape->batch, "conduct", conduct(shape), "address",
+			  address);
 	if (layout->landing.count + layout->readable.count + layout->words.count == 0)
 		return 0;
 
@@ -151,10 +152,11 @@ static void learn_peer_memory(struct fm_link *link, const json_t *card)
 	}
 }
 
-uint64_t fm_link_credit_step(const struct fm_link *link, const struct fm_shape *shape)
+static uint64_t credit_step(const struct fm_link *link, const struct fm_shape *shape,
+			    uint64_t peer_batch)
 {
 	/* An initiator that lacks room for a batch must have a credit coming. */
-	uint64_t room = link->credits > shape->batch ? link->credits - shape->batch + 1 : 1;
+	uint64_t room = link->credits > peer_batch ? link->credits - peer_batch + 1 : 1;
 
 	return shape->receipts ? 1 : FM_MIN(FM_MAX(link->credits / CREDIT_STEPS, 1U), room);
 }
@@ -171,8 +173,9 @@ int fm_link_meet(struct fm_link *link, const struct fm_shape *shape, const json_
 			       "version of libfabric on both");
 	link->peer_handle = (uint32_t)json_integer_value(json_object_get(card, "handle"));
 	link->credits = FM_MIN((uint64_t)receives, shape->receives);
-	link->credit_due =
-		shape->drive == FM_DRIVE_ECHO ? UINT64_MAX : fm_link_credit_step(link, shape);
+	link->credit_step = credit_step(
+		link, shape, (uint64_t)json_integer_value(json_object_get(card, "batch")));
+	link->credit_due = shape->drive == FM_DRIVE_ECHO ? UINT64_MAX : link->credit_step;
 	learn_peer_memory(link, card);
 	return fm_endpoint_connect(link->endpoint, json_object_get(card, "address"), &link->peer,
 				   error);

@@ -128,6 +128,7 @@ struct fm_link {
 	uint64_t closed_at;
 
 	/* The target's view. */
+	uint64_t credit_step; /* How far the position moves between one credit and the next. */
 	uint64_t credited, credited_at, asked, questions;
 	uint32_t heard; /* A bit to each kind of note. */
 	struct fm_sequencer *sequencer;
@@ -183,8 +184,6 @@ int fm_link_card(struct fm_link *link, const struct fm_shape *shape, json_t **ca
 		 struct fm_error *error);
 int fm_link_meet(struct fm_link *link, const struct fm_shape *shape, const json_t *card,
 		 struct fm_error *error);
-/* How far the position moves between one credit and the next. */
-uint64_t fm_link_credit_step(const struct fm_link *link, const struct fm_shape *shape);
 /* Prepares the transfers, once the endpoint is ready. */
 void fm_link_arm(struct fm_link *link, const struct fm_shape *shape);
 void fm_link_free(struct fm_link *link);

@@ -145,7 +145,7 @@ static void note_sent(struct fm_lane *lane, struct fm_link *link, enum fm_note_k
 	link->owed &= ~(1U << FM_NOTE_CREDIT);
 	link->credited = link->position;
 	link->credited_at = lane->now;
-	link->credit_due = link->position + fm_link_credit_step(link, &lane->shape);
+	link->credit_due = link->position + link->credit_step;
 }
 
 static bool send_note(struct fm_lane *lane, struct fm_link *link, enum fm_note_kind kind)

@@ -68,6 +68,10 @@ uint32_t fm_shape_wanted_receives(const struct fm_share *share, const struct fm_
 int fm_shape_fit(const struct fm_share *share, const struct fm_grant *grant, struct fm_shape *shape,
 		 struct fm_notices *notices, struct fm_error *error);
 
+/* A batch is posted whole, so it must fit the link that has the fewest credits. */
+void fm_shape_fit_batch(const struct fm_share *share, uint64_t credits, struct fm_shape *shape,
+			struct fm_notices *notices);
+
 enum { FM_SPARE_RECEIVES = 2 };
 
 /* Tagged messages need a full set of receives of their own. */

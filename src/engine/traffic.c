@@ -248,6 +248,18 @@ static bool initiates_several_flows(const struct traffic *traffic)
 	return flows > 1;
 }
 
+static void fit_batch_to_targets(struct traffic *traffic)
+{
+	uint64_t fewest = UINT64_MAX;
+
+	for (uint32_t i = 0; i < traffic->link_count; i++)
+		if (fm_link_initiates(&traffic->links[i]))
+			fewest = FM_MIN(fewest, traffic->links[i].credits);
+	for (uint32_t i = 0; fewest != UINT64_MAX && i < traffic->lane_count; i++)
+		fm_shape_fit_batch(traffic->setup->share, fewest, &traffic->lanes[i].shape,
+				   traffic->setup->notices);
+}
+
 static int connect_traffic(void *task, uint32_t *waiting_for, struct fm_error *error)
 {
 	struct traffic *traffic = task;
@@ -272,6 +284,7 @@ static int connect_traffic(void *task, uint32_t *waiting_for, struct fm_error *e
 				       fm_lane_peer_name(link->lane, link));
 		fm_link_arm(link, &link->lane->shape);
 	}
+	fit_batch_to_targets(traffic);
 	for (uint32_t i = 0; i < traffic->lane_count; i++)
 		fm_lane_prepare(&traffic->lanes[i], initiates_several_flows(traffic));
 	return 1;

@@ -140,6 +140,23 @@ def test_a_sliding_window_refills_at_once_and_a_batch_window_empties_first():
     assert max(sliding) == 3 and min(sliding[1:]) > 0
 
 
+def test_a_batch_is_lowered_to_fit_a_target_that_has_fewer_receives():
+    (found,) = experiment("""
+        agents: 3
+        provider: tcp
+        iterations: 100
+        warmup: 0
+        cq-size: 60
+        batch: 16
+        size: 8
+        traffic: [{pattern: flows, flows: [{from: 1, to: 0}, {from: 2, to: 0}]}]
+    """)
+    target, *initiators = (end["applied"] for end in found["ends"])
+    assert found["ops"]["received"] == 200
+    assert {each["batch"] for each in initiators} == {target["receives"]}
+    assert f"the batch is {target['receives']}," in notices(found)["batch-lowered"]
+
+
 def test_waiting_for_events_leaves_the_cpu_idle():
     found = row("bandwidth -p tcp -s 64 --rate 100/s -D 0.5 -w 0 --wait event")
     assert found["ops"]["received"] == 50
