@@ -89,7 +89,8 @@ int fm_region_register(struct fm_endpoint *endpoint, void *start, size_t size,
 
 	if (result < 0)
 		return refuse(domain, result, size, error);
-	fm_domain_own(domain, FM_RANK_REGION, registered);
+	fm_domain_own(domain, mode & FI_MR_ENDPOINT ? FM_RANK_ATTACHED_REGION : FM_RANK_REGION,
+		      registered);
 	if ((mode & FI_MR_ENDPOINT) && attach(endpoint, registered, error))
 		return -1;
 	*region = (struct fm_region){

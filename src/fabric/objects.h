@@ -10,6 +10,7 @@
 
 /* Objects are closed rank by rank, since each may be bound to those of later ranks. */
 enum fm_rank {
+	FM_RANK_ATTACHED_REGION, /* With FI_MR_ENDPOINT, it keeps its endpoint from closing. */
 	FM_RANK_CONTEXT,
 	FM_RANK_ENDPOINT,
 	FM_RANK_SHARED,

@@ -165,6 +165,10 @@ static int endpoint_close(struct fid *fid)
 	struct endpoint *endpoint = (struct endpoint *)fid;
 
 	domain_enter(endpoint->domain);
+	for (const struct region *region = LIST_FIRST(&endpoint->domain->regions); region;
+	     region = LIST_NEXT(region, entry))
+		if (region->endpoint == fid)
+			violation("an endpoint was closed before a region that is bound to it");
 	if (endpoint->queue)
 		queue_forget(endpoint);
 	domain_leave(endpoint->domain);

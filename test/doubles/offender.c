@@ -82,7 +82,7 @@ static void open_all(struct consumer *c, const char *provider)
 
 static void close_all(struct consumer *c)
 {
-	struct fid *fids[] = {&c->ep->fid, &c->mr->fid,	    &c->cq->fid,
+	struct fid *fids[] = {&c->mr->fid, &c->ep->fid,	    &c->cq->fid,
 			      &c->av->fid, &c->domain->fid, &c->fabric->fid};
 
 	for (size_t i = 0; i < sizeof(fids) / sizeof(fids[0]); i++)
@@ -201,6 +201,11 @@ static void early_close(struct consumer *c)
 	MUST(fi_close(&c->cq->fid));
 }
 
+static void orphaned_region(struct consumer *c)
+{
+	MUST(fi_close(&c->ep->fid));
+}
+
 static void no_prefix(struct consumer *c)
 {
 	send_from(c, c->slots, PAYLOAD, 0);
@@ -295,13 +300,13 @@ static const struct {
 	DEED(unregistered),	DEED(too_long),
 	DEED(long_inject),	DEED(many_segments),
 	DEED(bad_address),	DEED(early_close),
-	DEED(no_prefix),	DEED(shared_buffer),
-	DEED(cq_data),		DEED(own_key),
-	DEED(virtual_address),	DEED(address_table),
-	DEED(tagged_queue),	DEED(early_descriptor),
-	DEED(shared_context),	DEED(changed_context),
-	DEED(unbound_region),	DEED(foreign_region),
-	DEED(wrong_access),
+	DEED(orphaned_region),	DEED(no_prefix),
+	DEED(shared_buffer),	DEED(cq_data),
+	DEED(own_key),		DEED(virtual_address),
+	DEED(address_table),	DEED(tagged_queue),
+	DEED(early_descriptor), DEED(shared_context),
+	DEED(changed_context),	DEED(unbound_region),
+	DEED(foreign_region),	DEED(wrong_access),
 };
 
 int main(int argc, char **argv)

@@ -38,6 +38,7 @@ OFFENCES = {
         "shared_context": "context was used again",
         "changed_context": "context was changed",
         "unbound_region": "before it was enabled",
+        "orphaned_region": "closed before a region",
         "foreign_region": "not bound to",
         "wrong_access": "not registered for this kind of access",
         "own_key": "not one that the provider gave",
