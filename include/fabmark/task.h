@@ -24,6 +24,7 @@ struct fm_common_domain {
 /* All of it outlives the task. */
 struct fm_task_setup {
 	const struct fm_share *share;
+	uint32_t ordinal; /* Among the tasks of its agent. */
 	const struct fm_offer *offer;
 	const struct fm_clock *clock;
 	const struct fm_signals *signals;

@@ -104,8 +104,9 @@ void fm_lane_reset_draws(struct fm_lane *lane)
 {
 	const struct fm_share *share = lane->setup->share;
 
-	lane->random = fm_random_stream(share->settings.seed,
-					(uint64_t)(share->agent + 1) << 32 | lane->rank);
+	lane->random = fm_random_stream(share->settings.seed, (uint64_t)(share->agent + 1) << 32 |
+								      lane->setup->ordinal << 16 |
+								      lane->rank);
 	lane->drawn.left = 0;
 	lane->turn = 0;
 	while (lane->first_ready)

@@ -60,6 +60,7 @@ static int read_task(struct fm_case *open, struct fm_worker_task *task, const js
 	task->node = (int)json_integer_value(json_object_get(json, "node"));
 	task->setup = (struct fm_task_setup){
 		.share = &task->share,
+		.ordinal = (uint32_t)(task - open->tasks),
 		.offer = &task->offer,
 		.clock = open->clock,
 		.signals = &open->signals,

@@ -157,6 +157,23 @@ def test_a_batch_is_lowered_to_fit_a_target_that_has_fewer_receives():
     assert f"the batch is {target['receives']}," in notices(found)["batch-lowered"]
 
 
+def test_two_entries_of_one_agent_draw_their_own_arrivals():
+    rows = experiment("""
+        agents: 2
+        provider: tcp
+        iterations: 20
+        trace: 20
+        warmup: 0
+        size: 8
+        rate: 5000/s
+        arrival: poisson
+        traffic:
+          - {name: one, pattern: flows, flows: [{from: 0, to: 1}]}
+          - {name: other, pattern: flows, flows: [{from: 0, to: 1}]}
+    """)
+    assert len({op["scheduled_ns"] for found in rows for op in found["trace"]}) == 40
+
+
 def test_waiting_for_events_leaves_the_cpu_idle():
     found = row("bandwidth -p tcp -s 64 --rate 100/s -D 0.5 -w 0 --wait event")
     assert found["ops"]["received"] == 50
