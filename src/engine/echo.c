@@ -147,6 +147,7 @@ static bool verify_watched(struct fm_lane *lane, struct fm_link *link, uint8_t m
 		fm_lane_fail(lane, link,
 			     "verification failed: the last byte of write %ju from %s is wrong",
 			     (uintmax_t)stamp.sequence, fm_lane_peer_name(lane, link));
+		lane->spoilt = true;
 		return false;
 	}
 	lane->verified_bytes++;
