@@ -169,12 +169,27 @@ static void rounds(struct fm_lane *lane)
 		begin_close(lane);
 }
 
+/* A plain write counts as delivered once it has completed, which only the target can bear out. */
+static void demand_word_of_writes(struct fm_lane *lane)
+{
+	if (!fm_op_in(FM_OP_WRITE, lane->shape.ops) || lane->shape.level == FM_LEVEL_DELIVERY ||
+	    lane->shape.drive == FM_DRIVE_ECHO || lane->settings->allow_unfinished)
+		return;
+	for (uint32_t i = 0; i < lane->initiating; i++)
+		if (lane->links[i]->unconfirmed || !lane->asked)
+			fm_lane_fail(lane, lane->links[i],
+				     "%s had not confirmed the writes when the drain ended, so the "
+				     "rate may be too high; try a longer --drain",
+				     fm_lane_peer_name(lane, lane->links[i]));
+}
+
 static void end_window(struct fm_lane *lane)
 {
 	bool cools = lane->settings->cooldown_ns > 0 && lane->unconfirmed == 0 && !stopped(lane) &&
 		     (lane->shape.drive == FM_DRIVE_CLOSED || lane->shape.drive == FM_DRIVE_ECHO);
 
 	fm_lane_close_window(lane);
+	demand_word_of_writes(lane);
 	if (lane->phase == FM_PHASE_FAILED)
 		return;
 	lane->quota = cools ? UINT64_MAX : 0;

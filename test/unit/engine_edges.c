@@ -21,7 +21,18 @@ START_TEST(an_overloaded_warm_up_takes_nothing_from_the_window)
 }
 END_TEST
 
+START_TEST(writes_that_were_never_confirmed_do_not_pass)
+{
+	const struct rig_outcome *run =
+		RUN(.settings = "op=write iterations=10 delay=1ms drain=5ms", .stall_from = 1);
+
+	ck_assert_int_eq(run->state, FM_THREAD_FAILED);
+	ck_assert_ptr_nonnull(strstr(run->failure.error.text, "beta had not confirmed the writes"));
+}
+END_TEST
+
 FM_SUITE(engine_edges)
 {
 	tcase_add_test(tests, an_overloaded_warm_up_takes_nothing_from_the_window);
+	tcase_add_test(tests, writes_that_were_never_confirmed_do_not_pass);
 }
