@@ -145,18 +145,39 @@ static void fit_segments(const struct fm_grant *grant, const struct fm_settings 
 			  "messages have %u segments, the most allowed here", shape->segments);
 }
 
-static uint32_t total_depth_per_thread(const struct fm_share *share, const struct fm_shape *shape)
+/* Links are dealt to the threads in turn, so some threads may get none that initiates. */
+static uint32_t initiating_threads(const struct fm_share *share)
 {
-	uint64_t outgoing = 0;
+	uint32_t count = 0;
+
+	for (uint32_t thread = 0; thread < share->threads; thread++) {
+		size_t i = thread;
+
+		while (i < share->link_count && !share->links[i].outgoing)
+			i += share->threads;
+		count += i < share->link_count;
+	}
+	return FM_MAX(count, 1U);
+}
+
+static uint32_t total_depth_per_thread(const struct fm_share *share, const struct fm_shape *shape,
+				       struct fm_notices *notices)
+{
+	uint64_t total = share->settings.total_depth;
 
 	if (shape->one_at_a_time)
 		return 1;
-	if (share->settings.total_depth == 0)
+	if (total == 0)
 		return UINT32_MAX;
-	for (size_t i = 0; i < share->link_count; i++)
-		outgoing += share->links[i].outgoing;
-	return (uint32_t)FM_MAX(
-		share->settings.total_depth / FM_MAX(FM_MIN(outgoing, share->threads), 1U), 1U);
+
+	uint32_t threads = initiating_threads(share);
+	uint32_t each = (uint32_t)FM_MAX(total / threads, 1U);
+
+	if (total % threads != 0)
+		fm_notice(notices, "total-depth-rounded",
+			  "the total depth is %u, to give %u threads equal shares", each * threads,
+			  threads);
+	return each;
 }
 
 int fm_shape_fit(const struct fm_share *share, const struct fm_grant *grant, struct fm_shape *shape,
@@ -171,7 +192,7 @@ int fm_shape_fit(const struct fm_share *share, const struct fm_grant *grant, str
 		fm_notice(notices, "cq-shared",
 			  "--shared-rx makes the completion queue shared too");
 	shape->tx_size = (uint32_t)FM_MIN(grant->tx.granted, UINT32_MAX);
-	shape->total_depth = total_depth_per_thread(share, shape);
+	shape->total_depth = total_depth_per_thread(share, shape, notices);
 	shape->depth = fm_shape_wanted_depth(share, shape);
 	lower(&shape->depth, shape->tx_size, "the send queue", &reasons[0]);
 	if (shape->private_tx)

@@ -174,6 +174,25 @@ def test_two_entries_of_one_agent_draw_their_own_arrivals():
     assert len({op["scheduled_ns"] for found in rows for op in found["trace"]}) == 40
 
 
+def test_a_total_depth_is_shared_among_the_threads_that_initiate():
+    # Each agent's first thread has the two endpoints that go one way, and its second the others.
+    (found,) = experiment("""
+        agents: 2
+        provider: tcp
+        iterations: 8
+        trace: 8
+        warmup: 0
+        op: read
+        threads: 2
+        total-depth: 8
+        traffic:
+          - pattern: flows
+            flows: [{from: 0, to: 1}, {from: 1, to: 0}, {from: 0, to: 1}, {from: 1, to: 0}]
+    """)
+    ops = [op for op in found["trace"] if op["agent"] == 0]
+    assert max(op["posted_ns"] for op in ops) < min(op["completed_ns"] for op in ops)
+
+
 def test_waiting_for_events_leaves_the_cpu_idle():
     found = row("bandwidth -p tcp -s 64 --rate 100/s -D 0.5 -w 0 --wait event")
     assert found["ops"]["received"] == 50
