@@ -34,6 +34,18 @@ static void find_sources(struct fm_lane *lane)
 	}
 }
 
+/* A sink counts rounds, and --max-ops the operations of each initiator. */
+static uint64_t most_rounds(const struct fm_lane *lane)
+{
+	const struct fm_settings *settings = lane->settings;
+	uint64_t peers = sink_reads(lane) ? lane->incast.degree : lane->setup->share->members.count;
+	uint64_t rounds = settings->iterations ? settings->iterations : UINT64_MAX;
+
+	if (settings->max_ops == 0 || peers == 0)
+		return rounds;
+	return FM_MIN(rounds, FM_MAX(settings->max_ops / peers / settings->batch, 1U));
+}
+
 void fm_incast_prepare(struct fm_lane *lane)
 {
 	const struct fm_share *share = lane->setup->share;
@@ -45,6 +57,7 @@ void fm_incast_prepare(struct fm_lane *lane)
 	incast->degree = incast->source_count;
 	if (share->settings.degree > 0)
 		incast->degree = (uint32_t)FM_MIN(share->settings.degree, incast->source_count);
+	incast->most_rounds = most_rounds(lane);
 	if (incast->is_sink)
 		incast->round_times = fm_alloc(1, sizeof(*incast->round_times));
 }
@@ -188,7 +201,7 @@ static void take_turn(struct fm_lane *lane)
 {
 	struct fm_incast *incast = &lane->incast;
 	bool in_window = lane->now < fm_lane_window_end(lane, lane->origin) &&
-			 incast->measured_rounds < lane->window_quota;
+			 incast->measured_rounds < incast->most_rounds;
 	uint64_t window_end = incast->measured_rounds ? lane->meter->end : lane->origin;
 
 	if (incast->finished) {

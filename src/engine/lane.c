@@ -150,7 +150,7 @@ static void prepare_records(struct fm_lane *lane, bool several_flows)
 	lane->detailed = several_flows || lane->part_latency || lane->service || lane->trace_limit;
 }
 
-/* This lane's share of the initiator's operations, or an incast's rounds. */
+/* This lane's share of the initiator's operations. */
 static uint64_t window_quota(const struct fm_lane *lane)
 {
 	const struct fm_settings *settings = lane->settings;
@@ -158,7 +158,7 @@ static uint64_t window_quota(const struct fm_lane *lane)
 
 	if (settings->max_ops)
 		quota = FM_MIN(quota, settings->max_ops);
-	if (quota == UINT64_MAX || lane->initiating == 0 || lane->shape.drive == FM_DRIVE_ROUNDS)
+	if (quota == UINT64_MAX || lane->initiating == 0)
 		return quota;
 	return quota / lane->ranks + (lane->rank < quota % lane->ranks);
 }

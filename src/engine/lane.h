@@ -68,7 +68,7 @@ struct fm_incast {
 	struct fm_link *next_sink;
 	uint64_t finished_sinks; /* In a row, before the turn came here. */
 	bool is_sink, has_turn, owes_turn, in_round, measured, finished;
-	uint64_t round, measured_rounds, began_at, rest_until;
+	uint64_t round, measured_rounds, most_rounds, began_at, rest_until;
 	uint32_t sinks_to_stop; /* Links on which this agent, as a source, still awaits a STOP. */
 	struct fm_histogram *round_times;
 };

@@ -193,6 +193,12 @@ def test_a_total_depth_is_shared_among_the_threads_that_initiate():
     assert max(op["posted_ns"] for op in ops) < min(op["completed_ns"] for op in ops)
 
 
+def test_a_cap_on_an_incast_counts_operations():
+    rows = result("bandwidth -p tcp -s 8 -w 0 --pattern incast --agents 3 --batch 4 --max-ops 40 -o send,read")["results"]
+    # Two sources send, and one sink reads.
+    assert [each["ops"]["completed"] for each in rows] == [80, 40]
+
+
 def test_waiting_for_events_leaves_the_cpu_idle():
     found = row("bandwidth -p tcp -s 64 --rate 100/s -D 0.5 -w 0 --wait event")
     assert found["ops"]["received"] == 50
