@@ -288,6 +288,7 @@ int fm_shape_make(const struct fm_share *share, const struct fm_grant *grant,
 	choose_signalling(share, grant, shape, notices);
 	choose_inject(share, grant, shape, notices);
 	choose_note_length(shape);
+	fm_shape_notice_unused(share, shape, notices);
 	shape->plain = is_plain(&share->settings, shape);
 	return 0;
 }

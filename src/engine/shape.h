@@ -60,6 +60,9 @@ void fm_shape_needs(const struct fm_share *share, struct fm_needs *needs);
 int fm_shape_make(const struct fm_share *share, const struct fm_grant *grant,
 		  struct fm_shape *shape, struct fm_notices *notices, struct fm_error *error);
 
+void fm_shape_notice_unused(const struct fm_share *share, const struct fm_shape *shape,
+			    struct fm_notices *notices);
+
 /* The depth, and then the receives, that the settings ask for. */
 uint32_t fm_shape_wanted_depth(const struct fm_share *share, const struct fm_shape *shape);
 uint32_t fm_shape_wanted_receives(const struct fm_share *share, const struct fm_shape *shape);

@@ -1,4 +1,5 @@
 /* The engine at the edges of its window and of its settings, in virtual time. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "engine_rig.h"
@@ -6,6 +7,18 @@
 
 #define MS FM_MILLISECOND
 #define RUN(...) rig_run(&(struct rig_script){.provider = "shm", __VA_ARGS__})
+
+static bool noticed(const char *settings, const char *code)
+{
+	char *all = fm_format("iterations=5 %s", settings);
+	const struct fm_notices *notices = &RUN(.settings = all)->notices;
+	bool found = false;
+
+	for (size_t i = 0; i < notices->count; i++)
+		found |= strcmp(notices->items[i].code, code) == 0;
+	free(all);
+	return found;
+}
 
 START_TEST(an_overloaded_warm_up_takes_nothing_from_the_window)
 {
@@ -31,8 +44,27 @@ START_TEST(writes_that_were_never_confirmed_do_not_pass)
 }
 END_TEST
 
+START_TEST(a_setting_that_does_nothing_is_noticed)
+{
+	static const struct {
+		const char *code, *unused, *used;
+	} cases[] = {
+		{"threads-unused", "threads=2", "threads=1"},
+		{"working-set-unused", "working-set=1k verify=true", "working-set=1k"},
+		{"choice-unused", "choice=random pattern=pingpong", "choice=random"},
+		{"window-unused", "window=batch pattern=pingpong", "window=batch"},
+		{"receives-unused", "receives=9 op=read", "receives=9"},
+		{"iov-unused", "iov=2 size=1", "iov=2"},
+	};
+
+	ck_assert(noticed(cases[_i].unused, cases[_i].code));
+	ck_assert(!noticed(cases[_i].used, cases[_i].code));
+}
+END_TEST
+
 FM_SUITE(engine_edges)
 {
 	tcase_add_test(tests, an_overloaded_warm_up_takes_nothing_from_the_window);
 	tcase_add_test(tests, writes_that_were_never_confirmed_do_not_pass);
+	tcase_add_loop_test(tests, a_setting_that_does_nothing_is_noticed, 0, 6);
 }

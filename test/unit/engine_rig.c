@@ -160,6 +160,7 @@ static void drive(struct end *end, struct rig_outcome *outcome)
 	outcome->report = json_pack("{s{}}", "end");
 	fm_traffic_task.report(end->task, outcome->report);
 	take_intervals(&end->meter, outcome);
+	outcome->notices = end->notices;
 	outcome->begin = end->meter.begin - RIG_START;
 	outcome->end = end->meter.end - RIG_START;
 }

@@ -27,6 +27,7 @@ struct rig_outcome {
 	struct fm_tally tally;
 	struct fm_histogram latency;
 	struct fm_tally intervals[64];
+	struct fm_notices notices;
 	json_t *report;
 };
 

@@ -1,0 +1,54 @@
+/* Says which settings were asked for and do nothing to this traffic. */
+#include "engine/shape.h"
+
+struct unused {
+	const char *flag;
+	bool holds;
+	const char *why;
+};
+
+/* Whether some operation has a byte for each segment. An atomic has one word. */
+static bool can_be_cut(const struct fm_shape *shape)
+{
+	for (size_t i = 0; i < shape->part_count; i++)
+		if (shape->parts[i].size >= shape->segments &&
+		    !fm_op_in(shape->parts[i].op, FM_OPS_ATOMIC))
+			return true;
+	return false;
+}
+
+void fm_shape_notice_unused(const struct fm_share *share, const struct fm_shape *shape,
+			    struct fm_notices *notices)
+{
+	const struct fm_settings *s = &share->settings;
+	bool rounds = shape->drive == FM_DRIVE_ROUNDS;
+	const struct unused settings[] = {
+		{"threads", s->threads > share->threads,
+		 rounds ? "an incast runs on one thread"
+			: "an agent has no more threads than endpoints; raise --endpoints"},
+		{"working-set", s->working_set && shape->private_tx,
+		 "here each operation in flight is sent from a buffer of its own"},
+		{"working-set", s->working_set && shape->watched,
+		 "a ping-pong watches one buffer for a write; try --op write-data"},
+		{"choice",
+		 s->choice == FM_CHOICE_RANDOM && (rounds || shape->drive == FM_DRIVE_ECHO),
+		 "this pattern takes its endpoints in turn"},
+		{"window", s->window == FM_WINDOW_BATCH && (rounds || shape->one_at_a_time),
+		 "this pattern sets its own pace"},
+		{"multi-recv", s->multi_recv && !(shape->ops & FM_OPS_MESSAGE),
+		 "no operation here is a message"},
+		{"receives", s->receives && !(shape->ops & FM_OPS_SEEN) && !shape->verify,
+		 "the target sees none of these operations"},
+		{"iov", shape->segments > 1 && !can_be_cut(shape),
+		 "these operations are too short to have that many segments"},
+	};
+
+	for (const struct unused *each = settings; each < settings + FM_COUNT(settings); each++) {
+		char code[sizeof(notices->items->code)];
+
+		fm_print(code, sizeof(code), "%s-unused", each->flag);
+		if (each->holds)
+			fm_notice(notices, code, "--%s was not applied in full: %s", each->flag,
+				  each->why);
+	}
+}
