@@ -34,7 +34,7 @@ struct fm_meter {
 	struct fm_tally published;
 	uint64_t begin, end; /* The thread's window, on the measuring clock; 0 for none. */
 
-	bool whole_process; /* The only meter, so it takes the provider's threads' CPU time too. */
+	bool whole_process; /* Its task is alone, so the provider's threads' CPU time is its too. */
 	struct fm_usage usage_before, usage_after;
 
 	_Atomic uint64_t written, read;

@@ -101,20 +101,39 @@ void fm_meter_release(struct fm_meter *meter)
 	meter->read++;
 }
 
+static bool has_usage(const struct fm_meter *meter)
+{
+	return meter->usage_before.at_ns != 0 &&
+	       meter->usage_after.at_ns > meter->usage_before.at_ns;
+}
+
+static void add_usage(struct fm_usage *used, const struct fm_usage *before,
+		      const struct fm_usage *after)
+{
+	used->user_seconds += after->user_seconds - before->user_seconds;
+	used->system_seconds += after->system_seconds - before->system_seconds;
+	used->at_ns = FM_MAX(used->at_ns, after->at_ns - before->at_ns);
+}
+
+/* Threads' own times add up; readings of the whole process span from the first to the last. */
 static void report_usage(const struct fm_meter *meters, size_t count, json_t *end)
 {
+	const struct fm_usage *first = NULL;
+	const struct fm_usage *last = NULL;
 	struct fm_usage used = {0};
 
 	for (const struct fm_meter *meter = meters; meter < meters + count; meter++) {
-		const struct fm_usage *before = &meter->usage_before;
-		const struct fm_usage *after = &meter->usage_after;
-
-		if (before->at_ns == 0 || after->at_ns <= before->at_ns)
+		if (!has_usage(meter))
 			continue;
-		used.user_seconds += after->user_seconds - before->user_seconds;
-		used.system_seconds += after->system_seconds - before->system_seconds;
-		used.at_ns = FM_MAX(used.at_ns, after->at_ns - before->at_ns);
+		if (!meter->whole_process)
+			add_usage(&used, &meter->usage_before, &meter->usage_after);
+		if (!first || meter->usage_before.at_ns < first->at_ns)
+			first = &meter->usage_before;
+		if (!last || meter->usage_after.at_ns > last->at_ns)
+			last = &meter->usage_after;
 	}
+	if (first && meters->whole_process)
+		add_usage(&used, first, last);
 	if (used.at_ns == 0)
 		return;
 	json_object_set_new(end, "user_seconds", json_real(used.user_seconds));

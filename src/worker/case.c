@@ -38,8 +38,7 @@ static void make_threads(struct fm_worker_task *task, const json_t *cpus, bool a
 		task->threads[i].owner = task;
 		task->threads[i].index = i;
 		task->threads[i].cpu = (int)json_integer_value(json_array_get(cpus, i));
-		fm_meter_init(&task->setup.meters[i], task->share.settings.interval_ns,
-			      alone && count == 1);
+		fm_meter_init(&task->setup.meters[i], task->share.settings.interval_ns, alone);
 	}
 }
 

@@ -62,9 +62,33 @@ START_TEST(a_setting_that_does_nothing_is_noticed)
 }
 END_TEST
 
+START_TEST(the_cpu_time_of_a_process_is_counted_once)
+{
+	bool whole_process = _i;
+	const struct fm_meter meters[] = {
+		{.whole_process = whole_process,
+		 .usage_before = {1, 0, 2 * FM_SECOND},
+		 .usage_after = {8, 0, 6 * FM_SECOND}},
+		{.whole_process = whole_process,
+		 .usage_before = {0, 0, FM_SECOND},
+		 .usage_after = {6, 0, 5 * FM_SECOND}},
+	};
+	json_t *report = json_pack("{s{}}", "end");
+	const json_t *end = json_object_get(report, "end");
+
+	fm_meter_report(meters, 2, 0, report);
+	ck_assert_double_eq(json_real_value(json_object_get(end, "user_seconds")),
+			    whole_process ? 8 : 13);
+	ck_assert_double_eq(json_real_value(json_object_get(end, "seconds")),
+			    whole_process ? 5 : 4);
+	json_decref(report);
+}
+END_TEST
+
 FM_SUITE(engine_edges)
 {
 	tcase_add_test(tests, an_overloaded_warm_up_takes_nothing_from_the_window);
 	tcase_add_test(tests, writes_that_were_never_confirmed_do_not_pass);
 	tcase_add_loop_test(tests, a_setting_that_does_nothing_is_noticed, 0, 6);
+	tcase_add_loop_test(tests, the_cpu_time_of_a_process_is_counted_once, 0, 2);
 }
