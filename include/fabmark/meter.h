@@ -24,6 +24,7 @@ struct fm_interval {
 struct fm_usage {
 	double user_seconds, system_seconds;
 	uint64_t at_ns;
+	uint64_t thread_ns; /* The CPU time of the meter's own thread. */
 };
 
 struct fm_meter {
@@ -56,6 +57,9 @@ void fm_meter_finish(struct fm_meter *meter, const struct fm_tally *total);
 /* Each is a system call, for just outside the window. A later call replaces an earlier one. */
 void fm_meter_usage_begin(struct fm_meter *meter, uint64_t now);
 void fm_meter_usage_end(struct fm_meter *meter, uint64_t now);
+
+/* The share of the time between those two in which the thread ran; 1 if too short to tell. */
+double fm_meter_running_share(const struct fm_meter *meter);
 
 /* For the worker: the oldest published interval or NULL, and then giving it back. */
 const struct fm_interval *fm_meter_peek(struct fm_meter *meter);

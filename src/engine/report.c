@@ -1,8 +1,12 @@
 /* The engine's part of a worker's report. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "engine/lane.h"
 #include "fabmark/engine.h"
+
+/* The least share of its window for which a polling thread should have its CPU. */
+#define UNDISTURBED 0.9
 
 static json_t *number(uint64_t value)
 {
@@ -131,6 +135,19 @@ static json_t *report_end(const struct fm_lane *lane)
 			 "buffer_bytes", number(fm_traffic_memory(lane->setup->share)));
 }
 
+static void notice_preemption(const struct fm_lane *lane)
+{
+	const struct fm_task_setup *setup = lane->setup;
+	double share = fm_meter_running_share(lane->meter);
+
+	if (share < UNDISTURBED && !setup->crowded && lane->settings->wait == FM_WAIT_POLL)
+		fm_notice(
+			setup->notices, "preempted",
+			"a polling thread of %s ran for only %.0f%% of its window, so the figures "
+			"show the scheduler too; stop other work on its CPU, or choose --cpus",
+			fm_task_peer_name(setup, setup->share->agent), floor(100 * share));
+}
+
 void fm_lanes_report(const struct fm_lane *lanes, size_t count, json_t *report)
 {
 	const struct fm_shape *shape = &lanes->shape;
@@ -152,4 +169,6 @@ void fm_lanes_report(const struct fm_lane *lanes, size_t count, json_t *report)
 	json_object_update_new(json_object_get(report, "end"), report_end(lanes));
 	report_lanes(lanes, count, scratch, report);
 	free(scratch);
+	for (size_t i = 0; i < count; i++)
+		notice_preemption(&lanes[i]);
 }

@@ -3,8 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 
 #include "fabmark/clock.h"
+
+#define SHORTEST_TO_JUDGE (50 * FM_MILLISECOND)
 
 void fm_meter_init(struct fm_meter *meter, uint64_t interval_ns, bool whole_process)
 {
@@ -69,7 +72,9 @@ void fm_meter_finish(struct fm_meter *meter, const struct fm_tally *total)
 static struct fm_usage read_usage(const struct fm_meter *meter, uint64_t now)
 {
 	struct rusage usage = {0};
+	struct timespec own = {0};
 
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &own);
 	getrusage(meter->whole_process ? RUSAGE_SELF : RUSAGE_THREAD, &usage);
 	return (struct fm_usage){
 		.user_seconds =
@@ -77,6 +82,7 @@ static struct fm_usage read_usage(const struct fm_meter *meter, uint64_t now)
 		.system_seconds =
 			(double)usage.ru_stime.tv_sec + (double)usage.ru_stime.tv_usec / 1e6,
 		.at_ns = now,
+		.thread_ns = (uint64_t)own.tv_sec * FM_SECOND + (uint64_t)own.tv_nsec,
 	};
 }
 
@@ -105,6 +111,16 @@ static bool has_usage(const struct fm_meter *meter)
 {
 	return meter->usage_before.at_ns != 0 &&
 	       meter->usage_after.at_ns > meter->usage_before.at_ns;
+}
+
+double fm_meter_running_share(const struct fm_meter *meter)
+{
+	uint64_t passed = meter->usage_after.at_ns - meter->usage_before.at_ns;
+
+	if (!has_usage(meter) || passed < SHORTEST_TO_JUDGE)
+		return 1;
+	return (double)(meter->usage_after.thread_ns - meter->usage_before.thread_ns) /
+	       (double)passed;
 }
 
 static void add_usage(struct fm_usage *used, const struct fm_usage *before,

@@ -50,6 +50,7 @@ def test_a_stopped_target_shows_in_the_tail_of_an_open_loop():
     assert found["latency"]["p99_ns"] / 1e9 == pytest.approx(stopped - 0.1, abs=0.15)
     assert found["service"]["p90_ns"] < found["latency"]["p90_ns"] / 2
     assert found["idle_intervals"] >= 1
+    assert ("preempted" in notices(found)) != found["ends"][1]["crowded"]
 
 
 def test_a_rate_out_of_reach_never_shows_a_good_tail():
@@ -201,7 +202,7 @@ def test_a_cap_on_an_incast_counts_operations():
 
 def test_waiting_for_events_leaves_the_cpu_idle():
     found = row("bandwidth -p tcp -s 64 --rate 100/s -D 0.5 -w 0 --wait event")
-    assert found["ops"]["received"] == 50
+    assert found["ops"]["received"] == 50 and "preempted" not in notices(found)
     for end in found["ends"]:
         assert end["user_seconds"] + end["system_seconds"] < 0.25 * found["seconds"]
 

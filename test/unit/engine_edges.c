@@ -85,10 +85,22 @@ START_TEST(the_cpu_time_of_a_process_is_counted_once)
 }
 END_TEST
 
+START_TEST(a_thread_is_judged_only_over_a_long_enough_window)
+{
+	struct fm_meter meter = {.usage_before = {.at_ns = MS, .thread_ns = 5 * MS},
+				 .usage_after = {.at_ns = 41 * MS, .thread_ns = 25 * MS}};
+
+	ck_assert_double_eq(fm_meter_running_share(&meter), 1);
+	meter.usage_after.at_ns = 81 * MS;
+	ck_assert_double_eq(fm_meter_running_share(&meter), 0.25);
+}
+END_TEST
+
 FM_SUITE(engine_edges)
 {
 	tcase_add_test(tests, an_overloaded_warm_up_takes_nothing_from_the_window);
 	tcase_add_test(tests, writes_that_were_never_confirmed_do_not_pass);
 	tcase_add_loop_test(tests, a_setting_that_does_nothing_is_noticed, 0, 6);
 	tcase_add_loop_test(tests, the_cpu_time_of_a_process_is_counted_once, 0, 2);
+	tcase_add_test(tests, a_thread_is_judged_only_over_a_long_enough_window);
 }
