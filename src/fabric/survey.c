@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "fabmark/clock.h"
+#include "fabmark/json.h"
 #include "fabric/hints.h"
 #include "fabric/inventory.h"
 
@@ -244,7 +245,7 @@ json_t *fm_libfabric_variables(void)
 
 		char *name = fm_format("%.*s", (int)(value - *each), *each);
 
-		json_object_set_new(variables, name, json_string(value + 1));
+		json_object_set_new(variables, name, fm_json_string(value + 1));
 		free(name);
 	}
 	return variables;

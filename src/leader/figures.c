@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "fabmark/json.h"
+
 static const struct percentile {
 	const char *name;
 	double fraction;
@@ -13,22 +15,7 @@ static const struct percentile {
 
 json_t *fm_json_text(const char *text)
 {
-	if (!text || !*text)
-		return json_null();
-
-	json_t *json = json_string(text);
-
-	if (json)
-		return json;
-
-	char *ascii = fm_format("%s", text);
-
-	for (char *at = ascii; *at; at++)
-		if ((unsigned char)*at > 0x7f)
-			*at = '?';
-	json = json_string(ascii);
-	free(ascii);
-	return json;
+	return text && *text ? fm_json_string(text) : json_null();
 }
 
 uint64_t fm_json_unsigned(const json_t *object, const char *key)

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "fabmark/json.h"
 #include "fabmark/protocol.h"
 #include "worker/case.h"
 
@@ -31,24 +32,6 @@ static int say(struct worker *worker, const char *type, const char *key, json_t 
 	return 0;
 }
 
-/* Text from the environment or a provider need not be UTF-8, which JSON has to be. */
-static json_t *text_to_json(const char *text, size_t length)
-{
-	json_t *json = json_stringn(text, length);
-
-	if (json)
-		return json;
-
-	char *plain = fm_format("%.*s", (int)length, text);
-
-	for (char *at = plain; *at; at++)
-		if (*at & 0x80)
-			*at = '?';
-	json = json_string(plain);
-	free(plain);
-	return json;
-}
-
 static int survey(struct worker *worker, const json_t *request, struct fm_error *error)
 {
 	struct fm_survey_watch watch = {SURVEY_PATIENCE, fm_worker_beat, worker->line};
@@ -67,7 +50,7 @@ static int survey(struct worker *worker, const json_t *request, struct fm_error 
 	gethostname(host, sizeof(host) - 1);
 	fm_libfabric_version(version, sizeof(version));
 	fm_line_send(worker->line, json_pack("{ss so ss so so so so}", "type", "survey", "host",
-					     text_to_json(host, strlen(host)), "libfabric", version,
+					     fm_json_string(host), "libfabric", version,
 					     "variables", fm_libfabric_variables(), "topology",
 					     fm_topology_describe(worker->topology), "offers", list,
 					     "absent", fm_survey_absent(&offers)));
@@ -223,7 +206,7 @@ static void complain(struct worker *worker, const struct fm_error *error)
 {
 	const struct fm_case *open = worker->open;
 	json_t *message = json_pack("{ss si so}", "type", "error", "fault", error->fault, "text",
-				    text_to_json(error->text, strlen(error->text)));
+				    fm_json_string(error->text));
 
 	if (open && open->blamed_task < open->task_count)
 		json_object_set_new(message, "task", json_integer((json_int_t)open->blamed_task));

@@ -200,6 +200,11 @@ def test_a_cap_on_an_incast_counts_operations():
     assert [each["ops"]["completed"] for each in rows] == [80, 40]
 
 
+def test_a_variable_that_is_not_utf_8_is_still_recorded():
+    document = result("latency -p tcp -n 1 -w 0", env={"FI_SITE": os.fsdecode(b"caf\xe9")})
+    assert document["agents"][0]["variables"]["FI_SITE"] == "caf?"
+
+
 def test_waiting_for_events_leaves_the_cpu_idle():
     found = row("bandwidth -p tcp -s 64 --rate 100/s -D 0.5 -w 0 --wait event")
     assert found["ops"]["received"] == 50 and "preempted" not in notices(found)
