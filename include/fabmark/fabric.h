@@ -101,6 +101,10 @@ struct fm_cq_reader {
 /* Few devices say how large a queue can be, so this tries: `wanted`, or the most below it. */
 uint64_t fm_cq_largest(struct fm_domain *domain, uint64_t wanted);
 int fm_cq_open(struct fm_domain *domain, uint64_t size, struct fm_cq **cq, struct fm_error *error);
+/*
+ * Only once all of the queue's endpoints are ready: opx has no way to read it until the first is
+ * enabled, and usnic changes its way as more are bound.
+ */
 struct fm_cq_reader fm_cq_reader(const struct fm_cq *cq);
 
 /* Also drives the provider's progress. Gives a count, FM_AGAIN, FM_ERROR_ENTRY or an error. */
@@ -121,8 +125,8 @@ bool fm_cq_may_sleep(struct fm_cq *cq);
 const char *fm_fabric_strerror(ssize_t result);
 
 struct fm_endpoint_spec {
-	struct fm_cq *cq; /* For both directions. */
-	bool accepts;	  /* Connected endpoints: true at exactly one end. */
+	struct fm_cq *cq;	       /* For both directions. */
+	bool accepts;		       /* Connected endpoints: true at exactly one end. */
 	struct fm_endpoint *shared_rx; /* Or NULL. */
 	/* With needs.contexts: NULL for context 0, and that endpoint for each further context. */
 	struct fm_endpoint *first_context;

@@ -182,6 +182,8 @@ void fm_lane_prepare(struct fm_lane *lane, bool several_flows)
 	lane->allowance = allowance(lane);
 	lane->at_random =
 		lane->settings->choice == FM_CHOICE_RANDOM && shape->drive != FM_DRIVE_ROUNDS;
+	for (uint32_t i = 0; i < lane->cq_count; i++)
+		lane->readers[i] = fm_cq_reader(lane->cqs[i]);
 	lane->reader = lane->readers[0];
 	lane->always_patient = lane->setup->crowded || lane->descriptors || lane->cq_count > 1;
 	for (uint32_t i = 0; i < lane->link_count; i++) {

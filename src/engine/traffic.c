@@ -122,7 +122,6 @@ static int add_cq(struct fm_lane *lane, struct fm_domain *domain, struct fm_erro
 	}
 	if (fm_cq_open(domain, lane->shape.cq.granted, &lane->cqs[index], error))
 		return -1;
-	lane->readers[index] = fm_cq_reader(lane->cqs[index]);
 	lane->cq_count++;
 	return 0;
 }

@@ -70,8 +70,19 @@ int fm_cq_find_descriptor(struct fm_cq *cq, struct fm_error *error)
 			       "getting a wait object for --wait event", FM_STAGE_QUEUE, error);
 }
 
+static ssize_t read_nothing(void *queue, struct fm_completion *completions, size_t count)
+{
+	(void)queue;
+	(void)completions;
+	(void)count;
+	return FM_AGAIN;
+}
+
 struct fm_cq_reader fm_cq_reader(const struct fm_cq *cq)
 {
+	if (!cq->bound)
+		return (struct fm_cq_reader){read_nothing, NULL};
+
 	/* What fi_cq_read would look up on every call. The types differ only in their pointers. */
 	void (*read)(void) = (void (*)(void))cq->queue->ops->read;
 

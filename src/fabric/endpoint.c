@@ -48,6 +48,7 @@ static int bind_cq(struct fm_endpoint *endpoint, struct fm_error *error)
 	struct fid *cq = &endpoint->spec.cq->queue->fid;
 	uint64_t sending = FI_TRANSMIT;
 
+	endpoint->spec.cq->bound = true;
 	if (fm_domain_is_selective(endpoint->domain))
 		sending |= FI_SELECTIVE_COMPLETION;
 	if (check(endpoint, fi_ep_bind(endpoint->tx, cq, sending), "binding a send queue", error) ||

@@ -50,6 +50,7 @@ struct fm_cq {
 	struct fm_domain *domain;
 	struct fid_cq *queue;
 	int descriptor;
+	bool bound; /* To at least one endpoint. */
 };
 
 /* To be called once the queue is bound: until then usnic has no descriptor. */

@@ -81,6 +81,8 @@ int fm_sst_connect(struct fm_sst *table, uint32_t *waiting_for, struct fm_error 
 	}
 	FM_EACH_LIVE_LINK(link, table)
 		table->carrier->prepare(table, link);
+	for (uint32_t i = 0; i < table->port_count; i++)
+		table->ports[i].reader = fm_cq_reader(table->ports[i].cq);
 	table->connected = true;
 	return 1;
 }

@@ -111,10 +111,7 @@ static int open_port(struct fm_sst *table, struct fm_error *error)
 			fm_alloc((size_t)peer_count(table) * (table->window + table->receives),
 				 sizeof(*table->slots));
 	}
-	if (fm_cq_open(port->domain, table->view.cq.granted, &port->cq, error) < 0)
-		return -1;
-	port->reader = fm_cq_reader(port->cq);
-	return 0;
+	return fm_cq_open(port->domain, table->view.cq.granted, &port->cq, error);
 }
 
 /* The parts that a peer writes come first, so that their offsets are the same at every member. */

@@ -84,6 +84,8 @@ struct endpoint {
 /* queue.c */
 void queue_complete(struct operation *operation, int error);
 void queue_forget(struct endpoint *endpoint);
+/* As on opx, a queue has no calls until one of its endpoints is enabled. */
+void queue_enable(struct queue *queue);
 
 /* rules.c: each aborts if its rule is broken. */
 void rules_admit(struct endpoint *endpoint, const struct request *request);

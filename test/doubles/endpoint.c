@@ -152,6 +152,7 @@ static int endpoint_control(struct fid *fid, int command, void *argument)
 	if (!endpoint->av || endpoint->directions != (FI_SEND | FI_RECV))
 		violation("an endpoint needs an address vector, and a queue for both directions");
 	endpoint->enabled = true;
+	queue_enable(endpoint->queue);
 	return 0;
 }
 

@@ -147,12 +147,18 @@ static int queue_close(struct fid *fid)
 	return 0;
 }
 
+void queue_enable(struct queue *queue)
+{
+	static struct fi_ops_cq ops = {sizeof(ops), queue_read, .readerr = queue_read_error,
+				       .strerror = queue_explain};
+
+	queue->fid.ops = &ops;
+}
+
 int queue_open(struct fid_domain *owner, struct fi_cq_attr *attr, struct fid_cq **opened,
 	       void *context)
 {
 	static struct fi_ops base = {sizeof(base), queue_close, .control = queue_control};
-	static struct fi_ops_cq ops = {sizeof(ops), queue_read, .readerr = queue_read_error,
-				       .strerror = queue_explain};
 	struct domain *domain = (struct domain *)owner;
 
 	if (model.datagrams && attr->format == FI_CQ_FORMAT_TAGGED)
@@ -166,7 +172,7 @@ int queue_open(struct fid_domain *owner, struct fi_cq_attr *attr, struct fid_cq 
 
 	struct queue *queue = zeroed(sizeof(*queue));
 
-	queue->fid = (struct fid_cq){{FI_CLASS_CQ, context, &base}, &ops};
+	queue->fid = (struct fid_cq){{FI_CLASS_CQ, context, &base}, NULL};
 	queue->domain = domain;
 	queue->attr = *attr;
 	if (attr->size == 0)
