@@ -31,8 +31,8 @@
  *   confidence   see fm_row_add_confidence
  *   precision{target, reached, met}  with --precision
  *
- * The document has agents[{agent, name, alias, host, libfabric, variables{}, lost}] and, if the whole
- * command failed, `error`. Commands add:
+ * The document has agents[{agent, name, alias, host, libfabric, variables{}, lost}] and, if the
+ * whole command failed, `error`. Commands add:
  *
  *   compare  baseline{provider, endpoint}, absent[{provider, reason}]; rows are named "latency",
  *            "rate" and "bandwidth"
