@@ -143,12 +143,16 @@ static bool all_have_finished(const struct fm_sst_member *member)
 	return true;
 }
 
+static bool is_cooling(const struct fm_sst_member *member)
+{
+	return member->view->now < member->rounds.meter->end + member->settings->cooldown_ns;
+}
+
 static void help(struct fm_sst_member *member, bool stop)
 {
 	uint64_t *finished = fm_sst_member_words(member, member->view->self, member->finished);
-	uint64_t cooled_at = member->rounds.meter->end + member->settings->cooldown_ns;
 
-	if (*finished == 0 && (stop || member->view->now >= cooled_at)) {
+	if (*finished == 0 && (stop || !is_cooling(member))) {
 		*finished = 1;
 		fm_sst_put(member->table, fm_sst_whole_field(member->finished), NULL);
 	}
@@ -161,9 +165,10 @@ static void check_progress(struct fm_sst_member *member)
 {
 	const struct fm_rounds *rounds = &member->rounds;
 	uint64_t progress = rounds->ended + member->upcall_count;
+	bool may_rest = member->view->now < rounds->opens_at ||
+			(member->phase == FM_MEMBER_HELPING && is_cooling(member));
 
-	if (progress != member->progress ||
-	    (rounds->begun == rounds->ended && member->view->now < rounds->opens_at))
+	if (progress != member->progress || (rounds->begun == rounds->ended && may_rest))
 		member->stuck_ns = 0;
 	member->progress = progress;
 	if (member->stuck_ns < member->settings->timeout_ns)

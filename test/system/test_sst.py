@@ -9,6 +9,7 @@ import pytest
 
 import harness
 import plugins
+from processes import children
 
 STACKS = "shm,tcp,tcp/msg,sockets,udp"
 SHORT = "-n 200 -w 5ms --verify"
@@ -117,9 +118,9 @@ def test_the_failure_workload_times_one_upcall_at_each_survivor():
         assert FAILURE_TIMEOUT_NS <= row["latency"]["min_ns"] <= row["latency"]["max_ns"] < 10e9
 
 
-def children(pid):
-    return [int(child) for task in Path(f"/proc/{pid}/task").iterdir()
-            for child in (task / "children").read_text().split()]
+def test_a_cooldown_without_rounds_may_outlast_the_timeout():
+    row = harness.row("sst --workload failure -p tcp -w 0 --timeout 1s --cooldown 1100ms")
+    assert row["status"] == "ok" and row["latency"]["count"] == 1
 
 
 def kill(worker):
