@@ -69,10 +69,11 @@ struct fm_sst_spec {
 	const struct fm_clock *clock; /* Outlives the table. */
 	struct fm_sst_layout layout;
 	uint32_t members, self;
-	const struct fm_sst_group
-		*failed; /* Frozen from the start, with no upcall; NULL for none. */
+	/* Frozen from the start, with no upcall; NULL for none. */
+	const struct fm_sst_group *failed;
 	uint64_t failure_timeout_ns;
 	uint64_t tx_size, rx_size; /* 0 to leave them to the table. */
+	const char *traffic_class; /* As in struct fm_needs. */
 	bool crowded;		   /* Yield the CPU whenever idle. */
 	/* Called once for each member that gets frozen, from fm_sst_poll, before any predicate. */
 	void (*upcall)(const struct fm_sst_failure *failure, void *argument);

@@ -28,6 +28,7 @@ static int open_domain(struct fm_sst *table, struct fm_sst_port *port, struct fm
 		.rx = {spec->rx_size, 0},
 		/* Not relied on, but a record that lands early can only wait for its turn. */
 		.ordered_writes = !table->view.over_messages,
+		.traffic_class = spec->traffic_class,
 	};
 
 	if (table->view.over_messages)

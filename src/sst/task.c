@@ -1,5 +1,6 @@
 /* A member as its worker sees it: opened, connected, and asked for its report. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "sst/member.h"
 
@@ -41,6 +42,7 @@ static int open_table(struct fm_sst_member *member, struct fm_error *error)
 		.failure_timeout_ns = member->failure_timeout_ns,
 		.tx_size = member->settings->tx_size,
 		.rx_size = member->settings->rx_size,
+		.traffic_class = member->settings->traffic_class,
 		.crowded = setup->crowded,
 		.upcall = fm_sst_member_upcall,
 		.argument = member,
@@ -55,6 +57,40 @@ static int open_table(struct fm_sst_member *member, struct fm_error *error)
 	}
 	member->view = fm_sst_view(member->table);
 	return 0;
+}
+
+/* An experiment file can give a table what only other traffic takes. */
+static void note_unheeded(const struct fm_settings *settings, struct fm_notices *notices)
+{
+	const struct {
+		const char *key;
+		bool given;
+	} keys[] = {
+		{"wait", settings->wait != FM_WAIT_POLL},
+		{"inject", settings->inject != FM_AUTO},
+		{"completion", settings->completion != FM_LEVEL_AUTO},
+		{"signal-every", settings->signal_every > 1},
+		{"endpoints", settings->endpoints > 1},
+		{"contexts", settings->contexts > 0},
+		{"cq-size", settings->cq_size > 0},
+		{"iov", settings->iov > 0},
+		{"receives", settings->receives > 0},
+		{"shared-rx", settings->shared_rx},
+		{"multi-recv", settings->multi_recv},
+		{"regions", settings->regions > 1},
+		{"working-set", settings->working_set > 0},
+		{"huge-pages", settings->huge_pages},
+	};
+	char list[192] = "";
+
+	for (size_t i = 0; i < FM_COUNT(keys); i++)
+		if (keys[i].given)
+			fm_print(list + strlen(list), sizeof(list) - strlen(list), "%s%s",
+				 list[0] ? ", " : "", keys[i].key);
+	if (list[0])
+		fm_notice(notices, "sst-own-settings",
+			  "a table polls and arranges its own transfers, so it ran without: %s",
+			  list);
 }
 
 static int open_member(const struct fm_task_setup *setup, void **task, json_t *mail,
@@ -95,6 +131,7 @@ static int open_member(const struct fm_task_setup *setup, void **task, json_t *m
 	if (setup->common)
 		fm_notice(setup->notices, "sst-own-domain",
 			  "a table has domains of its own, whatever --domain says");
+	note_unheeded(member->settings, setup->notices);
 	return 0;
 }
 

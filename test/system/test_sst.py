@@ -22,6 +22,7 @@ def check(row, members, rounds=200):
     assert row["details"]["members"] == len(row["ends"]) == members
     assert all(end["upcalls"] == [] and not end["excluded"] for end in row["ends"])
     assert row["verified_bytes"] > 0
+    assert "sst-own-settings" not in harness.notices(row)
     over_messages = row["provider"] in ("udp", "usnic")
     assert row["details"]["transport"] == ("messages" if over_messages else "writes")
     assert ("sst-over-messages" in harness.notices(row)) == over_messages
@@ -100,6 +101,19 @@ def test_a_table_runs_beside_other_traffic(tmp_path):
     table, load = harness.result("run both.yaml")["results"]
     check(table, 3)
     assert load["status"] == "ok" and load["ops"]["completed"] > 0
+
+
+def test_a_table_takes_a_traffic_class_and_names_the_settings_that_it_does_not():
+    Path("table.yaml").write_text("""
+        agents: 2
+        iterations: 10
+        warmup: 0
+        traffic: [{pattern: sst, traffic-class: bulk-data, wait: event, cq-size: 64}]
+        sweep: {provider: [tcp, udp]}
+    """)
+    with_class, without = harness.result("run table.yaml")["results"]
+    assert harness.notices(with_class)["sst-own-settings"].endswith("without: wait, cq-size")
+    assert without["status"] == "skipped" and "traffic class bulk-data" in without["reason"]
 
 
 TIMEOUT = "--timeout 3s"
