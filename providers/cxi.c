@@ -31,7 +31,7 @@ const struct fm_profile fm_profile_cxi = {
 	.preference = FM_PREFER_OWN_HARDWARE,
 	.traffic_classes = FM_CLASS_BIT(FI_TC_LOW_LATENCY) | FM_CLASS_BIT(FI_TC_BULK_DATA) |
 			   FM_CLASS_BIT(FI_TC_DEDICATED_ACCESS) | FM_CLASS_BIT(FI_TC_SCAVENGER),
-	.traits = FM_TRAIT_QUEUES | FM_TRAIT_SELECTIVE | FM_TRAIT_LEVELS | FM_TRAIT_WHOLE_WORDS,
+	.traits = FM_TRAIT_QUEUES | FM_TRAIT_SELECTIVE | FM_TRAIT_LEVELS,
 	.fault = fault,
 	.devices = "/sys/class/cxi/*",
 	.no_device = "no Slingshot device on this host",

@@ -21,29 +21,28 @@ enum fm_trait {
 	/* As in struct fm_grant. */
 	FM_TRAIT_SELECTIVE = 1 << 3,
 	FM_TRAIT_ORDERED_BYTES = 1 << 4,
-	FM_TRAIT_WHOLE_WORDS = 1 << 5,
-	FM_TRAIT_ORDERED_COMPLETIONS = 1 << 6,
-	FM_TRAIT_COMPLETES_ON_ARRIVAL = 1 << 7,
-	FM_TRAIT_WRITE_LEVELS = 1 << 8,
-	FM_TRAIT_SEND_LEVELS = 1 << 9,
+	FM_TRAIT_ORDERED_COMPLETIONS = 1 << 5,
+	FM_TRAIT_COMPLETES_ON_ARRIVAL = 1 << 6,
+	FM_TRAIT_WRITE_LEVELS = 1 << 7,
+	FM_TRAIT_SEND_LEVELS = 1 << 8,
 
 	/* Whoever drives progress copies writes out of a byte stream, from front to back. */
-	FM_TRAIT_STREAM = 1 << 10,
+	FM_TRAIT_STREAM = 1 << 9,
 	/* Sends and writes complete in the order posted, but may overtake reads. */
-	FM_TRAIT_ORDERED_TRANSMITS = 1 << 11,
+	FM_TRAIT_ORDERED_TRANSMITS = 1 << 10,
 	/* Only the provider's own thread wakes a sleeper. */
-	FM_TRAIT_EVENTS_NEED_THREAD = 1 << 12,
+	FM_TRAIT_EVENTS_NEED_THREAD = 1 << 11,
 
 	/* It honours the completion levels if fi_getinfo accepts them. */
-	FM_TRAIT_LEVELS_IF_ACCEPTED = 1 << 13,
+	FM_TRAIT_LEVELS_IF_ACCEPTED = 1 << 12,
 
 	/* Refusals that fi_getinfo does not make. */
-	FM_TRAIT_NO_WAIT_FD = 1 << 14,
-	FM_TRAIT_NO_SHARED_RX = 1 << 15,
-	FM_TRAIT_NO_LARGER_INJECT = 1 << 16, /* Than the default. */
+	FM_TRAIT_NO_WAIT_FD = 1 << 13,
+	FM_TRAIT_NO_SHARED_RX = 1 << 14,
+	FM_TRAIT_NO_LARGER_INJECT = 1 << 15, /* Than the default. */
 
 	/* Like FM_TRAIT_STREAM, but only if writes are ordered; otherwise the initiator copies. */
-	FM_TRAIT_STREAM_IF_ORDERED = 1 << 17,
+	FM_TRAIT_STREAM_IF_ORDERED = 1 << 16,
 
 	FM_TRAIT_QUEUES = FM_TRAIT_TX_QUEUE | FM_TRAIT_RX_QUEUE | FM_TRAIT_CQ,
 	FM_TRAIT_LEVELS = FM_TRAIT_WRITE_LEVELS | FM_TRAIT_SEND_LEVELS,

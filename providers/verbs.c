@@ -16,12 +16,12 @@ static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, 
 	if (subject->offer->endpoint == FM_ENDPOINT_DGRAM)
 		return traits | FM_TRAIT_NO_SHARED_RX;
 	traits |= FM_TRAIT_SELECTIVE | FM_TRAIT_COMPLETES_ON_ARRIVAL;
-	/* A device in software lands a write with memcpy, which keeps neither order nor words. */
+	/* A device in software lands a write with memcpy, which keeps no order. */
 	if (fm_sysfs_read("%s" FM_RDMA_CLASS "/%s/parent", subject->root,
 			  subject->offer->device.name)
 		    .text[0])
 		return traits;
-	return traits | FM_TRAIT_ORDERED_BYTES | FM_TRAIT_WHOLE_WORDS;
+	return traits | FM_TRAIT_ORDERED_BYTES;
 }
 
 static const char *fault(const struct fm_subject *subject, enum fm_op op)

@@ -39,10 +39,8 @@ struct fm_grant {
 	size_t tx_prefix, rx_prefix; /* Bytes that the provider owns before each message. */
 	bool reliable, connected;
 	bool write_data_takes_receive;
-	bool ordered_sends;
 	bool ordered_writes;	   /* Writes to one peer land in the order posted. */
 	bool ordered_bytes;	   /* The last byte of a write lands last. */
-	bool whole_words;	   /* No thread can see half of an aligned 8-byte word land. */
 	bool ordered_completions;  /* A completion proves that earlier transfers are complete. */
 	bool selective;		   /* FM_STYLE_UNSIGNALLED really suppresses the completion. */
 	bool completes_on_arrival; /* Any send or write has landed when it completes. */

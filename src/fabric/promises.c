@@ -46,16 +46,12 @@ static void grant_order(struct fm_grant *grant, const struct fm_needs *needs,
 	/* Then nothing looks at the memory while a stream is being copied into it. */
 	bool poller_copies = needs->wait == FM_WAIT_POLL && !needs->many_threads;
 
-	/* A lossy network reorders too, whatever a provider advertises. */
-	grant->ordered_sends = grant->reliable &&
-			       (info->tx_attr->msg_order & info->rx_attr->msg_order & FI_ORDER_SAS);
 	grant->ordered_writes = (info->caps & FI_RMA) && fm_info_orders_writes(info);
 
 	bool streams = (traits & FM_TRAIT_STREAM) ||
 		       ((traits & FM_TRAIT_STREAM_IF_ORDERED) && grant->ordered_writes);
 
 	grant->ordered_bytes = (traits & FM_TRAIT_ORDERED_BYTES) || (streams && poller_copies);
-	grant->whole_words = traits & FM_TRAIT_WHOLE_WORDS;
 	grant->ordered_completions =
 		(traits & FM_TRAIT_ORDERED_COMPLETIONS) ||
 		((traits & FM_TRAIT_ORDERED_TRANSMITS) && !(needs->ops & FM_OPS_FETCH));

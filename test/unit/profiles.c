@@ -107,9 +107,8 @@ START_TEST(soft_roce_promises_less_than_a_card)
 	struct fm_grant emulated = grant_of(&soft, info), real = grant_of(&card, info);
 
 	ck_assert_uint_eq(emulated.max_cq_size, 32767);
-	ck_assert(!emulated.whole_words && !emulated.ordered_bytes &&
-		  emulated.completes_on_arrival);
-	ck_assert(real.max_cq_size == UINT64_MAX && real.whole_words && real.ordered_bytes);
+	ck_assert(!emulated.ordered_bytes && emulated.completes_on_arrival);
+	ck_assert(real.max_cq_size == UINT64_MAX && real.ordered_bytes);
 	fi_freeinfo(info);
 }
 END_TEST
@@ -121,8 +120,7 @@ START_TEST(an_unknown_provider_promises_nothing)
 	struct fm_grant grant = grant_of(&offer, info);
 
 	ck_assert(grant.tx.enforced && grant.rx.enforced && grant.cq_enforced);
-	ck_assert(!grant.ordered_sends && !grant.ordered_writes && !grant.ordered_bytes &&
-		  !grant.whole_words);
+	ck_assert(!grant.ordered_writes && !grant.ordered_bytes);
 	ck_assert(!grant.ordered_completions && !grant.selective && !grant.completes_on_arrival);
 	ck_assert(!grant.write_levels && !grant.send_levels);
 	fi_freeinfo(info);
