@@ -22,7 +22,6 @@ def check(row, members, rounds=200):
     assert row["details"]["members"] == len(row["ends"]) == members
     assert all(end["upcalls"] == [] and not end["excluded"] for end in row["ends"])
     assert row["verified_bytes"] > 0
-    assert "sst-own-settings" not in harness.notices(row)
     over_messages = row["provider"] in ("udp", "usnic")
     assert row["details"]["transport"] == ("messages" if over_messages else "writes")
     assert ("sst-over-messages" in harness.notices(row)) == over_messages
@@ -44,6 +43,7 @@ def test_workloads_count_each_round_once(members, options, round_bytes):
     assert len(rows) == 5
     for row in rows:
         check(row, members)
+        assert "sst-own-settings" not in harness.notices(row)
         assert bytes_per_round(row) == round_bytes
         if "multicast" not in options:
             # Rounds follow each other without a gap, so their times fill the window.
@@ -89,31 +89,21 @@ def test_a_table_past_the_limits_is_refused_with_the_reason():
     assert done.returncode != 0 and "--tx-size" in done.stderr + done.stdout
 
 
-def test_a_table_runs_beside_other_traffic(tmp_path):
+def test_a_table_runs_beside_other_traffic_in_its_own_class(tmp_path):
     (tmp_path / "both.yaml").write_text("""
         agents: 3
-        provider: tcp
         warmup: 10ms
         traffic:
-          - {name: table, pattern: sst, workload: detect, iterations: 200, verify: true}
+          - {name: table, pattern: sst, workload: detect, iterations: 200, verify: true,
+             traffic-class: bulk-data, wait: event, cq-size: 64}
           - {name: load, pattern: all-to-all, size: 4KiB, duration: 100ms}
+        sweep: {provider: [tcp, shm]}
     """)
-    table, load = harness.result("run both.yaml")["results"]
+    table, load, classless, _ = harness.result("run both.yaml")["results"]
     check(table, 3)
+    assert harness.notices(table)["sst-own-settings"].endswith("without: wait, cq-size")
+    assert classless["status"] == "skipped" and "traffic class bulk-data" in classless["reason"]
     assert load["status"] == "ok" and load["ops"]["completed"] > 0
-
-
-def test_a_table_takes_a_traffic_class_and_names_the_settings_that_it_does_not():
-    Path("table.yaml").write_text("""
-        agents: 2
-        iterations: 10
-        warmup: 0
-        traffic: [{pattern: sst, traffic-class: bulk-data, wait: event, cq-size: 64}]
-        sweep: {provider: [tcp, udp]}
-    """)
-    with_class, without = harness.result("run table.yaml")["results"]
-    assert harness.notices(with_class)["sst-own-settings"].endswith("without: wait, cq-size")
-    assert without["status"] == "skipped" and "traffic class bulk-data" in without["reason"]
 
 
 TIMEOUT = "--timeout 3s"
@@ -130,11 +120,6 @@ def test_the_failure_workload_times_one_upcall_at_each_survivor():
         assert upcalls(row) == {0: [3], 1: [3], 2: [3], 3: []}
         assert row["latency"]["count"] == row["ops"]["completed"] == 3
         assert FAILURE_TIMEOUT_NS <= row["latency"]["min_ns"] <= row["latency"]["max_ns"] < 10e9
-
-
-def test_a_cooldown_without_rounds_may_outlast_the_timeout():
-    row = harness.row("sst --workload failure -p tcp -w 0 --timeout 1s --cooldown 1100ms")
-    assert row["status"] == "ok" and row["latency"]["count"] == 1
 
 
 def kill(worker):

@@ -1,0 +1,57 @@
+#include <pthread.h>
+#include <sys/random.h>
+#include <time.h>
+
+#include "fabmark/clock.h"
+#include "fabmark/meter.h"
+#include "unit.h"
+
+#define WORK_SECONDS 0.1
+
+static double thread_seconds(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
+static void *work_in_the_kernel(void *argument)
+{
+	char bytes[1 << 15];
+
+	while (thread_seconds() < WORK_SECONDS)
+		if (getrandom(bytes, sizeof(bytes), 0) < 0)
+			ck_abort_msg("getrandom failed");
+	return argument;
+}
+
+START_TEST(a_providers_thread_and_its_time_in_the_kernel_count)
+{
+	json_t *report = json_pack("{s{}}", "end");
+	const json_t *end = json_object_get(report, "end");
+	struct fm_meter meter;
+	pthread_t provider;
+
+	fm_meter_init(&meter, FM_SECOND, true);
+	fm_meter_usage_begin(&meter, fm_monotonic());
+	ck_assert_int_eq(pthread_create(&provider, NULL, work_in_the_kernel, NULL), 0);
+	pthread_join(provider, NULL);
+	fm_meter_usage_end(&meter, fm_monotonic());
+	fm_meter_report(&meter, 1, 0, report);
+
+	double user = json_real_value(json_object_get(end, "user_seconds"));
+	double system = json_real_value(json_object_get(end, "system_seconds"));
+
+	ck_assert_double_gt(system, 0);
+	ck_assert_double_ge(user + system, 0.8 * WORK_SECONDS);
+	ck_assert_double_le(user + system, 1.8 * WORK_SECONDS);
+	fm_meter_free(&meter);
+	json_decref(report);
+}
+END_TEST
+
+FM_SUITE(cpu_time)
+{
+	tcase_add_test(tests, a_providers_thread_and_its_time_in_the_kernel_count);
+}
