@@ -13,6 +13,8 @@
 /* How long a worker has to leave by itself once its line is closed. */
 #define RESET_GRACE_NS (100 * FM_MILLISECOND)
 #define FINAL_GRACE_NS FM_SECOND
+/* After SIGTERM, which the leader has most likely had too, so that it can collect the results. */
+#define NOTICE_NS (3 * FM_SECOND)
 
 /* Timeouts, for a worker that is silent because it gets no CPU. */
 enum { MAX_STARVED_SILENCE = 6 };
@@ -172,6 +174,8 @@ static int run_relay(struct relay *relay, int input, int output)
 {
 	static const struct fm_channel_handler handler = {on_leader_frame, on_leader_lost};
 	struct fm_error error;
+	uint64_t notice_ns = FM_MIN(NOTICE_NS, relay->timeout_ns / 2);
+	uint64_t leave_at = FM_NEVER;
 
 	if (fm_loop_open(&relay->loop, &error) < 0)
 		return 1;
@@ -179,10 +183,12 @@ static int run_relay(struct relay *relay, int input, int output)
 	fm_channel_handle(relay->leader, &handler, relay);
 	fm_channel_watch(relay->leader, relay->timeout_ns, true);
 	while (!relay->done) {
-		fm_loop_turn(&relay->loop, FM_NEVER);
+		fm_loop_turn(&relay->loop, leave_at);
 		relay->vitals->deadline = fm_monotonic() + relay->timeout_ns;
 		/* The terminal's signals are the leader's to act on: it still wants results. */
 		if (relay->loop.interrupt == SIGTERM)
+			leave_at = FM_MIN(leave_at, fm_monotonic() + notice_ns);
+		if (relay->loop.dismissed || fm_monotonic() >= leave_at)
 			leave(relay, "was told to stop");
 	}
 	return 0;
@@ -255,8 +261,12 @@ int fm_agent_run(struct fm_loop *loop, struct fm_channel *channel, uint64_t time
 	fm_channel_close(channel);
 	if (status < 0)
 		return -1;
-	while (!fm_agent_is_over(&agent) && loop->interrupt != SIGTERM)
+	while (!fm_agent_is_over(&agent)) {
+		if (loop->interrupt == SIGTERM)
+			kill(agent.pid, SIGTERM);
+		loop->interrupt = 0;
 		fm_loop_turn(loop, fm_agent_deadline(&agent));
+	}
 	fm_agent_end(&agent, 0, fate);
 	return *fate ? fm_fail(error, FM_FAILED, "the agent %s", fate) : 0;
 }

@@ -329,8 +329,8 @@ static bool take_event(struct fm_fleet *fleet, struct fm_event *event)
 {
 	/* It goes first: a signal to the whole process group explains the losses that follow. */
 	fm_loop_check_signals(&fleet->loop);
-	if (fleet->loop.interrupt) {
-		fleet->loop.interrupt = 0;
+	if (fleet->loop.interrupts) {
+		fleet->loop.interrupts--;
 		*event = (struct fm_event){.kind = FM_EVENT_INTERRUPT,
 					   .error = {FM_INTERRUPTED, "interrupted"}};
 		return true;

@@ -5,15 +5,29 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+/* timeout(1) signals its child and then its group. That is one interrupt, and not a second. */
+#define ECHO_NS (250 * FM_MILLISECOND)
+
+static void note_interrupt(struct fm_loop *loop, int number)
+{
+	uint64_t now = fm_monotonic();
+
+	if (number == loop->last_signal && now < loop->last_signal_at + ECHO_NS)
+		return;
+	loop->interrupt = loop->last_signal = number;
+	loop->last_signal_at = now;
+	loop->interrupts++;
+}
+
 void fm_loop_check_signals(struct fm_loop *loop)
 {
 	struct signalfd_siginfo signal;
 
 	while (read(loop->signals, &signal, sizeof(signal)) == sizeof(signal)) {
-		if (signal.ssi_signo == SIGCHLD)
-			continue;
-		loop->interrupt = (int)signal.ssi_signo;
-		loop->was_interrupted = true;
+		if ((int)signal.ssi_signo == FM_SIGNAL_DISMISS)
+			loop->dismissed = true;
+		else if (signal.ssi_signo != SIGCHLD)
+			note_interrupt(loop, (int)signal.ssi_signo);
 	}
 }
 
@@ -33,6 +47,7 @@ static sigset_t wanted_signals(void)
 	sigaddset(&wanted, SIGINT);
 	sigaddset(&wanted, SIGTERM);
 	sigaddset(&wanted, SIGCHLD);
+	sigaddset(&wanted, FM_SIGNAL_DISMISS);
 	/* Under nohup it stays ignored. */
 	sigaction(SIGHUP, NULL, &on_hangup);
 	if (on_hangup.sa_handler != SIG_IGN)
@@ -85,7 +100,7 @@ void fm_loop_close(struct fm_loop *loop)
 	event_base_free(loop->base);
 	close(loop->signals);
 	sigaction(SIGPIPE, &loop->on_pipe_before, NULL);
-	if (!loop->was_interrupted)
+	if (!loop->last_signal)
 		pthread_sigmask(SIG_SETMASK, &loop->mask_before, NULL);
 }
 

@@ -7,14 +7,20 @@
 
 #include "fabmark/clock.h"
 
+/* How a parent ends its child. SIGTERM cannot say that, as it often goes to a whole job. */
+#define FM_SIGNAL_DISMISS (SIGRTMIN + 1)
+
 struct fm_loop {
 	struct event_base *base;
 	struct event *alarm, *signal_event;
 	int signals;
 	sigset_t mask_before;
 	struct sigaction on_pipe_before;
-	int interrupt; /* The last of SIGINT, SIGTERM and SIGHUP to arrive; its reader clears it. */
-	bool was_interrupted;
+	int interrupt;	     /* The last of SIGINT, SIGTERM and SIGHUP to arrive. */
+	unsigned interrupts; /* How many have come, for a reader that counts them off. */
+	int last_signal;
+	uint64_t last_signal_at;
+	bool dismissed;
 };
 
 /* While it is open, those signals and SIGCHLD only end a turn, and SIGPIPE is ignored. */

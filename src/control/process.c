@@ -43,14 +43,28 @@ static void detach_standard_streams(void)
 	dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
+/* It ends by way of SIGTERM, on which providers remove their files. */
+static void on_dismissal(int number)
+{
+	sigset_t term;
+
+	(void)number;
+	sigemptyset(&term);
+	sigaddset(&term, SIGTERM);
+	pthread_sigmask(SIG_UNBLOCK, &term, NULL);
+	raise(SIGTERM);
+}
+
 /* Ignoring them would not do: providers install handlers of their own. */
-static void block_terminal_signals(void)
+static void block_interrupts(void)
 {
 	sigset_t blocked;
 
 	sigemptyset(&blocked);
 	sigaddset(&blocked, SIGINT);
 	sigaddset(&blocked, SIGHUP);
+	sigaddset(&blocked, SIGTERM);
+	sigaction(FM_SIGNAL_DISMISS, &(struct sigaction){.sa_handler = on_dismissal}, NULL);
 	sigaction(SIGTERM, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
 }
@@ -65,8 +79,8 @@ pid_t fm_process_fork(int keep, int also_keep)
 
 	if (child != 0)
 		return child;
-	block_terminal_signals();
-	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	block_interrupts();
+	prctl(PR_SET_PDEATHSIG, FM_SIGNAL_DISMISS);
 	if (getppid() != parent)
 		_exit(1);
 	close_all_but(keep, also_keep);
@@ -124,7 +138,7 @@ bool fm_process_end(pid_t child, uint64_t deadline, struct fm_channel *channel, 
 	int status = 0;
 
 	if (!by_itself) {
-		kill(child, SIGTERM);
+		kill(child, FM_SIGNAL_DISMISS);
 		kill(child, SIGCONT);
 	}
 	if (!fm_process_await(child, fm_monotonic() + TERM_GRACE_NS, channel)) {

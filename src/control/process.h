@@ -8,7 +8,8 @@
 
 /*
  * Like fork. The child keeps only standard error and the two descriptors; its standard output goes
- * to standard error. It does not see SIGINT or SIGHUP, and gets SIGTERM when the parent dies.
+ * to standard error. SIGINT, SIGTERM and SIGHUP are blocked, and it is dismissed when the parent
+ * dies. That ends it, unless it has a loop open.
  */
 pid_t fm_process_fork(int keep, int also_keep);
 
@@ -26,7 +27,7 @@ bool fm_process_is_busy(pid_t process);
 enum { FM_FATE_SIZE = 96 };
 
 /*
- * Lets the child end by itself until the deadline, then sends SIGTERM and soon SIGKILL. Removes
+ * Lets the child end by itself until the deadline, then dismisses and soon kills it. Removes
  * what its providers left, and reaps it. `fate`, unless NULL, gets words like "exited with status
  * 1". Returns whether it had ended by itself.
  */

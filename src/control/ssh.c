@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "control/member.h"
@@ -15,6 +16,7 @@
 /* Many logins at once cannot ask for passwords. */
 #define DEFAULT_COMMAND "ssh -T -o BatchMode=yes"
 #define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
+#define TERM_GRACE_NS (100 * FM_MILLISECOND)
 
 enum { MAX_CHATTER = 1 << 20, LAST_WORDS = 400, NOT_FOUND = 127 };
 
@@ -60,9 +62,13 @@ static _Noreturn void become_ssh(const struct fm_options *options, const struct 
 	char *script = fm_format("exec %s \"$@\"",
 				 options->ssh_command ? options->ssh_command : DEFAULT_COMMAND);
 	char *program = remote_program(options);
+	sigset_t none;
 
 	/* Away from the terminal, whose Ctrl-C is the leader's to act on. */
 	setsid();
+	sigemptyset(&none);
+	pthread_sigmask(SIG_SETMASK, &none, NULL);
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	if (host->port)
 		execl("/bin/sh", "sh", "-c", script, "sh", "-p", fm_format("%u", host->port),
 		      host->name, program, "agent", NULL);
@@ -95,9 +101,13 @@ static void release(struct fm_member *member, uint64_t deadline, struct fm_error
 
 	fm_event_close(&login->chatter);
 	fm_channel_close(login->handshake.channel);
-	if (!fm_process_await(login->pid, deadline, NULL))
+
+	bool by_itself = fm_process_await(login->pid, deadline, NULL);
+
+	if (!by_itself)
 		kill(-login->pid, SIGTERM);
-	if (fm_process_end(login->pid, 0, NULL, fate) && deadline)
+	fm_process_end(login->pid, fm_monotonic() + TERM_GRACE_NS, NULL, fate);
+	if (by_itself && deadline)
 		fm_error_advise(cause, "ssh %s", fate);
 	read_complaints(login->complaints, complaints, sizeof(complaints));
 	if (*complaints)

@@ -1,6 +1,7 @@
 """Under Open MPI's mpirun."""
 import os
 import signal
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -58,4 +59,18 @@ def test_a_lost_rank_is_named_and_nothing_stays(hosts):
         _, agent, _ = (each for each in processes if b"\0PMIX_RANK=1\0" in Path(f"/proc/{each}/environ").read_bytes())
         os.kill(agent, signal.SIGKILL)
         assert "rank 1" in job.failure()
+        assert_gone(processes)
+
+
+def test_sigterm_for_every_process_keeps_the_results(hosts):
+    with Run("latency -p shm", prefix=[*hosts[0].prefix, *MPIRUN, "-n", "2"]) as job:
+        job.await_traffic()
+        processes = descendants(job.pid)
+        # Workers first: they must still be there when the leader hears of it.
+        for each in sorted(processes, reverse=True):
+            with suppress(ProcessLookupError):
+                os.kill(each, signal.SIGTERM)
+        job.wait()
+        (cut,) = job.result()["results"]
+        assert cut["status"] == "ok" and cut["latency"]["count"] > 0
         assert_gone(processes)

@@ -195,7 +195,6 @@ static const struct {
 	{SIGKILL, SIGKILL, "signal 9"},
 	{SIGSTOP, 0, "agent 1: no sign of life"},
 	{SIGSTOP, SIGSTOP, "no sign of life"},
-	{SIGTERM, 0, "was told to stop"},
 };
 
 START_TEST(a_lost_agent_is_told_once_and_leaves_nothing)
@@ -251,8 +250,38 @@ START_TEST(only_the_leader_acts_on_an_interrupt)
 	kill(before.worker, SIGINT);
 	kill(before.agent, SIGINT);
 	kill(getpid(), SIGINT);
+	kill(getpid(), SIGTERM);
+	expect(FM_EVENT_INTERRUPT, "");
 	expect(FM_EVENT_INTERRUPT, "");
 	ck_assert_int_eq(ask(0, "echo").worker, before.worker);
+}
+
+START_TEST(sigterm_for_the_whole_job_is_one_interrupt_and_spares_the_worker)
+{
+	open_fleet(1, LONG_NS);
+
+	struct reply before = ask(0, "echo");
+	uint64_t echo_until = fm_monotonic() + 250 * FM_MILLISECOND;
+
+	kill(getpid(), SIGTERM);
+	expect(FM_EVENT_INTERRUPT, "");
+	kill(getpid(), SIGTERM);
+	fm_fleet_next(fleet, 0, &event);
+	ck_assert(event.kind == FM_EVENT_DEADLINE || fm_monotonic() >= echo_until);
+	kill(before.worker, SIGTERM);
+	kill(before.agent, SIGTERM);
+	ck_assert_int_eq(ask(0, "echo").worker, before.worker);
+}
+
+START_TEST(an_agent_that_alone_gets_sigterm_leaves)
+{
+	open_fleet(1, SHORT_NS);
+
+	struct reply victim = ask(0, "echo");
+
+	kill(victim.agent, SIGTERM);
+	expect(FM_EVENT_AGENT_LOST, "was told to stop");
+	assert_gone(victim.worker);
 }
 
 FM_SUITE(fleet)
@@ -268,4 +297,6 @@ FM_SUITE(fleet)
 	tcase_add_test(tests, a_busy_leader_neither_loses_nor_blames_its_agents);
 	tcase_add_test(tests, a_pause_shorter_than_the_timeout_is_no_loss);
 	tcase_add_test(tests, only_the_leader_acts_on_an_interrupt);
+	tcase_add_test(tests, sigterm_for_the_whole_job_is_one_interrupt_and_spares_the_worker);
+	tcase_add_test(tests, an_agent_that_alone_gets_sigterm_leaves);
 }
