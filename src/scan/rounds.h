@@ -28,4 +28,15 @@ static inline void fm_round_pairs(uint32_t hosts, uint32_t round, struct fm_pair
 		pairs[circle / 2] = (struct fm_pair){round, circle};
 }
 
+/*
+ * The rounds in another order: from the last, and a third of the circle apart. A host's first three
+ * peers are then far from each other, and so unlikely to be behind one switch.
+ */
+static inline uint32_t fm_round_scattered(uint32_t hosts, uint32_t turn)
+{
+	uint32_t circle = fm_round_count(hosts), third = turn % 3;
+
+	return circle - 1 - (third * (circle / 3) + FM_MIN(third, circle % 3) + turn / 3);
+}
+
 #endif

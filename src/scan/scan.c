@@ -70,7 +70,10 @@ static void run_step(struct fm_rail *rail, const struct fm_pair *pairs, size_t c
 		if (is_worth_running(rail, pairs[i], step))
 			ready[total++] = pairs[i];
 	for (size_t done = 0, room = 0; done < total; done += room) {
-		room = fm_rail_room(rail, ready + done, total - done);
+		/* After an interrupt nothing runs, and each case only gets its row. */
+		room = fm_session_interrupted(rail->session)
+			       ? total - done
+			       : fm_rail_room(rail, ready + done, total - done);
 		fm_rail_measure(rail, ready + done, room, step);
 	}
 	for (size_t i = 0; step == 0 && i < total; i++)
@@ -163,13 +166,19 @@ static bool retry_pair(struct fm_rail *rail, struct fm_pair pair)
 /* Better figures can raise the median and so make new suspects, but each case has few retries. */
 static void retry_suspects(struct fm_rail *rail)
 {
+	uint32_t hosts = rail->matrix.size;
+	struct fm_pair *pairs = fm_alloc(hosts / 2, sizeof(*pairs));
+
 	for (bool retried = true; retried;) {
 		judge(rail);
 		retried = false;
-		for (uint32_t a = 0; a < rail->matrix.size; a++)
-			for (uint32_t b = a + 1; b < rail->matrix.size; b++)
-				retried |= retry_pair(rail, (struct fm_pair){a, b});
+		for (uint32_t turn = 0; turn < fm_round_count(hosts); turn++) {
+			fm_round_pairs(hosts, fm_round_scattered(hosts, turn), pairs);
+			for (uint32_t i = 0; i < hosts / 2; i++)
+				retried |= retry_pair(rail, pairs[i]);
+		}
 	}
+	free(pairs);
 }
 
 static void scan_rail(struct fm_rail *rail, const struct fm_options *options, json_t *result)

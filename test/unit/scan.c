@@ -35,6 +35,21 @@ START_TEST(rounds_hold_each_pair_once_and_no_host_twice)
 			ck_assert_uint_eq(met[a][b], 1);
 }
 
+/* The last host's peer is the number of the round. */
+START_TEST(retries_take_each_round_once_and_begin_far_apart)
+{
+	uint32_t hosts = (uint32_t)_i, rounds = fm_round_count(hosts);
+	uint64_t taken = 0;
+
+	for (uint32_t turn = 0; turn < rounds; turn++)
+		taken |= UINT64_C(1) << fm_round_scattered(hosts, turn);
+	ck_assert_uint_eq(taken, (UINT64_C(1) << rounds) - 1);
+	ck_assert_uint_eq(fm_round_scattered(hosts, 0), rounds - 1);
+	for (uint32_t turn = 1; turn < FM_MIN(3U, rounds); turn++)
+		ck_assert_uint_ge(fm_round_scattered(hosts, turn - 1),
+				  fm_round_scattered(hosts, turn) + rounds / 3);
+}
+
 /* A change to the links from one host, or ANY, to another. */
 struct fault {
 	uint32_t from, to;
@@ -169,5 +184,6 @@ START_TEST(the_verdict_names_exactly_the_culprits)
 FM_SUITE(scan)
 {
 	tcase_add_loop_test(tests, rounds_hold_each_pair_once_and_no_host_twice, 2, 34);
+	tcase_add_loop_test(tests, retries_take_each_round_once_and_begin_far_apart, 2, 12);
 	tcase_add_loop_test(tests, the_verdict_names_exactly_the_culprits, 0, FM_COUNT(fleets));
 }
