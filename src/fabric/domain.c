@@ -16,6 +16,17 @@ const char *fm_fabric_strerror(ssize_t result)
 	return fi_strerror((int)-result);
 }
 
+static const char *advice_for(const struct fm_offer *offer, ssize_t result, enum fm_stage stage)
+{
+	if (offer->medium == FM_MEDIUM_IP &&
+	    (result == -FI_EADDRINUSE ||
+	     (result == -FI_EADDRNOTAVAIL && stage == FM_STAGE_CONNECT)))
+		return "that host may have run out of ports: use fewer --endpoints or agents on "
+		       "it, "
+		       "or widen net.ipv4.ip_local_port_range and any FI_* port range";
+	return fm_query_advice(offer, stage);
+}
+
 int fm_domain_check(const struct fm_domain *domain, ssize_t result, const char *call,
 		    enum fm_stage stage, struct fm_error *error)
 {
@@ -28,7 +39,7 @@ int fm_domain_check(const struct fm_domain *domain, ssize_t result, const char *
 	return fm_fail(error, lacking ? FM_UNSUPPORTED : FM_FAILED,
 		       "%s failed for %s on %s: %s; %s", call, domain->offer.provider,
 		       domain->offer.device.name, fm_fabric_strerror(result),
-		       fm_query_advice(&domain->offer, stage));
+		       advice_for(&domain->offer, result, stage));
 }
 
 static int open_objects(struct fm_domain *domain, struct fm_error *error)

@@ -7,7 +7,7 @@ import re
 import time
 from pathlib import Path
 
-from harness import command, strict_json
+from harness import command, result, strict_json
 from namespaces import Network
 from processes import Background, alive
 
@@ -51,3 +51,10 @@ def test_the_leaders_cost_grows_no_faster_than_its_flows():
     for seconds, size in more:
         # CPU time is noisy among so many processes. Growth with the square would show as 11 times.
         assert seconds <= 3 * few_seconds and size <= few_bytes
+
+
+def test_a_lack_of_ports_is_named():
+    with Network(1) as (host,):
+        host.run("tee /proc/sys/net/ipv4/ip_local_port_range", "40000 40009")
+        document = result("bandwidth -p udp,tcp -s 64 --endpoints 16 -n 10 -w 0", prefix=host.prefix, status=1)
+    assert ["ip_local_port_range" in row["reason"] for row in document["results"]] == [True, True]
