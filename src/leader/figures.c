@@ -201,5 +201,5 @@ void fm_figures_write(const struct fm_figures *figures, uint64_t window_ns,
 	json_object_set_new(object, "ops", ops_to_json(tally, figures, reading->arrivals_seen));
 	json_object_set_new(object, "latency",
 			    fm_samples_to_json(&shown->latency, fm_reading_kind(reading),
-					       tally->dropped + tally->unfinished, false));
+					       fm_missing(reading, tally), false));
 }

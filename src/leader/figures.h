@@ -47,6 +47,13 @@ static inline const char *fm_reading_kind(const struct fm_reading *reading)
 	return reading->kind == FM_LATENCY_NONE ? NULL : fm_latency_kind_names[reading->kind];
 }
 
+/* Those that rank above every sample. A lost datagram's says only when a receipt passed it. */
+static inline uint64_t fm_missing(const struct fm_reading *reading, const struct fm_tally *tally)
+{
+	return tally->dropped + tally->unfinished +
+	       (reading->kind == FM_LATENCY_RESPONSE ? tally->lost : 0);
+}
+
 /* Sets the FIGURES of leader.h in an object; all null if `figures` is NULL. */
 void fm_figures_write(const struct fm_figures *figures, uint64_t window_ns,
 		      const struct fm_reading *reading, json_t *object);

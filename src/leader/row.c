@@ -76,7 +76,7 @@ static void write_work(const struct fm_entry *entry, json_t *row)
 static void write_totals(const struct fm_record *record, json_t *row)
 {
 	const struct fm_tally *tally = &record->total.tally;
-	uint64_t missing = tally->dropped + tally->unfinished;
+	uint64_t missing = fm_missing(&record->reading, tally);
 	double asked = 0;
 
 	for (size_t i = 0; i < record->end_count; i++)

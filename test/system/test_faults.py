@@ -93,6 +93,12 @@ def test_duplicates_do_not_count_as_received():
     assert (ops["received"], ops["lost"], ops["duplicates"]) == (200, 0, 2)
 
 
+def test_loss_in_an_open_loop_spoils_the_tail():
+    row = harness.row("bandwidth -p usnic -s 1KiB --rate 5000/s -n 500 -w 0", env=plugins.usnic("lose min=1024 every=5"))
+    assert row["ops"]["lost"] == 100
+    assert "p90_ns" in row["latency"]["uncertain"] and "p50_ns" not in row["latency"]["uncertain"]
+
+
 @pytest.mark.parametrize("command", ["latency", "bandwidth"])
 def test_a_bad_network_ends_with_its_books_balanced(command):
     ops = harness.row(command, "-p usnic --verify -s 1KiB -n 100 -w 0", env=plugins.usnic(plugins.BAD_NETWORK))["ops"]
