@@ -43,6 +43,9 @@ enum fm_trait {
 
 	/* Like FM_TRAIT_STREAM, but only if writes are ordered; otherwise the initiator copies. */
 	FM_TRAIT_STREAM_IF_ORDERED = 1 << 16,
+	/* Whatever a layer grants, its queues are no longer than its core's default datagram ones.
+	 */
+	FM_TRAIT_CORE_QUEUES = 1 << 17,
 
 	FM_TRAIT_QUEUES = FM_TRAIT_TX_QUEUE | FM_TRAIT_RX_QUEUE | FM_TRAIT_CQ,
 	FM_TRAIT_LEVELS = FM_TRAIT_WRITE_LEVELS | FM_TRAIT_SEND_LEVELS,

@@ -35,7 +35,7 @@ const struct fm_profile fm_profile_rxd = {
 	 */
 	.traits = FM_TRAIT_NO_LARGER_INJECT | FM_TRAIT_RX_QUEUE | FM_TRAIT_SELECTIVE |
 		  FM_TRAIT_COMPLETES_ON_ARRIVAL | FM_TRAIT_LEVELS | FM_TRAIT_NO_SHARED_RX |
-		  FM_TRAIT_NO_WAIT_FD,
+		  FM_TRAIT_NO_WAIT_FD | FM_TRAIT_CORE_QUEUES,
 	.amend_traits = amend_traits,
 	.fault = fault,
 	.examine = examine,

@@ -27,7 +27,7 @@ STACKS = {
     "usnic": Stack(("send",), 1472, ("contexts", "shared-rx", "multi-recv")),
     "strict": Stack(OPS, lacks=("contexts", "shared-rx", "multi-recv")),
     "verbs/msg": Stack(("send", "send-data") + MEMORY + ATOMICS, lacks=("contexts", "multi-recv"), atomics_from=(2, 2)),
-    "verbs/dgram": Stack(("send",), 1024, ("contexts", "shared-rx", "multi-recv")),
+    "verbs/dgram": Stack(("send", "send-data"), 1024, ("contexts", "shared-rx", "multi-recv")),
     "verbs+rxm": Stack(OPS, lacks=("contexts", "shared-rx")),
     "verbs+rxd": Stack(OPS, lacks=("contexts", "shared-rx", "wait"), atomics_from=(2, 5)),
 }
@@ -37,6 +37,7 @@ def is_gap(stack, op, size, flags, libfabric):
     facts = STACKS[stack]
     return (op not in facts.ops or (facts.largest is not None and size > facts.largest)
             or (op in ATOMICS and libfabric < facts.atomics_from)
+            or ((stack, op) == ("verbs/msg", "write-data") and "--shared-rx" in flags)
             or any(f"--{setting}" in flags for setting in facts.lacks))
 
 

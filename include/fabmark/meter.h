@@ -11,7 +11,7 @@
 #include "fabmark/tally.h"
 #include "fabmark/terms.h"
 
-enum { FM_METER_SLOTS = 4 };
+enum { FM_METER_SLOTS = 8 };
 
 struct fm_interval {
 	uint64_t index;

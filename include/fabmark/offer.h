@@ -28,6 +28,8 @@ struct fm_offer {
 	uint64_t link_speed; /* Bits a second; 0 if unknown. */
 	int node;	     /* NUMA node; FM_UNKNOWN if none is known. */
 	unsigned ops;
+	unsigned faulty_ops; /* Advertised, but not among `ops`, for this reason: */
+	char fault[160];
 	uint64_t max_message; /* Payload bytes. */
 };
 

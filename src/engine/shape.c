@@ -126,6 +126,13 @@ static int refuse_impossible(const struct fm_share *share, const struct fm_grant
 		return fm_fail(
 			error, FM_UNSUPPORTED,
 			"--shared-rx and --multi-recv take no tagged messages; try --op send");
+	/* Providers that do this report every completion of a shared queue as a message. */
+	if (settings->shared_rx && shape->write_data_takes_receive &&
+	    fm_op_in(FM_OP_WRITE_DATA, shape->ops))
+		return fm_fail(
+			error, FM_UNSUPPORTED,
+			"here a write with data takes a receive, and with --shared-rx cannot be "
+			"told from a message; try --op send-data");
 	for (size_t i = 0; i < shape->part_count; i++)
 		if (settings->shared_rx && shape->parts[i].size < FM_STAMP_BYTES &&
 		    fm_op_in(shape->parts[i].op, FM_OPS_MESSAGE))

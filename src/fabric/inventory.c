@@ -159,13 +159,19 @@ static void describe(struct fm_offer *offer, const struct fi_info *info,
 		stack.core->locate("", offer);
 }
 
-static unsigned sound_ops(const struct fm_offer *offer, unsigned ops)
+static unsigned sound_ops(struct fm_offer *offer, unsigned ops)
 {
 	struct fm_subject subject = fm_subject_here(offer);
 
-	for (enum fm_op op = 0; op < FM_OP_COUNT; op++)
-		if (fm_stack_fault(&subject, op))
+	for (enum fm_op op = 0; op < FM_OP_COUNT; op++) {
+		const char *fault = fm_op_in(op, ops) ? fm_stack_fault(&subject, op) : NULL;
+
+		if (fault) {
 			ops &= ~FM_OP_BIT(op);
+			offer->faulty_ops |= FM_OP_BIT(op);
+			fm_copy(offer->fault, sizeof(offer->fault), fault);
+		}
+	}
 	return ops;
 }
 

@@ -41,7 +41,7 @@ bool fm_offer_matches(const struct fm_offer *offer, const char *stack)
 
 #define OFFER_FORM \
 	"{s:s, s:s, s:s, s:b, s:i, s:s, s:s, s:s, s:s, s:s, s:s, s:i, s:b, s:b, s:I, s:i, s:i, " \
-	"s:I}"
+	"s:I, s:i, s:s}"
 
 json_t *fm_offer_to_json(const struct fm_offer *offer)
 {
@@ -54,14 +54,15 @@ json_t *fm_offer_to_json(const struct fm_offer *offer)
 			 "loopback", offer->loopback, "link_speed",
 			 (json_int_t)FM_MIN(offer->link_speed, (uint64_t)INT64_MAX), "node",
 			 offer->node, "ops", (int)offer->ops, "max_message",
-			 (json_int_t)FM_MIN(offer->max_message, (uint64_t)INT64_MAX));
+			 (json_int_t)FM_MIN(offer->max_message, (uint64_t)INT64_MAX), "faulty_ops",
+			 (int)offer->faulty_ops, "fault", offer->fault);
 }
 
 int fm_offer_from_json(const json_t *json, struct fm_offer *offer, struct fm_error *error)
 {
 	const char *provider, *endpoint, *medium, *fabric, *domain, *device, *interface, *pci,
-		*address;
-	int layered, up, loopback, ops;
+		*address, *fault;
+	int layered, up, loopback, ops, faulty_ops;
 	json_int_t link_speed, max_message;
 	json_error_t problem;
 
@@ -72,7 +73,7 @@ int fm_offer_from_json(const json_t *json, struct fm_offer *offer, struct fm_err
 			   "device", &device, "interface", &interface, "pci", &pci, "address",
 			   &address, "prefix_length", &offer->prefix_length, "up", &up, "loopback",
 			   &loopback, "link_speed", &link_speed, "node", &offer->node, "ops", &ops,
-			   "max_message", &max_message))
+			   "max_message", &max_message, "faulty_ops", &faulty_ops, "fault", &fault))
 		return fm_fail(error, FM_FAILED, "malformed offer: %s", problem.text);
 
 	int endpoint_index = fm_name_index(fm_endpoint_names, endpoint);
@@ -97,6 +98,8 @@ int fm_offer_from_json(const json_t *json, struct fm_offer *offer, struct fm_err
 	offer->loopback = loopback;
 	offer->link_speed = (uint64_t)link_speed;
 	offer->ops = (unsigned)ops;
+	offer->faulty_ops = (unsigned)faulty_ops;
+	fm_copy(offer->fault, sizeof(offer->fault), fault);
 	offer->max_message = (uint64_t)max_message;
 	return 0;
 }

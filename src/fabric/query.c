@@ -330,6 +330,24 @@ static void complete_info(const struct query *query, struct fi_info *info)
 	info->domain_attr->data_progress = query->bargain.hints->domain_attr->data_progress;
 }
 
+static void cap_by_core(const struct fm_offer *offer, struct fm_grant *grant)
+{
+	struct fm_offer core = *offer;
+
+	core.provider[strcspn(core.provider, ";")] = '\0';
+	core.endpoint = FM_ENDPOINT_DGRAM;
+	core.layered = false;
+
+	struct fm_bargain bargain = {.offer = &core};
+
+	if (!fm_bargain_try(&bargain, fm_hints_new(core.provider, 0)))
+		return;
+	grant->tx.granted = FM_MIN(grant->tx.granted, fm_info_size(bargain.info, FM_SIZE_TX));
+	grant->rx.granted = FM_MIN(grant->rx.granted, fm_info_size(bargain.info, FM_SIZE_RX));
+	fi_freeinfo(bargain.info);
+	fi_freeinfo(bargain.hints);
+}
+
 int fm_query(const struct fm_offer *offer, const struct fm_needs *needs, struct fi_info **info,
 	     struct fm_grant *grant, struct fm_error *error)
 {
@@ -354,6 +372,8 @@ int fm_query(const struct fm_offer *offer, const struct fm_needs *needs, struct 
 		*grant = fm_grant_for(&subject, needs, query.bargain.info);
 		if ((query.traits & FM_TRAIT_LEVELS_IF_ACCEPTED) && accepts_levels(&query.bargain))
 			grant->write_levels = grant->send_levels = true;
+		if (query.traits & FM_TRAIT_CORE_QUEUES)
+			cap_by_core(offer, grant);
 		*info = query.bargain.info;
 	} else {
 		fi_freeinfo(query.bargain.info);

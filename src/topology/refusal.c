@@ -105,6 +105,7 @@ static int lacks_operation(const struct fm_trial *trial, size_t seat, struct fm_
 	const struct fm_party *party = trial->party;
 	const struct fm_site *site = party->seats[seat].site;
 	struct words able = {""}, tried = {""};
+	const char *fault = "";
 
 	for (size_t i = 0; i < site->offers.count; i++) {
 		const struct fm_offer *offer = &site->offers.items[i];
@@ -112,6 +113,8 @@ static int lacks_operation(const struct fm_trial *trial, size_t seat, struct fm_
 
 		if (trial->stack && fm_trial_fits(trial, offer))
 			return 0;
+		if ((offer->faulty_ops & party->ops) && fm_stack_is_asked_for(trial, offer))
+			fault = offer->fault;
 		if (can || (!trial->stack && fm_stack_is_asked_for(trial, offer)))
 			add_word(can ? &able : &tried, "%s/%s", stack_name(offer).text,
 				 fm_endpoint_names[offer->endpoint]);
@@ -119,8 +122,9 @@ static int lacks_operation(const struct fm_trial *trial, size_t seat, struct fm_
 	if (trial->stack)
 		add_word(&tried, "%s/%s", stack_name(trial->stack).text,
 			 fm_endpoint_names[trial->stack->endpoint]);
-	return fm_fail(error, FM_UNSUPPORTED, "%s cannot do %s on %s; those that can: %s",
-		       tried.text, op_names(party->ops).text, site->name, or_none(&able));
+	return fm_fail(error, FM_UNSUPPORTED, "%s cannot do %s on %s%s%s; those that can: %s",
+		       tried.text, op_names(party->ops).text, site->name, *fault ? ": " : "", fault,
+		       or_none(&able));
 }
 
 static int lacks_device(const struct fm_trial *trial, size_t seat, struct fm_error *error)
