@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "control/hosts.h"
+#include "fabmark/hosts.h"
 
 /* Each address has this head start on the next, so one that swallows packets costs little. */
 #define STAGGER_NS (250 * FM_MILLISECOND)

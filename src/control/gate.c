@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "control/hosts.h"
+#include "fabmark/hosts.h"
 
 #define ACCEPT_PAUSE_NS (50 * FM_MILLISECOND)
 

@@ -1,4 +1,4 @@
-#include "control/hosts.h"
+#include "fabmark/hosts.h"
 
 #include <ctype.h>
 #include <stdlib.h>

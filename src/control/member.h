@@ -7,7 +7,7 @@
 
 #include "control/agent.h"
 #include "control/handshake.h"
-#include "control/hosts.h"
+#include "fabmark/hosts.h"
 
 /* How long a process whose connection has closed may take to exit. */
 #define FM_EXIT_GRACE_NS (500 * FM_MILLISECOND)

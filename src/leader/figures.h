@@ -3,9 +3,9 @@
 #define FABMARK_LEADER_FIGURES_H
 
 #include "fabmark/histogram.h"
+#include "fabmark/lookup.h"
 #include "fabmark/tally.h"
 #include "fabmark/terms.h"
-#include "report/document.h"
 
 /* A histogram without its empty buckets, as there is one to each flow. All zeros is empty. */
 struct fm_samples {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "control/hosts.h"
+#include "fabmark/hosts.h"
 #include "leader/figures.h"
 #include "leader/session.h"
 

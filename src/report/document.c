@@ -1,4 +1,4 @@
-#include "report/document.h"
+#include "fabmark/lookup.h"
 
 #include <stdlib.h>
 #include <string.h>

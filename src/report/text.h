@@ -2,7 +2,7 @@
 #ifndef FABMARK_REPORT_TEXT_H
 #define FABMARK_REPORT_TEXT_H
 
-#include "report/document.h"
+#include "fabmark/lookup.h"
 
 /* A copy, to be freed, in which controls and bytes that are not UTF-8 read like \x1b. */
 char *fm_plain(const char *text);

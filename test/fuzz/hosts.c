@@ -1,5 +1,5 @@
 /* A list of hosts, as a flag's value and as a file. They are parsed and never contacted. */
-#include "control/hosts.h"
+#include "fabmark/hosts.h"
 #include "fuzz.h"
 
 static void parse(char *list)

@@ -1,7 +1,7 @@
 /* Objectives, and the reading of a load curve. */
 #include "leader/curve.h"
 
-#include "report/document.h"
+#include "fabmark/lookup.h"
 #include "unit.h"
 
 static const char *const spellings[] = {"p99.9=50us", " P999 = 50 US ", "p99.9<=0.05ms",

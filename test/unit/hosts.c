@@ -1,4 +1,4 @@
-#include "control/hosts.h"
+#include "fabmark/hosts.h"
 
 #include <stdio.h>
 #include <stdlib.h>

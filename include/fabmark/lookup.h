@@ -1,6 +1,6 @@
 /* Reads a document that may hold anything: what is missing or of the wrong type reads as absent. */
-#ifndef FABMARK_REPORT_DOCUMENT_H
-#define FABMARK_REPORT_DOCUMENT_H
+#ifndef FABMARK_LOOKUP_H
+#define FABMARK_LOOKUP_H
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Hosts as users write them: name, name:port, [v6]:port, node[01-16], lists of these, or @FILE. */
-#ifndef FABMARK_CONTROL_HOSTS_H
-#define FABMARK_CONTROL_HOSTS_H
+#ifndef FABMARK_HOSTS_H
+#define FABMARK_HOSTS_H
 
 #include "fabmark/base.h"
 
