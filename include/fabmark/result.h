@@ -44,8 +44,11 @@ typedef void fm_render_fn(FILE *out, const json_t *document);
 int fm_output_write(const char *path, fm_render_fn *render, const json_t *document,
 		    struct fm_error *error);
 
-/* The table and the files of a result. One that fails does not keep the others from being tried. */
-int fm_result_publish(const json_t *result, const struct fm_options *options,
+/*
+ * The table and the files of a result. One that fails does not keep the others from being tried.
+ * `told` is the error that will follow on standard error, and is not said there twice; or NULL.
+ */
+int fm_result_publish(const json_t *result, const struct fm_options *options, const char *told,
 		      struct fm_error *error);
 
 fm_render_fn fm_render_json, fm_render_csv, fm_render_table;

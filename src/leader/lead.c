@@ -88,7 +88,7 @@ static int publish(json_t *result, int status, const struct fm_options *options,
 		json_object_set_new(
 			result, "status",
 			json_string(error->fault == FM_INTERRUPTED ? "interrupted" : "failed"));
-	if (fm_result_publish(result, options, &unwritten) == 0)
+	if (fm_result_publish(result, options, status < 0 ? error->text : NULL, &unwritten) == 0)
 		return status;
 	if (status >= 0)
 		return fm_fail(error, FM_FAILED, "%s", unwritten.text);

@@ -62,6 +62,7 @@ struct fm_page {
 	const struct fm_medium *medium;
 	enum fm_block last;
 	bool needs_legend; /* A table has shown the mark of uncertainty. */
+	const char *told;  /* An error that the reader gets anyway, or NULL. */
 };
 
 struct fm_medium {

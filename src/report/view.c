@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "fabmark/json.h"
+
 static const char *const timed[] = {
 	[FM_LATENCY_NONE] = "",
 	[FM_LATENCY_HALF_ROUND_TRIP] = "half a round trip",
@@ -132,10 +134,10 @@ const struct fm_view *fm_view_of(const json_t *result)
 	return &fm_view_rows;
 }
 
-void fm_render_table(FILE *out, const json_t *document)
+static void write_table(FILE *out, const json_t *document, const char *told)
 {
 	const struct fm_view *view = fm_view_of(document);
-	struct fm_page page = {.out = out, .medium = &fm_terminal};
+	struct fm_page page = {.out = out, .medium = &fm_terminal, .told = told};
 
 	fm_page_text(&page, "%s", fm_result_title(document).text);
 	fm_write_description(&page, document);
@@ -148,6 +150,16 @@ void fm_render_table(FILE *out, const json_t *document)
 	}
 }
 
+void fm_render_table(FILE *out, const json_t *document)
+{
+	write_table(out, document, NULL);
+}
+
+static void render_table_beside_error(FILE *out, const json_t *both)
+{
+	write_table(out, fm_at(both, "result"), fm_text_at(both, "told"));
+}
+
 static bool both_streams_go_to_one_place(void)
 {
 	struct stat out;
@@ -157,32 +169,31 @@ static bool both_streams_go_to_one_place(void)
 	       out.st_dev == err.st_dev && out.st_ino == err.st_ino;
 }
 
-static void render_notes(FILE *out, const json_t *document)
-{
-	struct fm_page page = {.out = out, .medium = &fm_terminal};
-
-	fm_write_notes(&page, document);
-}
-
-int fm_result_publish(const json_t *result, const struct fm_options *options,
+int fm_result_publish(const json_t *result, const struct fm_options *options, const char *told,
 		      struct fm_error *error)
 {
 	bool has_table = !fm_output_takes_stdout(options);
+	bool one_place = has_table && both_streams_go_to_one_place();
+	json_t *both =
+		json_pack("{sO so}", "result", result, "told", fm_json_string(told ? told : ""));
 	const struct {
 		const char *path;
 		fm_render_fn *render;
+		const json_t *document;
 	} outputs[] = {
-		{options->json, fm_render_json},
-		{options->csv, fm_render_csv},
-		{has_table ? "-" : NULL, fm_render_table},
+		{options->json, fm_render_json, result},
+		{options->csv, fm_render_csv, result},
+		{has_table && !one_place ? "-" : NULL, fm_render_table, result},
+		{one_place ? "-" : NULL, render_table_beside_error, both},
 	};
+	struct fm_page notes = {.out = stderr, .medium = &fm_terminal, .told = told};
 	int status = 0;
 
 	for (size_t i = 0; i < FM_COUNT(outputs); i++) {
 		struct fm_error own;
 
 		if (!outputs[i].path ||
-		    !fm_output_write(outputs[i].path, outputs[i].render, result, &own))
+		    !fm_output_write(outputs[i].path, outputs[i].render, outputs[i].document, &own))
 			continue;
 		if (status == 0)
 			*error = own;
@@ -191,7 +202,8 @@ int fm_result_publish(const json_t *result, const struct fm_options *options,
 		status = -1;
 	}
 	/* Whoever watches standard error alone must still learn what was changed or left out. */
-	if (!options->quiet && (!has_table || !both_streams_go_to_one_place()))
-		render_notes(stderr, result);
+	if (!options->quiet && !one_place)
+		fm_write_notes(&notes, result);
+	json_decref(both);
 	return status;
 }

@@ -86,12 +86,27 @@ static void write_shapes(const struct notes *notes, json_t *shapes)
 	json_object_clear(shapes);
 }
 
-static void collect_reasons(json_t *shapes, const json_t *result, const char *status)
+static bool is_told(const struct fm_page *page, const char *reason)
 {
-	FM_EACH(row, fm_at(result, "results"))
-		if (fm_text_is(row, "status", status))
-			collect(shapes, fm_at(row, "reason") ? fm_text_at(row, "reason") : status,
-				row);
+	return page->told && strstr(page->told, reason);
+}
+
+/* Collects none if the reader is told them all anyway. */
+static void collect_reasons(const struct fm_page *page, json_t *shapes, const json_t *result,
+			    const char *status)
+{
+	bool all_told = true;
+
+	FM_EACH(row, fm_at(result, "results")) {
+		const char *reason = fm_at(row, "reason") ? fm_text_at(row, "reason") : status;
+
+		if (!fm_text_is(row, "status", status))
+			continue;
+		collect(shapes, reason, row);
+		all_told = all_told && is_told(page, reason);
+	}
+	if (all_told)
+		json_object_clear(shapes);
 }
 
 /* A provider that was asked for by name has skipped rows, which give its reason. */
@@ -108,13 +123,15 @@ void fm_write_notes(struct fm_page *page, const json_t *result)
 	bool layers_marked = fm_view_of(result) == &fm_view_compare;
 	const char *error = fm_text_at(result, "error");
 
-	collect_reasons(shapes, result, "failed");
+	if (is_told(page, error))
+		error = "";
+	collect_reasons(page, shapes, result, "failed");
 	if (json_object_size(shapes) > 0 || *error)
 		fm_page_heading(page, "Failed");
 	fm_page_item(page, "%s", error);
 	write_shapes(&notes, shapes);
 
-	collect_reasons(shapes, result, "skipped");
+	collect_reasons(page, shapes, result, "skipped");
 	if (json_object_size(shapes) > 0 || fm_count_at(result, "absent") > 0)
 		fm_page_heading(page, "Left out");
 	FM_EACH(absent, fm_at(result, "absent"))

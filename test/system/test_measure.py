@@ -1,6 +1,7 @@
 """What latency, bandwidth and run make of a measurement, and of its going wrong."""
 import os
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -75,6 +76,14 @@ def test_nothing_measured_is_a_failure_with_a_result():
     done = run("latency -p udp -s 64KiB --json -", status=1)
     assert "nothing could be measured" in done.stderr
     assert strict_json(done.stdout)["status"] == "failed"
+
+
+@pytest.mark.parametrize("output", ["", "--csv -"])
+def test_a_reason_is_given_once_where_both_streams_meet(output):
+    done = subprocess.run(command("latency -p tcp --min-completions 1000", BRIEF, output), stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT, text=True, timeout=120)
+    said = [line for line in done.stdout.splitlines() if "asks for 1000" in line and ",failed," not in line]
+    assert done.returncode == 1 and len(said) == 1 and said[0].startswith("fabmark: ")
 
 
 def test_a_host_that_cannot_be_reached_leaves_a_result():
