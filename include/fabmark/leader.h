@@ -82,6 +82,13 @@ const struct fm_site *fm_session_site(const struct fm_session *session, uint32_t
 /* After Ctrl-C, jobs return at once and their rows are skipped. */
 bool fm_session_interrupted(const struct fm_session *session);
 
+/*
+ * Refuses a provider of the options, or of a plan unless that is NULL, that no agent has or knows
+ * to be absent. fm_lead does so for the options.
+ */
+int fm_session_check_providers(const struct fm_session *session, const struct fm_plan *plan,
+			       struct fm_error *error);
+
 /* The offers that agents 0 and 1 would use for these settings. `beside` is as for a job. */
 int fm_session_place_pair(const struct fm_session *session, const struct fm_settings *settings,
 			  const struct fm_offer *const *beside, const struct fm_offer *offers[2],

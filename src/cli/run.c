@@ -51,6 +51,8 @@ static int lead(struct fm_session *session, json_t *result, void *context, struc
 	if (fm_session_size(session) != experiment->plan.agent_count &&
 	    make_plan(experiment, fm_session_size(session), error) < 0)
 		return -1;
+	if (fm_session_check_providers(session, &experiment->plan, error) < 0)
+		return -1;
 	fm_session_run_plan(session, &experiment->plan, result);
 	return 0;
 }

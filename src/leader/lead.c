@@ -65,8 +65,10 @@ static int conduct(struct fm_session *session, const struct fm_session_spec *spe
 
 	json_object_set_new(result, "agents", agents);
 
-	int status = lead(session, result, context, error);
+	int status = fm_session_check_providers(session, NULL, error);
 
+	if (status == 0)
+		status = lead(session, result, context, error);
 	for (uint32_t i = 0; i < fm_session_size(session); i++)
 		json_object_set_new(json_array_get(agents, i), "lost",
 				    fm_json_text(fm_session_loss(session, i)));

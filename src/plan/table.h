@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "fabmark/guess.h"
 #include "fabmark/settings.h"
 
 enum { FM_MAX_POINTS = 4096 };
@@ -109,17 +110,6 @@ int fm_layer_steering(const json_t *layer, struct fm_options *options, struct fm
 json_t *fm_command_defaults(enum fm_command command);
 const char *fm_pattern_default(const char *pattern, const char *name);
 
-/* Finds the candidate nearest to a misspelt word. Starts with only `word` set. */
-struct fm_guess {
-	const char *word, *best;
-	size_t distance;
-};
-
-void fm_guess_offer(struct fm_guess *guess, const char *candidate);
-void fm_guess_offer_all(struct fm_guess *guess, const char *const *candidates);
-/* Adds "did you mean" to the error, or else `otherwise`. */
-void fm_guess_advise(const struct fm_guess *guess, const char *prefix, const char *otherwise,
-		     struct fm_error *error);
 void fm_join(const char *const *names, const char *separator, char *text, size_t size);
 
 void fm_print_help(FILE *out);

@@ -33,7 +33,7 @@ def test_every_usable_stack_does_the_same_work_and_the_rest_is_explained():
 
 
 def test_named_stacks_are_repeated_in_turn_against_the_chosen_baseline():
-    document = result("compare -p tcp,nonesuch,shm --baseline SHM --json-lines lines", BRIEF)
+    document = result("compare -p tcp,udp,shm --baseline SHM --json-lines lines", BRIEF, env={"FI_PROVIDER": "^udp"})
     assert document["baseline"] == {"provider": "shm", "endpoint": "rdm"}
     assert [each["status"] for each in document["results"]] == ["ok"] * 3 + ["skipped"] * 3 + ["ok"] * 3
     assert all(len(each["repeats"]) == 7 and each["confidence"] for each in document["results"][:3])

@@ -44,7 +44,7 @@ def test_a_dead_host_costs_only_its_own_pairs():
 
 
 def test_a_provider_that_nobody_has_blames_nobody():
-    done = harness.run("scan --agents 3 -p nonesuch --json -", status=1)
+    done = harness.run("scan --agents 3 -p udp --json -", status=1, env={"FI_PROVIDER": "^udp"})
     verdict = harness.strict_json(done.stdout)["verdict"]
     assert verdict["bad_hosts"] == verdict["bad_links"] == []
-    assert "no provider nonesuch" in done.stderr
+    assert "no udp on" in done.stderr

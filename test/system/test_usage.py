@@ -92,6 +92,8 @@ def test_completion_offers_commands_flags_choices_and_files(tmp_path):
 
 @pytest.mark.parametrize("arguments, content, message", [
     ("latency --provder tcp", "", "did you mean --provider?"),
+    ("compare -p shm,tpc --json out.json", "", "did you mean tcp?"),
+    ("run x.yaml", "sweep: {provider: [verbs+rxm, tcp+rxn]}", "did you mean tcp+rxm?"),
     ("run missing.yaml", "", "missing.yaml: No such file"),
     ("run .", "", "Is a directory"),
     ("run x.yaml --json out.json", "op: send\nsise: 8\n", "x.yaml:2: unknown key 'sise'; did you mean size?"),
