@@ -317,11 +317,26 @@ static void hold(struct contest *contest, json_t *result)
 	free(contest->pairs);
 }
 
+/* Otherwise the providers that use no device would be all that is left, and pass for a result. */
+static int check_device(const struct fm_session *session, struct fm_error *error)
+{
+	const struct fm_options *options = session->options;
+	const struct fm_offer *offers[2];
+	struct fm_error why = {0};
+
+	if (!*options->settings.device || fm_options_given(options, "provider") ||
+	    fm_session_place_pair(session, &options->settings, NULL, offers, &why) == 0)
+		return 0;
+	return fm_fail(error, why.fault == FM_BAD_INPUT ? FM_BAD_INPUT : FM_FAILED,
+		       "nothing could be measured on --device %s: %s", options->settings.device,
+		       why.text);
+}
+
 int fm_lead_compare(struct fm_session *session, json_t *result, void *context,
 		    struct fm_error *error)
 {
 	(void)context;
-	if (fm_pair_check_session(session, error) < 0)
+	if (fm_pair_check_session(session, error) < 0 || check_device(session, error) < 0)
 		return -1;
 
 	struct contest contest = {

@@ -41,6 +41,11 @@ def test_named_stacks_are_repeated_in_turn_against_the_chosen_baseline():
         assert [strict_json(line)["repeat"] for line in file] == sorted(list(range(7)) * 6)
 
 
+def test_a_device_that_no_provider_has_is_not_stood_in_for_by_shared_memory():
+    document = result("compare -d nonesuch0", BRIEF, status=1)
+    assert document["results"] == [] and "no device nonesuch0" in document["error"]
+
+
 def test_a_baseline_that_is_not_compared_is_refused():
     done = run("compare -p tcp --baseline shm", status=2)
     assert "--baseline shm" in done.stderr and "tcp" in done.stderr and not done.stdout
