@@ -38,10 +38,30 @@ static json_t *stack_layers(const struct fm_experiment *experiment,
 	return layer;
 }
 
-static bool any_takes(const json_t *layers, const char *key)
+static bool swept_pattern_takes(const struct fm_axis *axis, const char *key)
 {
-	for (size_t i = 0; i < json_array_size(layers); i++)
-		if (fm_pattern_takes(json_array_get(layers, i), key))
+	json_t *layer = json_object();
+	bool takes = false;
+
+	for (size_t i = 0; !takes && i < json_array_size(axis->values); i++) {
+		json_object_set(layer, "pattern", json_array_get(axis->values, i));
+		takes = fm_pattern_takes(layer, key);
+	}
+	json_decref(layer);
+	return takes;
+}
+
+/* An entry at this point, or the pattern of another point. */
+static bool any_takes(const struct sweeper *sweeper, const char *key)
+{
+	const struct fm_experiment *experiment = sweeper->experiment;
+
+	for (size_t i = 0; i < json_array_size(sweeper->layers); i++)
+		if (fm_pattern_takes(json_array_get(sweeper->layers, i), key))
+			return true;
+	for (size_t i = 0; i < experiment->axis_count; i++)
+		if (strcmp(experiment->axes[i].key, "pattern") == 0 &&
+		    swept_pattern_takes(&experiment->axes[i], key))
 			return true;
 	return false;
 }
@@ -57,7 +77,7 @@ static void drop_what_is_for_others(const struct sweeper *sweeper, size_t index)
 
 	json_object_foreach_safe(layer, next, key, value)
 		if (!fm_pattern_takes(layer, key) && !json_object_get(traffic->own, key) &&
-		    !json_object_get(traffic->swept, key) && any_takes(sweeper->layers, key))
+		    !json_object_get(traffic->swept, key) && any_takes(sweeper, key))
 			json_object_del(layer, key);
 }
 

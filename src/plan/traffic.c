@@ -17,7 +17,7 @@ static const struct {
 	unsigned patterns;
 } uses[] = {
 	{"rate", STREAMING},
-	{"bidirectional", STREAMING},
+	{"bidirectional", STREAMING | PATTERN(PINGPONG)},
 	{"window", STREAMING},
 	{"batch", STREAMING | PATTERN(INCAST)},
 	{"mix", STREAMING | PATTERN(INCAST)},
@@ -27,6 +27,17 @@ static const struct {
 	{"sources", ~PATTERN(SST)},
 	{"sinks", ~PATTERN(SST)},
 	{"op", ~PATTERN(SST)},
+	{"depth", ~PATTERN(SST)},
+	{"total-depth", ~PATTERN(SST)},
+	{"arrival", ~PATTERN(SST)},
+	{"backlog", ~PATTERN(SST)},
+	{"choice", ~PATTERN(SST)},
+	{"drain", ~PATTERN(SST)},
+	{"threads", ~PATTERN(SST)},
+	{"cq", ~PATTERN(SST)},
+	{"fresh-payload", ~PATTERN(SST)},
+	{"time-ops", ~PATTERN(SST)},
+	{"trace", ~PATTERN(SST)},
 	{"members", PATTERN(SST)},
 	{"workload", PATTERN(SST)},
 	{"row-size", PATTERN(SST)},
@@ -35,20 +46,23 @@ static const struct {
 	{"senders", PATTERN(SST)},
 };
 
+static unsigned patterns_taking(const char *key)
+{
+	for (size_t i = 0; i < FM_COUNT(uses); i++)
+		if (strcmp(uses[i].key, key) == 0)
+			return uses[i].patterns;
+	return ~0U;
+}
+
 bool fm_pattern_takes(const json_t *layer, const char *key)
 {
 	const char *name = json_string_value(json_object_get(layer, "pattern"));
 	struct fm_settings settings = {.pattern = FM_PATTERN_FLOWS};
 	struct fm_error never; /* Each value was checked when it entered its layer. */
 
-	for (size_t i = 0; i < FM_COUNT(uses); i++) {
-		if (strcmp(uses[i].key, key) != 0)
-			continue;
-		if (name)
-			fm_settings_set(&settings, "pattern", name, &never);
-		return (uses[i].patterns >> settings.pattern & 1) != 0;
-	}
-	return true;
+	if (name)
+		fm_settings_set(&settings, "pattern", name, &never);
+	return (patterns_taking(key) >> settings.pattern & 1) != 0;
 }
 
 static bool table_heeds(const struct fm_settings *settings, const json_t *layer, const char *key)
@@ -256,15 +270,37 @@ static int read_roles(const struct fm_cast *cast, const json_t *layer, struct fm
 	return 0;
 }
 
-static int check_shape(const struct fm_cast *cast, const json_t *layer, enum fm_pattern pattern,
-		       struct fm_error *error)
+/* A layer holds a setting's own text, which has no line. */
+static const json_t *where_given(const struct fm_cast *cast, const struct fm_traffic *traffic,
+				 const char *key)
 {
-	for (const char *const *key = fm_shape_keys; *key; key++)
-		if (json_object_get(layer, *key) && !fm_pattern_takes(layer, *key))
+	const json_t *own = fm_member(traffic->source, key);
+	const json_t *top = fm_member(cast->document->root, key);
+
+	if (own)
+		return own;
+	return top ? top : traffic->source;
+}
+
+/* Where a stream's setting does not suit another kind of traffic, fm_settings_check says why. */
+static int check_uses(const struct fm_cast *cast, const struct fm_traffic *traffic,
+		      const json_t *layer, enum fm_pattern pattern, struct fm_error *error)
+{
+	const char *key = NULL;
+	json_t *value = NULL;
+
+	json_object_foreach((json_t *)layer, key, value) {
+		unsigned patterns = patterns_taking(key);
+		bool is_shape = fm_key_among(fm_shape_keys, key) != NULL;
+
+		if (!(patterns >> pattern & 1) &&
+		    (pattern == FM_PATTERN_SST || patterns == PATTERN(SST) || is_shape))
 			return fm_fail_at(
-				cast->document, json_object_get(layer, *key), error,
+				cast->document, is_shape ? value : where_given(cast, traffic, key),
+				error,
 				"pattern %s takes no %s; leave it out, or change the pattern",
-				fm_pattern_names[pattern], *key);
+				fm_pattern_names[pattern], key);
+	}
 	return 0;
 }
 
@@ -289,7 +325,7 @@ int fm_entry_read(const struct fm_cast *cast, const struct fm_traffic *traffic, 
 
 	int status = 0;
 
-	if (check_shape(cast, layer, settings.pattern, error) ||
+	if (check_uses(cast, traffic, layer, settings.pattern, error) ||
 	    read_mix(cast, json_object_get(layer, "mix"), &settings, entry, error) ||
 	    read_flows(cast, layer, entry, error) || read_roles(cast, layer, &roles, error))
 		status = -1;

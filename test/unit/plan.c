@@ -181,6 +181,20 @@ START_TEST(files_read_the_same_however_they_were_saved)
 }
 END_TEST
 
+START_TEST(a_setting_goes_to_the_patterns_that_have_a_use_for_it)
+{
+	read_yaml("{depth: 4, traffic: [{}, {pattern: sst}]}", "");
+	ck_assert_uint_eq(entry_at(0, 0)->settings.depth, 4);
+	planning_free(&p);
+	read_yaml("{depth: 4, sweep: {pattern: [sst, flows]}}", "");
+	ck_assert_uint_eq(entry_at(1, 0)->settings.depth, 4);
+	planning_free(&p);
+	read_yaml("{pattern: pingpong, sweep: {bidirectional: [false, true]}}", "");
+	ck_assert_str_eq(planning_flows(entry_at(1, 0)).text, "0>1 1>0");
+	planning_free(&p);
+}
+END_TEST
+
 START_TEST(a_saved_run_makes_the_same_plan)
 {
 	read_yaml(layered, "-o write,read -w 0");
@@ -274,6 +288,7 @@ FM_SUITE(plan)
 	tcase_add_test(tests, agents_mixes_and_patterns_can_be_swept);
 	tcase_add_test(tests, a_list_at_the_top_is_only_a_default);
 	tcase_add_loop_test(tests, files_read_the_same_however_they_were_saved, 0, 4);
+	tcase_add_test(tests, a_setting_goes_to_the_patterns_that_have_a_use_for_it);
 	tcase_add_test(tests, a_saved_run_makes_the_same_plan);
 	tcase_add_loop_test(tests, every_link_has_exactly_two_ends, 0, 20);
 }
