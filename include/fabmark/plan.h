@@ -64,9 +64,19 @@ struct fm_plan {
 int fm_plan_from_options(const struct fm_options *options, uint32_t agent_count,
 			 struct fm_plan *plan, struct fm_error *error);
 
+/* An experiment file in memory: a plan may be made twice, and a pipe can be read only once. */
+struct fm_file_text {
+	const char *path;
+	char *text; /* Ends with a null byte, and stops one byte past the limit on size. */
+	size_t size;
+};
+
+/* "-" is standard input. Free the text even if this fails. */
+int fm_file_text_read(const char *path, struct fm_file_text *source, struct fm_error *error);
+
 /* Flags override the file. With an agent_count of 0, the file decides. */
-int fm_plan_from_file(const char *path, const struct fm_options *options, uint32_t agent_count,
-		      struct fm_plan *plan, struct fm_error *error);
+int fm_plan_from_text(const struct fm_file_text *source, const struct fm_options *options,
+		      uint32_t agent_count, struct fm_plan *plan, struct fm_error *error);
 
 /* Likewise, from the `settings` of a saved `run`, after fm_options_replay. */
 int fm_plan_from_saved(const json_t *settings, const struct fm_options *options,

@@ -1,4 +1,5 @@
 /* An experiment file, or a saved result to measure again. */
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -8,27 +9,17 @@
 
 struct experiment {
 	const struct fm_options *options;
-	const char *path;
+	const struct fm_file_text *source;
 	const json_t *saved; /* A result's settings, or NULL for a file. */
 	struct fm_plan plan;
 };
 
 /* An experiment may be written as JSON too, but only a result has these keys. */
-static bool looks_like_result(const char *path)
+static bool looks_like_result(const struct fm_file_text *source)
 {
-	char head[1024] = "";
-	struct stat status;
+	char head[1024];
 
-	/* A pipe can be read only once. */
-	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-		return false;
-
-	FILE *file = fopen(path, "re");
-
-	if (!file)
-		return false;
-	head[fread(head, 1, sizeof(head) - 1, file)] = '\0';
-	fclose(file);
+	fm_copy(head, sizeof(head), source->text);
 	return head[strspn(head, "\xef\xbb\xbf \t\r\n")] == '{' &&
 	       (strstr(head, "\"format\"") || strstr(head, "\"libfabric\"") ||
 		strstr(head, "\"command\""));
@@ -40,7 +31,7 @@ static int make_plan(struct experiment *experiment, uint32_t agents, struct fm_e
 	if (experiment->saved)
 		return fm_plan_from_saved(experiment->saved, experiment->options, agents,
 					  &experiment->plan, error);
-	return fm_plan_from_file(experiment->path, experiment->options, agents, &experiment->plan,
+	return fm_plan_from_text(experiment->source, experiment->options, agents, &experiment->plan,
 				 error);
 }
 
@@ -120,26 +111,46 @@ static enum fm_exit replay(struct fm_options *options, const char *path, const j
 	}
 	if (options->command != FM_COMMAND_RUN)
 		return repeat_command(*options, error);
-	return run_experiment(&(struct experiment){options, path, settings, {0}}, error);
+	return run_experiment(&(struct experiment){options, NULL, settings, {0}}, error);
 }
 
-enum fm_exit fm_command_run(struct fm_options *options, struct fm_error *error)
+static enum fm_exit replay_file(struct fm_options *options, const char *path,
+				struct fm_error *error)
 {
-	const char *path = options->operands[0];
 	json_t *result = NULL;
+	struct stat file;
 
-	/* A follower is told what to do, so the file need not be on its host. */
-	if (fm_fleet_is_follower())
-		return options->dry_run ? FM_EXIT_OK
-					: fm_lead(&(struct fm_session_spec){.options = options},
-						  lead, NULL, error);
-	if (!looks_like_result(path))
-		return run_experiment(&(struct experiment){options, path, NULL, {0}}, error);
+	/* A result may be far longer than what was read of it. */
+	if (strcmp(path, "-") == 0 || stat(path, &file) != 0 || !S_ISREG(file.st_mode)) {
+		fm_error_set(error, FM_BAD_INPUT,
+			     "%s is a result in a pipe; save it to a file to run it again", path);
+		return FM_EXIT_USAGE;
+	}
 	if (fm_result_load(path, &result, error) < 0)
 		return fm_exit_for(error);
 
 	enum fm_exit status = replay(options, path, result, error);
 
 	json_decref(result);
+	return status;
+}
+
+enum fm_exit fm_command_run(struct fm_options *options, struct fm_error *error)
+{
+	struct fm_file_text source;
+	enum fm_exit status = FM_EXIT_OK;
+
+	/* A follower is told what to do, so the file need not be on its host. */
+	if (fm_fleet_is_follower())
+		return options->dry_run ? FM_EXIT_OK
+					: fm_lead(&(struct fm_session_spec){.options = options},
+						  lead, NULL, error);
+	if (fm_file_text_read(options->operands[0], &source, error) < 0)
+		status = fm_exit_for(error);
+	else if (looks_like_result(&source))
+		status = replay_file(options, source.path, error);
+	else
+		status = run_experiment(&(struct experiment){options, &source, NULL, {0}}, error);
+	free(source.text);
 	return status;
 }

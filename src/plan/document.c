@@ -7,6 +7,8 @@
 #include <string.h>
 #include <yaml.h>
 
+#include "fabmark/plan.h"
+
 /* A value with what it would cost to write out. */
 struct node {
 	json_t *value;
@@ -316,27 +318,18 @@ int fm_document_parse(const char *path, const char *text, size_t size, struct fm
 	return status;
 }
 
-int fm_document_load(const char *path, struct fm_document *document, struct fm_error *error)
+int fm_file_text_read(const char *path, struct fm_file_text *source, struct fm_error *error)
 {
-	char *text = fm_alloc(FM_MAX_FILE_SIZE + 1, 1);
-	FILE *file = fopen(path, "re");
-	size_t size = file ? fread(text, 1, FM_MAX_FILE_SIZE + 1, file) : 0;
+	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
 	int status = 0;
 
-	*document = (struct fm_document){0};
+	*source = (struct fm_file_text){.path = path, .text = fm_alloc(FM_MAX_FILE_SIZE + 2, 1)};
+	if (file)
+		source->size = fread(source->text, 1, FM_MAX_FILE_SIZE + 1, file);
 	if (!file || ferror(file))
 		status = fm_fail(error, FM_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
-	else if (size > FM_MAX_FILE_SIZE)
-		status = fm_fail(
-			error, FM_BAD_INPUT,
-			"%s passes the limit of %d MiB; use patterns and ranges in place of "
-			"long lists",
-			path, FM_MAX_FILE_SIZE >> 20);
-	else
-		status = fm_document_parse(path, text, size, document, error);
-	if (file)
+	if (file && file != stdin)
 		fclose(file);
-	free(text);
 	return status;
 }
 

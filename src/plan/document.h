@@ -18,8 +18,7 @@ struct fm_document {
 	json_t *lines; /* By a value's address; NULL if there is no file. */
 };
 
-/* Free the document even if these fail. */
-int fm_document_load(const char *path, struct fm_document *document, struct fm_error *error);
+/* Free the document even if this fails. */
 int fm_document_parse(const char *path, const char *text, size_t size, struct fm_document *document,
 		      struct fm_error *error);
 void fm_document_free(struct fm_document *document);

@@ -161,14 +161,19 @@ int fm_plan_from_options(const struct fm_options *options, uint32_t agent_count,
 	return fm_plan_from_document(&document, options, agent_count, plan, error);
 }
 
-int fm_plan_from_file(const char *path, const struct fm_options *options, uint32_t agent_count,
-		      struct fm_plan *plan, struct fm_error *error)
+int fm_plan_from_text(const struct fm_file_text *source, const struct fm_options *options,
+		      uint32_t agent_count, struct fm_plan *plan, struct fm_error *error)
 {
 	struct fm_document document;
 
-	if (fm_document_load(path, &document, error) == 0)
-		return fm_plan_from_document(&document, options, agent_count, plan, error);
 	*plan = (struct fm_plan){0};
+	if (source->size > FM_MAX_FILE_SIZE)
+		return fm_fail(error, FM_BAD_INPUT,
+			       "%s passes the limit of %d MiB; use patterns and ranges in place of "
+			       "long lists",
+			       source->path, FM_MAX_FILE_SIZE >> 20);
+	if (fm_document_parse(source->path, source->text, source->size, &document, error) == 0)
+		return fm_plan_from_document(&document, options, agent_count, plan, error);
 	fm_document_free(&document);
 	return -1;
 }

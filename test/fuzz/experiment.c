@@ -1,4 +1,6 @@
 /* An experiment file. One that is accepted must give the same plan again from its result. */
+#include <stdlib.h>
+
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -7,11 +9,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	char *words[] = {(char[]){"fabmark"}, (char[]){"run"}, file.path};
 	struct fm_options options;
 	struct fm_error error = {0};
+	struct fm_file_text source;
 	struct fm_plan plan;
 	struct fm_plan again;
 
 	require(fm_options_parse(FM_COUNT(words), words, &options, &error) == 0);
-	if (fm_plan_from_file(file.path, &options, 0, &plan, &error) == 0) {
+	require(fm_file_text_read(file.path, &source, &error) == 0);
+	if (fm_plan_from_text(&source, &options, 0, &plan, &error) == 0) {
 		require_sound_plan(&plan);
 		require(fm_plan_from_saved(plan.settings, &options, 0, &again, &error) == 0);
 		require(again.point_count == plan.point_count &&
@@ -22,6 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		require_refusal(&error);
 		require(strstr(error.text, file.path) == error.text);
 	}
+	free(source.text);
 	fm_options_free(&options);
 	close(file.descriptor);
 	return 0;

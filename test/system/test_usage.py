@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import SOURCE, run
+from harness import FABMARK, SOURCE, run
 
 
 @functools.cache
@@ -68,6 +68,11 @@ def test_the_migration_guide_names_only_real_flags():
     rows = re.findall(r"^\|[^|]*\|([^|]*)\|", (SOURCE / "docs/migrating.md").read_text(), re.M)
     named = {flag for cell in rows for flag in re.findall(r"[` ](--?[a-zA-Z][a-z-]*)", cell)}
     assert "--inject" in named and named <= known
+
+
+def test_an_experiment_may_come_through_a_pipe():
+    done = subprocess.run([FABMARK, "run", "-", "--dry-run"], input="size: 3k", capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0 and "send 3 KiB" in done.stdout
 
 
 def test_version():
