@@ -124,6 +124,8 @@ struct fm_options {
 	 * "true"}. -a is there as a range of sizes.
 	 */
 	json_t *given;
+	/* Likewise, the defaults of a replayed result that are no longer today's; or NULL. */
+	json_t *old_defaults;
 	/* The command's defaults with `given` on top; of a list, the first value. */
 	struct fm_settings settings;
 

@@ -274,5 +274,6 @@ void fm_options_free(struct fm_options *options)
 {
 	free((void *)options->operands);
 	json_decref(options->given);
+	json_decref(options->old_defaults);
 	*options = (struct fm_options){0};
 }

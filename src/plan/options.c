@@ -88,8 +88,10 @@ int fm_options_settle(struct fm_options *options, struct fm_error *error)
 	json_t *flags = json_object();
 	bool failed = first_values(options, flags, error);
 
+	fm_layer_stack(layer, options->old_defaults);
 	fm_layer_stack(layer, flags);
 	failed = failed || fm_layer_settings(layer, &options->settings, error) ||
+		 fm_layer_steering(options->old_defaults, options, error) ||
 		 fm_layer_steering(options->given, options, error);
 
 	json_decref(flags);
@@ -175,38 +177,4 @@ int fm_options_check_given(const json_t *given, enum fm_command command, struct 
 			return -1;
 	}
 	return 0;
-}
-
-int fm_options_replay(struct fm_options *options, const char *command, const json_t *settings,
-		      struct fm_error *error)
-{
-	const json_t *saved = json_object_get(settings, "given");
-	int index = fm_name_index(fm_command_names, command);
-
-	if (index < 0 || !fm_setting_taken(fm_setting_find("repeat"), (enum fm_command)index))
-		return fm_fail(error, FM_BAD_INPUT, "'%.64s' is not a measurement to run again",
-			       command ? command : "");
-	if (!json_is_object(saved))
-		return fm_fail(error, FM_BAD_INPUT,
-			       "the result has no settings.given, so it cannot be run again");
-
-	enum fm_command replayed = (enum fm_command)index;
-
-	if (fm_options_check_given(saved, replayed, error) ||
-	    fm_options_check_given(options->given, replayed, error))
-		return -1;
-	if (options->dry_run && fm_setting_check_taken(fm_setting_find("dry-run"), replayed, error))
-		return -1;
-
-	json_t *given = json_deep_copy(saved);
-
-	/* Hosts that are given anew decide how many agents there are. */
-	if (options->hosts)
-		json_object_del(given, "agents");
-	fm_layer_stack(given, options->given);
-	json_decref(options->given);
-	options->given = given;
-	options->command = replayed;
-	options->operand_count = 0;
-	return fm_options_settle(options, error);
 }

@@ -75,6 +75,7 @@ static void keep_settings(const struct fm_experiment *experiment, struct fm_plan
 	struct fm_error never;
 
 	if (experiment->document.path) {
+		fm_layer_stack(layer, general.old_defaults);
 		fm_layer_stack(layer, experiment->top);
 		fm_layer_stack(layer, experiment->swept);
 		fm_layer_stack(layer, experiment->flags);

@@ -19,6 +19,21 @@ static json_t *value_now(const struct sweeper *sweeper, size_t axis)
 	return json_array_get(sweeper->experiment->axes[axis].values, sweeper->at[axis]);
 }
 
+/* They are those of the file's top, which say nothing of a pattern that has its own. */
+static void add_old_defaults(const struct fm_experiment *experiment, json_t *layer)
+{
+	const char *pattern = json_string_value(json_object_get(layer, "pattern"));
+	bool as_top =
+		json_object_get(layer, "pattern") == json_object_get(experiment->top, "pattern");
+	const char *key = NULL;
+	json_t *value = NULL;
+
+	json_object_foreach(experiment->options->old_defaults, key, value)
+		if (!json_object_get(layer, key) && fm_pattern_takes(layer, key) &&
+		    (as_top || !experiment->document.path || !fm_pattern_default(pattern, key)))
+			json_object_set(layer, key, value);
+}
+
 static json_t *stack_layers(const struct fm_experiment *experiment,
 			    const struct fm_traffic *traffic)
 {
@@ -35,6 +50,7 @@ static json_t *stack_layers(const struct fm_experiment *experiment,
 	if (experiment->options->command == FM_COMMAND_SST && !json_object_get(layer, "row-size") &&
 	    !(workload && fm_same_key(workload, "multicast")))
 		json_object_set(layer, "row-size", json_object_get(layer, "size"));
+	add_old_defaults(experiment, layer);
 	return layer;
 }
 

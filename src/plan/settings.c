@@ -166,8 +166,8 @@ json_t *fm_settings_to_json(const struct fm_settings *settings)
 }
 
 /* Values from the wire pass through the same reader as those that users type. */
-static const char *as_typed(const struct fm_setting *row, const json_t *value, char *text,
-			    size_t size)
+const char *fm_setting_as_typed(const struct fm_setting *row, const json_t *value, char *text,
+				size_t size)
 {
 	const json_t *bits = json_object_get(value, "bits_per_second");
 	const json_t *rate = bits ? bits : json_object_get(value, "ops_per_second");
@@ -199,8 +199,8 @@ int fm_settings_from_json(const json_t *json, struct fm_settings *settings, stru
 		if (json_is_null(value) && strcmp(row->name, "duration") == 0)
 			settings->duration_ns = 0;
 		if (value && !json_is_null(value) &&
-		    fm_settings_set(settings, row->name, as_typed(row, value, text, sizeof(text)),
-				    error))
+		    fm_settings_set(settings, row->name,
+				    fm_setting_as_typed(row, value, text, sizeof(text)), error))
 			return -1;
 	}
 	return 0;

@@ -84,6 +84,9 @@ const struct fm_setting *fm_setting_find(const char *name);
 int fm_setting_read(const struct fm_setting *row, void *base, const char *text,
 		    struct fm_error *error);
 json_t *fm_setting_to_json(const struct fm_setting *row, const void *base);
+/* The reverse, as a user would type it. It may use the buffer; "" if the value is of no use. */
+const char *fm_setting_as_typed(const struct fm_setting *row, const json_t *value, char *text,
+				size_t size);
 int fm_parse_switch(const char *text, bool *on, struct fm_error *error);
 /* A copy without the white space around it. */
 char *fm_trimmed(const char *text, size_t length);

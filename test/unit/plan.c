@@ -213,6 +213,45 @@ START_TEST(a_saved_run_makes_the_same_plan)
 }
 END_TEST
 
+/* Leaves the options of a replay of the plan, as saved by a version with other defaults. */
+static json_t *replay_with_old_defaults(const char *command, const char *line)
+{
+	json_t *saved = json_deep_copy(p.plan.settings);
+
+	json_object_set_new(saved, "size", json_integer(512));
+	json_object_set_new(saved, "depth", json_integer(32));
+	json_object_set_new(saved, "warmup_ns", json_integer(7));
+	planning_free(&p);
+	ck_assert_int_eq(planning_parse(&p, line), 0);
+	ck_assert_int_eq(fm_options_replay(&p.options, command, saved, &p.error), 0);
+	return saved;
+}
+
+START_TEST(a_replay_keeps_the_defaults_of_its_day)
+{
+	ck_assert_int_eq(planning_from_flags(&p, "latency"), 0);
+	json_decref(replay_with_old_defaults("latency", "run saved.json -w 9ns"));
+	ck_assert_int_eq(fm_plan_from_options(&p.options, 0, &p.plan, &p.error), 0);
+	ck_assert_uint_eq(entry_at(0, 0)->settings.size, 512);
+	ck_assert_uint_eq(entry_at(0, 0)->settings.warmup_ns, 9);
+	planning_free(&p);
+
+	read_yaml("traffic: [{}, {pattern: pingpong, depth: 2}, {pattern: sst}]", "");
+
+	json_t *saved = replay_with_old_defaults("run", "run saved.json");
+
+	ck_assert_int_eq(fm_plan_from_saved(saved, &p.options, 0, &p.plan, &p.error), 0);
+	ck_assert_uint_eq(entry_at(0, 0)->settings.size, 512);
+	ck_assert_uint_eq(entry_at(0, 0)->settings.depth, 32);
+	ck_assert_uint_eq(entry_at(0, 1)->settings.size, 8);
+	ck_assert_uint_eq(entry_at(0, 1)->settings.depth, 2);
+	ck_assert_uint_eq(entry_at(0, 2)->settings.warmup_ns, 7);
+	ck_assert(json_equal(p.plan.settings, saved));
+	json_decref(saved);
+	planning_free(&p);
+}
+END_TEST
+
 static size_t count_other_ends(const struct fm_share *shares, uint32_t agent,
 			       const struct fm_link_plan *link)
 {
@@ -289,6 +328,7 @@ FM_SUITE(plan)
 	tcase_add_test(tests, a_list_at_the_top_is_only_a_default);
 	tcase_add_loop_test(tests, files_read_the_same_however_they_were_saved, 0, 4);
 	tcase_add_test(tests, a_setting_goes_to_the_patterns_that_have_a_use_for_it);
+	tcase_add_test(tests, a_replay_keeps_the_defaults_of_its_day);
 	tcase_add_test(tests, a_saved_run_makes_the_same_plan);
 	tcase_add_loop_test(tests, every_link_has_exactly_two_ends, 0, 20);
 }
