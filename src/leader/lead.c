@@ -105,6 +105,11 @@ int fm_agents_asked_for(const struct fm_options *options, uint32_t *count, struc
 
 	*count = (uint32_t)(options->hosts ? hosts.count : options->agents);
 	free(hosts.items);
+	if (status == 0 && options->agents && options->agents != *count)
+		return fm_fail(
+			error, FM_BAD_INPUT,
+			"--hosts names %u agents, and --agents another number; leave out --agents",
+			*count);
 	return status;
 }
 
@@ -117,13 +122,27 @@ struct fm_session_spec fm_session_spec_for(const struct fm_options *options)
 	};
 }
 
+static int check_invocation(const struct fm_session_spec *spec, struct fm_error *error)
+{
+	const struct fm_options *options = spec->options;
+	uint32_t count = 0;
+
+	if (spec->host && options->agents > 2)
+		return fm_fail(
+			error, FM_BAD_INPUT,
+			"a HOST makes two agents; leave out --agents, or name all with --hosts");
+	if (options->agents && fm_agents_asked_for(options, &count, error) < 0)
+		return -1;
+	return fm_output_check(options, error);
+}
+
 enum fm_exit fm_lead(const struct fm_session_spec *spec, fm_lead_fn *lead, void *context,
 		     struct fm_error *error)
 {
 	const struct fm_options *options = spec->options;
 	struct fm_session *session = NULL;
 
-	if (!fm_fleet_is_follower() && fm_output_check(options, error) < 0)
+	if (!fm_fleet_is_follower() && check_invocation(spec, error) < 0)
 		return fm_exit_for(error);
 
 	int status = fm_session_open(spec, &session, error);

@@ -99,6 +99,8 @@ def test_completion_offers_commands_flags_choices_and_files(tmp_path):
     ("latency --provder tcp", "", "did you mean --provider?"),
     ("compare -p shm,tpc --json out.json", "", "did you mean tcp?"),
     ("run x.yaml", "sweep: {provider: [verbs+rxm, tcp+rxn]}", "did you mean tcp+rxm?"),
+    ("latency 127.0.0.1:1 --agents 4", "", "a HOST makes two agents"),
+    ("scan --hosts 127.0.0.1:1,127.0.0.1:2 --agents 4", "", "--hosts names 2 agents"),
     ("run missing.yaml", "", "missing.yaml: No such file"),
     ("run .", "", "Is a directory"),
     ("run x.yaml --json out.json", "op: send\nsise: 8\n", "x.yaml:2: unknown key 'sise'; did you mean size?"),
