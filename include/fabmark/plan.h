@@ -47,7 +47,8 @@ struct fm_entry {
 struct fm_point {
 	struct fm_entry *entries;
 	size_t entry_count;
-	json_t *sweep; /* This point's value of each swept key, or NULL. */
+	json_t *sweep;	      /* This point's value of each swept key, as in a row; or NULL. */
+	json_t *sweep_labels; /* The same as numbers and texts that read like the file's. */
 };
 
 struct fm_plan {

@@ -36,7 +36,8 @@ struct fm_job *fm_pair_start(struct fm_pair *pair)
 {
 	struct fm_error error = {0};
 
-	pair->job = fm_job_new(&(struct fm_point){pair->entries, pair->entry_count, NULL});
+	pair->job = fm_job_new(
+		&(struct fm_point){.entries = pair->entries, .entry_count = pair->entry_count});
 	for (size_t i = 0; i < pair->entry_count; i++)
 		if (fm_entry_check(&pair->entries[i], &error) < 0)
 			fm_job_halt(pair->job, &error);

@@ -117,6 +117,7 @@ void fm_point_free(struct fm_point *point)
 		fm_entry_free(&point->entries[i]);
 	free(point->entries);
 	json_decref(point->sweep);
+	json_decref(point->sweep_labels);
 }
 
 void fm_plan_free(struct fm_plan *plan)

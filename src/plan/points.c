@@ -132,23 +132,43 @@ static bool heeds_axis(const struct sweeper *sweeper, const struct fm_point *poi
 	       fm_entry_heeds(&point->entries[entry], layer, key);
 }
 
+static json_t *in_base_units(const struct fm_setting *row, const json_t *value)
+{
+	struct fm_options scratch = {0};
+	void *base = row->scope == FM_SCOPE_CASE ? (void *)&scratch.settings : &scratch;
+	struct fm_error never;
+
+	fm_setting_read(row, base, json_string_value(value), &never);
+	return fm_setting_to_json(row, base);
+}
+
 /* Counts and sizes are numbers, and other settings text; a mix or a list is its place from 1. */
 static json_t *shown_value(const struct sweeper *sweeper, size_t axis)
 {
 	const struct fm_setting *row = fm_setting_find(sweeper->experiment->axes[axis].key);
 	json_t *value = value_now(sweeper, axis);
-	struct fm_options scratch = {0};
-	struct fm_error never;
 
 	if (!json_is_string(value))
 		return json_integer((json_int_t)sweeper->at[axis] + 1);
 	if (!row || (row->type != FM_TYPE_COUNT && row->type != FM_TYPE_SIZE))
 		return json_incref(value);
+	return in_base_units(row, value);
+}
 
-	void *base = row->scope == FM_SCOPE_CASE ? (void *)&scratch.settings : &scratch;
+static void add_to_sweep(struct fm_point *point, const struct fm_axis *axis, json_t *shown)
+{
+	const struct fm_setting *row = fm_setting_find(axis->key);
+	bool convert = row && row->type != FM_TYPE_TEXT && json_is_string(shown);
+	char *name = fm_format("%s%s", axis->label, row && row->type == FM_TYPE_TIME ? "_ns" : "");
 
-	fm_setting_read(row, base, json_string_value(value), &never);
-	return fm_setting_to_json(row, base);
+	if (!point->sweep) {
+		point->sweep = json_object();
+		point->sweep_labels = json_object();
+	}
+	json_object_set_new(point->sweep, name,
+			    convert ? in_base_units(row, shown) : json_incref(shown));
+	json_object_set(point->sweep_labels, axis->label, shown);
+	free(name);
 }
 
 static void append_to_key(struct fm_entry *entry, const char *label, const json_t *value)
@@ -182,11 +202,8 @@ static bool label_axis(const struct sweeper *sweeper, struct fm_point *point, si
 	for (size_t i = 0; i < point->entry_count; i++)
 		if (!fm_key_among(in_keys, axis->key) || !heeds_axis(sweeper, point, i, index))
 			append_to_key(&point->entries[i], axis->label, shown);
-	if (sweeper->experiment->document.path || !fm_key_among(in_rows, axis->key)) {
-		if (!point->sweep)
-			point->sweep = json_object();
-		json_object_set(point->sweep, axis->label, shown);
-	}
+	if (sweeper->experiment->document.path || !fm_key_among(in_rows, axis->key))
+		add_to_sweep(point, axis, shown);
 	json_decref(shown);
 	return true;
 }
@@ -264,7 +281,8 @@ static void name_point(const struct sweeper *sweeper, struct fm_error *error)
 static int add_point(struct sweeper *sweeper, struct fm_error *error)
 {
 	size_t count = sweeper->experiment->traffic_count;
-	struct fm_point point = {fm_alloc(count, sizeof(*point.entries)), count, NULL};
+	struct fm_point point = {.entries = fm_alloc(count, sizeof(*point.entries)),
+				 .entry_count = count};
 
 	move_to_point(sweeper);
 

@@ -110,7 +110,7 @@ static void print_heading(FILE *out, const struct fm_plan *plan, size_t index)
 	json_t *value = NULL;
 
 	fprintf(out, "Point %zu of %zu", index + 1, plan->point_count);
-	json_object_foreach(plan->points[index].sweep, key, value) {
+	json_object_foreach(plan->points[index].sweep_labels, key, value) {
 		fputs(", ", out);
 		fm_write_plain(out, key);
 		fputc(' ', out);

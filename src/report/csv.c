@@ -87,8 +87,14 @@ static void write_list(FILE *out, const json_t *list)
 
 	FM_EACH(item, list)
 		fm_phrase_add(&words, " ", fm_text_at(item, json_is_object(item) ? "code" : ""));
-	json_object_foreach((json_t *)list, key, value)
-		fm_phrase_add(&words, " ", fm_phrase("%s=%s", key, fm_phrase_of(value).text).text);
+	json_object_foreach((json_t *)list, key, value) {
+		/* A rate is an object of one member, which names its unit. */
+		const char *unit = json_object_iter_key(json_object_iter((json_t *)value));
+		struct fm_phrase name = unit ? fm_phrase("%s.%s", key, unit) : fm_phrase("%s", key);
+		struct fm_phrase text = fm_phrase_of(unit ? json_object_get(value, unit) : value);
+
+		fm_phrase_add(&words, " ", fm_phrase("%s=%s", name.text, text.text).text);
+	}
 	write_text(out, words.text);
 }
 

@@ -28,6 +28,22 @@ struct fm_phrase fm_stack_of(const json_t *row)
 	return stack;
 }
 
+static void set_swept(json_t *traits, const char *key, const json_t *value)
+{
+	size_t length = strlen(key);
+	size_t stem = length - FM_MIN(length, strlen("_ns"));
+
+	if (strcmp(key + stem, "_ns") == 0 && json_is_number(value))
+		set(traits, fm_phrase("%.*s", (int)stem, key).text,
+		    fm_show(FM_UNIT_NS, json_number_value(value)).text);
+	else if (fm_at(value, "ops_per_second"))
+		set(traits, key, fm_show_at(FM_UNIT_RATE, value, "ops_per_second").text);
+	else if (fm_at(value, "bits_per_second"))
+		set(traits, key, fm_show_at(FM_UNIT_BIT_RATE, value, "bits_per_second").text);
+	else
+		set(traits, key, json_is_null(value) ? "off" : fm_phrase_of(value).text);
+}
+
 /* Texts by header, without those that do not apply. */
 static json_t *traits_of(const json_t *row)
 {
@@ -55,7 +71,7 @@ static json_t *traits_of(const json_t *row)
 			strcmp(key, "endpoint") == 0 && fm_text_is(row, key, fm_text_at(value, ""));
 
 		if (!in_stack && json_object_size(traits) < MAX_SWEPT_KEYS)
-			set(traits, key, fm_phrase_of(value).text);
+			set_swept(traits, key, value);
 	}
 	return traits;
 }

@@ -125,7 +125,7 @@ def test_a_verified_mix_over_many_regions_and_buffers():
         assert found["ops"]["completed"] == 1800 and len(found["flows"]) == 6
         assert all(part["ops"]["completed"] > 50 for part in found["parts"])
         moved = sum(part["ops"]["completed"] * part["size"] for part in found["parts"])
-        assert ((found["verified_bytes"] or 0) >= moved) == (found["sweep"]["verify"] == "true")
+        assert ((found["verified_bytes"] or 0) >= moved) == found["sweep"]["verify"]
 
 
 def test_a_sliding_window_refills_at_once_and_a_batch_window_empties_first():

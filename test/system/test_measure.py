@@ -58,6 +58,15 @@ def test_directions_and_intervals_add_up_to_the_row():
     assert sum(each["ops"]["completed"] for each in both["intervals"]) == both["ops"]["completed"]
 
 
+def test_swept_values_are_in_base_units_and_shown_with_theirs():
+    Path("x.yaml").write_text("{provider: tcp, iterations: 5, sweep: {warmup: [1ms], verify: [yes], rate: [2k/s, 1Gb/s]}}")
+    table = run("run x.yaml --json x.json --csv x.csv").stdout
+    assert [each["sweep"] for each in strict_json(Path("x.json").read_text())["results"]] == [
+        {"warmup_ns": 10**6, "verify": True, "rate": rate} for rate in ({"ops_per_second": 2e3}, {"bits_per_second": 1e9})]
+    assert "warmup 1.00 ms" in table and "1.00 Gb/s" in table
+    assert "warmup_ns=1000000 verify=true rate.ops_per_second=2000" in Path("x.csv").read_text()
+
+
 def test_a_rate_out_of_reach_is_flagged():
     flooded = row("bandwidth -p tcp -s 8 --rate 200M/s --backlog 256 -w 0 -D 50ms")
     assert flooded["offered_per_second"] == 200e6 and flooded["ops"]["dropped"] > 0
