@@ -80,8 +80,8 @@ int fm_offer_from_json(const json_t *json, struct fm_offer *offer, struct fm_err
 	int medium_index = fm_name_index(medium_names, medium);
 
 	if (endpoint_index <= FM_ENDPOINT_AUTO || medium_index < 0 || link_speed < 0 ||
-	    max_message < 0 || ops < 0 || ops >= 1 << FM_OP_COUNT || offer->prefix_length < 0 ||
-	    offer->prefix_length > 128 || offer->node < FM_UNKNOWN)
+	    max_message < 0 || (unsigned)(ops | faulty_ops) >= 1U << FM_OP_COUNT ||
+	    offer->prefix_length < 0 || offer->prefix_length > 128 || offer->node < FM_UNKNOWN)
 		return fm_fail(error, FM_FAILED, "malformed offer: a value is out of range");
 
 	fm_copy(offer->provider, sizeof(offer->provider), provider);
