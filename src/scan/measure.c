@@ -83,9 +83,14 @@ struct attempt {
 static void prepare(const struct fm_rail *rail, struct fm_way way, struct attempt *attempt)
 {
 	struct fm_settings settings = settings_of(rail, way);
+	struct fm_settings asked = settings;
 
+	/* The key is made of what was asked for, so that it holds when another stack is chosen. */
+	fm_copy(asked.provider, sizeof(asked.provider), rail->asked->provider);
+	asked.endpoint = rail->asked->endpoint;
 	attempt->way = way;
-	fm_entry_init_pair(&attempt->entry, case_names[way.metric], &settings, way.from, way.to);
+	fm_entry_init_pair(&attempt->entry, case_names[way.metric], &asked, way.from, way.to);
+	attempt->entry.settings = settings;
 
 	char *plain = attempt->entry.key;
 

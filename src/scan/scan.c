@@ -216,7 +216,8 @@ static uint32_t count_live(const struct fm_session *session)
 int fm_scan(struct fm_session *session, json_t *result, void *context, struct fm_error *error)
 {
 	const struct fm_options *options = context;
-	struct fm_rail rail = {.session = session, .settings = options->settings};
+	struct fm_rail rail = {
+		.session = session, .asked = &options->settings, .settings = options->settings};
 	size_t count;
 
 	if (fm_session_size(session) < 2)

@@ -26,6 +26,7 @@ struct fm_scan_record {
 /* The scan of one device on each host. */
 struct fm_rail {
 	struct fm_session *session;
+	const struct fm_settings *asked; /* Before the scan chose its stack. */
 	struct fm_settings settings;
 	const struct fm_offer *model; /* With --all-devices, the device on some host; or NULL. */
 	double begins, share;	      /* Its part of the command's progress. */
