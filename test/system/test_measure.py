@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -156,7 +157,8 @@ def test_once_a_host_is_lost_the_rest_fails_at_once():
         await_traffic()
         began = time.monotonic()
         for pid in [server.pid, *descendants(server.pid)]:
-            os.kill(pid, signal.SIGKILL)
+            with suppress(ProcessLookupError):  # A child may follow its parent first.
+                os.kill(pid, signal.SIGKILL)
         assert leader.wait() == 1 and time.monotonic() - began < 30
         rows = strict_json(leader.stdout)["results"]
     assert [each["status"] for each in rows] == ["failed"] * 4

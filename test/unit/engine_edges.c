@@ -67,11 +67,11 @@ START_TEST(the_cpu_time_of_a_process_is_counted_once)
 	bool whole_process = _i;
 	const struct fm_meter meters[] = {
 		{.whole_process = whole_process,
-		 .usage_before = {1, 0, 2 * FM_SECOND},
-		 .usage_after = {8, 0, 6 * FM_SECOND}},
+		 .usage_before = {.user_seconds = 1, .at_ns = 2 * FM_SECOND},
+		 .usage_after = {.user_seconds = 8, .at_ns = 6 * FM_SECOND}},
 		{.whole_process = whole_process,
-		 .usage_before = {0, 0, FM_SECOND},
-		 .usage_after = {6, 0, 5 * FM_SECOND}},
+		 .usage_before = {.user_seconds = 0, .at_ns = FM_SECOND},
+		 .usage_after = {.user_seconds = 6, .at_ns = 5 * FM_SECOND}},
 	};
 	json_t *report = json_pack("{s{}}", "end");
 	const json_t *end = json_object_get(report, "end");

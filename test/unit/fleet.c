@@ -78,6 +78,11 @@ static void open_fleet(uint32_t agents, uint64_t timeout_ns)
 static void close_fleet(void)
 {
 	fm_fleet_close(fleet);
+#ifdef __SANITIZE_ADDRESS__
+	/* An agent that is ended during its leak check leaves the checker's own child to us. */
+	for (int tries = 0; tries < 500 && waitpid(-1, NULL, WNOHANG) >= 0; tries++)
+		fm_sleep(10 * FM_MILLISECOND);
+#endif
 	ck_assert_msg(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD, "a child is left");
 }
 
