@@ -78,6 +78,10 @@ START_TEST(any_settings_cross_the_wire_unchanged)
 		json_decref(json);
 		json = json_loads(wire, 0, NULL);
 		ck_assert_int_eq(fm_settings_from_json(json, &received, &p.error), 0);
+		/* A rate is assigned whole, with whatever its padding holds. */
+		ck_assert_double_eq(sent.rate.per_second, received.rate.per_second);
+		ck_assert_int_eq(sent.rate.in_bits, received.rate.in_bits);
+		memcpy(&received.rate, &sent.rate, sizeof(sent.rate));
 		ck_assert_mem_eq(&sent, &received, sizeof(sent));
 		json_decref(json);
 		free(wire);
