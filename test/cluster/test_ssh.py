@@ -2,7 +2,7 @@
 import os
 import signal
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
@@ -69,7 +69,8 @@ def test_nothing_stays_running_after_a_fault(cluster, fault):
         assert_gone(processes)
         # sshd's own process for a login outlives a link that is cut.
         for each in logins(daemons) if fault == "cut-off" else []:
-            os.kill(each, signal.SIGKILL)
+            with suppress(ProcessLookupError):
+                os.kill(each, signal.SIGKILL)
 
 
 def test_a_missing_program_is_explained(cluster):

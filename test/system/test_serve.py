@@ -65,7 +65,8 @@ def test_a_server_outlasts_refused_failed_and_killed_runs(tmp_path):
             second.await_traffic()
             processes = agents_and_workers(server.pid)[0]
             for each in processes:
-                os.kill(each, signal.SIGKILL)
+                with suppress(ProcessLookupError):  # A child may follow its parent first.
+                    os.kill(each, signal.SIGKILL)
             assert server.host in second.failure()
             assert_gone(processes)
 
