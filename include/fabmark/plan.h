@@ -42,6 +42,7 @@ struct fm_entry {
 	struct fm_flow *flows; /* With both directions spelt out. None in an sst entry. */
 	size_t flow_count;
 	struct fm_agent_list members; /* The members of a table, or the sinks of an incast. */
+	struct fm_notices *notices;   /* For its row, about what was asked for; or NULL. */
 };
 
 struct fm_point {
@@ -83,7 +84,7 @@ int fm_plan_from_text(const struct fm_file_text *source, const struct fm_options
 int fm_plan_from_saved(const json_t *settings, const struct fm_options *options,
 		       uint32_t agent_count, struct fm_plan *plan, struct fm_error *error);
 
-/* --dry-run: each agent's part in each point, and the expected time and memory. */
+/* --dry-run, from src/report: each agent's part in each point, and the expected time and memory. */
 void fm_plan_print(FILE *out, const struct fm_plan *plan);
 
 /*
@@ -129,6 +130,12 @@ struct fm_share {
 /* One share to each agent, in time linear in agents and links. An idle agent's is all zero. */
 struct fm_share *fm_entry_shares(const struct fm_entry *entry, uint32_t agent_count);
 void fm_shares_free(struct fm_share *shares, uint32_t agent_count);
+
+uint64_t fm_share_memory(const struct fm_share *share);
+/* Bytes of buffers on each agent, over entries that run at once. The caller frees them. */
+uint64_t *fm_entries_memory(const struct fm_entry *entries, size_t count, uint32_t agent_count);
+/* "1.5 GiB": rounded, unlike fm_show_size. */
+struct fm_text fm_show_memory(uint64_t bytes);
 
 json_t *fm_share_to_json(const struct fm_share *share);
 int fm_share_from_json(const json_t *json, struct fm_share *share, struct fm_error *error);

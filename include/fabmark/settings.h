@@ -165,6 +165,9 @@ void fm_options_free(struct fm_options *options);
 struct fm_settings *fm_options_each(const struct fm_options *options, const char *key,
 				    size_t *count);
 
+/* The flags that have no effect, other than those that the entries of a plan tell of. */
+void fm_options_notice_unused(const struct fm_options *options, struct fm_notices *notices);
+
 static inline bool fm_options_given(const struct fm_options *options, const char *key)
 {
 	return json_object_get(options->given, key) != NULL;

@@ -13,4 +13,7 @@ fm_command_fn fm_command_compare, fm_command_measure, fm_command_info, fm_comman
 /* Calls the function of the options' command. */
 fm_command_fn fm_command_dispatch;
 
+/* Names on standard error the flags that have no effect. */
+void fm_command_tell_unused(const struct fm_options *options);
+
 #endif

@@ -15,8 +15,22 @@ static fm_command_fn *const commands[FM_COMMAND_COUNT] = {
 	[FM_COMMAND_AGENT] = fm_command_agent,
 };
 
+void fm_command_tell_unused(const struct fm_options *options)
+{
+	struct fm_notices notices = {0};
+
+	if (options->quiet || fm_fleet_is_follower())
+		return;
+	fm_options_notice_unused(options, &notices);
+	for (size_t i = 0; i < notices.count; i++)
+		fprintf(stderr, "fabmark: %s\n", notices.items[i].text);
+}
+
 enum fm_exit fm_command_dispatch(struct fm_options *options, struct fm_error *error)
 {
+	/* What `run` stands for is known only once it has read its file. */
+	if (options->command != FM_COMMAND_RUN)
+		fm_command_tell_unused(options);
 	return commands[options->command](options, error);
 }
 

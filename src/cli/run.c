@@ -75,6 +75,7 @@ static enum fm_exit run_experiment(struct experiment *experiment, struct fm_erro
 		.settings = experiment->plan.settings,
 	};
 
+	fm_command_tell_unused(options);
 	if (options->dry_run)
 		fm_plan_print(stdout, &experiment->plan);
 	else

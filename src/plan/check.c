@@ -1,9 +1,7 @@
-/* Combinations that cannot run, and the limit on memory. */
+/* Combinations that cannot run. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "entry.h"
-#include "fabmark/engine.h"
 
 enum { LARGEST_ROW = 32 << 20 };
 
@@ -109,61 +107,6 @@ int fm_entry_check_parts(const struct fm_entry *entry, struct fm_error *error)
 	if (first_conflict(conflicts, FM_COUNT(conflicts), error))
 		return -1;
 	return fm_settings_check(&entry->settings, error);
-}
-
-uint64_t fm_share_memory(const struct fm_share *share)
-{
-	const struct fm_settings *s = &share->settings;
-
-	if (s->pattern != FM_PATTERN_SST)
-		return fm_traffic_memory(share);
-	return share->members.count *
-	       (s->workload == FM_WORKLOAD_MULTICAST ? s->slots * s->size : s->row_size);
-}
-
-uint64_t *fm_entries_memory(const struct fm_entry *entries, size_t count, uint32_t agent_count)
-{
-	uint64_t *bytes = fm_alloc(agent_count, sizeof(*bytes));
-
-	for (size_t i = 0; i < count; i++) {
-		struct fm_share *shares = fm_entry_shares(&entries[i], agent_count);
-
-		for (uint32_t agent = 0; agent < agent_count; agent++)
-			bytes[agent] += fm_share_memory(&shares[agent]);
-		fm_shares_free(shares, agent_count);
-	}
-	return bytes;
-}
-
-struct fm_text fm_show_memory(uint64_t bytes)
-{
-	static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-	double value = (double)bytes;
-	struct fm_text shown;
-	size_t unit = 0;
-
-	for (; value >= 999.5; unit++)
-		value /= 1024;
-	fm_print(shown.text, sizeof(shown.text), "%.3g %s", value, units[unit]);
-	return shown;
-}
-
-int fm_entries_check_memory(const struct fm_entry *entries, size_t count, uint32_t agent_count,
-			    struct fm_error *error)
-{
-	uint64_t *bytes = fm_entries_memory(entries, count, agent_count);
-	int status = 0;
-
-	for (uint32_t agent = 0; agent < agent_count && status == 0; agent++)
-		if (bytes[agent] > FM_MAX_BUFFERS)
-			status =
-				fm_fail(error, FM_BAD_INPUT,
-					"agent %u would need %s of buffer memory, and the limit is "
-					"%s; lower size, depth, endpoints or working-set",
-					agent, fm_show_memory(bytes[agent]).text,
-					fm_show_size(FM_MAX_BUFFERS).text);
-	free(bytes);
-	return status;
 }
 
 int fm_entry_check(const struct fm_entry *entry, struct fm_error *error)

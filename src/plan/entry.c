@@ -108,6 +108,7 @@ void fm_entry_free(struct fm_entry *entry)
 		free(entry->initiators[i].agents);
 	free(entry->flows);
 	free(entry->members.agents);
+	free(entry->notices);
 	*entry = (struct fm_entry){0};
 }
 

@@ -40,12 +40,7 @@ uint64_t fm_entry_links(const struct fm_entry *entry);
 
 /* The checks of fm_entry_check that do not concern memory. */
 int fm_entry_check_parts(const struct fm_entry *entry, struct fm_error *error);
-uint64_t fm_share_memory(const struct fm_share *share);
-/* Bytes of buffers on each agent, over entries that run at once. The caller frees them. */
-uint64_t *fm_entries_memory(const struct fm_entry *entries, size_t count, uint32_t agent_count);
 int fm_entries_check_memory(const struct fm_entry *entries, size_t count, uint32_t agent_count,
 			    struct fm_error *error);
-/* "1.5 GiB": rounded, unlike fm_show_size. */
-struct fm_text fm_show_memory(uint64_t bytes);
 
 #endif

@@ -79,4 +79,23 @@ bool fm_pattern_takes(const json_t *layer, const char *key);
 /* Whether the layer's value for a key made a difference to the entry read from it. */
 bool fm_entry_heeds(const struct fm_entry *entry, const json_t *layer, const char *key);
 
+/*
+ * Finds the values that no entry of a plan has a use for. One that is given for all entries, or
+ * beside a sweep, need only serve some of them.
+ */
+struct fm_usage {
+	struct fm_options options; /* With the file's own precision. */
+	json_t *used;
+	struct fm_disuse *disuses;
+	size_t count;
+};
+
+/* The entry and the layer's values must last until the conclusion. */
+void fm_usage_add(struct fm_usage *usage, struct fm_entry *entry, const json_t *layer);
+/* Gives the entries their notices, and frees the usage. */
+void fm_usage_conclude(struct fm_usage *usage);
+
+/* Tells of the settings that entries cannot keep apart in their agents' common domains. */
+void fm_point_notice_merging(struct fm_point *point);
+
 #endif

@@ -12,6 +12,7 @@ struct sweeper {
 	json_t *layers; /* Each entry's, stacked, at this point. */
 	json_t *keys;	/* How often each has been used. */
 	uint64_t links;
+	struct fm_usage usage;
 };
 
 static json_t *value_now(const struct sweeper *sweeper, size_t axis)
@@ -290,11 +291,16 @@ static int add_point(struct sweeper *sweeper, struct fm_error *error)
 
 	if (status)
 		name_point(sweeper, error);
-	if (status == 0 && label_point(sweeper, &point))
-		sweeper->plan->points[sweeper->plan->point_count++] = point;
-	else
+	if (status || !label_point(sweeper, &point)) {
 		fm_point_free(&point);
-	return status;
+		return status;
+	}
+	for (size_t i = 0; i < count; i++)
+		fm_usage_add(&sweeper->usage, &point.entries[i],
+			     json_array_get(sweeper->layers, i));
+	fm_point_notice_merging(&point);
+	sweeper->plan->points[sweeper->plan->point_count++] = point;
+	return 0;
 }
 
 static int count_points(const struct fm_experiment *experiment, size_t *count,
@@ -361,14 +367,17 @@ int fm_experiment_plan(struct fm_experiment *experiment, struct fm_plan *plan,
 		.mattered = fm_alloc(experiment->axis_count, sizeof(bool)),
 		.layers = json_array(),
 		.keys = json_object(),
+		.usage = {*experiment->options, .used = json_object()},
 	};
 	int status = 0;
 
+	sweeper.usage.options.precision = plan->precision;
 	do
 		status = add_point(&sweeper, error);
 	while (status == 0 && advance(&sweeper));
 	if (status == 0)
 		status = check_axes_mattered(&sweeper, error);
+	fm_usage_conclude(&sweeper.usage);
 	free(sweeper.at);
 	free(sweeper.mattered);
 	json_decref(sweeper.layers);

@@ -29,6 +29,28 @@ enum fm_scope {
 	FM_SCOPE_INVOCATION, /* In struct fm_options, and only from the command line. */
 };
 
+/* What a run must have for a setting to have any effect. */
+enum fm_need {
+	FM_NEED_OPEN_LOOP,
+	FM_NEED_QUEUE,	 /* More than one operation in flight. */
+	FM_NEED_PAYLOAD, /* An operation that sends one. */
+	FM_NEED_MULTICAST,
+	FM_NEED_ROWS, /* A workload that puts whole rows. */
+	FM_NEED_ROUNDS,
+	FM_NEED_TRAFFIC,
+	FM_NEED_THIS_MACHINE,
+	FM_NEED_PRECISION,
+	FM_NEED_SERVERS,
+	FM_NEED_LISTENER,
+	FM_NEED_SSH,
+	FM_NEED_COUNT,
+};
+
+#define FM_PATTERN_BIT(name) (1U << FM_PATTERN_##name)
+#define FM_PATTERNS_STREAMING \
+	(FM_PATTERN_BIT(FLOWS) | FM_PATTERN_BIT(UNIFORM) | FM_PATTERN_BIT(ALL_TO_ALL) | \
+	 FM_PATTERN_BIT(OUTCAST))
+
 struct fm_setting {
 	const char *name;
 	const char *value; /* What help calls it. A choice lists its names instead. */
@@ -45,6 +67,8 @@ struct fm_setting {
 	int (*read)(void *base, const char *text, struct fm_error *error);
 	unsigned commands; /* Those that take it, as bits. */
 	unsigned lists;	   /* Those that take a list of values. */
+	unsigned patterns; /* Those that take it, as bits; 0 for all. */
+	unsigned needs;	   /* As bits. Where one is not met, the setting gets a notice. */
 	char letter;
 	bool has_commas; /* They are part of one value, and make no list. */
 	bool needs_unit; /* A bare number of seconds would too often be a mistake. */
@@ -79,6 +103,20 @@ bool fm_same_key(const char *a, const char *b);
 const char *fm_key_among(const char *const *keys, const char *key);
 const json_t *fm_member(const json_t *mapping, const char *name);
 const struct fm_setting *fm_setting_find(const char *name);
+
+/* What decides whether a setting has an effect. */
+struct fm_situation {
+	const struct fm_options *options;
+	const struct fm_settings *settings;
+	unsigned ops;
+};
+
+/* Why the setting has none there, or NULL. */
+const char *fm_setting_why_unused(const struct fm_setting *row, const struct fm_situation *here);
+/* Whether its value asks for nothing, so that nothing can be amiss. */
+bool fm_setting_is_off(const struct fm_setting *row, const struct fm_settings *settings);
+void fm_setting_notice_unused(const struct fm_setting *row, const char *why,
+			      struct fm_notices *notices);
 
 /* `base` is the structure that the row's scope names. Errors do not name the setting. */
 int fm_setting_read(const struct fm_setting *row, void *base, const char *text,

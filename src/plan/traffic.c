@@ -4,54 +4,30 @@
 
 #include "experiment.h"
 
-#define PATTERN(name) (1U << FM_PATTERN_##name)
-#define STREAMING (PATTERN(FLOWS) | PATTERN(UNIFORM) | PATTERN(ALL_TO_ALL) | PATTERN(OUTCAST))
-
 const char *const fm_shape_keys[] = {
 	"participants", "members", "sources", "sinks", "flows", "mix", NULL,
 };
 
-/* Keys that only some patterns have a use for. */
-static const struct {
-	const char *key;
-	unsigned patterns;
-} uses[] = {
-	{"rate", STREAMING},
-	{"bidirectional", STREAMING | PATTERN(PINGPONG)},
-	{"window", STREAMING},
-	{"batch", STREAMING | PATTERN(INCAST)},
-	{"mix", STREAMING | PATTERN(INCAST)},
-	{"degree", PATTERN(INCAST)},
-	{"rest", PATTERN(INCAST)},
-	{"flows", PATTERN(FLOWS) | PATTERN(PINGPONG)},
-	{"sources", ~PATTERN(SST)},
-	{"sinks", ~PATTERN(SST)},
-	{"op", ~PATTERN(SST)},
-	{"depth", ~PATTERN(SST)},
-	{"total-depth", ~PATTERN(SST)},
-	{"arrival", ~PATTERN(SST)},
-	{"backlog", ~PATTERN(SST)},
-	{"choice", ~PATTERN(SST)},
-	{"drain", ~PATTERN(SST)},
-	{"threads", ~PATTERN(SST)},
-	{"cq", ~PATTERN(SST)},
-	{"fresh-payload", ~PATTERN(SST)},
-	{"time-ops", ~PATTERN(SST)},
-	{"trace", ~PATTERN(SST)},
-	{"members", PATTERN(SST)},
-	{"workload", PATTERN(SST)},
-	{"row-size", PATTERN(SST)},
-	{"predicates", PATTERN(SST)},
-	{"slots", PATTERN(SST)},
-	{"senders", PATTERN(SST)},
-};
-
 static unsigned patterns_taking(const char *key)
 {
-	for (size_t i = 0; i < FM_COUNT(uses); i++)
-		if (strcmp(uses[i].key, key) == 0)
-			return uses[i].patterns;
-	return ~0U;
+	static const struct {
+		const char *key;
+		unsigned patterns;
+	} shapes[] = {
+		{"members", FM_PATTERN_BIT(SST)},
+		{"sources", ~FM_PATTERN_BIT(SST)},
+		{"sinks", ~FM_PATTERN_BIT(SST)},
+		{"flows", FM_PATTERN_BIT(FLOWS) | FM_PATTERN_BIT(PINGPONG)},
+		{"mix", FM_PATTERNS_STREAMING | FM_PATTERN_BIT(INCAST)},
+	};
+
+	for (size_t i = 0; i < FM_COUNT(shapes); i++)
+		if (strcmp(shapes[i].key, key) == 0)
+			return shapes[i].patterns;
+
+	const struct fm_setting *row = fm_setting_find(key);
+
+	return row && row->patterns ? row->patterns : ~0U;
 }
 
 bool fm_pattern_takes(const json_t *layer, const char *key)
@@ -294,7 +270,7 @@ static int check_uses(const struct fm_cast *cast, const struct fm_traffic *traff
 		bool is_shape = fm_key_among(fm_shape_keys, key) != NULL;
 
 		if (!(patterns >> pattern & 1) &&
-		    (pattern == FM_PATTERN_SST || patterns == PATTERN(SST) || is_shape))
+		    (pattern == FM_PATTERN_SST || patterns == FM_PATTERN_BIT(SST) || is_shape))
 			return fm_fail_at(
 				cast->document, is_shape ? value : where_given(cast, traffic, key),
 				error,

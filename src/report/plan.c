@@ -1,16 +1,11 @@
-/* --dry-run. */
+/* A plan in words, for --dry-run. */
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "entry.h"
-#include "fabmark/result.h"
+#include "fabmark/plan.h"
+#include "report/text.h"
 
 enum { MOST_PEERS_SHOWN = 8 };
-
-static const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
 
 static void print_agent(FILE *out, const struct fm_plan *plan, uint32_t agent)
 {
@@ -53,8 +48,8 @@ static void print_share(FILE *out, const struct fm_plan *plan, const struct fm_s
 	if (share->settings.pattern == FM_PATTERN_SST)
 		fprintf(out, "one of %zu members, ", share->members.count);
 	else
-		fprintf(out, "%zu endpoint%s, ", share->link_count, plural(share->link_count));
-	fprintf(out, "%u thread%s, %s of buffers\n", share->threads, plural(share->threads),
+		fprintf(out, "%zu endpoint%s, ", share->link_count, fm_plural(share->link_count));
+	fprintf(out, "%u thread%s, %s of buffers\n", share->threads, fm_plural(share->threads),
 		fm_show_memory(fm_share_memory(share)).text);
 }
 
@@ -95,12 +90,14 @@ static void print_entry(FILE *out, const struct fm_plan *plan, const struct fm_e
 	print_work(out, entry);
 	if (settings->iterations)
 		fprintf(out, ", %" PRIu64 " iteration%s\n", settings->iterations,
-			plural(settings->iterations));
+			fm_plural(settings->iterations));
 	else
 		fprintf(out, ", for %s\n", fm_show_time((double)settings->duration_ns).text);
 	for (uint32_t agent = 0; agent < plan->agent_count; agent++)
 		if (shares[agent].threads)
 			print_share(out, plan, &shares[agent]);
+	for (size_t i = 0; entry->notices && i < entry->notices->count; i++)
+		fprintf(out, "    notice: %s\n", entry->notices->items[i].text);
 	fm_shares_free(shares, plan->agent_count);
 }
 
@@ -166,7 +163,7 @@ void fm_plan_print(FILE *out, const struct fm_plan *plan)
 		add_to_estimate(plan, &plan->points[i], &estimate);
 	}
 	fprintf(out, "\n%u agents, %zu point%s\n", plan->agent_count, plan->point_count,
-		plural(plan->point_count));
+		fm_plural(plan->point_count));
 	fprintf(out, "Expected time: %s, plus set-up%s%s\n", fm_show_time(estimate.ns).text,
 		estimate.open_ended ? ", the iterations" : "",
 		plan->precision > 0 ? ", repeats for precision" : "");
