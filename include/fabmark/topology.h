@@ -18,8 +18,8 @@ struct fm_device_id {
 };
 
 /*
- * This machine, or with a path the machine that an hwloc XML file describes. It sets a variable
- * in the environment, so call it before starting threads.
+ * This machine, or with a path the machine that an hwloc XML file describes. It changes the
+ * environment, so call it before starting threads.
  */
 int fm_topology_load(const char *xml_path, struct fm_topology **topology, struct fm_error *error);
 void fm_topology_free(struct fm_topology *topology);

@@ -106,6 +106,19 @@ static const struct fm_cpu *find_cpu(const struct fm_cpu_set *set, int number)
 	return NULL;
 }
 
+/* "0-3,8" */
+static void show_cpus(const struct fm_cpu_set *set, char *text, size_t size)
+{
+	static const char cut[] = "...";
+	hwloc_bitmap_t numbers = hwloc_bitmap_alloc();
+
+	for (size_t i = 0; i < set->count; i++)
+		hwloc_bitmap_set(numbers, (unsigned)set->cpus[i].number);
+	if (hwloc_bitmap_list_snprintf(text, size, numbers) >= (int)size)
+		memcpy(text + size - sizeof(cut), cut, sizeof(cut));
+	hwloc_bitmap_free(numbers);
+}
+
 static int look_up(const struct fm_layout *layout, const struct fm_cpu_list *list,
 		   struct fm_cpu *cpus, struct fm_error *error)
 {
@@ -117,7 +130,7 @@ static int look_up(const struct fm_layout *layout, const struct fm_cpu_list *lis
 			cpus[i] = *cpu;
 			continue;
 		}
-		fm_cpu_set_show(&layout->allowed, allowed, sizeof(allowed));
+		show_cpus(&layout->allowed, allowed, sizeof(allowed));
 		return fm_fail(error, FM_BAD_INPUT, "--cpus names CPU %d, but only %s can be used",
 			       list->cpus[i], allowed);
 	}
@@ -181,7 +194,7 @@ void fm_layout_explain(const struct fm_layout *layout, const struct fm_cpu_set *
 	const char *caveat = layout->distances ? "" : " (no distance matrix)";
 	char cpus[48];
 
-	fm_cpu_set_show(from, cpus, sizeof(cpus));
+	show_cpus(from, cpus, sizeof(cpus));
 	if (layout->node_count == 1)
 		fm_copy(text, size, "the machine has one NUMA node");
 	else if (device_node == FM_UNKNOWN)
@@ -192,16 +205,4 @@ void fm_layout_explain(const struct fm_layout *layout, const struct fm_cpu_set *
 	else
 		fm_print(text, size, "on node %d, at distance %d to %d from %s %s%s", device_node,
 			 nearness.nearest, nearness.farthest, noun, cpus, caveat);
-}
-
-void fm_cpu_set_show(const struct fm_cpu_set *set, char *text, size_t size)
-{
-	static const char cut[] = "...";
-	hwloc_bitmap_t numbers = hwloc_bitmap_alloc();
-
-	for (size_t i = 0; i < set->count; i++)
-		hwloc_bitmap_set(numbers, (unsigned)set->cpus[i].number);
-	if (hwloc_bitmap_list_snprintf(text, size, numbers) >= (int)size)
-		memcpy(text + size - sizeof(cut), cut, sizeof(cut));
-	hwloc_bitmap_free(numbers);
 }

@@ -47,9 +47,10 @@ int fm_layout_select(const struct fm_layout *layout, const char *list, struct fm
 
 struct fm_nearness {
 	int nearest, farthest; /* Or FM_UNKNOWN. */
-			       /* Lower is nearer, and unknown is last. */
-	int64_t cost_to_move;  /* For threads that can move to the nearest of the CPUs. */
-	int64_t cost;	       /* For threads that stay: the mean distance breaks ties. */
+
+	/* Lower is nearer, and unknown is last. */
+	int64_t cost_to_move; /* For threads that can move to the nearest of the CPUs. */
+	int64_t cost;	      /* For threads that stay: the mean distance breaks ties. */
 };
 
 struct fm_nearness fm_layout_nearness(const struct fm_layout *layout, const struct fm_cpu_set *from,
@@ -58,8 +59,5 @@ struct fm_nearness fm_layout_nearness(const struct fm_layout *layout, const stru
 /* "on node 1, at distance 21 from CPU 0" */
 void fm_layout_explain(const struct fm_layout *layout, const struct fm_cpu_set *from,
 		       int device_node, char *text, size_t size);
-
-/* "0-3,8" */
-void fm_cpu_set_show(const struct fm_cpu_set *set, char *text, size_t size);
 
 #endif

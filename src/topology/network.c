@@ -81,16 +81,14 @@ static bool kind_applies(enum fm_network_kind kind, struct kinship kinship,
 			 const struct fm_trial *trial)
 {
 	enum fm_offer_medium medium = trial->stack->medium;
-	/* Who has put hosts in namespaces of their own means the network, unless they say
-	 * otherwise. */
+	/* Hosts in namespaces of their own are meant to use the network, unless -p says not. */
 	bool one_host = kinship.network || trial->party->settings->provider[0];
 
 	if (kind == FM_NETWORK_MEMORY || medium == FM_MEDIUM_MEMORY)
 		return kind == FM_NETWORK_MEMORY && kinship.memory && one_host;
 	if (kind == FM_NETWORK_LOCAL_LOOPBACK)
 		return kinship.network && kinship.local && medium == FM_MEDIUM_IP;
-	/* A link-local address comes with an interface number that is good only where it was made.
-	 */
+	/* A link-local address has an interface number that is good only where it was made. */
 	if (kind == FM_NETWORK_LOOPBACK || kind == FM_NETWORK_LINK_LOCAL)
 		return kinship.network;
 	return true;
@@ -155,8 +153,7 @@ struct fm_network *fm_networks_find(const struct fm_trial *trial, size_t *count)
 
 	*count = 0;
 	for (int kind = FM_NETWORK_MEMORY; kind <= FM_NETWORK_LOOPBACK; kind++) {
-		/* The route that control has proved competes with subnets, and with a baseline's
-		 * port. */
+		/* The route that control has proved competes with subnets. */
 		if (*count > 0 &&
 		    (kind != FM_NETWORK_ROUTED || networks[0].kind != FM_NETWORK_SUBNET))
 			break;

@@ -24,8 +24,7 @@ static struct fm_address parse_address(const char *text, int prefix_length)
 	return address;
 }
 
-/* The number of leading bits that two addresses have in common; -1 if there is nothing to compare.
- */
+/* How many leading bits two addresses have in common; -1 if there is nothing to compare. */
 static int overlap(const struct fm_address *a, const struct fm_address *b)
 {
 	if (a->family != b->family || a->family == AF_UNSPEC)

@@ -1,7 +1,6 @@
 #include "fabmark/topology.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +8,7 @@
 
 #include <hwloc.h>
 
+#include "fabmark/sysfs.h"
 #include "topology/layout.h"
 
 struct fm_topology {
@@ -56,37 +56,53 @@ static int explain_load(const char *xml_path, struct fm_error *error)
 		       xml_path);
 }
 
+/* hwloc has no name for some policies, such as that of `numactl --balancing`, and says EINVAL. */
+static bool has_memory_policy(hwloc_topology_t hwloc, hwloc_bitmap_t nodes)
+{
+	hwloc_membind_policy_t policy;
+
+	if (!hwloc_topology_is_thissystem(hwloc))
+		return false;
+	if (hwloc_get_membind(hwloc, nodes, &policy,
+			      HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET))
+		return errno == EINVAL;
+	return policy != HWLOC_MEMBIND_FIRSTTOUCH && policy != HWLOC_MEMBIND_DEFAULT;
+}
+
 static void read_inheritance(struct fm_topology *topology)
 {
 	hwloc_topology_t hwloc = topology->hwloc;
 	hwloc_bitmap_t nodes = hwloc_bitmap_alloc();
-	hwloc_membind_policy_t policy;
 
 	topology->inherited = hwloc_bitmap_alloc();
 	if (hwloc_get_cpubind(hwloc, topology->inherited, HWLOC_CPUBIND_THREAD))
 		hwloc_bitmap_fill(topology->inherited);
 	hwloc_bitmap_and(topology->inherited, topology->inherited,
 			 hwloc_topology_get_allowed_cpuset(hwloc));
-
-	topology->keeps_memory_policy =
-		hwloc_topology_is_thissystem(hwloc) &&
-		hwloc_get_membind(hwloc, nodes, &policy,
-				  HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET) == 0 &&
-		policy != HWLOC_MEMBIND_FIRSTTOUCH && policy != HWLOC_MEMBIND_DEFAULT;
+	topology->keeps_memory_policy = has_memory_policy(hwloc, nodes);
 	topology->memory_node =
 		hwloc_bitmap_weight(nodes) == 1 ? hwloc_bitmap_first(nodes) : FM_UNKNOWN;
 	hwloc_bitmap_free(nodes);
+}
+
+static void prepare_environment(void)
+{
+	/* With any of these, hwloc may describe another machine and only pretend to bind. */
+	static const char *const stand_ins[] = {"HWLOC_XMLFILE", "HWLOC_SYNTHETIC", "HWLOC_FSROOT",
+						"HWLOC_THISSYSTEM"};
+
+	for (size_t i = 0; i < FM_COUNT(stand_ins); i++)
+		unsetenv(stand_ins[i]);
+	/* Even unused, these load X11, OpenCL and ICU: seconds, from a slow file system. */
+	setenv("HWLOC_PLUGINS_BLACKLIST", "hwloc_gl,hwloc_opencl,hwloc_pci,hwloc_xml_libxml", 0);
 }
 
 int fm_topology_load(const char *xml_path, struct fm_topology **topology, struct fm_error *error)
 {
 	hwloc_topology_t hwloc;
 
-	/* Even unused, these load X11, OpenCL and ICU, which takes seconds from a slow file system.
-	 */
 	if (!xml_path)
-		setenv("HWLOC_PLUGINS_BLACKLIST",
-		       "hwloc_gl,hwloc_opencl,hwloc_pci,hwloc_xml_libxml", 0);
+		prepare_environment();
 	if (hwloc_topology_init(&hwloc))
 		return explain_load(NULL, error);
 	if (read_hwloc(hwloc, xml_path)) {
@@ -112,8 +128,7 @@ void fm_topology_free(struct fm_topology *topology)
 	free(topology);
 }
 
-/* The lowest node among those that share the object's CPUs: plain memory, where there is HBM too.
- */
+/* The lowest of the nodes that share the object's CPUs: plain memory, where there is HBM too. */
 static int node_of(hwloc_topology_t hwloc, hwloc_obj_t object)
 {
 	hwloc_obj_t place = hwloc_get_non_io_ancestor_obj(hwloc, object);
@@ -139,7 +154,7 @@ static hwloc_obj_t find_os_device(hwloc_topology_t hwloc, const char *name)
 static hwloc_obj_t find_interface(hwloc_topology_t hwloc, const char *interface)
 {
 	enum { MAX_LAYERS = 4 };
-	char name[64], pattern[128];
+	char name[64];
 	hwloc_obj_t device = find_os_device(hwloc, interface);
 
 	if (!*interface || !hwloc_topology_is_thissystem(hwloc))
@@ -148,10 +163,9 @@ static hwloc_obj_t find_interface(hwloc_topology_t hwloc, const char *interface)
 	for (int layer = 0; !device && layer < MAX_LAYERS; layer++) {
 		glob_t lower;
 
-		fm_print(pattern, sizeof(pattern), "/sys/class/net/%s/lower_*", name);
-		if (glob(pattern, 0, NULL, &lower))
+		if (fm_sysfs_find(&lower, "/sys/class/net/%s/lower_*", name) == 0)
 			break;
-		fm_copy(name, sizeof(name), lower.gl_pathv[0] + strlen(pattern) - 1);
+		fm_copy(name, sizeof(name), strrchr(lower.gl_pathv[0], '/') + strlen("/lower_"));
 		globfree(&lower);
 		device = find_os_device(hwloc, name);
 	}
@@ -249,19 +263,6 @@ static void describe_nodes(hwloc_topology_t hwloc, json_t *description)
 	json_object_set_new(description, "distances", values);
 }
 
-static json_t *boot_id(void)
-{
-	char id[64] = "";
-	FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
-
-	if (file) {
-		if (!fgets(id, sizeof(id), file))
-			id[0] = '\0';
-		fclose(file);
-	}
-	return json_stringn(id, strcspn(id, "\n"));
-}
-
 /* Tells apart namespaces and mounts within one boot. */
 static json_t *identify(const char *path)
 {
@@ -273,8 +274,10 @@ static json_t *identify(const char *path)
 
 json_t *fm_topology_describe(const struct fm_topology *topology)
 {
+	struct fm_sysfs_line boot = fm_sysfs_read("/proc/sys/kernel/random/boot_id");
 	json_t *description =
-		json_pack("{so so so so so}", "machine", boot_id(), "network",
+		json_pack("{ss sI so so so so}", "machine", boot.text, "available_bytes",
+			  (json_int_t)fm_memory_available(), "network",
 			  identify("/proc/self/ns/net"), "processes", identify("/proc/self/ns/pid"),
 			  "shm", identify("/dev/shm"), "cpus", describe_cpus(topology));
 

@@ -1,8 +1,11 @@
 #include "fabmark/topology.h"
 
+#include <linux/mempolicy.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "sites.h"
 #include "unit.h"
@@ -141,6 +144,7 @@ START_TEST(binding_takes_effect_and_can_be_undone)
 	cpu_set_t before, now;
 	int cpu = sched_getcpu();
 
+	setenv("HWLOC_SYNTHETIC", "core:1 pu:1", true);
 	ck_assert_int_eq(sched_getaffinity(0, sizeof(before), &before), 0);
 	ck_assert_int_eq(fm_topology_load(NULL, &topology, &error), 0);
 	ck_assert_int_eq(fm_topology_bind_thread(topology, cpu, &error), 0);
@@ -153,6 +157,26 @@ START_TEST(binding_takes_effect_and_can_be_undone)
 	fm_topology_free(topology);
 }
 
+START_TEST(a_memory_policy_that_hwloc_cannot_name_is_kept)
+{
+	struct fm_topology *topology;
+	struct fm_error error;
+	unsigned long first_allowed = 1;
+	/* A container may forbid policies, and then there must be none to keep. */
+	bool set = syscall(SYS_set_mempolicy, MPOL_BIND | MPOL_F_RELATIVE_NODES, &first_allowed,
+			   sizeof(first_allowed) * 8) == 0;
+
+	ck_assert_int_eq(fm_topology_load(NULL, &topology, &error), 0);
+
+	json_t *description = fm_topology_describe(topology);
+
+	ck_assert(set == (json_object_get(description, "memory_node") != NULL));
+	ck_assert_int_gt(json_integer_value(json_object_get(description, "available_bytes")),
+			 1 << 24);
+	json_decref(description);
+	fm_topology_free(topology);
+}
+
 FM_SUITE(topology)
 {
 	tcase_add_loop_test(tests, a_device_is_found_by_any_of_its_names, 0, FM_COUNT(places));
@@ -162,4 +186,5 @@ FM_SUITE(topology)
 	tcase_add_loop_test(tests, a_malformed_cpu_list_is_refused, 0, FM_COUNT(bad_lists));
 	tcase_add_test(tests, a_file_that_is_no_topology_is_bad_input);
 	tcase_add_test(tests, binding_takes_effect_and_can_be_undone);
+	tcase_add_test(tests, a_memory_policy_that_hwloc_cannot_name_is_kept);
 }
