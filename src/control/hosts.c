@@ -50,8 +50,10 @@ int fm_host_parse(const char *text, struct fm_host *host, struct fm_error *error
 	*host = (struct fm_host){0};
 	memcpy(host->typed, text, length);
 
-	const char *name = host->typed;
-	const char *end = name + length;
+	const char *at = strchr(host->typed, '@');
+	int user_length = at ? (int)(at + 1 - host->typed) : 0;
+	const char *name = host->typed + user_length;
+	const char *end = host->typed + length;
 	const char *port = NULL;
 	const char *bracket = *name == '[' ? strchr(name, ']') : NULL;
 	const char *colon = strchr(name, ':');
@@ -64,7 +66,8 @@ int fm_host_parse(const char *text, struct fm_host *host, struct fm_error *error
 		end = colon;
 		port = colon + 1;
 	}
-	memcpy(host->name, name, (size_t)(end - name));
+	fm_print(host->name, sizeof(host->name), "%.*s%.*s", user_length, host->typed,
+		 (int)(end - name), name);
 	if (!is_name(host->name))
 		return fm_fail(error, FM_BAD_INPUT,
 			       "'%s' is not a host name; write name, name:port or [v6]:port",

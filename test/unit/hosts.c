@@ -51,6 +51,8 @@ static const char *const good[][2] = {
 	{"h:[7000-7001]", "h=7000 h=7001"},
 	{"[::1]:9,[fe80::1%eth0],fd00::2", "::1=9 fe80::1%eth0=0 fd00::2=0"},
 	{"me@a:22", "me@a=22"},
+	{"me@[fd00::1]:22,me@[::1],me@::1", "me@fd00::1=22 me@::1=0 me@::1=0"},
+	{"me@n[1-2]:22", "me@n1=22 me@n2=22"},
 };
 
 START_TEST(lists_expand)
@@ -61,6 +63,7 @@ START_TEST(lists_expand)
 static const char *const bad[][2] = {
 	{"-oProxyCommand=x", "not a host name"},
 	{"me@-x", "not a host name"},
+	{"me@[-x::]:22", "not a host name"},
 	{"[-x]", "write a range"},
 	{"[-x::]", "not a host name"},
 	{"a;b", "not a host name"},
