@@ -1,16 +1,12 @@
 /* A judged rail as rows and as a verdict in words. */
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabmark/json.h"
+#include "fabmark/lookup.h"
 #include "scan/scan.h"
 
 static const char *const finding_names[] = {NULL, "ok", "slow", "dead"};
-
-static json_t *measure(double value)
-{
-	return isfinite(value) ? json_real(value) : json_null();
-}
 
 static const char *rail_name(const struct fm_rail *rail)
 {
@@ -106,6 +102,7 @@ static const struct symptom {
 
 struct evidence {
 	uint32_t count, peers;
+	uint32_t skipped; /* Of both: pairs that were given up without a try. */
 	double typical;
 	const char *failure; /* That of a case that ran, if one did. */
 };
@@ -120,10 +117,11 @@ static struct evidence gather(const struct fm_rail *rail, uint32_t host,
 		struct fm_way way = {symptom->inward ? peer : host, symptom->inward ? host : peer,
 				     symptom->metric};
 		const struct fm_probe *probe = &rail->matrix.probes[fm_rail_index(rail, way)];
-		struct fm_way first =
-			fm_pair_way((struct fm_pair){FM_MIN(host, peer), FM_MAX(host, peer)}, 0);
+		struct fm_way first = fm_pair_way(
+			(struct fm_host_pair){FM_MIN(host, peer), FM_MAX(host, peer)}, 0);
 		bool silent =
 			rail->matrix.probes[fm_rail_index(rail, first)].state == FM_PROBE_FAILED;
+		bool skipped = silent && rail->cases[fm_rail_index(rail, first)].given_up;
 
 		if (!fm_matrix_is_witness(&rail->matrix, host, peer))
 			continue;
@@ -131,7 +129,8 @@ static struct evidence gather(const struct fm_rail *rail, uint32_t host,
 		if (probe->finding != symptom->finding)
 			continue;
 		values[evidence.count++] = probe->value;
-		if (!evidence.failure)
+		evidence.skipped += skipped;
+		if (!evidence.failure || (!skipped && evidence.count == evidence.skipped + 1))
 			evidence.failure = failure_of(rail, silent ? first : way);
 	}
 	evidence.typical = fm_metric_median(symptom->metric, values, evidence.count);
@@ -154,9 +153,14 @@ static json_t *host_reason(const struct fm_rail *rail, uint32_t host)
 	}
 
 	char *figures = shortfall(&rail->matrix, symptom->metric, most.typical);
-	json_t *reason =
-		json_sprintf("%s %u of %u peers: %s", symptom->words, most.count, most.peers,
-			     symptom->finding == FM_FINDING_DEAD ? most.failure : figures);
+	char untried[48] = "";
+
+	if (most.skipped > 0)
+		fm_print(untried, sizeof(untried), " tried (%u more skipped)", most.skipped);
+
+	json_t *reason = json_sprintf("%s %u of %u peers%s: %s", symptom->words,
+				      most.count - most.skipped, most.peers - most.skipped, untried,
+				      symptom->finding == FM_FINDING_DEAD ? most.failure : figures);
 
 	free(figures);
 	return reason;
@@ -195,11 +199,12 @@ void fm_rail_report(const struct fm_rail *rail, json_t *result)
 		add_rows(rail, metric, json_object_get(result, "results"));
 	json_array_append_new(
 		json_object_get(verdict, "references"),
-		json_pack("{ss? so so so so}", "rail", rail_name(rail), "median_latency_ns",
-			  measure(matrix->median[FM_METRIC_LATENCY]), "max_latency_ns",
-			  measure(matrix->limit[FM_METRIC_LATENCY]), "median_bytes_per_second",
-			  measure(matrix->median[FM_METRIC_BANDWIDTH]), "min_bytes_per_second",
-			  measure(matrix->limit[FM_METRIC_BANDWIDTH])));
+		json_pack(
+			"{ss? so so so so}", "rail", rail_name(rail), "median_latency_ns",
+			fm_json_number(matrix->median[FM_METRIC_LATENCY]), "max_latency_ns",
+			fm_json_number(matrix->limit[FM_METRIC_LATENCY]), "median_bytes_per_second",
+			fm_json_number(matrix->median[FM_METRIC_BANDWIDTH]), "min_bytes_per_second",
+			fm_json_number(matrix->limit[FM_METRIC_BANDWIDTH])));
 	/* Its suspects have not all had their second chance. */
 	if (!fm_session_interrupted(rail->session))
 		add_culprits(rail, verdict);
@@ -225,6 +230,6 @@ void fm_verdict_add_losses(json_t *verdict, const struct fm_session *session)
 			loss += strlen(name) + 2;
 		json_array_insert_new(
 			json_object_get(verdict, "bad_hosts"), place++,
-			bad_host(session, host, NULL, FM_FINDING_DEAD, json_string(loss)));
+			bad_host(session, host, NULL, FM_FINDING_DEAD, fm_json_string(loss)));
 	}
 }

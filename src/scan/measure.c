@@ -1,7 +1,8 @@
 /* Running the cases of pairs, and keeping the best try of each. */
 #include <stdlib.h>
-#include <string.h>
 
+#include "fabmark/json.h"
+#include "fabmark/lookup.h"
 #include "scan/scan.h"
 
 enum { LATENCY_BYTES = 8 };
@@ -33,7 +34,7 @@ static struct fm_settings settings_of(const struct fm_rail *rail, struct fm_way 
 	return settings;
 }
 
-static bool would_crowd(const struct fm_rail *rail, const struct fm_pair *pairs, size_t count)
+static bool would_crowd(const struct fm_rail *rail, const struct fm_host_pair *pairs, size_t count)
 {
 	struct fm_party *parties = fm_alloc(count, sizeof(*parties));
 	struct fm_seat *seats = fm_alloc(2 * count, sizeof(*seats));
@@ -60,7 +61,7 @@ static bool would_crowd(const struct fm_rail *rail, const struct fm_pair *pairs,
 	return crowded;
 }
 
-size_t fm_rail_room(const struct fm_rail *rail, const struct fm_pair *pairs, size_t count)
+size_t fm_rail_room(const struct fm_rail *rail, const struct fm_host_pair *pairs, size_t count)
 {
 	size_t fit = 1, too_many = count;
 
@@ -110,11 +111,10 @@ static void discard(struct attempt *attempt)
 
 static unsigned oddities_of(const struct fm_rail *rail, struct fm_way way, const json_t *row)
 {
-	const json_t *ends = json_object_get(row, "ends");
 	unsigned oddities = 0;
 
-	for (size_t i = 0; i < json_array_size(ends); i++)
-		if (json_is_true(json_object_get(json_array_get(ends, i), "crowded")))
+	FM_EACH(end, fm_at(row, "ends"))
+		if (json_is_true(fm_at(end, "crowded")))
 			oddities |= FM_PAIR_CROWDED;
 	if (fm_sites_share_host(fm_session_site(rail->session, way.from),
 				fm_session_site(rail->session, way.to)))
@@ -126,9 +126,9 @@ static struct fm_probe read_probe(const struct fm_rail *rail, const struct attem
 				  const json_t *row)
 {
 	enum fm_fault fault = fm_job_error(attempt->job)->fault;
-	const json_t *value = attempt->way.metric == FM_METRIC_LATENCY
-				      ? json_object_get(json_object_get(row, "latency"), "p50_ns")
-				      : json_object_get(row, "bytes_per_second");
+	const json_t *value =
+		fm_at(row, attempt->way.metric == FM_METRIC_LATENCY ? "latency.p50_ns"
+								    : "bytes_per_second");
 
 	if (fault == FM_INTERRUPTED || fault == FM_BAD_INPUT)
 		return (struct fm_probe){.state = FM_PROBE_UNTRIED};
@@ -139,13 +139,6 @@ static struct fm_probe read_probe(const struct fm_rail *rail, const struct attem
 	return (struct fm_probe){.state = FM_PROBE_MEASURED,
 				 .value = json_number_value(value),
 				 .oddities = oddities_of(rail, attempt->way, row)};
-}
-
-static bool has_failed(const json_t *row)
-{
-	const char *status = json_string_value(json_object_get(row, "status"));
-
-	return status && strcmp(status, "failed") == 0;
 }
 
 /* Noise only ever makes a link look worse, so the best try is the truest. */
@@ -162,17 +155,18 @@ static void keep_better(struct fm_rail *rail, struct fm_way way, struct fm_probe
 	if (better) {
 		*old = probe;
 		*kept = row;
+		rail->cases[fm_rail_index(rail, way)].given_up = false;
 	}
-	if (old->state == FM_PROBE_MEASURED && has_failed(dropped))
+	if (old->state == FM_PROBE_MEASURED && fm_text_is(dropped, "status", "failed"))
 		json_array_append_new(json_object_get(*kept, "notices"),
 				      json_pack("{ss so}", "code", "intermittent", "text",
 						json_sprintf("another try failed: %s",
-							     json_string_value(json_object_get(
-								     dropped, "reason")))));
+							     fm_text_at(dropped, "reason"))));
 	json_decref(dropped);
 }
 
-void fm_rail_measure(struct fm_rail *rail, const struct fm_pair *pairs, size_t count, unsigned step)
+void fm_rail_measure(struct fm_rail *rail, const struct fm_host_pair *pairs, size_t count,
+		     unsigned step)
 {
 	struct attempt *attempts = fm_alloc(count, sizeof(*attempts));
 	struct fm_job **jobs = fm_alloc(count, sizeof(struct fm_job *));
@@ -194,15 +188,16 @@ void fm_rail_measure(struct fm_rail *rail, const struct fm_pair *pairs, size_t c
 
 void fm_rail_give_up(struct fm_rail *rail, struct fm_way way, const char *reason)
 {
-	struct fm_scan_case *given_up = &rail->cases[fm_rail_index(rail, way)];
+	struct fm_scan_case *untried = &rail->cases[fm_rail_index(rail, way)];
 	struct attempt attempt;
 
-	if (given_up->row)
+	if (untried->row)
 		return;
 	prepare(rail, way, &attempt);
-	given_up->row = fm_job_row(attempt.job, 0);
-	json_object_set_new(given_up->row, "status", json_string("skipped"));
-	json_object_set_new(given_up->row, "reason", json_string(reason));
+	untried->given_up = true;
+	untried->row = fm_job_row(attempt.job, 0);
+	json_object_set_new(untried->row, "status", json_string("skipped"));
+	json_object_set_new(untried->row, "reason", fm_json_string(reason));
 	rail->matrix.probes[fm_rail_index(rail, way)].state = FM_PROBE_FAILED;
 	discard(&attempt);
 }

@@ -4,7 +4,7 @@
 
 #include "fabmark/base.h"
 
-struct fm_pair {
+struct fm_host_pair {
 	uint32_t a, b; /* a < b */
 };
 
@@ -15,17 +15,18 @@ static inline uint32_t fm_round_count(uint32_t hosts)
 
 /* Fills in hosts / 2 pairs. They stand in a circle, with one in the middle if the number is even.
  */
-static inline void fm_round_pairs(uint32_t hosts, uint32_t round, struct fm_pair *pairs)
+static inline void fm_round_pairs(uint32_t hosts, uint32_t round, struct fm_host_pair *pairs)
 {
 	uint32_t circle = fm_round_count(hosts);
 
 	for (uint32_t step = 1; step <= circle / 2; step++) {
 		uint32_t ahead = (round + step) % circle, behind = (round + circle - step) % circle;
 
-		pairs[step - 1] = (struct fm_pair){FM_MIN(ahead, behind), FM_MAX(ahead, behind)};
+		pairs[step - 1] =
+			(struct fm_host_pair){FM_MIN(ahead, behind), FM_MAX(ahead, behind)};
 	}
 	if (circle < hosts)
-		pairs[circle / 2] = (struct fm_pair){round, circle};
+		pairs[circle / 2] = (struct fm_host_pair){round, circle};
 }
 
 /*

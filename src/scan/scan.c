@@ -11,13 +11,13 @@ enum {
 	RETRIES_IF_DEAD = 1, /* Each may take the whole timeout. */
 };
 
-static const struct fm_probe *probe_of(const struct fm_rail *rail, struct fm_pair pair,
+static const struct fm_probe *probe_of(const struct fm_rail *rail, struct fm_host_pair pair,
 				       unsigned step)
 {
 	return &rail->matrix.probes[fm_rail_index(rail, fm_pair_way(pair, step))];
 }
 
-static const char *loss_in(const struct fm_rail *rail, struct fm_pair pair)
+static const char *loss_in(const struct fm_rail *rail, struct fm_host_pair pair)
 {
 	const char *loss = fm_session_loss(rail->session, pair.a);
 
@@ -30,7 +30,7 @@ static bool is_hopeless(const struct fm_rail *rail, uint32_t host)
 }
 
 /* Gives the case up if running it could only wait out the timeout. */
-static bool is_worth_running(struct fm_rail *rail, struct fm_pair pair, unsigned step)
+static bool is_worth_running(struct fm_rail *rail, struct fm_host_pair pair, unsigned step)
 {
 	uint32_t worse = is_hopeless(rail, pair.a) ? pair.a : pair.b;
 	struct fm_error why;
@@ -49,7 +49,7 @@ static bool is_worth_running(struct fm_rail *rail, struct fm_pair pair, unsigned
 	return false;
 }
 
-static void record_first_contact(struct fm_rail *rail, struct fm_pair pair)
+static void record_first_contact(struct fm_rail *rail, struct fm_host_pair pair)
 {
 	enum fm_probe_state state = probe_of(rail, pair, 0)->state;
 	const uint32_t hosts[] = {pair.a, pair.b};
@@ -61,9 +61,10 @@ static void record_first_contact(struct fm_rail *rail, struct fm_pair pair)
 	}
 }
 
-static void run_step(struct fm_rail *rail, const struct fm_pair *pairs, size_t count, unsigned step)
+static void run_step(struct fm_rail *rail, const struct fm_host_pair *pairs, size_t count,
+		     unsigned step)
 {
-	struct fm_pair *ready = fm_alloc(count, sizeof(*ready));
+	struct fm_host_pair *ready = fm_alloc(count, sizeof(*ready));
 	size_t total = 0;
 
 	for (size_t i = 0; i < count; i++)
@@ -84,7 +85,7 @@ static void run_step(struct fm_rail *rail, const struct fm_pair *pairs, size_t c
 static void run_rounds(struct fm_rail *rail)
 {
 	uint32_t hosts = rail->matrix.size, rounds = fm_round_count(hosts);
-	struct fm_pair *pairs = fm_alloc(hosts / 2, sizeof(*pairs));
+	struct fm_host_pair *pairs = fm_alloc(hosts / 2, sizeof(*pairs));
 
 	for (uint32_t round = 0; round < rounds; round++) {
 		fm_round_pairs(hosts, round, pairs);
@@ -106,7 +107,7 @@ static void judge(struct fm_rail *rail)
 	fm_matrix_judge(&rail->matrix);
 }
 
-static bool is_suspect(const struct fm_rail *rail, struct fm_pair pair, unsigned step)
+static bool is_suspect(const struct fm_rail *rail, struct fm_host_pair pair, unsigned step)
 {
 	const struct fm_probe *probe = probe_of(rail, pair, step);
 	enum fm_metric metric = fm_pair_way(pair, step).metric;
@@ -117,7 +118,7 @@ static bool is_suspect(const struct fm_rail *rail, struct fm_pair pair, unsigned
 		fm_metric_is_better(metric, rail->matrix.limit[metric], probe->value));
 }
 
-static bool needs_retry(const struct fm_rail *rail, struct fm_pair pair, unsigned step)
+static bool needs_retry(const struct fm_rail *rail, struct fm_host_pair pair, unsigned step)
 {
 	unsigned alone = rail->cases[fm_rail_index(rail, fm_pair_way(pair, step))].alone;
 	bool measured = probe_of(rail, pair, step)->state == FM_PROBE_MEASURED;
@@ -136,7 +137,7 @@ static bool is_settled(const struct fm_rail *rail, uint32_t host)
 }
 
 /* Returns whether it measured anything. */
-static bool retry_pair(struct fm_rail *rail, struct fm_pair pair)
+static bool retry_pair(struct fm_rail *rail, struct fm_host_pair pair)
 {
 	const uint32_t hosts[] = {pair.a, pair.b};
 	bool retried = false, still_bad = false;
@@ -167,7 +168,7 @@ static bool retry_pair(struct fm_rail *rail, struct fm_pair pair)
 static void retry_suspects(struct fm_rail *rail)
 {
 	uint32_t hosts = rail->matrix.size;
-	struct fm_pair *pairs = fm_alloc(hosts / 2, sizeof(*pairs));
+	struct fm_host_pair *pairs = fm_alloc(hosts / 2, sizeof(*pairs));
 
 	for (bool retried = true; retried;) {
 		judge(rail);

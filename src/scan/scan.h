@@ -13,6 +13,7 @@ fm_lead_fn fm_scan;
 struct fm_scan_case {
 	json_t *row;	/* Of its best try. */
 	unsigned alone; /* How often it was tried again on its own. */
+	bool given_up;	/* It never ran, so it is no evidence. */
 };
 
 /* What has been seen of a host on a rail. */
@@ -51,7 +52,7 @@ struct fm_way {
 	enum fm_metric metric;
 };
 
-static inline struct fm_way fm_pair_way(struct fm_pair pair, unsigned step)
+static inline struct fm_way fm_pair_way(struct fm_host_pair pair, unsigned step)
 {
 	return (struct fm_way){step % 2 ? pair.b : pair.a, step % 2 ? pair.a : pair.b,
 			       (enum fm_metric)(step / 2)};
@@ -63,10 +64,10 @@ static inline size_t fm_rail_index(const struct fm_rail *rail, struct fm_way way
 }
 
 /* How many of these pairs, from the first, can run at once without sharing a CPU; at least one. */
-size_t fm_rail_room(const struct fm_rail *rail, const struct fm_pair *pairs, size_t count);
+size_t fm_rail_room(const struct fm_rail *rail, const struct fm_host_pair *pairs, size_t count);
 
 /* Runs one of the four cases of each pair, all at once, and keeps what is better than before. */
-void fm_rail_measure(struct fm_rail *rail, const struct fm_pair *pairs, size_t count,
+void fm_rail_measure(struct fm_rail *rail, const struct fm_host_pair *pairs, size_t count,
 		     unsigned step);
 
 /* Gives a case up as dead without running it, unless it has been tried. */

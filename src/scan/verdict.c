@@ -106,7 +106,8 @@ static enum fm_finding judge_probe(const struct fm_matrix *matrix, const struct 
 										: FM_FINDING_OK;
 }
 
-enum fm_finding fm_matrix_pair_finding(const struct fm_matrix *matrix, uint32_t a, uint32_t b)
+/* The worst of a pair, in either direction. */
+static enum fm_finding pair_finding(const struct fm_matrix *matrix, uint32_t a, uint32_t b)
 {
 	enum fm_finding worst = FM_FINDING_NONE;
 
@@ -122,7 +123,7 @@ bool fm_matrix_is_witness(const struct fm_matrix *matrix, uint32_t host, uint32_
 	uint32_t own = matrix->hosts[host].round, other = matrix->hosts[peer].round;
 
 	return both_live(matrix, host, peer) && (other == 0 || (own != 0 && other >= own)) &&
-	       fm_matrix_pair_finding(matrix, host, peer) != FM_FINDING_NONE;
+	       pair_finding(matrix, host, peer) != FM_FINDING_NONE;
 }
 
 struct trouble {
@@ -138,7 +139,7 @@ static struct trouble trouble_of(const struct fm_matrix *matrix, uint32_t host)
 		if (!fm_matrix_is_witness(matrix, host, peer))
 			continue;
 
-		enum fm_finding finding = fm_matrix_pair_finding(matrix, host, peer);
+		enum fm_finding finding = pair_finding(matrix, host, peer);
 
 		peers++;
 		troubled += finding != FM_FINDING_OK;

@@ -74,9 +74,6 @@ double fm_metric_median(enum fm_metric metric, double *values, size_t count);
 
 void fm_matrix_judge(struct fm_matrix *matrix);
 
-/* The worst finding of a pair, in either direction. */
-enum fm_finding fm_matrix_pair_finding(const struct fm_matrix *matrix, uint32_t a, uint32_t b);
-
 /* Whether a host's links to a peer count for or against it. */
 bool fm_matrix_is_witness(const struct fm_matrix *matrix, uint32_t host, uint32_t peer);
 

@@ -19,9 +19,9 @@ def cluster(count):
             yield hosts
 
 
-def scan(hosts, *args, status):
+def scan(hosts, *args, status, length=BRIEF):
     names = ",".join(f"{host.address}:7000" for host in hosts)
-    return harness.result("scan --hosts", names, BRIEF, *args, prefix=hosts[0].prefix, status=status,
+    return harness.result("scan --hosts", names, length, *args, prefix=hosts[0].prefix, status=status,
                           timeout=300)
 
 
@@ -56,6 +56,19 @@ def test_a_pair_that_drops_data_is_a_dead_link():
         hosts[1].filter(f"ip saddr {hosts[2].address} drop")
         result = scan(hosts, "--timeout 2s", status=3)
     assert culprits(result) == (set(), {(1, 2, "dead"), (2, 1, "dead")})
+
+
+def test_a_host_that_passes_no_data_is_blamed_on_the_pairs_that_were_tried():
+    with cluster(9) as hosts:
+        hosts[8].filter("meta l4proto udp drop")
+        result = scan(hosts, "-p udp -s 64 --timeout 1s --min-bandwidth 1b/s --max-latency 1s", status=3,
+                      length="-n 10 -w 0")
+    assert culprits(result) == ({(8, "dead", None)}, set())
+    first = [row["status"] for row in result["results"] if (row["name"], row["to"]) == ("latency", 8)]
+    tried, skipped = first.count("failed"), first.count("skipped")
+    assert skipped > 0 and tried + skipped == 8
+    reason = result["verdict"]["bad_hosts"][0]["reason"]
+    assert f"with {tried} of {tried} peers tried ({skipped} more skipped)" in reason and "no data from" in reason
 
 
 def test_all_devices_finds_a_fault_on_the_second_card():

@@ -16,14 +16,14 @@ START_TEST(rounds_hold_each_pair_once_and_no_host_twice)
 {
 	enum { MOST = 33 };
 	uint32_t hosts = (uint32_t)_i, met[MOST][MOST] = {{0}};
-	struct fm_pair pairs[MOST / 2] = {{0}};
+	struct fm_host_pair pairs[MOST / 2] = {{0}};
 
 	ck_assert_uint_le(fm_round_count(hosts), hosts);
 	for (uint32_t round = 0; round < fm_round_count(hosts); round++) {
 		bool busy[MOST] = {false};
 
 		fm_round_pairs(hosts, round, pairs);
-		for (const struct fm_pair *pair = pairs; pair < pairs + hosts / 2; pair++) {
+		for (const struct fm_host_pair *pair = pairs; pair < pairs + hosts / 2; pair++) {
 			ck_assert(pair->a < pair->b && pair->b < hosts);
 			ck_assert(!busy[pair->a] && !busy[pair->b]);
 			busy[pair->a] = busy[pair->b] = true;
