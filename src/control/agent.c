@@ -32,8 +32,8 @@ struct relay {
 	struct fm_vitals *vitals;
 	uint64_t timeout_ns;
 	fm_worker_main_fn *worker_main;
-	uint64_t starvation_ns; /* The worker's, when last looked at. */
-	bool awaiting_reset;	/* Messages still on their way were meant for a lost worker. */
+	struct fm_cpu_demand demand; /* The worker's, when it missed a heartbeat. */
+	bool awaiting_reset;	     /* Messages still on their way were meant for a lost worker. */
 	bool done;
 };
 
@@ -65,15 +65,30 @@ static void on_worker_frame(void *owner, struct fm_frame *frame)
 	fm_channel_send(relay->leader, FM_FRAME_MESSAGE, frame->bytes, frame->length);
 }
 
-/* With a hundred workers to a CPU, one call into a provider can outlast the timeout. */
-static bool worker_is_starving(struct relay *relay)
+static bool knows_demand_in_silence(const struct relay *relay)
 {
-	uint64_t before_ns = relay->starvation_ns;
+	return relay->demand.at + fm_channel_silence(relay->worker) > fm_monotonic();
+}
 
-	relay->starvation_ns = fm_process_starvation(relay->vitals->worker);
-	return relay->starvation_ns > relay->timeout_ns / 2 &&
-	       (relay->starvation_ns != before_ns || fm_process_is_busy(relay->vitals->worker)) &&
-	       fm_channel_silence(relay->worker) < MAX_STARVED_SILENCE * relay->timeout_ns;
+/* Only what happens during a silence can excuse it. Looking sooner would disturb a measurement. */
+static void watch_silent_worker(struct relay *relay)
+{
+	if (relay->worker && !knows_demand_in_silence(relay) &&
+	    fm_channel_silence(relay->worker) > fm_beat_interval(relay->timeout_ns) * 3 / 2)
+		relay->demand = fm_process_demand(relay->vitals->worker);
+}
+
+/* With a hundred workers to a CPU, one call into a provider can outlast the timeout. */
+static bool worker_may_be_starving(const struct relay *relay)
+{
+	struct fm_cpu_demand now = fm_process_demand(relay->vitals->worker);
+
+	if (fm_channel_silence(relay->worker) >= MAX_STARVED_SILENCE * relay->timeout_ns)
+		return false;
+	/* An agent that was held up as well has not watched for long enough to tell. */
+	return !knows_demand_in_silence(relay) ||
+	       now.at - relay->demand.at < fm_beat_interval(relay->timeout_ns) / 2 ||
+	       fm_demand_is_starved(&relay->demand, &now);
 }
 
 static void on_worker_lost(void *owner, enum fm_channel_loss loss)
@@ -81,12 +96,12 @@ static void on_worker_lost(void *owner, enum fm_channel_loss loss)
 	struct relay *relay = owner;
 	char fate[FM_FATE_SIZE] = "";
 
-	if (loss == FM_CHANNEL_SILENT && worker_is_starving(relay)) {
+	if (loss == FM_CHANNEL_SILENT && worker_may_be_starving(relay)) {
 		fm_channel_excuse(relay->worker);
 	} else if (loss == FM_CHANNEL_SILENT) {
 		report_loss(relay,
 			    fm_format("its worker did not respond within the timeout of %g s, "
-				      "and was ended",
+				      "and was ended; if it was only slow, try a longer --timeout",
 				      (double)relay->timeout_ns / FM_SECOND));
 		end_worker(relay, 0, NULL);
 	} else {
@@ -106,8 +121,10 @@ static int start_worker(struct relay *relay)
 
 	pid_t worker = fm_process_fork(ends[1], ends[1]);
 
-	if (worker == 0)
+	if (worker == 0) {
+		fm_process_yield_memory();
 		exit(relay->worker_main(ends[1]));
+	}
 	close(ends[1]);
 	if (worker < 0) {
 		close(ends[0]);
@@ -185,6 +202,7 @@ static int run_relay(struct relay *relay, int input, int output)
 	while (!relay->done) {
 		fm_loop_turn(&relay->loop, leave_at);
 		relay->vitals->deadline = fm_monotonic() + relay->timeout_ns;
+		watch_silent_worker(relay);
 		/* The terminal's signals are the leader's to act on: it still wants results. */
 		if (relay->loop.interrupt == SIGTERM)
 			leave_at = FM_MIN(leave_at, fm_monotonic() + notice_ns);

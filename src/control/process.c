@@ -88,6 +88,16 @@ pid_t fm_process_fork(int keep, int also_keep)
 	return 0;
 }
 
+void fm_process_yield_memory(void)
+{
+	FILE *score = fopen("/proc/self/oom_score_adj", "we");
+
+	if (!score)
+		return;
+	fputs("1000", score);
+	fclose(score);
+}
+
 bool fm_process_await(pid_t child, uint64_t deadline, struct fm_channel *channel)
 {
 	for (uint64_t pause = 50 * FM_MICROSECOND;; pause = FM_MIN(2 * pause, 4 * FM_MILLISECOND)) {
@@ -105,29 +115,44 @@ bool fm_process_await(pid_t child, uint64_t deadline, struct fm_channel *channel
 	}
 }
 
-uint64_t fm_process_starvation(pid_t process)
+struct fm_cpu_demand fm_process_demand(pid_t process)
 {
-	struct fm_sysfs_line times = fm_sysfs_read("/proc/%d/schedstat", process);
-	char *rest = NULL;
-	uint64_t ran_ns = strtoull(times.text, &rest, 10);
-	uint64_t waited_ns = strtoull(rest, NULL, 10);
+	struct fm_cpu_demand demand = {.at = fm_monotonic()};
+	glob_t threads;
+	size_t count = fm_sysfs_find(&threads, "/proc/%d/task/*", process);
 
-	return waited_ns > 3 * ran_ns ? waited_ns : 0;
+	for (size_t i = 0; i < count; i++) {
+		struct fm_sysfs_line times = fm_sysfs_read("%s/schedstat", threads.gl_pathv[i]);
+		struct fm_sysfs_line status = fm_sysfs_read("%s/stat", threads.gl_pathv[i]);
+		const char *name_end = strrchr(status.text, ')');
+		char *rest = NULL;
+
+		demand.ran_ns += strtoll(times.text, &rest, 10);
+		demand.waited_ns += strtoll(rest, NULL, 10);
+		demand.busy |=
+			name_end && name_end[1] && (name_end[2] == 'R' || name_end[2] == 'D');
+	}
+	globfree(&threads);
+	return demand;
 }
 
-bool fm_process_is_busy(pid_t process)
+bool fm_demand_is_starved(const struct fm_cpu_demand *before, const struct fm_cpu_demand *after)
 {
-	struct fm_sysfs_line status = fm_sysfs_read("/proc/%d/stat", process);
-	const char *name_end = strrchr(status.text, ')');
+	int64_t elapsed_ns = (int64_t)(after->at - before->at);
+	int64_t ran_ns = after->ran_ns - before->ran_ns;
+	/* The kernel counts a wait only once it is over. */
+	int64_t wanted_ns =
+		FM_MAX(ran_ns + after->waited_ns - before->waited_ns, after->busy ? elapsed_ns : 0);
 
-	return name_end && name_end[1] && (name_end[2] == 'R' || name_end[2] == 'D');
+	return wanted_ns > elapsed_ns / 2 && ran_ns < wanted_ns / 4;
 }
 
 static void describe(int status, char *fate)
 {
 	if (WIFSIGNALED(status))
-		fm_print(fate, FM_FATE_SIZE, "was ended by signal %d (%s)", WTERMSIG(status),
-			 strsignal(WTERMSIG(status)));
+		fm_print(fate, FM_FATE_SIZE, "was ended by signal %d (%s)%s", WTERMSIG(status),
+			 strsignal(WTERMSIG(status)),
+			 WTERMSIG(status) == SIGKILL ? ", perhaps for lack of memory" : "");
 	else
 		fm_print(fate, FM_FATE_SIZE, "exited with status %d", WEXITSTATUS(status));
 }

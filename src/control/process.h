@@ -13,16 +13,25 @@
  */
 pid_t fm_process_fork(int keep, int also_keep);
 
+/* Makes this process the kernel's first victim when memory runs out. */
+void fm_process_yield_memory(void);
+
 /*
  * Whether the child has ended by the deadline. It stays to be reaped. The channel, if there is one,
  * gets its heartbeats meanwhile.
  */
 bool fm_process_await(pid_t child, uint64_t deadline, struct fm_channel *channel);
 
-/* How long the process has waited for a CPU, if it has mostly waited rather than run; or 0. */
-uint64_t fm_process_starvation(pid_t process);
-/* Whether it wants a CPU or a lock in the kernel, as opposed to sleeping or being stopped. */
-bool fm_process_is_busy(pid_t process);
+/* What all threads of a process have had of the CPUs so far. */
+struct fm_cpu_demand {
+	uint64_t at;
+	int64_t ran_ns, waited_ns;
+	bool busy; /* A thread wants a CPU or a lock in the kernel, and is not asleep or stopped. */
+};
+
+struct fm_cpu_demand fm_process_demand(pid_t process);
+/* Whether it wanted to run for most of the time in between, and got under a quarter of that. */
+bool fm_demand_is_starved(const struct fm_cpu_demand *before, const struct fm_cpu_demand *after);
 
 enum { FM_FATE_SIZE = 96 };
 

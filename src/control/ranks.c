@@ -91,7 +91,7 @@ static void refused(void *fleet, const char *address, const char *reason)
 }
 
 static int await_followers(struct fm_fleet *fleet, struct fm_rendezvous *rendezvous,
-			   const struct fm_job *job, struct fm_error *error)
+			   const struct fm_launch *job, struct fm_error *error)
 {
 	const char *listen = fleet->spec.options->listen;
 	struct fm_gate_spec spec = {.name = !listen && job->one_node ? "127.0.0.1" : listen,
@@ -119,8 +119,8 @@ static int await_followers(struct fm_fleet *fleet, struct fm_rendezvous *rendezv
 	return status;
 }
 
-static int lead(struct fm_fleet *fleet, struct fm_rendezvous *rendezvous, const struct fm_job *job,
-		struct fm_error *error)
+static int lead(struct fm_fleet *fleet, struct fm_rendezvous *rendezvous,
+		const struct fm_launch *job, struct fm_error *error)
 {
 	if (fleet->spec.host || fleet->spec.options->hosts)
 		return fm_fail(error, FM_BAD_INPUT,
@@ -216,7 +216,7 @@ static int follow(struct fm_fleet *fleet, struct fm_rendezvous *rendezvous, uint
 
 int fm_ranks_gather(struct fm_fleet *fleet, struct fm_error *error)
 {
-	struct fm_job job;
+	struct fm_launch job;
 	struct fm_rendezvous *rendezvous = fm_rendezvous_open(fleet->spec.timeout_ns, &job, error);
 
 	if (!rendezvous)

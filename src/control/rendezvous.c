@@ -135,7 +135,7 @@ static void release(struct fm_rendezvous *rendezvous)
 	free(rendezvous);
 }
 
-struct fm_rendezvous *fm_rendezvous_open(uint64_t timeout_ns, struct fm_job *job,
+struct fm_rendezvous *fm_rendezvous_open(uint64_t timeout_ns, struct fm_launch *job,
 					 struct fm_error *error)
 {
 	struct fm_rendezvous *rendezvous = fm_alloc(1, sizeof(*rendezvous));

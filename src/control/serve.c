@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "config.h"
@@ -98,6 +99,9 @@ static void attend(struct server *server)
 {
 	if (fm_agent_is_over(&server->agent))
 		end_run(server);
+	/* The children of a worker that was ended come to this process. */
+	while (!server->agent.pid && waitpid(-1, NULL, WNOHANG) > 0)
+		continue;
 	if (!server->next.channel || (server->agent.pid && fm_monotonic() < server->next.deadline))
 		return;
 	if (server->agent.pid)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import plugins
 import wire
 from harness import result, run
 from processes import assert_gone, descendants, wait_for
@@ -85,6 +86,14 @@ def test_a_server_frees_itself_of_a_frozen_agent():
         assert server.host in frozen.failure()
         assert_gone(processes)
         assert server.process.poll() is None
+
+
+def test_a_run_that_ends_during_the_survey_leaves_the_server_no_zombie():
+    with Server(env={**plugins.load("broken"), "BROKEN_DOUBLE": "hang"}) as server:
+        with Run("latency", server.host) as brief:
+            wait_for(lambda: len(descendants(server.pid)) == 3, "an agent, its worker and that one's scout")
+            brief.signal_all(signal.SIGINT)
+        wait_for(lambda: not descendants(server.pid), "the server to reap them", 10)
 
 
 def test_strangers_are_limited_and_lock_nobody_out():

@@ -3,13 +3,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "fabmark/clock.h"
+#include "control/process.h"
+#include "fabmark/sysfs.h"
 #include "unit.h"
 
 #define SHORT_NS (800 * FM_MILLISECOND)
@@ -39,6 +41,29 @@ static const char *shm_file(int pid)
 	return path;
 }
 
+static void *spin_until(void *deadline)
+{
+	while (fm_monotonic() < *(uint64_t *)deadline)
+		continue;
+	return NULL;
+}
+
+/* The thread that should send heartbeats sleeps, waiting for others that have too little CPU. */
+static void starve(uint64_t for_ns)
+{
+	uint64_t deadline = fm_monotonic() + for_ns;
+	pthread_t threads[8];
+	cpu_set_t here;
+
+	CPU_ZERO(&here);
+	CPU_SET((unsigned)sched_getcpu(), &here);
+	sched_setaffinity(0, sizeof(here), &here);
+	for (size_t i = 0; i < FM_COUNT(threads); i++)
+		pthread_create(&threads[i], NULL, spin_until, &deadline);
+	for (size_t i = 0; i < FM_COUNT(threads); i++)
+		pthread_join(threads[i], NULL);
+}
+
 static int obey(int socket)
 {
 	struct fm_line *line = fm_line_open(socket);
@@ -50,6 +75,8 @@ static int obey(int socket)
 
 		if (strcmp(type, "exit") == 0)
 			_exit(7);
+		if (strcmp(type, "starve") == 0)
+			starve(SHORT_NS * 3 / 2);
 		if (hang) {
 			close(open(shm_file(getpid()), O_CREAT | O_WRONLY | O_CLOEXEC, 0600));
 			signal(SIGTERM, SIG_IGN);
@@ -61,7 +88,8 @@ static int obey(int socket)
 			fm_sleep(2 * LONG_NS);
 	}
 	fm_line_close(line);
-	return 0;
+	/* Ended during LeakSanitizer's check, it would leave that one's helper process behind. */
+	_exit(0);
 }
 
 static void open_fleet(uint32_t agents, uint64_t timeout_ns)
@@ -78,11 +106,6 @@ static void open_fleet(uint32_t agents, uint64_t timeout_ns)
 static void close_fleet(void)
 {
 	fm_fleet_close(fleet);
-#ifdef __SANITIZE_ADDRESS__
-	/* An agent that is ended during its leak check leaves the checker's own child to us. */
-	for (int tries = 0; tries < 500 && waitpid(-1, NULL, WNOHANG) >= 0; tries++)
-		fm_sleep(10 * FM_MILLISECOND);
-#endif
 	ck_assert_msg(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD, "a child is left");
 }
 
@@ -191,6 +214,47 @@ START_TEST(a_hung_worker_is_ended_and_cleaned_up_after)
 	assert_gone(worker);
 }
 
+START_TEST(a_worker_that_starves_may_outlast_the_timeout)
+{
+	open_fleet(1, SHORT_NS);
+	ask(0, "starve");
+}
+
+/* Of one second, in hundredths, after a past that must not matter. */
+static const struct {
+	int64_t ran, waited;
+	bool busy, starved;
+} silences[] = {
+	{0, 0, false, false},	/* Asleep or stopped. */
+	{1, 9, false, false},	/* Asleep but for a thread that wakes now and then. */
+	{99, 1, true, false},	/* Spinning. */
+	{50, 50, true, false},	/* Spinning beside another. */
+	{0, 0, true, true},	/* Still in one long wait. */
+	{5, 90, false, true},	/* Caught asleep between waits. */
+	{100, 700, true, true}, /* Eight threads on one CPU. */
+};
+
+START_TEST(starvation_is_judged_over_the_silence_alone)
+{
+	const int64_t hundredth = 10 * FM_MILLISECOND, long_ago = 1000 * FM_SECOND;
+	const struct fm_cpu_demand pasts[] = {{.ran_ns = long_ago}, {.waited_ns = long_ago}};
+
+	for (const struct fm_cpu_demand *past = pasts; past < pasts + FM_COUNT(pasts); past++) {
+		const struct fm_cpu_demand now = {
+			FM_SECOND, past->ran_ns + silences[_i].ran * hundredth,
+			past->waited_ns + silences[_i].waited * hundredth, silences[_i].busy};
+
+		ck_assert_int_eq(fm_demand_is_starved(past, &now), silences[_i].starved);
+	}
+}
+
+START_TEST(a_worker_is_the_first_to_go_when_memory_runs_out)
+{
+	open_fleet(1, LONG_NS);
+	ck_assert_str_eq(fm_sysfs_read("/proc/%d/oom_score_adj", ask(0, "echo").worker).text,
+			 "1000");
+}
+
 static const struct {
 	int to_agent, to_worker;
 	const char *cause;
@@ -297,6 +361,10 @@ FM_SUITE(fleet)
 	tcase_add_test(tests, what_was_meant_for_a_lost_worker_does_not_reach_the_next);
 	tcase_add_test(tests, nothing_of_a_worker_is_told_after_a_reset);
 	tcase_add_test(tests, a_hung_worker_is_ended_and_cleaned_up_after);
+	tcase_add_test(tests, a_worker_that_starves_may_outlast_the_timeout);
+	tcase_add_loop_test(tests, starvation_is_judged_over_the_silence_alone, 0,
+			    FM_COUNT(silences));
+	tcase_add_test(tests, a_worker_is_the_first_to_go_when_memory_runs_out);
 	tcase_add_loop_test(tests, a_lost_agent_is_told_once_and_leaves_nothing, 0,
 			    FM_COUNT(faults));
 	tcase_add_test(tests, a_busy_leader_neither_loses_nor_blames_its_agents);
