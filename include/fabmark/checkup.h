@@ -11,8 +11,6 @@ enum fm_severity {
 	FM_SEVERITY_PROBLEM, /* Something will not run. */
 };
 
-extern const char *const fm_severity_names[];
-
 struct fm_checkup {
 	const char *root; /* Where /sys, /proc and /dev are; "" for this machine. */
 	unsigned libfabric_major, libfabric_minor;

@@ -19,7 +19,9 @@ static int examine_hosts(const struct fm_options *options, json_t *findings, str
 	}
 	if (status != 0)
 		return status;
-	fm_check_paths(&checkup, session, options);
+	status = fm_session_check_providers(session, NULL, error);
+	if (status == 0)
+		fm_check_paths(&checkup, session, options);
 	if (fm_session_interrupted(session))
 		status = fm_fail(error, FM_INTERRUPTED, "interrupted");
 	fm_session_close(session);

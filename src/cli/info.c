@@ -1,7 +1,7 @@
 #include "info/info.h"
 #include "cli/commands.h"
 
-/* A name that is neither offered nor known to be absent is a mistake on the command line. */
+/* Unless a provider is known to be absent, the mistake is on the command line. */
 static int refuse_empty(const struct fm_options *options, bool explained, struct fm_error *error)
 {
 	if (options->topology && !options->settings.device[0])

@@ -7,7 +7,7 @@
 #include "doctor/doctor.h"
 #include "report/page.h"
 
-const char *const fm_severity_names[] = {"ok", "note", "warning", "problem", NULL};
+static const char *const severity_names[] = {"ok", "note", "warning", "problem"};
 
 static json_t *plain_string(const char *text)
 {
@@ -30,7 +30,7 @@ void fm_checkup_add(struct fm_checkup *checkup, const char *check, enum fm_sever
 	json_array_append_new(checkup->findings,
 			      json_pack("{s:s, s:o?, s:s, s:o, s:s?}", "check", check, "host",
 					checkup->host ? plain_string(checkup->host) : NULL,
-					"status", fm_severity_names[severity], "finding",
+					"status", severity_names[severity], "finding",
 					plain_string(text), "advice", advice));
 }
 
@@ -56,7 +56,7 @@ size_t fm_checkup_count(const json_t *findings, enum fm_severity severity)
 	size_t count = 0;
 
 	FM_EACH(finding, findings)
-		count += fm_text_is(finding, "status", fm_severity_names[severity]);
+		count += fm_text_is(finding, "status", severity_names[severity]);
 	return count;
 }
 
@@ -86,7 +86,7 @@ void fm_doctor_show(FILE *out, const json_t *document)
 		if (fm_checkup_count(findings, (enum fm_severity)severity))
 			fm_page_heading(&page, "%s", headings[severity]);
 		FM_EACH(finding, findings)
-			if (fm_text_is(finding, "status", fm_severity_names[severity]))
+			if (fm_text_is(finding, "status", severity_names[severity]))
 				show_finding(&page, finding);
 	}
 }

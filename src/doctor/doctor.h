@@ -13,9 +13,6 @@ size_t fm_checkup_count(const json_t *findings, enum fm_severity severity);
 void fm_check_survey(struct fm_checkup *checkup);
 /* The kernel's limits and settings, and the profiles' own checks. */
 void fm_check_machine(struct fm_checkup *checkup);
-/* Of the preferred provider that has cards or, without offers, of the topology's own. */
-int fm_check_distance(struct fm_checkup *checkup, const struct fm_topology *topology,
-		      const struct fm_settings *settings, struct fm_error *error);
 
 /* Runs traffic from the first agent to each other one and back. */
 void fm_check_paths(struct fm_checkup *checkup, struct fm_session *session,

@@ -103,7 +103,7 @@ static void judge_distance(struct fm_checkup *checkup, const struct fm_ranking *
 	const struct fm_card *nearest = &ranking->cards[0], *card = nearest;
 
 	for (size_t i = ranking->count; i-- > 0;)
-		if (fm_device_is_named(named, &ranking->cards[i].device))
+		if (fm_device_is_named(named, checkup->offers, &ranking->cards[i].device))
 			card = &ranking->cards[i];
 
 	struct fm_phrase advice =
@@ -132,13 +132,14 @@ static int rank_choice(const struct fm_checkup *checkup, const struct fm_topolog
 
 	const struct fm_offer *offer = &checkup->offers->items[choice];
 
-	if (settings->provider[0] && !fm_offer_matches(offer, settings->provider))
+	if (!fm_stack_is_wanted(offer, settings))
 		return 0;
 	return fm_rank_offers(topology, settings->cpus, checkup->offers, offer, ranking, error);
 }
 
-int fm_check_distance(struct fm_checkup *checkup, const struct fm_topology *topology,
-		      const struct fm_settings *settings, struct fm_error *error)
+/* Of the preferred provider that has cards or, without offers, of the topology's own. */
+static int check_distance(struct fm_checkup *checkup, const struct fm_topology *topology,
+			  const struct fm_settings *settings, struct fm_error *error)
 {
 	size_t choices = checkup->offers ? checkup->offers->count : 2;
 	bool judged = false;
@@ -157,8 +158,45 @@ int fm_check_distance(struct fm_checkup *checkup, const struct fm_topology *topo
 	return status;
 }
 
+static void judge_wanted(struct fm_checkup *checkup, const struct fm_settings *wanted)
+{
+	const struct fm_absence *absence = fm_absence_of(checkup->offers, wanted->provider);
+	struct fm_phrase what =
+		fm_phrase("%s", *wanted->provider ? wanted->provider : "any provider");
+
+	if (wanted->endpoint != FM_ENDPOINT_AUTO)
+		what = fm_phrase("%s with %s endpoints", what.text,
+				 fm_endpoint_names[wanted->endpoint]);
+	fm_phrase_add(&what, " on ", wanted->device);
+	if (!fm_offers_satisfy(checkup->offers, wanted))
+		fm_checkup_add(checkup, "providers", FM_SEVERITY_PROBLEM,
+			       "see what `fabmark info` lists",
+			       "%s was asked for, and cannot run here: %s", what.text,
+			       absence ? absence->reason : "nothing like that is offered and up");
+}
+
+/* With hosts, trying the data path tells more. */
+static int check_wanted(struct fm_checkup *checkup, const struct fm_options *options,
+			struct fm_error *error)
+{
+	if (options->operand_count || options->hosts)
+		return 0;
+
+	size_t count = 0;
+	struct fm_settings *each = fm_options_each(options, "provider", &count);
+	int status = 0;
+
+	for (size_t i = 0; status == 0 && i < count; i++) {
+		status = fm_offers_check_provider(checkup->offers, each[i].provider, error);
+		if (*each[i].provider || each[i].endpoint || *each[i].device)
+			judge_wanted(checkup, &each[i]);
+	}
+	free(each);
+	return status;
+}
+
 static int examine_here(struct fm_checkup *checkup, const struct fm_topology *topology,
-			const struct fm_settings *settings, struct fm_error *error)
+			const struct fm_options *options, struct fm_error *error)
 {
 	struct fm_offers offers;
 	char version[16], *minor = NULL;
@@ -179,8 +217,10 @@ static int examine_here(struct fm_checkup *checkup, const struct fm_topology *to
 	fm_check_machine(&here);
 	fm_check_survey(&here);
 
-	int status = fm_check_distance(&here, topology, settings, error);
+	int status = check_wanted(&here, options, error);
 
+	if (status == 0)
+		status = check_distance(&here, topology, &options->settings, error);
 	json_decref(variables);
 	json_decref(absent);
 	free(offers.items);
@@ -192,14 +232,13 @@ int fm_doctor_examine(const struct fm_options *options, json_t *findings, struct
 	struct fm_checkup checkup = {.root = "", .findings = findings};
 	struct fm_topology *topology = NULL;
 
-	if (fm_device_list_check(options->settings.device, error) ||
-	    fm_topology_load(options->topology, &topology, error))
+	if (fm_topology_load(options->topology, &topology, error))
 		return -1;
 
 	/* Of another machine, nothing is known but its layout. */
 	int status = options->topology
-			     ? fm_check_distance(&checkup, topology, &options->settings, error)
-			     : examine_here(&checkup, topology, &options->settings, error);
+			     ? check_distance(&checkup, topology, &options->settings, error)
+			     : examine_here(&checkup, topology, options, error);
 
 	fm_topology_free(topology);
 	return status;

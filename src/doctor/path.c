@@ -3,12 +3,10 @@
 #include <string.h>
 
 #include "doctor/doctor.h"
-#include "fabmark/clock.h"
+#include "info/info.h"
 #include "report/text.h"
 
 #define MESSAGE_BYTES (UINT64_C(1) << 20)
-#define WARMUP (100 * FM_MILLISECOND)
-#define DURATION (300 * FM_MILLISECOND)
 
 enum { DEPTH = 16 };
 
@@ -48,15 +46,11 @@ static void try_stack(struct fm_checkup *checkup, struct fm_session *session,
 	settings.pattern = FM_PATTERN_FLOWS;
 	settings.size = MESSAGE_BYTES;
 	settings.depth = DEPTH;
-	settings.warmup_ns = WARMUP;
-	settings.duration_ns = DURATION;
 	for (size_t i = 0; i < offers->count; i++) {
 		const struct fm_offer *offer = &offers->items[i];
 
 		/* Offers come best first, so this is the endpoint type that will be used. */
-		if (fm_offer_matches(offer, settings.provider) &&
-		    (settings.endpoint == FM_ENDPOINT_AUTO ||
-		     settings.endpoint == offer->endpoint)) {
+		if (fm_stack_is_wanted(offer, &settings)) {
 			settings.size = FM_MIN(settings.size, offer->max_message);
 			break;
 		}

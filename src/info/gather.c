@@ -2,8 +2,6 @@
 #include <strings.h>
 
 #include "fabmark/fabric.h"
-#include "fabmark/placement.h"
-#include "fabmark/plan.h"
 #include "info/info.h"
 
 struct gathering {
@@ -56,7 +54,8 @@ static bool is_wanted_device(const struct gathering *gathering, const struct fm_
 {
 	const struct fm_settings *settings = &gathering->options->settings;
 
-	return !names_devices(settings) || fm_device_is_named(settings->device, &card->device);
+	return !names_devices(settings) ||
+	       fm_device_is_named(settings->device, &gathering->offers, &card->device);
 }
 
 static bool is_wanted_stack(const struct gathering *gathering, const struct fm_offer *offer)
@@ -64,9 +63,7 @@ static bool is_wanted_stack(const struct gathering *gathering, const struct fm_o
 	for (size_t i = 0; i < gathering->wanted_count; i++) {
 		const struct fm_settings *wanted = &gathering->wanted[i];
 
-		if ((!wanted->provider[0] || fm_offer_matches(offer, wanted->provider)) &&
-		    (wanted->endpoint == FM_ENDPOINT_AUTO || wanted->endpoint == offer->endpoint) &&
-		    fm_op_in(wanted->op, offer->ops))
+		if (fm_stack_is_wanted(offer, wanted) && fm_op_in(wanted->op, offer->ops))
 			return true;
 	}
 	return false;
@@ -172,15 +169,14 @@ static json_t *wanted_absences(const struct gathering *gathering)
 	json_t *absent = fm_survey_absent(&gathering->offers);
 
 	for (size_t i = gathering->offers.absent_count; i-- > 0;) {
-		const char *name = gathering->offers.absent[i].provider;
 		bool wanted = false;
 
 		for (size_t j = 0; j < gathering->wanted_count; j++) {
 			const char *asked = gathering->wanted[j].provider;
-			size_t core = strcspn(asked, "+;");
 
-			wanted |= (!core && !names_devices(&gathering->wanted[j])) ||
-				  (core == strlen(name) && strncasecmp(asked, name, core) == 0);
+			wanted |= *asked ? fm_absence_of(&gathering->offers, asked) ==
+						   &gathering->offers.absent[i]
+					 : !names_devices(&gathering->wanted[j]);
 		}
 		if (!wanted)
 			json_array_remove(absent, i);
@@ -198,6 +194,8 @@ static int gather_here(struct gathering *gathering, json_t *document, struct fm_
 
 	gathering->wanted =
 		fm_options_each(gathering->options, "provider", &gathering->wanted_count);
+	for (size_t i = 0; status == 0 && i < gathering->wanted_count; i++)
+		status = fm_offers_check_provider(offers, gathering->wanted[i].provider, error);
 	for (size_t i = 0; status == 0 && i < offers->count; i++)
 		if (is_first_of_stack(offers, i) && is_wanted_stack(gathering, &offers->items[i]))
 			status = add_stack(gathering, &offers->items[i], error);
@@ -232,8 +230,7 @@ int fm_info_gather(const struct fm_options *options, json_t **document, struct f
 {
 	struct fm_topology *topology = NULL;
 
-	if (fm_device_list_check(options->settings.device, error) ||
-	    fm_topology_load(options->topology, &topology, error))
+	if (fm_topology_load(options->topology, &topology, error))
 		return -1;
 
 	struct gathering gathering = {

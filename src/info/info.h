@@ -37,7 +37,17 @@ static inline bool fm_same_stack(const struct fm_offer *a, const struct fm_offer
 	return a->endpoint == b->endpoint && strcmp(a->provider, b->provider) == 0;
 }
 
-/* Whether a --device value names the device, in any scope. */
-bool fm_device_is_named(const char *list, const struct fm_device_id *device);
+/* Whether a --device value names the device, in any scope. The offers may be NULL. */
+bool fm_device_is_named(const char *list, const struct fm_offers *offers,
+			const struct fm_device_id *device);
+/* By provider and endpoint type. */
+bool fm_stack_is_wanted(const struct fm_offer *offer, const struct fm_settings *wanted);
+/* Whether an offer that is up has the provider, the endpoint type and the first agent's device. */
+bool fm_offers_satisfy(const struct fm_offers *offers, const struct fm_settings *wanted);
+/* That of a stack's core provider, or NULL. */
+const struct fm_absence *fm_absence_of(const struct fm_offers *offers, const char *stack);
+/* Refuses a stack that is neither offered nor known to be absent. */
+int fm_offers_check_provider(const struct fm_offers *offers, const char *stack,
+			     struct fm_error *error);
 
 #endif

@@ -1,5 +1,4 @@
 #include "info/info.h"
-#include "topology/device_list.h"
 
 static bool has_card(const struct fm_ranking *ranking, const char *name)
 {
@@ -38,21 +37,4 @@ int fm_rank_cards(const struct fm_topology *topology, const char *cpus, bool rdm
 			ranking->cards[ranking->count++] = ranking->cards[i];
 	}
 	return fm_topology_rank(topology, cpus, ranking->cards, ranking->count, error);
-}
-
-bool fm_device_is_named(const char *list, const struct fm_device_id *device)
-{
-	struct fm_device_list names;
-	struct fm_error error;
-
-	if (fm_device_list_parse(list, &names, &error))
-		return false;
-	for (size_t i = 0; i < names.count; i++) {
-		const char *name = names.items[i].name;
-
-		if (strcmp(name, device->name) == 0 || strcmp(name, device->interface) == 0 ||
-		    strcmp(name, device->pci) == 0)
-			return true;
-	}
-	return false;
 }

@@ -50,8 +50,7 @@ static const char *default_of(const struct fm_setting *row, enum fm_command comm
 	static const char *const chosen_later[] = {"size", "duration", "warmup", NULL};
 	const char *initial = row->initial;
 
-	if ((command == FM_COMMAND_COMPARE || command == FM_COMMAND_RUN ||
-	     command == FM_COMMAND_DOCTOR) &&
+	if ((command == FM_COMMAND_COMPARE || command == FM_COMMAND_RUN) &&
 	    fm_key_among(chosen_later, row->name))
 		return NULL;
 	for (const char *const *pair = fm_command_table[command].defaults; *pair; pair += 2) {

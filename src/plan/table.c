@@ -278,7 +278,8 @@ const struct fm_command_row fm_command_table[FM_COMMAND_COUNT] = {
 	 {"duration", "500ms", "warmup", "100ms", "size", "8"}},
 	{"OLD NEW", "Tell whether a result is worse than an earlier one", 2, 2, {NULL}},
 	{"RESULT...", "Show saved results, as tables or as one HTML page", 1, SIZE_MAX, {NULL}},
-	{"[HOST]", "Find out why the fabric is broken or slow", 0, 1, {NULL}},
+	{"[HOST]", "Find out why the fabric is broken or slow", 0, 1,
+	 {"duration", "300ms", "warmup", "100ms"}},
 	{"", "Serve one run on standard input and output, for --ssh", 0, 0, {NULL}},
 };
 /* clang-format on */

@@ -41,6 +41,14 @@ def test_no_provider_at_all_is_a_problem_and_values_stay_text():
     assert "\x1b" not in done.stdout
 
 
+def test_what_was_asked_for_must_be_here():
+    assert "did you mean tcp?" in run("doctor -p shm,tpc", status=2).stderr
+    findings = checks("-p tcp,shm,udp/msg,sockets -d 127.0.0.1", env={"FI_PROVIDER": "^sockets"}, status=1)
+    missing = [each["finding"] for each in findings if "was asked for" in each["finding"]]
+    assert len(missing) == 2 and "udp with msg" in missing[0] and "hidden by FI_PROVIDER" in missing[1]
+    assert "on nosuch0 was asked for" in said(checks("-d nosuch0", status=1), "providers", "problem")
+
+
 def test_finds_a_far_device():
     machine = SOURCE / "test/unit/topologies/four-nodes.xml"
     assert "mlx5_0" in said(checks("--topology", machine, "--cpus 0"), "distance", "ok")
@@ -50,7 +58,8 @@ def test_finds_a_far_device():
 
 def test_tries_the_data_path_both_ways_and_examines_the_host():
     with Server(env={"FI_PROVIDER": "^udp"}) as server:
-        findings = checks(server.host, "-p tcp,udp -d lo", status=1)
+        findings = checks(server.host, "-p tcp,udp -d lo -D 20ms -w 0", status=1)
+        assert "did you mean tcp?" in run("doctor", server.host, "-p tpc", status=2).stderr
     passed = said(findings, "data-path", "ok")
     assert f"to {server.host}" in passed and f"tcp from {server.host}" in passed
     assert "unknown" in said(findings, "bandwidth", "note")

@@ -35,7 +35,7 @@ def test_the_table_fits_and_explains(tmp_path):
 
 
 def test_filters_narrow_and_sizes_show_what_would_be_granted():
-    devices = info("-p tcp/msg,udp+rxd -d lo --tx-size 5000 --rx-size 7")["devices"]
+    devices = info("-p tcp/msg,udp+rxd -d 127.0.0.1 --tx-size 5000 --rx-size 7")["devices"]
     assert [(each["provider"], each["device"]) for each in devices] == [("tcp", "lo"), ("udp;ofi_rxd", "lo")]
     assert devices[0]["limits"]["tx"] == dict(default=256, max=1024, enforced=False, requested=5000, granted=1024)
     assert devices[1]["limits"]["rx"]["granted"] == 7
@@ -43,7 +43,7 @@ def test_filters_narrow_and_sizes_show_what_would_be_granted():
 
 def test_a_hidden_provider_is_explained_and_an_unknown_one_refused():
     assert "hidden by FI_PROVIDER=udp" in run("info -p tcp", env={"FI_PROVIDER": "udp"}, status=1).stdout
-    assert "fabmark info" in run("info -p tpc", status=2).stderr
+    assert "did you mean tcp?" in run("info -p shm,tpc", status=2).stderr
 
 
 @pytest.mark.parametrize("cpus, nearest, node", [("0", "mlx5_0", 0), ("6", "mlx5_2", 3)])
