@@ -71,10 +71,12 @@ struct fm_file_text {
 	const char *path;
 	char *text; /* Ends with a null byte, and stops one byte past the limit on size. */
 	size_t size;
+	FILE *rest; /* Of a file that passes the limit, as a saved result may; otherwise NULL. */
 };
 
 /* "-" is standard input. Free the text even if this fails. */
 int fm_file_text_read(const char *path, struct fm_file_text *source, struct fm_error *error);
+void fm_file_text_free(struct fm_file_text *source);
 
 /* Flags override the file. With an agent_count of 0, the file decides. */
 int fm_plan_from_text(const struct fm_file_text *source, const struct fm_options *options,

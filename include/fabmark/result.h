@@ -32,12 +32,19 @@ json_t *fm_result_new(enum fm_command command, json_t *settings);
 
 /* Fails with FM_BAD_INPUT for a file that is cut short, foreign or of a newer format. */
 int fm_result_load(const char *path, json_t **result, struct fm_error *error);
+/* Likewise, for a file whose start has been read already. */
+struct fm_file_text;
+int fm_result_finish_loading(const struct fm_file_text *file, json_t **result,
+			     struct fm_error *error);
 
 /* Finds out before a run whether the files that the options name can be written. */
 int fm_output_check(const struct fm_options *options, struct fm_error *error);
 
 /* Whether one of them is "-", so that standard output must hold nothing else. */
 bool fm_output_takes_stdout(const struct fm_options *options);
+
+/* Whether standard output and error go to one place, where nothing should be said twice. */
+bool fm_output_shares_stderr(void);
 
 /* Replaces a file atomically with what `render` writes. "-" is standard output. */
 typedef void fm_render_fn(FILE *out, const json_t *document);

@@ -7,12 +7,20 @@ static enum fm_exit publish(const json_t *diff, const struct fm_options *options
 	int failed =
 		options->json ? fm_output_write(options->json, fm_render_json, diff, error) : 0;
 
-	if (!fm_output_takes_stdout(options))
+	bool has_table = !fm_output_takes_stdout(options);
+
+	if (has_table)
 		failed |= fm_output_write("-", fm_render_diff, diff, error);
 
-	enum fm_exit status = fm_diff_status(diff, error);
+	struct fm_error no_verdict = {0};
+	enum fm_exit status = fm_diff_status(diff, &no_verdict);
 
-	return failed && status != FM_EXIT_USAGE ? FM_EXIT_FAILED : status;
+	if (failed)
+		return status == FM_EXIT_USAGE ? status : FM_EXIT_FAILED;
+	/* The table ends with the same words. */
+	if (!has_table || !fm_output_shares_stderr())
+		*error = no_verdict;
+	return status;
 }
 
 enum fm_exit fm_command_diff(struct fm_options *options, struct fm_error *error)
@@ -21,11 +29,6 @@ enum fm_exit fm_command_diff(struct fm_options *options, struct fm_error *error)
 	json_t *new = NULL;
 	json_t *diff = NULL;
 
-	if (options->operand_count != 2) {
-		fm_error_set(error, FM_BAD_INPUT,
-			     "diff takes two results: fabmark diff OLD.json NEW.json");
-		return FM_EXIT_USAGE;
-	}
 	if (fm_output_check(options, error) == 0 &&
 	    fm_result_load(options->operands[0], &old, error) == 0 &&
 	    fm_result_load(options->operands[1], &new, error) == 0) {

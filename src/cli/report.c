@@ -27,10 +27,6 @@ static void render_csv(FILE *out, const json_t *files)
 
 static int load_all(const struct fm_options *options, json_t *files, struct fm_error *error)
 {
-	if (options->operand_count == 0)
-		return fm_fail(
-			error, FM_BAD_INPUT,
-			"report takes saved results: fabmark report RESULT.json... [-O FILE]");
 	if (options->json && options->operand_count > 1)
 		return fm_fail(error, FM_BAD_INPUT,
 			       "--json holds one result; --csv and -O take several");

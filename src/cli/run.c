@@ -1,7 +1,5 @@
 /* An experiment file, or a saved result to measure again. */
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "cli/commands.h"
 #include "fabmark/fleet.h"
@@ -14,15 +12,22 @@ struct experiment {
 	struct fm_plan plan;
 };
 
-/* An experiment may be written as JSON too, but only a result has these keys. */
-static bool looks_like_result(const struct fm_file_text *source)
+static bool has_key(const char *json, const char *quoted)
 {
-	char head[1024];
+	for (const char *at = json; (at = strstr(at, quoted));) {
+		at += strlen(quoted);
+		if (at[strspn(at, " \t\r\n")] == ':')
+			return true;
+	}
+	return false;
+}
 
-	fm_copy(head, sizeof(head), source->text);
-	return head[strspn(head, "\xef\xbb\xbf \t\r\n")] == '{' &&
-	       (strstr(head, "\"format\"") || strstr(head, "\"libfabric\"") ||
-		strstr(head, "\"command\""));
+/* An experiment may be written as JSON too, but only a result has these keys, in whatever order. */
+static bool looks_like_result(const char *text)
+{
+	return text[strspn(text, "\xef\xbb\xbf \t\r\n")] == '{' &&
+	       (has_key(text, "\"format\"") || has_key(text, "\"libfabric\"") ||
+		has_key(text, "\"command\""));
 }
 
 static int make_plan(struct experiment *experiment, uint32_t agents, struct fm_error *error)
@@ -115,22 +120,15 @@ static enum fm_exit replay(struct fm_options *options, const char *path, const j
 	return run_experiment(&(struct experiment){options, NULL, settings, {0}}, error);
 }
 
-static enum fm_exit replay_file(struct fm_options *options, const char *path,
+static enum fm_exit replay_file(struct fm_options *options, const struct fm_file_text *source,
 				struct fm_error *error)
 {
 	json_t *result = NULL;
-	struct stat file;
 
-	/* A result may be far longer than what was read of it. */
-	if (strcmp(path, "-") == 0 || stat(path, &file) != 0 || !S_ISREG(file.st_mode)) {
-		fm_error_set(error, FM_BAD_INPUT,
-			     "%s is a result in a pipe; save it to a file to run it again", path);
-		return FM_EXIT_USAGE;
-	}
-	if (fm_result_load(path, &result, error) < 0)
+	if (fm_result_finish_loading(source, &result, error) < 0)
 		return fm_exit_for(error);
 
-	enum fm_exit status = replay(options, path, result, error);
+	enum fm_exit status = replay(options, source->path, result, error);
 
 	json_decref(result);
 	return status;
@@ -148,10 +146,10 @@ enum fm_exit fm_command_run(struct fm_options *options, struct fm_error *error)
 						  lead, NULL, error);
 	if (fm_file_text_read(options->operands[0], &source, error) < 0)
 		status = fm_exit_for(error);
-	else if (looks_like_result(&source))
-		status = replay_file(options, source.path, error);
+	else if (looks_like_result(source.text))
+		status = replay_file(options, &source, error);
 	else
 		status = run_experiment(&(struct experiment){options, &source, NULL, {0}}, error);
-	free(source.text);
+	fm_file_text_free(&source);
 	return status;
 }

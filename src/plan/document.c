@@ -328,9 +328,18 @@ int fm_file_text_read(const char *path, struct fm_file_text *source, struct fm_e
 		source->size = fread(source->text, 1, FM_MAX_FILE_SIZE + 1, file);
 	if (!file || ferror(file))
 		status = fm_fail(error, FM_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
-	if (file && file != stdin)
+	if (source->size > FM_MAX_FILE_SIZE)
+		source->rest = file;
+	else if (file && file != stdin)
 		fclose(file);
 	return status;
+}
+
+void fm_file_text_free(struct fm_file_text *source)
+{
+	if (source->rest && source->rest != stdin)
+		fclose(source->rest);
+	free(source->text);
 }
 
 void fm_document_free(struct fm_document *document)

@@ -49,12 +49,12 @@ int fm_entries_check_memory(const struct fm_entry *entries, size_t count, uint32
 
 	for (uint32_t agent = 0; agent < agent_count && status == 0; agent++)
 		if (bytes[agent] > FM_MAX_BUFFERS)
-			status =
-				fm_fail(error, FM_BAD_INPUT,
-					"agent %u would need %s of buffer memory, and the limit is "
-					"%s; lower size, depth, endpoints or working-set",
-					agent, fm_show_memory(bytes[agent]).text,
-					fm_show_size(FM_MAX_BUFFERS).text);
+			status = fm_fail(error, FM_BAD_INPUT,
+					 "agent %u would need about %s of buffer memory with its "
+					 "bookkeeping, and the limit is %s; lower size, depth, "
+					 "endpoints or working-set",
+					 agent, fm_show_memory(bytes[agent]).text,
+					 fm_show_size(FM_MAX_BUFFERS).text);
 	free(bytes);
 	return status;
 }

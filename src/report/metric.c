@@ -37,18 +37,19 @@ const struct fm_metric *fm_metric_named(const char *name)
 	return NULL;
 }
 
-const struct fm_metric *fm_row_headline(const json_t *row)
+static const struct fm_metric *headline_of(const json_t *row)
 {
-	/* In a closed loop, the time to a completion only reflects the depth. */
+	/* In a stream, the time to a completion only reflects the depth. */
 	bool by_rate = isnan(fm_number_at(row, "latency.p50_ns")) ||
-		       fm_text_is(row, "latency.kind", "completion");
+		       (fm_text_is(row, "latency.kind", "completion") &&
+			!fm_text_is(row, "pattern", "pingpong"));
 
 	return &fm_metrics[by_rate ? FM_METRIC_RATE : FM_METRIC_P50];
 }
 
 const struct fm_metric *fm_row_shown_headline(const json_t *row)
 {
-	const struct fm_metric *headline = fm_row_headline(row);
+	const struct fm_metric *headline = headline_of(row);
 	bool large = fm_number_at(row, "size") >= 1024 && !fm_text_is(row, "pattern", "sst");
 
 	return large && !fm_metric_is_time(headline) ? &fm_metrics[FM_METRIC_BANDWIDTH] : headline;
@@ -133,7 +134,7 @@ void fm_row_add_confidence(json_t *row)
 		return;
 
 	json_t *confidence = json_pack("{sf sI ss}", "level", 0.95, "repeats", (json_int_t)repeats,
-				       "headline", fm_row_headline(row)->field);
+				       "headline", headline_of(row)->field);
 
 	for (size_t i = 0; i < FM_COUNT(covered); i++) {
 		const struct fm_metric *metric = &fm_metrics[covered[i]];
@@ -152,7 +153,7 @@ void fm_row_add_confidence(json_t *row)
 
 double fm_row_precision(const json_t *row)
 {
-	struct fm_estimate estimate = summarise(row, fm_row_headline(row)).estimate;
+	struct fm_estimate estimate = summarise(row, headline_of(row)).estimate;
 
 	if (!estimate.has_interval || estimate.median <= 0)
 		return INFINITY;

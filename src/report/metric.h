@@ -34,10 +34,7 @@ static inline bool fm_metric_is_time(const struct fm_metric *metric)
 /* By name or field, in any letter case; or NULL. */
 const struct fm_metric *fm_metric_named(const char *name);
 
-/* What a row was run to find out: the median latency, or else the rate. */
-const struct fm_metric *fm_row_headline(const json_t *row);
-
-/* The same, but the rate of large messages reads better as bandwidth. */
+/* What a row was run to find out: the median latency, the rate or, if large, the bandwidth. */
 const struct fm_metric *fm_row_shown_headline(const json_t *row);
 
 double fm_metric_value(const struct fm_metric *metric, const json_t *figures);

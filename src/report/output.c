@@ -188,7 +188,7 @@ static int write_in_place(const struct target *target, fm_render_fn *render, con
 	}
 }
 
-static int refuse(const char *path, int failure, enum fm_fault fault, struct fm_error *error)
+static int refuse(const char *path, int failure, struct fm_error *error)
 {
 	const char *cause = strerror(failure);
 
@@ -196,7 +196,7 @@ static int refuse(const char *path, int failure, enum fm_fault fault, struct fm_
 		cause = "its folder does not exist";
 	else if (failure == EPIPE)
 		cause = "nothing is reading the pipe";
-	return fm_fail(error, fault, "cannot write %s: %s",
+	return fm_fail(error, FM_FAILED, "cannot write %s: %s",
 		       strcmp(path, "-") == 0 ? "to standard output" : path, cause);
 }
 
@@ -211,7 +211,7 @@ int fm_output_write(const char *path, fm_render_fn *render, const json_t *docume
 	int failure = locate(path, &target);
 
 	if (failure)
-		return refuse(path, failure, FM_FAILED, error);
+		return refuse(path, failure, error);
 	sigaction(SIGPIPE, &ignore, &on_pipe);
 	sigaction(SIGXFSZ, &ignore, &on_size);
 	if (target.stream)
@@ -221,7 +221,7 @@ int fm_output_write(const char *path, fm_render_fn *render, const json_t *docume
 									    document);
 	sigaction(SIGPIPE, &on_pipe, NULL);
 	sigaction(SIGXFSZ, &on_size, NULL);
-	return failure ? refuse(path, failure, FM_FAILED, error) : 0;
+	return failure ? refuse(path, failure, error) : 0;
 }
 
 struct output {
@@ -258,6 +258,13 @@ bool fm_output_takes_stdout(const struct fm_options *options)
 		    outputs[i].target.stream == stdout)
 			return true;
 	return false;
+}
+
+bool fm_output_shares_stderr(void)
+{
+	struct stat out;
+
+	return fstat(STDOUT_FILENO, &out) == 0 && is_open_as(&out, stderr);
 }
 
 static bool collide(const struct target *a, const struct target *b)
@@ -316,7 +323,7 @@ int fm_output_check(const struct fm_options *options, struct fm_error *error)
 		int failure = try_output(output);
 
 		if (failure)
-			return refuse(output->path, failure, FM_BAD_INPUT, error);
+			return refuse(output->path, failure, error);
 		if (overwrites_input(&output->target, options))
 			return fm_fail(error, FM_BAD_INPUT,
 				       "%s %s would replace a file that this command reads; "

@@ -221,12 +221,14 @@ static void draw_each_row(struct plot plot, const json_t *rows, struct fm_chart 
 	fm_traits_free(&traits);
 }
 
-/* Operations that never finished rank above every sample, so they end the curve early. */
+/* Operations that never finished, or that an open loop lost, rank above every sample. */
 static void trace_tail(const struct plot *plot, struct fm_chart *chart, const json_t *rows)
 {
 	const json_t *row = json_array_get(rows, 0);
+	bool is_open = fm_text_is(row, "latency.kind", "response");
 	double missing = fmax(fm_number_at(row, "ops.dropped"), 0) +
-			 fmax(fm_number_at(row, "ops.unfinished"), 0);
+			 fmax(fm_number_at(row, "ops.unfinished"), 0) +
+			 (is_open ? fmax(fm_number_at(row, "ops.lost"), 0) : 0);
 	double all = fm_number_at(row, "latency.count") + missing;
 	double beyond = all;
 	double rarity = 1;

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "config.h"
+#include "fabmark/plan.h"
 #include "report/text.h"
 
 enum { MAX_FILE_BYTES = 1 << 30 };
@@ -76,7 +77,7 @@ void fm_render_json(FILE *out, const json_t *document)
 }
 
 struct source {
-	FILE *file;
+	const struct fm_file_text *file;
 	size_t bytes;
 	int failure;
 	char start[4]; /* The first bytes, after any byte-order mark. */
@@ -85,10 +86,16 @@ struct source {
 static size_t read_some(void *buffer, size_t size, void *data)
 {
 	struct source *source = data;
-	size_t got = fread(buffer, 1, size, source->file);
+	const struct fm_file_text *file = source->file;
+	size_t got = 0;
 
-	if (ferror(source->file))
-		source->failure = errno;
+	if (source->bytes < file->size) {
+		got = FM_MIN(size, file->size - source->bytes);
+		memcpy(buffer, file->text + source->bytes, got);
+	} else if (file->rest) {
+		got = fread(buffer, 1, size, file->rest);
+		source->failure = ferror(file->rest) ? errno : 0;
+	}
 	if (source->bytes == 0) {
 		size_t mark = got >= 3 && memcmp(buffer, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 
@@ -138,22 +145,18 @@ static int explain(const struct source *source, const json_error_t *cause, struc
 		       cause->line, cause->text);
 }
 
-static int parse(const char *path, json_t **document, struct fm_error *error)
+static int parse(const struct fm_file_text *file, json_t **document, struct fm_error *error)
 {
-	bool is_stdin = strcmp(path, "-") == 0;
-	struct source source = {.file = is_stdin ? stdin : fopen(path, "re")};
+	struct source source = {.file = file};
 	struct stat status;
 	json_error_t cause = {0};
 
 	*document = NULL;
-	if (!source.file)
-		source.failure = errno;
-	else if (fstat(fileno(source.file), &status) == 0 && status.st_size > MAX_FILE_BYTES)
+	if (file->rest && fstat(fileno(file->rest), &status) == 0 &&
+	    status.st_size > MAX_FILE_BYTES)
 		source.failure = EFBIG;
 	else
 		*document = json_load_callback(read_some, &source, JSON_REJECT_DUPLICATES, &cause);
-	if (source.file && !is_stdin)
-		fclose(source.file);
 	return *document && !source.failure ? 0 : explain(&source, &cause, error);
 }
 
@@ -181,14 +184,29 @@ static int recognise(const json_t *document, struct fm_error *error)
 	return 0;
 }
 
-int fm_result_load(const char *path, json_t **result, struct fm_error *error)
+int fm_result_finish_loading(const struct fm_file_text *file, json_t **result,
+			     struct fm_error *error)
 {
 	json_t *document;
 
-	if (parse(path, &document, error) || recognise(document, error)) {
+	if (parse(file, &document, error) || recognise(document, error)) {
 		json_decref(document);
-		return fm_fail(error, FM_BAD_INPUT, "%s %s", path, error->text);
+		return fm_fail(error, FM_BAD_INPUT, "%s %s", file->path, error->text);
 	}
 	*result = document;
 	return 0;
+}
+
+int fm_result_load(const char *path, json_t **result, struct fm_error *error)
+{
+	struct fm_file_text file = {path,
+				    .rest = strcmp(path, "-") == 0 ? stdin : fopen(path, "re")};
+
+	if (!file.rest)
+		return fm_fail(error, FM_BAD_INPUT, "%s cannot be read: %s", path, strerror(errno));
+
+	int status = fm_result_finish_loading(&file, result, error);
+
+	fm_file_text_free(&file);
+	return status;
 }

@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "fabmark/json.h"
 
@@ -160,20 +158,11 @@ static void render_table_beside_error(FILE *out, const json_t *both)
 	write_table(out, fm_at(both, "result"), fm_text_at(both, "told"));
 }
 
-static bool both_streams_go_to_one_place(void)
-{
-	struct stat out;
-	struct stat err;
-
-	return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
-	       out.st_dev == err.st_dev && out.st_ino == err.st_ino;
-}
-
 int fm_result_publish(const json_t *result, const struct fm_options *options, const char *told,
 		      struct fm_error *error)
 {
 	bool has_table = !fm_output_takes_stdout(options);
-	bool one_place = has_table && both_streams_go_to_one_place();
+	bool one_place = has_table && fm_output_shares_stderr();
 	json_t *both =
 		json_pack("{sO so}", "result", result, "told", fm_json_string(told ? told : ""));
 	const struct {

@@ -115,6 +115,26 @@ static bool has_rows(const struct notes *notes, const json_t *absent)
 	return json_object_get(fm_at(notes->identity.values, "provider"), fm_stack_of(absent).text);
 }
 
+/* Providers that are absent for one reason share a line. */
+static void write_absences(const struct notes *notes, const json_t *result)
+{
+	json_t *reasons = json_object();
+	const char *reason;
+	const json_t *alike;
+
+	FM_EACH(absent, fm_at(result, "absent"))
+		if (!has_rows(notes, absent))
+			fm_group_add(reasons, fm_text_at(absent, "reason"), absent);
+	json_object_foreach(reasons, reason, alike) {
+		struct fm_phrase names = {""};
+
+		FM_EACH(absent, alike)
+			fm_phrase_add(&names, ", ", fm_stack_of(absent).text);
+		fm_page_item(notes->page, "%s: %s", names.text, reason);
+	}
+	json_decref(reasons);
+}
+
 void fm_write_notes(struct fm_page *page, const json_t *result)
 {
 	const json_t *rows = fm_at(result, "results");
@@ -134,10 +154,7 @@ void fm_write_notes(struct fm_page *page, const json_t *result)
 	collect_reasons(page, shapes, result, "skipped");
 	if (json_object_size(shapes) > 0 || fm_count_at(result, "absent") > 0)
 		fm_page_heading(page, "Left out");
-	FM_EACH(absent, fm_at(result, "absent"))
-		if (!has_rows(&notes, absent))
-			fm_page_item(page, "%s: %s", fm_stack_of(absent).text,
-				     fm_text_at(absent, "reason"));
+	write_absences(&notes, result);
 	write_shapes(&notes, shapes);
 
 	FM_EACH(row, rows)

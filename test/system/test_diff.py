@@ -34,6 +34,13 @@ def test_each_case_is_judged_by_its_headline_in_its_own_direction():
     assert -0.12 < slower["low"] < slower["change"] < slower["high"] < -0.08
 
 
+def test_a_ping_pong_that_times_completions_is_still_judged_by_its_latency():
+    rows = [row(pattern, p50=1000) for pattern in ("pingpong", "flows")]
+    for each in rows:
+        each["pattern"], each["latency"]["kind"] = each["case"], "completion"
+    assert [case["metric"] for case in diff(rows, rows, status=0)["cases"]] == ["p50_ns", "ops_per_second"]
+
+
 def test_tolerance_and_metric():
     old, new = [row("a", p50=1000)], [row("a", p50=1100)]
     assert diff(old, new, "--tolerance 15% --metric P99", status=0)["cases"][0]["metric"] == "p99_ns"
@@ -47,6 +54,8 @@ def test_many_cases_need_more_repeats_and_it_says_how_many():
     done = harness.run("diff old.json new.json", status=2)
     assert "--repeat 7" in done.stderr
     assert done.stdout.count("-50%") == 24 and "worse" not in done.stdout
+    together = harness.run("diff old.json new.json", status=2, prefix=["sh", "-c", '"$@" 2>&1', "sh"])
+    assert together.stdout.lower().count("no verdict") == 1
 
 
 def test_cases_that_were_lost_are_regressions_unless_they_were_not_asked_for():

@@ -82,14 +82,14 @@ def test_compare_has_ratios_to_the_baseline_and_marks_unlike_promises():
             *stack("tcp;ofi_rxm", "rdm", 0.5, notices=[{"code": "different-link", "text": "elsewhere"}])]
     rows[-1].update(status="failed", reason="crashed")
     save("r.json", rows, "compare", baseline={"provider": "verbs", "endpoint": "msg"},
-         absent=[{"provider": "usnic", "reason": "no such device"}])
+         absent=[{"provider": name, "reason": "no such device"} for name in ("psm", "usnic")])
     text = harness.run("report r.json").stdout
     assert [" ".join(line.split()) for line in text.splitlines()[3:6]] == [
         "verbs/msg eth0 4.00 us 8.00 us 100 k/s 1.05 GB/s 500 ns 1.6% 1.00x 1.00x 1.00x",
         "udp/dgram! eth0 2.00 us 4.00 us 200 k/s 2.00 MB/s* 500 ns 1.6% 0.50x 2.00x 0.002x*",
         "tcp+rxm/rdm eth0~ 8.00 us 16.0 us 50.0 k/s failed 500 ns 1.6% 2.00x 0.50x -"]
     for remark in ("\n! unreliable", "\n+ a utility layer", "\n* measured with smaller", "\n~ not on the",
-                   "usnic: no such device", "crashed", "tcp+rxm/rdm: elsewhere"):
+                   "psm, usnic: no such device", "crashed", "tcp+rxm/rdm: elsewhere"):
         assert text.count(remark) == 1
 
 
@@ -136,3 +136,12 @@ def test_a_full_disk_is_an_error_and_costs_no_other_output(tmp_path):
     done = harness.run("latency -p tcp -n 10 -w 1ms --json /dev/full --csv r.csv", status=1)
     assert "cannot write /dev/full: No space left" in done.stderr
     assert "p50" in done.stdout and len((tmp_path / "r.csv").read_text().splitlines()) == 2
+
+
+def test_the_tail_curve_ranks_what_an_open_loop_lost_above_every_sample():
+    def spots(**ops):
+        each = row("a", p50=1000, ops=ops)
+        each["latency"].update(kind="response", count=90000, histogram=[[990, 1000, 80000], [1990, 2000, 10000]])
+        return re.findall(r'<polyline points="([^"]*)"', harness.run("report", save("r.json", [each]), "-O -").stdout)
+
+    assert spots(lost=10000) == spots(dropped=10000) != spots()

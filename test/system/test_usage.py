@@ -1,5 +1,6 @@
 """Help, completion, the manual and bad input: nothing here moves traffic."""
 import functools
+import json
 import re
 import shlex
 import subprocess
@@ -73,6 +74,25 @@ def test_the_migration_guide_names_only_real_flags():
 def test_an_experiment_may_come_through_a_pipe():
     done = subprocess.run([FABMARK, "run", "-", "--dry-run"], input="size: 3k", capture_output=True, text=True, timeout=120)
     assert done.returncode == 0 and "send 3 KiB" in done.stdout
+
+
+@pytest.mark.parametrize("padding", [0, 2**21])
+def test_a_result_of_any_length_may_come_through_a_pipe_with_its_keys_in_any_order(padding):
+    saved = {"absent": ["x" * 2000], "command": "latency", "format": 1, "results": [{"name": "x" * padding}],
+             "settings": {"given": {"size": "3k"}}}
+    done = subprocess.run([FABMARK, "run", "-", "--dry-run"], input=json.dumps(saved), capture_output=True, text=True,
+                          timeout=120)
+    assert done.returncode == 0 and "pingpong on the best provider, send 3 KiB" in done.stdout
+
+
+def test_settings_without_effect_are_named():
+    done = run("latency -t 8 --remote-program x --dry-run")
+    assert "notice: --depth has no effect" in done.stdout and "--remote-program has no effect" in done.stderr
+
+
+def test_an_output_that_cannot_be_written_fails_before_anything_runs():
+    done = run("latency -D 1h --json missing/out.json", status=1)
+    assert "its folder does not exist" in done.stderr and done.stdout == ""
 
 
 def test_version():

@@ -88,7 +88,11 @@ static struct fm_phrase check(struct fm_options options)
 {
 	struct fm_error error = {0};
 
-	ck_assert_int_eq(fm_output_check(&options, &error) != 0, error.fault == FM_BAD_INPUT);
+	if (fm_output_check(&options, &error) != 0)
+		ck_assert_int_eq(error.fault,
+				 strstr(error.text, "cannot write") ? FM_FAILED : FM_BAD_INPUT);
+	else
+		ck_assert_int_eq(error.fault, FM_NO_FAULT);
 	return fm_phrase("%s", error.text);
 }
 
