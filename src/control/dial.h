@@ -7,8 +7,7 @@
 struct fm_dial;
 
 struct fm_dial_spec {
-	const char
-		*names; /* Either one host's name, or its numeric addresses with blanks between. */
+	const char *names; /* One host's name, or its numeric addresses with blanks between. */
 	uint16_t port;
 	const struct fm_key *key;
 	uint64_t timeout_ns; /* Only to tell the peer: the owner keeps the deadline. */

@@ -30,8 +30,7 @@ struct fm_introduction {
 typedef void fm_handshake_fn(void *owner, const struct fm_introduction *introduction,
 			     const struct fm_error *error);
 
-/* The owner fills in the first fields. It keeps the deadline, and gives up by closing the channel.
- */
+/* The owner fills in the first fields, keeps the deadline, and gives up by closing the channel. */
 struct fm_handshake {
 	struct fm_channel *channel;
 	const struct fm_key *key;

@@ -74,8 +74,7 @@ int fm_launcher_gather(struct fm_fleet *fleet, struct fm_error *error)
 	return fm_fail(
 		error, FM_BAD_INPUT,
 		"a launcher started several ranks but offers no PMIx, so each would run a "
-		"benchmark "
-		"of its own; use `srun --mpi=pmix` or Open MPI's mpirun. To run alone, start one "
-		"rank or unset %s and %s",
+		"benchmark of its own; use `srun --mpi=pmix` or Open MPI's mpirun. To run alone, "
+		"start one rank or unset %s and %s",
 		launcher->size, launcher->rank);
 }

@@ -32,8 +32,8 @@ struct fm_fleet {
 	struct fm_key key;
 	struct fm_member *members;
 	uint32_t size;
-	uint32_t awaited,
-		connected; /* Members yet to join or be lost, and members with a channel. */
+	uint32_t awaited;   /* Members yet to join or be lost. */
+	uint32_t connected; /* Members with a channel. */
 	STAILQ_HEAD(, fm_news) news;
 
 	/* The pacemaker sends heartbeats while the leader is busy. The lock guards the channels. */

@@ -111,7 +111,8 @@ static pmix_status_t post(struct fm_rendezvous *rendezvous)
 /* No fence comes first: one missing rank would hold it up, and the leader could not name it. */
 static pmix_status_t fetch(struct fm_rendezvous *rendezvous)
 {
-	uint64_t deadline = fm_monotonic() + rendezvous->timeout_ns;
+	/* Before the call's own, so that this rank can still leave the job in good order. */
+	uint64_t deadline = fm_monotonic() + rendezvous->timeout_ns / 10 * 9;
 	pmix_value_t *value = NULL;
 	pmix_status_t status = get(rendezvous, 0, POSTED_KEY, false, &value);
 
@@ -148,7 +149,13 @@ struct fm_rendezvous *fm_rendezvous_open(uint64_t timeout_ns, struct fm_launch *
 	job->rank = rendezvous->self.rank;
 	job->size = job_number(rendezvous, PMIX_JOB_SIZE);
 	job->one_node = job_number(rendezvous, PMIX_LOCAL_SIZE) == job->size;
-	return rendezvous;
+	if (job->rank < job->size)
+		return rendezvous;
+	fm_error_set(error, FM_FAILED,
+		     "PMIx calls this rank %u of %u; start fabmark once with --hosts", job->rank,
+		     job->size);
+	fm_rendezvous_close(rendezvous);
+	return NULL;
 }
 
 void fm_rendezvous_close(struct fm_rendezvous *rendezvous)
