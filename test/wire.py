@@ -2,7 +2,7 @@
 import hmac
 import struct
 
-CHALLENGE, PROOF, REFUSAL, INTRODUCTION = range(0x666D0001, 0x666D0005)
+CHALLENGE, PROOF, REFUSAL, INTRODUCTION, BYE = range(0x666D0001, 0x666D0006)
 
 
 def send(connection, kind, payload=b""):
