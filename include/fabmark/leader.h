@@ -44,8 +44,8 @@
  *            "saturation", "step", and with --background "idle", "loaded" and "background"
  *   --tune   tune[], one to each provider, operation and size: {provider, endpoint, op, size,
  *            flags, settings{}, ops_per_second, bytes_per_second, default_ops_per_second, gain,
- *            confirmed, smallest_depth, trials[{flags, ops_per_second}]}; rows are named "default"
- * and "tuned"
+ *            confirmed, smallest_depth, trials[{flags, ops_per_second}]}; rows are named
+ *            "default" and "tuned"
  */
 #ifndef FABMARK_LEADER_H
 #define FABMARK_LEADER_H

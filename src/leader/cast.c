@@ -184,10 +184,16 @@ static void cast(struct fm_repeat *repeat, const struct casting *casting, size_t
 {
 	struct fm_job *job = repeat->job;
 	const struct fm_party *parties = &casting->parties[first];
+	struct fm_error error = {0};
 	size_t seats = 0;
 
 	if (!placed(job, parties))
 		return;
+	if (fm_job_check_memory(repeat->session, job, parties, &casting->shares[first], &error) <
+	    0) {
+		fm_job_halt(job, &error);
+		return;
+	}
 	for (size_t i = 0; i < job->point.entry_count; i++)
 		seats += parties[i].seat_count;
 	repeat->players = fm_alloc(seats, sizeof(*repeat->players));
@@ -196,9 +202,7 @@ static void cast(struct fm_repeat *repeat, const struct casting *casting, size_t
 
 		repeat->timeout_ns = FM_MAX(repeat->timeout_ns, party->settings->timeout_ns);
 		fm_record_begin(&job->records[i], party->seat_count);
-		for (size_t n = 0; n < party->notices.count; n++)
-			fm_notices_add(job->records[i].notices, party->notices.items[n].code, "%s",
-				       party->notices.items[n].text);
+		fm_record_add_notices(&job->records[i], &party->notices);
 		for (size_t end = 0; end < party->seat_count; end++)
 			add_task(repeat, (struct fm_role){i, end}, &party->seats[end],
 				 &casting->shares[first + i][party->seats[end].agent]);

@@ -4,8 +4,7 @@
 
 #include "fabmark/leader.h"
 
-/* A row meets an objective only at the rate that was offered, and with a percentile that is sure.
- */
+/* A row meets an objective only at the rate that was offered, and with a sure percentile. */
 bool fm_objective_is_met(const struct fm_objective *objective, const json_t *row);
 
 /* An item of a summary's `steps`. */

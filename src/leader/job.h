@@ -27,8 +27,7 @@ struct fm_player {
 	uint32_t agent;
 	struct fm_role *roles; /* In the order of their entries. */
 	size_t role_count;
-	json_t *order; /* Its `open` message, and then its `connect`, while they are put together.
-			*/
+	json_t *order; /* Its `open` and then its `connect`, while they are put together. */
 
 	bool awaited; /* The phase waits for its answer. */
 	bool ready, reported;
@@ -73,6 +72,11 @@ struct fm_job {
 
 /* Marks the job as failed, skipped or interrupted, unless it is already. */
 void fm_job_halt(struct fm_job *job, const struct fm_error *error);
+
+/* Takes a party, and a list of shares by agent, to each of the job's entries. */
+int fm_job_check_memory(const struct fm_session *session, const struct fm_job *job,
+			const struct fm_party *parties, struct fm_share *const *shares,
+			struct fm_error *error);
 
 /*
  * Places jobs, and sets up a repeat of each with its players' `open` messages. One that cannot run

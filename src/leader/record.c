@@ -23,6 +23,13 @@ void fm_notices_add(json_t *notices, const char *code, const char *format, ...)
 			      json_pack("{ss so}", "code", code, "text", fm_json_text(text)));
 }
 
+void fm_record_add_notices(struct fm_record *record, const struct fm_notices *notices)
+{
+	for (size_t i = 0; i < notices->count; i++)
+		fm_notices_add(record->notices, notices->items[i].code, "%s",
+			       notices->items[i].text);
+}
+
 void fm_record_init(struct fm_record *record, const struct fm_entry *entry)
 {
 	enum fm_pattern pattern = entry->settings.pattern;
@@ -41,6 +48,8 @@ void fm_record_init(struct fm_record *record, const struct fm_entry *entry)
 		.lost_agents = json_array(),
 		.notices = json_array(),
 	};
+	if (entry->notices)
+		fm_record_add_notices(record, entry->notices);
 }
 
 static void end_repeat(struct fm_record *record)

@@ -57,6 +57,8 @@ struct fm_record {
 void fm_record_init(struct fm_record *record, const struct fm_entry *entry);
 void fm_record_free(struct fm_record *record);
 
+void fm_record_add_notices(struct fm_record *record, const struct fm_notices *notices);
+
 /* Starts a repeat. Then each of its agents is seated, in order. */
 void fm_record_begin(struct fm_record *record, size_t end_count);
 void fm_record_seat(struct fm_record *record, size_t end, const struct fm_seat *seat,

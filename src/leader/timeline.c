@@ -6,8 +6,7 @@
 
 enum {
 	MAX_PENDING = 1 << 20,
-	/* A window runs a little past its end. Less than 1/8 of an interval joins the one before.
-	 */
+	/* A window runs a little past its end. Under 1/8 of an interval joins the one before. */
 	SLIVER = 8,
 };
 

@@ -13,8 +13,7 @@ static inline uint32_t fm_round_count(uint32_t hosts)
 	return hosts - 1 + hosts % 2;
 }
 
-/* Fills in hosts / 2 pairs. They stand in a circle, with one in the middle if the number is even.
- */
+/* Fills in hosts / 2 pairs. Hosts stand in a circle, with one in the middle if they are even. */
 static inline void fm_round_pairs(uint32_t hosts, uint32_t round, struct fm_host_pair *pairs)
 {
 	uint32_t circle = fm_round_count(hosts);

@@ -3,12 +3,15 @@
 
 #include <stdlib.h>
 
+#include "fabmark/sysfs.h"
+
 enum {
-	/* Pairs that settle the case against a host, so that it does not cost a try with each peer.
-	 */
+	/* Pairs that settle the case against a host, which spares a try with each peer. */
 	ENOUGH_PAIRS = 3,
 	RETRIES_IF_SLOW = 2,
 	RETRIES_IF_DEAD = 1, /* Each may take the whole timeout. */
+	/* What the leader holds of a case until it writes the result, at the least. */
+	ROW_BYTES = 32 << 10,
 };
 
 static const struct fm_probe *probe_of(const struct fm_rail *rail, struct fm_host_pair pair,
@@ -214,6 +217,19 @@ static uint32_t count_live(const struct fm_session *session)
 	return live;
 }
 
+int fm_scan_check_size(uint32_t hosts, size_t rails, struct fm_error *error)
+{
+	uint64_t needed = (uint64_t)hosts * (hosts - 1) * FM_METRIC_COUNT * rails * ROW_BYTES;
+	uint64_t available = fm_memory_available();
+
+	if (available == 0 || needed <= available)
+		return 0;
+	return fm_fail(error, FM_FAILED,
+		       "the result of a scan of %u hosts takes at least %s of memory, and this "
+		       "machine has %s available; scan them in smaller groups",
+		       hosts, fm_show_memory(needed).text, fm_show_memory(available).text);
+}
+
 int fm_scan(struct fm_session *session, json_t *result, void *context, struct fm_error *error)
 {
 	const struct fm_options *options = context;
@@ -230,6 +246,12 @@ int fm_scan(struct fm_session *session, json_t *result, void *context, struct fm
 
 	const struct fm_offer **models =
 		fm_scan_choose_rails(session, options, &rail.settings, &count);
+
+	if (fm_scan_check_size(fm_session_size(session), count, error) < 0) {
+		free(models);
+		return -1;
+	}
+
 	json_t *verdict = fm_verdict_new();
 
 	json_object_set_new(result, "verdict", verdict);

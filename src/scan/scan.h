@@ -9,6 +9,9 @@
 /* The context is the options. */
 fm_lead_fn fm_scan;
 
+/* Fails if this machine could not hold the result. */
+int fm_scan_check_size(uint32_t hosts, size_t rails, struct fm_error *error);
+
 /* One measurement of a rail, beside its probe in the matrix. */
 struct fm_scan_case {
 	json_t *row;	/* Of its best try. */
