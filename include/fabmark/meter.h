@@ -33,6 +33,7 @@ struct fm_meter {
 	uint64_t origin, interval_ns;
 	enum fm_latency_kind kind; /* Of its samples. */
 	struct fm_tally published;
+	uint64_t overruns;   /* Intervals that were counted in a later one, as the worker lagged. */
 	uint64_t begin, end; /* The thread's window, on the measuring clock; 0 for none. */
 
 	bool whole_process; /* Its task is alone, so the provider's threads' CPU time is its too. */

@@ -72,20 +72,19 @@ enum fm_latency_kind {
 };
 
 /* Each list is in the order of its enum and ends with NULL. */
-extern const char *const fm_op_names[],
-	*const fm_endpoint_names[],
-		*const fm_wait_names[],
-			*const fm_level_names[],
-				*const fm_window_names[],
-					*const fm_arrival_names[],
-						*const fm_cq_scope_names[],
-							*const fm_choice_names[],
-								*const fm_domain_scope_names[],
-									*const fm_pattern_names[],
-										*const fm_workload_names[],
-											*const fm_senders_names[],
-												*const fm_latency_kind_names
-													[];
+extern const char *const fm_op_names[];
+extern const char *const fm_endpoint_names[];
+extern const char *const fm_wait_names[];
+extern const char *const fm_level_names[];
+extern const char *const fm_window_names[];
+extern const char *const fm_arrival_names[];
+extern const char *const fm_cq_scope_names[];
+extern const char *const fm_choice_names[];
+extern const char *const fm_domain_scope_names[];
+extern const char *const fm_pattern_names[];
+extern const char *const fm_workload_names[];
+extern const char *const fm_senders_names[];
+extern const char *const fm_latency_kind_names[];
 
 /* The place of a name in such a list, whatever its letter case, or -1. */
 int fm_name_index(const char *const *names, const char *name);

@@ -26,6 +26,7 @@ void fm_sst_member_verify(struct fm_sst_member *member, uint32_t row, struct fm_
 	}
 	fm_error_set(&member->failure.error, FM_FAILED, "verification failed: a put from %s was %s",
 		     fm_sst_member_name(member, row), fault);
+	member->spoilt = true;
 	fail(member, fm_sst_member_agent(member, row));
 }
 

@@ -58,6 +58,7 @@ struct fm_sst_member {
 	uint64_t progress, stuck_ns;
 	uint64_t verified_bytes, retries_before;
 	bool excluded;
+	bool spoilt; /* Data was wrong, so the figures must not be given. */
 	struct fm_upcall {
 		uint32_t row;
 		uint64_t silence_ns;

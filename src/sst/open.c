@@ -240,10 +240,8 @@ void fm_sst_close(struct fm_sst *table)
 		if (!table->ports[i].wedged)
 			fm_domain_close(table->ports[i].domain);
 	for (uint32_t row = 0; row < table->view.members; row++)
-		if (table->links[row].memory.start)
-			fm_memory_unmap(&table->links[row].memory);
-	if (table->memory.start)
-		fm_memory_unmap(&table->memory);
+		fm_memory_unmap(&table->links[row].memory);
+	fm_memory_unmap(&table->memory);
 	fm_sst_predicates_free(&table->predicates);
 	free(table->slots);
 	free(table->ports);

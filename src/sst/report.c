@@ -65,8 +65,6 @@ void fm_sst_member_report(void *task, json_t *report)
 
 	fm_rounds_settle(&member->rounds);
 	add_notices(member);
-	if (!end)
-		json_object_set_new(report, "end", end = json_object());
 	json_object_set_new(end, "queues", fm_grant_to_json(view->grant, &view->cq));
 	json_object_set_new(end, "buffer_bytes", whole(view->buffer_bytes));
 	json_object_set_new(end, "upcalls", upcalls_of(member));
@@ -74,6 +72,7 @@ void fm_sst_member_report(void *task, json_t *report)
 	json_object_set_new(end, "excluded", json_boolean(member->excluded));
 	json_object_set_new(report, "kind",
 			    json_string(fm_latency_kind_names[member->workload->kind]));
+	json_object_set_new(report, "spoilt", json_boolean(member->spoilt));
 	json_object_set_new(report, "details", details_of(member));
 	if (member->workload->shares_rounds)
 		json_object_set_new(report, "witness", json_integer(rank_as_witness(member)));

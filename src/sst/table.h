@@ -53,9 +53,9 @@ struct fm_sst_link {
 	char *row;
 
 	struct fm_ring in;
-	uint64_t consumed,
-		told;	 /* How far `in` is published, and how much of that the peer knows. */
-	uint32_t untold; /* Records, or over messages frames, that it does not know of. */
+	uint64_t consumed; /* How far `in` is published. */
+	uint64_t told;	   /* How much of that the peer knows. */
+	uint32_t untold;   /* Records, or over messages frames, that it does not know of. */
 
 	struct fm_ring out;
 	uint64_t staged, sent, confirmed;

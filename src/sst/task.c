@@ -128,7 +128,7 @@ static int open_member(const struct fm_task_setup *setup, void **task, json_t *m
 			  "%s has no one-sided writes, so the table travels in messages, with "
 			  "recovery from loss and reordering",
 			  setup->offer->provider);
-	if (setup->common)
+	if (member->settings->domain != FM_DOMAIN_THREAD)
 		fm_notice(setup->notices, "sst-own-domain",
 			  "a table has domains of its own, whatever --domain says");
 	note_unheeded(member->settings, setup->notices);

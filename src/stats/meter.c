@@ -57,6 +57,8 @@ void fm_meter_advance(struct fm_meter *meter, uint64_t now, const struct fm_tall
 	if (meter->written + 1 - meter->read < FM_METER_SLOTS) {
 		publish(meter, so_far);
 		meter->latency = &current(meter)->latency;
+	} else {
+		meter->overruns++;
 	}
 	meter->next_edge = now + meter->interval_ns - (now - meter->origin) % meter->interval_ns;
 }

@@ -1,17 +1,14 @@
 #include "fabmark/tally.h"
 
-#define FIELD(name) \
-	{ \
-#name, offsetof(struct fm_tally, name) \
-	}
+#define FIELD(name) #name, offsetof(struct fm_tally, name)
 
 static const struct field {
 	const char *name;
 	size_t offset;
 } fields[] = {
-	FIELD(offered),	   FIELD(completed), FIELD(failed),    FIELD(dropped),
-	FIELD(unfinished), FIELD(received),  FIELD(lost),      FIELD(duplicates),
-	FIELD(reordered),  FIELD(retries),   FIELD(delivered), FIELD(bytes),
+	{FIELD(offered)},    {FIELD(completed)}, {FIELD(failed)},    {FIELD(dropped)},
+	{FIELD(unfinished)}, {FIELD(received)},	 {FIELD(lost)},	     {FIELD(duplicates)},
+	{FIELD(reordered)},  {FIELD(retries)},	 {FIELD(delivered)}, {FIELD(bytes)},
 };
 
 _Static_assert(FM_COUNT(fields) * sizeof(uint64_t) == sizeof(struct fm_tally),

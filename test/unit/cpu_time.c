@@ -51,7 +51,26 @@ START_TEST(a_providers_thread_and_its_time_in_the_kernel_count)
 }
 END_TEST
 
+START_TEST(a_meter_that_is_not_read_loses_nothing_and_says_so)
+{
+	enum { EDGES = FM_METER_SLOTS + 2 };
+	struct fm_meter meter;
+	uint64_t completed = 0;
+
+	fm_meter_init(&meter, FM_SECOND, false);
+	fm_meter_start(&meter, 0);
+	for (uint64_t edge = 1; edge <= EDGES; edge++)
+		fm_meter_advance(&meter, edge * FM_SECOND, &(struct fm_tally){.completed = edge});
+	fm_meter_finish(&meter, &(struct fm_tally){.completed = EDGES});
+	for (; fm_meter_peek(&meter); fm_meter_release(&meter))
+		completed += fm_meter_peek(&meter)->tally.completed;
+	ck_assert_uint_eq(completed, EDGES);
+	ck_assert_uint_eq(meter.overruns, 3);
+	fm_meter_free(&meter);
+}
+
 FM_SUITE(cpu_time)
 {
+	tcase_add_test(tests, a_meter_that_is_not_read_loses_nothing_and_says_so);
 	tcase_add_test(tests, a_providers_thread_and_its_time_in_the_kernel_count);
 }
