@@ -12,6 +12,16 @@ static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, 
 				 : FM_TRAIT_SELECTIVE | FM_TRAIT_LEVELS);
 }
 
+/*
+ * Offered a prefix, its reliable endpoints take one that received lengths leave out, and that it
+ * also expects before the buffers of remote memory operations. Only datagrams need it.
+ */
+static void amend_hints(struct fi_info *hints)
+{
+	if (hints->ep_attr->type == FI_EP_RDM)
+		hints->mode &= ~FI_MSG_PREFIX;
+}
+
 /* That fabric comes first when FI_CONTEXT2 is on offer, but has no tags and sends only 8 KiB. */
 static bool ignores(const struct fi_info *info)
 {
@@ -30,9 +40,12 @@ const struct fm_profile fm_profile_efa = {
 	.name = "efa",
 	.medium = FM_MEDIUM_RDMA,
 	.preference = FM_PREFER_OWN_HARDWARE,
+	/* For an earlier one, it emulates remote memory operations on some cards that have them. */
+	.api_version = FI_VERSION(1, 18),
 	.traffic_classes = FM_CLASS_BIT(FI_TC_LOW_LATENCY),
 	.traits = FM_TRAIT_QUEUES,
 	.amend_traits = amend_traits,
+	.amend_hints = amend_hints,
 	.ignores = ignores,
 	.devices = "/sys/bus/pci/drivers/efa/*:*",
 	.no_device = "no EFA device on this host",

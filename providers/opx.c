@@ -1,13 +1,41 @@
 /* Cornelis Omni-Path Express. */
+#include <string.h>
+
 #include "providers/profile.h"
 #include "providers/rdma.h"
+
+static const char *fault(const struct fm_subject *subject, enum fm_op op)
+{
+	if (op == FM_OP_WRITE_DATA && subject->version < FI_VERSION(2, 1))
+		return "before libfabric 2.1, opx accepts the request for writes with data but has "
+		       "none";
+	return NULL;
+}
+
+static void amend_hints(struct fi_info *hints)
+{
+	/* It answers with the type that it was asked for, even if that was none. */
+	if (hints->ep_attr->type == FI_EP_UNSPEC)
+		hints->ep_attr->type = FI_EP_RDM;
+	/* Older versions give no completion for a read or a write unless this is the default. */
+	hints->tx_attr->op_flags |= FI_COMPLETION;
+}
+
+/* It also says yes to the layers, which ask for endpoint types that it does not have. */
+static bool ignores(const struct fi_info *info)
+{
+	return strchr(info->fabric_attr->prov_name, ';') != NULL;
+}
 
 const struct fm_profile fm_profile_opx = {
 	.name = "opx",
 	.medium = FM_MEDIUM_RDMA,
 	.preference = FM_PREFER_OWN_HARDWARE,
-	.traits = FM_TRAIT_QUEUES | FM_TRAIT_SELECTIVE | FM_TRAIT_NO_WAIT_FD |
-		  FM_TRAIT_LEVELS_IF_ACCEPTED,
+	/* It accepts any level in the hints, but a short send completes when it has left. */
+	.traits = FM_TRAIT_WRITE_LEVELS | FM_TRAIT_NO_WAIT_FD | FM_TRAIT_NO_INJECTED_WRITE_DATA,
+	.fault = fault,
+	.amend_hints = amend_hints,
+	.ignores = ignores,
 	.devices = FM_RDMA_CLASS "/hfi1_*",
 	.no_device = "no Omni-Path device on this host",
 	.absence = "cannot use the Omni-Path device; check with `opainfo` that its port is active",

@@ -43,9 +43,12 @@ enum fm_trait {
 
 	/* Like FM_TRAIT_STREAM, but only if writes are ordered; otherwise the initiator copies. */
 	FM_TRAIT_STREAM_IF_ORDERED = 1 << 16,
-	/* Whatever a layer grants, its queues are no longer than its core's default datagram ones.
-	 */
+	/* Whatever a layer grants, its queues are no longer than its core's default ones. */
 	FM_TRAIT_CORE_QUEUES = 1 << 17,
+	/* It has writes with data, but no call to inject one. */
+	FM_TRAIT_NO_INJECTED_WRITE_DATA = 1 << 18,
+	/* As in struct fm_grant. */
+	FM_TRAIT_POLLS_SLOW_SENDER = 1 << 19,
 
 	FM_TRAIT_QUEUES = FM_TRAIT_TX_QUEUE | FM_TRAIT_RX_QUEUE | FM_TRAIT_CQ,
 	FM_TRAIT_LEVELS = FM_TRAIT_WRITE_LEVELS | FM_TRAIT_SEND_LEVELS,
@@ -79,6 +82,7 @@ struct fm_profile {
 	bool transient; /* Only some versions have it, so its absence is not worth a word. */
 	enum fm_offer_medium medium;
 	int preference;
+	uint32_t api_version;	  /* A later one to ask for, where the library has it. */
 	uint64_t speed_unit;	  /* Bits a second in a unit of its link speed, if not one. */
 	unsigned traffic_classes; /* Those that it acts on. */
 
@@ -99,8 +103,7 @@ struct fm_profile {
 
 	/* A glob(3) pattern that matches where its hardware is present, and what to say if not. */
 	const char *devices, *no_device;
-	/* Why else it has no offer: what `explain_absence` writes if it returns true, else
-	 * `absence`. */
+	/* Why else it has no offer. `explain_absence` comes first, if it returns true. */
 	const char *absence;
 	bool (*explain_absence)(const char *root, char *reason, size_t size);
 	/* What to try: what `advise` gives if that is not NULL, else `advice`. */
@@ -133,6 +136,9 @@ unsigned fm_stack_traits(const struct fm_subject *subject);
 const char *fm_stack_fault(const struct fm_subject *subject, enum fm_op op);
 
 bool fm_profile_has_device(const struct fm_profile *profile, const char *root);
+
+/* Whether a boolean of libfabric's is set to true in the environment. */
+bool fm_variable_is_on(const char *name);
 
 struct fm_unfit {
 	const char *family; /* How their names begin. */

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabmark/sysfs.h"
 #include "providers/profile.h"
 
 /* That domain stands for a device that the provider will pick, which could not be recorded. */
@@ -11,11 +12,28 @@ static bool ignores(const struct fi_info *info)
 	       strncmp(info->domain_attr->name, "autoselect_one", strlen("autoselect_one")) == 0;
 }
 
+/* The first domain fixes the layout of tags for the process, and only one has room for data. */
+static void amend_hints(struct fi_info *hints)
+{
+	hints->domain_attr->cq_data_size = sizeof(uint32_t);
+}
+
+/* Its kernel module cannot loop back, and the variable or the file may have chosen that. */
+static bool is_configured(const char *root)
+{
+	return getenv("PSM3_DEVICES") || getenv("PSM3_RDMA") ||
+	       fm_sysfs_read("%s/etc/psm3.conf", root).text[0];
+}
+
 static void prepare_process(const char *root)
 {
-	(void)root;
 	/* Its thread listens on every interface, and addresses travel over the control plane. */
 	setenv("FI_PSM3_NAME_SERVER", "0", false);
+	if (is_configured(root))
+		return;
+	/* Between agents of one machine, a row that names the card would measure shared memory. */
+	setenv("PSM3_DEVICES", "self,nic", false);
+	setenv("PSM3_NIC_LOOPBACK", "1", false);
 }
 
 const struct fm_profile fm_profile_psm3 = {
@@ -23,14 +41,17 @@ const struct fm_profile fm_profile_psm3 = {
 	.medium = FM_MEDIUM_RDMA,
 	/* It also matches any Ethernet card, over TCP, so that it is here says little. */
 	.preference = FM_PREFER_OTHER,
-	.traits = FM_TRAIT_SELECTIVE | FM_TRAIT_WRITE_LEVELS | FM_TRAIT_EVENTS_NEED_THREAD,
+	/* It has a descriptor to sleep on, but most messages do not wake the sleeper. */
+	.traits = FM_TRAIT_SELECTIVE | FM_TRAIT_WRITE_LEVELS | FM_TRAIT_NO_WAIT_FD,
+	.amend_hints = amend_hints,
 	.ignores = ignores,
 	.absence = "found no card with an address that PSM3_NIC and PSM3_HAL allow",
 	.advice.endpoint = "raise `ulimit -l`; PSM3_IDENTIFY=1 shows which card "
 			   "and transport it chose",
 	.advice.connect = "both ends need one FI_PSM3_UUID, PSM3_HAL and "
 			  "PSM3_RDMA; across subnets set PSM3_ALLOW_ROUTERS=1",
-	.advice.silence = "both ends need one FI_PSM3_UUID and one MTU; across "
-			  "subnets set PSM3_ALLOW_ROUTERS=1",
+	.advice.silence = "each endpoint can take seconds to connect, so try a longer --timeout; "
+			  "both ends need one FI_PSM3_UUID and one MTU, and across subnets "
+			  "PSM3_ALLOW_ROUTERS=1",
 	.prepare_process = prepare_process,
 };

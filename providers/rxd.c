@@ -31,8 +31,7 @@ const struct fm_profile fm_profile_rxd = {
 	.name = "ofi_rxd",
 	.layer = true,
 	.preference = 20,
-	/* It accepts a hint of up to 4080 bytes, but an inject must fit one of the core's packets.
-	 */
+	/* It accepts a hint of up to 4080 bytes, but an inject must fit one packet of the core. */
 	.traits = FM_TRAIT_NO_LARGER_INJECT | FM_TRAIT_RX_QUEUE | FM_TRAIT_SELECTIVE |
 		  FM_TRAIT_COMPLETES_ON_ARRIVAL | FM_TRAIT_LEVELS | FM_TRAIT_NO_SHARED_RX |
 		  FM_TRAIT_NO_WAIT_FD | FM_TRAIT_CORE_QUEUES,

@@ -7,7 +7,7 @@
 /* Writes go straight to the core. Sends pass through the layer's buffers, and ignore levels. */
 static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, unsigned core)
 {
-	traits |= core & (FM_TRAIT_ORDERED_BYTES | FM_TRAIT_STREAM);
+	traits |= core & (FM_TRAIT_ORDERED_BYTES | FM_TRAIT_STREAM | FM_TRAIT_POLLS_SLOW_SENDER);
 	if (core & (FM_TRAIT_WRITE_LEVELS | FM_TRAIT_COMPLETES_ON_ARRIVAL))
 		traits |= FM_TRAIT_WRITE_LEVELS;
 	return subject->version < FI_VERSION(2, 0) ? traits | FM_TRAIT_RX_QUEUE : traits;

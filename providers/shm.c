@@ -84,7 +84,7 @@ const struct fm_profile fm_profile_shm = {
 	.medium = FM_MEDIUM_MEMORY,
 	.preference = FM_PREFER_MEMORY,
 	.traits = FM_TRAIT_TX_QUEUE | FM_TRAIT_SELECTIVE | FM_TRAIT_LEVELS | FM_TRAIT_NO_WAIT_FD |
-		  FM_TRAIT_STREAM_IF_ORDERED,
+		  FM_TRAIT_STREAM_IF_ORDERED | FM_TRAIT_POLLS_SLOW_SENDER,
 	.amend_traits = amend_traits,
 	.absence = "cannot use /dev/shm",
 	.explain_absence = explain_absence,

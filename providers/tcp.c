@@ -1,7 +1,9 @@
 /* The kernel's TCP. In libfabric 1.17 the code that later became tcp is a provider named net. */
 #include "providers/profile.h"
 
-#define TRAITS (FM_TRAIT_LEVELS | FM_TRAIT_STREAM | FM_TRAIT_ORDERED_TRANSMITS)
+#define TRAITS \
+	(FM_TRAIT_LEVELS | FM_TRAIT_STREAM | FM_TRAIT_ORDERED_TRANSMITS | \
+	 FM_TRAIT_POLLS_SLOW_SENDER)
 #define NO_INTERFACE "no network interface is up"
 
 static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, unsigned core)

@@ -1,7 +1,8 @@
 /* libfabric's environment variables that hide a provider or slow it down. */
 #include <fnmatch.h>
+#include <stdlib.h>
 
-#include "fabmark/checkup.h"
+#include "providers/profile.h"
 
 #define ON "@(1|on|yes|true)"
 #define OFF "@(0|off|no|false)"
@@ -39,10 +40,19 @@ static const struct rule {
 	 "starts a thread that listens on every interface"},
 };
 
+static bool matches(const char *pattern, const char *value)
+{
+	return value && fnmatch(pattern, value, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+bool fm_variable_is_on(const char *name)
+{
+	return matches(ON, getenv(name));
+}
+
 static bool applies(const struct rule *rule, const char *name, const char *value)
 {
-	return value && fnmatch(rule->name, name, FNM_EXTMATCH) == 0 &&
-	       fnmatch(rule->value, value, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+	return fnmatch(rule->name, name, FNM_EXTMATCH) == 0 && matches(rule->value, value);
 }
 
 void fm_providers_examine_variables(struct fm_checkup *checkup)

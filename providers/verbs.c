@@ -150,10 +150,9 @@ static void examine(struct fm_checkup *checkup)
 		if (!fm_rdma_port_active(ports.gl_pathv[i]))
 			examine_port(checkup, ports.gl_pathv[i]);
 	globfree(&ports);
-	if (FI_VERSION(checkup->libfabric_major, checkup->libfabric_minor) < ATOMICS_MENDED)
-		fm_checkup_add(checkup, "libfabric",
-			       fm_checkup_offer(checkup, "verbs") ? FM_SEVERITY_WARNING
-								  : FM_SEVERITY_NOTE,
+	if (FI_VERSION(checkup->libfabric_major, checkup->libfabric_minor) < ATOMICS_MENDED &&
+	    fm_checkup_offer(checkup, "verbs"))
+		fm_checkup_add(checkup, "libfabric", FM_SEVERITY_WARNING,
 			       "for atomics use libfabric 2.2 or later, or -p verbs+rxm",
 			       "in libfabric %u.%u atomics on verbs/msg give wrong values, so they "
 			       "are refused",

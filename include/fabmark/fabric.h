@@ -46,6 +46,9 @@ struct fm_grant {
 	bool completes_on_arrival; /* Any send or write has landed when it completes. */
 	bool write_levels;	   /* Writes honour the transmit and delivery levels. */
 	bool send_levels;	   /* So do sends. */
+	/* A target that polls for every small message slows a sender that does not wait for it. */
+	bool polls_slow_sender;
+	bool registers_memory; /* Otherwise fm_region_register does nothing. */
 };
 
 struct fm_domain;

@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "fabmark/clock.h"
 #include "fabmark/terms.h"
 #include "fabmark/topology.h"
 
@@ -72,6 +73,8 @@ void fm_stack_name(const char *provider, char *name, size_t size);
  * offers->items.
  */
 int fm_survey(const struct fm_topology *topology, struct fm_offers *offers, struct fm_error *error);
+
+#define FM_SURVEY_PATIENCE (8 * FM_SECOND)
 
 struct fm_survey_watch {
 	uint64_t patience_ns;	      /* With each provider. */

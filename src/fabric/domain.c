@@ -21,9 +21,8 @@ static const char *advice_for(const struct fm_offer *offer, ssize_t result, enum
 	if (offer->medium == FM_MEDIUM_IP &&
 	    (result == -FI_EADDRINUSE ||
 	     (result == -FI_EADDRNOTAVAIL && stage == FM_STAGE_CONNECT)))
-		return "that host may have run out of ports: use fewer --endpoints or agents on "
-		       "it, "
-		       "or widen net.ipv4.ip_local_port_range and any FI_* port range";
+		return "that host may have run out of ports: use fewer --endpoints or agents "
+		       "on it, or widen net.ipv4.ip_local_port_range and any FI_* port range";
 	return fm_query_advice(offer, stage);
 }
 
@@ -98,18 +97,4 @@ void fm_domain_close(struct fm_domain *domain)
 	fi_freeinfo(domain->info);
 	free(domain->accepting);
 	free(domain);
-}
-
-static json_t *size_to_json(const struct fm_size_grant *size)
-{
-	return json_pack("{so sI sb}", "requested",
-			 size->requested ? json_integer((json_int_t)size->requested) : json_null(),
-			 "granted", (json_int_t)size->granted, "enforced", size->enforced);
-}
-
-json_t *fm_grant_to_json(const struct fm_grant *grant, const struct fm_size_grant *cq)
-{
-	return json_pack("{so so so so so}", "tx", size_to_json(&grant->tx), "rx",
-			 size_to_json(&grant->rx), "cq", size_to_json(cq), "iov",
-			 size_to_json(&grant->iov), "inject", size_to_json(&grant->inject));
 }

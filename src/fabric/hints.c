@@ -123,27 +123,39 @@ static bool is_offer(const struct fi_info *info, const struct fm_offer *offer)
 	       (address[0] || same_name(info->fabric_attr->name, offer->fabric));
 }
 
-struct fi_info *fm_info_for(const struct fm_offer *offer, const struct fi_info *hints)
+struct fi_info *fm_info_list(const struct fi_info *hints, const char *address)
 {
-	const struct fm_profile *core = fm_layers_of(offer->provider).core;
-	const char *node = offer->address[0] ? offer->address : NULL;
+	const struct fm_profile *core = fm_layers_of(hints->fabric_attr->prov_name).core;
+	uint32_t version = FM_MAX(FM_API_VERSION, FM_MIN(core->api_version, fi_version()));
 	struct fi_info *amended = fm_info_copy(hints);
 	struct fi_info *list = NULL;
-	struct fi_info *found = NULL;
 
-	amended->ep_attr->type = endpoint_types[offer->endpoint];
 	if (core->amend_hints)
 		core->amend_hints(amended);
-	if (fi_getinfo(FM_API_VERSION, node, node ? "0" : NULL, node ? FI_SOURCE : 0, amended,
-		       &list) == 0) {
-		for (const struct fi_info *each = list; each && !found; each = each->next)
-			if (is_offer(each, offer) && fm_info_answers(each, amended))
-				found = fm_info_copy(each);
-		fi_freeinfo(list);
-	}
+	if (fi_getinfo(version, address, address ? "0" : NULL, address ? FI_SOURCE : 0, amended,
+		       &list))
+		list = NULL;
 	/* A provider may accept the type that its profile asked for without repeating it. */
-	if (found && found->domain_attr->av_type == FI_AV_UNSPEC)
-		found->domain_attr->av_type = amended->domain_attr->av_type;
+	for (struct fi_info *each = list; each; each = each->next)
+		if (each->domain_attr->av_type == FI_AV_UNSPEC)
+			each->domain_attr->av_type = amended->domain_attr->av_type;
 	fi_freeinfo(amended);
+	return list;
+}
+
+struct fi_info *fm_info_for(const struct fm_offer *offer, const struct fi_info *hints)
+{
+	struct fi_info *typed = fm_info_copy(hints);
+	struct fi_info *found = NULL;
+
+	typed->ep_attr->type = endpoint_types[offer->endpoint];
+
+	struct fi_info *list = fm_info_list(typed, offer->address[0] ? offer->address : NULL);
+
+	for (const struct fi_info *each = list; each && !found; each = each->next)
+		if (is_offer(each, offer) && fm_info_answers(each, hints))
+			found = fm_info_copy(each);
+	fi_freeinfo(list);
+	fi_freeinfo(typed);
 	return found;
 }

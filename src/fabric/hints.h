@@ -13,6 +13,9 @@ void fm_hints_add_ops(struct fi_info *hints, unsigned ops);
 /* Of one entry; never NULL. */
 struct fi_info *fm_info_copy(const struct fi_info *info);
 
+/* All results, or NULL, once the profile has amended the hints. The source address may be NULL. */
+struct fi_info *fm_info_list(const struct fi_info *hints, const char *address);
+
 /* Whether a result is one to measure, given what the hints asked for. */
 bool fm_info_answers(const struct fi_info *info, const struct fi_info *hints);
 

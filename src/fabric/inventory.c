@@ -188,10 +188,8 @@ static void ask_for(const char *provider, unsigned ops, const struct ifaddrs *in
 		    struct fm_offers *offers)
 {
 	struct fi_info *hints = fm_hints_new(provider, ops);
-	struct fi_info *list = NULL;
+	struct fi_info *list = fm_info_list(hints, NULL);
 
-	if (fi_getinfo(FM_API_VERSION, NULL, NULL, 0, hints, &list))
-		list = NULL;
 	for (const struct fi_info *each = list; each; each = each->next) {
 		struct fm_offer offer = identify(each);
 		struct fm_offer *known = find(offers, &offer);

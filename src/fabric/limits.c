@@ -1,4 +1,4 @@
-/* An offer's defaults, maxima and optional features, as `fabmark info` shows them. */
+/* Sizes as JSON: an offer's limits and features for `fabmark info`, and a grant for a result. */
 #include <stddef.h>
 
 #include "fabric/query.h"
@@ -43,13 +43,28 @@ static json_t *known(uint64_t limit)
 	return limit < INT64_MAX ? json_integer((json_int_t)limit) : json_null();
 }
 
-static json_t *size_to_json(const struct fm_size_grant *usual, const struct fm_size_grant *most,
-			    const struct fm_size_grant *given)
+static json_t *size_to_json(const struct fm_size_grant *size)
 {
-	return json_pack("{s:o, s:o, s:b, s:o, s:o}", "default", known(usual->granted), "max",
-			 known(most->granted), "enforced", usual->enforced, "requested",
-			 given->requested ? known(given->requested) : json_null(), "granted",
-			 known(given->granted));
+	return json_pack("{so so sb}", "requested",
+			 size->requested ? known(size->requested) : json_null(), "granted",
+			 known(size->granted), "enforced", size->enforced);
+}
+
+json_t *fm_grant_to_json(const struct fm_grant *grant, const struct fm_size_grant *cq)
+{
+	return json_pack("{so so so so so}", "tx", size_to_json(&grant->tx), "rx",
+			 size_to_json(&grant->rx), "cq", size_to_json(cq), "iov",
+			 size_to_json(&grant->iov), "inject", size_to_json(&grant->inject));
+}
+
+static json_t *limit_to_json(const struct fm_size_grant *usual, const struct fm_size_grant *most,
+			     const struct fm_size_grant *given)
+{
+	json_t *limit =
+		json_pack("{so so}", "default", known(usual->granted), "max", known(most->granted));
+
+	json_object_update_new(limit, size_to_json(given));
+	return limit;
 }
 
 static json_t *list_features(const struct fm_offer *offer)
@@ -82,9 +97,9 @@ int fm_offer_limits(const struct fm_offer *offer, const struct fm_needs *asked, 
 	}
 	*limits = json_object();
 	for (size_t i = 0; i < FM_COUNT(sizes); i++)
-		json_object_set_new(
-			*limits, sizes[i].name,
-			size_to_json(size_in(&usual, i), size_in(&most[i], i), size_in(&given, i)));
+		json_object_set_new(*limits, sizes[i].name,
+				    limit_to_json(size_in(&usual, i), size_in(&most[i], i),
+						  size_in(&given, i)));
 	json_object_set_new(*limits, "max_message", known(usual.max_message));
 	json_object_set_new(*limits, "max_cq_size", known(usual.max_cq_size));
 	json_object_set_new(*limits, "features", list_features(offer));

@@ -79,10 +79,10 @@ int fm_region_register(struct fm_endpoint *endpoint, void *start, size_t size,
 	struct fid_mr *registered = NULL;
 
 	*region = (struct fm_region){0};
+	if (!domain->grant.registers_memory)
+		return 0;
 	if (domain->needs.ops & FM_OPS_REMOTE_MEMORY)
 		access |= FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
-	else if (!(mode & FI_MR_LOCAL))
-		return 0;
 
 	int result = fi_mr_reg(domain->domain, start, size, access, 0, ++domain->next_key, 0,
 			       &registered, NULL);

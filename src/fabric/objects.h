@@ -36,8 +36,7 @@ struct fm_domain {
 	struct fid_domain *domain;
 	uint64_t next_key;
 
-	/* For connected endpoints. A request names the one it is for by its place in `accepting`.
-	 */
+	/* For connected endpoints. A request names its endpoint by the place in `accepting`. */
 	struct fid_eq *events;
 	struct fid_pep *listener;
 	struct fm_endpoint **accepting;

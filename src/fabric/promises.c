@@ -37,6 +37,8 @@ static void grant_sizes(struct fm_grant *grant, const struct fm_needs *needs,
 	grant->inject =
 		size_grant(needs->inject,
 			   FM_MIN(fm_info_size(info, FM_SIZE_INJECT), grant->max_message), true);
+	if ((traits & FM_TRAIT_NO_INJECTED_WRITE_DATA) && fm_op_in(FM_OP_WRITE_DATA, needs->ops))
+		grant->inject.granted = 0;
 	grant->cq_enforced = traits & FM_TRAIT_CQ;
 }
 
@@ -73,6 +75,9 @@ struct fm_grant fm_grant_for(const struct fm_subject *subject, const struct fm_n
 		.completes_on_arrival = traits & FM_TRAIT_COMPLETES_ON_ARRIVAL,
 		.write_levels = traits & FM_TRAIT_WRITE_LEVELS,
 		.send_levels = traits & FM_TRAIT_SEND_LEVELS,
+		.polls_slow_sender = traits & FM_TRAIT_POLLS_SLOW_SENDER,
+		.registers_memory = (needs->ops & FM_OPS_REMOTE_MEMORY) ||
+				    (info->domain_attr->mr_mode & FI_MR_LOCAL),
 	};
 
 	grant_sizes(&grant, needs, info, traits);

@@ -47,12 +47,11 @@ static struct label label_of(const char *provider, enum fm_endpoint_type endpoin
 static void suggest_stack(const struct fm_offer *offer, struct fi_info *hints, enum fm_op op,
 			  struct fm_error *error)
 {
-	struct fi_info *list = NULL;
+	hints->fabric_attr->prov_name[strcspn(offer->provider, ";")] = '\0';
+
+	struct fi_info *list = fm_info_list(hints, NULL);
 	bool found = false;
 
-	hints->fabric_attr->prov_name[strcspn(offer->provider, ";")] = '\0';
-	if (fi_getinfo(FM_API_VERSION, NULL, NULL, 0, hints, &list))
-		list = NULL;
 	for (const struct fi_info *each = list; each && !found; each = each->next) {
 		struct fm_offer other = {.endpoint = fm_info_endpoint(each)};
 		struct fm_subject subject = fm_subject_here(&other);

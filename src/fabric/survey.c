@@ -17,7 +17,6 @@
 #include "fabric/hints.h"
 #include "fabric/inventory.h"
 
-#define USUAL_PATIENCE (8 * FM_SECOND)
 /* Loading probes all hardware, and every agent of a machine does it at the same moment. */
 #define LOADING_PATIENCE (60 * FM_SECOND)
 #define REAPING_PATIENCE FM_SECOND
@@ -224,7 +223,8 @@ int fm_survey_watched(const struct fm_topology *topology, const struct fm_survey
 
 int fm_survey(const struct fm_topology *topology, struct fm_offers *offers, struct fm_error *error)
 {
-	return fm_survey_watched(topology, &(struct fm_survey_watch){.patience_ns = USUAL_PATIENCE},
+	return fm_survey_watched(topology,
+				 &(struct fm_survey_watch){.patience_ns = FM_SURVEY_PATIENCE},
 				 offers, error);
 }
 

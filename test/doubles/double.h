@@ -1,7 +1,7 @@
 /*
  * Stand-ins for hardware, as libfabric plug-ins. provider.c, domain.c and calls.c are in every one.
- * usnic.c and strict.c each describe a device that the files behind device.h play; null.c has
- * queues and endpoints of its own.
+ * usnic.c, strict.c, efa.c and opx.c each describe a device that the files behind device.h play;
+ * null.c has queues and endpoints of its own.
  */
 #ifndef DOUBLE_H
 #define DOUBLE_H

@@ -95,6 +95,29 @@ START_TEST(rxd_atomics_are_refused_until_they_were_mended)
 					  FM_OP_FETCH_ADD));
 }
 
+START_TEST(writes_with_data_are_used_only_as_far_as_they_exist)
+{
+	struct fm_offer opx = offer_of("opx", FM_ENDPOINT_RDM, "hfi1_0");
+	struct fm_offer cxi = offer_of("cxi", FM_ENDPOINT_RDM, "cxi0");
+	struct fm_subject subject = {&opx, FI_VERSION(2, 0), ""};
+	struct fi_info *info = fm_info_copy(NULL);
+
+	ck_assert_ptr_nonnull(fm_stack_fault(&subject, FM_OP_WRITE_DATA));
+	subject.version = FI_VERSION(2, 6);
+	ck_assert_ptr_null(fm_stack_fault(&subject, FM_OP_WRITE_DATA));
+	info->ep_attr->max_msg_size = info->tx_attr->inject_size = 16;
+	ck_assert_uint_eq(fm_grant_for(&subject, &(struct fm_needs){.ops = FM_OPS_WRITE}, info)
+				  .inject.granted,
+			  0);
+	fi_freeinfo(info);
+
+	subject.offer = &cxi;
+	setenv("FI_CXI_ENABLE_WRITEDATA", "0", true);
+	ck_assert_ptr_nonnull(fm_stack_fault(&subject, FM_OP_WRITE_DATA));
+	setenv("FI_CXI_ENABLE_WRITEDATA", "Yes", true);
+	ck_assert_ptr_null(fm_stack_fault(&subject, FM_OP_WRITE_DATA));
+}
+
 START_TEST(soft_roce_promises_less_than_a_card)
 {
 	struct fm_offer soft = offer_of("verbs", FM_ENDPOINT_MSG, "soft");
@@ -200,6 +223,20 @@ START_TEST(variables_follow_the_devices)
 }
 END_TEST
 
+START_TEST(psm3_uses_its_card_and_one_layout_of_tags)
+{
+	struct fi_info *hints = fm_hints_new("psm3", 0);
+
+	setenv("PSM3_RDMA", "1", true);
+	ck_assert_ptr_null(prepared(&fm_profile_psm3, "PSM3_DEVICES"));
+	unsetenv("PSM3_RDMA");
+	ck_assert_pstr_eq(prepared(&fm_profile_psm3, "PSM3_DEVICES"), "self,nic");
+	ck_assert_pstr_eq(getenv("PSM3_NIC_LOOPBACK"), "1");
+	fm_profile_psm3.amend_hints(hints);
+	ck_assert_uint_eq(hints->domain_attr->cq_data_size, 4);
+	fi_freeinfo(hints);
+}
+
 START_TEST(the_users_variables_are_kept)
 {
 	fm_fake_rdma_device("mlx5_0", "Ethernet", ACTIVE);
@@ -270,12 +307,14 @@ FM_SUITE(profiles)
 	tcase_add_test(tests, cxi_says_whether_it_has_a_virtual_network);
 	tcase_add_test(tests, verbs_atomics_are_refused_only_where_they_are_wrong);
 	tcase_add_test(tests, rxd_atomics_are_refused_until_they_were_mended);
+	tcase_add_test(tests, writes_with_data_are_used_only_as_far_as_they_exist);
 	tcase_add_test(tests, soft_roce_promises_less_than_a_card);
 	tcase_add_test(tests, an_unknown_provider_promises_nothing);
 	tcase_add_test(tests, each_direction_has_its_own_prefix);
 	tcase_add_test(tests, usnic_is_never_given_a_size_without_segments);
 	tcase_add_test(tests, devices_are_traced_to_their_interfaces);
 	tcase_add_test(tests, variables_follow_the_devices);
+	tcase_add_test(tests, psm3_uses_its_card_and_one_layout_of_tags);
 	tcase_add_test(tests, the_users_variables_are_kept);
 	tcase_add_test(tests, an_absence_names_the_first_thing_to_mend);
 	tcase_add_test(tests, the_provider_filter_reads_as_libfabric_reads_it);

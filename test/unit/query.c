@@ -159,6 +159,11 @@ START_TEST(promises_depend_on_the_needs)
 
 	ck_assert(layered.selective && layered.write_levels && !layered.send_levels &&
 		  !layered.completes_on_arrival);
+	ck_assert(layered.polls_slow_sender && layered.registers_memory);
+
+	struct fm_grant sends = granted("sockets", FM_ENDPOINT_RDM, (struct fm_needs){0});
+
+	ck_assert(!sends.polls_slow_sender && !sends.registers_memory);
 	ck_assert(!granted("shm", FM_ENDPOINT_RDM, writes).ordered_writes);
 	writes.ordered_writes = true;
 	ck_assert(granted("shm", FM_ENDPOINT_RDM, writes).ordered_writes);
@@ -227,6 +232,31 @@ START_TEST(usnic_shares_its_ring_between_entries_and_segments)
 	ck_assert_uint_eq(offer_of("usnic", FM_ENDPOINT_DGRAM).link_speed, 40000000000);
 }
 
+START_TEST(efa_is_offered_no_prefix_for_reliable_endpoints)
+{
+	fm_test_load_double("efa");
+
+	struct fm_grant grant = granted("efa", FM_ENDPOINT_RDM, (struct fm_needs){0});
+
+	ck_assert(grant.tx_prefix == 0 && grant.rx_prefix == 0);
+}
+
+START_TEST(opx_is_found_and_completes_its_writes)
+{
+	fm_test_load_double("opx");
+
+	struct fm_needs needs = {.ops = FM_OP_BIT(FM_OP_WRITE)};
+	struct fm_grant grant;
+	struct fi_info *info = info_for("opx", FM_ENDPOINT_RDM, needs, &grant);
+	json_t *queues = fm_grant_to_json(&grant, &grant.iov);
+
+	ck_assert(info->tx_attr->op_flags & FI_COMPLETION);
+	ck_assert(grant.inject.granted > 0 && !grant.tx.enforced);
+	ck_assert(json_is_null(json_object_get(json_object_get(queues, "tx"), "granted")));
+	json_decref(queues);
+	fi_freeinfo(info);
+}
+
 START_TEST(an_operation_is_granted_exactly_where_it_is_offered)
 {
 	static const char *const providers[] = {"shm", "tcp", "net", "udp", "sockets"};
@@ -263,5 +293,7 @@ FM_SUITE(query)
 	tcase_add_test(tests, a_refusal_names_the_need_and_a_way_out);
 	tcase_add_test(tests, an_unknown_provider_is_asked_about_levels);
 	tcase_add_test(tests, usnic_shares_its_ring_between_entries_and_segments);
+	tcase_add_test(tests, efa_is_offered_no_prefix_for_reliable_endpoints);
+	tcase_add_test(tests, opx_is_found_and_completes_its_writes);
 	tcase_add_test(tests, an_operation_is_granted_exactly_where_it_is_offered);
 }
