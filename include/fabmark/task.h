@@ -33,8 +33,8 @@ struct fm_task_setup {
 	struct fm_common_domain *common; /* NULL unless the share asks for it. */
 	bool crowded;			 /* Yield the CPU whenever idle. */
 	struct fm_notices *notices;	 /* Only for use outside `step`. */
-	void (*beat)(
-		void *argument); /* To be called now and then during long work outside `step`. */
+	/* To be called now and then during long work outside `step`. */
+	void (*beat)(void *argument);
 	void *beat_context;
 };
 
@@ -54,8 +54,7 @@ struct fm_failure {
 struct fm_task_kind {
 	/* Adds what the share needs of a domain to `needs`. */
 	void (*needs)(const struct fm_share *share, struct fm_needs *needs);
-	/* Appends {to, body} to `mail` for its peers. Sets *task, to be closed, even if it fails.
-	 */
+	/* Appends {to, body} to `mail` for its peers. Even if it fails, *task must be closed. */
 	int (*open)(const struct fm_task_setup *setup, void **task, json_t *mail,
 		    struct fm_error *error);
 	int (*deliver)(void *task, uint32_t from, const json_t *body, struct fm_error *error);

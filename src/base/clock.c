@@ -1,9 +1,10 @@
 #include "fabmark/clock.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <time.h>
+
+#include "fabmark/sysfs.h"
 
 enum { PAIRING_TRIES = 32, COST_READS = 256, COST_TRIES = 8 };
 
@@ -40,16 +41,10 @@ void fm_sleep(uint64_t duration_ns)
 /* The kernel keeps time by the counter only if it is invariant and agrees between CPUs. */
 static bool kernel_trusts_counter(void)
 {
-	FILE *file =
-		fopen("/sys/devices/system/clocksource/clocksource0/current_clocksource", "re");
-	char name[32];
+	struct fm_sysfs_line source =
+		fm_sysfs_read("/sys/devices/system/clocksource/clocksource0/current_clocksource");
 
-	if (!file)
-		return false;
-	bool trusted = fgets(name, sizeof(name), file) && strcmp(name, COUNTER_NAME "\n") == 0;
-
-	fclose(file);
-	return trusted;
+	return strcmp(source.text, COUNTER_NAME) == 0;
 }
 
 /* Reads both clocks at one instant: of several tries, the one that was least interrupted. */

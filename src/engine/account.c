@@ -29,8 +29,9 @@ void fm_record_details(struct fm_lane *lane, const struct fm_link *link, const s
 		trace(lane, link, slot);
 }
 
-struct fm_tally fm_link_tally(const struct fm_shape *shape, const struct fm_link *link, size_t part)
+void fm_link_add_part(const struct fm_link *link, size_t part, struct fm_tally *total)
 {
+	const struct fm_shape *shape = &link->lane->shape;
 	struct fm_tally tally = link->window[part];
 	bool seen = shape->drive == FM_DRIVE_ECHO || fm_op_in(shape->parts[part].op, FM_OPS_SEEN);
 
@@ -38,20 +39,21 @@ struct fm_tally fm_link_tally(const struct fm_shape *shape, const struct fm_link
 		tally.received = shape->one_at_a_time ? tally.completed : 0;
 	tally.delivered = seen ? tally.received : tally.completed;
 	tally.bytes = tally.delivered * shape->parts[part].size;
-	return tally;
+	fm_tally_merge(total, &tally);
+}
+
+void fm_link_add_parts(const struct fm_link *link, struct fm_tally *total)
+{
+	for (size_t part = 0; part < link->lane->shape.part_count; part++)
+		fm_link_add_part(link, part, total);
 }
 
 struct fm_tally fm_lane_tally(const struct fm_lane *lane)
 {
 	struct fm_tally total = {0};
 
-	for (uint32_t i = 0; i < lane->initiating; i++) {
-		for (size_t part = 0; part < lane->shape.part_count; part++) {
-			struct fm_tally tally = fm_link_tally(&lane->shape, lane->links[i], part);
-
-			fm_tally_merge(&total, &tally);
-		}
-	}
+	for (uint32_t i = 0; i < lane->initiating; i++)
+		fm_link_add_parts(lane->links[i], &total);
 	return total;
 }
 

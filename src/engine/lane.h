@@ -7,6 +7,7 @@
 
 #include <poll.h>
 
+#include "engine/gather.h"
 #include "engine/link.h"
 #include "fabmark/random.h"
 #include "fabmark/task.h"
@@ -99,8 +100,7 @@ struct fm_lane {
 	bool patient;		/* There is more to do when idle than to poll again. */
 	struct fm_link *pinged; /* The link whose pong is awaited. */
 	uint64_t pinged_at, round_trip;
-	bool gathers; /* It may pause between the polls of a dense stream. */
-	uint64_t dense_polls, idle_since;
+	struct fm_gatherer gatherer;
 	struct fm_shape shape;
 
 	struct fm_batch batch;
@@ -240,8 +240,8 @@ void fm_notes_flush(struct fm_lane *lane);
 /* account.c */
 void fm_record_details(struct fm_lane *lane, const struct fm_link *link, const struct fm_slot *slot,
 		       uint64_t ns);
-struct fm_tally fm_link_tally(const struct fm_shape *shape, const struct fm_link *link,
-			      size_t part);
+void fm_link_add_part(const struct fm_link *link, size_t part, struct fm_tally *total);
+void fm_link_add_parts(const struct fm_link *link, struct fm_tally *total);
 struct fm_tally fm_lane_tally(const struct fm_lane *lane);
 void fm_lane_count_cause(struct fm_lane *lane, const char *cause);
 /* Sets the end of the window, for the lane and for each link. */

@@ -58,7 +58,8 @@ static void fill_buffers(struct fm_link *link, const struct fm_shape *shape)
 
 static void make_records(struct fm_link *link, const struct fm_shape *shape)
 {
-	link->window = fm_alloc(shape->part_count, sizeof(*link->window));
+	/* One more, to keep another thread's tallies off the last one's cache line. */
+	link->window = fm_alloc(shape->part_count + 1, sizeof(*link->window));
 	if (shape->stamped && !link->outgoing)
 		link->sequencer = fm_alloc(1, sizeof(*link->sequencer));
 	if (link->outgoing && !shape->plain && shape->drive != FM_DRIVE_ECHO) {

@@ -156,7 +156,8 @@ struct fm_link {
 	struct fm_region *regions, *peer_regions;
 	uint32_t region_count;
 	struct fm_slot *slots;
-	uint32_t slot_count; /* Operations, which come first; the rest are notes. */
+	uint32_t slot_count;	    /* Operations, which come first; the rest are notes. */
+	char margin[FM_CACHE_LINE]; /* The next link may be another thread's. */
 };
 
 static inline bool fm_link_carries_data(const struct fm_link *link)

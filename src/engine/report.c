@@ -1,12 +1,7 @@
 /* The engine's part of a worker's report. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "engine/lane.h"
-#include "fabmark/engine.h"
-
-/* The least share of its window for which a polling thread should have its CPU. */
-#define UNDISTURBED 0.9
 
 static json_t *number(uint64_t value)
 {
@@ -20,11 +15,8 @@ static json_t *report_part(const struct fm_lane *lanes, size_t count, size_t par
 
 	fm_histogram_clear(latency);
 	for (const struct fm_lane *lane = lanes; lane < lanes + count; lane++) {
-		for (uint32_t i = 0; i < lane->initiating; i++) {
-			struct fm_tally tally = fm_link_tally(&lane->shape, lane->links[i], part);
-
-			fm_tally_merge(&total, &tally);
-		}
+		for (uint32_t i = 0; i < lane->initiating; i++)
+			fm_link_add_part(lane->links[i], part, &total);
 		if (lane->part_latency)
 			fm_histogram_merge(latency, &lane->part_latency[part]);
 	}
@@ -36,18 +28,13 @@ static json_t *report_part(const struct fm_lane *lanes, size_t count, size_t par
 static json_t *report_flow(const struct fm_link *first, size_t links, size_t lane_count,
 			   struct fm_histogram *latency)
 {
-	const struct fm_lane *lane = first->lane;
-	uint64_t start_at = lane->setup->signals->start_at;
+	uint64_t start_at = first->lane->setup->signals->start_at;
 	struct fm_tally total = {0};
 	uint64_t end = start_at;
 
 	fm_histogram_clear(latency);
 	for (size_t i = 0; i < links; i++) {
-		for (size_t part = 0; part < lane->shape.part_count; part++) {
-			struct fm_tally tally = fm_link_tally(&lane->shape, &first[i], part);
-
-			fm_tally_merge(&total, &tally);
-		}
+		fm_link_add_parts(&first[i], &total);
 		if (first[i].flow_latency && i < lane_count)
 			fm_histogram_merge(latency, first[i].flow_latency);
 		end = FM_MAX(end, first[i].closed_at);
@@ -128,24 +115,24 @@ static json_t *report_applied(const struct fm_shape *shape)
 			 number(shape->segments));
 }
 
-static json_t *report_end(const struct fm_lane *lane)
+static uint64_t buffer_bytes(const struct fm_lane *lanes, size_t count)
 {
-	return json_pack("{so so}", "queues",
-			 fm_grant_to_json(fm_domain_grant(lane->links[0]->domain), &lane->shape.cq),
-			 "buffer_bytes", number(fm_traffic_memory(lane->setup->share)));
+	uint64_t bytes = 0;
+
+	for (const struct fm_lane *lane = lanes; lane < lanes + count; lane++) {
+		bytes += lane->shared_inbox.memory.size;
+		for (uint32_t i = 0; i < lane->link_count; i++)
+			bytes += lane->links[i]->memory.size + lane->links[i]->inbox.memory.size;
+	}
+	return bytes;
 }
 
-static void notice_preemption(const struct fm_lane *lane)
+static json_t *report_end(const struct fm_lane *lanes, size_t count)
 {
-	const struct fm_task_setup *setup = lane->setup;
-	double share = fm_meter_running_share(lane->meter);
+	const struct fm_grant *grant = fm_domain_grant(lanes->links[0]->domain);
 
-	if (share < UNDISTURBED && !setup->crowded && lane->settings->wait == FM_WAIT_POLL)
-		fm_notice(
-			setup->notices, "preempted",
-			"a polling thread of %s ran for only %.0f%% of its window, so the figures "
-			"show the scheduler too; stop other work on its CPU, or choose --cpus",
-			fm_task_peer_name(setup, setup->share->agent), floor(100 * share));
+	return json_pack("{so so}", "queues", fm_grant_to_json(grant, &lanes->shape.cq),
+			 "buffer_bytes", number(buffer_bytes(lanes, count)));
 }
 
 void fm_lanes_report(const struct fm_lane *lanes, size_t count, json_t *report)
@@ -166,9 +153,7 @@ void fm_lanes_report(const struct fm_lane *lanes, size_t count, json_t *report)
 	json_object_set_new(report, "flows", report_flows(lanes, count, scratch));
 	json_object_set_new(report, "rounds", fm_histogram_to_json(lanes->incast.round_times));
 	json_object_set_new(report, "applied", report_applied(shape));
-	json_object_update_new(json_object_get(report, "end"), report_end(lanes));
+	json_object_update_new(json_object_get(report, "end"), report_end(lanes, count));
 	report_lanes(lanes, count, scratch, report);
 	free(scratch);
-	for (size_t i = 0; i < count; i++)
-		notice_preemption(&lanes[i]);
 }

@@ -59,7 +59,7 @@ static void retire(struct fm_lane *lane, struct fm_slot *slot)
 	slot->tally->completed++;
 	if (!fm_lane_measures(lane, slot->tally))
 		return;
-	slot->link->closed_at = lane->last_measured_at = lane->now;
+	slot->link->closed_at = lane->now;
 	if (lane->shape.drive == FM_DRIVE_OPEN)
 		fm_record(lane, slot->link, slot, lane->now - slot->scheduled);
 	else if (fm_shape_timed(&lane->shape))
@@ -139,7 +139,7 @@ void fm_link_credit(struct fm_lane *lane, struct fm_link *link, uint64_t positio
 		/* On a lossy link the position also passes what was lost. */
 		sent->tally->received += !lane->shape.lossy;
 		if (fm_lane_measures(lane, sent->tally))
-			link->closed_at = lane->last_measured_at = lane->now;
+			link->closed_at = lane->now;
 		if (sent->waiting)
 			retire(lane, sent->waiting);
 	}

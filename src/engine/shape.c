@@ -44,6 +44,8 @@ static void outline(const struct fm_share *share, const struct fm_grant *grant,
 		.stamped = !grant->reliable || settings->verify || settings->shared_rx,
 		.filled = settings->verify || settings->fresh_payload,
 		.write_data_takes_receive = grant->write_data_takes_receive,
+		.polls_slow_sender = grant->polls_slow_sender,
+		.registers_memory = grant->registers_memory,
 		.tx_prefix = grant->tx_prefix,
 		.rx_prefix = grant->rx_prefix,
 		.part_count = share->part_count,
@@ -275,8 +277,9 @@ static bool is_plain(const struct fm_settings *settings, const struct fm_shape *
 {
 	return (shape->drive == FM_DRIVE_CLOSED || shape->drive == FM_DRIVE_ECHO) &&
 	       shape->part_count == 1 && shape->batch == 1 && !shape->private_tx &&
-	       !shape->receipts && !shape->unsignalled && settings->regions <= 1 &&
-	       settings->working_set == 0 && settings->trace == 0 &&
+	       !shape->receipts && !shape->unsignalled &&
+	       (settings->regions <= 1 || !shape->registers_memory) && settings->working_set == 0 &&
+	       settings->trace == 0 &&
 	       (settings->choice == FM_CHOICE_ROUND_ROBIN || shape->drive == FM_DRIVE_ECHO);
 }
 

@@ -1,11 +1,6 @@
 /* The loop of all traffic but ping-pong, with the short way for plain operations. */
 #include "engine/lane.h"
 
-/* A stream is dense once so many polls have found arrivals with no longer gap of idleness. */
-enum { DENSE_POLLS = 8, SMALL_MESSAGE = 1024 };
-#define DENSE_GAP (2 * FM_MICROSECOND)
-#define GATHERING (2 * FM_MICROSECOND)
-
 /* Known when each loop is compiled, so that it holds only what its traffic needs. */
 enum feed { FEED_INJECTS, FEED_PLAIN, FEED_TIMED, FEED_CLOSED, FEED_OPEN };
 
@@ -196,22 +191,13 @@ FM_HOT void handle(struct fm_lane *lane, const struct fm_completion *next,
 	}
 }
 
-/*
- * A target that polls a dense stream for every message takes its queue's lock and cache lines from
- * the sender each time, which can halve the rate. So it lets a few gather between polls.
- */
 static void let_gather(struct fm_lane *lane, ssize_t count)
 {
-	if (count <= 0) {
-		if (lane->idle_since == 0)
-			lane->idle_since = lane->now;
-		else if (lane->now - lane->idle_since > DENSE_GAP)
-			lane->dense_polls = 0;
-		return;
-	}
-	lane->idle_since = 0;
-	if (++lane->dense_polls >= DENSE_POLLS && count < FM_BURST / 2)
-		for (uint64_t until = fm_clock_now(&lane->clock) + GATHERING; lane->now < until;)
+	uint64_t rest = fm_gather_rest(&lane->gatherer, (uint64_t)FM_MAX(count, 0), lane->now);
+
+	/* Counted from now, since handling the arrivals may have taken longer than the rest. */
+	if (rest > 0)
+		for (uint64_t until = fm_clock_now(&lane->clock) + rest; lane->now < until;)
 			lane->now = fm_clock_now(&lane->clock);
 }
 
@@ -238,7 +224,7 @@ FM_HOT void run(struct fm_lane *lane, enum feed feed)
 			fm_notes_flush(lane);
 		if (FM_UNLIKELY(lane->patient))
 			fm_lane_pause(lane, count > 0);
-		else if (lane->gathers)
+		else if (lane->gatherer.longest)
 			let_gather(lane, count);
 	} while (lane->now < lane->attention_at);
 }
@@ -268,21 +254,10 @@ static void run_open(struct fm_lane *lane)
 	run(lane, FEED_OPEN);
 }
 
-/* Only where the sender has enough room to go on meanwhile, and no round waits for the target. */
-static bool may_gather(const struct fm_lane *lane)
-{
-	const struct fm_shape *shape = &lane->shape;
-	bool slides = shape->drive == FM_DRIVE_OPEN ||
-		      (shape->drive == FM_DRIVE_CLOSED &&
-		       lane->settings->window == FM_WINDOW_SLIDING && !fm_shape_timed(shape));
-
-	return slides && lane->initiating == 0 && shape->largest <= SMALL_MESSAGE &&
-	       shape->depth >= FM_BURST / 2 && shape->receives >= 2 * FM_BURST;
-}
-
 void fm_stream_choose_loop(struct fm_lane *lane)
 {
-	lane->gathers = may_gather(lane);
+	if (lane->initiating == 0)
+		lane->gatherer = fm_gather_plan(&lane->shape, lane->settings->window);
 	if (lane->shape.drive == FM_DRIVE_OPEN && lane->initiating > 0)
 		lane->run = run_open;
 	else if (!lane->shape.plain && lane->initiating > 0)

@@ -39,6 +39,8 @@ void fm_shape_notice_unused(const struct fm_share *share, const struct fm_shape 
 		 "no operation here is a message"},
 		{"receives", s->receives && !(shape->ops & FM_OPS_SEEN) && !shape->verify,
 		 "the target sees none of these operations"},
+		{"regions", s->regions > 1 && !shape->registers_memory,
+		 "this provider registers no memory for messages"},
 		{"iov", shape->segments > 1 && !can_be_cut(shape),
 		 "these operations are too short to have that many segments"},
 	};

@@ -3,10 +3,11 @@
 
 #include "worker/case.h"
 
-/* The counter may differ from the monotonic clock by this fraction, and by what pairing them costs.
- */
+/* The counter may differ from the monotonic clock by this fraction and the error of pairing. */
 #define DRIFT_LIMIT 0.001
 #define PAIRING_ERROR_NS 20000.0
+/* The least share of its window for which a polling thread should have its CPU. */
+#define UNDISTURBED 0.9
 
 static void send_interval(struct fm_case *open, size_t index, const struct fm_interval *interval)
 {
@@ -52,10 +53,33 @@ static void check_clock(struct fm_case *open)
 		return;
 	for (size_t t = 0; t < open->task_count; t++)
 		fm_notice(&open->tasks[t].notices, "clock-drift",
-			  "the CPU's counter ran %+.2f%% off the monotonic clock, so times are off "
-			  "by "
-			  "as much",
+			  "the CPU's counter ran %+.2f%% off the monotonic clock, so times are "
+			  "off by as much",
 			  100 * ahead / elapsed);
+}
+
+static void notice_preemption(const struct fm_task_setup *setup)
+{
+	double least = 1;
+
+	for (uint32_t i = 0; i < setup->share->threads; i++)
+		least = fmin(least, fm_meter_running_share(&setup->meters[i]));
+	if (least < UNDISTURBED && !setup->crowded && setup->share->settings.wait == FM_WAIT_POLL)
+		fm_notice(
+			setup->notices, "preempted",
+			"a polling thread of %s ran for only %.0f%% of its window, so the figures "
+			"show the scheduler too; stop other work on its CPU, or choose --cpus",
+			fm_task_peer_name(setup, setup->share->agent), floor(100 * least));
+}
+
+static void notice_overruns(const struct fm_task_setup *setup)
+{
+	for (uint32_t i = 0; i < setup->share->threads; i++)
+		if (setup->meters[i].overruns > 0)
+			fm_notice(
+				setup->notices, "intervals-merged",
+				"some intervals could not be reported in time and count in a later "
+				"one; the totals are right, and a longer --interval avoids it");
 }
 
 static json_t *notices_to_json(const struct fm_notices *notices)
@@ -76,6 +100,8 @@ static json_t *report_task(struct fm_case *open, struct fm_worker_task *task)
 			  clock->cost_ns, "resolution_ns", clock->resolution_ns);
 
 	task->kind->report(task->state, report);
+	notice_preemption(&task->setup);
+	notice_overruns(&task->setup);
 	fm_case_send_intervals(open);
 	fm_meter_report(task->setup.meters, task->share.threads, open->signals.start_at, report);
 	json_object_set_new(report, "tally", fm_tally_to_json(&task->tally));

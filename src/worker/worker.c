@@ -7,7 +7,6 @@
 #include "fabmark/protocol.h"
 #include "worker/case.h"
 
-#define SURVEY_PATIENCE (8 * FM_SECOND)
 #define LONGEST_NAP (500 * FM_MILLISECOND)
 
 /* In the order that a case goes through them. */
@@ -32,9 +31,22 @@ static int say(struct worker *worker, const char *type, const char *key, json_t 
 	return 0;
 }
 
+static void complain(struct worker *worker, const struct fm_error *error)
+{
+	const struct fm_case *open = worker->open;
+	json_t *message = json_pack("{ss si so}", "type", "error", "fault", error->fault, "text",
+				    fm_json_string(error->text));
+
+	if (open && open->blamed_task < open->task_count)
+		json_object_set_new(message, "task", json_integer((json_int_t)open->blamed_task));
+	if (open && open->blamed_peer != FM_UNKNOWN)
+		json_object_set_new(message, "peer", json_integer(open->blamed_peer));
+	fm_line_send(worker->line, message);
+}
+
 static int survey(struct worker *worker, const json_t *request, struct fm_error *error)
 {
-	struct fm_survey_watch watch = {SURVEY_PATIENCE, fm_worker_beat, worker->line};
+	struct fm_survey_watch watch = {FM_SURVEY_PATIENCE, fm_worker_beat, worker->line};
 	struct fm_offers offers = {0};
 	char host[256] = "";
 	char version[32];
@@ -112,9 +124,14 @@ static int stop(struct worker *worker, const json_t *request, struct fm_error *e
 
 static int collect(struct worker *worker, const json_t *request, struct fm_error *error)
 {
+	enum fm_thread_state state;
+
 	(void)request;
 	if (fm_case_halt_threads(worker->open, error))
 		return -1;
+	/* A thread may have failed since the last look at it. Its figures are still wanted. */
+	if (worker->stage != FAULTY && fm_case_check_threads(worker->open, &state, error))
+		complain(worker, error);
 	worker->stage = COLLECTED;
 	return say(worker, "report", "tasks", fm_case_report(worker->open));
 }
@@ -200,19 +217,6 @@ static uint64_t nap(const struct worker *worker)
 			FM_MIN(length, FM_MIN(settings->interval_ns / 2, settings->timeout_ns / 8));
 	}
 	return length;
-}
-
-static void complain(struct worker *worker, const struct fm_error *error)
-{
-	const struct fm_case *open = worker->open;
-	json_t *message = json_pack("{ss si so}", "type", "error", "fault", error->fault, "text",
-				    fm_json_string(error->text));
-
-	if (open && open->blamed_task < open->task_count)
-		json_object_set_new(message, "task", json_integer((json_int_t)open->blamed_task));
-	if (open && open->blamed_peer != FM_UNKNOWN)
-		json_object_set_new(message, "peer", json_integer(open->blamed_peer));
-	fm_line_send(worker->line, message);
 }
 
 int fm_worker_main(int socket)

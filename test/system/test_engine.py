@@ -194,6 +194,13 @@ def test_a_total_depth_is_shared_among_the_threads_that_initiate():
     assert max(op["posted_ns"] for op in ops) < min(op["completed_ns"] for op in ops)
 
 
+def test_the_buffers_that_a_result_names_are_those_in_use():
+    # Unlike a reliable message, each datagram in flight has a buffer of its own at both ends.
+    shared, private = result("bandwidth -p tcp,udp/dgram -s 1KiB -t 64 -n 10 -w 0")["results"]
+    assert all(end["buffer_bytes"] < 64 * 1024 for end in shared["ends"])
+    assert all(64 * 1024 <= end["buffer_bytes"] < 3 * 64 * 1024 for end in private["ends"])
+
+
 def test_a_cap_on_an_incast_counts_operations():
     rows = result("bandwidth -p tcp -s 8 -w 0 --pattern incast --agents 3 --batch 4 --max-ops 40 -o send,read")["results"]
     # Two sources send, and one sink reads.
@@ -223,7 +230,7 @@ def test_huge_pages_are_used_or_their_lack_is_explained():
 
 def test_the_measuring_loops_do_not_allocate_lock_or_log():
     loops = [BUILD / f"src/engine/{name}.o" for name in
-             ("stream", "echo", "post", "retire", "arrive", "notes", "payload", "phases", "chores")]
+             ("stream", "gather", "echo", "post", "retire", "arrive", "notes", "payload", "phases", "chores")]
     called = subprocess.run(["nm", "-uj", *loops], check=True, capture_output=True, text=True).stdout.split()
     assert "fm_notes_flush" in called
     foreign = {name for name in called if not name.startswith(("fm_", "_", "mem"))}

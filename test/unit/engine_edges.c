@@ -54,6 +54,7 @@ START_TEST(a_setting_that_does_nothing_is_noticed)
 		{"choice-unused", "choice=random pattern=pingpong", "choice=random"},
 		{"window-unused", "window=batch pattern=pingpong", "window=batch"},
 		{"receives-unused", "receives=9 op=read", "receives=9"},
+		{"regions-unused", "regions=2", "regions=2 op=write"},
 		{"iov-unused", "iov=2 size=1", "iov=2"},
 	};
 
@@ -100,7 +101,7 @@ FM_SUITE(engine_edges)
 {
 	tcase_add_test(tests, an_overloaded_warm_up_takes_nothing_from_the_window);
 	tcase_add_test(tests, writes_that_were_never_confirmed_do_not_pass);
-	tcase_add_loop_test(tests, a_setting_that_does_nothing_is_noticed, 0, 6);
+	tcase_add_loop_test(tests, a_setting_that_does_nothing_is_noticed, 0, 7);
 	tcase_add_loop_test(tests, the_cpu_time_of_a_process_is_counted_once, 0, 2);
 	tcase_add_test(tests, a_thread_is_judged_only_over_a_long_enough_window);
 }
