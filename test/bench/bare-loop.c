@@ -3,12 +3,15 @@
  * statistics and reads the clock only between blocks of 1,024 messages, so its figures stand
  * for the provider's own cost.
  *
- *   bare-loop PROVIDER pingpong|stream BYTES SECONDS [WINDOW]
+ *   bare-loop PROVIDER pingpong|watched|stream BYTES SECONDS [WINDOW]
  *
- * Two processes on the first two CPUs allowed, on loopback. pingpong prints the mean half round
- * trip in nanoseconds. stream prints messages a second, counted where they arrive; it keeps at most
- * WINDOW (64) ahead of the receiver, and learns of arrivals through shared memory, for free.
+ * Two processes on the first two CPUs allowed, on loopback, the sender on the first. pingpong
+ * prints the mean half round trip in nanoseconds. watched is the same with the least that an
+ * instrument adds: a reading of the clock to each round trip, and a second thread, which sleeps.
+ * stream prints messages a second, counted where they arrive; it keeps at most WINDOW (64) ahead of
+ * the receiver, and learns of arrivals through shared memory, for free.
  */
+#include <pthread.h>
 #include <rdma/fabric.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_domain.h>
@@ -25,6 +28,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "fabmark/clock.h"
+
 enum { BLOCK = 1024, WARMUP_BLOCKS = 2, BURST = 64 };
 
 #define MUST(call) must((call), #call)
@@ -40,6 +45,7 @@ static fi_addr_t peer;
 static char *tx_buf, *rx_buf;
 static size_t bytes, inject_limit;
 static long arrived;
+static volatile uint64_t stamp;
 
 static void must(long ret, const char *what)
 {
@@ -128,12 +134,20 @@ static void open_endpoint(const char *provider, int rank)
 	MUST(fi_av_insert(av, both->name[!rank], 1, &peer, 0, NULL) - 1);
 }
 
-static void pingpong_block(int rank)
+static void *doze(void *unused)
+{
+	pause();
+	return unused;
+}
+
+static void pingpong_block(int rank, bool watched)
 {
 	static long expected;
 
 	for (int i = 0; i < BLOCK && !both->done; i++) {
 		if (rank == 1) {
+			if (watched)
+				stamp = fm_clock_ticks();
 			send_one();
 			post_recv();
 		}
@@ -177,7 +191,7 @@ static void pin(int rank)
 
 	MUST(sched_getaffinity(0, sizeof(cpus), &cpus));
 	for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		if (CPU_ISSET(cpu, &cpus) && seen++ != rank)
+		if (CPU_ISSET(cpu, &cpus) && seen++ != !rank)
 			CPU_CLR(cpu, &cpus);
 	MUST(sched_setaffinity(0, sizeof(cpus), &cpus));
 }
@@ -185,10 +199,12 @@ static void pin(int rank)
 int main(int argc, char **argv)
 {
 	if (argc < 5) {
-		fputs("usage: bare-loop PROVIDER pingpong|stream BYTES SECONDS [WINDOW]\n", stderr);
+		fputs("usage: bare-loop PROVIDER pingpong|watched|stream BYTES SECONDS [WINDOW]\n",
+		      stderr);
 		return 2;
 	}
-	bool pingpong = strcmp(argv[2], "pingpong") == 0;
+	bool watched = strcmp(argv[2], "watched") == 0;
+	bool pingpong = watched || strcmp(argv[2], "pingpong") == 0;
 	double seconds = strtod(argv[4], NULL), start = 0, elapsed = 0;
 	long window = argc > 5 ? strtol(argv[5], NULL, 10) : 64, blocks = -WARMUP_BLOCKS;
 
@@ -198,6 +214,8 @@ int main(int argc, char **argv)
 
 	alarm((unsigned)seconds + 30);
 	pin(rank);
+	if (watched)
+		MUST(-pthread_create(&(pthread_t){0}, NULL, doze, NULL));
 	tx_buf = memset(aligned_alloc(4096, (bytes | 4095) + 1), 1, bytes);
 	rx_buf = memset(aligned_alloc(4096, (bytes | 4095) + 1), 0, bytes);
 	open_endpoint(argv[1], rank);
@@ -206,7 +224,7 @@ int main(int argc, char **argv)
 
 	while (!both->done) {
 		if (pingpong)
-			pingpong_block(rank);
+			pingpong_block(rank, watched);
 		else
 			stream_block(rank, window);
 		if (rank == 1)

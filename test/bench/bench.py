@@ -73,7 +73,7 @@ class Bench:
 
     def against_peers(self, title: str, work: Work) -> None:
         unit, target = ("/s", at_least(1)) if work.depth else ("ns", at_most(1))
-        scale = {} if self.options.no_ucx else contenders.for_scale(work)
+        scale = contenders.for_scale(work, ucx=not self.options.no_ucx)
         self.race(f"{title}, {work.provider}", unit, fabmark(work), contenders.rivals(work), target, scale)
 
 

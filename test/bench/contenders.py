@@ -44,24 +44,24 @@ def fabmark(work: Work, more: str = "") -> Contender:
     return lambda: fabmark_row("latency", flags(work), more)["latency"]["mean_ns"]
 
 
-def bare_loop(work: Work) -> Contender:
-    words = [harness.BUILD / "test/bench/bare-loop", work.provider, "stream" if work.depth else "pingpong",
+def bare_loop(work: Work, mode: str = "pingpong") -> Contender:
+    words = [harness.BUILD / "test/bench/bare-loop", work.provider, "stream" if work.depth else mode,
              work.size, work.seconds, work.depth]
     return lambda: float(subprocess.check_output(list(map(str, words)), timeout=work.seconds + 60))
 
 
 def serve_and_ask(server: list[str], client: list[str], env: dict[str, str]) -> list[str]:
     """The words of the last line that the client prints."""
-    first, second = (["taskset", "-c", str(cpu)] for cpu in cpus())
+    for_client, for_server = (["taskset", "-c", str(cpu)] for cpu in cpus())
     env = {**os.environ, **env}
-    with subprocess.Popen(first + server, env=env, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(for_server + server, env=env, stdout=subprocess.DEVNULL) as process:
         try:
             deadline = time.monotonic() + 20
             while not subprocess.check_output(f"ss -Hltn sport = :{PORT}".split()):
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError(f"{server[0]} does not listen")
                 time.sleep(0.02)
-            output = subprocess.check_output(second + client, env=env, text=True, timeout=120)
+            output = subprocess.check_output(for_client + client, env=env, text=True, timeout=120)
             process.wait(20)
         finally:
             process.terminate()
@@ -137,7 +137,8 @@ def rivals(work: Work) -> dict[str, Contender]:
     return found
 
 
-def for_scale(work: Work) -> dict[str, Contender]:
-    if work.provider in ("shm", "tcp") and shutil.which("ucx_perftest"):
-        return {"ucx_perftest": ucx_perftest(work)}
-    return {}
+def for_scale(work: Work, ucx: bool) -> dict[str, Contender]:
+    found = {} if work.depth else {"watched loop": bare_loop(work, "watched")}
+    if ucx and work.provider in ("shm", "tcp") and shutil.which("ucx_perftest"):
+        found["ucx_perftest"] = ucx_perftest(work)
+    return found
