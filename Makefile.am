@@ -30,6 +30,10 @@ include src/worker/Makefile.include
 include man/Makefile.include
 include test/Makefile.include
 
+installcheck-local:
+	$(DESTDIR)$(bindir)/fabmark latency -p shm -n 1000
+	cmp $(srcdir)/man/fabmark.1 $(DESTDIR)$(man1dir)/fabmark.1
+
 .PHONY: print-lint-flags
 print-lint-flags:
 	@echo -std=c11 -D_GNU_SOURCE $(DEFS) -I$(abs_builddir)/include -Iinclude -Isrc -I. $(DEPS_CFLAGS)
