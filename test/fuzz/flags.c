@@ -1,4 +1,5 @@
 /* A command line, split at spaces: every setting and unit. It is planned and never run. */
+#include "fabmark/leader.h"
 #include "fuzz.h"
 
 enum { MOST_WORDS = 32 };
@@ -20,11 +21,7 @@ static void plan_and_replay(struct fm_options *options)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	if (size == 0)
-		return 0;
-
-	char *line = fm_format("fabmark %s %.*s", fm_command_names[data[0] % FM_COMMAND_COUNT],
-			       (int)size - 1, (const char *)data + 1);
+	char *line = fm_format("fabmark %.*s", (int)size, (const char *)data);
 	char *words[MOST_WORDS + 1] = {NULL};
 	char *rest = NULL;
 	int count = 0;
@@ -36,8 +33,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (fm_options_parse(count, words, &options, &error) < 0)
 		require_refusal(&error);
 	else if (options.command == FM_COMMAND_LATENCY || options.command == FM_COMMAND_SST ||
-		 options.command == FM_COMMAND_BANDWIDTH)
+		 options.command == FM_COMMAND_BANDWIDTH || options.command == FM_COMMAND_LOAD)
 		plan_and_replay(&options);
+	if (options.slo && fm_objective_parse(options.slo, &(struct fm_objective){0}, &error) < 0)
+		require_refusal(&error);
 	fm_options_free(&options);
 	free(line);
 	return 0;

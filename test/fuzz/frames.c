@@ -1,8 +1,9 @@
-/* Bytes on a control connection, down to the share that a message may hold. */
+/* Bytes on a control connection, down to the share, survey, interval or report in a message. */
 #include "control/frame.h"
-#include "fuzz.h"
+#include "leader/record.h"
+#include "spoil.h"
 
-static void read_share(json_t *message)
+static void read_share(const json_t *message)
 {
 	struct fm_share share;
 	struct fm_error error = {0};
@@ -11,6 +12,72 @@ static void read_share(json_t *message)
 		fm_share_free(&share);
 	else
 		require_refusal(&error);
+}
+
+static void read_survey(const json_t *message, const struct fm_settings *settings)
+{
+	struct fm_site *site = NULL;
+	struct fm_error error = {0};
+
+	if (fm_site_from_survey(message, "a", "", &site, &error) < 0) {
+		require(error.text[0] != '\0');
+		return;
+	}
+
+	struct fm_seat seats[] = {{site, 0, .threads = 1}, {site, 1, .threads = 2}};
+	size_t count = 0;
+
+	fm_place(&(struct fm_party){.settings = settings, .seats = seats, .seat_count = 2}, 1);
+	free(fm_list_stacks((const struct fm_site *[]){site, site}, 2, settings, &count));
+	free(seats[0].cpus);
+	free(seats[1].cpus);
+	fm_site_free(site);
+}
+
+static void read_figures(const json_t *message, const struct fm_settings *settings)
+{
+	const struct fm_offer offer = {.provider = "p", .link_speed = 1000};
+	struct fm_entry entry;
+	struct fm_record record;
+	struct fm_error error = {0};
+
+	fm_entry_init_pair(&entry, "case", settings, 0, 1);
+	entry.parts[entry.part_count++] = (struct fm_part){FM_OP_READ, 8, 1};
+
+	struct fm_share *shares = fm_entry_shares(&entry, 2);
+
+	fm_record_init(&record, &entry);
+	fm_record_begin(&record, 2);
+	for (uint32_t agent = 0; agent < 2; agent++)
+		fm_record_seat(
+			&record, agent,
+			&(struct fm_seat){
+				.agent = agent, .threads = 1, .offer = &offer, .cpus = &(int){0}},
+			&shares[agent], "a");
+	if (!fm_at(message, "index"))
+		fm_record_add_report(&record, 0, message);
+	else if (fm_json_unsigned(message, "index") < 5000)
+		fm_record_add_interval(&record, 0, message);
+	fm_record_finish(&record, NULL);
+	fm_record_judge(&record, &error);
+	json_decref(fm_record_row(&record, &error));
+	fm_record_free(&record);
+	fm_shares_free(shares, 2);
+	fm_entry_free(&entry);
+}
+
+static void read_message(json_t *message)
+{
+	struct fm_settings settings;
+
+	if (!message)
+		return;
+	fm_settings_init(&settings);
+	/* So that no window holds so many intervals as to slow the search. */
+	settings.interval_ns = UINT64_C(1) << 58;
+	read_share(message);
+	read_survey(message, &settings);
+	read_figures(message, &settings);
 	json_decref(message);
 }
 
@@ -26,13 +93,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		require(frame.length <= limit && frame.bytes[frame.length] == '\0');
 		fm_copy_printable(printable, sizeof(printable), frame.bytes);
 		require(strchr(printable, '\033') == NULL);
-		read_share(fm_frame_to_json(&frame));
+		read_message(fm_frame_to_json(&frame));
 		free(frame.bytes);
 	}
 	fm_frame_reader_clear(&reader);
 	close(file.descriptor);
 
 	/* A mutation seldom keeps a header true, so the bytes also get a try as a body. */
-	read_share(json_loadb((const char *)data, size, 0, NULL));
+	read_message(json_loadb((const char *)data, size, 0, NULL));
 	return 0;
 }

@@ -25,7 +25,7 @@ static void parse(char *list)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	/* It would name a file of this machine. */
-	if (size == 0 || memchr(data, '@', size))
+	if (size == 0 || data[0] == '@')
 		return 0;
 
 	struct input_file file = input_file(data, size);
