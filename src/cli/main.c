@@ -89,6 +89,7 @@ int main(int argc, char **argv)
 	enum fm_exit status = run(argc, argv, &error);
 
 	if (status != FM_EXIT_OK && error.fault != FM_NO_FAULT && !fm_fleet_is_follower()) {
+		fflush(stdout);
 		fputs("fabmark: ", stderr);
 		fm_write_plain(stderr, error.text);
 		fputc('\n', stderr);

@@ -35,6 +35,8 @@ static enum fm_exit show_plan(const struct fm_options *options, struct fm_error 
 		return fm_exit_for(error);
 	if (!fm_fleet_is_follower())
 		fm_plan_print(stdout, &plan);
+	if (!fm_fleet_is_follower() && options->tune)
+		puts("These are the defaults that --tune starts from; its trials come on top.");
 	fm_plan_free(&plan);
 	return FM_EXIT_OK;
 }
