@@ -1,7 +1,7 @@
 """Every example runs, shortened."""
 import pytest
 
-from harness import SOURCE, result
+from harness import SOURCE, notices, result
 
 EXAMPLES = sorted((SOURCE / "examples").glob("*.yaml"))
 
@@ -13,6 +13,7 @@ def test_example(path):
     for row in rows:
         assert row["status"] == "ok", (row["case"], row["reason"])
         assert row["ops"]["completed"] >= 20
+        assert not [code for code in notices(row) if code.endswith("-unused")]
 
 
 def test_every_example_is_installed():
@@ -20,7 +21,8 @@ def test_every_example_is_installed():
     assert EXAMPLES and all(f"examples/{path.name}\n" in listed for path in EXAMPLES)
 
 
-def test_a_file_can_ask_for_precision(tmp_path):
-    (tmp_path / "x.yaml").write_text("{provider: tcp, iterations: 5, warmup: 0, precision: 100%}")
+def test_a_file_can_ask_for_precision_and_is_told_what_has_no_effect(tmp_path):
+    (tmp_path / "x.yaml").write_text("{provider: tcp, iterations: 5, warmup: 0, precision: 100%, arrival: poisson}")
     (row,) = result("run x.yaml")["results"]
     assert len(row["repeats"]) >= 6
+    assert "--rate" in notices(row)["arrival-unused"]
