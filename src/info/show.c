@@ -22,18 +22,23 @@ static bool holds(const json_t *list, const char *text)
 	return false;
 }
 
+/* What has no limit is null. */
+static struct fm_phrase show_limit(const json_t *size, const char *key)
+{
+	return fm_at(size, key) ? fm_phrase_of(fm_at(size, key)) : fm_phrase("any");
+}
+
 static void add_size(struct fm_table *table, const char *header, const json_t *size)
 {
-	double usual = fm_number_at(size, "default"), most = fm_number_at(size, "max");
-	struct fm_phrase text = fm_phrase("%.0f", usual);
+	struct fm_phrase text = show_limit(size, "default"), most = show_limit(size, "max");
 
-	if (most != usual)
-		text = fm_phrase("%.0f/%.0f", usual, most);
+	if (strcmp(most.text, text.text) != 0)
+		fm_phrase_add(&text, "/", most.text);
 	fm_phrase_add(&text, "", json_is_true(fm_at(size, "enforced")) ? "" : NOT_ENFORCED);
 	fm_table_cell(table, header, FM_COLUMN_TEXT, text.text);
 	if (!isnan(fm_number_at(size, "requested")))
 		fm_table_cell(table, fm_phrase("%.2s granted", header).text, FM_COLUMN_TEXT,
-			      fm_phrase_of(fm_at(size, "granted")).text);
+			      show_limit(size, "granted").text);
 }
 
 static void add_limits(struct fm_table *table, const json_t *devices)

@@ -1,6 +1,7 @@
 """`fabmark info` on the real library."""
 import pytest
 
+import plugins
 from harness import SOURCE, run, strict_json
 
 FOUR_NODES = SOURCE / "test/unit/topologies/four-nodes.xml"
@@ -39,6 +40,11 @@ def test_filters_narrow_and_sizes_show_what_would_be_granted():
     assert [(each["provider"], each["device"]) for each in devices] == [("tcp", "lo"), ("udp;ofi_rxd", "lo")]
     assert devices[0]["limits"]["tx"] == dict(default=256, max=1024, enforced=False, requested=5000, granted=1024)
     assert devices[1]["limits"]["rx"]["granted"] == 7
+
+
+def test_a_queue_without_a_limit_reads_as_any():
+    text = run("info -p opx", env=plugins.load("opx")).stdout
+    assert "any*" in text and "nan" not in text
 
 
 def test_a_hidden_provider_is_explained_and_an_unknown_one_refused():
