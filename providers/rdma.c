@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+bool fm_rdma_is_iwarp(const char *root, const char *device)
+{
+	return strstr(fm_sysfs_read("%s" FM_RDMA_CLASS "/%s/node_type", root, device).text,
+		      "RNIC") != NULL;
+}
+
 bool fm_rdma_is_emulated(const char *root, const char *pattern)
 {
 	glob_t devices;
@@ -10,9 +16,8 @@ bool fm_rdma_is_emulated(const char *root, const char *pattern)
 
 	/* Users name such a device, and daemons rewrite its description, but it has a parent. */
 	for (size_t i = 0; i < count; i++)
-		emulated |=
-			fm_sysfs_read("%s/parent", devices.gl_pathv[i]).text[0] &&
-			!strstr(fm_sysfs_read("%s/node_type", devices.gl_pathv[i]).text, "RNIC");
+		emulated |= fm_sysfs_read("%s/parent", devices.gl_pathv[i]).text[0] &&
+			    !fm_rdma_is_iwarp(root, strrchr(devices.gl_pathv[i], '/') + 1);
 	globfree(&devices);
 	return emulated;
 }

@@ -6,6 +6,9 @@
 
 #define FM_RDMA_CLASS "/sys/class/infiniband"
 
+/* Hardware or not, by a device's name. */
+bool fm_rdma_is_iwarp(const char *root, const char *device);
+
 /* Soft-RoCE, by a device's name; with "*", whether any device is. */
 bool fm_rdma_is_emulated(const char *root, const char *pattern);
 

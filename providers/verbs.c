@@ -12,16 +12,18 @@ enum { SOFT_ROCE_MAX_CQ = 32767, GIDS_TO_SEARCH = 16 };
 
 static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, unsigned core)
 {
+	const char *device = subject->offer->device.name;
+
 	(void)core;
 	if (subject->offer->endpoint == FM_ENDPOINT_DGRAM)
 		return traits | FM_TRAIT_NO_SHARED_RX;
-	traits |= FM_TRAIT_SELECTIVE | FM_TRAIT_COMPLETES_ON_ARRIVAL;
+	/* iWARP may complete a send or a write as soon as its TCP stream has taken it. */
+	if (!fm_rdma_is_iwarp(subject->root, device))
+		traits |= FM_TRAIT_COMPLETES_ON_ARRIVAL;
 	/* A device in software lands a write with memcpy, which keeps no order. */
-	if (fm_sysfs_read("%s" FM_RDMA_CLASS "/%s/parent", subject->root,
-			  subject->offer->device.name)
-		    .text[0])
-		return traits;
-	return traits | FM_TRAIT_ORDERED_BYTES;
+	if (!fm_sysfs_read("%s" FM_RDMA_CLASS "/%s/parent", subject->root, device).text[0])
+		traits |= FM_TRAIT_ORDERED_BYTES;
+	return traits | FM_TRAIT_SELECTIVE;
 }
 
 static const char *fault(const struct fm_subject *subject, enum fm_op op)

@@ -136,6 +136,18 @@ START_TEST(soft_roce_promises_less_than_a_card)
 }
 END_TEST
 
+START_TEST(a_completion_on_iwarp_is_no_proof_of_arrival)
+{
+	struct fm_offer offer = offer_of("verbs", FM_ENDPOINT_MSG, "irdma0");
+	struct fi_info *info = fm_info_copy(NULL);
+
+	fm_fake_rdma_device("irdma0", "Ethernet", ACTIVE);
+	ck_assert(grant_of(&offer, info).completes_on_arrival);
+	fm_fake_file("/sys/class/infiniband/irdma0/node_type", "4: RNIC");
+	ck_assert(!grant_of(&offer, info).completes_on_arrival);
+	fi_freeinfo(info);
+}
+
 START_TEST(an_unknown_provider_promises_nothing)
 {
 	struct fm_offer offer = offer_of("novel", FM_ENDPOINT_RDM, "card0");
@@ -309,6 +321,7 @@ FM_SUITE(profiles)
 	tcase_add_test(tests, rxd_atomics_are_refused_until_they_were_mended);
 	tcase_add_test(tests, writes_with_data_are_used_only_as_far_as_they_exist);
 	tcase_add_test(tests, soft_roce_promises_less_than_a_card);
+	tcase_add_test(tests, a_completion_on_iwarp_is_no_proof_of_arrival);
 	tcase_add_test(tests, an_unknown_provider_promises_nothing);
 	tcase_add_test(tests, each_direction_has_its_own_prefix);
 	tcase_add_test(tests, usnic_is_never_given_a_size_without_segments);
