@@ -2,9 +2,10 @@
 #ifndef FABMARK_LOOKUP_H
 #define FABMARK_LOOKUP_H
 
+#include <jansson.h>
 #include <math.h>
 
-#include "fabmark/result.h"
+#include "fabmark/base.h"
 
 /* Runs a statement with item and item_index set for each element. Only an array has any. */
 #define FM_EACH(item, array) \

@@ -3,6 +3,7 @@
 #define FABMARK_REPORT_TEXT_H
 
 #include "fabmark/lookup.h"
+#include "fabmark/result.h"
 
 /* A copy, to be freed, in which controls and bytes that are not UTF-8 read like \x1b. */
 char *fm_plain(const char *text);
