@@ -1,6 +1,8 @@
 /* What makes a row fail, and what makes its figures doubtful. */
 #include <inttypes.h>
 #include <math.h>
+#include <stdarg.h>
+#include <string.h>
 
 #include "leader/record.h"
 
@@ -62,6 +64,28 @@ int fm_record_judge(const struct fm_record *record, struct fm_error *error)
 			       " operations completed, and min-completions asks for %" PRIu64,
 			       completed, settings->min_completions);
 	return 0;
+}
+
+void fm_notices_add(json_t *notices, const char *code, const char *format, ...)
+{
+	char text[512];
+	va_list arguments;
+
+	for (size_t i = 0; i < json_array_size(notices); i++)
+		if (strcmp(fm_text_at(json_array_get(notices, i), "code"), code) == 0)
+			return;
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	json_array_append_new(notices,
+			      json_pack("{ss so}", "code", code, "text", fm_json_text(text)));
+}
+
+void fm_record_add_notices(struct fm_record *record, const struct fm_notices *notices)
+{
+	for (size_t i = 0; i < notices->count; i++)
+		fm_notices_add(record->notices, notices->items[i].code, "%s",
+			       notices->items[i].text);
 }
 
 static void doubt_delivery(const struct fm_tally *tally, json_t *notices)

@@ -204,10 +204,10 @@ static bool summarise(const struct study *study, const struct curve *curve, json
 	json_t *steps = json_array();
 	json_t *background = json_null();
 
-	for (const struct step *step = curve->steps; step < curve->steps + curve->step_count;
-	     step++)
-		json_array_append_new(steps, fm_load_step(publish(step->pair, result),
-							  step->fraction, study->objective));
+	for (size_t i = 0; i < curve->step_count; i++)
+		json_array_append_new(steps,
+				      fm_load_step(publish(curve->steps[i].pair, result),
+						   curve->steps[i].fraction, study->objective));
 	if (curve->idle) {
 		const json_t *idle = publish(curve->idle, result);
 

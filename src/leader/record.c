@@ -1,34 +1,8 @@
 #include "leader/record.h"
 
-#include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "fabmark/clock.h"
-
-void fm_notices_add(json_t *notices, const char *code, const char *format, ...)
-{
-	char text[512];
-	va_list arguments;
-
-	for (size_t i = 0; i < json_array_size(notices); i++)
-		if (strcmp(fm_text_at(json_array_get(notices, i), "code"), code) == 0)
-			return;
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	json_array_append_new(notices,
-			      json_pack("{ss so}", "code", code, "text", fm_json_text(text)));
-}
-
-void fm_record_add_notices(struct fm_record *record, const struct fm_notices *notices)
-{
-	for (size_t i = 0; i < notices->count; i++)
-		fm_notices_add(record->notices, notices->items[i].code, "%s",
-			       notices->items[i].text);
-}
 
 void fm_record_init(struct fm_record *record, const struct fm_entry *entry)
 {
@@ -39,6 +13,7 @@ void fm_record_init(struct fm_record *record, const struct fm_entry *entry)
 		.reading.arrivals_seen =
 			pattern == FM_PATTERN_PINGPONG ||
 			(pattern != FM_PATTERN_SST && (fm_entry_ops(entry) & FM_OPS_SEEN)),
+		.ends = fm_alloc(0, sizeof(*record->ends)),
 		.flows = fm_alloc(entry->flow_count, sizeof(*record->flows)),
 		.parts = fm_alloc(entry->part_count, sizeof(*record->parts)),
 		.repeats = json_array(),
@@ -97,7 +72,8 @@ void fm_record_begin(struct fm_record *record, size_t end_count)
 	bool counted_by_each =
 		settings->pattern == FM_PATTERN_SST && settings->workload != FM_WORKLOAD_FAILURE;
 
-	if (!record->ends) {
+	if (record->end_count == 0) {
+		free(record->ends);
 		record->ends = fm_alloc(end_count, sizeof(*record->ends));
 		record->end_count = end_count;
 	}
