@@ -8,6 +8,7 @@ import pytest
 import harness
 
 CAP_MIB = 2048
+MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 def capped(*args, **options):
@@ -56,13 +57,17 @@ def test_a_limit_is_accepted_and_one_more_is_refused():
 
 
 def test_buffers_that_the_machine_cannot_hold_cost_only_their_case():
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    each = min(memory * 3 // 5, 60 << 30)
-    agents = 2 * (memory // (2 * each) + 1)
+    each = min(MEMORY * 3 // 5, 60 << 30)
+    agents = 2 * (MEMORY // (2 * each) + 1)
     Path("x.yaml").write_text(f"{{agents: {agents}, provider: tcp, iterations: 1, warmup: 0, working-set: [{each}, 1]}}")
     large, small = harness.strict_json(capped("run x.yaml --json -").stdout)["results"]
     assert (large["status"], small["status"]) == ("skipped", "ok")
     assert "available; lower size" in large["reason"]
+
+
+@pytest.mark.skipif(MEMORY > 1 << 40, reason="this machine can hold the largest scan")
+def test_a_scan_that_the_leader_cannot_hold_is_refused_before_it_starts():
+    assert "smaller groups" in capped("scan --ssh-command false --hosts n[1-4096]", status=1).stderr
 
 
 @pytest.mark.parametrize("size, complaint", [(1 << 30, "not valid JSON"), ((1 << 30) + 1, "up to 1 GiB")])

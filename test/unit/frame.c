@@ -61,10 +61,14 @@ START_TEST(frames_survive_any_split_and_nothing_is_read_past_them)
 
 START_TEST(a_frame_past_the_limit_is_refused_on_its_header)
 {
+	size_t limit = _i ? FM_FRAME_LIMIT : FM_FRAME_LIMIT_STRANGER;
 	struct fm_frame frame;
 
-	put_header(FM_FRAME_PROOF, FM_FRAME_LIMIT_STRANGER + 1);
-	ck_assert_int_eq(read_frame(&frame), FM_FRAME_INVALID);
+	put_header(FM_FRAME_PROOF, limit);
+	ck_assert_int_eq(fm_frame_read(&reader, ends[0], limit, &frame), FM_FRAME_PARTIAL);
+	fm_frame_reader_clear(&reader);
+	put_header(FM_FRAME_PROOF, limit + 1);
+	ck_assert_int_eq(fm_frame_read(&reader, ends[0], limit, &frame), FM_FRAME_INVALID);
 	ck_assert_ptr_null(reader.frame.bytes);
 }
 
@@ -119,7 +123,7 @@ FM_SUITE(frame)
 {
 	tcase_add_checked_fixture(tests, open_pair, NULL);
 	tcase_add_test(tests, frames_survive_any_split_and_nothing_is_read_past_them);
-	tcase_add_test(tests, a_frame_past_the_limit_is_refused_on_its_header);
+	tcase_add_loop_test(tests, a_frame_past_the_limit_is_refused_on_its_header, 0, 2);
 	tcase_add_test(tests, an_unknown_kind_is_refused);
 	tcase_add_test(tests, a_frame_cut_short_is_a_closed_connection);
 	tcase_add_test(tests, a_line_tells_message_deadline_wake_and_end_apart);

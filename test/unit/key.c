@@ -99,6 +99,18 @@ START_TEST(a_short_key_is_refused_by_its_characters)
 	ck_assert_ptr_nonnull(strstr(error.text, "has 31 characters and needs 32"));
 }
 
+START_TEST(a_key_may_fill_its_file_to_the_limit)
+{
+	char text[FM_KEY_MAX_BYTES + 2] = "";
+
+	memset(text, 'k', FM_KEY_MAX_BYTES);
+	ck_assert_int_eq(load(text), 0);
+	ck_assert_str_eq(key.text, text);
+	text[FM_KEY_MAX_BYTES] = 'k';
+	ck_assert_int_eq(load(text), -1);
+	ck_assert_ptr_nonnull(strstr(error.text, "limit of 4 KiB"));
+}
+
 START_TEST(only_a_server_makes_a_key_that_was_named)
 {
 	ck_assert_int_eq(fm_key_load("new/key", false, &key, &error), -1);
@@ -114,5 +126,6 @@ FM_SUITE(key)
 	tcase_add_test(tests, those_who_make_it_at_once_agree);
 	tcase_add_loop_test(tests, a_key_is_the_same_however_it_was_saved, 0, FM_COUNT(spellings));
 	tcase_add_test(tests, a_short_key_is_refused_by_its_characters);
+	tcase_add_test(tests, a_key_may_fill_its_file_to_the_limit);
 	tcase_add_test(tests, only_a_server_makes_a_key_that_was_named);
 }
