@@ -124,10 +124,14 @@ FM_HOT void feed_plain(struct fm_lane *lane, enum feed feed)
 		lane->attention_at = 0;
 }
 
+FM_HOT struct fm_slot *slot_of(const struct fm_completion *completion)
+{
+	return completion->context;
+}
+
 FM_HOT bool is_of(const struct fm_completion *completion, const void *group)
 {
-	return !(completion->flags & FM_DONE_REMOTE_WRITE) &&
-	       ((const struct fm_slot *)completion->context)->group == group;
+	return !(completion->flags & FM_DONE_REMOTE_WRITE) && slot_of(completion)->group == group;
 }
 
 /* Both of these take all that follow for the same link, and return the first that does not. */
@@ -136,7 +140,7 @@ FM_HOT const struct fm_completion *retire_plain(struct fm_lane *lane,
 						const struct fm_completion *end, enum feed feed)
 {
 	const struct fm_completion *next = first;
-	struct fm_link *link = ((struct fm_slot *)first->context)->link;
+	struct fm_link *link = slot_of(first)->link;
 	struct fm_slot *free = link->free;
 	bool records = feed == FEED_TIMED && link->tally == link->window;
 	uint32_t count = 0;
@@ -164,11 +168,20 @@ FM_HOT const struct fm_completion *receive_plain(struct fm_lane *lane,
 						 const struct fm_completion *end)
 {
 	const struct fm_completion *next = first;
-	struct fm_link *link = ((struct fm_slot *)first->context)->link;
+	const void *inbox = slot_of(first)->group;
 
-	do
-		fm_repost(lane, next->context);
-	while (++next < end && is_of(next, &link->inbox) && !fm_is_note(&lane->shape, next));
+	/* Not fm_repost: this loop has no register to spare for keeping the slot across the call.
+	 */
+	do {
+		struct fm_slot *slot = next->context;
+		ssize_t result = fm_post(slot->transfer, slot->buffer, slot);
+
+		if (FM_UNLIKELY(result != 0))
+			fm_repost_refused(lane, slot_of(next), result);
+	} while (++next < end && is_of(next, inbox) && !fm_is_note(&lane->shape, next));
+
+	struct fm_link *link = slot_of(first)->link;
+
 	link->position += (uint64_t)(next - first);
 	fm_link_consider_credit(lane, link);
 	return next;
