@@ -57,6 +57,7 @@ struct fm_settings {
 	bool shared_rx, multi_recv;
 	enum fm_cq_scope cq;
 	enum fm_wait wait;
+	bool eager_poll;
 	enum fm_domain_scope domain;
 	uint64_t regions;     /* 1 to each endpoint */
 	uint64_t working_set; /* Bytes to each endpoint. */

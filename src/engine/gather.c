@@ -32,6 +32,11 @@ struct fm_gatherer fm_gather_plan(const struct fm_shape *shape, enum fm_window w
 				    .goal = FM_MIN(goal, (uint64_t)MOST_GATHERED)};
 }
 
+void fm_gather_restart(struct fm_gatherer *gatherer)
+{
+	gatherer->dense_rounds = gatherer->rest = 0;
+}
+
 uint64_t fm_gather_rest(struct fm_gatherer *gatherer, uint64_t count, uint64_t now)
 {
 	gatherer->taken += count;
@@ -42,7 +47,7 @@ uint64_t fm_gather_rest(struct fm_gatherer *gatherer, uint64_t count, uint64_t n
 	}
 	if (gatherer->taken == 0) {
 		if (now > gatherer->rested_until + gatherer->longest)
-			gatherer->dense_rounds = gatherer->rest = 0;
+			fm_gather_restart(gatherer);
 		return 0;
 	}
 	if (++gatherer->dense_rounds > DENSE_ROUNDS && gatherer->taken < gatherer->goal)

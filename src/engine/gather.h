@@ -20,6 +20,9 @@ struct fm_gatherer {
 /* For a lane that initiates nothing. */
 struct fm_gatherer fm_gather_plan(const struct fm_shape *shape, enum fm_window window);
 
+/* Forgets the pace, so that a window does not inherit the rests of its warm-up. */
+void fm_gather_restart(struct fm_gatherer *gatherer);
+
 /* Returns how long to rest after a poll that gave `count` completions. */
 uint64_t fm_gather_rest(struct fm_gatherer *gatherer, uint64_t count, uint64_t now);
 

@@ -269,7 +269,7 @@ static void run_open(struct fm_lane *lane)
 
 void fm_stream_choose_loop(struct fm_lane *lane)
 {
-	if (lane->initiating == 0)
+	if (lane->initiating == 0 && !lane->always_patient && !lane->settings->eager_poll)
 		lane->gatherer = fm_gather_plan(&lane->shape, lane->settings->window);
 	if (lane->shape.drive == FM_DRIVE_OPEN && lane->initiating > 0)
 		lane->run = run_open;

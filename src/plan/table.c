@@ -180,6 +180,8 @@ const struct fm_setting fm_setting_table[] = {
 	 IN(~TABLE), .help = "a completion queue to each thread, or to each endpoint"},
 	{"wait", CASE(wait), CHOICE(fm_wait_names), .initial = "poll", .commands = TRAFFIC,
 	 .help = "spin or sleep while waiting for completions"},
+	{"eager-poll", CASE(eager_poll), SWITCH, .commands = TRAFFIC, IN(~TABLE),
+	 .help = "never let a target rest between the polls of a dense stream"},
 	{"domain", CASE(domain), CHOICE(fm_domain_scope_names), .initial = "thread",
 	 .commands = TRAFFIC, .help = "what gets a domain of its own"},
 	{"regions", CASE(regions), COUNT(1, 65536), .initial = "1", .commands = TRAFFIC,

@@ -10,8 +10,8 @@ enum {
 	ENOUGH_PAIRS = 3,
 	RETRIES_IF_SLOW = 2,
 	RETRIES_IF_DEAD = 1, /* Each may take the whole timeout. */
-	/* What the leader holds of a case until it writes the result, at the least. */
-	ROW_BYTES = 32 << 10,
+	/* What the leader holds of a case until it writes the result, as measured. */
+	ROW_BYTES = 50 << 10,
 };
 
 static const struct fm_probe *probe_of(const struct fm_rail *rail, struct fm_host_pair pair,
@@ -225,7 +225,7 @@ int fm_scan_check_size(uint32_t hosts, size_t rails, struct fm_error *error)
 	if (available == 0 || needed <= available)
 		return 0;
 	return fm_fail(error, FM_FAILED,
-		       "the result of a scan of %u hosts takes at least %s of memory, and this "
+		       "the result of a scan of %u hosts takes about %s of memory, and this "
 		       "machine has %s available; scan them in smaller groups",
 		       hosts, fm_show_memory(needed).text, fm_show_memory(available).text);
 }

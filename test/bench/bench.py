@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Callable
 
@@ -71,10 +71,12 @@ class Bench:
                 line += f"   {self.verdict(ratio, target)}" if name == best else ""
             print(line)
 
+    def for_scale(self, work: Work) -> dict[str, Contender]:
+        return contenders.for_scale(work, ucx=not self.options.no_ucx)
+
     def against_peers(self, title: str, work: Work) -> None:
         unit, target = ("/s", at_least(1)) if work.depth else ("ns", at_most(1))
-        scale = contenders.for_scale(work, ucx=not self.options.no_ucx)
-        self.race(f"{title}, {work.provider}", unit, fabmark(work), contenders.rivals(work), target, scale)
+        self.race(f"{title}, {work.provider}", unit, fabmark(work), contenders.rivals(work), target, self.for_scale(work))
 
 
 def latency(bench: Bench) -> None:
@@ -84,7 +86,11 @@ def latency(bench: Bench) -> None:
 
 def rate(bench: Bench) -> None:
     for work in bench.works(8, 64):
-        bench.against_peers("Messages of 8 B, depth 64", work)
+        # A small send completes at once, so it is the receives that bound how far fabmark is ahead.
+        ahead = contenders.rivals(replace(work, depth=4 * work.depth))
+        bench.race(f"Messages of 8 B, depth 64, {work.provider}", "/s", fabmark(work),
+                   contenders.rivals(work) | {f"{name} x4": rival for name, rival in ahead.items()}, at_least(1),
+                   {"--eager-poll": fabmark(work, "--eager-poll")} | bench.for_scale(work))
 
 
 def bandwidth(bench: Bench) -> None:
@@ -202,8 +208,8 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)} (default: all)")
-    parser.add_argument("--pairs", type=int, default=15, help="rounds for each ratio (default: 15)")
-    parser.add_argument("--seconds", type=float, default=0.5, help="length of a run (default: 0.5)")
+    parser.add_argument("--pairs", type=int, default=25, help="rounds for each ratio (default: 25)")
+    parser.add_argument("--seconds", type=float, default=0.15, help="length of a run (default: 0.15)")
     parser.add_argument("--providers", type=lambda text: text.split(","), help="in place of each section's own")
     parser.add_argument("--cpus", type=lambda text: [int(cpu) for cpu in text.split(",")],
                         default=contenders.cpus()[:2], help="two CPUs, such as 2,3 (default: the first two)")

@@ -201,6 +201,18 @@ def test_the_buffers_that_a_result_names_are_those_in_use():
     assert all(64 * 1024 <= end["buffer_bytes"] < 3 * 64 * 1024 for end in private["ends"])
 
 
+def test_a_result_says_which_end_may_rest():
+    rows = experiment("""
+        agents: 2
+        iterations: 2000
+        warmup: 0
+        traffic: [{pattern: flows, flows: [{from: 0, to: 1}], size: 8}]
+        sweep: {provider: [shm, sockets], eager-poll: [false, true]}
+    """)
+    rests = [[end["longest_rest_ns"] for end in each["ends"]] for each in rows]
+    assert rests == [[0, 0 if rows[0]["ends"][1]["crowded"] else 32000], [0, 0], [0, 0], [0, 0]]
+
+
 def test_a_cap_on_an_incast_counts_operations():
     rows = result("bandwidth -p tcp -s 8 -w 0 --pattern incast --agents 3 --batch 4 --max-ops 40 -o send,read")["results"]
     # Two sources send, and one sink reads.

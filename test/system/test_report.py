@@ -60,7 +60,8 @@ def test_a_format_1_result_runs_again_and_the_manual_has_all_its_fields(fixture)
 
 def test_the_manual_has_no_field_that_results_lack():
     outcome = harness.run("diff", FOLDER / "compare.json", save("r.json", []), "--json -", status=2)
-    seen = fields([json.loads(outcome.stdout), *(json.loads(path.read_text()) for path in FIXTURES)])
+    fresh = harness.result("bandwidth -p shm -n 10 -w 0")
+    seen = fields([fresh, json.loads(outcome.stdout), *(json.loads(path.read_text()) for path in FIXTURES)])
     assert documented() - seen <= {"error"}
     assert fields(json.loads(outcome.stdout)) - documented() == set()
 

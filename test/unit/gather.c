@@ -64,6 +64,19 @@ START_TEST(an_open_loop_rests_briefly_and_only_when_dense)
 }
 END_TEST
 
+START_TEST(a_window_does_not_inherit_the_rests_of_its_warm_up)
+{
+	struct fm_gatherer gatherer = fm_gather_plan(&stream, FM_WINDOW_SLIDING);
+
+	fm_gather_rest(&gatherer, 64, 0);
+	for (int round = 0; round < 100; round++)
+		fm_gather_rest(&gatherer, 1, 0);
+	ck_assert_uint_eq(fm_gather_rest(&gatherer, 1, 0), 32 * FM_MICROSECOND);
+	fm_gather_restart(&gatherer);
+	ck_assert_uint_eq(fm_gather_rest(&gatherer, 1, 0), 0);
+}
+END_TEST
+
 START_TEST(a_target_that_is_waited_for_never_rests)
 {
 	struct fm_shape shapes[] = {stream, stream, stream, stream, stream, stream, stream, stream};
@@ -86,5 +99,6 @@ FM_SUITE(gather)
 {
 	tcase_add_loop_test(tests, rests_gather_a_quarter_of_the_depth_at_any_pace, 0, 6);
 	tcase_add_test(tests, an_open_loop_rests_briefly_and_only_when_dense);
+	tcase_add_test(tests, a_window_does_not_inherit_the_rests_of_its_warm_up);
 	tcase_add_test(tests, a_target_that_is_waited_for_never_rests);
 }
