@@ -10,8 +10,11 @@ enum { LINKS_PER_SWEEP = 8 };
 #define FIRST_PATIENCE (2 * FM_MILLISECOND)
 #define PATIENCE_LIMIT (100 * FM_MILLISECOND)
 
-static bool waits_for_peer(const struct fm_link *link)
+static bool waits_for_peer(const struct fm_shape *shape, const struct fm_link *link)
 {
+	if (link->outgoing && shape->drive != FM_DRIVE_ECHO &&
+	    fm_link_questions_block(shape, link, shape->batch))
+		return true;
 	return link->in_flight > link->quiet || link->unconfirmed || link->refused || link->owed ||
 	       link->expecting || (link->outgoing && link->sent > link->position);
 }
@@ -65,7 +68,7 @@ static void watch(struct fm_lane *lane, struct fm_link *link)
 			FM_MAX(FIRST_PATIENCE, FM_MIN(2 * lane->round_trip, PATIENCE_LIMIT));
 		link->nudge_at = lane->now + link->patience;
 	}
-	link->was_waiting = waits_for_peer(link);
+	link->was_waiting = waits_for_peer(&lane->shape, link);
 	if (!link->was_waiting)
 		return;
 	if (lane->now - link->quiet_since > lane->settings->timeout_ns)

@@ -291,6 +291,19 @@ FM_HOT uint64_t fm_link_room(const struct fm_shape *shape, const struct fm_link 
 	return seen ? FM_MIN(room, link->credits - (link->sent - link->position)) : room;
 }
 
+/*
+ * On a lossy link a question cannot wait for a credit. Those that the spare receives cannot hold
+ * take the place of data until they are known to be past, or else the target would drop the data.
+ */
+FM_HOT bool fm_link_questions_block(const struct fm_shape *shape, const struct fm_link *link,
+				    uint64_t count)
+{
+	uint64_t questions = link->detail - link->past_question;
+
+	return shape->lossy &&
+	       link->sent - link->position + questions + count > link->credits + shape->spare;
+}
+
 FM_HOT void fm_slot_release(struct fm_slot *slot)
 {
 	slot->next = slot->link->free;

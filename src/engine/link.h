@@ -119,6 +119,8 @@ struct fm_link {
 	bool unconfirmed, awaiting, answered;
 	enum fm_note_kind question;
 	uint64_t confirmations, confirmed_at;
+	/* On a lossy link: the last question that is known to be past, and `sent` at the latest. */
+	uint64_t past_question, sent_at_question;
 
 	struct fm_slot *unsignalled, *checks;
 	struct fm_sent *awaited; /* A ring, by sequence number. NULL for plain traffic. */
@@ -133,7 +135,7 @@ struct fm_link {
 	uint32_t heard; /* A bit to each kind of note. */
 	struct fm_sequencer *sequencer;
 	struct fm_note next_note; /* Where the counts of a lossy link are kept. */
-	uint64_t detail;	  /* Of the next GO or TURN. */
+	uint64_t detail;	  /* Of the next note, at either end. */
 	uint64_t round_goal;
 	bool expecting; /* An incast's sink waits on this link. */
 	struct fm_link *next_to_ping;

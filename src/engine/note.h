@@ -29,7 +29,11 @@ struct fm_note {
 	uint64_t handle;   /* The link, as its receiver numbers it. */
 	uint64_t position; /* How many the initiator has sent, or the target has accounted for. */
 	uint64_t asked;	   /* In an answer: the position that the question gave. */
-	uint64_t detail;   /* GO: whether measured. TURN: sinks finished. CHECK: the part. */
+	/*
+	 * GO: whether measured. TURN: sinks finished. CHECK: the part. Where messages can be lost:
+	 * the number of the latest question that its sender knows of.
+	 */
+	uint64_t detail;
 
 	/* Sent only where messages can be lost, and counting only the window. */
 	uint64_t duplicates, reordered;

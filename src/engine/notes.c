@@ -28,13 +28,24 @@ static void hear_losses(struct fm_lane *lane, struct fm_link *link, const struct
 	window->reordered = FM_MAX(window->reordered, note->reordered);
 }
 
+/* A question is past once the target has heard it, or has accounted for data that followed it. */
+static void pass_questions(struct fm_lane *lane, struct fm_link *link, const struct fm_note *note)
+{
+	uint64_t past = note->position > link->sent_at_question ? link->detail : note->detail;
+
+	link->past_question = FM_MIN(FM_MAX(link->past_question, past), link->detail);
+	fm_link_wake(lane, link);
+}
+
 static void hear_credit(struct fm_lane *lane, struct fm_link *link, const struct fm_note *note)
 {
 	if (lane->shape.drive == FM_DRIVE_ECHO)
 		return;
 	fm_link_credit(lane, link, note->position);
-	if (lane->shape.lossy)
-		hear_losses(lane, link, note);
+	if (!lane->shape.lossy)
+		return;
+	hear_losses(lane, link, note);
+	pass_questions(lane, link, note);
 }
 
 static void hear_answer(struct fm_lane *lane, struct fm_link *link, const struct fm_note *note)
@@ -60,6 +71,7 @@ static void hear_question(struct fm_lane *lane, struct fm_link *link, enum fm_no
 {
 	if (lane->shape.lossy) {
 		link->asked = FM_MAX(link->asked, note->position);
+		link->detail = FM_MAX(link->detail, note->detail);
 		fm_sequencer_skip_to(link->sequencer, link->asked);
 		link->position = link->sequencer->frontier;
 	}
@@ -159,9 +171,11 @@ static bool send_note(struct fm_lane *lane, struct fm_link *link, enum fm_note_k
 		return false;
 	note->position = link->outgoing ? link->sent : link->position;
 	note->asked = link->asked;
-	note->detail = link->detail;
+	note->detail = link->detail + (lane->shape.lossy && link->outgoing);
 	if (!post_note(lane, slot, kind, note))
 		return false;
+	link->detail = note->detail;
+	link->sent_at_question = link->sent;
 	link->free_notes = slot->next;
 	link->in_flight++;
 	link->notes_out++;

@@ -168,7 +168,8 @@ bool fm_post_has_room(const struct fm_lane *lane, const struct fm_batch *batch)
 	const struct fm_shape *shape = &lane->shape;
 
 	return fm_link_room(shape, batch->link, shape->parts[batch->part].seen) >= batch->left &&
-	       shape->total_depth - lane->in_flight >= batch->left;
+	       shape->total_depth - lane->in_flight >= batch->left &&
+	       !fm_link_questions_block(shape, batch->link, batch->left);
 }
 
 /* A drawn batch is kept until it fits, so that the seed alone decides the order and the mix. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine_rig.h"
+#include "fake_root.h"
 #include "unit.h"
 
 #define MS FM_MILLISECOND
@@ -41,6 +42,27 @@ START_TEST(writes_that_were_never_confirmed_do_not_pass)
 
 	ck_assert_int_eq(run->state, FM_THREAD_FAILED);
 	ck_assert_ptr_nonnull(strstr(run->failure.error.text, "beta had not confirmed the writes"));
+}
+END_TEST
+
+/* While the target stands still, the initiator keeps asking after it between datagrams. */
+START_TEST(questions_never_take_the_receives_of_datagrams)
+{
+	static const char *const queues[] = {"depth=8", "depth=4 rx-size=4", "depth=1"};
+	char *settings = fm_format("rate=200/s iterations=24 %s", queues[_i]);
+
+	fm_test_load_double("usnic");
+
+	const struct rig_outcome *run =
+		rig_run(&(struct rig_script){.provider = "usnic",
+					     .settings = settings,
+					     .stall_from = 12 * FM_MILLISECOND,
+					     .stall_until = 90 * FM_MILLISECOND});
+
+	ck_assert_msg(run->state == FM_THREAD_DONE, "%s", run->failure.error.text);
+	ck_assert_uint_eq(run->tally.lost, 0);
+	ck_assert_uint_eq(run->tally.received, 24);
+	free(settings);
 }
 END_TEST
 
@@ -101,6 +123,7 @@ FM_SUITE(engine_edges)
 {
 	tcase_add_test(tests, an_overloaded_warm_up_takes_nothing_from_the_window);
 	tcase_add_test(tests, writes_that_were_never_confirmed_do_not_pass);
+	tcase_add_loop_test(tests, questions_never_take_the_receives_of_datagrams, 0, 3);
 	tcase_add_loop_test(tests, a_setting_that_does_nothing_is_noticed, 0, 7);
 	tcase_add_loop_test(tests, the_cpu_time_of_a_process_is_counted_once, 0, 2);
 	tcase_add_test(tests, a_thread_is_judged_only_over_a_long_enough_window);
