@@ -239,11 +239,12 @@ struct fi_provider *fi_prov_ini(void)
 	/* The higher version takes the place of a built-in provider of the same name. */
 	static struct fi_provider provider = {
 		.version = FI_VERSION(999, 0),
-		.fi_version = FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION),
 		.getinfo = get_info,
 		.fabric = fabric_open,
 	};
 
 	provider.name = model.name;
+	/* As a built-in one: libfabric hides a provider from those who ask for a later version. */
+	provider.fi_version = fi_version();
 	return &provider;
 }
