@@ -90,17 +90,18 @@ def test_a_table_past_the_limits_is_refused_with_the_reason():
 
 
 def test_a_table_runs_beside_other_traffic_in_its_own_class(tmp_path):
+    # Few rounds: on tcp, bulk-data turns Nagle's algorithm on, and each waits for a delayed ACK.
     (tmp_path / "both.yaml").write_text("""
         agents: 3
         warmup: 10ms
         traffic:
-          - {name: table, pattern: sst, workload: detect, iterations: 200, verify: true,
+          - {name: table, pattern: sst, workload: detect, iterations: 20, verify: true,
              traffic-class: bulk-data, wait: event, cq-size: 64}
           - {name: load, pattern: all-to-all, size: 4KiB, duration: 100ms}
         sweep: {provider: [tcp, shm]}
     """)
     table, load, classless, _ = harness.result("run both.yaml")["results"]
-    check(table, 3)
+    check(table, 3, rounds=20)
     assert harness.notices(table)["sst-own-settings"].endswith("without: wait, cq-size")
     assert classless["status"] == "skipped" and "traffic class bulk-data" in classless["reason"]
     assert load["status"] == "ok" and load["ops"]["completed"] > 0
