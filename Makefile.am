@@ -15,6 +15,7 @@ include providers/Makefile.include
 include src/base/Makefile.include
 include src/cli/Makefile.include
 include src/control/Makefile.include
+include src/diagnosis/Makefile.include
 include src/doctor/Makefile.include
 include src/engine/Makefile.include
 include src/fabric/Makefile.include

@@ -1,0 +1,6 @@
+#include "unit.h"
+
+FM_SUITE(diagnosis)
+{
+	(void)tests;
+}

@@ -1,0 +1,6 @@
+#include "unit.h"
+
+FM_SUITE(verbs)
+{
+	(void)tests;
+}
