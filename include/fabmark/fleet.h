@@ -57,6 +57,13 @@ uint32_t fm_fleet_size(const struct fm_fleet *fleet);
 const char *fm_fleet_name(const struct fm_fleet *fleet, uint32_t agent);
 /* The numeric address of the agent's end of its connection, or "" if it has none. */
 const char *fm_fleet_address(const struct fm_fleet *fleet, uint32_t agent);
+/*
+ * The numeric address that the user's name for the agent stood for, in HOST or --hosts: the one
+ * that was typed, else the one that was dialled or that ssh reached. It is "" for an agent that was
+ * started here or by a launcher, and where ssh does not tell. Behind NAT or a tunnel it is none of
+ * the agent's own addresses.
+ */
+const char *fm_fleet_named_address(const struct fm_fleet *fleet, uint32_t agent);
 /* "NAME: why it is lost", or NULL until that has been told. */
 const char *fm_fleet_loss(const struct fm_fleet *fleet, uint32_t agent);
 

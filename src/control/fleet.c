@@ -271,6 +271,11 @@ const char *fm_fleet_address(const struct fm_fleet *fleet, uint32_t agent)
 	return fleet->members[agent].address;
 }
 
+const char *fm_fleet_named_address(const struct fm_fleet *fleet, uint32_t agent)
+{
+	return fleet->members[agent].named_address;
+}
+
 const char *fm_fleet_loss(const struct fm_fleet *fleet, uint32_t agent)
 {
 	return fleet->members[agent].loss_told ? fleet->members[agent].loss : NULL;

@@ -101,10 +101,15 @@ static void on_answer(void *owner, const struct fm_introduction *agent,
 {
 	struct fm_member *member = owner;
 
-	if (agent)
-		fm_member_welcome(member, fm_dial_take_channel(member->carrier), agent);
-	else
+	if (!agent) {
 		fm_member_lose(member, "%s", error->text);
+		return;
+	}
+
+	struct fm_channel *channel = fm_dial_take_channel(member->carrier);
+
+	fm_socket_address(fm_channel_input(channel), true, member->named_address);
+	fm_member_welcome(member, channel, agent);
 }
 
 static uint16_t port_of(const struct fm_host *host, const struct fm_options *options)

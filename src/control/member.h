@@ -15,7 +15,7 @@
 struct fm_member {
 	struct fm_fleet *fleet;
 	char *name;
-	char address[FM_ADDRESS_SIZE];
+	char address[FM_ADDRESS_SIZE], named_address[FM_ADDRESS_SIZE];
 	struct fm_channel *channel; /* NULL until it has joined, and once it is lost. */
 	char *loss;
 	bool loss_told;

@@ -130,6 +130,8 @@ static void on_handshake(void *owner, const struct fm_introduction *agent,
 		return;
 	}
 	login->handshake.channel = NULL;
+	if (!*login->member->named_address)
+		fm_copy(login->member->named_address, FM_ADDRESS_SIZE, agent->address);
 	fm_member_welcome(login->member, channel, agent);
 }
 
@@ -189,9 +191,11 @@ void fm_member_start_by_ssh(struct fm_member *member, const struct fm_host *host
 {
 	struct fm_fleet *fleet = member->fleet;
 	int complaints = memfd_create("ssh", MFD_CLOEXEC);
+	const char *at = strchr(host->name, '@');
 	int ends[2] = {-1, -1};
 	pid_t pid = -1;
 
+	fm_address_copy(member->named_address, at ? at + 1 : host->name);
 	if (complaints >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0)
 		pid = spawn(fleet->spec.options, host, ends[1], complaints);
 	if (pid < 0) {
