@@ -3,6 +3,15 @@
 
 #include "providers/profile.h"
 
+#define CXI_CLASS "/sys/class/cxi"
+
+/* Each file holds "value@time". */
+static const struct fm_traffic_counters traffic[] = {
+	{CXI_CLASS, false, "device/telemetry/hni_sts_tx_ok_octets",
+	 "device/telemetry/hni_sts_rx_ok_octets", 1},
+	{0},
+};
+
 static const char *fault(const struct fm_subject *subject, enum fm_op op)
 {
 	(void)subject;
@@ -33,7 +42,8 @@ const struct fm_profile fm_profile_cxi = {
 			   FM_CLASS_BIT(FI_TC_DEDICATED_ACCESS) | FM_CLASS_BIT(FI_TC_SCAVENGER),
 	.traits = FM_TRAIT_QUEUES | FM_TRAIT_SELECTIVE | FM_TRAIT_LEVELS,
 	.fault = fault,
-	.devices = "/sys/class/cxi/*",
+	.traffic = traffic,
+	.devices = CXI_CLASS "/*",
 	.no_device = "no Slingshot device on this host",
 	.absence = "cannot use the Slingshot device; check its link with `cxi_stat`",
 	.advise = advise,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "providers/profile.h"
+#include "providers/rdma.h"
 
 static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, unsigned core)
 {
@@ -47,6 +48,7 @@ const struct fm_profile fm_profile_efa = {
 	.amend_traits = amend_traits,
 	.amend_hints = amend_hints,
 	.ignores = ignores,
+	.traffic = fm_rdma_traffic,
 	.devices = "/sys/bus/pci/drivers/efa/*:*",
 	.no_device = "no EFA device on this host",
 	.absence = "cannot open the EFA device; check `ibv_devinfo` and that rdma-core knows efa",

@@ -1,5 +1,6 @@
 /* Any provider without a profile of its own. Its advice also fills the gaps in the others'. */
 #include "providers/profile.h"
+#include "providers/rdma.h"
 
 #define SEE_LOG "FI_LOG_LEVEL=warn makes libfabric say more"
 
@@ -9,6 +10,7 @@ const struct fm_profile fm_profile_generic = {
 	.preference = FM_PREFER_LAST,
 	/* To respect a size that means nothing is harmless; to overrun a real queue is not. */
 	.traits = FM_TRAIT_QUEUES | FM_TRAIT_LEVELS_IF_ACCEPTED,
+	.traffic = fm_rdma_traffic,
 	.absence = "found no device that it can use",
 	.advice.domain = "run `fabmark doctor` on that host; " SEE_LOG,
 	.advice.queue = "try a smaller --cq-size or --depth, or --wait poll; " SEE_LOG,

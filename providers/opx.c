@@ -36,6 +36,7 @@ const struct fm_profile fm_profile_opx = {
 	.fault = fault,
 	.amend_hints = amend_hints,
 	.ignores = ignores,
+	.traffic = fm_rdma_traffic,
 	.devices = FM_RDMA_CLASS "/hfi1_*",
 	.no_device = "no Omni-Path device on this host",
 	.absence = "cannot use the Omni-Path device; check with `opainfo` that its port is active",

@@ -76,6 +76,15 @@ struct fm_subject {
 	const char *root;
 };
 
+/* Where one kind of driver counts traffic. */
+struct fm_traffic_counters {
+	const char *class; /* The folder in sysfs that holds one for each device. */
+	bool per_port;	   /* The files are below ports/N there. */
+	/* glob(3) patterns. The files that match are added up. */
+	const char *sent, *received;
+	unsigned bytes; /* In one unit; 0 if they count packets. */
+};
+
 struct fm_profile {
 	const char *name;
 	bool layer;	/* A utility provider, which runs over a core one. */
@@ -100,6 +109,8 @@ struct fm_profile {
 	bool (*ignores)(const struct fi_info *info);
 	/* Fills in what libfabric does not say of an offer's device. */
 	void (*locate)(const char *root, struct fm_offer *offer);
+	/* The first that a device has are used. Ends with an empty row. */
+	const struct fm_traffic_counters *traffic;
 
 	/* A glob(3) pattern that matches where its hardware is present, and what to say if not. */
 	const char *devices, *no_device;

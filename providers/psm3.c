@@ -4,6 +4,7 @@
 
 #include "fabmark/sysfs.h"
 #include "providers/profile.h"
+#include "providers/rdma.h"
 
 /* That domain stands for a device that the provider will pick, which could not be recorded. */
 static bool ignores(const struct fi_info *info)
@@ -45,6 +46,7 @@ const struct fm_profile fm_profile_psm3 = {
 	.traits = FM_TRAIT_SELECTIVE | FM_TRAIT_WRITE_LEVELS | FM_TRAIT_NO_WAIT_FD,
 	.amend_hints = amend_hints,
 	.ignores = ignores,
+	.traffic = fm_rdma_traffic,
 	.absence = "found no card with an address that PSM3_NIC and PSM3_HAL allow",
 	.advice.endpoint = "raise `ulimit -l`; PSM3_IDENTIFY=1 shows which card "
 			   "and transport it chose",

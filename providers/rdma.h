@@ -3,8 +3,11 @@
 #define FABMARK_PROVIDERS_RDMA_H
 
 #include "fabmark/sysfs.h"
+#include "providers/profile.h"
 
 #define FM_RDMA_CLASS "/sys/class/infiniband"
+
+extern const struct fm_traffic_counters fm_rdma_traffic[];
 
 /* Hardware or not, by a device's name. */
 bool fm_rdma_is_iwarp(const char *root, const char *device);

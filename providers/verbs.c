@@ -170,6 +170,7 @@ const struct fm_profile fm_profile_verbs = {
 	.fault = fault,
 	.max_cq_size = max_cq_size,
 	.locate = locate,
+	.traffic = fm_rdma_traffic,
 	.devices = FM_RDMA_CLASS "/*",
 	.no_device = "no RDMA device on this host",
 	.absence = "cannot open the RDMA device; check `ibv_devinfo` and `ulimit -l`",

@@ -25,6 +25,12 @@ struct fm_offer {
 	struct fm_device_id device;
 	char address[64];  /* A numeric IP address, or "" if it is addressed in another way. */
 	int prefix_length; /* Of that address's subnet. */
+	/*
+	 * The fabric that the port is on, if that is not an IP network and is known; otherwise "".
+	 * "ib:fe80000000000000/ffff" is an InfiniBand subnet prefix and partition. Ports that name
+	 * different ones cannot reach each other, but separate fabrics often have the same name.
+	 */
+	char subnet[48];
 	bool up, loopback;
 	uint64_t link_speed; /* Bits a second; 0 if unknown. */
 	int node;	     /* NUMA node; FM_UNKNOWN if none is known. */
@@ -63,6 +69,20 @@ int fm_offer_from_json(const json_t *json, struct fm_offer *offer, struct fm_err
 
 /* Whether "verbs+rxm", "verbs;ofi_rxm" or plain "verbs" can mean this offer's stack. */
 bool fm_offer_matches(const struct fm_offer *offer, const char *stack);
+
+/* What a port has carried for all programs, headers included, since some moment in the past. */
+struct fm_port_traffic {
+	uint64_t sent, received; /* Bytes, unless the driver counts only `packets`. */
+	bool packets;
+	bool saturated; /* A counter is stuck at its maximum, so a difference means nothing. */
+};
+
+/*
+ * Reads the counters of an RDMA offer's port from sysfs below `root`, which is "" for this machine.
+ * Returns false if it has none. A read may ask the firmware, and drivers cache values for 10 ms.
+ */
+bool fm_offer_traffic(const char *root, const struct fm_offer *offer,
+		      struct fm_port_traffic *traffic);
 
 /* "tcp;ofi_rxm" as users type it: "tcp+rxm". */
 void fm_stack_name(const char *provider, char *name, size_t size);

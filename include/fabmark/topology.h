@@ -15,6 +15,7 @@ struct fm_device_id {
 	char name[64];	    /* "mlx5_0", "eth0", "shm" */
 	char interface[64]; /* The network interface that it is, or that it sits on. */
 	char pci[16];	    /* "0000:3b:00.0" */
+	int port;	    /* Of an RDMA device, from 1; 0 if it has none or it is not known. */
 };
 
 /*
