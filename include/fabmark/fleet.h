@@ -98,6 +98,11 @@ int fm_line_send(struct fm_line *line, json_t *message);
 int fm_line_receive(struct fm_line *line, uint64_t deadline, json_t **message);
 /* Cheap: it sends a heartbeat only if one is due. */
 void fm_line_beat(struct fm_line *line);
+/*
+ * Announces one slow call, such as "loading libfabric". Until its next fm_line_beat the worker may
+ * be silent for `patience_ns`, if that is longer than the timeout and its process is not stopped.
+ */
+void fm_line_excuse(struct fm_line *line, uint64_t patience_ns, const char *activity);
 /* The only call that other threads may make. */
 void fm_line_wake(struct fm_line *line);
 

@@ -26,12 +26,19 @@ struct fm_vitals {
 	char farewell[FM_FATE_SIZE]; /* Why it left. */
 };
 
+/* A slow call that the worker has announced. Its next frame ends the excuse. */
+struct excuse {
+	uint64_t heard_at, patience_ns;
+	char activity[64];
+};
+
 struct relay {
 	struct fm_loop loop;
 	struct fm_channel *leader, *worker;
 	struct fm_vitals *vitals;
 	uint64_t timeout_ns;
 	fm_worker_main_fn *worker_main;
+	struct excuse excuse;
 	struct fm_cpu_demand demand; /* The worker's, when it missed a heartbeat. */
 	bool awaiting_reset;	     /* Messages still on their way were meant for a lost worker. */
 	bool done;
@@ -61,8 +68,22 @@ static void report_loss(struct relay *relay, char *cause)
 static void on_worker_frame(void *owner, struct fm_frame *frame)
 {
 	struct relay *relay = owner;
+	char *activity = NULL;
 
-	fm_channel_send(relay->leader, FM_FRAME_MESSAGE, frame->bytes, frame->length);
+	if (frame->kind != FM_FRAME_EXCUSE) {
+		fm_channel_send(relay->leader, FM_FRAME_MESSAGE, frame->bytes, frame->length);
+		return;
+	}
+	relay->excuse.heard_at = fm_channel_last_heard(relay->worker);
+	relay->excuse.patience_ns = strtoull(frame->bytes, &activity, 10);
+	fm_copy(relay->excuse.activity, sizeof(relay->excuse.activity),
+		activity + strspn(activity, " "));
+}
+
+static bool has_excuse(const struct relay *relay)
+{
+	return relay->excuse.heard_at == fm_channel_last_heard(relay->worker) &&
+	       !fm_process_is_stopped(relay->vitals->worker);
 }
 
 static bool knows_demand_in_silence(const struct relay *relay)
@@ -91,18 +112,36 @@ static bool worker_may_be_starving(const struct relay *relay)
 	       fm_demand_is_starved(&relay->demand, &now);
 }
 
+static bool may_stay_silent(const struct relay *relay)
+{
+	if (has_excuse(relay) && fm_channel_silence(relay->worker) < relay->excuse.patience_ns)
+		return true;
+	return worker_may_be_starving(relay);
+}
+
+static char *explain_silence(const struct relay *relay)
+{
+	if (has_excuse(relay))
+		return fm_format("its worker had not finished %s after %g s, and was ended",
+				 relay->excuse.activity,
+				 (double)FM_MAX(relay->excuse.patience_ns, relay->timeout_ns) /
+					 FM_SECOND);
+	return fm_format("its worker did not respond within the timeout of %g s, and was ended; %s",
+			 (double)relay->timeout_ns / FM_SECOND,
+			 fm_process_is_stopped(relay->vitals->worker)
+				 ? "a signal or a debugger had stopped it"
+				 : "if it was only slow, try a longer --timeout");
+}
+
 static void on_worker_lost(void *owner, enum fm_channel_loss loss)
 {
 	struct relay *relay = owner;
 	char fate[FM_FATE_SIZE] = "";
 
-	if (loss == FM_CHANNEL_SILENT && worker_may_be_starving(relay)) {
+	if (loss == FM_CHANNEL_SILENT && may_stay_silent(relay)) {
 		fm_channel_excuse(relay->worker);
 	} else if (loss == FM_CHANNEL_SILENT) {
-		report_loss(relay,
-			    fm_format("its worker did not respond within the timeout of %g s, "
-				      "and was ended; if it was only slow, try a longer --timeout",
-				      (double)relay->timeout_ns / FM_SECOND));
+		report_loss(relay, explain_silence(relay));
 		end_worker(relay, 0, NULL);
 	} else {
 		end_worker(relay, FINAL_GRACE_NS, fate);

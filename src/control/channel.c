@@ -177,6 +177,11 @@ void fm_channel_excuse(struct fm_channel *channel)
 	set_timer(channel);
 }
 
+uint64_t fm_channel_last_heard(const struct fm_channel *channel)
+{
+	return channel->last_heard;
+}
+
 uint64_t fm_channel_silence(const struct fm_channel *channel)
 {
 	return fm_monotonic() - channel->last_heard;

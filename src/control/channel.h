@@ -35,6 +35,7 @@ void fm_channel_trust(struct fm_channel *channel);
 void fm_channel_watch(struct fm_channel *channel, uint64_t timeout_ns, bool send_beats);
 /* Gives a silent peer the time of one more heartbeat. */
 void fm_channel_excuse(struct fm_channel *channel);
+uint64_t fm_channel_last_heard(const struct fm_channel *channel);
 uint64_t fm_channel_silence(const struct fm_channel *channel);
 
 /* Writes at once what the descriptor takes, and the rest as the loop turns. */

@@ -25,6 +25,7 @@ enum fm_frame_kind {
 	FM_FRAME_RESET,	      /* The agent echoes it once the worker is gone. */
 	FM_FRAME_WORKER_LOST, /* With the cause. */
 	FM_FRAME_PACE,	      /* To a worker: the nanoseconds between its heartbeats. */
+	FM_FRAME_EXCUSE,      /* From a worker: "NANOSECONDS ACTIVITY", as in fm_line_excuse. */
 	FM_FRAME_KINDS_END,
 };
 

@@ -1,8 +1,10 @@
 /* A worker's line to its agent: blocking, and without an event loop. */
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -81,6 +83,16 @@ void fm_line_beat(struct fm_line *line)
 		return;
 	line->next_beat = fm_next_beat(now, line->beat_ns);
 	write_frame(line, &(struct fm_frame){.kind = FM_FRAME_BEAT});
+}
+
+void fm_line_excuse(struct fm_line *line, uint64_t patience_ns, const char *activity)
+{
+	char *text = fm_format("%" PRIu64 " %s", patience_ns, activity);
+
+	write_frame(line, &(struct fm_frame){FM_FRAME_EXCUSE, strlen(text), text});
+	free(text);
+	/* The heartbeat that ends the excuse must not wait until it is due. */
+	line->next_beat = 0;
 }
 
 void fm_line_wake(struct fm_line *line)

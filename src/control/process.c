@@ -115,6 +115,28 @@ bool fm_process_await(pid_t child, uint64_t deadline, struct fm_channel *channel
 	}
 }
 
+/* The kernel's letter for the state of the process or thread that has this folder in /proc. */
+static char state_in(const char *folder)
+{
+	struct fm_sysfs_line status = fm_sysfs_read("%s/stat", folder);
+	const char *name_end = strrchr(status.text, ')');
+
+	if (!name_end || !name_end[1])
+		return '\0';
+	return name_end[2];
+}
+
+bool fm_process_is_stopped(pid_t process)
+{
+	char folder[32];
+
+	fm_print(folder, sizeof(folder), "/proc/%d", process);
+
+	char state = state_in(folder);
+
+	return state == 'T' || state == 't';
+}
+
 struct fm_cpu_demand fm_process_demand(pid_t process)
 {
 	struct fm_cpu_demand demand = {.at = fm_monotonic()};
@@ -123,14 +145,12 @@ struct fm_cpu_demand fm_process_demand(pid_t process)
 
 	for (size_t i = 0; i < count; i++) {
 		struct fm_sysfs_line times = fm_sysfs_read("%s/schedstat", threads.gl_pathv[i]);
-		struct fm_sysfs_line status = fm_sysfs_read("%s/stat", threads.gl_pathv[i]);
-		const char *name_end = strrchr(status.text, ')');
+		char state = state_in(threads.gl_pathv[i]);
 		char *rest = NULL;
 
 		demand.ran_ns += strtoll(times.text, &rest, 10);
 		demand.waited_ns += strtoll(rest, NULL, 10);
-		demand.busy |=
-			name_end && name_end[1] && (name_end[2] == 'R' || name_end[2] == 'D');
+		demand.busy |= state == 'R' || state == 'D';
 	}
 	globfree(&threads);
 	return demand;

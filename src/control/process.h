@@ -33,6 +33,9 @@ struct fm_cpu_demand fm_process_demand(pid_t process);
 /* Whether it wanted to run for most of the time in between, and got under a quarter of that. */
 bool fm_demand_is_starved(const struct fm_cpu_demand *before, const struct fm_cpu_demand *after);
 
+/* By a signal or a debugger. */
+bool fm_process_is_stopped(pid_t process);
+
 enum { FM_FATE_SIZE = 96 };
 
 /*

@@ -64,6 +64,20 @@ static void starve(uint64_t for_ns)
 		pthread_join(threads[i], NULL);
 }
 
+/* Each starts with a call that it has announced. */
+static void load(struct fm_line *line, const char *type)
+{
+	bool stuck = strcmp(type, "load for ever") == 0;
+
+	fm_line_excuse(line, stuck ? 2 * SHORT_NS : 2 * LONG_NS, "loading");
+	if (strcmp(type, "load and stop") == 0)
+		raise(SIGSTOP);
+	if (strcmp(type, "load and hang") == 0)
+		fm_line_beat(line);
+	fm_sleep(strcmp(type, "load") == 0 ? 2 * SHORT_NS : 2 * LONG_NS);
+	fm_line_beat(line);
+}
+
 static int obey(int socket)
 {
 	struct fm_line *line = fm_line_open(socket);
@@ -77,6 +91,8 @@ static int obey(int socket)
 			_exit(7);
 		if (strcmp(type, "starve") == 0)
 			starve(SHORT_NS * 3 / 2);
+		if (strncmp(type, "load", strlen("load")) == 0)
+			load(line, type);
 		if (hang) {
 			close(open(shm_file(getpid()), O_CREAT | O_WRONLY | O_CLOEXEC, 0600));
 			signal(SIGTERM, SIG_IGN);
@@ -218,6 +234,26 @@ START_TEST(a_worker_that_starves_may_outlast_the_timeout)
 {
 	open_fleet(1, SHORT_NS);
 	ask(0, "starve");
+}
+
+START_TEST(a_slow_call_that_was_announced_may_outlast_the_timeout)
+{
+	open_fleet(1, SHORT_NS);
+	ask(0, "load");
+}
+
+static const char *const bad_loads[][2] = {
+	{"load for ever", "its worker had not finished loading after 1.6 s"},
+	{"load and stop", "timeout of 0.8 s, and was ended; a signal or a debugger had stopped it"},
+	{"load and hang", "did not respond within the timeout of 0.8 s"},
+};
+
+START_TEST(an_announcement_excuses_nothing_else)
+{
+	open_fleet(1, SHORT_NS);
+	tell(0, bad_loads[_i][0]);
+	expect(FM_EVENT_WORKER_LOST, bad_loads[_i][1]);
+	ask(0, "fresh");
 }
 
 /* Of one second, in hundredths, after a past that must not matter. */
@@ -362,6 +398,8 @@ FM_SUITE(fleet)
 	tcase_add_test(tests, nothing_of_a_worker_is_told_after_a_reset);
 	tcase_add_test(tests, a_hung_worker_is_ended_and_cleaned_up_after);
 	tcase_add_test(tests, a_worker_that_starves_may_outlast_the_timeout);
+	tcase_add_test(tests, a_slow_call_that_was_announced_may_outlast_the_timeout);
+	tcase_add_loop_test(tests, an_announcement_excuses_nothing_else, 0, FM_COUNT(bad_loads));
 	tcase_add_loop_test(tests, starvation_is_judged_over_the_silence_alone, 0,
 			    FM_COUNT(silences));
 	tcase_add_test(tests, a_worker_is_the_first_to_go_when_memory_runs_out);
