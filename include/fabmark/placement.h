@@ -50,6 +50,8 @@ struct fm_party {
 	unsigned ops;			    /* What the stack must be able to do. */
 	/* NULL, or by seat the offers whose ports to stay on where this stack can use them. */
 	const struct fm_offer *const *beside;
+	/* NULL, or by seat the very offers to use, whether or not they reach each other. */
+	const struct fm_offer *const *pinned;
 	struct fm_seat *seats;
 	size_t seat_count;
 

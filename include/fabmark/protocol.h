@@ -3,8 +3,9 @@
  * histograms are in the forms of tally.h and histogram.h.
  *
  * survey                    -> survey {host, libfabric, variables{FI_*}, topology, offers[],
- *                                      absent[]}
- * open {names{"AGENT": name}, tasks[{share, offer, cpus[], node, crowded}]}
+ *                                      absent[], speeds{INTERFACE: bits a second}}
+ * routes {queries[]}        -> routes {routes[]}, in the forms of route.h
+ * open {names{"AGENT": name}, tasks[{share, offer, cpus[], node, crowded, watch}]}
  *                           -> opened {mail[{task, to, body}]}
  * connect {mail[{task, from, body}]}
  *                           -> ready, once data has passed between it and each of its peers
@@ -19,7 +20,8 @@
  * A worker has one task to each traffic entry that it takes part in, and `task` in its messages
  * counts those; the leader maps mail from the sender's numbers to the addressee's. `names` holds
  * the agent and its peers. Several intervals may bear one index, and add up. Index 0 starts at
- * at_ns + delay + warm-up.
+ * at_ns + delay + warm-up. `watch` says whose counters to read around the case: {interface} for
+ * all interfaces, that one being the task's own; {ports{NAME: offer}} for RDMA ports; or {}.
  *
  * In place of any reply, or while running, a worker may send error {fault, text, task, peer}:
  * `fault` is an enum fm_fault, and `task` and `peer` (the agent that it suspects) may be absent.
@@ -37,6 +39,10 @@
  *   verified_bytes
  *   spoilt            true if data was wrong, so that the row must give no rate or latency
  *   trace[]           {flow, part, scheduled_ns, posted_ns, completed_ns}, counted from at_ns
+ *   traffic{}         by device, {sent, received} from before the start until the report: bytes,
+ *                     or with `packets` packets. `stacked` marks the task's own interface and those
+ *                     above and below it. A device is left out if its counters are absent,
+ *                     saturated or reset, and so is any other interface that was idle.
  *   notices[]         {code, text}
  *   applied{}         depth, completion, inject, signal_every, receives: as they took effect
  *   details{}         a workload's own fields, copied into the row

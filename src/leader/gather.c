@@ -12,7 +12,8 @@ int fm_repeat_take_interval(struct fm_player *player, const json_t *message)
 
 	if (task >= player->role_count)
 		return -1;
-	repeat->settle_at = FM_MIN(repeat->settle_at, fm_monotonic() + STRAGGLERS);
+	if (!repeat->job->is_probe)
+		repeat->settle_at = FM_MIN(repeat->settle_at, fm_monotonic() + STRAGGLERS);
 	return fm_record_add_interval(&repeat->job->records[player->roles[task].entry],
 				      player->roles[task].end, message);
 }
@@ -81,6 +82,8 @@ void fm_repeat_conclude(struct fm_repeat *repeat)
 		struct fm_error error = {0};
 
 		fm_record_finish(record, news);
+		if (job->is_probe)
+			json_array_clear(news);
 		fm_display_intervals(&repeat->session->display, record->entry->key,
 				     record->entry->name, news, false);
 		if (!job->error.fault && fm_record_judge(record, &error) < 0) {

@@ -24,6 +24,7 @@ void fm_job_free(struct fm_job *job)
 	for (size_t i = 0; i < job->point.entry_count; i++)
 		fm_record_free(&job->records[i]);
 	json_decref(job->precision);
+	json_decref(job->evidence);
 	free(job->records);
 	free(job);
 }

@@ -61,11 +61,19 @@ struct fm_repeat {
 struct fm_job {
 	struct fm_point point;
 	const struct fm_offer *const *beside;
+	/* NULL, or by agent the very offers to use. They must outlive the job. */
+	const struct fm_offer *const *pinned;
+	bool is_probe;	/* A question of our own: it is not shown, and its failure is not diagnosed.
+			 */
+	bool no_probes; /* Placement keeps to what the kernel says, and a dead path fails the job.
+			 */
 	struct fm_record *records; /* One to each entry. */
+	json_t *evidence;	   /* Of the paths that its data took; see proof.h. */
 	struct fm_error error;
 	size_t culprit; /* The only entry that failed, or SIZE_MAX for all. */
 	uint64_t repeats_run;
 	bool hung, crashed; /* How it failed. */
+	bool unconnected;   /* It failed before a first message had passed between all peers. */
 	bool retired;	    /* Its figures stand, but it is not repeated. */
 	json_t *precision;
 };

@@ -212,6 +212,7 @@ static void abort_repeat(struct fm_repeat *repeat)
 	uint64_t waited_ns = fm_monotonic() - repeat->phase_began_at;
 
 	repeat->job->hung = waited_ns > repeat->timeout_ns - repeat->timeout_ns / 8;
+	repeat->job->unconnected = repeat->phase == FM_PHASE_CONNECT;
 	repeat->phase = FM_PHASE_ABORT;
 	for (size_t i = 0; i < repeat->player_count; i++) {
 		struct fm_player *player = &repeat->players[i];

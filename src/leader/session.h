@@ -17,12 +17,28 @@ struct fm_session {
 	struct fm_fleet *fleet;
 	struct fm_surveyed *agents;
 	struct fm_display display;
+	struct fm_paths *paths;
 	unsigned interrupts;
 	struct fm_error refusal; /* The first bad input that placement found. */
 };
 
 /* The result's `agents`. */
 json_t *fm_session_describe_agents(const struct fm_session *session);
+
+struct fm_question {
+	uint32_t agent;
+	json_t *request; /* It is taken over. */
+
+	json_t *reply; /* NULL after an error, a loss or silence. The caller releases it. */
+	bool awaited;  /* No answer came, and its worker has been ended. */
+};
+
+/*
+ * Sends requests of protocol.h, at most one per agent, and waits for all replies or Ctrl-C. No job
+ * may be running, since other agents' messages are dropped.
+ */
+void fm_session_ask(struct fm_session *session, struct fm_question *questions, size_t count,
+		    uint64_t patience_ns);
 
 /* Reads an `error` message of protocol.h, and names its sender. */
 void fm_session_read_error(const struct fm_session *session, uint32_t agent, const json_t *message,

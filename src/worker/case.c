@@ -55,6 +55,7 @@ static int read_task(struct fm_case *open, struct fm_worker_task *task, const js
 		return fm_fail(error, FM_FAILED,
 			       "the leader sent a task without a CPU to each thread");
 	task->of = open;
+	task->watch = json_incref(json_object_get(json, "watch"));
 	task->kind = settings->pattern == FM_PATTERN_SST ? &fm_sst_task : &fm_traffic_task;
 	task->node = (int)json_integer_value(json_object_get(json, "node"));
 	task->setup = (struct fm_task_setup){
@@ -217,6 +218,8 @@ void fm_case_close(struct fm_case *open)
 			fm_meter_free(&task->setup.meters[i]);
 		free(task->setup.meters);
 		free(task->threads);
+		json_decref(task->watch);
+		json_decref(task->counters);
 		fm_share_free(&task->share);
 	}
 	free(open->tasks);

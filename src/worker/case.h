@@ -37,6 +37,8 @@ struct fm_worker_task {
 	struct fm_worker_thread *threads;
 	struct fm_tally tally;
 	struct fm_histogram latency;
+	json_t *watch;	  /* Whose counters to read. */
+	json_t *counters; /* As they stood before the start. */
 };
 
 struct fm_case {
@@ -67,6 +69,8 @@ int fm_case_check_threads(struct fm_case *open, enum fm_thread_state *state,
 /* Fails if a thread does not come back from the provider, and then the case cannot be closed. */
 int fm_case_halt_threads(struct fm_case *open, struct fm_error *error);
 
+/* Once, before the start. */
+void fm_case_read_counters(struct fm_case *open);
 /* Sends the intervals that the threads have published. */
 void fm_case_send_intervals(struct fm_case *open);
 /* After the threads have been halted. */

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "worker/case.h"
+#include "worker/traffic.h"
 
 /* The counter may differ from the monotonic clock by this fraction and the error of pairing. */
 #define DRIFT_LIMIT 0.001
@@ -42,6 +43,12 @@ void fm_case_send_intervals(struct fm_case *open)
 			}
 		}
 	}
+}
+
+void fm_case_read_counters(struct fm_case *open)
+{
+	for (size_t t = 0; t < open->task_count; t++)
+		open->tasks[t].counters = fm_traffic_read(open->tasks[t].watch);
 }
 
 static void check_clock(struct fm_case *open)
@@ -107,6 +114,7 @@ static json_t *report_task(struct fm_case *open, struct fm_worker_task *task)
 	json_object_set_new(report, "tally", fm_tally_to_json(&task->tally));
 	json_object_set_new(report, "latency", fm_histogram_to_json(&task->latency));
 	json_object_set_new(report, "notices", notices_to_json(&task->notices));
+	json_object_set_new(report, "traffic", fm_traffic_since(task->watch, task->counters));
 	return report;
 }
 

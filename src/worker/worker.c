@@ -5,6 +5,7 @@
 
 #include "fabmark/json.h"
 #include "fabmark/protocol.h"
+#include "fabmark/route.h"
 #include "worker/case.h"
 
 #define LONGEST_NAP (500 * FM_MILLISECOND)
@@ -44,6 +45,19 @@ static void complain(struct worker *worker, const struct fm_error *error)
 	fm_line_send(worker->line, message);
 }
 
+static json_t *interface_speeds(void)
+{
+	struct fm_interfaces list = fm_interfaces_list();
+	json_t *speeds = json_object();
+
+	for (size_t i = 0; i < list.count; i++)
+		json_object_set_new(
+			speeds, list.items[i].name,
+			json_integer((json_int_t)fm_interface_speed(list.items[i].name)));
+	free(list.items);
+	return speeds;
+}
+
 static int survey(struct worker *worker, const json_t *request, struct fm_error *error)
 {
 	struct fm_survey_watch watch = {FM_SURVEY_PATIENCE, fm_worker_beat, worker->line};
@@ -61,13 +75,21 @@ static int survey(struct worker *worker, const json_t *request, struct fm_error 
 		json_array_append_new(list, fm_offer_to_json(&offers.items[i]));
 	gethostname(host, sizeof(host) - 1);
 	fm_libfabric_version(version, sizeof(version));
-	fm_line_send(worker->line, json_pack("{ss so ss so so so so}", "type", "survey", "host",
-					     fm_json_string(host), "libfabric", version,
-					     "variables", fm_libfabric_variables(), "topology",
-					     fm_topology_describe(worker->topology), "offers", list,
-					     "absent", fm_survey_absent(&offers)));
+	fm_line_send(worker->line,
+		     json_pack("{ss so ss so so so so so}", "type", "survey", "host",
+			       fm_json_string(host), "libfabric", version, "variables",
+			       fm_libfabric_variables(), "topology",
+			       fm_topology_describe(worker->topology), "offers", list, "absent",
+			       fm_survey_absent(&offers), "speeds", interface_speeds()));
 	free(offers.items);
 	return 0;
+}
+
+static int routes(struct worker *worker, const json_t *request, struct fm_error *error)
+{
+	(void)error;
+	return say(worker, "routes", "routes",
+		   fm_routes_answer(json_object_get(request, "queries")));
 }
 
 static int open_case(struct worker *worker, const json_t *request, struct fm_error *error)
@@ -155,13 +177,10 @@ static const struct request {
 	int (*answer)(struct worker *worker, const json_t *request, struct fm_error *error);
 	enum stage earliest, latest;
 } requests[] = {
-	{"survey", survey, IDLE, IDLE},
-	{"open", open_case, IDLE, IDLE},
-	{"connect", connect_case, OPENED, OPENED},
-	{"ping", ping, IDLE, COLLECTED},
-	{"start", start, READY, FAULTY},
-	{"stop", stop, OPENED, COLLECTED},
-	{"collect", collect, PROBING, FAULTY},
+	{"survey", survey, IDLE, IDLE},		{"routes", routes, IDLE, IDLE},
+	{"open", open_case, IDLE, IDLE},	{"connect", connect_case, OPENED, OPENED},
+	{"ping", ping, IDLE, COLLECTED},	{"start", start, READY, FAULTY},
+	{"stop", stop, OPENED, COLLECTED},	{"collect", collect, PROBING, FAULTY},
 	{"close", close_case, IDLE, COLLECTED},
 };
 
@@ -196,6 +215,7 @@ static int follow_threads(struct worker *worker, struct fm_error *error)
 	}
 	if (worker->stage == PROBING && state >= FM_THREAD_READY) {
 		worker->stage = READY;
+		fm_case_read_counters(worker->open);
 		return say(worker, "ready", NULL, NULL);
 	}
 	if (worker->stage == RUNNING && state == FM_THREAD_DONE) {
