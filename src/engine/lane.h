@@ -7,7 +7,6 @@
 
 #include <poll.h>
 
-#include "engine/gather.h"
 #include "engine/link.h"
 #include "fabmark/random.h"
 #include "fabmark/task.h"
@@ -100,7 +99,6 @@ struct fm_lane {
 	bool patient;		/* There is more to do when idle than to poll again. */
 	struct fm_link *pinged; /* The link whose pong is awaited. */
 	uint64_t pinged_at, round_trip;
-	struct fm_gatherer gatherer;
 	struct fm_shape shape;
 
 	struct fm_batch batch;

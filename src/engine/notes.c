@@ -76,7 +76,6 @@ static void hear_question(struct fm_lane *lane, struct fm_link *link, enum fm_no
 		link->position = link->sequencer->frontier;
 	}
 	link->questions++;
-	fm_gather_restart(&lane->gatherer);
 	fm_link_owe(lane, link, 1U << FM_NOTE_ANSWER);
 	if (link->heard & 1U << kind)
 		return;

@@ -130,13 +130,10 @@ static uint64_t buffer_bytes(const struct fm_lane *lanes, size_t count)
 static json_t *report_end(const struct fm_lane *lanes, size_t count)
 {
 	const struct fm_grant *grant = fm_domain_grant(lanes->links[0]->domain);
-	uint64_t longest_rest = 0;
 
-	for (size_t i = 0; i < count; i++)
-		longest_rest = FM_MAX(longest_rest, lanes[i].gatherer.longest);
-	return json_pack("{so so so}", "queues", fm_grant_to_json(grant, &lanes->shape.cq),
-			 "buffer_bytes", number(buffer_bytes(lanes, count)), "longest_rest_ns",
-			 number(longest_rest));
+	/* Results keep longest_rest_ns, by which `diff` tells those whose targets paused. */
+	return json_pack("{so so si}", "queues", fm_grant_to_json(grant, &lanes->shape.cq),
+			 "buffer_bytes", number(buffer_bytes(lanes, count)), "longest_rest_ns", 0);
 }
 
 void fm_lanes_report(const struct fm_lane *lanes, size_t count, json_t *report)

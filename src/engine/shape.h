@@ -37,7 +37,7 @@ struct fm_shape {
 	bool unsignalled;   /* Quiet operations keep their slot; otherwise they are injects. */
 	bool private_tx;    /* A buffer to each operation in flight. */
 	bool private_cq;
-	bool write_data_takes_receive, polls_slow_sender, registers_memory; /* As granted. */
+	bool write_data_takes_receive, registers_memory; /* As granted. */
 
 	uint32_t depth, total_depth, batch, segments;
 	uint32_t run;	   /* One operation in this many gives a completion. */

@@ -204,16 +204,6 @@ FM_HOT void handle(struct fm_lane *lane, const struct fm_completion *next,
 	}
 }
 
-static void let_gather(struct fm_lane *lane, ssize_t count)
-{
-	uint64_t rest = fm_gather_rest(&lane->gatherer, (uint64_t)FM_MAX(count, 0), lane->now);
-
-	/* Counted from now, since handling the arrivals may have taken longer than the rest. */
-	if (rest > 0)
-		for (uint64_t until = fm_clock_now(&lane->clock) + rest; lane->now < until;)
-			lane->now = fm_clock_now(&lane->clock);
-}
-
 FM_HOT void run(struct fm_lane *lane, enum feed feed)
 {
 	struct fm_completion completions[FM_BURST];
@@ -237,8 +227,6 @@ FM_HOT void run(struct fm_lane *lane, enum feed feed)
 			fm_notes_flush(lane);
 		if (FM_UNLIKELY(lane->patient))
 			fm_lane_pause(lane, count > 0);
-		else if (lane->gatherer.longest)
-			let_gather(lane, count);
 	} while (lane->now < lane->attention_at);
 }
 
@@ -269,8 +257,6 @@ static void run_open(struct fm_lane *lane)
 
 void fm_stream_choose_loop(struct fm_lane *lane)
 {
-	if (lane->initiating == 0 && !lane->always_patient && !lane->settings->eager_poll)
-		lane->gatherer = fm_gather_plan(&lane->shape, lane->settings->window);
 	if (lane->shape.drive == FM_DRIVE_OPEN && lane->initiating > 0)
 		lane->run = run_open;
 	else if (!lane->shape.plain && lane->initiating > 0)

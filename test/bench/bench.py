@@ -72,7 +72,10 @@ class Bench:
             print(line)
 
     def for_scale(self, work: Work) -> dict[str, Contender]:
-        return contenders.for_scale(work, ucx=not self.options.no_ucx)
+        found = contenders.for_scale(work, ucx=not self.options.no_ucx)
+        if self.options.other:
+            found["other fabmark"] = fabmark(work, self.options.other_flags, self.options.other)
+        return found
 
     def against_peers(self, title: str, work: Work) -> None:
         unit, target = ("/s", at_least(1)) if work.depth else ("ns", at_most(1))
@@ -90,7 +93,7 @@ def rate(bench: Bench) -> None:
         ahead = contenders.rivals(replace(work, depth=4 * work.depth))
         bench.race(f"Messages of 8 B, depth 64, {work.provider}", "/s", fabmark(work),
                    contenders.rivals(work) | {f"{name} x4": rival for name, rival in ahead.items()}, at_least(1),
-                   {"--eager-poll": fabmark(work, "--eager-poll")} | bench.for_scale(work))
+                   bench.for_scale(work))
 
 
 def bandwidth(bench: Bench) -> None:
@@ -214,6 +217,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--cpus", type=lambda text: [int(cpu) for cpu in text.split(",")],
                         default=contenders.cpus()[:2], help="two CPUs, such as 2,3 (default: the first two)")
     parser.add_argument("--no-ucx", action="store_true", help="leave out ucx_perftest")
+    parser.add_argument("--other", metavar="PROGRAM",
+                        help="another build of fabmark, as one more contender in latency, rate and bandwidth")
+    parser.add_argument("--other-flags", default="", metavar="FLAGS",
+                        help="more flags for that build, as in --other-flags='--inject off'")
     parser.add_argument("--functions", action="store_true", help="break instruction counts down by function")
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):

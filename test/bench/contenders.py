@@ -2,6 +2,7 @@
 
 A latency is a mean half round trip in nanoseconds, and a rate is in messages a second.
 """
+import json
 import os
 import shutil
 import subprocess
@@ -27,8 +28,9 @@ def cpus() -> list[int]:
     return sorted(os.sched_getaffinity(0))
 
 
-def fabmark_row(*words: Any, **options: Any) -> dict[str, Any]:
-    row = harness.row(*words, "--cpus", ",".join(map(str, cpus())), **options)
+def fabmark_row(*words: Any, program: str = harness.FABMARK) -> dict[str, Any]:
+    arguments = harness.command(*words, "--cpus", ",".join(map(str, cpus())), "--quiet --json -")[1:]
+    (row,) = json.loads(subprocess.check_output([program, *arguments], timeout=120))["results"]
     if row["status"] != "ok":
         raise RuntimeError(row["reason"])
     return row
@@ -38,10 +40,10 @@ def flags(work: Work) -> str:
     return f"-p {work.provider} -e rdm -s {work.size} -D {work.seconds}"
 
 
-def fabmark(work: Work, more: str = "") -> Contender:
+def fabmark(work: Work, more: str = "", program: str = harness.FABMARK) -> Contender:
     if work.depth:
-        return lambda: fabmark_row("bandwidth", flags(work), f"-t {work.depth}", more)["ops_per_second"]
-    return lambda: fabmark_row("latency", flags(work), more)["latency"]["mean_ns"]
+        return lambda: fabmark_row("bandwidth", flags(work), f"-t {work.depth}", more, program=program)["ops_per_second"]
+    return lambda: fabmark_row("latency", flags(work), more, program=program)["latency"]["mean_ns"]
 
 
 def bare_loop(work: Work, mode: str = "pingpong") -> Contender:

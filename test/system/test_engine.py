@@ -201,7 +201,7 @@ def test_the_buffers_that_a_result_names_are_those_in_use():
     assert all(64 * 1024 <= end["buffer_bytes"] < 3 * 64 * 1024 for end in private["ends"])
 
 
-def test_a_result_says_which_end_may_rest():
+def test_eager_poll_is_accepted_and_no_end_rests():
     rows = experiment("""
         agents: 2
         iterations: 2000
@@ -210,7 +210,7 @@ def test_a_result_says_which_end_may_rest():
         sweep: {provider: [shm, sockets], eager-poll: [false, true]}
     """)
     rests = [[end["longest_rest_ns"] for end in each["ends"]] for each in rows]
-    assert rests == [[0, 0 if rows[0]["ends"][1]["crowded"] else 32000], [0, 0], [0, 0], [0, 0]]
+    assert rests == [[0, 0]] * 4
 
 
 def test_a_cap_on_an_incast_counts_operations():
@@ -242,7 +242,7 @@ def test_huge_pages_are_used_or_their_lack_is_explained():
 
 def test_the_measuring_loops_do_not_allocate_lock_or_log():
     loops = [BUILD / f"src/engine/{name}.o" for name in
-             ("stream", "gather", "echo", "post", "retire", "arrive", "notes", "payload", "phases", "chores")]
+             ("stream", "echo", "post", "retire", "arrive", "notes", "payload", "phases", "chores")]
     called = subprocess.run(["nm", "-uj", *loops], check=True, capture_output=True, text=True).stdout.split()
     assert "fm_notes_flush" in called
     foreign = {name for name in called if not name.startswith(("fm_", "_", "mem"))}
