@@ -11,6 +11,8 @@ PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([DEPS],
 	[libfabric >= 1.17 hwloc >= 2.1 jansson >= 2.13 yaml-0.1 libevent_core >= 2.1 libcrypto])
+PKG_CHECK_EXISTS([hwloc >= 3], [AC_MSG_ERROR([fabmark needs hwloc 2, and pkg-config finds hwloc 3, whose
+interface differs. Install hwloc 2 and put its pkgconfig folder first in PKG_CONFIG_PATH.])])
 
 AC_ARG_WITH([pmix], [AS_HELP_STRING([--without-pmix], [do not start under srun or mpirun])],
 	[], [with_pmix=check])

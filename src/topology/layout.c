@@ -15,7 +15,7 @@ static bool read_cpus(const json_t *cpus, struct fm_layout *layout)
 	layout->allowed.cpus = fm_alloc(json_array_size(cpus), sizeof(struct fm_cpu));
 	layout->inherited.cpus = fm_alloc(json_array_size(cpus), sizeof(struct fm_cpu));
 	for (size_t i = 0; i < json_array_size(cpus); i++) {
-		struct fm_cpu cpu;
+		struct fm_cpu cpu = {0};
 		int inherited;
 
 		if (json_unpack(json_array_get(cpus, i), "[iiib]", &cpu.number, &cpu.core,
@@ -28,6 +28,27 @@ static bool read_cpus(const json_t *cpus, struct fm_layout *layout)
 		layout->cpu_limit = FM_MAX(layout->cpu_limit, FM_MAX(cpu.number, cpu.core) + 1);
 	}
 	return layout->inherited.count > 0;
+}
+
+static void mark_efficiency_cpu(struct fm_cpu_set *set, int number)
+{
+	for (size_t i = 0; i < set->count; i++)
+		set->cpus[i].efficiency |= set->cpus[i].number == number;
+}
+
+static bool mark_efficiency_cpus(const char *text, struct fm_layout *layout)
+{
+	struct fm_cpu_list list = {0};
+	struct fm_error error;
+
+	if (*text && fm_cpu_list_parse(text, &list, &error))
+		return false;
+	for (size_t i = 0; i < list.count; i++) {
+		mark_efficiency_cpu(&layout->allowed, list.cpus[i]);
+		mark_efficiency_cpu(&layout->inherited, list.cpus[i]);
+	}
+	free(list.cpus);
+	return true;
 }
 
 static int *read_numbers(const json_t *array)
@@ -45,14 +66,15 @@ static int *read_numbers(const json_t *array)
 int fm_layout_from_json(const json_t *json, struct fm_layout *layout, struct fm_error *error)
 {
 	const char *machine, *network, *processes, *shm;
+	const char *efficiency = "";
 	json_t *cpus, *nodes, *distances;
 
 	*layout = (struct fm_layout){.memory_node = FM_UNKNOWN};
-	if (json_unpack((json_t *)json, "{ss ss ss ss so so so s?i}", "machine", &machine,
+	if (json_unpack((json_t *)json, "{ss ss ss ss so so so s?i s?s}", "machine", &machine,
 			"network", &network, "processes", &processes, "shm", &shm, "cpus", &cpus,
 			"nodes", &nodes, "distances", &distances, "memory_node",
-			&layout->memory_node) ||
-	    !read_cpus(cpus, layout))
+			&layout->memory_node, "efficiency_cpus", &efficiency) ||
+	    !read_cpus(cpus, layout) || !mark_efficiency_cpus(efficiency, layout))
 		return fm_fail(error, FM_FAILED, "its description of its CPUs is malformed");
 
 	fm_copy(layout->machine, sizeof(layout->machine), machine);
@@ -137,15 +159,23 @@ static int look_up(const struct fm_layout *layout, const struct fm_cpu_list *lis
 	return 0;
 }
 
+static void append_kind(const struct fm_cpu_set *from, bool efficiency, struct fm_cpu_set *set)
+{
+	for (size_t i = 0; i < from->count; i++)
+		if (from->cpus[i].efficiency == efficiency)
+			set->cpus[set->count++] = from->cpus[i];
+}
+
 int fm_layout_select(const struct fm_layout *layout, const char *list, struct fm_cpu_set *set,
 		     struct fm_error *error)
 {
 	struct fm_cpu_list named;
 
 	if (!*list) {
-		set->count = layout->inherited.count;
-		set->cpus = fm_alloc(set->count, sizeof(*set->cpus));
-		memcpy(set->cpus, layout->inherited.cpus, set->count * sizeof(*set->cpus));
+		*set = (struct fm_cpu_set){fm_alloc(layout->inherited.count, sizeof(*set->cpus)),
+					   0};
+		append_kind(&layout->inherited, false, set);
+		append_kind(&layout->inherited, true, set);
 		return 0;
 	}
 	if (fm_cpu_list_parse(list, &named, error))

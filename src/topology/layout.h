@@ -11,6 +11,7 @@ struct fm_cpu {
 	int number;
 	int core; /* The number of its core's first CPU. */
 	int node;
+	bool efficiency; /* It is of a hybrid processor's slower cores. */
 };
 
 struct fm_cpu_set {
@@ -41,7 +42,10 @@ void fm_layout_free(struct fm_layout *layout);
 /* FM_UNKNOWN for an unknown device node, unless the machine has only one. */
 int fm_layout_distance(const struct fm_layout *layout, int cpu_node, int device_node);
 
-/* The CPUs of a --cpus list in its order, or the inherited ones for "". Free set->cpus. */
+/*
+ * The CPUs of a --cpus list in its order, or for "" the inherited ones, with those of efficiency
+ * cores last. Free set->cpus.
+ */
 int fm_layout_select(const struct fm_layout *layout, const char *list, struct fm_cpu_set *set,
 		     struct fm_error *error);
 

@@ -9,6 +9,7 @@
 #include <hwloc.h>
 
 #include "fabmark/sysfs.h"
+#include "topology/cpu_kinds.h"
 #include "topology/layout.h"
 
 struct fm_topology {
@@ -79,13 +80,16 @@ static void read_inheritance(struct fm_topology *topology)
 		hwloc_bitmap_fill(topology->inherited);
 	hwloc_bitmap_and(topology->inherited, topology->inherited,
 			 hwloc_topology_get_allowed_cpuset(hwloc));
+	hwloc_bitmap_and(topology->inherited, topology->inherited,
+			 hwloc_topology_get_topology_cpuset(hwloc));
+	hwloc_bitmap_clr_range(topology->inherited, FM_MAX_CPUS, -1);
 	topology->keeps_memory_policy = has_memory_policy(hwloc, nodes);
 	topology->memory_node =
 		hwloc_bitmap_weight(nodes) == 1 ? hwloc_bitmap_first(nodes) : FM_UNKNOWN;
 	hwloc_bitmap_free(nodes);
 }
 
-static void prepare_environment(void)
+static void prepare_environment(const char *xml_path)
 {
 	/* With any of these, hwloc may describe another machine and only pretend to bind. */
 	static const char *const stand_ins[] = {"HWLOC_XMLFILE", "HWLOC_SYNTHETIC", "HWLOC_FSROOT",
@@ -94,15 +98,16 @@ static void prepare_environment(void)
 	for (size_t i = 0; i < FM_COUNT(stand_ins); i++)
 		unsetenv(stand_ins[i]);
 	/* Even unused, these load X11, OpenCL and ICU: seconds, from a slow file system. */
-	setenv("HWLOC_PLUGINS_BLACKLIST", "hwloc_gl,hwloc_opencl,hwloc_pci,hwloc_xml_libxml", 0);
+	if (!xml_path)
+		setenv("HWLOC_PLUGINS_BLACKLIST",
+		       "hwloc_gl,hwloc_opencl,hwloc_pci,hwloc_xml_libxml", 0);
 }
 
 int fm_topology_load(const char *xml_path, struct fm_topology **topology, struct fm_error *error)
 {
 	hwloc_topology_t hwloc;
 
-	if (!xml_path)
-		prepare_environment();
+	prepare_environment(xml_path);
 	if (hwloc_topology_init(&hwloc))
 		return explain_load(NULL, error);
 	if (read_hwloc(hwloc, xml_path)) {
@@ -115,6 +120,13 @@ int fm_topology_load(const char *xml_path, struct fm_topology **topology, struct
 
 	made->hwloc = hwloc;
 	read_inheritance(made);
+	if (xml_path && hwloc_bitmap_iszero(made->inherited)) {
+		fm_topology_free(made);
+		return fm_fail(error, FM_BAD_INPUT,
+			       "%s allows no CPU, so there is nothing to rank its devices from; "
+			       "make a whole one with `lstopo FILE.xml`",
+			       xml_path);
+	}
 	*topology = made;
 	return 0;
 }
@@ -128,16 +140,28 @@ void fm_topology_free(struct fm_topology *topology)
 	free(topology);
 }
 
-/* The lowest of the nodes that share the object's CPUs: plain memory, where there is HBM too. */
+/*
+ * The lowest of the nodes that share the object's CPUs: plain memory, where there is HBM too. What
+ * is beside all CPUs has a node only if all CPUs have the same. Nodes without CPUs do not count.
+ */
 static int node_of(hwloc_topology_t hwloc, hwloc_obj_t object)
 {
 	hwloc_obj_t place = hwloc_get_non_io_ancestor_obj(hwloc, object);
 	bool anywhere = hwloc_bitmap_isequal(place->cpuset, hwloc_get_root_obj(hwloc)->cpuset);
+	unsigned lowest = HWLOC_UNKNOWN_INDEX;
 
-	if (hwloc_bitmap_iszero(place->nodeset) ||
-	    (anywhere && hwloc_bitmap_weight(place->nodeset) > 1))
-		return FM_UNKNOWN;
-	return hwloc_bitmap_first(place->nodeset);
+	for (hwloc_obj_t node = NULL;
+	     (node = hwloc_get_next_obj_by_type(hwloc, HWLOC_OBJ_NUMANODE, node));) {
+		if (!hwloc_bitmap_intersects(node->cpuset, place->cpuset))
+			continue;
+		if (anywhere && !hwloc_bitmap_isequal(node->cpuset, place->cpuset))
+			return FM_UNKNOWN;
+		lowest = FM_MIN(lowest, node->os_index);
+	}
+	if (lowest != HWLOC_UNKNOWN_INDEX)
+		return (int)lowest;
+	return hwloc_bitmap_iszero(place->nodeset) ? FM_UNKNOWN
+						   : hwloc_bitmap_first(place->nodeset);
 }
 
 static hwloc_obj_t find_os_device(hwloc_topology_t hwloc, const char *name)
@@ -215,25 +239,64 @@ struct fm_card *fm_topology_cards(const struct fm_topology *topology, size_t *co
 	return cards;
 }
 
+/* `place` is the CPU's own object, or the smallest around it where a file leaves that out. */
+static json_t *describe_cpu(const struct fm_topology *topology, int number, hwloc_obj_t place)
+{
+	hwloc_obj_t core = place;
+
+	while (core && core->type != HWLOC_OBJ_CORE)
+		core = core->parent;
+	return json_pack("[iiib]", number, core ? hwloc_bitmap_first(core->cpuset) : number,
+			 FM_MAX(node_of(topology->hwloc, place), 0),
+			 hwloc_bitmap_isset(topology->inherited, (unsigned)number));
+}
+
 /* [[number, core, node, inherited]], in an order that keeps neighbours together. */
 static json_t *describe_cpus(const struct fm_topology *topology)
 {
 	hwloc_topology_t hwloc = topology->hwloc;
+	hwloc_bitmap_t left = hwloc_bitmap_dup(hwloc_topology_get_allowed_cpuset(hwloc));
+	hwloc_bitmap_t one = hwloc_bitmap_alloc();
 	json_t *cpus = json_array();
 
+	hwloc_bitmap_clr_range(left, FM_MAX_CPUS, -1);
 	for (hwloc_obj_t cpu = NULL;
 	     (cpu = hwloc_get_next_obj_by_type(hwloc, HWLOC_OBJ_PU, cpu));) {
-		hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(hwloc, HWLOC_OBJ_CORE, cpu);
-
-		if (!hwloc_bitmap_isset(hwloc_topology_get_allowed_cpuset(hwloc), cpu->os_index))
+		if (!hwloc_bitmap_isset(left, cpu->os_index))
 			continue;
-		json_array_append_new(
-			cpus, json_pack("[iiib]", (int)cpu->os_index,
-					hwloc_bitmap_first((core ? core : cpu)->cpuset),
-					FM_MAX(hwloc_bitmap_first(cpu->nodeset), 0),
-					hwloc_bitmap_isset(topology->inherited, cpu->os_index)));
+		json_array_append_new(cpus, describe_cpu(topology, (int)cpu->os_index, cpu));
+		hwloc_bitmap_clr(left, cpu->os_index);
 	}
+	/* A file may have been trimmed to packages, nodes and devices, whose sets still name CPUs.
+	 */
+	for (int cpu = -1; (cpu = hwloc_bitmap_next(left, cpu)) >= 0;) {
+		hwloc_bitmap_only(one, (unsigned)cpu);
+
+		hwloc_obj_t place = hwloc_get_obj_covering_cpuset(hwloc, one);
+
+		if (place)
+			json_array_append_new(cpus, describe_cpu(topology, cpu, place));
+	}
+	hwloc_bitmap_free(one);
+	hwloc_bitmap_free(left);
 	return cpus;
+}
+
+/* As a list, such as "12-19". */
+static json_t *describe_efficiency_cpus(hwloc_topology_t hwloc)
+{
+	hwloc_bitmap_t cpus = fm_efficiency_cpus(hwloc);
+	char *list = NULL;
+
+	hwloc_bitmap_and(cpus, cpus, hwloc_topology_get_topology_cpuset(hwloc));
+	hwloc_bitmap_clr_range(cpus, FM_MAX_CPUS, -1);
+	hwloc_bitmap_list_asprintf(&list, cpus);
+
+	json_t *text = json_string(list ? list : "");
+
+	free(list);
+	hwloc_bitmap_free(cpus);
+	return text;
 }
 
 /* `nodes`, and where there is a matrix over all of them, `distances` row by row. */
@@ -281,6 +344,8 @@ json_t *fm_topology_describe(const struct fm_topology *topology)
 			  identify("/proc/self/ns/net"), "processes", identify("/proc/self/ns/pid"),
 			  "shm", identify("/dev/shm"), "cpus", describe_cpus(topology));
 
+	json_object_set_new(description, "efficiency_cpus",
+			    describe_efficiency_cpus(topology->hwloc));
 	describe_nodes(topology->hwloc, description);
 	if (topology->keeps_memory_policy)
 		json_object_set_new(description, "memory_node",

@@ -2,12 +2,15 @@
 
 #include <linux/mempolicy.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "sites.h"
+#include "topology/layout.h"
 #include "unit.h"
 
 static const struct {
@@ -43,6 +46,9 @@ static const struct {
 	{"four-nodes.xml", "", "1:eth0@10 1:eth1@10 1:eth2@10", "CPUs 0-15"},
 	{"no-matrix.xml", "1", "1:eth1@10 2:eth0@20", "no distance matrix"},
 	{"one-node.xml", "", "1:eth0@10", "one NUMA node"},
+	{"no-cpus.xml", "2", "1:eth1@10 2:eth0@20", "on node 1, at distance 10 from CPU 2"},
+	{"no-cpus.xml", "", "1:eth0@10 1:eth1@10", "CPUs 0-3"},
+	{"gpu-nodes.xml", "", "1:eth0@10 1:eth1@10", "on node 0, at distance 10"},
 };
 
 START_TEST(cards_rank_by_distance)
@@ -86,6 +92,78 @@ START_TEST(unknown_places_rank_after_far_ones_and_down_cards_last)
 
 	ck_assert_int_eq(fm_topology_rank(topology, "16", cards, FM_COUNT(cards), &error), -1);
 	ck_assert_str_eq(error.text, "--cpus names CPU 16, but only 0-15 can be used");
+	fm_topology_free(topology);
+}
+
+#define SETS "cpuset=\"0xf\" complete_cpuset=\"0xf\" nodeset=\"0x1\" complete_nodeset=\"0x1\""
+#define FACT(name, value) "<info name=\"" name "\" value=\"" value "\"/>"
+#define KIND(cpus, rank, facts) \
+	"<cpukind cpuset=\"" cpus "\" forced_efficiency=\"" rank "\">" facts "</cpukind>"
+
+/* Four CPUs on one node. */
+static int load_small_machine(const char *allowed, const char *kinds, struct fm_topology **topology,
+			      struct fm_error *error)
+{
+	int file = memfd_create("topology", MFD_CLOEXEC);
+	char path[32];
+
+	dprintf(file,
+		"<topology version=\"2.0\"><object type=\"Machine\" " SETS " allowed_cpuset=\"%s\">"
+		"<object type=\"NUMANode\" os_index=\"0\" " SETS "/></object>%s</topology>\n",
+		allowed, kinds);
+	fm_print(path, sizeof(path), "/proc/self/fd/%d", file);
+
+	int status = fm_topology_load(path, topology, error);
+
+	close(file);
+	return status;
+}
+
+/* The order in which threads get the CPUs, with "e" for an efficiency core. */
+static const struct {
+	const char *kinds, *cpus, *order;
+} hybrids[] = {
+	{"", "", "0 1 2 3"},
+	{KIND("0x3", "0", "") KIND("0xc", "1", ""), "", "2 3 0e 1e"},
+	{KIND("0x3", "0", "") KIND("0xc", "1", ""), "1,3", "1e 3"},
+	{KIND("0x1", "0", FACT("LinuxCapacity", "718"))
+		 KIND("0x2", "1", FACT("LinuxCapacity", "731"))
+			 KIND("0x4", "2", FACT("LinuxCapacity", "997"))
+				 KIND("0x8", "3", FACT("LinuxCapacity", "1024")),
+	 "", "2 3 0e 1e"},
+	{KIND("0x5", "0", FACT("FrequencyMaxMHz", "3300"))
+		 KIND("0xa", "1", FACT("FrequencyMaxMHz", "5100")),
+	 "", "1 3 0e 2e"},
+	{KIND("0x1", "0", FACT("CoreType", "IntelAtom") FACT("FrequencyMaxMHz", "4600"))
+		 KIND("0xe", "1", FACT("CoreType", "IntelCore") FACT("FrequencyMaxMHz", "5200")),
+	 "", "1 2 3 0e"},
+	/* Like cores, of which some boost a little higher. */
+	{KIND("0x3", "0", FACT("FrequencyMaxMHz", "4600"))
+		 KIND("0xc", "1", FACT("FrequencyMaxMHz", "4800")),
+	 "", "0 1 2 3"},
+};
+
+START_TEST(performance_cores_come_first_unless_cpus_are_named)
+{
+	struct fm_topology *topology;
+	struct fm_layout layout;
+	struct fm_cpu_set set;
+	struct fm_error error;
+	char order[32] = "";
+
+	ck_assert_int_eq(load_small_machine("0xf", hybrids[_i].kinds, &topology, &error), 0);
+
+	json_t *description = fm_topology_describe(topology);
+
+	ck_assert_int_eq(fm_layout_from_json(description, &layout, &error), 0);
+	ck_assert_int_eq(fm_layout_select(&layout, hybrids[_i].cpus, &set, &error), 0);
+	for (size_t i = 0; i < set.count; i++)
+		fm_print(order + strlen(order), sizeof(order) - strlen(order), "%s%d%s",
+			 i ? " " : "", set.cpus[i].number, set.cpus[i].efficiency ? "e" : "");
+	ck_assert_str_eq(order, hybrids[_i].order);
+	free(set.cpus);
+	fm_layout_free(&layout);
+	json_decref(description);
 	fm_topology_free(topology);
 }
 
@@ -135,6 +213,9 @@ START_TEST(a_file_that_is_no_topology_is_bad_input)
 	ck_assert_int_eq(fm_topology_load("/dev/null", &topology, &error), -1);
 	ck_assert_int_eq(error.fault, FM_BAD_INPUT);
 	ck_assert_ptr_nonnull(strstr(error.text, "lstopo"));
+	ck_assert_int_eq(load_small_machine("0x0", "", &topology, &error), -1);
+	ck_assert_int_eq(error.fault, FM_BAD_INPUT);
+	ck_assert_ptr_nonnull(strstr(error.text, "allows no CPU"));
 }
 
 START_TEST(binding_takes_effect_and_can_be_undone)
@@ -182,6 +263,8 @@ FM_SUITE(topology)
 	tcase_add_loop_test(tests, a_device_is_found_by_any_of_its_names, 0, FM_COUNT(places));
 	tcase_add_loop_test(tests, cards_rank_by_distance, 0, FM_COUNT(rankings));
 	tcase_add_test(tests, unknown_places_rank_after_far_ones_and_down_cards_last);
+	tcase_add_loop_test(tests, performance_cores_come_first_unless_cpus_are_named, 0,
+			    FM_COUNT(hybrids));
 	tcase_add_test(tests, a_cpu_list_keeps_its_order);
 	tcase_add_loop_test(tests, a_malformed_cpu_list_is_refused, 0, FM_COUNT(bad_lists));
 	tcase_add_test(tests, a_file_that_is_no_topology_is_bad_input);
