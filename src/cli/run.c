@@ -1,4 +1,5 @@
 /* An experiment file, or a saved result to measure again. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/commands.h"
@@ -22,12 +23,25 @@ static bool has_key(const char *json, const char *quoted)
 	return false;
 }
 
-/* An experiment may be written as JSON too, but only a result has these keys, in whatever order. */
-static bool looks_like_result(const char *text)
+/*
+ * An experiment may be written as JSON too, but only a result has these keys, in whatever order.
+ * A result in UTF-16 counts, so that its reader can name the cause; YAML's reads that encoding.
+ */
+static bool looks_like_result(const struct fm_file_text *source)
 {
-	return text[strspn(text, "\xef\xbb\xbf \t\r\n")] == '{' &&
-	       (has_key(text, "\"format\"") || has_key(text, "\"libfabric\"") ||
-		has_key(text, "\"command\""));
+	char *text = fm_alloc(source->size + 1, 1);
+	size_t length = 0;
+
+	for (size_t i = 0; i < source->size; i++)
+		if (source->text[i] > 0 && source->text[i] < 0x7f)
+			text[length++] = source->text[i];
+
+	bool is_result = text[strspn(text, " \t\r\n")] == '{' &&
+			 (has_key(text, "\"format\"") || has_key(text, "\"libfabric\"") ||
+			  has_key(text, "\"command\""));
+
+	free(text);
+	return is_result;
 }
 
 static int make_plan(struct experiment *experiment, uint32_t agents, struct fm_error *error)
@@ -115,6 +129,7 @@ static enum fm_exit replay(struct fm_options *options, const char *path, const j
 		fm_error_locate(error, "%s", path);
 		return fm_exit_for(error);
 	}
+	options->replayed = result;
 	if (options->command != FM_COMMAND_RUN)
 		return repeat_command(*options, error);
 	return run_experiment(&(struct experiment){options, NULL, settings, {0}}, error);
@@ -130,6 +145,7 @@ static enum fm_exit replay_file(struct fm_options *options, const struct fm_file
 
 	enum fm_exit status = replay(options, source->path, result, error);
 
+	options->replayed = NULL;
 	json_decref(result);
 	return status;
 }
@@ -146,7 +162,7 @@ enum fm_exit fm_command_run(struct fm_options *options, struct fm_error *error)
 						  lead, NULL, error);
 	if (fm_file_text_read(options->operands[0], &source, error) < 0)
 		status = fm_exit_for(error);
-	else if (looks_like_result(source.text))
+	else if (looks_like_result(&source))
 		status = replay_file(options, &source, error);
 	else
 		status = run_experiment(&(struct experiment){options, &source, NULL, {0}}, error);

@@ -318,6 +318,22 @@ int fm_document_parse(const char *path, const char *text, size_t size, struct fm
 	return status;
 }
 
+const char *fm_unpacker_for(const char *start, size_t size)
+{
+	static const struct {
+		const char *magic, *program;
+	} packings[] = {
+		{"\x1f\x8b", "gunzip"},	   {"BZh9", "bunzip2"},	   {"\xfd\x37zX", "unxz"},
+		{"\x28\xb5\x2f\xfd", "unzstd"}, {"PK\x03\x04", "unzip"},
+	};
+
+	for (size_t i = 0; i < FM_COUNT(packings); i++)
+		if (size >= strlen(packings[i].magic) &&
+		    memcmp(start, packings[i].magic, strlen(packings[i].magic)) == 0)
+			return packings[i].program;
+	return NULL;
+}
+
 int fm_file_text_read(const char *path, struct fm_file_text *source, struct fm_error *error)
 {
 	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
@@ -332,6 +348,9 @@ int fm_file_text_read(const char *path, struct fm_file_text *source, struct fm_e
 		source->rest = file;
 	else if (file && file != stdin)
 		fclose(file);
+	if (status == 0 && fm_unpacker_for(source->text, source->size))
+		return fm_fail(error, FM_BAD_INPUT, "%s is compressed; unpack it with %s", path,
+			       fm_unpacker_for(source->text, source->size));
 	return status;
 }
 

@@ -23,6 +23,9 @@ int fm_document_parse(const char *path, const char *text, size_t size, struct fm
 		      struct fm_error *error);
 void fm_document_free(struct fm_document *document);
 
+/* The program that unpacks a file that starts so, or NULL if it is not compressed. */
+const char *fm_unpacker_for(const char *start, size_t size);
+
 /* Puts "FILE:LINE: " before the error's text. */
 void fm_document_locate(const struct fm_document *document, const json_t *value,
 			struct fm_error *error);

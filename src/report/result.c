@@ -7,6 +7,7 @@
 
 #include "config.h"
 #include "fabmark/plan.h"
+#include "plan/document.h"
 #include "report/text.h"
 
 enum { MAX_FILE_BYTES = 1 << 30 };
@@ -100,7 +101,7 @@ static size_t read_some(void *buffer, size_t size, void *data)
 		size_t mark = got >= 3 && memcmp(buffer, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 
 		memset(buffer, ' ', mark);
-		memcpy(source->start, (char *)buffer + mark, FM_MIN(got - mark, 3U));
+		memcpy(source->start, (char *)buffer + mark, FM_MIN(got - mark, sizeof(source->start)));
 	}
 	source->bytes += got;
 	if (source->bytes > MAX_FILE_BYTES)
@@ -108,9 +109,19 @@ static size_t read_some(void *buffer, size_t size, void *data)
 	return source->failure ? (size_t)-1 : got;
 }
 
+static bool is_utf16(const char start[4])
+{
+	/* Without a byte-order mark, every other byte of ASCII text is zero. */
+	bool unmarked = start[0] ? !start[1] && start[2] && !start[3]
+				 : start[1] && !start[2] && start[3];
+
+	return unmarked || memcmp(start, "\xff\xfe", 2) == 0 || memcmp(start, "\xfe\xff", 2) == 0;
+}
+
 static int explain(const struct source *source, const json_error_t *cause, struct fm_error *error)
 {
 	enum json_error_code code = json_error_code(cause);
+	const char *unpacker = fm_unpacker_for(source->start, sizeof(source->start));
 
 	if (source->failure == EFBIG)
 		return fm_fail(error, FM_BAD_INPUT, "is too large: a result may have up to 1 GiB");
@@ -119,11 +130,10 @@ static int explain(const struct source *source, const json_error_t *cause, struc
 			       strerror(source->failure));
 	if (source->bytes == 0)
 		return fm_fail(error, FM_BAD_INPUT, "is empty; make a result with --json FILE");
-	if (strncmp(source->start, "\xff\xfe", 2) == 0 ||
-	    strncmp(source->start, "\xfe\xff", 2) == 0)
+	if (is_utf16(source->start))
 		return fm_fail(error, FM_BAD_INPUT, "is UTF-16 text; save it as UTF-8");
-	if (strncmp(source->start, "\x1f\x8b", 2) == 0)
-		return fm_fail(error, FM_BAD_INPUT, "is compressed; unpack it with gunzip");
+	if (unpacker)
+		return fm_fail(error, FM_BAD_INPUT, "is compressed; unpack it with %s", unpacker);
 	if (code == json_error_stack_overflow)
 		return fm_fail(error, FM_BAD_INPUT, "is nested too deeply to be a fabmark result");
 	if (code == json_error_end_of_input_expected)

@@ -1,6 +1,8 @@
 """Help, completion, the manual and bad input: nothing here moves traffic."""
 import functools
+import gzip
 import json
+import lzma
 import re
 import shlex
 import subprocess
@@ -134,3 +136,20 @@ def test_bad_input_is_refused_before_anything_starts(tmp_path, arguments, conten
     done = run(arguments, status=2)
     assert message in done.stderr and "\x1b" not in done.stderr
     assert done.stdout == "" and not (tmp_path / "out.json").exists()
+
+
+@pytest.mark.parametrize("command", ["run x", "report x", "diff x x"])
+@pytest.mark.parametrize("pack, message", [
+    (lambda text: text.encode("utf-16"), "is UTF-16"),
+    (lambda text: text.encode("utf-16-be"), "is UTF-16"),
+    (lambda text: gzip.compress(text.encode()), "unpack it with gunzip"),
+    (lambda text: lzma.compress(text.encode()), "unpack it with unxz"),
+], ids=["utf-16", "utf-16-unmarked", "gzip", "xz"])
+def test_a_result_in_another_encoding_is_named_for_what_it_is(tmp_path, command, pack, message):
+    (tmp_path / "x").write_bytes(pack((SOURCE / "test/fixtures/format1/latency.json").read_text()))
+    assert message in run(command, status=2).stderr
+
+
+def test_an_experiment_may_be_utf_16(tmp_path):
+    (tmp_path / "x").write_text("size: 3k\r\n", "utf-16")
+    assert "send 3 KiB" in run("run x --dry-run").stdout
