@@ -30,6 +30,12 @@ static inline enum fm_exit fm_exit_for(const struct fm_error *error)
 /* Status "ok", with no agents or rows. Takes over `settings`. */
 json_t *fm_result_new(enum fm_command command, json_t *settings);
 
+/* Once a result has its agents: tells standard error if a replay lacks the hosts that it had. */
+void fm_result_warn_of_replay(const json_t *result, const struct fm_options *options);
+
+/* Once it has its rows: adds `launch`, and that warning as a notice. `host` is HOST, or NULL. */
+void fm_result_add_launch(json_t *result, const struct fm_options *options, const char *host);
+
 /* Fails with FM_BAD_INPUT for a file that is cut short, foreign or of a newer format. */
 int fm_result_load(const char *path, json_t **result, struct fm_error *error);
 /* Likewise, for a file whose start has been read already. */
@@ -62,6 +68,9 @@ fm_render_fn fm_render_json, fm_render_csv, fm_render_table;
 
 /* Writes text from users or peers to a terminal, with control characters made visible. */
 void fm_write_plain(FILE *out, const char *text);
+
+/* Fills in the error for `count` failed rows, with this one in users' words, and gives -1. */
+int fm_row_fail(const json_t *row, size_t count, struct fm_error *error);
 
 /* Adds `confidence` to a row from its `repeats`, if it has several. */
 void fm_row_add_confidence(json_t *row);

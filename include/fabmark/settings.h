@@ -57,7 +57,7 @@ struct fm_settings {
 	bool shared_rx, multi_recv;
 	enum fm_cq_scope cq;
 	enum fm_wait wait;
-	bool eager_poll;
+	bool eager_poll; /* Accepted, and read by nothing. */
 	enum fm_domain_scope domain;
 	uint64_t regions;     /* 1 to each endpoint */
 	uint64_t working_set; /* Bytes to each endpoint. */
@@ -127,6 +127,7 @@ struct fm_options {
 	json_t *given;
 	/* Likewise, the defaults of a replayed result that are no longer today's; or NULL. */
 	json_t *old_defaults;
+	const json_t *replayed; /* The saved result that runs again, or NULL. */
 	/* The command's defaults with `given` on top; of a list, the first value. */
 	struct fm_settings settings;
 
@@ -153,6 +154,7 @@ struct fm_options {
 	const char *topology;
 	const char *metric;
 	double tolerance; /* A fraction: 0.05. */
+	bool allow_different;
 };
 
 /* Returns 1 if it printed help, the version or the completion script, and nothing is left to do. */

@@ -1,10 +1,8 @@
-/* Where a result was measured, and how to measure it again. */
+/* Where a result was measured. */
 #include <stdlib.h>
-#include <string.h>
 
+#include "report/hosts.h"
 #include "report/html.h"
-
-enum { MAX_HOSTS_NAMED = 6 };
 
 static struct fm_phrase show_variables(const json_t *agent)
 {
@@ -21,14 +19,8 @@ static struct fm_phrase show_variables(const json_t *agent)
 static struct fm_phrase list_names(const json_t *names)
 {
 	json_t *keys = fm_keys(names);
-	struct fm_phrase list = {""};
+	struct fm_phrase list = fm_list_some(keys);
 
-	FM_EACH(key, keys)
-		if (key_index < MAX_HOSTS_NAMED)
-			fm_phrase_add(&list, ", ", json_string_value(key));
-	if (json_array_size(keys) > MAX_HOSTS_NAMED)
-		list = fm_phrase("%s and %zu more", list.text,
-				 json_array_size(keys) - MAX_HOSTS_NAMED);
 	json_decref(keys);
 	return list;
 }
@@ -105,90 +97,4 @@ void fm_write_setup(struct fm_page *page, const json_t *result)
 				  describe_end(row, end));
 	write_alike(page, "Placement", lines);
 	json_decref(lines);
-}
-
-/* One word to a POSIX shell, whatever it holds. */
-static void write_word(FILE *out, const char *word)
-{
-	static const char harmless[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-				       "0123456789%+,-./:=@_";
-	bool bare = *word && word[strspn(word, harmless)] == '\0';
-
-	fputs(bare ? " " : " '", out);
-	for (const char *at = word; *at; at++)
-		if (*at == '\'')
-			fputs("'\\''", out);
-		else
-			fputc(*at, out);
-	fputs(bare ? "" : "'", out);
-}
-
-static void write_flag(FILE *out, const char *name, const char *value)
-{
-	char *word = strcmp(value, "true") == 0 ? fm_format("--%s", name)
-						: fm_format("--%s=%s", name, value);
-
-	write_word(out, word);
-	free(word);
-}
-
-static void write_code(FILE *out, const char *text)
-{
-	char *lines = fm_format("%s", text ? text : "");
-
-	fputs("<pre><code>", out);
-	for (char *rest = lines; rest;) {
-		fm_write_html(out, strsep(&rest, "\n"));
-		fputs(rest ? "\n" : "</code></pre>\n", out);
-	}
-	free(lines);
-}
-
-/* `file` and `flags` may be NULL. */
-static void write_command(FILE *out, const char *command, const char *file, const json_t *flags)
-{
-	char *text = NULL;
-	size_t length;
-	FILE *words = open_memstream(&text, &length);
-	const char *name;
-	const json_t *value;
-
-	if (!words)
-		return;
-	fputs("fabmark", words);
-	write_word(words, command);
-	if (file)
-		write_word(words, fm_phrase("%s%s", file[0] == '-' ? "./" : "", file).text);
-	json_object_foreach((json_t *)flags, name, value)
-		write_flag(words, name, fm_text_at(value, ""));
-	fclose(words);
-	fputs("<pre><code>", out);
-	fm_write_html(out, text);
-	fputs("</code></pre>\n", out);
-	free(text);
-}
-
-void fm_write_reproduction(struct fm_page *page, const char *file, const json_t *result)
-{
-	const json_t *experiment = fm_at(result, "settings.experiment");
-	json_t *hosts = fm_result_hosts(result);
-
-	fm_page_heading(page, "To reproduce");
-	write_command(page->out, fm_text_at(result, "command"),
-		      experiment ? "experiment.yaml" : NULL, fm_at(result, "settings.given"));
-	if (experiment) {
-		char *dump = json_dumps(experiment, JSON_INDENT(2));
-
-		fm_page_text(page, "where experiment.yaml holds:");
-		write_code(page->out,
-			   json_is_string(experiment) ? json_string_value(experiment) : dump);
-		free(dump);
-	}
-	fm_page_text(page, "Or, with the saved result:");
-	write_command(page->out, "run", file, NULL);
-	if (json_object_size(hosts) > 1)
-		fm_page_text(page,
-			     "Hosts are no part of the settings: name them with --hosts, or start "
-			     "the command under srun or mpirun.");
-	json_decref(hosts);
 }

@@ -135,6 +135,24 @@ static void write_absences(const struct notes *notes, const json_t *result)
 	json_decref(reasons);
 }
 
+int fm_row_fail(const json_t *row, size_t count, struct fm_error *error)
+{
+	json_t *nameless = json_copy((json_t *)row);
+	const char *name = fm_text_at(row, "name");
+
+	json_object_del(nameless, "name");
+
+	struct fm_phrase subject =
+		fm_phrase("%s (%s)", *name ? name : "a case", fm_row_title(nameless).text);
+
+	json_decref(nameless);
+	if (count == 1)
+		return fm_fail(error, FM_FAILED, "%s failed: %s", subject.text,
+			       fm_text_at(row, "reason"));
+	return fm_fail(error, FM_FAILED, "%zu cases failed, among them %s: %s", count, subject.text,
+		       fm_text_at(row, "reason"));
+}
+
 void fm_write_notes(struct fm_page *page, const json_t *result)
 {
 	const json_t *rows = fm_at(result, "results");

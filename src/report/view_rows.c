@@ -19,7 +19,8 @@ static void start_line(struct sheet *sheet, const char *part)
 	fm_table_line(&sheet->table);
 	fm_traits_cells(sheet->identity, row, &sheet->table);
 	fm_table_cell(&sheet->table, "of", FM_COLUMN_KEY, part);
-	fm_table_cell(&sheet->table, "status", FM_COLUMN_TEXT,
+	/* As a key, it does not make a table of rows that have no figures. */
+	fm_table_cell(&sheet->table, "status", FM_COLUMN_KEY,
 		      row && !fm_row_ok(row) ? fm_text_at(row, "status") : "");
 	sheet->unnamed = NULL;
 }

@@ -1,0 +1,166 @@
+/* The commands that measure a result again. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/hosts.h"
+#include "report/html.h"
+
+/* One word to a POSIX shell, whatever it holds. */
+static void write_word(FILE *out, const char *word)
+{
+	static const char harmless[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				       "0123456789%+,-./:=@_";
+	bool bare = *word && word[strspn(word, harmless)] == '\0';
+
+	fputs(bare ? " " : " '", out);
+	for (const char *at = word; *at; at++)
+		if (*at == '\'')
+			fputs("'\\''", out);
+		else
+			fputc(*at, out);
+	fputs(bare ? "" : "'", out);
+}
+
+static void write_flag(FILE *out, const char *name, const char *value)
+{
+	char *word = strcmp(value, "true") == 0 ? fm_format("--%s", name)
+						: fm_format("--%s=%s", name, value);
+
+	write_word(out, word);
+	free(word);
+}
+
+static void write_code(FILE *out, const char *text)
+{
+	char *lines = fm_format("%s", text ? text : "");
+
+	fputs("<pre><code>", out);
+	for (char *rest = lines; rest;) {
+		fm_write_html(out, strsep(&rest, "\n"));
+		fputs(rest ? "\n" : "</code></pre>\n", out);
+	}
+	free(lines);
+}
+
+struct hosts {
+	enum fm_launch launch;
+	char *list;	 /* As --hosts takes it; "" for none. */
+	bool is_operand; /* It is one HOST, and agent 0 was the leader's own. */
+	size_t agents;
+	double port; /* NAN unless it has to be given. */
+};
+
+/* The agents' names outlast a file of hosts. A run that reached no agent has only what was typed. */
+static struct hosts hosts_of(const json_t *result)
+{
+	json_t *names = fm_result_named_hosts(result);
+	double port = fm_number_at(result, "launch.port");
+	struct hosts hosts = {
+		.launch = fm_result_launch(result),
+		.is_operand = json_array_size(names) == 1 && fm_count_at(result, "agents") == 2,
+		.agents = fm_count_at(result, "agents"),
+		.port = port == FM_DEFAULT_PORT ? NAN : port,
+	};
+
+	hosts.is_operand |= fm_at(result, "launch.host") != NULL;
+	hosts.list = fm_format("%s", json_array_size(names)
+					     ? ""
+					     : fm_text_at(result, hosts.is_operand ? "launch.host"
+										   : "launch.hosts"));
+	FM_EACH(name, names) {
+		char *longer = fm_format("%s%s%s", hosts.list, name_index ? "," : "",
+					 json_string_value(name));
+
+		free(hosts.list);
+		hosts.list = longer;
+	}
+	json_decref(names);
+	return hosts;
+}
+
+static void write_launcher(FILE *out, const struct hosts *hosts)
+{
+	fprintf(out, "mpirun -n %zu", hosts->agents);
+	if (*hosts->list) {
+		write_word(out, "--host");
+		write_word(out, hosts->list);
+	}
+	fputc(' ', out);
+}
+
+static void write_hosts(FILE *out, const struct hosts *hosts, bool takes_operand)
+{
+	if (hosts->launch == FM_LAUNCH_SSH)
+		write_word(out, "--ssh");
+	if (!isnan(hosts->port))
+		write_flag(out, "port", fm_show(FM_UNIT_COUNT, hosts->port).text);
+	if (!hosts->is_operand || !takes_operand)
+		write_word(out, "--hosts");
+	else if (hosts->list[0] == '-')
+		write_word(out, "--");
+	write_word(out, hosts->list);
+}
+
+/* `file` and `flags` may be NULL. */
+static void write_command(FILE *out, const char *command, const char *file, const json_t *flags,
+			  const struct hosts *hosts)
+{
+	char *text = NULL;
+	size_t length;
+	FILE *words = open_memstream(&text, &length);
+	const char *name;
+	const json_t *value;
+
+	if (!words)
+		return;
+	if (hosts->launch == FM_LAUNCH_LAUNCHER)
+		write_launcher(words, hosts);
+	fputs("fabmark", words);
+	write_word(words, command);
+	if (file)
+		write_word(words, fm_phrase("%s%s", file[0] == '-' ? "./" : "", file).text);
+	json_object_foreach((json_t *)flags, name, value)
+		write_flag(words, name, fm_text_at(value, ""));
+	if (hosts->launch != FM_LAUNCH_LAUNCHER && *hosts->list)
+		write_hosts(words, hosts, !file);
+	fclose(words);
+	fputs("<pre><code>", out);
+	fm_write_html(out, text);
+	fputs("</code></pre>\n", out);
+	free(text);
+}
+
+static const char *advice_on_hosts(const json_t *result, enum fm_launch launch)
+{
+	if (launch == FM_LAUNCH_LAUNCHER)
+		return "Under Slurm, use srun --mpi=pmix with the same hosts in place of mpirun.";
+	if (launch == FM_LAUNCH_SSH)
+		return "Add --ssh-command and --remote-program if the run had them. A result does "
+		       "not keep them.";
+	if (launch == FM_LAUNCH_SERVE && !fm_at(result, "launch"))
+		return "Start fabmark serve on each host that is named, or add --ssh.";
+	return launch == FM_LAUNCH_SERVE ? "Start fabmark serve on each host that is named." : "";
+}
+
+void fm_write_reproduction(struct fm_page *page, const char *file, const json_t *result)
+{
+	const json_t *experiment = fm_at(result, "settings.experiment");
+	struct hosts hosts = hosts_of(result);
+
+	fm_page_heading(page, "To reproduce");
+	write_command(page->out, fm_text_at(result, "command"),
+		      experiment ? "experiment.yaml" : NULL, fm_at(result, "settings.given"),
+		      &hosts);
+	if (experiment) {
+		char *dump = json_dumps(experiment, JSON_INDENT(2));
+
+		fm_page_text(page, "where experiment.yaml holds:");
+		write_code(page->out,
+			   json_is_string(experiment) ? json_string_value(experiment) : dump);
+		free(dump);
+	}
+	fm_page_text(page, "Or, with the saved result:");
+	write_command(page->out, "run", file, NULL, &hosts);
+	fm_page_text(page, "%s", advice_on_hosts(result, hosts.launch));
+	free(hosts.list);
+}
