@@ -39,6 +39,7 @@ enum fm_exit fm_command_diff(struct fm_options *options, struct fm_error *error)
 			.new_path = options->operands[1],
 			.metric = options->metric,
 			.tolerance = options->tolerance,
+			.allow_different = options->allow_different,
 		};
 
 		fm_diff(&spec, &diff, error);

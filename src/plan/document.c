@@ -323,7 +323,7 @@ const char *fm_unpacker_for(const char *start, size_t size)
 	static const struct {
 		const char *magic, *program;
 	} packings[] = {
-		{"\x1f\x8b", "gunzip"},	   {"BZh9", "bunzip2"},	   {"\xfd\x37zX", "unxz"},
+		{"\x1f\x8b", "gunzip"},		{"BZh9", "bunzip2"},	 {"\xfd\x37zX", "unxz"},
 		{"\x28\xb5\x2f\xfd", "unzstd"}, {"PK\x03\x04", "unzip"},
 	};
 

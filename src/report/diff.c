@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabmark/json.h"
 #include "report/view.h"
 
 /* The chance of calling any of the cases changed when none has. It is shared among them. */
@@ -23,22 +24,22 @@ static const struct fm_metric *metric_for(const struct judge *judge, const json_
 	return judge->metric ? judge->metric : fm_row_shown_headline(old);
 }
 
-/* Why two rows that both ran cannot be compared, or NULL. */
-static const char *obstacle(const struct judge *judge, const json_t *old, const json_t *new)
+static bool is_different(const struct judge *judge, const json_t *old, const json_t *new)
 {
-	const struct fm_metric *metric = metric_for(judge, old);
+	return !judge->spec->allow_different && fm_unlike_setup(judge->spec, old, new).text[0];
+}
 
-	if (isnan(fm_metric_value(metric, old) + fm_metric_value(metric, new)))
-		return "the figure was not measured in both";
-	if (fm_metric_is_time(metric) &&
-	    !fm_text_is(old, "latency.kind", fm_text_at(new, "latency.kind")))
-		return "the two latencies are of different kinds";
-	return NULL;
+/* Why two rows that both ran cannot be compared, or "". */
+static struct fm_phrase obstacle(const struct judge *judge, const json_t *old, const json_t *new)
+{
+	if (is_different(judge, old, new))
+		return fm_unlike_setup(judge->spec, old, new);
+	return fm_unlike_figure(metric_for(judge, old), old, new);
 }
 
 static bool is_comparable(const struct judge *judge, const json_t *old, const json_t *new)
 {
-	return fm_row_ok(old) && fm_row_ok(new) && !obstacle(judge, old, new);
+	return fm_row_ok(old) && fm_row_ok(new) && !obstacle(judge, old, new).text[0];
 }
 
 static void set_verdict(json_t *entry, const char *verdict, bool regression, const char *reason)
@@ -46,7 +47,7 @@ static void set_verdict(json_t *entry, const char *verdict, bool regression, con
 	json_object_set_new(entry, "verdict", json_string(verdict));
 	json_object_set_new(entry, "regression", json_boolean(regression));
 	if (reason && *reason)
-		json_object_set_new(entry, "reason", json_string(reason));
+		json_object_set_new(entry, "reason", fm_json_string(reason));
 }
 
 /* A row without repeats is its own only one. The caller frees the values. */
@@ -95,7 +96,22 @@ static void judge_change(const struct judge *judge, json_t *entry, const json_t 
 	free(after.values);
 }
 
-/* Why a case that the new result lacks should have been in it, or NULL if it was not asked for. */
+/* Says what was unlike about a case that was judged. A change of method is no regression. */
+static void qualify(const struct judge *judge, json_t *entry, const json_t *old, const json_t *new)
+{
+	struct fm_phrase reason = fm_unlike_setup(judge->spec, old, new);
+	struct fm_phrase method = fm_unlike_method(old, new);
+
+	fm_phrase_add(&reason, "; ", method.text);
+	if (reason.text[0])
+		json_object_set_new(entry, "reason", fm_json_string(reason.text));
+	if (!method.text[0])
+		return;
+	json_object_set_new(entry, "method_differs", json_true());
+	json_object_set_new(entry, "regression", json_false());
+}
+
+/* Why the new result has no provider for an old row, or NULL if it does not say so. */
 static const char *cause_of_absence(const json_t *result, const json_t *old)
 {
 	struct fm_phrase stack = fm_stack_of(old);
@@ -108,23 +124,67 @@ static const char *cause_of_absence(const json_t *result, const json_t *old)
 		    strchr("+/", stack.text[length]))
 			return fm_text_at(absent, "reason");
 	}
-	return fm_at(result, "error") ? fm_text_at(result, "error") : NULL;
+	return NULL;
+}
+
+/* `load --slo` adds steps between its regular ones, at rates that differ from run to run. */
+static bool was_searched_for(const json_t *result, const json_t *row)
+{
+	FM_EACH(curve, fm_at(result, "load"))
+		FM_EACH(step, fm_at(curve, "steps")) {
+			double place = fm_number_at(step, "fraction") *
+				       fm_number_at(result, "settings.steps");
+
+			if (fm_text_is(step, "case", fm_text_at(row, "case")))
+				return fabs(place - round(place)) > 1e-6;
+		}
+	return false;
+}
+
+static void judge_absence(const struct judge *judge, json_t *entry, const json_t *old)
+{
+	const struct fm_diff_spec *spec = judge->spec;
+	const char *cause = cause_of_absence(spec->new, old);
+
+	if (cause) {
+		set_verdict(entry, "no longer runs", !spec->allow_different, cause);
+	} else if (fm_at(spec->new, "error")) {
+		set_verdict(entry, "no longer runs", true, fm_text_at(spec->new, "error"));
+	} else if (was_searched_for(spec->old, old)) {
+		set_verdict(entry, "only in old", false,
+			    "each run chooses its own steps for --slo");
+	} else {
+		set_verdict(entry, "only in old", false, NULL);
+		json_object_set_new(entry, "different", json_boolean(!spec->allow_different));
+	}
 }
 
 static void judge_loss(const struct judge *judge, json_t *entry, const json_t *old,
 		       const json_t *new)
 {
-	const json_t *result = judge->spec->new;
-	const char *cause = new ? fm_text_at(new, "reason") : cause_of_absence(result, old);
-
 	if (fm_text_is(new, "status", "failed"))
-		set_verdict(entry, "now fails", true, cause);
-	else if (fm_text_is(result, "status", "interrupted"))
+		set_verdict(entry, "now fails", true, fm_text_at(new, "reason"));
+	else if (fm_text_is(judge->spec->new, "status", "interrupted"))
 		set_verdict(entry, "interrupted", false, NULL);
-	else if (cause)
-		set_verdict(entry, "no longer runs", true, cause);
+	else if (new)
+		set_verdict(entry, "no longer runs", true, fm_text_at(new, "reason"));
 	else
-		set_verdict(entry, "only in old", false, NULL);
+		judge_absence(judge, entry, old);
+}
+
+static void judge_pair(const struct judge *judge, json_t *entry, const json_t *old,
+		       const json_t *new)
+{
+	struct fm_phrase reason = obstacle(judge, old, new);
+
+	if (reason.text[0]) {
+		set_verdict(entry, "not comparable", false, reason.text);
+		json_object_set_new(entry, "different",
+				    json_boolean(is_different(judge, old, new)));
+		return;
+	}
+	judge_change(judge, entry, old, new);
+	qualify(judge, entry, old, new);
 }
 
 static struct fm_phrase label_of(const struct judge *judge, const json_t *row)
@@ -152,10 +212,10 @@ static bool size_tells_apart(const struct fm_traits *traits, const json_t *resul
 static json_t *judge_case(const struct judge *judge, const json_t *old, const json_t *new)
 {
 	const json_t *row = old ? old : new;
-	json_t *entry =
-		json_pack("{ss ss sn sn sn sn sn sn sn sn sn}", "case", fm_text_at(row, "case"),
-			  "label", label_of(judge, row).text, "metric", "old", "new", "change",
-			  "low", "high", "verdict", "regression", "reason");
+	json_t *entry = json_pack(
+		"{ss ss sn sn sn sn sn sn sn sn sn sb sb}", "case", fm_text_at(row, "case"),
+		"label", label_of(judge, row).text, "metric", "old", "new", "change", "low", "high",
+		"verdict", "regression", "reason", "different", false, "method_differs", false);
 
 	if (!old)
 		set_verdict(entry, "only in new", false, NULL);
@@ -164,10 +224,8 @@ static json_t *judge_case(const struct judge *judge, const json_t *old, const js
 			    fm_text_at(new, "reason"));
 	else if (!fm_row_ok(new))
 		judge_loss(judge, entry, old, new);
-	else if (obstacle(judge, old, new))
-		set_verdict(entry, "not comparable", false, obstacle(judge, old, new));
 	else
-		judge_change(judge, entry, old, new);
+		judge_pair(judge, entry, old, new);
 	return entry;
 }
 
@@ -246,33 +304,56 @@ static size_t count_verdicts(const json_t *diff, const char *verdict)
 	return count;
 }
 
-static void conclude(json_t *diff)
+static size_t count_marked(const json_t *diff, const char *mark)
+{
+	size_t count = 0;
+
+	FM_EACH(entry, fm_at(diff, "cases"))
+		count += json_is_true(fm_at(entry, mark));
+	return count;
+}
+
+/* "" if there is a verdict. */
+static struct fm_phrase why_no_verdict(const json_t *diff)
 {
 	size_t needed = (size_t)fm_number_at(diff, "repeats_needed");
 	size_t compared = (size_t)fm_number_at(diff, "compared");
-	json_int_t regressions = 0;
-	struct fm_phrase reason = {""};
+	bool any_in_both = count_verdicts(diff, "not comparable") > 0;
 
-	FM_EACH(entry, fm_at(diff, "cases"))
-		regressions += json_is_true(fm_at(entry, "regression"));
 	if (count_verdicts(diff, "too few repeats") > 0)
-		reason = fm_phrase("too few repeats: to judge %zu case%s, each result needs %zu; "
-				   "measure both with --repeat %zu",
-				   compared, fm_plural(compared), needed, needed);
-	else if (count_verdicts(diff, "interrupted") > 0)
-		reason = fm_phrase("the new run was interrupted before it measured every case");
-	else if (compared == 0 && regressions == 0 && count_verdicts(diff, "not comparable") > 0)
-		reason = fm_phrase("no case has that figure in both results; try another --metric");
-	else if (compared == 0 && regressions == 0)
-		reason = fm_phrase("no case ran in both results; `fabmark run OLD.json --json "
-				   "NEW.json` measures the same cases again");
-	json_object_set_new(diff, "regressions", json_integer(regressions));
-	json_object_set_new(diff, "verdict",
-			    json_string(reason.text[0]
-						? "none"
-						: (regressions ? "regression" : "no regression")));
-	json_object_set_new(diff, "reason",
-			    reason.text[0] ? json_string(reason.text) : json_null());
+		return fm_phrase("too few repeats: to judge %zu case%s, each result needs %zu; "
+				 "measure both with --repeat %zu",
+				 compared, fm_plural(compared), needed, needed);
+	if (count_verdicts(diff, "interrupted") > 0)
+		return fm_phrase("the new run was interrupted before it measured every case");
+	if (compared > 0 || count_marked(diff, "regression") > 0 ||
+	    (any_in_both && count_marked(diff, "different") > 0))
+		return fm_phrase("%s", "");
+	if (any_in_both)
+		return fm_phrase("no case has that figure, of one kind, in both results; try "
+				 "another --metric");
+	return fm_phrase("no case ran in both results; `fabmark run OLD.json --json NEW.json` "
+			 "measures the same cases again");
+}
+
+static void conclude(json_t *diff)
+{
+	size_t regressions = count_marked(diff, "regression");
+	size_t different = count_marked(diff, "different");
+	struct fm_phrase reason = why_no_verdict(diff);
+	const char *verdict = "no regression";
+
+	if (reason.text[0])
+		verdict = "none";
+	else if (regressions > 0)
+		verdict = "regression";
+	else if (different > 0)
+		verdict = "different";
+	json_object_update_new(
+		diff, json_pack("{sI sI sI ss ss?}", "regressions", (json_int_t)regressions,
+				"different", (json_int_t)different, "method_differs",
+				(json_int_t)count_marked(diff, "method_differs"), "verdict",
+				verdict, "reason", reason.text[0] ? reason.text : NULL));
 }
 
 int fm_diff(const struct fm_diff_spec *spec, json_t **diff, struct fm_error *error)
@@ -312,5 +393,5 @@ enum fm_exit fm_diff_status(const json_t *diff, struct fm_error *error)
 		fm_error_set(error, FM_BAD_INPUT, "no verdict: %s", fm_text_at(diff, "reason"));
 		return FM_EXIT_USAGE;
 	}
-	return fm_number_at(diff, "regressions") > 0 ? FM_EXIT_VERDICT : FM_EXIT_OK;
+	return fm_text_is(diff, "verdict", "no regression") ? FM_EXIT_OK : FM_EXIT_VERDICT;
 }

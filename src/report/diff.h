@@ -2,13 +2,14 @@
 #ifndef FABMARK_REPORT_DIFF_H
 #define FABMARK_REPORT_DIFF_H
 
-#include "fabmark/result.h"
+#include "report/metric.h"
 
 struct fm_diff_spec {
 	const json_t *old, *new;
 	const char *old_path, *new_path;
 	const char *metric; /* NULL for each case's headline figure. */
 	double tolerance;   /* A fraction. */
+	bool allow_different;
 };
 
 /* Fails with FM_BAD_INPUT for a metric that does not exist. */
@@ -18,6 +19,16 @@ int fm_diff(const struct fm_diff_spec *spec, json_t **diff, struct fm_error *err
 enum fm_exit fm_diff_status(const json_t *diff, struct fm_error *error);
 
 fm_render_fn fm_render_diff;
+
+/*
+ * How two rows of one case are unlike, or "": in provider, memory or reach, which --allow-different
+ * overrides; in the figure itself, which nothing does; and in how fabmark measured it.
+ */
+struct fm_phrase fm_unlike_setup(const struct fm_diff_spec *spec, const json_t *old,
+				 const json_t *new);
+struct fm_phrase fm_unlike_figure(const struct fm_metric *metric, const json_t *old,
+				  const json_t *new);
+struct fm_phrase fm_unlike_method(const json_t *old, const json_t *new);
 
 /* Each adds {what, old, new, cases} to an object, once for each distinct difference. */
 void fm_differences_of_results(json_t *found, const json_t *old, const json_t *new);

@@ -13,8 +13,8 @@ static const char *const of_row[] = {
 	"window",   "details.transport", NULL,
 };
 static const char *const of_end[] = {
-	"device", "link_speed", "cpus",		"numa_node",	   "distance", "crowded",
-	"queues", "applied",	"clock.source", "longest_rest_ns", NULL,
+	"device", "link_speed", "cpus",		"numa_node",	   "distance",	  "crowded",
+	"queues", "applied",	"clock.source", "longest_rest_ns", "memory.kind", NULL,
 };
 
 struct search {

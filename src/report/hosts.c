@@ -55,9 +55,8 @@ json_t *fm_result_named_hosts(const json_t *result)
 		const char *rank = strstr(name, " (rank ");
 
 		if (*name && !is_leaders_own(agent) && !starts_with(name, "rank "))
-			json_array_append_new(
-				names,
-				json_stringn(name, rank ? (size_t)(rank - name) : strlen(name)));
+			json_array_append_new(names, json_stringn(name, rank ? (size_t)(rank - name)
+									     : strlen(name)));
 	}
 	return names;
 }
@@ -116,13 +115,12 @@ void fm_result_add_launch(json_t *result, const struct fm_options *options, cons
 
 	if (host || options->hosts)
 		launch = options->ssh || options->ssh_command ? FM_LAUNCH_SSH : FM_LAUNCH_SERVE;
-	json_object_set_new(result, "launch",
-			    json_pack("{ss so so so}", "by", launch_names[launch], "host",
-				      text_or_null(host), "hosts", text_or_null(options->hosts),
-				      "port",
-				      launch == FM_LAUNCH_SERVE
-					      ? json_integer((json_int_t)options->port)
-					      : json_null()));
+	json_object_set_new(
+		result, "launch",
+		json_pack("{ss so so so}", "by", launch_names[launch], "host", text_or_null(host),
+			  "hosts", text_or_null(options->hosts), "port",
+			  launch == FM_LAUNCH_SERVE ? json_integer((json_int_t)options->port)
+						    : json_null()));
 	FM_EACH(row, missing.text[0] ? fm_at(result, "results") : NULL)
 		json_array_append_new(fm_group((json_t *)row, "notices"),
 				      json_pack("{ss so}", "code", "replay-without-hosts", "text",
@@ -179,7 +177,8 @@ static enum fm_reach reach_between(struct party one, struct party other)
 
 enum fm_reach fm_row_reach(const json_t *result, const json_t *row)
 {
-	const json_t *members = fm_count_at(row, "ends") ? fm_at(row, "ends") : fm_at(result, "agents");
+	const json_t *members =
+		fm_count_at(row, "ends") ? fm_at(row, "ends") : fm_at(result, "agents");
 	struct party first = party_of(result, row, fm_number_at(members, "0.agent"));
 	unsigned reach = 0;
 

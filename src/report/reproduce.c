@@ -50,7 +50,8 @@ struct hosts {
 	double port; /* NAN unless it has to be given. */
 };
 
-/* The agents' names outlast a file of hosts. A run that reached no agent has only what was typed. */
+/* The agents' names outlast a file of hosts. A run that reached no agent has only what was typed.
+ */
 static struct hosts hosts_of(const json_t *result)
 {
 	json_t *names = fm_result_named_hosts(result);
@@ -63,10 +64,11 @@ static struct hosts hosts_of(const json_t *result)
 	};
 
 	hosts.is_operand |= fm_at(result, "launch.host") != NULL;
-	hosts.list = fm_format("%s", json_array_size(names)
-					     ? ""
-					     : fm_text_at(result, hosts.is_operand ? "launch.host"
-										   : "launch.hosts"));
+	hosts.list =
+		fm_format("%s", json_array_size(names)
+					? ""
+					: fm_text_at(result, hosts.is_operand ? "launch.host"
+									      : "launch.hosts"));
 	FM_EACH(name, names) {
 		char *longer = fm_format("%s%s%s", hosts.list, name_index ? "," : "",
 					 json_string_value(name));

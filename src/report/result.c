@@ -101,7 +101,8 @@ static size_t read_some(void *buffer, size_t size, void *data)
 		size_t mark = got >= 3 && memcmp(buffer, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 
 		memset(buffer, ' ', mark);
-		memcpy(source->start, (char *)buffer + mark, FM_MIN(got - mark, sizeof(source->start)));
+		memcpy(source->start, (char *)buffer + mark,
+		       FM_MIN(got - mark, sizeof(source->start)));
 	}
 	source->bytes += got;
 	if (source->bytes > MAX_FILE_BYTES)
@@ -112,8 +113,8 @@ static size_t read_some(void *buffer, size_t size, void *data)
 static bool is_utf16(const char start[4])
 {
 	/* Without a byte-order mark, every other byte of ASCII text is zero. */
-	bool unmarked = start[0] ? !start[1] && start[2] && !start[3]
-				 : start[1] && !start[2] && start[3];
+	bool unmarked =
+		start[0] ? !start[1] && start[2] && !start[3] : start[1] && !start[2] && start[3];
 
 	return unmarked || memcmp(start, "\xff\xfe", 2) == 0 || memcmp(start, "\xfe\xff", 2) == 0;
 }

@@ -41,6 +41,12 @@ struct fm_phrase fm_agent_name(const json_t *result, double agent);
 /* What a latency of the row is: "half a round trip". */
 const char *fm_row_timed(const json_t *row);
 
+/* Only then may a ratio or a difference be taken between their latencies. */
+static inline bool fm_rows_time_alike(const json_t *one, const json_t *other)
+{
+	return fm_text_is(one, "latency.kind", fm_text_at(other, "latency.kind"));
+}
+
 /* Whether its rate is no finding, being only the inverse of its latency. */
 bool fm_row_is_about_time(const json_t *row);
 

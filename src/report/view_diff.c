@@ -1,8 +1,10 @@
 /* The outcome of a diff, in a terminal. */
+#include <stdlib.h>
+
 #include "report/diff.h"
 #include "report/view.h"
 
-enum { MAX_DIFFERENCES = 40 };
+enum { MAX_DIFFERENCES = 40, MAX_LABELS = 3 };
 
 static struct fm_phrase show_change(double change)
 {
@@ -36,6 +38,8 @@ static void add_case(struct fm_table *table, const json_t *entry)
 	fm_phrase_add(&interval, " to ", show_change(fm_number_at(entry, "high")).text);
 	if (json_is_true(fm_at(entry, "regression")) && metric)
 		verdict = fm_phrase("worse: regression");
+	if (json_is_true(fm_at(entry, "method_differs")))
+		fm_phrase_add(&verdict, ", ", "other method");
 	fm_table_line(table);
 	fm_table_cell(table, "case", FM_COLUMN_KEY, fm_text_at(entry, "label"));
 	fm_table_cell(table, "figure", FM_COLUMN_TEXT, metric ? metric->name : "");
@@ -76,11 +80,88 @@ static void write_differences(struct fm_page *page, const json_t *diff)
 		fm_page_item(page, "and %zu more, which --json gives", count - MAX_DIFFERENCES);
 }
 
+/* Cases with one reason share a line. */
+static void write_reasons(struct fm_page *page, const json_t *diff)
+{
+	json_t *reasons = json_object();
+	const char *reason;
+	const json_t *alike;
+
+	FM_EACH(entry, fm_at(diff, "cases")) {
+		/* A case that was judged has its verdict in the table, and may differ in it. */
+		const char *verdict = fm_at(entry, "metric") ? "" : fm_text_at(entry, "verdict");
+		char *text = fm_format("%s%s%s", verdict, *verdict ? ": " : "",
+				       fm_text_at(entry, "reason"));
+
+		if (fm_at(entry, "reason"))
+			fm_group_add(reasons, text, entry);
+		free(text);
+	}
+	json_object_foreach(reasons, reason, alike) {
+		struct fm_phrase labels = {""};
+
+		FM_EACH(entry, alike)
+			fm_phrase_add(&labels, "; ", fm_text_at(entry, "label"));
+		if (json_array_size(alike) > MAX_LABELS)
+			labels = fm_phrase("%zu cases", json_array_size(alike));
+		fm_page_item(page, "%s: %s", labels.text, reason);
+	}
+	json_decref(reasons);
+}
+
+/* "2 cases are not comparable and 1 is missing from the new result", or "". */
+static struct fm_phrase describe_different(const json_t *diff)
+{
+	size_t missing = 0;
+	size_t unlike = 0;
+	struct fm_phrase words = {""};
+
+	FM_EACH(entry, fm_at(diff, "cases"))
+		if (json_is_true(fm_at(entry, "different")))
+			++*(fm_text_is(entry, "verdict", "only in old") ? &missing : &unlike);
+	if (unlike > 0)
+		words = fm_phrase("%zu %s not comparable", unlike,
+				  unlike == 1 ? "case is" : "cases are");
+	if (missing > 0)
+		fm_phrase_add(&words, ", and ",
+			      fm_phrase("%zu %s missing from the new result", missing,
+					missing == 1 ? "case is" : "cases are")
+				      .text);
+	return words;
+}
+
+static void write_verdict(struct fm_page *page, const json_t *diff)
+{
+	size_t regressions = (size_t)fm_number_at(diff, "regressions");
+	size_t other_method = (size_t)fm_number_at(diff, "method_differs");
+	struct fm_phrase different = describe_different(diff);
+
+	if (other_method > 0)
+		fm_page_heading(page,
+				"The results differ in method for %zu case%s, where no change "
+				"counts as a regression. Measure a new baseline with this version.",
+				other_method, fm_plural(other_method));
+	if (fm_at(diff, "reason")) {
+		fm_page_heading(page, "No verdict: %s.", fm_text_at(diff, "reason"));
+		return;
+	}
+	if (different.text[0])
+		fm_page_heading(
+			page,
+			"%s. Measure the same cases on the same hosts and provider, or give "
+			"--allow-different.",
+			different.text);
+	if (regressions > 0)
+		fm_page_heading(page, "%zu regression%s.", regressions, fm_plural(regressions));
+	else if (!different.text[0])
+		fm_page_heading(page, "No regression beyond %g%%.",
+				100 * fm_number_at(diff, "tolerance"));
+}
+
 void fm_render_diff(FILE *out, const json_t *document)
 {
 	struct fm_page page = {.out = out, .medium = &fm_terminal};
 	struct fm_table table = {0};
-	size_t regressions = (size_t)fm_number_at(document, "regressions");
 	size_t compared = (size_t)fm_number_at(document, "compared");
 	double tolerance = 100 * fm_number_at(document, "tolerance");
 	bool any_interval = false;
@@ -100,15 +181,7 @@ void fm_render_diff(FILE *out, const json_t *document)
 			     "is worse by more than %g%% over its whole interval.",
 			     compared, fm_plural(compared), tolerance);
 	fm_page_legend(&page);
-	FM_EACH(entry, fm_at(document, "cases"))
-		if (fm_at(entry, "reason"))
-			fm_page_item(&page, "%s: %s: %s", fm_text_at(entry, "label"),
-				     fm_text_at(entry, "verdict"), fm_text_at(entry, "reason"));
+	write_reasons(&page, document);
 	write_differences(&page, document);
-	if (fm_at(document, "reason"))
-		fm_page_heading(&page, "No verdict: %s.", fm_text_at(document, "reason"));
-	else if (regressions > 0)
-		fm_page_heading(&page, "%zu regression%s.", regressions, fm_plural(regressions));
-	else
-		fm_page_heading(&page, "No regression beyond %g%%.", tolerance);
+	write_verdict(&page, document);
 }

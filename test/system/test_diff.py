@@ -69,12 +69,12 @@ def test_cases_that_were_lost_are_regressions_unless_they_were_not_asked_for():
 
 
 def test_what_else_differed_is_listed():
-    def placed(cpu, queue, **fields):
+    def queued(cpu, queue, **fields):
         queues = {"tx": {"granted": queue}}
         return [row("a", queues=queues, ends=[{"agent": 1, "cpus": [cpu], "queues": queues}], **fields)]
 
-    save("old.json", placed(1, 256))
-    save("new.json", placed(9, 64, provider="tcp+rxm", device="eth1"), version="0.2.0",
+    save("old.json", queued(1, 256))
+    save("new.json", queued(9, 64, provider="tcp+rxm", device="eth1"), version="0.2.0",
          agents=[{"host": "node0", "libfabric": "2.1", "variables": {"FI_TCP_IFACE": "eth1"}}])
     text = harness.run("diff old.json new.json").stdout
     for line in ("version: 0.1.0 -> 0.2.0", "agent 0 libfabric: 1.17 -> 2.1", "provider: tcp -> tcp+rxm",
@@ -87,3 +87,86 @@ def test_a_file_cut_short_is_named():
     whole = save("old.json", [row("a")])
     whole.with_name("new.json").write_text(whole.read_text()[:300])
     assert "new.json is truncated" in harness.run("diff old.json new.json", status=2).stderr
+
+
+def placed(case, *ends, **fields):
+    return row(case, ends=[{"agent": number, **end} for number, end in enumerate(ends)],
+               flows=[{"from": 0, "to": 1}], **fields)
+
+
+@pytest.mark.parametrize("changed, cause", [
+    ({"provider": "verbs;ofi_rxm"}, "the provider was tcp and is now verbs"),
+    ({"ends": [{"agent": 0}, {"agent": 1, "memory": {"kind": "cuda"}}]}, "host memory before and cuda memory now"),
+])
+def test_another_core_provider_or_memory_is_judged_only_when_allowed(changed, cause):
+    old, new = [row("a"), row("b")], [row("a", rate=2e6, **changed), row("b")]
+    found = diff(old, new, status=3)
+    assert (found["verdict"], found["regressions"], found["different"]) == ("different", 0, 1)
+    assert (found["cases"][0]["verdict"], found["cases"][0]["change"]) == ("not comparable", None)
+    text = harness.run("diff old.json new.json", status=3).stdout
+    assert cause in text and "--allow-different" in text and "No regression" not in text
+    assert diff(old[:1], new[:1], status=3)["verdict"] == "different"
+    allowed = diff(old, new, "--allow-different", status=0)["cases"][0]
+    assert allowed["verdict"] == "better" and cause in allowed["reason"]
+    assert diff(new, old, "--allow-different", status=3)["verdict"] == "regression"
+
+
+def test_memory_that_is_not_named_is_the_hosts():
+    diff([placed("a", {}, {})], [placed("a", *[{"memory": {"kind": "host"}}] * 2)], status=0)
+
+
+@pytest.mark.parametrize("name, host, addresses, remote", [
+    ("node1", "node1", [None, None], True),
+    ("127.0.0.1:2000", "node1", ["10.0.0.1", "10.0.0.2"], True),
+    ("10.0.0.2", "node0", ["10.0.0.1", "10.0.0.2"], True),
+    ("rank 1", "node0", ["10.0.0.1", "10.0.0.2"], True),
+    ("localhost", "node0", ["127.0.0.1", "127.0.0.1"], False),
+    ("10.0.0.1", "node0", ["10.0.0.1", "10.0.0.1"], False),
+    ("agent 1", "node0", ["10.0.0.1", "10.1.0.1"], False),
+], ids=["no IP", "tunnel", "namespace", "ranks in namespaces", "server here", "own address", "two cards"])
+def test_a_remote_run_is_not_compared_with_a_local_one(name, host, addresses, remote):
+    def agents(name, host):
+        return [{"agent": 0, "name": "agent 0", "host": "node0"}, {"agent": 1, "name": name, "host": host}]
+
+    save("local.json", [placed("a", *[{"address": "127.0.0.1"}] * 2)], agents=agents("agent 1", "node0"))
+    save("other.json", [placed("a", *({"address": each} for each in addresses))], agents=agents(name, host))
+    for files in "other.json local.json", "local.json other.json":
+        assert ("between hosts" in harness.run("diff", files, status=3 * remote).stdout) == remote
+        harness.run("diff --allow-different", files)
+
+
+def test_a_missing_case_passes_only_when_allowed_and_a_failed_one_never():
+    old = [row("a"), row("b"), row("c", provider="verbs")]
+    assert diff(old[:2], old[:1], status=3)["verdict"] == "different"
+    assert "1 case is missing from the new result" in harness.run("diff old.json new.json", status=3).stdout
+    diff(old, old[:1], "--allow-different", status=0, absent=[{"provider": "verbs", "reason": "no device"}])
+    diff(old, old[:1], "--allow-different", status=3, error="node1 is lost")
+    diff(old, [row("a"), row("b", status="failed")], "--allow-different", status=3)
+
+
+def test_only_the_steps_that_load_chose_for_itself_may_be_missing():
+    steps = [{"case": f"at {fraction}", "fraction": fraction} for fraction in (0.5, 0.75, 1)]
+    rows = [row(step["case"]) for step in steps]
+    save("old.json", rows, "load", load=[{"steps": steps}], settings={"steps": 2})
+    harness.run("diff old.json", save("new.json", rows[::2], "load"))
+    harness.run("diff old.json", save("new.json", rows[:2], "load"), status=3)
+
+
+@pytest.mark.parametrize("flags", ["", "--allow-different", "--metric rate"])
+def test_unlike_kinds_of_latency_are_never_compared(flags):
+    old, new = [row("a", p50=1000)], [row("a", 5e5, p50=2000)]
+    new[0]["latency"]["kind"] = "completion"
+    (case,) = diff(old, new, flags, status=2)["cases"]
+    assert (case["verdict"], case["change"]) == ("not comparable", None) and "half a round trip" in case["reason"]
+
+
+def test_the_end_of_the_targets_pauses_is_a_change_of_method_and_no_regression():
+    def rows(pause, rate):
+        return [placed("paused", {"longest_rest_ns": 0}, {"longest_rest_ns": pause}, rate=rate),
+                placed("never paused", *[{"longest_rest_ns": 0}] * 2, rate=rate)]
+
+    old, new = rows(32000, 1e6), rows(0, 5e5)
+    assert verdicts(diff(old, new, status=3)) == {"paused": ("worse", False), "never paused": ("worse", True)}
+    assert diff(old[:1], new[:1], status=0)["method_differs"] == 1
+    assert "differ in method" in harness.run("diff old.json new.json").stdout
+    assert diff(old[:1], rows(32000, 5e5)[:1], status=3)["method_differs"] == 0

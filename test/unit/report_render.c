@@ -161,7 +161,7 @@ static void expect_sound_renderings(json_t *result, const json_t *original)
 	char *page = render(fm_render_html, files);
 	char *saved = render(fm_render_json, result);
 	json_t *reread = json_loads(saved, 0, NULL);
-	const struct fm_diff_spec spec = {result, original, "a", "b", NULL, 0.05};
+	const struct fm_diff_spec spec = {result, original, "a", "b", NULL, 0.05, true};
 	struct fm_error error;
 	json_t *diff;
 
