@@ -107,7 +107,6 @@ struct fm_sst_view {
 	size_t buffer_bytes;
 	const struct fm_grant *grant;
 	struct fm_size_grant cq;
-	const char *silence_advice;
 };
 
 const struct fm_sst_view *fm_sst_view(const struct fm_sst *table);

@@ -9,10 +9,15 @@
 #include "fabmark/meter.h"
 #include "fabmark/plan.h"
 
-/* Set by the worker, and read by the task's threads. */
+/* Shared between the worker and the task's threads. */
 struct fm_signals {
 	_Atomic uint64_t start_at; /* On the measuring clock; 0 until it is known. */
 	atomic_bool stop;	   /* Close the window now, in good order. */
+	/*
+	 * Tasks add one per connection made and per peer first heard, and the worker adds one when
+	 * other agents do. A change renews every wait for those.
+	 */
+	_Atomic uint64_t progress;
 };
 
 /* The domains that entries with `domain: agent` have in common. The worker closes them. */
@@ -27,7 +32,7 @@ struct fm_task_setup {
 	uint32_t ordinal; /* Among the tasks of its agent. */
 	const struct fm_offer *offer;
 	const struct fm_clock *clock;
-	const struct fm_signals *signals;
+	struct fm_signals *signals;
 	const json_t *names;		 /* Agents' names, by their number as text. */
 	struct fm_meter *meters;	 /* One to each thread. */
 	struct fm_common_domain *common; /* NULL unless the share asks for it. */
@@ -48,6 +53,7 @@ enum fm_thread_state {
 struct fm_failure {
 	struct fm_error error;
 	int64_t peer; /* The agent suspected, or FM_UNKNOWN. */
+	bool stalled; /* Nothing, or nothing more, came from that peer, and no call said why. */
 };
 
 /* Only `step` is called from the task's own threads, and only while nothing else is called. */

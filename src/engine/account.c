@@ -148,9 +148,9 @@ void fm_lane_close_window(struct fm_lane *lane)
 
 	fm_meter_finish(lane->meter, &total);
 	if (total.lost > 0 && total.received == 0)
-		fm_lane_fail(
+		fm_lane_fail_stalled(
 			lane, lane->links[0],
-			"none of %ju messages reached %s, though shorter ones did; check the MTU "
-			"along the path, or try a smaller --size",
-			(uintmax_t)total.lost, fm_lane_peer_name(lane, lane->links[0]));
+			"none of %ju messages of %s reached %s, though shorter ones did",
+			(uintmax_t)total.lost, fm_show_size(lane->shape.largest).text,
+			fm_lane_peer_name(lane, lane->links[0]));
 }

@@ -28,23 +28,53 @@ static uint64_t progress_of(const struct fm_link *link)
 	       (link->expecting ? link->questions : 0);
 }
 
+/* Operations that have not completed, or that the target has not confirmed. */
+static uint64_t outstanding(const struct fm_link *link)
+{
+	uint64_t unconfirmed = link->outgoing ? link->sent - link->position : 0;
+
+	return FM_MAX(unconfirmed, (uint64_t)(link->in_flight - link->notes_out));
+}
+
+static const char *what_is_awaited(const struct fm_link *link)
+{
+	if (link->refused)
+		return "the provider refuses every post";
+	if (link->expecting)
+		return "its messages for this round of the incast have not arrived";
+	return link->outgoing ? "it has not acknowledged the last operations"
+			      : "a reply to it has not completed";
+}
+
+static const char *what_has_passed(const struct fm_shape *shape, const struct fm_link *link)
+{
+	bool counted = shape->drive == FM_DRIVE_ECHO || (shape->ops & FM_OPS_SEEN);
+
+	if (counted ? link->position == 0 : link->posted <= outstanding(link))
+		return "a small first message had passed, but no operation since";
+	/* A plain write may complete as soon as it is buffered. */
+	return counted || !fm_op_in(FM_OP_WRITE, shape->ops) ? "earlier ones had arrived"
+							     : "a small first message had passed";
+}
+
 static void give_up(struct fm_lane *lane, const struct fm_link *link)
 {
+	const struct fm_shape *shape = &lane->shape;
 	const char *peer = fm_lane_peer_name(lane, link);
 	struct fm_text waited = fm_show_time((double)lane->settings->timeout_ns);
+	uint64_t count = outstanding(link);
 
-	if (link->outgoing && link->sent > link->position && !lane->shape.lossy)
-		fm_lane_fail(
-			lane, link,
-			"%s has confirmed nothing for %s, with %ju operations outstanding; if it "
-			"is only slow, raise --timeout",
-			peer, waited.text, (uintmax_t)(link->sent - link->position));
-	else
-		fm_lane_fail(
-			lane, link,
-			"traffic with %s has made no progress for %s; if it is only slow, raise "
-			"--timeout",
-			peer, waited.text);
+	if (count == 0) {
+		fm_lane_fail_stalled(lane, link, "traffic with %s has made no progress for %s: %s",
+				     peer, waited.text, what_is_awaited(link));
+		return;
+	}
+	fm_lane_fail_stalled(
+		lane, link,
+		"%s has confirmed nothing for %s, with %ju operation%s of %s%s outstanding; %s",
+		peer, waited.text, (uintmax_t)count, count == 1 ? "" : "s",
+		shape->part_count > 1 ? "up to " : "", fm_show_size(shape->largest).text,
+		what_has_passed(shape, link));
 }
 
 /* Asks again, in case the data, a credit, the question or its answer was lost. */

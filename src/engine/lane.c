@@ -19,27 +19,43 @@ const char *fm_lane_peer_name(const struct fm_lane *lane, const struct fm_link *
 	return link ? fm_task_peer_name(lane->setup, link->plan->peer) : "a peer";
 }
 
-void fm_lane_fail(struct fm_lane *lane, const struct fm_link *link, const char *format, ...)
+FM_PRINTF(4, 0)
+static void fail(struct fm_lane *lane, const struct fm_link *link, bool stalled, const char *format,
+		 va_list arguments)
 {
-	va_list arguments;
-
 	if (lane->phase == FM_PHASE_FAILED)
 		return;
-	va_start(arguments, format);
 	vsnprintf(lane->failure.error.text, sizeof(lane->failure.error.text), format, arguments);
-	va_end(arguments);
 	lane->failure.error.fault = FM_FAILED;
 	lane->failure.peer = link ? (int64_t)link->plan->peer : FM_UNKNOWN;
+	lane->failure.stalled = stalled;
 	lane->phase = FM_PHASE_FAILED;
 	lane->attention_at = 0;
 }
 
+void fm_lane_fail(struct fm_lane *lane, const struct fm_link *link, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	fail(lane, link, false, format, arguments);
+	va_end(arguments);
+}
+
+void fm_lane_fail_stalled(struct fm_lane *lane, const struct fm_link *link, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	fail(lane, link, true, format, arguments);
+	va_end(arguments);
+}
+
 void fm_lane_fail_silent(struct fm_lane *lane, const struct fm_link *link)
 {
-	fm_lane_fail(lane, link, "no data from %s to %s, though control works; %s",
-		     fm_lane_peer_name(lane, link),
-		     fm_task_peer_name(lane->setup, lane->setup->share->agent),
-		     fm_offer_silence_advice(lane->setup->offer));
+	fm_lane_fail_stalled(lane, link, "no data from %s to %s, though control works",
+			     fm_lane_peer_name(lane, link),
+			     fm_task_peer_name(lane->setup, lane->setup->share->agent));
 }
 
 void fm_lane_refused(struct fm_lane *lane, struct fm_link *link, struct fm_tally *tally,

@@ -118,6 +118,8 @@ struct fm_lane {
 	uint64_t phase_ends, origin, chores_at, drain_ends;
 	uint64_t window_quota, last_measured_at, drained_at;
 	uint32_t unconfirmed;
+	uint32_t unprobed;	       /* Links whose first message has yet to pass. */
+	uint64_t seen_progress;	       /* signals->progress at the last look. */
 	uint32_t heard[FM_NOTE_KINDS]; /* Incoming links on which each kind has come. */
 	enum fm_note_kind usage_note;  /* The last that made a target read its CPU time. */
 
@@ -156,6 +158,9 @@ void fm_lane_reset_draws(struct fm_lane *lane);
 void fm_lane_free(struct fm_lane *lane);
 /* Keeps the first failure. `link` may be NULL. */
 void fm_lane_fail(struct fm_lane *lane, const struct fm_link *link, const char *format, ...)
+	FM_PRINTF(3, 4);
+/* Likewise for a wait that ran out. The text says only what was seen; the leader adds advice. */
+void fm_lane_fail_stalled(struct fm_lane *lane, const struct fm_link *link, const char *format, ...)
 	FM_PRINTF(3, 4);
 /* Nothing at all has come over the link. */
 void fm_lane_fail_silent(struct fm_lane *lane, const struct fm_link *link);

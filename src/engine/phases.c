@@ -46,12 +46,34 @@ static bool quiesce(struct fm_lane *lane, enum fm_note_kind question)
 	return lane->asked && lane->unconfirmed == 0;
 }
 
+static uint64_t probe_deadline(const struct fm_lane *lane)
+{
+	return lane->now + lane->settings->timeout_ns / 10 * 9;
+}
+
 static void begin_probe(struct fm_lane *lane)
 {
 	for (uint32_t i = 0; i < lane->link_count; i++)
 		if (lane->links[i]->outgoing)
 			fm_link_ask(lane, lane->links[i], FM_NOTE_SYNC);
-	enter(lane, FM_PHASE_PROBE, lane->now + lane->settings->timeout_ns / 10 * 9);
+	enter(lane, FM_PHASE_PROBE, probe_deadline(lane));
+}
+
+/* Some providers connect on the first message, and a peer may be busy connecting others. */
+static void renew_probe(struct fm_lane *lane)
+{
+	struct fm_signals *signals = lane->setup->signals;
+	uint32_t unprobed = lane->unconfirmed + lane->incoming - lane->heard[FM_NOTE_SYNC];
+
+	if (unprobed < lane->unprobed)
+		signals->progress++;
+	lane->unprobed = unprobed;
+
+	uint64_t progress = signals->progress;
+
+	if (progress != lane->seen_progress)
+		lane->phase_ends = probe_deadline(lane);
+	lane->seen_progress = progress;
 }
 
 /* A target gives up first, since only it can tell which way the data failed to go. */
@@ -59,7 +81,8 @@ static void probe(struct fm_lane *lane)
 {
 	uint64_t head_start = lane->settings->timeout_ns / 10;
 
-	if (lane->unconfirmed == 0 && lane->heard[FM_NOTE_SYNC] == lane->incoming) {
+	renew_probe(lane);
+	if (lane->unprobed == 0) {
 		enter(lane, FM_PHASE_WAIT, FM_NEVER);
 		return;
 	}

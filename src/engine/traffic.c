@@ -282,6 +282,7 @@ static int connect_traffic(void *task, uint32_t *waiting_for, struct fm_error *e
 			return fm_fail(error, FM_FAILED, "%s sent no address",
 				       fm_lane_peer_name(link->lane, link));
 		fm_link_arm(link, &link->lane->shape);
+		setup->signals->progress++;
 	}
 	fit_batch_to_targets(traffic);
 	for (uint32_t i = 0; i < traffic->lane_count; i++)

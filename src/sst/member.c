@@ -13,6 +13,27 @@ static void fail(struct fm_sst_member *member, int64_t peer)
 	member->failure.peer = peer;
 }
 
+static void fail_stalled(struct fm_sst_member *member, int64_t peer)
+{
+	fail(member, peer);
+	member->failure.stalled = true;
+}
+
+void fm_sst_member_await(struct fm_sst_member *member, uint32_t row)
+{
+	struct fm_signals *signals = member->setup->signals;
+
+	if (row != member->awaited_row)
+		signals->progress++;
+	member->awaited_row = row;
+
+	uint64_t progress = signals->progress;
+
+	if (progress != member->seen_progress)
+		member->stuck_ns = 0;
+	member->seen_progress = progress;
+}
+
 void fm_sst_member_verify(struct fm_sst_member *member, uint32_t row, struct fm_sst_range payload,
 			  uint64_t least_version, uint64_t most_version)
 {
@@ -112,14 +133,15 @@ static void probe(struct fm_sst_member *member)
 	}
 	if (fm_sst_barrier_passed(member->table, NULL, &silent)) {
 		get_ready(member);
-	} else if (member->stuck_ns >= member->settings->timeout_ns) {
-		fm_error_set(&member->failure.error, FM_FAILED,
-			     "no data passed to and from %s in %g s; %s",
-			     fm_sst_member_name(member, silent),
-			     (double)member->settings->timeout_ns / 1e9,
-			     member->view->silence_advice);
-		fail(member, fm_sst_member_agent(member, silent));
+		return;
 	}
+	fm_sst_member_await(member, silent);
+	if (member->stuck_ns < member->settings->timeout_ns)
+		return;
+	fm_error_set(&member->failure.error, FM_FAILED, "no data passed to and from %s in %g s",
+		     fm_sst_member_name(member, silent),
+		     (double)member->settings->timeout_ns / 1e9);
+	fail_stalled(member, fm_sst_member_agent(member, silent));
 }
 
 static void await_start(struct fm_sst_member *member, bool stop)
@@ -175,10 +197,12 @@ static void check_progress(struct fm_sst_member *member)
 	if (member->stuck_ns < member->settings->timeout_ns)
 		return;
 	fm_error_set(&member->failure.error, FM_FAILED,
-		     "no round ended in %g s although heartbeats arrive, so puts are being lost or "
-		     "damaged; check the path's MTU, and try `fabmark latency --verify`",
-		     (double)member->settings->timeout_ns / 1e9);
-	fail(member, FM_UNKNOWN);
+		     "no round ended in %g s although heartbeats arrive, so puts of %s are being "
+		     "lost or "
+		     "damaged",
+		     (double)member->settings->timeout_ns / 1e9,
+		     fm_show_size(member->put_bytes).text);
+	fail_stalled(member, FM_UNKNOWN);
 }
 
 static void work(struct fm_sst_member *member, bool stop)

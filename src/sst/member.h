@@ -56,6 +56,8 @@ struct fm_sst_member {
 	uint64_t failure_timeout_ns;
 	uint64_t start_at;
 	uint64_t progress, stuck_ns;
+	uint32_t awaited_row;	/* While connecting and probing. */
+	uint64_t seen_progress; /* signals->progress at the last look. */
 	uint64_t verified_bytes, retries_before;
 	bool excluded;
 	bool spoilt; /* Data was wrong, so the figures must not be given. */
@@ -97,6 +99,9 @@ static inline void fm_sst_member_whenever(struct fm_sst_member *member, fm_sst_t
 /* Checks a payload in another member's row, and fails this member if it is wrong. */
 void fm_sst_member_verify(struct fm_sst_member *member, uint32_t row, struct fm_sst_range payload,
 			  uint64_t least_version, uint64_t most_version);
+
+/* Waits for a row to connect or answer. Progress by anyone renews the wait. */
+void fm_sst_member_await(struct fm_sst_member *member, uint32_t row);
 
 void fm_sst_member_upcall(const struct fm_sst_failure *failure, void *argument);
 enum fm_thread_state fm_sst_member_step(void *task, uint32_t thread, struct fm_failure *failure);

@@ -105,7 +105,6 @@ static int open_port(struct fm_sst *table, struct fm_error *error)
 		return -1;
 	if (!table->view.grant) {
 		table->view.grant = fm_domain_grant(port->domain);
-		table->view.silence_advice = fm_offer_silence_advice(table->spec.offer);
 		if (choose_sizes(table, error) < 0)
 			return -1;
 		table->slots =

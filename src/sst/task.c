@@ -151,6 +151,8 @@ static int connect_member(void *task, uint32_t *waiting_for, struct fm_error *er
 	uint32_t row = 0;
 	int connected = fm_sst_connect(member->table, &row, error);
 
+	if (connected == 0)
+		fm_sst_member_await(member, row);
 	*waiting_for = fm_sst_member_agent(member, row);
 	return connected;
 }

@@ -90,8 +90,31 @@ START_TEST(credits_bound_what_a_stalled_target_is_sent)
 	ck_assert_int_eq(run->state, FM_THREAD_FAILED);
 	ck_assert_uint_lt(run->ended_at - 100 * MS, 5 * MS);
 	ck_assert_int_eq(run->failure.peer, 1);
-	ck_assert_ptr_nonnull(
-		strstr(run->failure.error.text, "beta has confirmed nothing for 100 ms"));
+	ck_assert(run->failure.stalled);
+	ck_assert_str_eq(run->failure.error.text,
+			 "beta has confirmed nothing for 100 ms, with 20 operations of 8 B "
+			 "outstanding; a small first message had passed, but no operation since");
+}
+END_TEST
+
+START_TEST(a_stall_says_whether_operations_had_passed_before)
+{
+	static const struct {
+		const char *settings, *seen;
+	} cases[] = {
+		{"size=1k receives=20",
+		 "20 operations of 1 KiB outstanding; earlier ones had arrived"},
+		{"pattern=pingpong", "1 operation of 8 B outstanding; earlier ones had arrived"},
+		{"op=fetch-add depth=4",
+		 "4 operations of 8 B outstanding; earlier ones had arrived"},
+	};
+	char *settings = fm_format("duration=1s timeout=20ms %s", cases[_i].settings);
+	const struct rig_outcome *run = RUN(.settings = settings, .stall_from = 2 * MS);
+
+	ck_assert(run->failure.stalled);
+	ck_assert_msg(strstr(run->failure.error.text, cases[_i].seen), "%s",
+		      run->failure.error.text);
+	free(settings);
 }
 END_TEST
 
@@ -283,6 +306,7 @@ FM_SUITE(engine)
 	tcase_add_test(tests, pingpong_samples_add_up_to_the_window);
 	tcase_add_test(tests, the_window_closes_on_the_targets_word);
 	tcase_add_test(tests, credits_bound_what_a_stalled_target_is_sent);
+	tcase_add_loop_test(tests, a_stall_says_whether_operations_had_passed_before, 0, 3);
 	tcase_add_test(tests, a_bounded_drain_leaves_operations_unfinished);
 	tcase_add_test(tests, a_stop_closes_the_window_in_good_order);
 	tcase_add_test(tests, fixed_arrivals_keep_their_times_one_batch_at_a_time);
