@@ -95,6 +95,8 @@ void fm_stack_name(const char *provider, char *name, size_t size);
 int fm_survey(const struct fm_topology *topology, struct fm_offers *offers, struct fm_error *error);
 
 #define FM_SURVEY_PATIENCE (8 * FM_SECOND)
+/* Loading probes all hardware, and every agent of a machine does it at the same moment. */
+#define FM_LOADING_PATIENCE (60 * FM_SECOND)
 
 struct fm_survey_watch {
 	uint64_t patience_ns;	      /* With each provider. */
@@ -126,6 +128,9 @@ void fm_libfabric_version(char *text, size_t size);
 
 /* The FI_* variables of this process, by name. */
 json_t *fm_libfabric_variables(void);
+
+/* Loads libfabric and the offer's provider, which is slow only the first time in a process. */
+void fm_offer_load(const struct fm_offer *offer);
 
 /* Sets the variables that providers need, unless the user has. Call before any use of libfabric. */
 void fm_fabric_prepare_process(void);

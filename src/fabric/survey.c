@@ -17,8 +17,6 @@
 #include "fabric/hints.h"
 #include "fabric/inventory.h"
 
-/* Loading probes all hardware, and every agent of a machine does it at the same moment. */
-#define LOADING_PATIENCE (60 * FM_SECOND)
 #define REAPING_PATIENCE FM_SECOND
 
 enum { BEAT_MS = 100 };
@@ -103,7 +101,7 @@ static void take_report(struct survey *survey, const struct report *report)
 static const char *listen_to_scout(struct survey *survey, int pipe)
 {
 	const struct fm_survey_watch *watch = survey->watch;
-	uint64_t deadline = fm_monotonic() + LOADING_PATIENCE;
+	uint64_t deadline = fm_monotonic() + FM_LOADING_PATIENCE;
 
 	for (;;) {
 		struct pollfd readable = {.fd = pipe, .events = POLLIN};
@@ -226,6 +224,14 @@ int fm_survey(const struct fm_topology *topology, struct fm_offers *offers, stru
 	return fm_survey_watched(topology,
 				 &(struct fm_survey_watch){.patience_ns = FM_SURVEY_PATIENCE},
 				 offers, error);
+}
+
+void fm_offer_load(const struct fm_offer *offer)
+{
+	struct fi_info *hints = fm_hints_new(offer->provider, 0);
+
+	fi_freeinfo(fm_info_for(offer, hints));
+	fi_freeinfo(hints);
 }
 
 void fm_libfabric_version(char *text, size_t size)

@@ -47,5 +47,7 @@ struct fi_provider *fi_prov_ini(void)
 
 	if (told_to("crash-on-load"))
 		raise(SIGKILL);
+	if (told_to("slow-to-load"))
+		sleep(6);
 	return &provider;
 }
