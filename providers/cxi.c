@@ -40,11 +40,13 @@ const struct fm_profile fm_profile_cxi = {
 	.preference = FM_PREFER_OWN_HARDWARE,
 	.traffic_classes = FM_CLASS_BIT(FI_TC_LOW_LATENCY) | FM_CLASS_BIT(FI_TC_BULK_DATA) |
 			   FM_CLASS_BIT(FI_TC_DEDICATED_ACCESS) | FM_CLASS_BIT(FI_TC_SCAVENGER),
-	.traits = FM_TRAIT_QUEUES | FM_TRAIT_SELECTIVE | FM_TRAIT_LEVELS,
+	/* Ordered writes cannot use its restricted protocol, which is the fast one. */
+	.traits = FM_TRAIT_QUEUES | FM_TRAIT_ENDPOINT_COUNT | FM_TRAIT_ORDER_SLOWS_WRITES |
+		  FM_TRAIT_SELECTIVE | FM_TRAIT_LEVELS,
 	.fault = fault,
 	.traffic = traffic,
 	.devices = CXI_CLASS "/*",
 	.no_device = "no Slingshot device on this host",
-	.absence = "cannot use the Slingshot device; check its link with `cxi_stat`",
+	.absence = "it lists no Slingshot device; `cxi_stat` shows the state of the link",
 	.advise = advise,
 };

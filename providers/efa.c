@@ -44,17 +44,17 @@ const struct fm_profile fm_profile_efa = {
 	/* For an earlier one, it emulates remote memory operations on some cards that have them. */
 	.api_version = FI_VERSION(1, 18),
 	.traffic_classes = FM_CLASS_BIT(FI_TC_LOW_LATENCY),
-	.traits = FM_TRAIT_QUEUES,
+	.traits = FM_TRAIT_QUEUES | FM_TRAIT_ENDPOINT_COUNT,
 	.amend_traits = amend_traits,
 	.amend_hints = amend_hints,
 	.ignores = ignores,
 	.traffic = fm_rdma_traffic,
 	.devices = "/sys/bus/pci/drivers/efa/*:*",
 	.no_device = "no EFA device on this host",
-	.absence = "cannot open the EFA device; check `ibv_devinfo` and that rdma-core knows efa",
-	.advice.endpoint = "an EFA device has few queue pairs; try fewer --endpoints, raise "
-			   "`ulimit -l`, or set FI_EFA_USE_HUGE_PAGE=0",
-	.advice.silence = "both instances need one availability zone, and a security group "
+	.absence = "it lists no EFA device; `ibv_devinfo` shows whether you can open one",
+	.advice.endpoint = "each endpoint takes a queue pair, locked memory and huge pages; try "
+			   "fewer --endpoints, or FI_EFA_USE_HUGE_PAGE=0",
+	.advice.silence = "EFA needs both instances in one availability zone, and a security group "
 			  "that allows all traffic to and from itself",
 	.prepare_process = prepare_process,
 };

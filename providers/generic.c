@@ -9,17 +9,12 @@ const struct fm_profile fm_profile_generic = {
 	.medium = FM_MEDIUM_RDMA,
 	.preference = FM_PREFER_LAST,
 	/* To respect a size that means nothing is harmless; to overrun a real queue is not. */
-	.traits = FM_TRAIT_QUEUES | FM_TRAIT_LEVELS_IF_ACCEPTED,
+	.traits = FM_TRAIT_QUEUES | FM_TRAIT_ENDPOINT_COUNT | FM_TRAIT_LEVELS_IF_ACCEPTED,
 	.traffic = fm_rdma_traffic,
 	.absence = "found no device that it can use",
 	.advice.domain = "run `fabmark doctor` on that host; " SEE_LOG,
 	.advice.queue = "try a smaller --cq-size or --depth, or --wait poll; " SEE_LOG,
-	.advice.endpoint = "try fewer --endpoints or smaller queues, and check "
-			   "`ulimit -n`; " SEE_LOG,
-	.advice.memory = "raise the limit on locked memory (`ulimit -l`), or "
-			 "try a smaller --size or --depth",
-	.advice.connect = "check that the two devices can reach each other, or "
-			  "name others with --device",
-	.advice.silence = "check the route and any firewall between the two "
-			  "devices, or name others with --device",
+	.advice.endpoint = "try fewer --endpoints or smaller queues; " SEE_LOG,
+	.advice.memory = "registered memory counts against `ulimit -l`; a smaller --size or "
+			 "--depth needs less",
 };

@@ -32,16 +32,18 @@ const struct fm_profile fm_profile_opx = {
 	.medium = FM_MEDIUM_RDMA,
 	.preference = FM_PREFER_OWN_HARDWARE,
 	/* It accepts any level in the hints, but a short send completes when it has left. */
-	.traits = FM_TRAIT_WRITE_LEVELS | FM_TRAIT_NO_WAIT_FD | FM_TRAIT_NO_INJECTED_WRITE_DATA,
+	.traits = FM_TRAIT_WRITE_LEVELS | FM_TRAIT_NO_WAIT_FD | FM_TRAIT_NO_INJECTED_WRITE_DATA |
+		  FM_TRAIT_ENDPOINT_COUNT,
+	/* It keeps them in an array, and does not check the bound. */
+	.endpoints_per_cq = 64,
 	.fault = fault,
 	.amend_hints = amend_hints,
 	.ignores = ignores,
 	.traffic = fm_rdma_traffic,
-	.devices = FM_RDMA_CLASS "/hfi1_*",
+	.devices = FM_OMNI_PATH_DEVICES,
 	.no_device = "no Omni-Path device on this host",
-	.absence = "cannot use the Omni-Path device; check with `opainfo` that its port is active",
+	.absence = "it lists no Omni-Path device; `opainfo` shows whether the port is active",
 	.advice.endpoint = "each endpoint takes one of the card's contexts; try "
 			   "fewer --endpoints or agents",
-	.advice.silence = "both ends need one FI_OPX_UUID and one partition "
-			  "key, and a running fabric manager",
+	.advice.silence = "opx needs one FI_OPX_UUID and one partition key at both ends",
 };

@@ -7,13 +7,9 @@
 #include "fabmark/sysfs.h"
 
 const struct fm_profile *const fm_profiles[] = {
-	&fm_profile_verbs, &fm_profile_usnic,
-	&fm_profile_efa,   &fm_profile_cxi,
-	&fm_profile_opx,   &fm_profile_psm3,
-	&fm_profile_shm,   &fm_profile_tcp,
-	&fm_profile_net,   &fm_profile_sockets,
-	&fm_profile_udp,   &fm_profile_rxm,
-	&fm_profile_rxd,   NULL,
+	&fm_profile_verbs,   &fm_profile_usnic, &fm_profile_efa, &fm_profile_cxi, &fm_profile_opx,
+	&fm_profile_psm2,    &fm_profile_psm3,	&fm_profile_shm, &fm_profile_tcp, &fm_profile_net,
+	&fm_profile_sockets, &fm_profile_udp,	&fm_profile_rxm, &fm_profile_rxd, NULL,
 };
 
 static const struct fm_unfit unfit[] = {
@@ -37,9 +33,12 @@ bool fm_profile_has_device(const struct fm_profile *profile, const char *root)
 {
 	glob_t devices;
 	size_t count = fm_sysfs_find(&devices, "%s%s", root, profile->devices);
+	bool found = false;
 
+	for (size_t i = 0; i < count; i++)
+		found |= !profile->foreign || !profile->foreign(devices.gl_pathv[i]);
 	globfree(&devices);
-	return count > 0;
+	return found;
 }
 
 bool fm_provider_hidden(const char *filter, const char *name)
@@ -119,7 +118,14 @@ const char *fm_query_advice(const struct fm_offer *offer, enum fm_stage stage)
 
 	if (!advice)
 		advice = advice_of(stack.core, stage);
-	return advice ? advice : advice_of(&fm_profile_generic, stage);
+	if (!advice)
+		advice = advice_of(&fm_profile_generic, stage);
+	return advice ? advice : "";
+}
+
+struct fm_ports fm_offer_ports(const struct fm_offer *offer)
+{
+	return fm_layers_of(offer->provider).core->ports;
 }
 
 void fm_fabric_prepare_process(void)

@@ -7,6 +7,7 @@
 #ifndef FABMARK_PROVIDERS_PROFILE_H
 #define FABMARK_PROVIDERS_PROFILE_H
 
+#include <netinet/in.h>
 #include <rdma/fabric.h>
 
 #include "fabmark/checkup.h"
@@ -47,8 +48,11 @@ enum fm_trait {
 	FM_TRAIT_CORE_QUEUES = 1 << 17,
 	/* It has writes with data, but no call to inject one. */
 	FM_TRAIT_NO_INJECTED_WRITE_DATA = 1 << 18,
-	/* As in struct fm_grant. */
 	FM_TRAIT_POLLS_SLOW_SENDER = 1 << 19,
+	/* The domain's ep_cnt is a real limit. In software providers it is only a figure. */
+	FM_TRAIT_ENDPOINT_COUNT = 1 << 20,
+	/* Ordered writes take a slower protocol, so they are not asked for. */
+	FM_TRAIT_ORDER_SLOWS_WRITES = 1 << 21,
 
 	FM_TRAIT_QUEUES = FM_TRAIT_TX_QUEUE | FM_TRAIT_RX_QUEUE | FM_TRAIT_CQ,
 	FM_TRAIT_LEVELS = FM_TRAIT_WRITE_LEVELS | FM_TRAIT_SEND_LEVELS,
@@ -91,9 +95,11 @@ struct fm_profile {
 	bool transient; /* Only some versions have it, so its absence is not worth a word. */
 	enum fm_offer_medium medium;
 	int preference;
-	uint32_t api_version;	  /* A later one to ask for, where the library has it. */
-	uint64_t speed_unit;	  /* Bits a second in a unit of its link speed, if not one. */
-	unsigned traffic_classes; /* Those that it acts on. */
+	uint32_t api_version;	   /* A later one to ask for, where the library has it. */
+	uint64_t speed_unit;	   /* Bits a second in a unit of its link speed, if not one. */
+	unsigned traffic_classes;  /* Those that it acts on. */
+	uint32_t endpoints_per_cq; /* 0 if it has no limit. */
+	struct fm_ports ports;
 
 	unsigned traits;
 	/* Amends them by endpoint type, version or device. A layer is also given its core's. */
@@ -114,10 +120,15 @@ struct fm_profile {
 
 	/* A glob(3) pattern that matches where its hardware is present, and what to say if not. */
 	const char *devices, *no_device;
+	/* Whether a path that `devices` matches is another provider's hardware. */
+	bool (*foreign)(const char *device);
 	/* Why else it has no offer. `explain_absence` comes first, if it returns true. */
 	const char *absence;
 	bool (*explain_absence)(const char *root, char *reason, size_t size);
-	/* What to try: what `advise` gives if that is not NULL, else `advice`. */
+	/*
+	 * What to try: what `advise` gives if that is not NULL, else `advice`. It states what the
+	 * provider needs, and claims no cause.
+	 */
 	struct {
 		const char *domain, *queue, *endpoint, *memory, *connect, *silence;
 	} advice;
@@ -131,8 +142,9 @@ struct fm_profile {
 };
 
 extern const struct fm_profile fm_profile_verbs, fm_profile_usnic, fm_profile_efa, fm_profile_cxi,
-	fm_profile_psm3, fm_profile_opx, fm_profile_shm, fm_profile_tcp, fm_profile_net,
-	fm_profile_sockets, fm_profile_udp, fm_profile_rxm, fm_profile_rxd, fm_profile_generic;
+	fm_profile_psm2, fm_profile_psm3, fm_profile_opx, fm_profile_shm, fm_profile_tcp,
+	fm_profile_net, fm_profile_sockets, fm_profile_udp, fm_profile_rxm, fm_profile_rxd,
+	fm_profile_generic;
 
 /* All but the generic one. Ends with NULL. */
 extern const struct fm_profile *const fm_profiles[];
@@ -147,6 +159,10 @@ unsigned fm_stack_traits(const struct fm_subject *subject);
 const char *fm_stack_fault(const struct fm_subject *subject, enum fm_op op);
 
 bool fm_profile_has_device(const struct fm_profile *profile, const char *root);
+
+/* In psm2 and psm3 a process's first domain fixes the layout of tags. Only one has room for data.
+ */
+void fm_psm_fix_tag_layout(struct fi_info *hints);
 
 /* Whether a boolean of libfabric's is set to true in the environment. */
 bool fm_variable_is_on(const char *name);

@@ -6,6 +6,10 @@
 #include "providers/profile.h"
 #include "providers/rdma.h"
 
+#define NEEDS \
+	"psm3 needs one FI_PSM3_UUID, PSM3_HAL and PSM3_RDMA at both ends, and " \
+	"PSM3_ALLOW_ROUTERS=1 across subnets"
+
 /* That domain stands for a device that the provider will pick, which could not be recorded. */
 static bool ignores(const struct fi_info *info)
 {
@@ -13,8 +17,7 @@ static bool ignores(const struct fi_info *info)
 	       strncmp(info->domain_attr->name, "autoselect_one", strlen("autoselect_one")) == 0;
 }
 
-/* The first domain fixes the layout of tags for the process, and only one has room for data. */
-static void amend_hints(struct fi_info *hints)
+void fm_psm_fix_tag_layout(struct fi_info *hints)
 {
 	hints->domain_attr->cq_data_size = sizeof(uint32_t);
 }
@@ -44,16 +47,12 @@ const struct fm_profile fm_profile_psm3 = {
 	.preference = FM_PREFER_OTHER,
 	/* It has a descriptor to sleep on, but most messages do not wake the sleeper. */
 	.traits = FM_TRAIT_SELECTIVE | FM_TRAIT_WRITE_LEVELS | FM_TRAIT_NO_WAIT_FD,
-	.amend_hints = amend_hints,
+	.amend_hints = fm_psm_fix_tag_layout,
 	.ignores = ignores,
 	.traffic = fm_rdma_traffic,
 	.absence = "found no card with an address that PSM3_NIC and PSM3_HAL allow",
-	.advice.endpoint = "raise `ulimit -l`; PSM3_IDENTIFY=1 shows which card "
-			   "and transport it chose",
-	.advice.connect = "both ends need one FI_PSM3_UUID, PSM3_HAL and "
-			  "PSM3_RDMA; across subnets set PSM3_ALLOW_ROUTERS=1",
-	.advice.silence = "each endpoint can take seconds to connect, so try a longer --timeout; "
-			  "both ends need one FI_PSM3_UUID and one MTU, and across subnets "
-			  "PSM3_ALLOW_ROUTERS=1",
+	.advice.endpoint = "PSM3_IDENTIFY=1 shows which card and transport it chose",
+	.advice.connect = NEEDS,
+	.advice.silence = "each endpoint can take seconds to connect; " NEEDS,
 	.prepare_process = prepare_process,
 };

@@ -6,6 +6,7 @@
 #include "providers/profile.h"
 
 #define FM_RDMA_CLASS "/sys/class/infiniband"
+#define FM_OMNI_PATH_DEVICES FM_RDMA_CLASS "/hfi1_*"
 
 extern const struct fm_traffic_counters fm_rdma_traffic[];
 

@@ -7,7 +7,7 @@
 /* Writes go straight to the core. Sends pass through the layer's buffers, and ignore levels. */
 static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, unsigned core)
 {
-	traits |= core & (FM_TRAIT_ORDERED_BYTES | FM_TRAIT_STREAM | FM_TRAIT_POLLS_SLOW_SENDER);
+	traits |= core & (FM_TRAIT_ORDERED_BYTES | FM_TRAIT_STREAM | FM_TRAIT_NO_WAIT_FD);
 	if (core & (FM_TRAIT_WRITE_LEVELS | FM_TRAIT_COMPLETES_ON_ARRIVAL))
 		traits |= FM_TRAIT_WRITE_LEVELS;
 	return subject->version < FI_VERSION(2, 0) ? traits | FM_TRAIT_RX_QUEUE : traits;
@@ -26,8 +26,7 @@ const struct fm_profile fm_profile_rxm = {
 	.preference = 10,
 	.traits = FM_TRAIT_TX_QUEUE | FM_TRAIT_SELECTIVE | FM_TRAIT_NO_SHARED_RX,
 	.amend_traits = amend_traits,
-	.advice.endpoint = "rxm sizes an inner queue by FI_UNIVERSE_SIZE, which "
-			   "may be too much for the device; lower that or "
-			   "--endpoints, and check `ulimit -l` and `ulimit -n`",
+	.advice.endpoint = "rxm sizes an inner completion queue by FI_UNIVERSE_SIZE; try lowering "
+			   "that or --endpoints",
 	.prepare_process = prepare_process,
 };

@@ -26,7 +26,6 @@ const struct fm_profile fm_profile_sockets = {
 	.traits = FM_TRAIT_SELECTIVE | FM_TRAIT_STREAM | FM_TRAIT_EVENTS_NEED_THREAD,
 	.amend_traits = amend_traits,
 	.absence = "no network interface is up",
-	.advice.silence = "data uses TCP ports of its own: open them in the "
-			  "firewall, or name another interface with --device",
+	.ports = {IPPROTO_TCP, "data uses TCP ports of its own"},
 	.prepare_process = prepare_process,
 };

@@ -1,9 +1,7 @@
 /* The kernel's TCP. In libfabric 1.17 the code that later became tcp is a provider named net. */
 #include "providers/profile.h"
 
-#define TRAITS \
-	(FM_TRAIT_LEVELS | FM_TRAIT_STREAM | FM_TRAIT_ORDERED_TRANSMITS | \
-	 FM_TRAIT_POLLS_SLOW_SENDER)
+#define TRAITS (FM_TRAIT_LEVELS | FM_TRAIT_STREAM | FM_TRAIT_ORDERED_TRANSMITS)
 #define NO_INTERFACE "no network interface is up"
 
 static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, unsigned core)
@@ -19,15 +17,6 @@ static const char *net_fault(const struct fm_subject *subject, enum fm_op op)
 	return fm_op_in(op, FM_OPS_ATOMIC) && subject->offer->endpoint == FM_ENDPOINT_RDM
 		       ? "net accepts the request for atomics but has none"
 		       : NULL;
-}
-
-static const char *advise(enum fm_stage stage)
-{
-	if (stage == FM_STAGE_CONNECT || stage == FM_STAGE_SILENCE)
-		return "data uses TCP ports of its own: open them in the firewall "
-		       "(FI_TCP_PORT_LOW_RANGE and FI_TCP_PORT_HIGH_RANGE narrow them), or name "
-		       "another interface with --device";
-	return NULL;
 }
 
 static void net_examine(struct fm_checkup *checkup)
@@ -46,7 +35,8 @@ const struct fm_profile fm_profile_tcp = {
 	.traits = TRAITS | FM_TRAIT_SELECTIVE,
 	.amend_traits = amend_traits,
 	.absence = NO_INTERFACE,
-	.advise = advise,
+	.ports = {IPPROTO_TCP, "data uses TCP ports of its own, which FI_TCP_PORT_LOW_RANGE and "
+			       "FI_TCP_PORT_HIGH_RANGE narrow"},
 };
 
 const struct fm_profile fm_profile_net = {
@@ -55,9 +45,12 @@ const struct fm_profile fm_profile_net = {
 	.medium = FM_MEDIUM_IP,
 	.preference = FM_PREFER_OTHER,
 	.traffic_classes = FM_CLASS_BIT(FI_TC_BULK_DATA),
-	.traits = TRAITS,
+	/* Its descriptor stays readable after the first completion, so a sleeper would spin. */
+	.traits = TRAITS | FM_TRAIT_NO_WAIT_FD,
 	.amend_traits = amend_traits,
 	.fault = net_fault,
 	.examine = net_examine,
+	.ports = {IPPROTO_TCP, "data uses TCP ports of its own, which FI_NET_PORT_LOW_RANGE and "
+			       "FI_NET_PORT_HIGH_RANGE narrow"},
 	.absence = NO_INTERFACE,
 };

@@ -7,6 +7,5 @@ const struct fm_profile fm_profile_udp = {
 	.preference = FM_PREFER_OTHER + 200,
 	.traits = FM_TRAIT_RX_QUEUE | FM_TRAIT_CQ | FM_TRAIT_ORDERED_COMPLETIONS,
 	.absence = "no network interface is up",
-	.advice.silence = "data uses UDP ports of its own: open them in the firewall, check "
-			  "the MTU, or name another interface with --device",
+	.ports = {IPPROTO_UDP, "data uses UDP ports of its own"},
 };

@@ -47,12 +47,10 @@ const struct fm_profile fm_profile_usnic = {
 	.devices = FM_RDMA_CLASS "/usnic_*",
 	.no_device = "no Cisco usNIC device on this host",
 	.absence = "no usNIC device has its link up and an IPv4 address",
-	.advice.domain = "check that the usnic_verbs module is loaded and that "
-			 "a virtual function is free",
+	.ports.advice = "usNIC uses UDP ports of its own",
+	.advice.domain = "usNIC needs the usnic_verbs module and a free virtual function",
 	.advice.queue = "each virtual function has few completion queues, and --wait event "
 			"needs group interrupts; try --cq shared and --wait poll",
-	.advice.endpoint = "the card may be out of virtual functions or queue "
-			   "pairs; try fewer --endpoints or agents",
-	.advice.silence = "usNIC sends UDP: check the route, ARP, and that both "
-			  "ends and the switches have one MTU",
+	.advice.endpoint = "each endpoint takes a queue pair of a virtual function; try fewer "
+			   "--endpoints or agents",
 };

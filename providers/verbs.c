@@ -1,4 +1,5 @@
 /* InfiniBand, RoCE and iWARP through libibverbs. */
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 
 enum { SOFT_ROCE_MAX_CQ = 32767, GIDS_TO_SEARCH = 16 };
 
+#define AMAZON "0x1d0f"
 #define ATOMICS_MENDED FI_VERSION(2, 2)
 
 static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, unsigned core)
@@ -55,6 +57,17 @@ static void locate(const char *root, struct fm_offer *offer)
 	/* Soft-RoCE claims a nominal speed, whatever it runs over. */
 	if (fm_rdma_is_emulated(root, device->name))
 		offer->link_speed = 0;
+}
+
+/* EFA and usNIC devices are listed with the others, but only their own providers drive them. */
+static bool is_foreign(const char *device)
+{
+	struct fm_sysfs_line type = fm_sysfs_read("%s/node_type", device);
+	const char *name = strrchr(device, '/') + 1;
+
+	return strstr(type.text, "usNIC") || strstr(type.text, "unspecified") ||
+	       strcmp(fm_sysfs_read("%s/device/vendor", device).text, AMAZON) == 0 ||
+	       fnmatch("@(efa|usnic)_*", name, FNM_EXTMATCH) == 0;
 }
 
 static bool explain_absence(const char *root, char *reason, size_t size)
@@ -165,26 +178,26 @@ const struct fm_profile fm_profile_verbs = {
 	.name = "verbs",
 	.medium = FM_MEDIUM_RDMA,
 	.preference = FM_PREFER_VERBS,
-	.traits = FM_TRAIT_QUEUES | FM_TRAIT_ORDERED_COMPLETIONS,
+	.traits = FM_TRAIT_QUEUES | FM_TRAIT_ENDPOINT_COUNT | FM_TRAIT_ORDERED_COMPLETIONS,
 	.amend_traits = amend_traits,
 	.fault = fault,
 	.max_cq_size = max_cq_size,
 	.locate = locate,
 	.traffic = fm_rdma_traffic,
 	.devices = FM_RDMA_CLASS "/*",
+	.foreign = is_foreign,
 	.no_device = "no RDMA device on this host",
-	.absence = "cannot open the RDMA device; check `ibv_devinfo` and `ulimit -l`",
+	.absence = "it lists no RDMA device; `ibv_devinfo` shows whether you can open one",
 	.explain_absence = explain_absence,
-	.advice.domain = "check that `ibv_devinfo` shows the device and that "
-			 "/dev/infiniband is open to you",
+	.advice.domain = "`ibv_devinfo` shows whether you can open the device",
 	.advice.queue = "`ibv_devinfo -v` shows the most entries as max_cqe; "
 			"lower --cq-size or --depth, or raise `ulimit -l`",
-	.advice.endpoint = "the device may not take the largest queues, --iov and --inject at "
-			   "once; lower one, or raise `ulimit -l`",
-	.advice.connect = "check that the IP addresses of the two RDMA devices "
-			  "reach each other, with ping and rping",
-	.advice.silence = "check that both ports are active with one MTU; on RoCE, that UDP "
-			  "port 4791 is open and FI_VERBS_GID_IDX names a routable GID",
+	.advice.endpoint = "try smaller queues, --iov or --inject, since a device need not take "
+			   "the largest of each at once; queues also count against `ulimit -l`",
+	.advice.connect = "rping tests the same connection without libfabric",
+	.advice.silence =
+		"rping and `ibv_devinfo -v` test the ports and show their GIDs without libfabric",
+	.ports.advice = "RoCE uses UDP port 4791",
 	.prepare_process = prepare_process,
 	.examine = examine,
 };

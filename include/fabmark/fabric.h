@@ -46,9 +46,7 @@ struct fm_grant {
 	bool completes_on_arrival; /* Any send or write has landed when it completes. */
 	bool write_levels;	   /* Writes honour the transmit and delivery levels. */
 	bool send_levels;	   /* So do sends. */
-	/* A target that polls for every small message slows a sender that does not wait for it. */
-	bool polls_slow_sender;
-	bool registers_memory; /* Otherwise fm_region_register does nothing. */
+	bool registers_memory;	   /* Otherwise fm_region_register does nothing. */
 };
 
 struct fm_domain;
@@ -60,7 +58,7 @@ struct fm_region;
 int fm_domain_open(const struct fm_offer *offer, const struct fm_needs *needs,
 		   struct fm_domain **domain, struct fm_error *error);
 const struct fm_grant *fm_domain_grant(const struct fm_domain *domain);
-/* What to try when control works and no data arrives. */
+/* What is particular to this provider when control works and no data arrives; or "". */
 const char *fm_offer_silence_advice(const struct fm_offer *offer);
 /* Also closes all that was opened in the domain, in a safe order. Takes NULL. */
 void fm_domain_close(struct fm_domain *domain);

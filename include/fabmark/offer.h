@@ -24,6 +24,7 @@ struct fm_offer {
 	char fabric[64], domain[64];
 	struct fm_device_id device;
 	char address[64];  /* A numeric IP address, or "" if it is addressed in another way. */
+	char alias[16];	   /* The label of that address, such as "eth0:1"; or "". */
 	int prefix_length; /* Of that address's subnet. */
 	/*
 	 * The fabric that the port is on, if that is not an IP network and is known; otherwise "".
@@ -31,7 +32,8 @@ struct fm_offer {
 	 * different ones cannot reach each other, but separate fabrics often have the same name.
 	 */
 	char subnet[48];
-	bool up, loopback;
+	bool up;
+	bool loopback;	     /* The address is in 127.0.0.0/8, or is ::1. */
 	uint64_t link_speed; /* Bits a second; 0 if unknown. */
 	int node;	     /* NUMA node; FM_UNKNOWN if none is known. */
 	unsigned ops;
@@ -69,6 +71,15 @@ int fm_offer_from_json(const json_t *json, struct fm_offer *offer, struct fm_err
 
 /* Whether "verbs+rxm", "verbs;ofi_rxm" or plain "verbs" can mean this offer's stack. */
 bool fm_offer_matches(const struct fm_offer *offer, const char *stack);
+
+/* How a stack's data looks to a firewall. */
+struct fm_ports {
+	int protocol; /* IPPROTO_TCP or IPPROTO_UDP if it uses the kernel's sockets; else 0. */
+	const char *advice; /* What to open, once a firewall is known to be in the way; or NULL. */
+};
+
+/* Looks neither at libfabric nor at this machine. */
+struct fm_ports fm_offer_ports(const struct fm_offer *offer);
 
 /* What a port has carried for all programs, headers included, since some moment in the past. */
 struct fm_port_traffic {

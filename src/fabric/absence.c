@@ -22,6 +22,23 @@ void fm_offers_add_absence(struct fm_offers *offers, const char *provider,
 		offers->absent[offers->absent_count++] = absence;
 }
 
+static bool has_foreign_device(const struct fm_profile *profile, const char *root)
+{
+	return fm_profile_has_device(&(struct fm_profile){.devices = profile->devices}, root);
+}
+
+/* Omni-Path has two providers, and a build needs only one of them. */
+static bool is_replaced(const struct fm_offers *offers, const struct fm_profile *profile)
+{
+	for (size_t i = 0; i < offers->count && profile->devices; i++) {
+		const char *devices = fm_layers_of(offers->items[i].provider).core->devices;
+
+		if (devices && strcmp(devices, profile->devices) == 0)
+			return true;
+	}
+	return false;
+}
+
 void fm_offers_explain_absence(struct fm_offers *offers, const char *root, const char *provider,
 			       bool built)
 {
@@ -32,7 +49,10 @@ void fm_offers_explain_absence(struct fm_offers *offers, const char *root, const
 
 	if (profile->no_device && !fm_profile_has_device(profile, root)) {
 		kind = FM_ABSENCE_NO_DEVICE;
-		fm_copy(reason, sizeof(reason), profile->no_device);
+		fm_copy(reason, sizeof(reason),
+			has_foreign_device(profile, root)
+				? "the RDMA devices on this host need other providers"
+				: profile->no_device);
 	} else if (fm_provider_hidden(filter, provider)) {
 		kind = FM_ABSENCE_HIDDEN;
 		fm_print(reason, sizeof(reason), "hidden by FI_PROVIDER=%s", filter);
@@ -40,9 +60,11 @@ void fm_offers_explain_absence(struct fm_offers *offers, const char *root, const
 		   profile->explain_absence(root, reason, sizeof(reason))) {
 		kind = FM_ABSENCE_UNUSABLE;
 	} else if (!built) {
-		kind = profile->no_device ? FM_ABSENCE_UNUSABLE : FM_ABSENCE_NOT_BUILT;
+		bool missed = profile->no_device && !is_replaced(offers, profile);
+
+		kind = missed ? FM_ABSENCE_UNUSABLE : FM_ABSENCE_NOT_BUILT;
 		fm_print(reason, sizeof(reason), "%snot in this build of libfabric",
-			 profile->no_device ? "its hardware is here, but it is " : "");
+			 missed ? "its hardware is here, but it is " : "");
 	} else {
 		/* Where the hardware cannot be looked for, its lack is the likely cause. */
 		if (profile->medium == FM_MEDIUM_RDMA && !profile->no_device)

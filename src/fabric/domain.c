@@ -1,6 +1,7 @@
 /* A domain, and the lifetime of all that is opened in it. */
 #include <stdlib.h>
 
+#include "fabric/hints.h"
 #include "fabric/objects.h"
 
 void fm_domain_own(struct fm_domain *domain, enum fm_rank rank, void *object)
@@ -18,11 +19,13 @@ const char *fm_fabric_strerror(ssize_t result)
 
 static const char *advice_for(const struct fm_offer *offer, ssize_t result, enum fm_stage stage)
 {
+	if (result == -FI_EMFILE)
+		return "raise `ulimit -n`, or use fewer --endpoints";
 	if (offer->medium == FM_MEDIUM_IP &&
 	    (result == -FI_EADDRINUSE ||
 	     (result == -FI_EADDRNOTAVAIL && stage == FM_STAGE_CONNECT)))
-		return "that host may have run out of ports: use fewer --endpoints or agents "
-		       "on it, or widen net.ipv4.ip_local_port_range and any FI_* port range";
+		return "each endpoint needs a free port: use fewer --endpoints or agents on that "
+		       "host, or widen net.ipv4.ip_local_port_range and any FI_* port range";
 	return fm_query_advice(offer, stage);
 }
 
@@ -34,11 +37,22 @@ int fm_domain_check(const struct fm_domain *domain, ssize_t result, const char *
 
 	bool lacking =
 		result == -FI_ENOSYS || result == -FI_EOPNOTSUPP || result == -FI_ENOPROTOOPT;
+	const char *advice = advice_for(&domain->offer, result, stage);
 
-	return fm_fail(error, lacking ? FM_UNSUPPORTED : FM_FAILED,
-		       "%s failed for %s on %s: %s; %s", call, domain->offer.provider,
-		       domain->offer.device.name, fm_fabric_strerror(result),
-		       advice_for(&domain->offer, result, stage));
+	fm_error_set(error, lacking ? FM_UNSUPPORTED : FM_FAILED, "%s failed for %s on %s: %s",
+		     call, domain->offer.provider, domain->offer.device.name,
+		     fm_fabric_strerror(result));
+	if (*advice)
+		fm_error_advise(error, "%s", advice);
+	return -1;
+}
+
+static uint64_t max_endpoints(const struct fm_domain *domain)
+{
+	struct fm_subject subject = fm_subject_here(&domain->offer);
+	uint64_t count = domain->info->domain_attr->ep_cnt;
+
+	return count && (fm_stack_traits(&subject) & FM_TRAIT_ENDPOINT_COUNT) ? count : UINT64_MAX;
 }
 
 static int open_objects(struct fm_domain *domain, struct fm_error *error)
@@ -52,6 +66,7 @@ static int open_objects(struct fm_domain *domain, struct fm_error *error)
 			    "fi_domain", FM_STAGE_DOMAIN, error))
 		return -1;
 	fm_domain_own(domain, FM_RANK_DOMAIN, domain->domain);
+	domain->max_endpoints = max_endpoints(domain);
 	return 0;
 }
 

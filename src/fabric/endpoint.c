@@ -1,7 +1,9 @@
 /* Endpoints of every kind: ordinary, scalable, and receive queues that several share. */
+#include <inttypes.h>
 #include <rdma/fi_atomic.h>
 
 #include "fabric/objects.h"
+#include "providers/profile.h"
 
 static int check(const struct fm_endpoint *endpoint, ssize_t result, const char *call,
 		 struct fm_error *error)
@@ -46,14 +48,19 @@ static int open_address_table(struct fm_endpoint *endpoint, struct fm_error *err
 static int bind_cq(struct fm_endpoint *endpoint, struct fm_error *error)
 {
 	struct fid *cq = &endpoint->spec.cq->queue->fid;
-	uint64_t sending = FI_TRANSMIT;
+	bool selective = fm_domain_is_selective(endpoint->domain);
+	/* opx gives the endpoint another slot of the queue with each call. */
+	bool at_once = !selective && endpoint->tx == endpoint->rx;
+	uint64_t flags =
+		FI_TRANSMIT | (at_once ? FI_RECV : 0) | (selective ? FI_SELECTIVE_COMPLETION : 0);
 
 	endpoint->spec.cq->bound = true;
-	if (fm_domain_is_selective(endpoint->domain))
-		sending |= FI_SELECTIVE_COMPLETION;
-	if (check(endpoint, fi_ep_bind(endpoint->tx, cq, sending), "binding a send queue", error) ||
+	if (check(endpoint, fi_ep_bind(endpoint->tx, cq, flags), "binding a completion queue",
+		  error) ||
 	    fm_cq_find_descriptor(endpoint->spec.cq, error))
 		return -1;
+	if (at_once)
+		return 0;
 	return check(endpoint, fi_ep_bind(endpoint->rx, cq, FI_RECV), "binding a receive queue",
 		     error);
 }
@@ -154,12 +161,36 @@ static int create_connectionless(struct fm_endpoint *endpoint, struct fm_error *
 	return fm_endpoint_create(endpoint, endpoint->domain->info, error);
 }
 
+static int count_endpoint(struct fm_domain *domain, const struct fm_endpoint_spec *spec,
+			  struct fm_error *error)
+{
+	const struct fm_offer *offer = &domain->offer;
+	uint32_t per_cq = fm_layers_of(offer->provider).top->endpoints_per_cq;
+
+	if (!spec->first_context && domain->endpoint_count == domain->max_endpoints)
+		return fm_fail(error, FM_UNSUPPORTED,
+			       "%s on %s has at most %" PRIu64 " endpoints per domain, and this "
+			       "case needs more; use fewer --endpoints or peers",
+			       offer->provider, offer->device.name, domain->max_endpoints);
+	if (per_cq && spec->cq->endpoint_count == per_cq)
+		return fm_fail(error, FM_UNSUPPORTED,
+			       "%s has at most %" PRIu32 " endpoints per completion queue, and "
+			       "this case needs more; use --cq private, more --threads or fewer "
+			       "--endpoints",
+			       offer->provider, per_cq);
+	domain->endpoint_count += !spec->first_context;
+	spec->cq->endpoint_count++;
+	return 0;
+}
+
 int fm_endpoint_open(struct fm_domain *domain, const struct fm_endpoint_spec *spec,
 		     struct fm_endpoint **endpoint, struct fm_error *error)
 {
 	struct fm_endpoint *opened = new_endpoint(domain);
 
 	opened->spec = *spec;
+	if (count_endpoint(domain, spec, error))
+		return -1;
 	if (domain->grant.connected ? fm_connection_prepare(opened, error)
 				    : create_connectionless(opened, error))
 		return -1;

@@ -1,16 +1,13 @@
 #include "fabric/inventory.h"
 
 #include <ifaddrs.h>
-#include <linux/ethtool.h>
-#include <linux/sockios.h>
 #include <net/if.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
+#include "fabmark/route.h"
 #include "fabric/hints.h"
 
 /* One question to each set, since providers leave out of an answer what was not asked for. */
@@ -67,37 +64,28 @@ static int count_bits(const struct sockaddr *mask)
 	return bits;
 }
 
+/* False for an entry that is not an IP address. */
+static bool address_of(const struct ifaddrs *entry, char text[NI_MAXHOST])
+{
+	return entry->ifa_addr && entry->ifa_netmask &&
+	       getnameinfo(entry->ifa_addr, sizeof(struct sockaddr_in6), text, NI_MAXHOST, NULL, 0,
+			   NI_NUMERICHOST) == 0;
+}
+
 static const struct ifaddrs *interface_with(const struct ifaddrs *interfaces, const char *address)
 {
 	for (const struct ifaddrs *each = interfaces; each && *address; each = each->ifa_next) {
 		char text[NI_MAXHOST];
 
-		if (each->ifa_addr && each->ifa_netmask &&
-		    getnameinfo(each->ifa_addr, sizeof(struct sockaddr_in6), text, sizeof(text),
-				NULL, 0, NI_NUMERICHOST) == 0 &&
-		    strcmp(text, address) == 0)
+		if (address_of(each, text) && strcmp(text, address) == 0)
 			return each;
 	}
 	return NULL;
 }
 
-/* Not from sysfs, which shows the network namespace of whoever mounted it. */
-static uint64_t interface_speed(const char *name)
+static bool is_loopback(const char *address)
 {
-	struct ethtool_cmd link = {.cmd = ETHTOOL_GSET};
-	struct ifreq request = {.ifr_data = (char *)&link};
-	int handle = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-
-	if (handle < 0)
-		return 0;
-	fm_copy(request.ifr_name, sizeof(request.ifr_name), name);
-
-	bool answered = ioctl(handle, SIOCETHTOOL, &request) == 0;
-	/* The header's ethtool_cmd_speed overflows an int when the speed is unknown. */
-	uint32_t megabits = (uint32_t)link.speed_hi << 16 | link.speed;
-
-	close(handle);
-	return answered && megabits != (uint32_t)SPEED_UNKNOWN ? megabits * UINT64_C(1000000) : 0;
+	return strncmp(address, "127.", strlen("127.")) == 0 || strcmp(address, "::1") == 0;
 }
 
 static void describe_interface(struct fm_offer *offer, const struct ifaddrs *interface)
@@ -107,10 +95,12 @@ static void describe_interface(struct fm_offer *offer, const struct ifaddrs *int
 	/* "eth0:1" is a label of an address on eth0. */
 	fm_print(name, sizeof(offer->device.interface), "%.*s",
 		 (int)strcspn(interface->ifa_name, ":"), interface->ifa_name);
+	fm_copy(offer->alias, sizeof(offer->alias),
+		strchr(interface->ifa_name, ':') ? interface->ifa_name : "");
 	offer->prefix_length = count_bits(interface->ifa_netmask);
-	offer->loopback = interface->ifa_flags & IFF_LOOPBACK;
+	offer->loopback = is_loopback(offer->address);
 	offer->up = interface->ifa_flags & IFF_RUNNING;
-	offer->link_speed = interface_speed(name);
+	offer->link_speed = fm_interface_speed(name);
 }
 
 static void describe_card(struct fm_offer *offer, const struct fid_nic *nic, uint64_t speed_unit)
@@ -217,6 +207,27 @@ static bool is_redundant(const struct fm_offers *offers, const struct fm_offer *
 	return false;
 }
 
+/*
+ * Routed hosts often keep their address on lo, of which libfabric lists only 127.0.0.1 and ::1.
+ * A socket binds to the others just as well.
+ */
+static void add_addresses_on_loopback(const struct fm_offer *local,
+				      const struct ifaddrs *interfaces, struct fm_offers *offers)
+{
+	for (const struct ifaddrs *each = interfaces; each; each = each->ifa_next) {
+		struct fm_offer offer = *local;
+		char text[NI_MAXHOST];
+
+		if (!(each->ifa_flags & IFF_LOOPBACK) || !address_of(each, text) ||
+		    is_loopback(text))
+			continue;
+		fm_copy(offer.address, sizeof(offer.address), text);
+		describe_interface(&offer, each);
+		if (is_measurable(&offer) && !find(offers, &offer))
+			fm_offers_add(offers, &offer);
+	}
+}
+
 void fm_inventory_take(const char *provider, struct fm_offers *offers)
 {
 	struct ifaddrs *interfaces = NULL;
@@ -226,6 +237,12 @@ void fm_inventory_take(const char *provider, struct fm_offers *offers)
 		interfaces = NULL;
 	for (size_t i = 0; i < FM_COUNT(op_sets) && (i == 0 || found.count); i++)
 		ask_for(provider, op_sets[i], interfaces, &found);
+	for (size_t i = 0, listed = found.count; i < listed; i++) {
+		struct fm_offer offer = found.items[i];
+
+		if (offer.medium == FM_MEDIUM_IP && offer.loopback)
+			add_addresses_on_loopback(&offer, interfaces, &found);
+	}
 	for (size_t i = 0; i < found.count; i++)
 		if (!is_redundant(&found, &found.items[i]))
 			fm_offers_add(offers, &found.items[i]);

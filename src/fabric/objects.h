@@ -35,6 +35,7 @@ struct fm_domain {
 	struct fid_fabric *fabric;
 	struct fid_domain *domain;
 	uint64_t next_key;
+	uint64_t endpoint_count, max_endpoints;
 
 	/* For connected endpoints. A request names its endpoint by the place in `accepting`. */
 	struct fid_eq *events;
@@ -49,6 +50,7 @@ struct fm_cq {
 	struct fm_domain *domain;
 	struct fid_cq *queue;
 	int descriptor;
+	uint32_t endpoint_count;
 	bool bound; /* To at least one endpoint. */
 };
 

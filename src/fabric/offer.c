@@ -45,7 +45,7 @@ bool fm_offer_matches(const struct fm_offer *offer, const char *stack)
 
 json_t *fm_offer_to_json(const struct fm_offer *offer)
 {
-	return json_pack(OFFER_FORM ", s:i, s:s}", "provider", offer->provider, "endpoint",
+	return json_pack(OFFER_FORM ", s:i, s:s, s:s}", "provider", offer->provider, "endpoint",
 			 fm_endpoint_names[offer->endpoint], "medium", medium_names[offer->medium],
 			 "layered", offer->layered, "preference", offer->preference, "fabric",
 			 offer->fabric, "domain", offer->domain, "device", offer->device.name,
@@ -56,26 +56,26 @@ json_t *fm_offer_to_json(const struct fm_offer *offer)
 			 offer->node, "ops", (int)offer->ops, "max_message",
 			 (json_int_t)FM_MIN(offer->max_message, (uint64_t)INT64_MAX), "faulty_ops",
 			 (int)offer->faulty_ops, "fault", offer->fault, "port", offer->device.port,
-			 "subnet", offer->subnet);
+			 "subnet", offer->subnet, "alias", offer->alias);
 }
 
 int fm_offer_from_json(const json_t *json, struct fm_offer *offer, struct fm_error *error)
 {
 	const char *provider, *endpoint, *medium, *fabric, *domain, *device, *interface, *pci,
-		*address, *fault, *subnet = "";
+		*address, *fault, *subnet = "", *alias = "";
 	int layered, up, loopback, ops, faulty_ops;
 	json_int_t link_speed, max_message;
 	json_error_t problem;
 
 	*offer = (struct fm_offer){0};
-	if (json_unpack_ex((json_t *)json, &problem, 0, OFFER_FORM ", s?i, s?s}", "provider",
+	if (json_unpack_ex((json_t *)json, &problem, 0, OFFER_FORM ", s?i, s?s, s?s}", "provider",
 			   &provider, "endpoint", &endpoint, "medium", &medium, "layered", &layered,
 			   "preference", &offer->preference, "fabric", &fabric, "domain", &domain,
 			   "device", &device, "interface", &interface, "pci", &pci, "address",
 			   &address, "prefix_length", &offer->prefix_length, "up", &up, "loopback",
 			   &loopback, "link_speed", &link_speed, "node", &offer->node, "ops", &ops,
 			   "max_message", &max_message, "faulty_ops", &faulty_ops, "fault", &fault,
-			   "port", &offer->device.port, "subnet", &subnet))
+			   "port", &offer->device.port, "subnet", &subnet, "alias", &alias))
 		return fm_fail(error, FM_FAILED, "malformed offer: %s", problem.text);
 
 	int endpoint_index = fm_name_index(fm_endpoint_names, endpoint);
@@ -95,6 +95,7 @@ int fm_offer_from_json(const json_t *json, struct fm_offer *offer, struct fm_err
 	fm_copy(offer->device.pci, sizeof(offer->device.pci), pci);
 	fm_copy(offer->address, sizeof(offer->address), address);
 	fm_copy(offer->subnet, sizeof(offer->subnet), subnet);
+	fm_copy(offer->alias, sizeof(offer->alias), alias);
 	offer->endpoint = (enum fm_endpoint_type)endpoint_index;
 	offer->medium = (enum fm_offer_medium)medium_index;
 	offer->layered = layered;

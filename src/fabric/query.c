@@ -130,10 +130,10 @@ static int need_events(struct query *query, struct fm_error *error)
 	}
 	if (possible)
 		return 0;
-	return fm_fail(
-		error, FM_UNSUPPORTED,
-		"%s has no wait object to sleep on, which --wait event needs; use --wait poll",
-		query->label.text);
+	return fm_fail(error, FM_UNSUPPORTED,
+		       "%s has no wait object that lets a thread sleep, which --wait event needs; "
+		       "use --wait poll",
+		       query->label.text);
 }
 
 static int need_slabs(struct query *query, struct fm_error *error)
@@ -270,7 +270,8 @@ static void wish_for_ordered_writes(struct query *query)
 {
 	static const uint64_t orders[] = {FI_ORDER_RMA_WAW, FI_ORDER_WAW};
 
-	if (!query->needs->ordered_writes || !(query->needs->ops & FM_OPS_WRITE))
+	if (!query->needs->ordered_writes || (query->traits & FM_TRAIT_ORDER_SLOWS_WRITES) ||
+	    !(query->needs->ops & FM_OPS_WRITE))
 		return;
 	for (size_t i = 0; i < FM_COUNT(orders) && !fm_info_orders_writes(query->bargain.info);
 	     i++) {
@@ -359,9 +360,7 @@ int fm_query(const struct fm_offer *offer, const struct fm_needs *needs, struct 
 	};
 
 	if (!fm_bargain_try(&query.bargain, fm_hints_new(offer->provider, 0)))
-		return fm_fail(error, FM_FAILED,
-			       "libfabric no longer offers %s on %s; check that the device is "
-			       "still up with `fabmark info`",
+		return fm_fail(error, FM_FAILED, "libfabric no longer offers %s on %s",
 			       query.label.text, offer->device.name);
 
 	int status = negotiate(&query, error);

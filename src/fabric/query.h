@@ -23,7 +23,7 @@ enum fm_stage {
 	FM_STAGE_COUNT,
 };
 
-/* What the provider's profile suggests when a stage fails. Never NULL or empty. */
+/* What the provider's profile suggests when a stage fails. "" if it has nothing to add. */
 const char *fm_query_advice(const struct fm_offer *offer, enum fm_stage stage);
 
 #endif

@@ -48,7 +48,7 @@ struct queue {
 	struct domain *domain;
 	struct fi_cq_attr attr;
 	struct operations done;
-	size_t count;
+	size_t count, bindings;
 	int poller;
 	LIST_HEAD(, endpoint) endpoints;
 };

@@ -1,7 +1,7 @@
 /*
  * Stand-ins for hardware, as libfabric plug-ins. provider.c, domain.c and calls.c are in every one.
- * usnic.c, strict.c, efa.c and opx.c each describe a device that the files behind device.h play;
- * null.c has queues and endpoints of its own.
+ * usnic.c, strict.c, efa.c, cxi.c and opx.c each describe a device that the files behind device.h
+ * play; null.c has queues and endpoints of its own.
  */
 #ifndef DOUBLE_H
 #define DOUBLE_H
@@ -90,7 +90,8 @@ struct model {
 	const char *name, *faults_variable;
 	/* Fills in an empty `info` or gives -FI_ENODATA. The hints have all their parts. */
 	int (*describe)(const struct fi_info *hints, const char *node, struct fi_info *info);
-	bool datagrams; /* usnic's ways, where those of the two devices differ. */
+	bool datagrams;	      /* usnic's ways, where those of the two devices differ. */
+	size_t most_bindings; /* To one completion queue; 0 for any number. */
 };
 
 extern const struct model model;

@@ -118,6 +118,8 @@ static int bind_queue(struct endpoint *endpoint, struct queue *queue, uint64_t f
 		return -FI_EOPNOTSUPP;
 	if (endpoint->queue && endpoint->queue != queue)
 		violation("this double needs one completion queue for both directions");
+	if (model.most_bindings && ++queue->bindings > model.most_bindings)
+		violation("a completion queue was bound more than %zu times", model.most_bindings);
 	if (!endpoint->queue) {
 		domain_enter(endpoint->domain);
 		LIST_INSERT_HEAD(&queue->endpoints, endpoint, entry);

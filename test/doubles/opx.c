@@ -1,6 +1,6 @@
 /*
  * What Cornelis's opx says of itself. It answers with whatever endpoint type it was asked for, and
- * its queues have no limit. It is only for asking, as the device behind it needs real sizes.
+ * its queues have no limit. It moves no data, as the device behind it needs real sizes.
  */
 #include "double.h"
 
@@ -11,7 +11,8 @@ static int describe(const struct fi_info *hints, const char *node, struct fi_inf
 
 	info->ep_attr->type = hints->ep_attr->type;
 	info->tx_attr->size = info->rx_attr->size = SIZE_MAX;
+	info->domain_attr->ep_cnt = 80;
 	return status;
 }
 
-const struct model model = {"opx", "OPX_FAULTS", describe, .datagrams = false};
+const struct model model = {"opx", "OPX_FAULTS", describe, .datagrams = false, .most_bindings = 64};

@@ -34,14 +34,20 @@ static struct fm_grant grant_of(const struct fm_offer *offer, const struct fi_in
 	return fm_grant_for(&subject, &(struct fm_needs){.selective = true}, info);
 }
 
-START_TEST(every_stack_has_advice_for_every_stage)
+START_TEST(advice_guesses_at_no_cause)
 {
 	for (const struct fm_profile *const *each = fm_profiles; *each; each++) {
 		struct fm_offer offer = offer_of((*each)->name, FM_ENDPOINT_RDM, "");
 
 		ck_assert((*each)->layer || (*each)->absence);
-		for (enum fm_stage stage = 0; stage < FM_STAGE_COUNT; stage++)
-			ck_assert_uint_gt(strlen(fm_query_advice(&offer, stage)), 20);
+		for (enum fm_stage stage = 0; stage < FM_STAGE_COUNT; stage++) {
+			const char *advice = fm_query_advice(&offer, stage);
+
+			ck_assert(stage >= FM_STAGE_CONNECT || strlen(advice) > 20);
+			ck_assert_msg(!strstr(advice, "firewall") && !strstr(advice, "--timeout") &&
+					      !strstr(advice, "ulimit -n"),
+				      "%s", advice);
+		}
 	}
 }
 END_TEST
@@ -52,7 +58,7 @@ START_TEST(a_layer_advises_before_its_core)
 
 	ck_assert_ptr_nonnull(
 		strstr(fm_query_advice(&offer, FM_STAGE_ENDPOINT), "FI_UNIVERSE_SIZE"));
-	ck_assert_ptr_nonnull(strstr(fm_query_advice(&offer, FM_STAGE_SILENCE), "RoCE"));
+	ck_assert_ptr_nonnull(strstr(fm_query_advice(&offer, FM_STAGE_SILENCE), "GID"));
 }
 END_TEST
 
@@ -286,6 +292,46 @@ START_TEST(an_absence_names_the_first_thing_to_mend)
 }
 END_TEST
 
+START_TEST(efa_and_usnic_devices_are_not_missed_by_verbs)
+{
+	unsetenv("FI_PROVIDER");
+	fm_fake_file("/dev/infiniband/uverbs0", "");
+	fm_fake_rdma_device("rdmap0s6", "Unknown", ACTIVE);
+	fm_fake_file("/sys/class/infiniband/rdmap0s6/device/vendor", "0x1d0f");
+	fm_fake_rdma_device("vic0", "Ethernet", ACTIVE);
+	fm_fake_file("/sys/class/infiniband/vic0/node_type", "6: usNIC UDP");
+	assert_absence("verbs", true, FM_ABSENCE_NO_DEVICE, "need other providers");
+	fm_fake_rdma_device("mlx5_0", "Ethernet", ACTIVE);
+	assert_absence("verbs", true, FM_ABSENCE_UNUSABLE, "ibv_devinfo");
+}
+
+START_TEST(omni_path_needs_only_one_of_its_providers)
+{
+	struct fm_offer psm2 = offer_of("psm2", FM_ENDPOINT_RDM, "hfi1_0");
+	struct fm_offers offers = {.items = &psm2, .count = 1};
+
+	unsetenv("FI_PROVIDER");
+	fm_fake_rdma_device("hfi1_0", "InfiniBand", ACTIVE);
+	assert_absence("opx", false, FM_ABSENCE_UNUSABLE, "its hardware is here");
+	fm_offers_explain_absence(&offers, fm_fake_root(), "opx", false);
+	ck_assert_int_eq(offers.absent[0].kind, FM_ABSENCE_NOT_BUILT);
+}
+
+START_TEST(psm2_ranks_as_hardware_and_keeps_one_layout_of_tags)
+{
+	const struct fm_profile *psm2 = fm_layers_of("psm2").core;
+	struct fi_info *hints = fm_hints_new("psm2", 0);
+
+	ck_assert(fm_profile_opx.preference < psm2->preference &&
+		  psm2->preference < fm_profile_verbs.preference);
+	psm2->amend_hints(hints);
+	ck_assert_uint_eq(hints->domain_attr->cq_data_size, 4);
+	fi_freeinfo(hints);
+	ck_assert_ptr_null(prepared(psm2, "PSM2_DEVICES"));
+	fm_fake_rdma_device("hfi1_0", "InfiniBand", ACTIVE);
+	ck_assert_pstr_eq(prepared(psm2, "PSM2_DEVICES"), "self,hfi");
+}
+
 START_TEST(the_provider_filter_reads_as_libfabric_reads_it)
 {
 	ck_assert(!fm_provider_hidden(NULL, "tcp") && !fm_provider_hidden("", "tcp"));
@@ -314,7 +360,7 @@ END_TEST
 
 FM_SUITE(profiles)
 {
-	tcase_add_test(tests, every_stack_has_advice_for_every_stage);
+	tcase_add_test(tests, advice_guesses_at_no_cause);
 	tcase_add_test(tests, a_layer_advises_before_its_core);
 	tcase_add_test(tests, cxi_says_whether_it_has_a_virtual_network);
 	tcase_add_test(tests, verbs_atomics_are_refused_only_where_they_are_wrong);
@@ -330,6 +376,9 @@ FM_SUITE(profiles)
 	tcase_add_test(tests, psm3_uses_its_card_and_one_layout_of_tags);
 	tcase_add_test(tests, the_users_variables_are_kept);
 	tcase_add_test(tests, an_absence_names_the_first_thing_to_mend);
+	tcase_add_test(tests, efa_and_usnic_devices_are_not_missed_by_verbs);
+	tcase_add_test(tests, omni_path_needs_only_one_of_its_providers);
+	tcase_add_test(tests, psm2_ranks_as_hardware_and_keeps_one_layout_of_tags);
 	tcase_add_test(tests, the_provider_filter_reads_as_libfabric_reads_it);
 	tcase_add_test(tests, only_the_killed_process_loses_its_files);
 }

@@ -159,11 +159,11 @@ START_TEST(promises_depend_on_the_needs)
 
 	ck_assert(layered.selective && layered.write_levels && !layered.send_levels &&
 		  !layered.completes_on_arrival);
-	ck_assert(layered.polls_slow_sender && layered.registers_memory);
+	ck_assert(layered.registers_memory);
 
 	struct fm_grant sends = granted("sockets", FM_ENDPOINT_RDM, (struct fm_needs){0});
 
-	ck_assert(!sends.polls_slow_sender && !sends.registers_memory);
+	ck_assert(!sends.registers_memory);
 	ck_assert(!granted("shm", FM_ENDPOINT_RDM, writes).ordered_writes);
 	writes.ordered_writes = true;
 	ck_assert(granted("shm", FM_ENDPOINT_RDM, writes).ordered_writes);
@@ -257,6 +257,47 @@ START_TEST(opx_is_found_and_completes_its_writes)
 	fi_freeinfo(info);
 }
 
+static int open_until_refused(struct fm_domain *domain, struct fm_error *error)
+{
+	struct fm_endpoint_spec spec = {0};
+	struct fm_endpoint *endpoint = NULL;
+	int count = 0;
+
+	ck_assert_int_eq(fm_cq_open(domain, 64, &spec.cq, error), 0);
+	while (count < 100 && fm_endpoint_open(domain, &spec, &endpoint, error) == 0)
+		count++;
+	ck_assert_int_eq(error->fault, FM_UNSUPPORTED);
+	return count;
+}
+
+START_TEST(opx_gets_no_more_endpoints_than_it_has_room_for)
+{
+	fm_test_load_double("opx");
+
+	struct fm_offer offer = offer_of("opx", FM_ENDPOINT_RDM);
+	struct fm_domain *domain = NULL;
+	struct fm_error error;
+
+	ck_assert_int_eq(fm_domain_open(&offer, &(struct fm_needs){0}, &domain, &error), 0);
+	ck_assert_int_eq(open_until_refused(domain, &error), 64);
+	ck_assert_ptr_nonnull(strstr(error.text, "at most 64 endpoints per completion queue"));
+	ck_assert_int_eq(open_until_refused(domain, &error), 80 - 64);
+	ck_assert_ptr_nonnull(strstr(error.text, "at most 80 endpoints per domain"));
+	fm_domain_close(domain);
+}
+
+START_TEST(cxi_is_not_asked_to_order_its_writes)
+{
+	fm_test_load_double("cxi");
+
+	struct fm_needs needs = {.ops = FM_OP_BIT(FM_OP_WRITE), .ordered_writes = true};
+	struct fm_grant grant;
+	struct fi_info *info = info_for("cxi", FM_ENDPOINT_RDM, needs, &grant);
+
+	ck_assert(info->tx_attr->msg_order == 0 && !grant.ordered_writes);
+	fi_freeinfo(info);
+}
+
 START_TEST(an_operation_is_granted_exactly_where_it_is_offered)
 {
 	static const char *const providers[] = {"shm", "tcp", "net", "udp", "sockets"};
@@ -295,5 +336,7 @@ FM_SUITE(query)
 	tcase_add_test(tests, usnic_shares_its_ring_between_entries_and_segments);
 	tcase_add_test(tests, efa_is_offered_no_prefix_for_reliable_endpoints);
 	tcase_add_test(tests, opx_is_found_and_completes_its_writes);
+	tcase_add_test(tests, opx_gets_no_more_endpoints_than_it_has_room_for);
+	tcase_add_test(tests, cxi_is_not_asked_to_order_its_writes);
 	tcase_add_test(tests, an_operation_is_granted_exactly_where_it_is_offered);
 }

@@ -1,0 +1,40 @@
+/* Omni-Path through the PSM2 library, which is all that Debian's libfabric has for it. */
+#include <stdlib.h>
+
+#include "providers/profile.h"
+#include "providers/rdma.h"
+
+/* With several cards, the first result bears one's name but lets the library pick any. */
+static bool ignores(const struct fi_info *info)
+{
+	return !info->nic;
+}
+
+static void prepare_process(const char *root)
+{
+	if (!fm_profile_has_device(&fm_profile_psm2, root))
+		return;
+	/* Its thread listens on every interface, and addresses travel over the control plane. */
+	setenv("FI_PSM2_NAME_SERVER", "0", false);
+	/* Between agents of one machine, a row that names the card would measure shared memory. */
+	setenv("PSM2_DEVICES", "self,hfi", false);
+}
+
+const struct fm_profile fm_profile_psm2 = {
+	.name = "psm2",
+	.medium = FM_MEDIUM_RDMA,
+	/* After opx, its successor, and before verbs, which these cards run in software. */
+	.preference = FM_PREFER_OWN_HARDWARE + 50,
+	/* psm3 grew out of it, and has the same queues and completions. */
+	.traits = FM_TRAIT_SELECTIVE | FM_TRAIT_WRITE_LEVELS | FM_TRAIT_NO_WAIT_FD,
+	.amend_hints = fm_psm_fix_tag_layout,
+	.ignores = ignores,
+	.traffic = fm_rdma_traffic,
+	.devices = FM_OMNI_PATH_DEVICES,
+	.no_device = "no Omni-Path device on this host",
+	.absence = "it lists no Omni-Path device; `opainfo` shows whether the port is active",
+	.advice.endpoint = "each endpoint takes one of the card's contexts; try "
+			   "fewer --endpoints or agents",
+	.advice.silence = "psm2 needs one FI_PSM2_UUID and one partition key at both ends",
+	.prepare_process = prepare_process,
+};
