@@ -58,6 +58,8 @@ static void keep(struct fm_timeline *timeline, uint64_t index, const struct fm_f
 
 int fm_timeline_add(struct fm_timeline *timeline, uint64_t index, const struct fm_figures *figures)
 {
+	/* A thread that is held up as its window opens counts under an index from before it. */
+	index = FM_MAX(index, timeline->begin_ns / timeline->interval_ns);
 	if (index < timeline->settled) {
 		keep(timeline, index, figures);
 		return 0;
@@ -171,6 +173,13 @@ void fm_timeline_finish(struct fm_timeline *timeline, uint64_t end_ns, json_t *n
 			json_t *intervals)
 {
 	settle_rest(timeline, end_ns, news);
+	/* Intervals may have been settled after the window's end, before that was known. */
+	while (timeline->kept_count > 1 &&
+	       (timeline->kept_count - 1) * timeline->stride * timeline->interval_ns >= end_ns) {
+		timeline->kept_count--;
+		move(&timeline->kept[timeline->kept_count - 1],
+		     &timeline->kept[timeline->kept_count]);
+	}
 	for (size_t i = 0; i < timeline->kept_count; i++) {
 		uint64_t edge_ns = (i + 1) * timeline->stride * timeline->interval_ns;
 		json_t *interval = describe(timeline, i * timeline->stride,

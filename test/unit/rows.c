@@ -341,6 +341,29 @@ START_TEST(intervals_start_when_the_warm_up_has_drained)
 	tear_down(&scene);
 }
 
+START_TEST(what_is_counted_outside_the_window_joins_its_nearest_interval)
+{
+	struct scene scene;
+	json_t *early = work(64, 0);
+
+	set_up(&scene, FM_PATTERN_FLOWS, FM_OP_SEND);
+	begin(&scene);
+	json_object_set_new(early, "begin_ns", json_integer(2500000000));
+	interval(&scene, 1, 0, early);
+	interval(&scene, 1, 3, work(100, 0));
+	interval(&scene, 1, 5, work(36, 0));
+	fm_record_settle(&scene.record, 6, scene.news);
+	report(&scene, 1, 2.5, 4, work(200, 0));
+
+	const json_t *row = finish(&scene);
+
+	ck_assert_uint_eq(fm_count_at(row, "intervals"), 2);
+	assert_exactly(row, "intervals.0.ops.completed", 64);
+	assert_exactly(row, "intervals.1.ops.completed", 136);
+	assert_exactly(scene.news, "0.ops.completed", 64);
+	tear_down(&scene);
+}
+
 START_TEST(operations_that_did_the_wrong_thing_leave_no_figure)
 {
 	struct scene scene;
@@ -461,6 +484,7 @@ FM_SUITE(rows)
 	tcase_add_test(tests, a_row_that_never_ran_has_the_same_fields);
 	tcase_add_test(tests, intervals_add_up_and_include_idle_and_partial_ones);
 	tcase_add_test(tests, intervals_start_when_the_warm_up_has_drained);
+	tcase_add_test(tests, what_is_counted_outside_the_window_joins_its_nearest_interval);
 	tcase_add_test(tests, operations_that_did_the_wrong_thing_leave_no_figure);
 	tcase_add_test(tests, a_long_run_keeps_a_bounded_number_of_intervals_and_its_worst);
 	tcase_add_test(tests, the_intervals_of_a_lost_agent_stand_in_for_its_report);
