@@ -81,6 +81,24 @@ struct fm_task_kind {
 
 extern const struct fm_task_kind fm_traffic_task, fm_sst_task;
 
+/*
+ * The --rx-size to ask for, with a notice if it is raised. A provider may take two entries for a
+ * one-sided operation, and one beside the two multi-receive buffers; with fewer it stalls.
+ */
+static inline uint64_t fm_task_rx_size(const struct fm_settings *settings, unsigned ops,
+				       struct fm_notices *notices)
+{
+	bool slabs = settings->multi_recv && (ops & FM_OPS_MESSAGE);
+	uint64_t least = slabs ? 3 : 1 + ((ops & FM_OPS_REMOTE_MEMORY) != 0);
+
+	if (settings->rx_size == 0 || settings->rx_size >= least)
+		return settings->rx_size;
+	fm_notice(notices, "rx-size-raised", "--rx-size %ju was raised to %ju, the least that %s",
+		  (uintmax_t)settings->rx_size, (uintmax_t)least,
+		  slabs ? "--multi-recv needs" : "one-sided operations need");
+	return least;
+}
+
 /* The agent as the user named it. */
 static inline const char *fm_task_peer_name(const struct fm_task_setup *setup, uint32_t agent)
 {

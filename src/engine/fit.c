@@ -126,7 +126,7 @@ void fm_shape_fit_batch(const struct fm_share *share, uint64_t credits, struct f
 	if (shape->drive == FM_DRIVE_ROUNDS || shape->one_at_a_time)
 		return;
 	shape->batch = (uint32_t)FM_MAX(share->settings.batch, 1U);
-	lower(&shape->batch, FM_MIN(shape->depth, shape->total_depth), "the depth", &reason);
+	lower(&shape->batch, fm_shape_depth(shape), "the depth", &reason);
 	if ((shape->ops & FM_OPS_SEEN) || shape->verify)
 		lower(&shape->batch, credits, "the target's receives", &reason);
 	if (reason)
@@ -180,6 +180,23 @@ static uint32_t total_depth_per_thread(const struct fm_share *share, const struc
 	return each;
 }
 
+static void notice_limits(const struct fm_settings *settings, const struct fm_shape *shape,
+			  const char *const reasons[2], struct fm_notices *notices)
+{
+	uint32_t depth = fm_shape_depth(shape);
+	bool takes_credits =
+		(shape->ops & FM_OPS_SEEN) || (shape->verify && (shape->ops & FM_OPS_WRITE));
+	bool caps_depth = takes_credits && shape->receives < depth;
+
+	if (depth < settings->depth)
+		fm_notice(notices, "depth-lowered", "the depth is %u, to fit %s", depth,
+			  reasons[0] && depth == shape->depth ? reasons[0] : "--total-depth");
+	if (caps_depth || (reasons[1] && settings->receives))
+		fm_notice(notices, "receives-lowered",
+			  "at most %u messages are on their way to an endpoint, to fit %s",
+			  shape->receives, reasons[1] ? reasons[1] : "--receives");
+}
+
 int fm_shape_fit(const struct fm_share *share, const struct fm_grant *grant, struct fm_shape *shape,
 		 struct fm_notices *notices, struct fm_error *error)
 {
@@ -201,14 +218,8 @@ int fm_shape_fit(const struct fm_share *share, const struct fm_grant *grant, str
 	if (fit_receives(share, grant, shape, &reasons[1], error) ||
 	    fit_cq(share, grant, shape, reasons, error))
 		return -1;
-	if (reasons[0] && !shape->one_at_a_time)
-		fm_notice(notices, "depth-lowered", "the depth is %u, to fit %s", shape->depth,
-			  reasons[0]);
-	if (reasons[1] && (settings->receives || shape->receives < shape->depth) &&
-	    !shape->one_at_a_time)
-		fm_notice(notices, "receives-lowered",
-			  "at most %u messages are on their way to an endpoint, to fit %s",
-			  shape->receives, reasons[1]);
+	if (!shape->one_at_a_time)
+		notice_limits(settings, shape, reasons, notices);
 	/* The notice waits until the targets have said how many receives they have. */
 	fm_shape_fit_batch(share, shape->receives, shape, &(struct fm_notices){0});
 	fit_segments(grant, settings, shape, notices);

@@ -107,12 +107,11 @@ static void report_lanes(const struct fm_lane *lanes, size_t count, struct fm_hi
 
 static json_t *report_applied(const struct fm_shape *shape)
 {
-	return json_pack("{so ss so so so so so}", "depth",
-			 number(shape->one_at_a_time ? 1 : shape->depth), "completion",
-			 fm_level_names[shape->level], "inject", number(shape->inject_limit),
-			 "signal_every", number(shape->unsignalled ? shape->run : 1), "receives",
-			 number(shape->receives), "batch", number(shape->batch), "iov",
-			 number(shape->segments));
+	return json_pack(
+		"{so ss so so so so so}", "depth", number(fm_shape_depth(shape)), "completion",
+		fm_level_names[shape->level], "inject", number(shape->inject_limit), "signal_every",
+		number(shape->unsignalled ? shape->run : 1), "receives", number(shape->receives),
+		"batch", number(shape->batch), "iov", number(shape->segments));
 }
 
 static uint64_t buffer_bytes(const struct fm_lane *lanes, size_t count)

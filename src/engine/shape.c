@@ -3,6 +3,7 @@
 
 #include "engine/note.h"
 #include "engine/payload.h"
+#include "fabmark/task.h"
 
 static void choose_drive(const struct fm_share *share, bool writes_show, struct fm_shape *shape)
 {
@@ -87,7 +88,8 @@ void fm_shape_needs(const struct fm_share *share, struct fm_needs *needs)
 	needs->ops |= shape.ops;
 	needs->tx.requested = FM_MAX(needs->tx.requested, settings->tx_size);
 	needs->tx.wanted = FM_MAX(needs->tx.wanted, shape.depth);
-	needs->rx.requested = FM_MAX(needs->rx.requested, settings->rx_size);
+	needs->rx.requested = FM_MAX(needs->rx.requested,
+				     fm_task_rx_size(settings, shape.ops, &(struct fm_notices){0}));
 	needs->rx.wanted = FM_MAX(needs->rx.wanted, receives);
 	needs->iov.requested = FM_MAX(needs->iov.requested, settings->iov);
 	if (settings->inject != FM_AUTO)
@@ -293,6 +295,7 @@ int fm_shape_make(const struct fm_share *share, const struct fm_grant *grant,
 		fm_notice(notices, "write-completion",
 			  "a plain write cannot be watched for here, so each is timed until it is "
 			  "delivered; --op write-data gives half a round trip");
+	fm_task_rx_size(&share->settings, shape->ops, notices);
 	choose_level(share, grant, shape, notices);
 	choose_signalling(share, grant, shape, notices);
 	choose_inject(share, grant, shape, notices);

@@ -83,6 +83,12 @@ static inline uint32_t fm_shape_receive_sets(const struct fm_shape *shape)
 	return fm_op_in(FM_OP_TAGGED, shape->ops) ? 2 : 1;
 }
 
+/* The most that one link can have in flight. */
+static inline uint32_t fm_shape_depth(const struct fm_shape *shape)
+{
+	return FM_MIN(shape->depth, shape->total_depth);
+}
+
 static inline bool fm_shape_timed(const struct fm_shape *shape)
 {
 	return shape->kind != FM_LATENCY_NONE;

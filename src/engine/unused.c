@@ -17,11 +17,21 @@ static bool can_be_cut(const struct fm_shape *shape)
 	return false;
 }
 
+static uint64_t initiating_links(const struct fm_share *share)
+{
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < share->link_count; i++)
+		count += share->links[i].outgoing && share->links[i].flow != FM_NO_FLOW;
+	return count;
+}
+
 void fm_shape_notice_unused(const struct fm_share *share, const struct fm_shape *shape,
 			    struct fm_notices *notices)
 {
 	const struct fm_settings *s = &share->settings;
 	bool rounds = shape->drive == FM_DRIVE_ROUNDS;
+	uint64_t initiated = initiating_links(share);
 	const struct unused settings[] = {
 		{"threads", s->threads > share->threads,
 		 rounds ? "an incast runs on one thread"
@@ -41,6 +51,17 @@ void fm_shape_notice_unused(const struct fm_share *share, const struct fm_shape 
 		 "the target sees none of these operations"},
 		{"regions", s->regions > 1 && !shape->registers_memory,
 		 "this provider registers no memory for messages"},
+		{"total-depth",
+		 initiated > 0 && !shape->one_at_a_time &&
+			 s->total_depth > initiated * shape->depth,
+		 "an initiator's endpoints together hold fewer; raise --depth or --endpoints"},
+		{"backlog",
+		 shape->drive == FM_DRIVE_OPEN && s->backlog % shape->batch > s->backlog / 100,
+		 "it holds only whole batches"},
+		{"completion",
+		 shape->verify && fm_op_in(FM_OP_WRITE, shape->ops) && !shape->watched &&
+			 s->completion != FM_LEVEL_AUTO && s->completion != FM_LEVEL_DELIVERY,
+		 "--verify waits until each write is delivered"},
 		{"iov", shape->segments > 1 && !can_be_cut(shape),
 		 "these operations are too short to have that many segments"},
 	};

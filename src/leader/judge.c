@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
-#include <string.h>
 
 #include "leader/record.h"
 
@@ -66,14 +65,21 @@ int fm_record_judge(const struct fm_record *record, struct fm_error *error)
 	return 0;
 }
 
+static bool has_notice(const json_t *notices, const char *code)
+{
+	FM_EACH(notice, notices)
+		if (code && fm_text_is(notice, "code", code))
+			return true;
+	return false;
+}
+
 void fm_notices_add(json_t *notices, const char *code, const char *format, ...)
 {
 	char text[512];
 	va_list arguments;
 
-	for (size_t i = 0; i < json_array_size(notices); i++)
-		if (strcmp(fm_text_at(json_array_get(notices, i), "code"), code) == 0)
-			return;
+	if (has_notice(notices, code))
+		return;
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
@@ -196,6 +202,61 @@ static void doubt_setting(const struct fm_record *record, json_t *notices)
 			       "%s includes a utility layer, whose cost is in the figures", stack);
 }
 
+/* Whatever lowered a setting, the row says so. An agent that knows why has said it already. */
+static void doubt_applied(const struct fm_settings *s, const struct fm_end *end, json_t *notices)
+{
+	bool pingpong = s->pattern == FM_PATTERN_PINGPONG;
+	const struct {
+		const char *flag;
+		uint64_t asked; /* 0 if it does not apply. */
+		const char *path, *explained_by[2];
+	} settings[] = {
+		{"tx-size", s->tx_size, "queues.tx.granted", {0}},
+		{"rx-size", s->rx_size, "queues.rx.granted", {0}},
+		{"cq-size", s->cq_size, "queues.cq.granted", {"sst-own-settings"}},
+		{"inject",
+		 s->inject == FM_AUTO ? 0 : s->inject,
+		 "queues.inject.granted",
+		 {"sst-own-settings", "inject-off"}},
+		{"depth", pingpong ? 0 : s->depth, "applied.depth", {0}},
+		{"batch", s->pattern == FM_PATTERN_INCAST ? 0 : s->batch, "applied.batch", {0}},
+		{"signal-every",
+		 s->signal_every,
+		 "applied.signal_every",
+		 {"signal-all", "signal-lowered"}},
+		{"receives", s->receives, "applied.receives", {0}},
+		{"iov", s->iov, "applied.iov", {0}},
+	};
+
+	for (size_t i = 0; i < FM_COUNT(settings); i++) {
+		double applied = fm_number_at(end->facts, settings[i].path);
+		char code[32];
+
+		fm_print(code, sizeof(code), "%s-lowered", settings[i].flag);
+		if (applied < (double)settings[i].asked &&
+		    !has_notice(notices, settings[i].explained_by[0]) &&
+		    !has_notice(notices, settings[i].explained_by[1]))
+			fm_notices_add(notices, code,
+				       "--%s %" PRIu64
+				       " was lowered to %.0f, the most that %s could use",
+				       settings[i].flag, settings[i].asked, applied,
+				       fm_text_at(end->facts, "host"));
+	}
+}
+
+/* An incast runs whole rounds, and at least one. */
+static void doubt_cap(const struct fm_record *record, const struct fm_end *end, json_t *notices)
+{
+	uint64_t cap = record->entry->settings.max_ops;
+	uint64_t offered = end->figures.tally.offered / json_array_size(record->repeats);
+
+	if (record->entry->settings.pattern == FM_PATTERN_INCAST && cap > 0 && offered > cap)
+		fm_notices_add(notices, "max-ops-raised",
+			       "--max-ops %" PRIu64 " was raised to %" PRIu64
+			       ", since an incast runs at least one whole round",
+			       cap, offered);
+}
+
 void fm_record_add_doubts(const struct fm_record *record, json_t *notices)
 {
 	if (!fm_record_measured(record))
@@ -204,4 +265,9 @@ void fm_record_add_doubts(const struct fm_record *record, json_t *notices)
 	doubt_rate(record, notices);
 	doubt_link_speed(record, notices);
 	doubt_setting(record, notices);
+	for (const struct fm_end *end = record->ends; end < record->ends + record->end_count;
+	     end++) {
+		doubt_applied(&record->entry->settings, end, notices);
+		doubt_cap(record, end, notices);
+	}
 }

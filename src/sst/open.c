@@ -36,6 +36,27 @@ static int open_domain(struct fm_sst *table, struct fm_sst_port *port, struct fm
 	return fm_domain_open(spec->offer, &needs, &port->domain, error);
 }
 
+/*
+ * On verbs an inject takes an entry of the completion queue too, and only the send queue bounds how
+ * many are posted between two polls. If the queue cannot hold them all, nothing is injected.
+ */
+static void size_cq(struct fm_sst *table, uint64_t links, uint64_t endpoints)
+{
+	const struct fm_grant *grant = table->view.grant;
+	uint64_t size = 2 * links * FM_MAX(table->window, table->receives);
+	uint64_t with_injects = size + endpoints * grant->tx.granted;
+
+	table->inject_limit = table->view.over_messages ? 0 : grant->inject.granted;
+	if (table->inject_limit > 0 && grant->cq_enforced) {
+		if (with_injects <= grant->max_cq_size &&
+		    fm_cq_largest(table->ports->domain, with_injects) == with_injects)
+			size = with_injects;
+		else
+			table->inject_limit = 0;
+	}
+	table->view.cq = (struct fm_size_grant){.granted = size, .enforced = grant->cq_enforced};
+}
+
 /* Each link gets an equal part of the queues, so that a dead peer can clog only its own. */
 static int share_queues(struct fm_sst *table, struct fm_error *error)
 {
@@ -60,10 +81,7 @@ static int share_queues(struct fm_sst *table, struct fm_error *error)
 			       table->view.members, on_endpoint * LEAST_WINDOW, grant->tx.granted,
 			       grant->rx.granted);
 	table->window = (uint32_t)window;
-	table->view.cq = (struct fm_size_grant){
-		.granted = 2 * on_queue * FM_MAX(table->window, table->receives),
-		.enforced = grant->cq_enforced,
-	};
+	size_cq(table, on_queue, on_queue / on_endpoint);
 	return 0;
 }
 

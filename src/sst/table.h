@@ -126,7 +126,7 @@ struct fm_sst {
 	bool connected;
 	uint32_t token;
 	uint32_t window, receives; /* Slots to each link, for sending and for receiving. */
-	uint64_t ring_size, frame_bytes;
+	uint64_t ring_size, frame_bytes, inject_limit;
 	struct fm_sst_slot *slots;
 	size_t slot_count;
 	struct fm_memory memory;

@@ -41,7 +41,9 @@ static int open_table(struct fm_sst_member *member, struct fm_error *error)
 		.self = row_of(setup->share, setup->share->agent),
 		.failure_timeout_ns = member->failure_timeout_ns,
 		.tx_size = member->settings->tx_size,
-		.rx_size = member->settings->rx_size,
+		.rx_size =
+			fm_task_rx_size(member->settings,
+					setup->offer->ops & FM_OP_BIT(FM_OP_WRITE), setup->notices),
 		.traffic_class = member->settings->traffic_class,
 		.crowded = setup->crowded,
 		.upcall = fm_sst_member_upcall,
@@ -93,6 +95,11 @@ static void note_unheeded(const struct fm_settings *settings, struct fm_notices 
 			  list);
 }
 
+static uint64_t asked_bytes(const struct fm_settings *settings)
+{
+	return settings->workload == FM_WORKLOAD_MULTICAST ? settings->size : settings->row_size;
+}
+
 static int open_member(const struct fm_task_setup *setup, void **task, json_t *mail,
 		       struct fm_error *error)
 {
@@ -131,6 +138,11 @@ static int open_member(const struct fm_task_setup *setup, void **task, json_t *m
 	if (member->settings->domain != FM_DOMAIN_THREAD)
 		fm_notice(setup->notices, "sst-own-domain",
 			  "a table has domains of its own, whatever --domain says");
+	if (member->put_bytes > asked_bytes(member->settings))
+		fm_notice(setup->notices, "size-raised",
+			  "each put is of %s and not %s, to hold what --verify checks",
+			  fm_show_size(member->put_bytes).text,
+			  fm_show_size(asked_bytes(member->settings)).text);
 	note_unheeded(member->settings, setup->notices);
 	return 0;
 }

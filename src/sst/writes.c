@@ -13,7 +13,7 @@ static void prepare(struct fm_sst *table, struct fm_sst_link *link)
 
 	fm_transfer_prepare(&link->signalled, link->endpoint, &spec);
 	spec.style = FM_STYLE_INJECT;
-	spec.size = table->view.grant->inject.granted;
+	spec.size = table->inject_limit;
 	fm_transfer_prepare(&link->inject, link->endpoint, &spec);
 	link->signalled.key = key;
 	link->inject.key = key;
@@ -33,7 +33,7 @@ static void refused(struct fm_sst *table, struct fm_sst_link *link, ssize_t resu
 static inline bool write_to(struct fm_sst *table, struct fm_sst_link *link, const void *twin,
 			    void *from, size_t size)
 {
-	bool injects = size <= table->view.grant->inject.granted;
+	bool injects = size <= table->inject_limit;
 	struct fm_transfer *transfer = injects ? &link->inject : &link->signalled;
 	struct fm_sst_slot *slot = injects ? NULL : link->free_slots;
 
