@@ -119,6 +119,20 @@ static bool may_stay_silent(const struct relay *relay)
 	return worker_may_be_starving(relay);
 }
 
+static const char *describe_silent_worker(const struct relay *relay)
+{
+	struct fm_cpu_demand now = fm_process_demand(relay->vitals->worker);
+
+	if (fm_process_is_stopped(relay->vitals->worker))
+		return "a signal or a debugger had stopped it";
+	if (knows_demand_in_silence(relay) && fm_demand_is_starved(&relay->demand, &now))
+		return "it was waiting for a CPU or the kernel, so try fewer agents on that "
+		       "machine or "
+		       "a longer --timeout";
+	return now.busy ? "it was still running, so if it was only slow, try a longer --timeout"
+			: "it was asleep in a call, and the cause is not known";
+}
+
 static char *explain_silence(const struct relay *relay)
 {
 	if (has_excuse(relay))
@@ -127,10 +141,7 @@ static char *explain_silence(const struct relay *relay)
 				 (double)FM_MAX(relay->excuse.patience_ns, relay->timeout_ns) /
 					 FM_SECOND);
 	return fm_format("its worker did not respond within the timeout of %g s, and was ended; %s",
-			 (double)relay->timeout_ns / FM_SECOND,
-			 fm_process_is_stopped(relay->vitals->worker)
-				 ? "a signal or a debugger had stopped it"
-				 : "if it was only slow, try a longer --timeout");
+			 (double)relay->timeout_ns / FM_SECOND, describe_silent_worker(relay));
 }
 
 static void on_worker_lost(void *owner, enum fm_channel_loss loss)

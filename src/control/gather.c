@@ -1,4 +1,5 @@
 /* Opening a fleet: choosing how its agents start, and waiting for them all. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -233,7 +234,8 @@ static int gather(struct fm_fleet *fleet, struct fm_error *error)
 	return start_here(fleet, fleet->size, error);
 }
 
-int fm_fleet_open(const struct fm_fleet_spec *spec, struct fm_fleet **fleet, struct fm_error *error)
+static int open_fleet(const struct fm_fleet_spec *spec, struct fm_fleet **fleet,
+		      struct fm_error *error)
 {
 	struct fm_fleet *made = NULL;
 
@@ -248,5 +250,15 @@ int fm_fleet_open(const struct fm_fleet_spec *spec, struct fm_fleet **fleet, str
 		*fleet = made;
 	else
 		fm_fleet_close(made);
+	return status;
+}
+
+int fm_fleet_open(const struct fm_fleet_spec *spec, struct fm_fleet **fleet, struct fm_error *error)
+{
+	int status = open_fleet(spec, fleet, error);
+
+	/* A follower leaves all other messages to rank 0, which cannot know this one. */
+	if (status < 0 && fm_fleet_is_follower())
+		fprintf(stderr, "fabmark: rank %u: %s\n", fm_environment_pmix_rank(), error->text);
 	return status;
 }

@@ -47,6 +47,40 @@ static int default_path(char *path, size_t size, struct fm_error *error)
 	return 0;
 }
 
+/* Fills in the nearest folder above the path that exists. Returns why it takes no file, or 0. */
+static int find_obstacle(const char *path, char *folder, size_t size)
+{
+	struct stat status;
+
+	fm_copy(folder, size, path);
+	do {
+		char *slash = strrchr(folder, '/');
+
+		if (slash)
+			slash[slash == folder] = '\0';
+		else
+			fm_copy(folder, size, ".");
+	} while (stat(folder, &status) < 0 && strcmp(folder, ".") != 0 && strcmp(folder, "/") != 0);
+	if (stat(folder, &status) == 0 && !S_ISDIR(status.st_mode))
+		return ENOTDIR;
+	return access(folder, W_OK | X_OK) < 0 ? errno : 0;
+}
+
+static int check_place(const char *path, struct fm_error *error)
+{
+	char folder[PATH_MAX];
+	int obstacle = find_obstacle(path, folder, sizeof(folder));
+	const char *home = getenv("HOME");
+
+	if (!obstacle)
+		return 0;
+	return fm_fail(error, FM_BAD_INPUT,
+		       "cannot create the key %s: %s%s is not writable: %s; name another place "
+		       "with --key-file or XDG_CONFIG_HOME",
+		       path, folder, home && strcmp(home, folder) == 0 ? " (HOME)" : "",
+		       strerror(obstacle));
+}
+
 static void make_folders(char *path)
 {
 	for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
@@ -61,7 +95,7 @@ static int create_file(const char *path, struct fm_error *error)
 {
 	struct fm_key key;
 
-	if (fm_key_generate(&key, error) < 0)
+	if (check_place(path, error) < 0 || fm_key_generate(&key, error) < 0)
 		return -1;
 
 	char *draft = fm_format("%s.XXXXXX", path);
@@ -139,4 +173,14 @@ int fm_key_load(const char *path, bool create, struct fm_key *key, struct fm_err
 			       key->path, characters, FM_KEY_MIN_CHARACTERS);
 	warn_if_exposed(key->path);
 	return 0;
+}
+
+int fm_key_check(struct fm_error *error)
+{
+	struct fm_key key;
+
+	if (default_path(key.path, sizeof(key.path), error) < 0)
+		return -1;
+	return access(key.path, F_OK) == 0 ? fm_key_load(NULL, false, &key, error)
+					   : check_place(key.path, error);
 }

@@ -21,4 +21,7 @@ int fm_key_generate(struct fm_key *key, struct fm_error *error);
  */
 int fm_key_load(const char *path, bool create, struct fm_key *key, struct fm_error *error);
 
+/* Whether fm_key_load could read or make the key in the config folder. It makes nothing. */
+int fm_key_check(struct fm_error *error);
+
 #endif

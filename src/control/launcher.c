@@ -1,48 +1,28 @@
 #include "control/launcher.h"
 
-#include <stdlib.h>
-
 #include "config.h"
 
-/* The innermost launcher comes first: mpirun may itself run inside a Slurm step. */
-static const struct launcher {
-	const char *size, *rank;
-} launchers[] = {
-	{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
-	{"PMI_SIZE", "PMI_RANK"},
-	/* Not SLURM_NTASKS, which a batch script sees too although it runs once. */
-	{"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"},
-};
-
-static unsigned long number_in(const char *variable)
+int fm_launcher_refuse(const struct fm_environment *found, struct fm_error *error)
 {
-	const char *text = getenv(variable);
-
-	return text ? strtoul(text, NULL, 10) : 0;
-}
-
-static const struct launcher *find_launcher(void)
-{
-	for (size_t i = 0; i < FM_COUNT(launchers); i++)
-		if (number_in(launchers[i].size) || number_in(launchers[i].rank))
-			return &launchers[i];
-	return NULL;
-}
-
-static bool offers_pmix(void)
-{
-	return getenv("PMIX_NAMESPACE") && getenv("PMIX_RANK");
+	return fm_fail(error, FM_BAD_INPUT,
+		       "a launcher %s several ranks (%s) but offers %s, so each would run a "
+		       "benchmark of its own; use `srun --mpi=pmix` or Open MPI's mpirun, or start "
+		       "fabmark once with --hosts. To run alone, unset %s",
+		       found->size ? "started" : "may have started", found->evidence,
+		       found->offers_pmix ? "only the PMIx of the job around it" : "no PMIx",
+		       found->variables);
 }
 
 #ifdef HAVE_PMIX
 bool fm_fleet_is_follower(void)
 {
-	return offers_pmix() && number_in("PMIX_RANK") > 0;
+	return fm_environment_pmix_rank() > 0;
 }
 
-static int gather_by_pmix(struct fm_fleet *fleet, struct fm_error *error)
+static int gather_by_pmix(struct fm_fleet *fleet, const struct fm_environment *found,
+			  struct fm_error *error)
 {
-	return fm_ranks_gather(fleet, error);
+	return fm_ranks_gather(fleet, found, error);
 }
 #else
 bool fm_fleet_is_follower(void)
@@ -50,9 +30,12 @@ bool fm_fleet_is_follower(void)
 	return false;
 }
 
-static int gather_by_pmix(struct fm_fleet *fleet, struct fm_error *error)
+static int gather_by_pmix(struct fm_fleet *fleet, const struct fm_environment *found,
+			  struct fm_error *error)
 {
 	(void)fleet;
+	if (found->size == 1 && !found->pmix_rank)
+		return 0;
 	return fm_fail(
 		error, FM_BAD_INPUT,
 		"this fabmark was built without PMIx, so each of the launcher's ranks would run a "
@@ -63,18 +46,20 @@ static int gather_by_pmix(struct fm_fleet *fleet, struct fm_error *error)
 
 int fm_launcher_gather(struct fm_fleet *fleet, struct fm_error *error)
 {
-	const struct launcher *launcher = find_launcher();
+	bool names_hosts = fleet->spec.host || fleet->spec.options->hosts;
+	struct fm_environment found = fm_environment_read(names_hosts);
 
-	if (launcher && number_in(launcher->size) == 1 && !number_in("PMIX_RANK"))
+	if (!found.offers_pmix) {
+		/* A rank that may be the only one measures nothing by mistake if it names hosts. */
+		bool alone = !*found.evidence || found.size == 1 || (!found.size && names_hosts);
+
+		return alone ? 0 : fm_launcher_refuse(&found, error);
+	}
+	if (found.pmix_is_inner)
+		return gather_by_pmix(fleet, &found, error);
+	if (found.size == 1 && !found.pmix_rank)
 		return 0;
-	if (offers_pmix())
-		return gather_by_pmix(fleet, error);
-	if (!launcher)
-		return 0;
-	return fm_fail(
-		error, FM_BAD_INPUT,
-		"a launcher started several ranks but offers no PMIx, so each would run a "
-		"benchmark of its own; use `srun --mpi=pmix` or Open MPI's mpirun. To run alone, "
-		"start one rank or unset %s and %s",
-		launcher->size, launcher->rank);
+	if (found.size > 1 && found.rank != found.pmix_rank)
+		return fm_launcher_refuse(&found, error);
+	return gather_by_pmix(fleet, &found, error);
 }

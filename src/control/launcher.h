@@ -2,6 +2,7 @@
 #ifndef FABMARK_CONTROL_LAUNCHER_H
 #define FABMARK_CONTROL_LAUNCHER_H
 
+#include "control/environment.h"
 #include "control/member.h"
 
 /*
@@ -11,6 +12,10 @@
 int fm_launcher_gather(struct fm_fleet *fleet, struct fm_error *error);
 
 /* The same, where PMIx is known to be at hand. */
-int fm_ranks_gather(struct fm_fleet *fleet, struct fm_error *error);
+int fm_ranks_gather(struct fm_fleet *fleet, const struct fm_environment *found,
+		    struct fm_error *error);
+
+/* Fails, as these ranks cannot find each other. */
+int fm_launcher_refuse(const struct fm_environment *found, struct fm_error *error);
 
 #endif

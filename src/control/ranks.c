@@ -214,13 +214,23 @@ static int follow(struct fm_fleet *fleet, struct fm_rendezvous *rendezvous, uint
 	return 1;
 }
 
-int fm_ranks_gather(struct fm_fleet *fleet, struct fm_error *error)
+int fm_ranks_gather(struct fm_fleet *fleet, const struct fm_environment *found,
+		    struct fm_error *error)
 {
 	struct fm_launch job;
 	struct fm_rendezvous *rendezvous = fm_rendezvous_open(fleet->spec.timeout_ns, &job, error);
 
+	if (!rendezvous && found->size == 1 && !found->pmix_rank) {
+		/* The only task of a step may have inherited PMIx's variables from another job. */
+		*error = (struct fm_error){0};
+		return 0;
+	}
 	if (!rendezvous)
 		return -1;
+	if (job.size < found->size && !found->pmix_is_inner) {
+		fm_rendezvous_close(rendezvous);
+		return fm_launcher_refuse(found, error);
+	}
 	if (job.rank > 0)
 		return follow(fleet, rendezvous, job.rank, error);
 

@@ -143,6 +143,9 @@ struct fm_rendezvous *fm_rendezvous_open(uint64_t timeout_ns, struct fm_launch *
 
 	rendezvous->timeout_ns = timeout_ns;
 	if (call_in_time(rendezvous, start, "reach the launcher", error) < 0) {
+		fm_error_advise(error,
+				"PMIX_MCA_ptl_base_verbose=10 may show why. Or start fabmark once "
+				"with --hosts, with PMIX_NAMESPACE and PMIX_RANK unset");
 		release(rendezvous);
 		return NULL;
 	}

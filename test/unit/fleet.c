@@ -245,7 +245,7 @@ START_TEST(a_slow_call_that_was_announced_may_outlast_the_timeout)
 static const char *const bad_loads[][2] = {
 	{"load for ever", "its worker had not finished loading after 1.6 s"},
 	{"load and stop", "timeout of 0.8 s, and was ended; a signal or a debugger had stopped it"},
-	{"load and hang", "did not respond within the timeout of 0.8 s"},
+	{"load and hang", "timeout of 0.8 s, and was ended; it was asleep in a call"},
 };
 
 START_TEST(an_announcement_excuses_nothing_else)

@@ -1,0 +1,23 @@
+/* What launchers say in the environment about the job that this process is a rank of. */
+#ifndef FABMARK_CONTROL_ENVIRONMENT_H
+#define FABMARK_CONTROL_ENVIRONMENT_H
+
+#include "fabmark/base.h"
+
+struct fm_environment {
+	char evidence[128];  /* "PMI_SIZE=4", or "" if no launcher speaks of this process. */
+	char variables[128]; /* Those to unset so that none does. */
+	uint32_t rank;
+	uint32_t size; /* At least. It is 0 for a rank 0 whose launcher does not tell. */
+	bool offers_pmix;
+	uint32_t pmix_rank;
+	bool pmix_is_inner; /* It is of a launcher inside the Slurm step that `size` is about. */
+};
+
+/* `names_hosts`: the command has HOST or --hosts. */
+struct fm_environment fm_environment_read(bool names_hosts);
+
+/* 0 without PMIx. */
+uint32_t fm_environment_pmix_rank(void);
+
+#endif
