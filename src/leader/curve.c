@@ -52,10 +52,14 @@ static bool lists(const json_t *list, const char *name)
 	return false;
 }
 
+static bool ran(const json_t *row)
+{
+	return fm_text_is(row, "status", "ok");
+}
+
 static bool kept_pace(const json_t *row)
 {
-	return strcmp(fm_text_at(row, "status"), "ok") == 0 &&
-	       !lists(json_object_get(row, "notices"), "rate-not-reached");
+	return ran(row) && !lists(json_object_get(row, "notices"), "rate-not-reached");
 }
 
 bool fm_objective_is_met(const struct fm_objective *objective, const json_t *row)
@@ -73,19 +77,20 @@ bool fm_objective_is_met(const struct fm_objective *objective, const json_t *row
 
 json_t *fm_load_step(const json_t *row, double fraction, const struct fm_objective *objective)
 {
-	static const char *const of_row[] = {"offered_per_second", "ops_per_second"};
 	static const char *const of_latency[] = {"p50_ns", "p99_ns", "p999_ns", "uncertain"};
+	/* What a step had measured when it failed is no point of the curve. */
+	const json_t *sound = ran(row) ? row : NULL;
 	json_t *step =
-		json_pack("{so sf}", "case", fm_json_member(row, "case"), "fraction", fraction);
+		json_pack("{so sf so so}", "case", fm_json_member(row, "case"), "fraction",
+			  fraction, "offered_per_second", fm_json_member(row, "offered_per_second"),
+			  "ops_per_second", fm_json_member(sound, "ops_per_second"));
 
-	for (size_t i = 0; i < FM_COUNT(of_row); i++)
-		json_object_set_new(step, of_row[i], fm_json_member(row, of_row[i]));
 	for (size_t i = 0; i < FM_COUNT(of_latency); i++)
 		json_object_set_new(step, of_latency[i],
-				    fm_json_member(json_object_get(row, "latency"), of_latency[i]));
+				    fm_json_member(fm_at(sound, "latency"), of_latency[i]));
 	json_object_set_new(step, "reached", json_boolean(kept_pace(row)));
 	json_object_set_new(step, "meets_slo",
-			    objective->percentile
+			    objective->percentile && sound
 				    ? json_boolean(fm_objective_is_met(objective, row))
 				    : json_null());
 	return step;
@@ -127,8 +132,12 @@ static double sound_latency(const json_t *row, const char *percentile)
 	return kept_pace(row) ? fm_number_at(json_object_get(row, "latency"), percentile) : NAN;
 }
 
-json_t *fm_load_background(const json_t *idle_row, const json_t *loaded_row)
+json_t *fm_load_background(const json_t *idle_row, const json_t *loaded_row,
+			   const json_t *stream_row)
 {
+	/* Beside a stream that failed, the probe was under no load. */
+	loaded_row = ran(stream_row) ? loaded_row : NULL;
+
 	double idle_p50 = sound_latency(idle_row, "p50_ns");
 	double idle_p99 = sound_latency(idle_row, "p99_ns");
 	double loaded_p50 = sound_latency(loaded_row, "p50_ns");

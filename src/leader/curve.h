@@ -17,6 +17,7 @@ double fm_load_knee(const json_t *steps);
 double fm_load_highest(const json_t *steps);
 
 /* A summary's `background`. */
-json_t *fm_load_background(const json_t *idle_row, const json_t *loaded_row);
+json_t *fm_load_background(const json_t *idle_row, const json_t *loaded_row,
+			   const json_t *stream_row);
 
 #endif

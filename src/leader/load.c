@@ -210,8 +210,11 @@ static bool summarise(const struct study *study, const struct curve *curve, json
 						   curve->steps[i].fraction, study->objective));
 	if (curve->idle) {
 		const json_t *idle = publish(curve->idle, result);
+		const json_t *loaded = publish(curve->loaded, result);
+		const json_t *rows = json_object_get(result, "results");
 
-		background = fm_load_background(idle, publish(curve->loaded, result));
+		background = fm_load_background(idle, loaded,
+						json_array_get(rows, json_array_size(rows) - 1));
 	}
 	json_object_set_new(summary, "saturation_per_second",
 			    fm_json_number(curve->saturation_per_second));
@@ -220,8 +223,10 @@ static bool summarise(const struct study *study, const struct curve *curve, json
 	json_object_set_new(summary, "steps", steps);
 	json_object_set_new(summary, "background", background);
 	json_array_append_new(json_object_get(result, "load"), summary);
-	return study->objective->percentile && curve->step_count > 0 &&
-	       isnan(fm_load_highest(steps));
+	FM_EACH(step, isnan(fm_load_highest(steps)) ? steps : NULL)
+		if (json_is_false(fm_at(step, "meets_slo")))
+			return true;
+	return false;
 }
 
 int fm_lead_load(struct fm_session *session, json_t *result, void *context, struct fm_error *error)

@@ -35,8 +35,9 @@ struct search {
 	double done, span; /* Of the command: what is behind, and what this search takes. */
 	struct fm_settings best;
 	double best_rate;
-	json_t *trials; /* By flags. */
-	bool hopeless;
+	json_t *trials;	  /* By flags. */
+	json_t *failures; /* The rows of the trials that failed. */
+	bool stopped;	  /* Before its end. */
 };
 
 struct flags {
@@ -71,7 +72,7 @@ static double try_settings(struct search *search, struct fm_settings settings)
 	struct flags flags = flags_of(&settings);
 	struct fm_pair pair = {0};
 
-	if (json_object_get(search->trials, flags.text) || search->hopeless)
+	if (json_object_get(search->trials, flags.text) || search->stopped)
 		return fm_number_at(json_object_get(search->trials, flags.text), "ops_per_second");
 	shorten(&settings);
 	fm_session_progress(search->session, search->done, "trying %s", flags.text);
@@ -83,7 +84,9 @@ static double try_settings(struct search *search, struct fm_settings settings)
 	json_t *row = fm_job_row(pair.job, 0);
 	double rate = error->fault ? NAN : fm_number_at(row, "ops_per_second");
 
-	search->hopeless = error->fault == FM_INTERRUPTED || pair.job->hung || pair.job->crashed;
+	search->stopped = error->fault == FM_INTERRUPTED || pair.job->hung || pair.job->crashed;
+	if (error->fault == FM_FAILED)
+		json_array_append(search->failures, row);
 	json_object_set_new(search->trials, flags.text,
 			    json_pack("{ss so so}", "flags", flags.text, "ops_per_second",
 				      fm_json_number(rate), "reason",
@@ -124,9 +127,10 @@ static uint64_t walk(struct search *search, const struct axis *axis)
 	if (fm_options_given(search->session->options, axis->flag))
 		return search->best.depth;
 	/* The best so far won with some luck, and the machine drifts, so it runs again too. */
-	if (!search->hopeless && json_object_size(search->trials) > 1) {
+	if (!search->stopped && json_object_size(search->trials) > 1) {
 		json_object_del(search->trials, flags_of(&search->best).text);
 		search->best_rate = try_settings(search, search->best);
+		search->stopped |= isnan(search->best_rate);
 	}
 	double peak = search->best_rate;
 
@@ -234,14 +238,18 @@ static void tune(struct search *search, json_t *result)
 	uint64_t smallest_depth = 0;
 
 	search->best_rate = try_settings(search, initial);
-	search->hopeless |= isnan(search->best_rate);
+	search->stopped |= isnan(search->best_rate);
 	for (size_t i = 0; i < axis_count; i++) {
 		smallest_depth = walk(search, &axes[i]);
 		search->done += search->span * 2 / 3 / (double)axis_count;
 	}
 	json_t *summary = confirm(search, &initial, result);
-	bool scanned = !search->hopeless && !fm_options_given(search->session->options, "depth");
+	bool complete = !search->stopped && json_array_size(search->failures) == 0;
+	bool scanned = complete && !fm_options_given(search->session->options, "depth");
 
+	/* As rows, they fail the command like any other case. */
+	json_array_extend(json_object_get(result, "results"), search->failures);
+	json_object_set_new(summary, "complete", json_boolean(complete));
 	json_object_set_new(summary, "smallest_depth",
 			    scanned ? fm_json_count(smallest_depth) : json_null());
 	json_array_append_new(json_object_get(result, "tune"), summary);
@@ -263,10 +271,12 @@ int fm_lead_tune(struct fm_session *session, json_t *result, void *context, stru
 			.span = 1 / (double)plan.point_count,
 			.best = plan.points[i].entries[0].settings,
 			.trials = json_object(),
+			.failures = json_array(),
 		};
 
 		tune(&search, result);
 		json_decref(search.trials);
+		json_decref(search.failures);
 	}
 	fm_plan_free(&plan);
 	return 0;

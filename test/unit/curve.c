@@ -63,8 +63,33 @@ START_TEST(an_uncertain_percentile_or_loss_beyond_it_meets_no_objective)
 	json_decref(steps);
 }
 
+START_TEST(what_a_failed_case_had_measured_is_no_figure)
+{
+	const struct fm_objective objective = {"p99_ns", 0.99, 50};
+	json_t *ok = json_pack("{ss sf s{sf sf}}", "status", "ok", "ops_per_second", 9.0, "latency",
+			       "p50_ns", 1.0, "p99_ns", 2.0);
+	json_t *failed = json_deep_copy(ok);
+
+	json_object_set_new(failed, "status", json_string("failed"));
+
+	json_t *step = fm_load_step(failed, 1, &objective);
+	json_t *sound = fm_load_background(ok, ok, ok);
+	json_t *unloaded = fm_load_background(ok, ok, failed);
+
+	ck_assert(!fm_at(step, "ops_per_second") && !fm_at(step, "p50_ns"));
+	ck_assert_ptr_null(fm_at(step, "meets_slo"));
+	ck_assert_double_eq(fm_number_at(sound, "p99_ratio"), 1);
+	ck_assert(fm_at(unloaded, "idle_p99_ns") && !fm_at(unloaded, "p99_ratio"));
+
+	json_t *made[] = {ok, failed, step, sound, unloaded};
+
+	for (size_t i = 0; i < FM_COUNT(made); i++)
+		json_decref(made[i]);
+}
+
 FM_SUITE(curve)
 {
+	tcase_add_test(tests, what_a_failed_case_had_measured_is_no_figure);
 	tcase_add_loop_test(tests, an_objective_as_people_type_it, 0, (int)FM_COUNT(spellings));
 	tcase_add_loop_test(tests, a_bad_objective_is_refused, 0, (int)FM_COUNT(refused));
 	tcase_add_test(tests, the_knee_and_the_highest_rate_of_a_simple_queue);
