@@ -8,7 +8,7 @@
 
 enum { SMALL = 8, LARGE = 1 << 20, LARGE_DEPTH = 16 };
 
-/* What the windows and warm-ups get of about 20 s; setting up takes the rest. */
+/* What the windows and warm-ups get of about 20 s per operation; setting up takes the rest. */
 #define TRAFFIC_TIME (14 * FM_SECOND)
 #define BUDGET (30 * FM_SECOND)
 #define SHORTEST_RUN (50 * FM_MILLISECOND)
@@ -20,9 +20,11 @@ struct contender {
 	char other_link[256];
 };
 
+/* The stacks that have one operation. */
 struct contest {
 	struct fm_session *session;
 	const struct fm_options *options;
+	struct fm_settings settings; /* The options', with that operation. */
 	struct contender *contenders;
 	size_t count;
 	const struct contender *baseline;
@@ -51,6 +53,8 @@ static void enter_named(struct contest *contest)
 	struct fm_settings *named = fm_options_each(contest->options, "provider", &count);
 
 	for (size_t i = 0; i < count; i++) {
+		named[i].op = contest->settings.op;
+
 		struct contender contender = {.settings = named[i]};
 		struct fm_error why = {0};
 
@@ -88,7 +92,7 @@ static void leave_out(struct contest *contest, const char *stack, const char *re
 
 static void enter_stack(struct contest *contest, const struct fm_stack *stack)
 {
-	struct contender contender = {.settings = contest->options->settings};
+	struct contender contender = {.settings = contest->settings};
 	struct fm_error why = {0};
 
 	fm_copy(contender.settings.provider, sizeof(contender.settings.provider), stack->name);
@@ -113,7 +117,7 @@ static void enter_all(struct contest *contest)
 					 fm_session_site(contest->session, 1)};
 	size_t count = 0;
 	struct fm_stack *stacks =
-		fm_list_stacks(sites, FM_COUNT(sites), &contest->options->settings, &count);
+		fm_list_stacks(sites, FM_COUNT(sites), &contest->settings, &count);
 
 	for (size_t i = 0; i < count; i++)
 		enter_stack(contest, &stacks[i]);
@@ -146,27 +150,38 @@ static int refuse_baseline(const struct contest *contest, const char *name, stru
 		       name, *usable ? usable : "there are none");
 }
 
-static int choose_baseline(struct contest *contest, struct fm_error *error)
+/* `asked` has the provider and endpoint of --baseline, or the defaults. */
+static void choose_baseline(struct contest *contest, const struct fm_settings *asked)
 {
-	const char *name = contest->options->baseline;
+	for (size_t i = 0; i < contest->count; i++) {
+		const struct fm_offer *offer = contest->contenders[i].offers[0];
+
+		if (!offer || (*asked->provider && !fm_offer_matches(offer, asked->provider)) ||
+		    (asked->endpoint != FM_ENDPOINT_AUTO && asked->endpoint != offer->endpoint))
+			continue;
+		if (!contest->baseline ||
+		    makes_better_baseline(offer, contest->baseline->offers[0]))
+			contest->baseline = &contest->contenders[i];
+	}
+}
+
+/* An operation that the named baseline lacks has no ratios. Only lacking them all is an error. */
+static int choose_baselines(struct contest *contests, size_t count, struct fm_error *error)
+{
+	const char *name = contests->options->baseline;
 	struct fm_settings asked;
+	bool found = false;
 
 	fm_settings_init(&asked);
 	if (name && fm_settings_set(&asked, "provider", name, error) < 0) {
 		fm_error_locate(error, "--baseline");
 		return -1;
 	}
-	for (size_t i = 0; i < contest->count; i++) {
-		const struct fm_offer *offer = contest->contenders[i].offers[0];
-
-		if (!offer || (name && !fm_offer_matches(offer, asked.provider)) ||
-		    (asked.endpoint != FM_ENDPOINT_AUTO && asked.endpoint != offer->endpoint))
-			continue;
-		if (!contest->baseline ||
-		    makes_better_baseline(offer, contest->baseline->offers[0]))
-			contest->baseline = &contest->contenders[i];
+	for (size_t i = 0; i < count; i++) {
+		choose_baseline(&contests[i], &asked);
+		found |= contests[i].baseline != NULL;
 	}
-	return name && !contest->baseline ? refuse_baseline(contest, name, error) : 0;
+	return name && !found ? refuse_baseline(contests, name, error) : 0;
 }
 
 /* Providers are compared, not wires: each stays on the baseline's ports if it can. */
@@ -175,7 +190,7 @@ static void move_beside_baseline(const struct contest *contest, struct contender
 	const struct contender *baseline = contest->baseline;
 	struct fm_error never;
 
-	if (!contender->offers[0] || contender == baseline)
+	if (!contender->offers[0] || !baseline || contender == baseline)
 		return;
 	fm_session_place_pair(contest->session, &contender->settings, baseline->offers,
 			      contender->offers, &never);
@@ -239,20 +254,34 @@ static void add_sized_cases(struct contest *contest, const struct contender *con
 	stream.size = size;
 
 	struct fm_settings pingpong = fm_as_pingpong(&stream);
+	struct fm_pair *pairs[] = {add_case(contest, contender, "latency", &pingpong), NULL};
 
-	add_case(contest, contender, "latency", &pingpong);
-	add_case(contest, contender, "bandwidth", &stream);
+	pairs[1] = add_case(contest, contender, "bandwidth", &stream);
+	for (size_t i = 0; i < FM_COUNT(pairs); i++)
+		if (pairs[i]->entries[0].settings.size != size)
+			fm_job_notice(pairs[i]->job, "size-unused",
+				      "--size has no effect: atomics are always 8 bytes");
 }
 
-static void fit_to_time(const struct contest *contest, size_t cases, struct fm_settings *settings)
+/* Every operation gets windows of one length, which the one with the most stacks decides. */
+static size_t most_usable(const struct contest *contests, size_t count)
 {
-	const struct fm_options *options = contest->options;
-	size_t usable = 0;
+	size_t most = 0;
 
-	for (size_t i = 0; i < contest->count; i++)
-		usable += contest->contenders[i].offers[0] != NULL;
+	for (const struct contest *contest = contests; contest < contests + count; contest++) {
+		size_t usable = 0;
 
-	uint64_t run_ns = TRAFFIC_TIME / FM_MAX(usable * cases * settings->repeat, 1U);
+		for (size_t i = 0; i < contest->count; i++)
+			usable += contest->contenders[i].offers[0] != NULL;
+		most = FM_MAX(most, usable);
+	}
+	return most;
+}
+
+static void fit_to_time(const struct fm_options *options, size_t cases,
+			struct fm_settings *settings)
+{
+	uint64_t run_ns = TRAFFIC_TIME / FM_MAX(cases * settings->repeat, 1U);
 
 	run_ns = fm_round_up(FM_MIN(FM_MAX(run_ns, SHORTEST_RUN), LONGEST_RUN), 4 * FM_MILLISECOND);
 	if (!fm_options_given(options, "warmup"))
@@ -270,19 +299,21 @@ static void echo_choices(const struct fm_settings *settings, bool sized, json_t 
 		json_object_set_new(echo, "size", json_pack("[ii]", SMALL, LARGE));
 }
 
-static void add_cases(struct contest *contest, json_t *echo)
+static void add_cases(struct contest *contest, size_t stacks, json_t *echo)
 {
 	bool sized = fm_options_given(contest->options, "size");
 	size_t size_count = 0;
 	struct fm_settings *sizes = fm_options_each(contest->options, "size", &size_count);
 	size_t cases = sized ? 2 * size_count : 3;
 
+	if (fm_op_in(contest->settings.op, FM_OPS_ATOMIC))
+		size_count = 1;
 	contest->pairs = fm_alloc(contest->count * cases, sizeof(*contest->pairs));
 	for (size_t i = 0; i < contest->count; i++) {
 		struct contender *contender = &contest->contenders[i];
 
 		contender->settings.pattern = FM_PATTERN_FLOWS;
-		fit_to_time(contest, cases, &contender->settings);
+		fit_to_time(contest->options, stacks * cases, &contender->settings);
 		echo_choices(&contender->settings, sized, echo);
 		move_beside_baseline(contest, contender);
 		if (!sized)
@@ -293,22 +324,17 @@ static void add_cases(struct contest *contest, json_t *echo)
 	free(sizes);
 }
 
-static void hold(struct contest *contest, json_t *result)
+static void hold(struct contest *contest, size_t stacks, struct fm_series_rules rules,
+		 json_t *result)
 {
 	const struct fm_options *options = contest->options;
-	const struct fm_offer *baseline = contest->baseline ? contest->baseline->offers[0] : NULL;
 	bool own_length = fm_options_given(options, "repeat") ||
 			  fm_options_given(options, "duration") ||
 			  fm_options_given(options, "size") || options->precision > 0;
-	const struct fm_series_rules rules = {
-		.done_after = 1, .budget_ns = own_length ? 0 : BUDGET, .one_chance = true};
 
-	json_object_set_new(result, "baseline",
-			    baseline ? json_pack("{ss ss}", "provider", baseline->provider,
-						 "endpoint", fm_endpoint_names[baseline->endpoint])
-				     : json_null());
-	json_object_set(result, "absent", contest->absent);
-	add_cases(contest, json_object_get(result, "settings"));
+	rules.budget_ns = own_length ? 0 : BUDGET;
+	rules.one_chance = true;
+	add_cases(contest, stacks, json_object_get(result, "settings"));
 	fm_pairs_run(contest->session, contest->pairs, contest->pair_count, &rules);
 	for (size_t i = 0; i < contest->pair_count; i++) {
 		fm_job_add_rows(contest->pairs[i].job, result);
@@ -317,41 +343,130 @@ static void hold(struct contest *contest, json_t *result)
 	free(contest->pairs);
 }
 
-/* Otherwise the providers that use no device would be all that is left, and pass for a result. */
-static int check_device(const struct fm_session *session, struct fm_error *error)
+static json_t *describe_baseline(const struct contest *contest)
 {
-	const struct fm_options *options = session->options;
+	const struct fm_offer *offer = contest->baseline ? contest->baseline->offers[0] : NULL;
+
+	return offer ? json_pack("{ss ss}", "provider", offer->provider, "endpoint",
+				 fm_endpoint_names[offer->endpoint])
+		     : json_null();
+}
+
+static json_t *for_op(json_t *item, const struct contest *contest)
+{
+	json_object_set_new(item, "op", json_string(fm_op_names[contest->settings.op]));
+	return item;
+}
+
+static bool is_absent_from_all(const struct contest *contests, size_t count, const json_t *absent)
+{
+	size_t lacking = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		bool listed = false;
+
+		FM_EACH(other, contests[i].absent)
+			listed |= json_equal(other, absent);
+		lacking += listed;
+	}
+	return lacking == count;
+}
+
+static void describe(const struct contest *contests, size_t count, json_t *result)
+{
+	json_object_set_new(result, "baseline", describe_baseline(contests));
+
+	json_t *baselines = fm_group(result, "baselines");
+	json_t *absences = fm_group(result, "absent");
+
+	for (const struct contest *contest = contests; contest < contests + count; contest++) {
+		if (contest->baseline)
+			json_array_append_new(baselines,
+					      for_op(describe_baseline(contest), contest));
+		FM_EACH(absent, contest->absent)
+			if (!is_absent_from_all(contests, count, absent))
+				json_array_append_new(absences,
+						      for_op(json_deep_copy(absent), contest));
+			else if (contest == contests)
+				json_array_append(absences, (json_t *)absent);
+	}
+}
+
+/* Otherwise the providers that use no device would be all that is left, and pass for a result. */
+static int check_device(const struct contest *contests, size_t count, struct fm_error *error)
+{
+	const struct fm_options *options = contests->options;
 	const struct fm_offer *offers[2];
 	struct fm_error why = {0};
 
-	if (!*options->settings.device || fm_options_given(options, "provider") ||
-	    fm_session_place_pair(session, &options->settings, NULL, offers, &why) == 0)
+	if (!*options->settings.device || fm_options_given(options, "provider"))
 		return 0;
+	for (size_t i = 0; i < count; i++)
+		if (fm_session_place_pair(contests->session, &contests[i].settings, NULL, offers,
+					  &why) == 0)
+			return 0;
 	return fm_fail(error, why.fault == FM_BAD_INPUT ? FM_BAD_INPUT : FM_FAILED,
 		       "nothing could be measured on --device %s: %s", options->settings.device,
 		       why.text);
+}
+
+/* One to each operation, even if that is listed twice. */
+static struct contest *new_contests(struct fm_session *session, size_t *count)
+{
+	size_t listed = 0;
+	struct fm_settings *each = fm_options_each(session->options, "op", &listed);
+	struct contest *contests = fm_alloc(listed, sizeof(*contests));
+	unsigned seen = 0;
+
+	*count = 0;
+	for (size_t i = 0; i < listed; i++) {
+		if (!fm_op_in(each[i].op, seen))
+			contests[(*count)++] = (struct contest){session, session->options, each[i],
+								.absent = json_array()};
+		seen |= FM_OP_BIT(each[i].op);
+	}
+	free(each);
+	return contests;
+}
+
+static int conduct(struct contest *contests, size_t count, json_t *result, struct fm_error *error)
+{
+	if (check_device(contests, count, error) < 0)
+		return -1;
+	for (size_t i = 0; i < count; i++)
+		if (fm_options_given(contests->options, "provider"))
+			enter_named(&contests[i]);
+		else
+			enter_all(&contests[i]);
+	if (choose_baselines(contests, count, error) < 0)
+		return -1;
+	describe(contests, count, result);
+
+	size_t stacks = most_usable(contests, count);
+
+	for (size_t i = 0; i < count; i++)
+		hold(&contests[i], stacks,
+		     (struct fm_series_rules){.done_before = (double)i / (double)count,
+					      .done_after = (double)(i + 1) / (double)count},
+		     result);
+	return 0;
 }
 
 int fm_lead_compare(struct fm_session *session, json_t *result, void *context,
 		    struct fm_error *error)
 {
 	(void)context;
-	if (fm_pair_check_session(session, error) < 0 || check_device(session, error) < 0)
+	if (fm_pair_check_session(session, error) < 0)
 		return -1;
 
-	struct contest contest = {
-		.session = session, .options = session->options, .absent = json_array()};
+	size_t count = 0;
+	struct contest *contests = new_contests(session, &count);
+	int status = conduct(contests, count, result, error);
 
-	if (fm_options_given(contest.options, "provider"))
-		enter_named(&contest);
-	else
-		enter_all(&contest);
-
-	int status = choose_baseline(&contest, error);
-
-	if (status == 0)
-		hold(&contest, result);
-	json_decref(contest.absent);
-	free(contest.contenders);
+	for (size_t i = 0; i < count; i++) {
+		json_decref(contests[i].absent);
+		free(contests[i].contenders);
+	}
+	free(contests);
 	return status;
 }

@@ -12,7 +12,7 @@ static const struct {
 	{"-I", "for perftest's inline size use --inject SIZE, and for fabtests' iterations -n"},
 	{"-S", "for fabtests' size use -s, and for perftest's service level --traffic-class"},
 	{"-c", "for perftest's connection type use -e msg or -e dgram"},
-	{"-i", "for perftest's port of a device use -d"},
+	{"-i", "for perftest's port of a device use -d DEVICE:PORT"},
 	{"-x", "for perftest's GID index use -d with the interface that has the address"},
 	{"-R", "there is no need for it: verbs always connects through rdma_cm"},
 	{"-r", "for perftest's receive depth use --rx-size"},

@@ -65,7 +65,7 @@ const struct fm_setting fm_setting_table[] = {
 	{"pattern", CASE(pattern), CHOICE(fm_pattern_names), .initial = "flows",
 	 .commands = ON(BANDWIDTH), .help = "who sends to whom"},
 	{"op", .letter = 'o', CASE(op), CHOICE(fm_op_names), .initial = "send",
-	 .commands = TRAFFIC | ON(INFO), .lists = SERIES | ON(LOAD),
+	 .commands = TRAFFIC | ON(INFO), .lists = SERIES | ON(LOAD) | ON(COMPARE),
 	 IN(~TABLE), .needs = NEED(THIS_MACHINE), .help = "operation"},
 	{"size", .letter = 's', CASE(size), SIZE(1, GIBI), .initial = "64KiB",
 	 .commands = MEASURING, .lists = MEASURING & ~ON(SCAN), .help = "bytes in a message"},

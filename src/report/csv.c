@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/text.h"
+#include "report/devices.h"
 
-/* A column is named after the last key of its path. New ones go at the end. */
+/* Each is named after the last key of its path, and new ones go last. See flatten for `ends`. */
 static const char *const columns[] = {
 	"case",
 	"name",
@@ -57,6 +57,10 @@ static const char *const columns[] = {
 	"to_host",
 	"rail",
 	"finding",
+	"ends.peer_device",
+	"ends.address",
+	"ends.peer_address",
+	"ends.path",
 };
 
 static void write_text(FILE *out, const char *text)
@@ -108,6 +112,34 @@ static void write_value(FILE *out, const json_t *value)
 		json_dumpf(value, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
 }
 
+/* The distinct values of the ends but one. */
+static json_t *of_peers(const json_t *row, const json_t *own, const char *field)
+{
+	json_t *distinct = json_object();
+
+	FM_EACH(end, fm_at(row, "ends"))
+		if (end != own && *fm_text_at(end, field))
+			fm_group(distinct, fm_text_at(end, field));
+
+	json_t *values = fm_keys(distinct);
+
+	json_decref(distinct);
+	return values;
+}
+
+/* A copy of the row, with what its columns say of all ends in place of their list. */
+static json_t *flatten(const json_t *row)
+{
+	const json_t *own = fm_row_first_end(row);
+	json_t *flat = json_copy((json_t *)row);
+
+	json_object_set_new(flat, "ends",
+			    json_pack("{so ss so ss}", "peer_device", of_peers(row, own, "device"),
+				      "address", fm_text_at(own, "address"), "peer_address",
+				      of_peers(row, own, "address"), "path", fm_row_path(row)));
+	return flat;
+}
+
 void fm_render_csv(FILE *out, const json_t *document)
 {
 	for (size_t i = 0; i < FM_COUNT(columns); i++) {
@@ -117,10 +149,13 @@ void fm_render_csv(FILE *out, const json_t *document)
 	}
 	fputc('\n', out);
 	FM_EACH(row, fm_at(document, "results")) {
+		json_t *flat = flatten(row);
+
 		for (size_t i = 0; i < FM_COUNT(columns); i++) {
 			fputs(i ? "," : "", out);
-			write_value(out, fm_at(row, columns[i]));
+			write_value(out, fm_at(flat, columns[i]));
 		}
 		fputc('\n', out);
+		json_decref(flat);
 	}
 }

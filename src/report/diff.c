@@ -120,6 +120,8 @@ static const char *cause_of_absence(const json_t *result, const json_t *old)
 		struct fm_phrase name = fm_stack_of(absent);
 		size_t length = strlen(name.text);
 
+		if (fm_at(absent, "op") && !fm_text_is(absent, "op", fm_text_at(old, "op")))
+			continue;
 		if (length > 0 && strncmp(stack.text, name.text, length) == 0 &&
 		    strchr("+/", stack.text[length]))
 			return fm_text_at(absent, "reason");

@@ -203,6 +203,10 @@ static void draw_map(FILE *out, const json_t *result, const char *rail, const js
 		struct fm_phrase title = fm_phrase("%s of each pair%s (median %s)", measure->title,
 						   rail, show_value(&map, map.matrix.median).text);
 
+		fm_phrase_add(&title, "; timed as ", map.matrix.timed.text);
+		if (map.matrix.rerouted > 0)
+			title = fm_phrase("%s; %zu crossed another device", title.text,
+					  map.matrix.rerouted);
 		if (map.matrix.span > 1)
 			title = fm_phrase("%s; a cell is the worst of %zu by %zu pairs", title.text,
 					  map.matrix.span, map.matrix.span);

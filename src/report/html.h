@@ -14,7 +14,7 @@ void fm_plot_scan(FILE *out, const json_t *result);
 /* Latency and bandwidth against size, or else as bars. `baseline` is a stack, or "". */
 void fm_plot_rows(FILE *out, const json_t *rows, const char *baseline);
 
-/* Hosts and placement. */
+/* Hosts, placement, and whether the path was proved. */
 fm_view_fn fm_write_setup;
 
 void fm_write_reproduction(struct fm_page *page, const char *file, const json_t *result);

@@ -1,6 +1,9 @@
 #include "report/matrix.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#include "report/devices.h"
 
 enum { MAX_RAILS = 64 };
 
@@ -49,6 +52,9 @@ struct fm_matrix fm_matrix_of(const json_t *result, const json_t *rows,
 	const struct fm_metric *metric = measure ? &fm_metrics[measure->metric] : NULL;
 	struct fm_matrix matrix = {.hosts = fm_count_at(result, "agents")};
 	double *values = fm_alloc(json_array_size(rows), sizeof(*values));
+	json_t *kinds = json_object();
+	const char *kind;
+	const json_t *unused;
 	size_t count = 0;
 
 	matrix.span = FM_MAX((matrix.hosts + max_side - 1) / max_side, 1U);
@@ -61,13 +67,22 @@ struct fm_matrix fm_matrix_of(const json_t *result, const json_t *rows,
 		if (!cell || (measure && !fm_text_is(row, "name", measure->name)))
 			continue;
 		cell->state = FM_MAX(cell->state, state_of(row));
+		if (strcmp(fm_row_path(row), "rerouted") == 0) {
+			cell->rerouted = true;
+			matrix.rerouted++;
+		}
 		if (!metric || !(value > 0))
 			continue;
+		if (fm_metric_is_time(metric))
+			fm_group(kinds, fm_row_timed(row));
 		values[count++] = value;
 		if (cell->value == 0 || (value > cell->value) == fm_metric_is_time(metric))
 			cell->value = value;
 	}
 	matrix.median = count ? fm_estimate_median(values, count).median : 0;
+	json_object_foreach(kinds, kind, unused)
+		fm_phrase_add(&matrix.timed, ", or for some pairs ", kind);
+	json_decref(kinds);
 	free(values);
 	return matrix;
 }

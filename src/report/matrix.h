@@ -13,8 +13,11 @@ struct fm_matrix {
 	struct fm_pair {
 		enum fm_pair_state state;
 		double value; /* 0 for none. */
-	} * cells;	      /* By sender, then receiver. The caller frees them. */
-	double median;	      /* Of all pairs; 0 if none has a value. */
+		bool rerouted;
+	} * cells;		/* By sender, then receiver. The caller frees them. */
+	double median;		/* Of all pairs; 0 if none has a value. */
+	size_t rerouted;	/* Rows whose data crossed another device than was chosen. */
+	struct fm_phrase timed; /* What the latencies are, if those are its values. */
 };
 
 struct fm_scan_measure {

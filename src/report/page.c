@@ -6,7 +6,7 @@
 
 bool fm_ends_with_mark(const char *figure)
 {
-	return *figure && strchr(FM_UNCERTAIN_MARK "*", figure[strlen(figure) - 1]);
+	return *figure && strchr(FM_UNCERTAIN_MARK "*^", figure[strlen(figure) - 1]);
 }
 
 void fm_table_line(struct fm_table *table)

@@ -143,13 +143,13 @@ static void draw_metric(struct plot plot, const json_t *rows, enum fm_metric_id 
 	json_decref(usable);
 }
 
-/* A new object of the timed rows that ran, by what was timed. */
-static json_t *group_by_kind(const json_t *rows)
+/* A new object of the timed rows, by what was timed. A failed row is worth only its course. */
+static json_t *group_by_kind(const json_t *rows, bool failed_too)
 {
 	json_t *kinds = json_object();
 
 	FM_EACH(row, rows)
-		if (fm_row_ok(row) && fm_at(row, "latency") &&
+		if ((failed_too || fm_row_ok(row)) && fm_at(row, "latency") &&
 		    json_object_size(kinds) <= 2 * MAX_CHARTS)
 			fm_group_add(kinds, fm_row_timed(row), row);
 	return kinds;
@@ -158,7 +158,7 @@ static json_t *group_by_kind(const json_t *rows)
 void fm_plot_rows(FILE *out, const json_t *rows, const char *baseline)
 {
 	const struct plot plot = {.out = out, .baseline = baseline};
-	json_t *kinds = group_by_kind(rows);
+	json_t *kinds = group_by_kind(rows, false);
 	json_t *streams = json_object();
 	const char *kind;
 	const json_t *alike;
@@ -275,7 +275,7 @@ static void trace_time(const struct plot *plot, struct fm_chart *chart, const js
 
 static void plot_tails(FILE *out, const json_t *rows)
 {
-	json_t *kinds = group_by_kind(rows);
+	json_t *kinds = group_by_kind(rows, false);
 	const char *kind;
 	const json_t *alike;
 
@@ -312,9 +312,17 @@ static void plot_time(FILE *out, const json_t *rows)
 
 	draw_each_row(plot, long_rows, &chart, trace_time);
 	plot.metric = &fm_metrics[FM_METRIC_P99];
-	chart.title = fm_phrase("p99 latency over time");
 	chart.y = time_axis;
-	draw_each_row(plot, long_rows, &chart, trace_time);
+
+	json_t *kinds = group_by_kind(long_rows, true);
+	const char *kind;
+	const json_t *alike;
+
+	json_object_foreach(kinds, kind, alike) {
+		chart.title = fm_phrase("p99 latency over time (%s)", kind);
+		draw_each_row(plot, alike, &chart, trace_time);
+	}
+	json_decref(kinds);
 	json_decref(long_rows);
 }
 
@@ -373,18 +381,30 @@ static void plot_load(FILE *out, const json_t *curves)
 	fm_traits_free(&traits);
 }
 
+static void plot_all(FILE *out, const json_t *result)
+{
+	const json_t *rows = fm_at(result, "results");
+
+	fm_plot_rows(out, rows, fm_stack_of(fm_at(result, "baseline")).text);
+	plot_tails(out, rows);
+	plot_time(out, rows);
+}
+
 void fm_plot_result(FILE *out, const json_t *result)
 {
 	const struct fm_view *view = fm_view_of(result);
-	const json_t *rows = fm_at(result, "results");
 
 	if (view == &fm_view_scan) {
 		fm_plot_scan(out, result);
 	} else if (view == &fm_view_load) {
 		plot_load(out, fm_at(result, "load"));
+	} else if (fm_text_is(result, "command", "compare")) {
+		json_t *comparisons = fm_comparisons_of(result);
+
+		FM_EACH(comparison, comparisons)
+			plot_all(out, comparison);
+		json_decref(comparisons);
 	} else {
-		fm_plot_rows(out, rows, fm_stack_of(fm_at(result, "baseline")).text);
-		plot_tails(out, rows);
-		plot_time(out, rows);
+		plot_all(out, result);
 	}
 }

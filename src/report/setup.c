@@ -1,8 +1,11 @@
 /* Where a result was measured. */
 #include <stdlib.h>
 
+#include "report/devices.h"
 #include "report/hosts.h"
 #include "report/html.h"
+
+enum { MAX_REASONS = 6 };
 
 static struct fm_phrase show_variables(const json_t *agent)
 {
@@ -58,6 +61,66 @@ static void write_alike(struct fm_page *page, const char *heading, json_t *lines
 	json_object_clear(lines);
 }
 
+static struct fm_phrase describe_path(const json_t *end)
+{
+	struct fm_phrase path = fm_phrase("%s", fm_text_at(end, "path.status"));
+
+	if (fm_text_is(end, "path.status", "rerouted"))
+		fm_phrase_add(&path, " from ", fm_text_at(end, "path.requested_device"));
+	return path;
+}
+
+static void write_unproved_reasons(struct fm_page *page, const json_t *rows)
+{
+	json_t *reasons = json_object();
+
+	FM_EACH(row, rows)
+		FM_EACH(end, fm_at(row, "ends"))
+			if (fm_text_is(end, "path.status", "unproved") &&
+			    json_object_size(reasons) < MAX_REASONS)
+				fm_group(reasons, fm_text_at(end, "path.reason"));
+
+	json_t *distinct = fm_keys(reasons);
+
+	FM_EACH(reason, distinct)
+		fm_page_item(page, "%s", json_string_value(reason));
+	json_decref(distinct);
+	json_decref(reasons);
+}
+
+static void write_proof(struct fm_page *page, const json_t *result)
+{
+	static const char *const meanings[][2] = {
+		{"proved", "the devices' byte counters proved the path"},
+		{"rerouted", "the data did not cross the device that was chosen; the tables name "
+			     "the one that carried it"},
+		{"local", "the data did not leave the host"},
+		{"",
+		 "the path was not checked, so the device named is only the one that was chosen"},
+		{"unproved", "the path could not be proved, so the device named is only the one "
+			     "that was chosen"},
+	};
+	json_t *by_status = json_object();
+	size_t ran = 0;
+
+	FM_EACH(row, fm_at(result, "results"))
+		if (fm_row_ok(row)) {
+			fm_group_add(by_status, fm_row_path(row), row);
+			ran++;
+		}
+	if (ran > 0)
+		fm_page_heading(page, "Path");
+	for (size_t i = 0; i < FM_COUNT(meanings); i++) {
+		size_t count = json_array_size(json_object_get(by_status, meanings[i][0]));
+
+		if (count > 0)
+			fm_page_text(page, "In %zu of %zu case%s, %s.", count, ran, fm_plural(ran),
+				     meanings[i][1]);
+	}
+	write_unproved_reasons(page, fm_at(by_status, "unproved"));
+	json_decref(by_status);
+}
+
 static json_t *describe_end(const json_t *row, const json_t *end)
 {
 	struct fm_phrase cpus = {""};
@@ -68,12 +131,12 @@ static json_t *describe_end(const json_t *row, const json_t *end)
 	fm_phrase_add(&cpus, " ", json_is_true(fm_at(end, "crowded")) ? "(shared)" : "");
 	fm_phrase_add(&queues, "", fm_show_at(FM_UNIT_COUNT, end, "queues.tx.granted").text);
 	fm_phrase_add(&queues, " / ", fm_show_at(FM_UNIT_COUNT, end, "queues.rx.granted").text);
-	return json_pack("{ss ss ss ss ss ss ss ss}", "provider", fm_stack_of(row).text, "device",
-			 fm_text_at(end, "device"), "link speed",
-			 fm_show_at(FM_UNIT_BIT_RATE, end, "link_speed").text, "CPUs", cpus.text,
-			 "NUMA node", fm_show_at(FM_UNIT_COUNT, end, "numa_node").text, "distance",
-			 fm_show_at(FM_UNIT_COUNT, end, "distance").text, "tx / rx queue",
-			 queues.text, "why", fm_text_at(end, "placement"));
+	return json_pack("{ss ss ss ss ss ss ss ss ss}", "provider", fm_stack_of(row).text,
+			 "device", fm_end_device(end).text, "path", describe_path(end).text,
+			 "link speed", fm_show_at(FM_UNIT_BIT_RATE, end, "link_speed").text, "CPUs",
+			 cpus.text, "NUMA node", fm_show_at(FM_UNIT_COUNT, end, "numa_node").text,
+			 "distance", fm_show_at(FM_UNIT_COUNT, end, "distance").text,
+			 "tx / rx queue", queues.text, "why", fm_text_at(end, "placement"));
 }
 
 void fm_write_setup(struct fm_page *page, const json_t *result)
@@ -96,5 +159,6 @@ void fm_write_setup(struct fm_page *page, const json_t *result)
 			add_alike(lines, fm_agent_name(result, fm_number_at(end, "agent")).text,
 				  describe_end(row, end));
 	write_alike(page, "Placement", lines);
+	write_proof(page, result);
 	json_decref(lines);
 }

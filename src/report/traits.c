@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fabmark/offer.h"
+#include "report/devices.h"
 
 enum { MAX_SWEPT_KEYS = 24, MAX_LISTED = 3 };
 
@@ -107,6 +108,11 @@ static struct fm_phrase condition_of(const json_t *row, const struct condition *
 	const char *dot = strchr(condition->path, '.');
 	bool swept = fm_at(fm_at(row, "sweep"), dot ? dot + 1 : condition->path);
 
+	/* The ends may differ, and need not be on the device that a sweep asked for. */
+	if (strcmp(condition->path, "device") == 0) {
+		value = fm_row_devices(row);
+		swept = fm_text_is(row, "sweep.device", value.text);
+	}
 	if (!value.text[0] || !applies[condition->scope] || swept)
 		return fm_phrase("%s", "");
 	if (strcmp(value.text, condition->special) == 0)

@@ -12,8 +12,8 @@ static inline bool fm_row_ok(const json_t *row)
 /* "tcp+rxm/rdm", as --provider takes it, from anything with a provider and an endpoint. */
 struct fm_phrase fm_stack_of(const json_t *row);
 
-/* How a row ran, as against what was asked for: "device lo, depth 64, ...". */
-#define FM_ALL_CONDITIONS (~0U)
+/* How a row ran, as against what was asked for: "device lo, depth 64, ...". A bit for each. */
+#define FM_DEVICE_CONDITION 1U
 struct fm_phrase fm_row_conditions(const json_t *row, unsigned which);
 
 /* Those in which some of the rows that ran differ. */

@@ -11,7 +11,8 @@ struct fm_view {
 	bool (*suits)(const json_t *result);
 	fm_view_fn *finding; /* What the result says, in a few sentences. */
 	fm_view_fn *tables;
-	bool concludes; /* The tables need the finding beneath them, even in a terminal. */
+	bool concludes;		/* The tables need the finding beneath them, even in a terminal. */
+	const char *own_notice; /* The code of one that it tells in its own way, or NULL. */
 };
 
 extern const struct fm_view fm_view_compare, fm_view_load, fm_view_tune, fm_view_scan, fm_view_rows;
@@ -55,6 +56,12 @@ bool fm_row_has_course(const json_t *row);
 
 /* The result's rows of one name, as a new array. */
 json_t *fm_rows_named(const json_t *result, const char *name);
+
+/* Two sentences on the steps of a load curve that did not reach their rate, or "". */
+struct fm_phrase fm_curve_shortfall(const json_t *result, const json_t *curve);
+
+/* A new array of {op, baseline, results}: a comparison, cut into one for each operation. */
+json_t *fm_comparisons_of(const json_t *result);
 
 /* The row that ran and has the best value of a metric, or the worst; or NULL. */
 const json_t *fm_rows_extreme(const json_t *rows, const struct fm_metric *metric, bool best);

@@ -110,9 +110,15 @@ static void collect_reasons(const struct fm_page *page, json_t *shapes, const js
 }
 
 /* A provider that was asked for by name has skipped rows, which give its reason. */
-static bool has_rows(const struct notes *notes, const json_t *absent)
+static bool has_rows(const json_t *result, const json_t *absent)
 {
-	return json_object_get(fm_at(notes->identity.values, "provider"), fm_stack_of(absent).text);
+	struct fm_phrase stack = fm_stack_of(absent);
+
+	FM_EACH(row, fm_at(result, "results"))
+		if (strcmp(fm_stack_of(row).text, stack.text) == 0 &&
+		    (!fm_at(absent, "op") || fm_text_is(absent, "op", fm_text_at(row, "op"))))
+			return true;
+	return false;
 }
 
 /* Providers that are absent for one reason share a line. */
@@ -123,16 +129,44 @@ static void write_absences(const struct notes *notes, const json_t *result)
 	const json_t *alike;
 
 	FM_EACH(absent, fm_at(result, "absent"))
-		if (!has_rows(notes, absent))
+		if (!has_rows(result, absent))
 			fm_group_add(reasons, fm_text_at(absent, "reason"), absent);
 	json_object_foreach(reasons, reason, alike) {
 		struct fm_phrase names = {""};
 
 		FM_EACH(absent, alike)
-			fm_phrase_add(&names, ", ", fm_stack_of(absent).text);
+			fm_phrase_add(&names, ", ",
+				      fm_phrase("%s%s%s", fm_stack_of(absent).text,
+						fm_at(absent, "op") ? " for " : "",
+						fm_text_at(absent, "op"))
+					      .text);
 		fm_page_item(notes->page, "%s: %s", names.text, reason);
 	}
 	json_decref(reasons);
+}
+
+static void write_notices(const struct notes *notes, json_t *shapes, const json_t *result)
+{
+	const struct fm_view *view = fm_view_of(result);
+	const json_t *curves = view == &fm_view_load ? fm_at(result, "load") : NULL;
+	bool any_shortfall = false;
+
+	FM_EACH(row, fm_at(result, "results"))
+		FM_EACH(notice, fm_at(row, "notices"))
+			if (!view->own_notice || !fm_text_is(notice, "code", view->own_notice))
+				collect(shapes, fm_text_at(notice, "text"), row);
+	FM_EACH(curve, curves)
+		any_shortfall |= fm_curve_shortfall(result, curve).text[0] != '\0';
+	if (json_object_size(shapes) > 0 || any_shortfall)
+		fm_page_heading(notes->page, "Notices");
+	write_shapes(notes, shapes);
+	FM_EACH(curve, curves) {
+		struct fm_phrase shortfall = fm_curve_shortfall(result, curve);
+
+		if (shortfall.text[0] && json_array_size(curves) > 1)
+			shortfall = fm_phrase("%s: %s", fm_row_title(curve).text, shortfall.text);
+		fm_page_item(notes->page, "%s", shortfall.text);
+	}
 }
 
 int fm_row_fail(const json_t *row, size_t count, struct fm_error *error)
@@ -158,7 +192,6 @@ void fm_write_notes(struct fm_page *page, const json_t *result)
 	const json_t *rows = fm_at(result, "results");
 	struct notes notes = {page, fm_traits_survey(rows)};
 	json_t *shapes = json_object();
-	bool layers_marked = fm_view_of(result) == &fm_view_compare;
 	const char *error = fm_text_at(result, "error");
 
 	if (is_told(page, error))
@@ -175,13 +208,7 @@ void fm_write_notes(struct fm_page *page, const json_t *result)
 	write_absences(&notes, result);
 	write_shapes(&notes, shapes);
 
-	FM_EACH(row, rows)
-		FM_EACH(notice, fm_at(row, "notices"))
-			if (!layers_marked || !fm_text_is(notice, "code", "layered"))
-				collect(shapes, fm_text_at(notice, "text"), row);
-	if (json_object_size(shapes) > 0)
-		fm_page_heading(page, "Notices");
-	write_shapes(&notes, shapes);
+	write_notices(&notes, shapes, result);
 
 	if (fm_text_is(result, "status", "interrupted"))
 		fm_page_heading(page, "Interrupted: these are the results so far.");

@@ -1,6 +1,8 @@
 /* The matrix of all pairs, and the culprits. */
 #include <stdlib.h>
 
+#include "report/devices.h"
+#include "report/hosts.h"
 #include "report/matrix.h"
 
 enum {
@@ -38,8 +40,8 @@ static struct fm_phrase show_pair(const struct fm_pair *pair, struct scale scale
 		return fm_phrase("dead");
 	if (pair->value == 0 && pair->state != FM_PAIR_SLOW)
 		return fm_phrase("%s", "");
-	return fm_phrase("%.*f%s", (value < 99.95) + (value < 9.995), value,
-			 pair->state == FM_PAIR_SLOW ? "*" : "");
+	return fm_phrase("%s%.*f%s", pair->rerouted ? "~" : "", (value < 99.95) + (value < 9.995),
+			 value, pair->state == FM_PAIR_SLOW ? "*" : "");
 }
 
 static void write_figures(struct fm_page *page, const json_t *result, const char *rail,
@@ -48,6 +50,7 @@ static void write_figures(struct fm_page *page, const json_t *result, const char
 	struct fm_matrix matrix = fm_matrix_of(result, rows, measure, MAX_SIDE);
 	struct scale scale = scale_for(&fm_metrics[measure->metric], matrix.median);
 	struct fm_table table = {0};
+	struct fm_phrase signs = {""};
 	bool any_slow = false;
 
 	for (size_t from = 0; from < matrix.side; from++) {
@@ -63,12 +66,15 @@ static void write_figures(struct fm_page *page, const json_t *result, const char
 				      show_pair(pair, scale).text);
 		}
 	}
-	fm_page_table(page,
-		      fm_phrase("%s%s in %s%s%s", measure->title, rail, scale.name,
-				measure->metric == FM_METRIC_P50 ? ": half a round trip" : "",
-				any_slow ? " (* is slow)" : "")
-			      .text,
-		      &table);
+	fm_phrase_add(&signs, "; ", any_slow ? "* is slow" : "");
+	fm_phrase_add(&signs, "; ", matrix.rerouted ? "~ crossed another device" : "");
+
+	struct fm_phrase heading = fm_phrase("%s%s in %s", measure->title, rail, scale.name);
+
+	fm_phrase_add(&heading, ": ", matrix.timed.text);
+	if (signs.text[0])
+		heading = fm_phrase("%s (%s)", heading.text, signs.text);
+	fm_page_table(page, heading.text, &table);
 	free(matrix.cells);
 }
 
@@ -106,6 +112,9 @@ static void write_map(struct fm_page *page, const json_t *result, const char *ra
 			     "Each sign is the worst of %zu senders by %zu receivers; a line "
 			     "bears the name of its first.",
 			     matrix.span, matrix.span);
+	if (matrix.rerouted > 0)
+		fm_page_text(page, "%zu of the measurements crossed another device.",
+			     matrix.rerouted);
 	write_ruler(page->out, &matrix, cell_width);
 	for (size_t from = 0; from < matrix.side; from++) {
 		char *name = fm_plain(fm_agent_name(result, (double)(from * matrix.span)).text);
@@ -123,27 +132,73 @@ static void write_map(struct fm_page *page, const json_t *result, const char *ra
 	free(matrix.cells);
 }
 
+/* "device eth0", or "devices eth0 (a, b); eth1 (c)" where the hosts differ. */
+static struct fm_phrase describe_devices(const json_t *result, const json_t *rows)
+{
+	json_t *devices = json_object();
+	struct fm_phrase words = {""};
+	const char *device;
+	json_t *hosts;
+
+	FM_EACH(row, rows)
+		FM_EACH(end, fm_row_ok(row) ? fm_at(row, "ends") : NULL) {
+			struct fm_phrase name = fm_end_device(end);
+
+			if (!json_object_get(devices, name.text))
+				json_object_set_new_nocheck(devices, name.text, json_object());
+			fm_group(json_object_get(devices, name.text),
+				 fm_agent_name(result, fm_number_at(end, "agent")).text);
+		}
+	json_object_foreach(devices, device, hosts) {
+		json_t *names = fm_keys(hosts);
+
+		fm_phrase_add(
+			&words, "; ",
+			json_object_size(devices) == 1
+				? device
+				: fm_phrase("%s (%s)", device, fm_list_some(names).text).text);
+		json_decref(names);
+	}
+	if (words.text[0])
+		words = fm_phrase("device%s %s", fm_plural(json_object_size(devices)), words.text);
+	json_decref(devices);
+	return words;
+}
+
+/* Each rail has its own stack and devices. */
+static void write_work(struct fm_page *page, const json_t *result, const json_t *rows,
+		       const struct fm_scan_measure *measure)
+{
+	json_t *alike = json_array();
+
+	FM_EACH(row, rows)
+		if (fm_text_is(row, "name", measure->name))
+			json_array_append(alike, (json_t *)row);
+
+	const json_t *row = fm_rows_extreme(alike, &fm_metrics[measure->metric], true);
+	struct fm_phrase words =
+		fm_phrase("%s, %s, %s", fm_stack_of(row).text, fm_text_at(row, "op"),
+			  fm_show_at(FM_UNIT_SIZE, row, "size").text);
+
+	fm_phrase_add(&words, ", ", describe_devices(result, alike).text);
+	fm_phrase_add(&words, ", ", fm_row_conditions(row, ~FM_DEVICE_CONDITION).text);
+	if (row)
+		fm_page_text(page, "%s: %s", measure->name, words.text);
+	json_decref(alike);
+}
+
 static void write_tables(struct fm_page *page, const json_t *result)
 {
 	json_t *rails = fm_scan_rails(result);
+	bool few = fm_count_at(result, "agents") <= MAX_HOSTS_IN_FIGURES;
 	const char *rail;
 	const json_t *rows;
 
-	for (size_t i = 0; i < FM_SCAN_MEASURES; i++) {
-		json_t *alike = fm_rows_named(result, fm_scan_measures[i].name);
-		const json_t *row =
-			fm_rows_extreme(alike, &fm_metrics[fm_scan_measures[i].metric], true);
-
-		if (row)
-			fm_page_text(page, "%s: %s, %s, %s, %s", fm_scan_measures[i].name,
-				     fm_stack_of(row).text, fm_text_at(row, "op"),
-				     fm_show_at(FM_UNIT_SIZE, row, "size").text,
-				     fm_row_conditions(row, FM_ALL_CONDITIONS).text);
-		json_decref(alike);
-	}
 	json_object_foreach(rails, rail, rows) {
-		bool few = fm_count_at(result, "agents") <= MAX_HOSTS_IN_FIGURES;
-
+		if (*rail)
+			fm_page_heading(page, "Scan%s", rail);
+		for (size_t i = 0; i < FM_SCAN_MEASURES; i++)
+			write_work(page, result, rows, &fm_scan_measures[i]);
 		for (size_t i = 0; few && i < FM_SCAN_MEASURES; i++)
 			write_figures(page, result, rail, rows, &fm_scan_measures[i]);
 		if (!few && page->medium == &fm_terminal)
@@ -173,6 +228,39 @@ static void write_references(struct fm_page *page, const json_t *verdict)
 	}
 }
 
+/* Hosts that have one device untested for one reason share a line. */
+static void write_untested(struct fm_page *page, const json_t *verdict)
+{
+	json_t *groups = json_object();
+	size_t written = 0;
+	const char *key;
+	const json_t *alike;
+
+	FM_EACH(item, fm_at(verdict, "untested"))
+		fm_group_add(
+			groups,
+			fm_phrase("%s\n%s", fm_text_at(item, "device"), fm_text_at(item, "reason"))
+				.text,
+			item);
+	if (json_object_size(groups) > 0)
+		fm_page_text(page, "Not tested, and so not cleared:");
+	json_object_foreach(groups, key, alike) {
+		json_t *hosts = json_array();
+
+		FM_EACH(item, alike)
+			json_array_append_new(hosts, json_string(*fm_text_at(item, "host")
+									 ? fm_text_at(item, "host")
+									 : "all hosts"));
+		if (written++ < MAX_CULPRITS)
+			fm_page_item(page, "%s on %s: %s", fm_text_at(alike, "0.device"),
+				     fm_list_some(hosts).text, fm_text_at(alike, "0.reason"));
+		json_decref(hosts);
+	}
+	if (written > MAX_CULPRITS)
+		fm_page_item(page, "and %zu more, which --json gives", written - MAX_CULPRITS);
+	json_decref(groups);
+}
+
 static void write_finding(struct fm_page *page, const json_t *result)
 {
 	const json_t *verdict = fm_at(result, "verdict");
@@ -190,7 +278,10 @@ static void write_finding(struct fm_page *page, const json_t *result)
 		fm_page_text(page, "%s among %zu hosts%s:", culprits.text, all,
 			     fm_text_is(result, "status", "interrupted") ? ", so far" : "");
 	else if (verdict && fm_text_is(result, "status", "ok"))
-		fm_page_text(page, "No bad host or link among %zu hosts.", all);
+		fm_page_text(page, "No bad host or link among %zu hosts%s.", all,
+			     fm_count_at(verdict, "untested")
+				     ? ", but only on the devices that were tested"
+				     : "");
 	else
 		fm_page_text(page, "The scan is incomplete, so it clears no host or link.");
 	FM_EACH(host, fm_at(verdict, "bad_hosts"))
@@ -203,7 +294,8 @@ static void write_finding(struct fm_page *page, const json_t *result)
 				     fm_text_at(link, "reason"));
 	if (links > MAX_CULPRITS)
 		fm_page_item(page, "and %zu more links, which --json gives", links - MAX_CULPRITS);
+	write_untested(page, verdict);
 	write_references(page, verdict);
 }
 
-const struct fm_view fm_view_scan = {suits, write_finding, write_tables, true};
+const struct fm_view fm_view_scan = {suits, write_finding, write_tables, true, NULL};

@@ -109,3 +109,49 @@ def test_tune_finds_the_depth_that_a_slow_link_needs_and_keeps_given_flags():
                for trial in tuned["trials"])
     assert len(tuned["trials"]) == 10 and tuned["smallest_depth"] >= 4
     assert tuned["ops_per_second"] == document["results"][tuned["confirmed"]]["ops_per_second"]
+
+
+def test_each_operation_has_its_own_stacks_baseline_and_table():
+    env = {"FI_PROVIDER": "tcp,udp,shm,ofi_rxm"}
+    done = run("compare -o send,read,send --repeat 1 --json all.json", BRIEF, env=env)
+    with open("all.json") as file:
+        document = strict_json(file.read())
+    alone = result("compare -o read --repeat 1", BRIEF, env=env)
+    cases = [each["case"] for each in document["results"]]
+    assert len(set(cases)) == len(cases) and "latency tcp send 8 0->1" in cases
+    assert [case for case in cases if " read " in case] == [each["case"] for each in alone["results"]]
+    assert [(each["op"], each["provider"]) for each in document["baselines"]] == [("send", "tcp"), ("read", "tcp")]
+    assert [each.get("op") for each in document["absent"] if each["provider"] == "udp"] == ["read"]
+    _, send, read = done.stdout.split("Operation: ")
+    assert "timed as half a round trip" in send and "timed as a whole round trip" in read and "udp for read" in read
+    for table in send, read:
+        assert next(line for line in table.splitlines() if line.startswith("tcp/msg")).split()[-3:] == ["1.00x"] * 3
+
+
+def test_an_operation_that_the_baseline_lacks_has_no_ratios_and_atomics_have_one_size():
+    done = run("compare -p udp/dgram,shm --baseline udp -o send,fetch-add -s 16,64 --repeat 1 --csv r.csv", BRIEF)
+    atomics = done.stdout.split("Operation: fetch-add")[1]
+    assert "there are no ratios" in atomics and "x p50" not in atomics and "--size has no effect" in atomics
+    with open("r.csv") as file:
+        assert file.read().count("latency shm fetch-add") == 1
+
+
+@pytest.mark.parametrize("fault", ["crash", "hang"])
+def test_a_trial_that_crashes_or_hangs_fails_the_search(fault):
+    # Only a trial posts in batches.
+    done = run("bandwidth -p strict -s 64 --tune -t 8 --repeat 1 --timeout 2s --json r.json", BRIEF,
+               env=plugins.strict(f"{fault} in-batch=1"), status=1)
+    with open("r.json") as file:
+        document = strict_json(file.read())
+    assert [(each["name"], each["status"]) for each in document["results"]] == [
+        ("default", "ok"), ("tuned", "ok"), ("trial", "failed")]
+    assert document["tune"][0]["complete"] is False
+    shown = " ".join(done.stdout.split())
+    assert "The search is incomplete" in shown and "no rate with --depth 8 --batch 4" in shown
+    assert "no trial beat" not in shown and "winning" not in shown
+
+
+def test_load_takes_no_ratio_beside_a_stream_that_failed():
+    document = result("load -p strict --steps 1 --background", BRIEF, env=plugins.strict("error min=1048576"), status=1)
+    assert document["results"][-1]["status"] == "failed"
+    assert document["load"][0]["background"]["p99_ratio"] is None

@@ -61,7 +61,9 @@ def test_a_format_1_result_runs_again_and_the_manual_has_all_its_fields(fixture)
 def test_the_manual_has_no_field_that_results_lack():
     outcome = harness.run("diff", FOLDER / "compare.json", save("r.json", []), "--json -", status=2)
     fresh = harness.result("bandwidth -p shm -n 10 -w 0")
-    seen = fields([fresh, json.loads(outcome.stdout), *(json.loads(path.read_text()) for path in FIXTURES)])
+    others = [harness.result(words, "-p shm -n 10 -w 0 --repeat 1") for words in (
+        "compare", "bandwidth --tune -t 1 --batch 1 --signal-every 1 --inject off --window batch")]
+    seen = fields([fresh, *others, json.loads(outcome.stdout), *(json.loads(path.read_text()) for path in FIXTURES)])
     assert documented() - seen <= {"error"}
     assert fields(json.loads(outcome.stdout)) - documented() == set()
 
@@ -120,7 +122,7 @@ def test_names_stay_text_in_terminal_csv_and_command(tmp_path):
     assert first["name"] == "'=cmd|'x',\"y\" \\x1b[2J\\xc2\\x9b\\x0a"
     command = html.unescape(re.search("<code>(.*?)</code>", (tmp_path / "r.html").read_text())[1])
     echoed = subprocess.run(["sh", "-c", f"printf '%s\\n' {command}"], capture_output=True, text=True, check=True)
-    assert echoed.stdout.splitlines() == ["fabmark", "latency", f"--device={device}", "--verify"]
+    assert echoed.stdout.splitlines() == ["fabmark", "latency", f"--device={device}", "--verify", "--hosts", "node0,node1"]
 
 
 def test_a_scan_of_128_hosts_fits_the_terminal_and_makes_a_small_page(tmp_path):
@@ -146,3 +148,87 @@ def test_the_tail_curve_ranks_what_an_open_loop_lost_above_every_sample():
         return re.findall(r'<polyline points="([^"]*)"', harness.run("report", save("r.json", [each]), "-O -").stdout)
 
     assert spots(lost=10000) == spots(dropped=10000) != spots()
+
+
+def shown(*args):
+    """The terminal's text and the page's, each with single spaces."""
+    page = html.unescape(re.sub("<[^>]*>", " ", harness.run("report", *args, "-O -").stdout))
+    return " ".join(harness.run("report", *args).stdout.split()), " ".join(page.split())
+
+
+def test_compare_takes_no_ratio_between_unlike_kinds_of_latency():
+    rows = [row(name, provider=provider, op="write", p50=p50 if name == "latency" else None)
+            for provider, p50 in (("verbs", 4000), ("tcp", 1000), ("net", 2000)) for name in ("latency", "rate")]
+    rows[0]["latency"]["kind"] = "completion"
+    text, page = shown(save("r.json", rows, "compare", baseline={"provider": "verbs", "endpoint": "msg"}))
+    assert "tcp/msg eth0 1.00 us^ 2.00 us^ 1.00 M/s 1.6% - 1.00x" in text
+    assert "timed as post to local completion" in text and "tcp/msg is timed as half a round trip" in text
+    assert "tcp/msg has the lowest median latency among those timed as half a round trip: 1.00 us at 8 B. " in page
+    assert "verbs/msg has the lowest median latency among those timed as post to local completion" in page
+    assert set(re.findall(r"[\d.]+x\b", text + page.split("}")[-1])) == {"1.00x"}
+
+
+def ends(*devices, **path):
+    return [{"agent": number, "device": device, "address": f"10.0.0.{number}", "path": path or None}
+            for number, device in enumerate(devices)]
+
+
+@pytest.mark.parametrize("command", ["bandwidth", "compare"])
+def test_both_devices_show_where_the_ends_differ(command):
+    rows = [row("rate", device="rail1", ends=ends("rail0", "rail1", status="proved"), flows=[{"from": 1, "to": 0}])]
+    assert all("rail1 -> rail0" in each for each in shown(save("r.json", rows, command)))
+    (line,) = csv.DictReader(io.StringIO(harness.run("report r.json --csv -").stdout))
+    assert list(line.items())[-5:] == [("finding", ""), ("peer_device", "rail0"), ("address", "10.0.0.1"),
+                                       ("peer_address", "10.0.0.0"), ("path", "proved")]
+
+
+def test_ports_asymmetric_routes_and_a_swept_device_that_was_not_used_show():
+    rows = [row("port", ends=ends("mlx4_0", "mlx4_0"), flows=[{"from": 0, "to": 1}]),
+            row("route", ends=ends("eth0", "eth0", sent_device="eth0", received_device="eth1")),
+            row("swept", sweep={"device": "eth2"}, ends=ends("eth3", "eth3"))]
+    rows[0]["ends"][0]["port"], rows[0]["ends"][1]["port"] = 1, 2
+    text, _ = shown(save("r.json", rows))
+    for devices in "mlx4_0 -> mlx4_0:2", "eth0 out/eth1 in", "eth3":
+        assert f"device {devices}" in text
+
+
+def test_the_report_says_whether_the_path_was_proved():
+    rows = [row("a", ends=ends("eth0", "eth0", status="proved")), row("older", ends=ends("eth0", "eth0")),
+            row("b", ends=ends("eth0", "eth0", status="rerouted", requested_device="eth1")),
+            row("c", ends=ends("ib0", "ib0", status="unproved", reason="ib0 has no counters"))]
+    _, page = shown(save("r.json", rows))
+    for words in ("In 1 of 4 cases, the devices' byte counters proved the path", "rerouted from eth1",
+                  "In 1 of 4 cases, the path was not checked", "could not be proved", "ib0 has no counters"):
+        assert words in page
+
+
+def test_a_scan_heads_each_rail_with_its_own_devices_and_lists_what_it_left_untested():
+    def pair(rail, *devices, **path):
+        each = row(rail, name="latency", p50=2000, rail=rail, device=devices[0], ends=ends(*devices, **path))
+        each["latency"]["kind"] = "round_trip"
+        return {**each, "from": 0, "to": 1}
+
+    untested = [{"agent": None, "host": None, "device": "ib0", "reason": "it was not asked for"},
+                *({"agent": each, "host": f"node{each}", "device": "eth2", "reason": "the data crossed eth0"}
+                  for each in (0, 1))]
+    rows = [pair("eth0", "eth0", "eth0"), pair("eth1", "eth1", "ens1"), pair("eth2", "eth0", "eth0", status="rerouted")]
+    for text in shown(save("r.json", rows, "scan", verdict={"bad_hosts": [], "untested": untested})):
+        assert re.search(r"Scan on eth0 [^S]*device eth0.*Scan on eth1 [^S]*devices eth1 \(node0\); ens1 \(node1\)", text)
+        assert "on eth2 in us: a whole round trip (~ crossed another device)" in text and "half a" not in text
+        assert "among 2 hosts, but only on the devices that were tested. Not tested, and so not cleared:" in text
+        assert "ib0 on all hosts: it was not asked for" in text and "eth2 on node0, node1: the data crossed" in text
+
+
+def test_load_shows_the_steps_that_fell_short_or_failed_and_says_so():
+    steps = [{"case": f"step {number}", "fraction": number / 3, "offered_per_second": 2310 * number,
+              "ops_per_second": 2210 * number, "p50_ns": 1000 * number, "reached": False} for number in (1, 2, 3)]
+    rows = [row(step["case"], name="step", notices=[{"code": "rate-not-reached", "text": "fell short"}])
+            for step in steps]
+    rows[2].update(status="failed", reason="crashed")
+    curve = {"provider": "tcp", "saturation_per_second": 6930, "steps": steps}
+    for text in shown(save("r.json", rows, "load", load=[curve])):
+        assert "33% 2.31 k/s 2.21 k/s 1.00 us rate not reached" in text and "100% 6.93 k/s - - failed" in text
+        assert "No step reached its offered rate. The first offered 2.31 k/s and achieved 2.21 k/s." in text
+        assert "the knee is not known" in text and "1 of 3 steps failed" in text and "fell short" not in text
+    curve.update(saturation_per_second=0, steps=[])
+    assert "delivered nothing at saturation" in shown(save("r.json", [], "load", load=[curve]))[0]
