@@ -36,9 +36,11 @@ static bool looks_like_result(const struct fm_file_text *source)
 		if (source->text[i] > 0 && source->text[i] < 0x7f)
 			text[length++] = source->text[i];
 
-	bool is_result = text[strspn(text, " \t\r\n")] == '{' &&
-			 (has_key(text, "\"format\"") || has_key(text, "\"libfabric\"") ||
-			  has_key(text, "\"command\""));
+	bool starts_json = text[strspn(text, " \t\r\n")] == '{';
+	int keys = has_key(text, "\"format\"") + has_key(text, "\"libfabric\"") +
+		   has_key(text, "\"command\"");
+	/* Two of them also tell a result that has something in front, such as a login's banner. */
+	bool is_result = keys >= (starts_json ? 1 : 2);
 
 	free(text);
 	return is_result;

@@ -144,8 +144,9 @@ def test_bad_input_is_refused_before_anything_starts(tmp_path, arguments, conten
     (lambda text: text.encode("utf-16-be"), "is UTF-16"),
     (lambda text: gzip.compress(text.encode()), "unpack it with gunzip"),
     (lambda text: lzma.compress(text.encode()), "unpack it with unxz"),
-], ids=["utf-16", "utf-16-unmarked", "gzip", "xz"])
-def test_a_result_in_another_encoding_is_named_for_what_it_is(tmp_path, command, pack, message):
+    (lambda text: f"Welcome to node0\n{text}".encode(), "not valid JSON at line 1"),
+], ids=["utf-16", "utf-16-unmarked", "gzip", "xz", "banner"])
+def test_a_result_that_is_not_plain_json_is_refused_with_the_cause(tmp_path, command, pack, message):
     (tmp_path / "x").write_bytes(pack((SOURCE / "test/fixtures/format1/latency.json").read_text()))
     assert message in run(command, status=2).stderr
 
