@@ -137,6 +137,23 @@ static bool has_notice(const json_t *row, const char *code)
 	return false;
 }
 
+/* The notice is given before the run, when it is not yet known that data will take another way. */
+static bool is_on_other_link(const struct comparison *all, const json_t *row, enum test test)
+{
+	const json_t *base = baseline_for(all, row, test);
+	const char *paths[] = {fm_row_path(row), fm_row_path(base)};
+	bool any_rerouted = false;
+
+	if (has_notice(row, "different-link"))
+		return true;
+	for (size_t i = 0; i < FM_COUNT(paths); i++) {
+		if (!*paths[i] || strcmp(paths[i], "local") == 0)
+			return false;
+		any_rerouted |= strcmp(paths[i], "rerouted") == 0;
+	}
+	return any_rerouted && strcmp(fm_row_devices(row).text, fm_row_devices(base).text) != 0;
+}
+
 static const char *mark_if(struct comparison *all, enum mark mark, bool applies)
 {
 	all->used[mark] |= applies;
@@ -232,7 +249,7 @@ static void add_line(struct fm_table *table, struct comparison *all, const json_
 
 		if (row && !fm_text_is(row, "status", "skipped") && !fm_at(tried, "device"))
 			tried = row;
-		other_link |= has_notice(row, "different-link");
+		other_link |= is_on_other_link(all, row, test);
 		if (fm_row_ok(row))
 			spread = fmax(spread, fm_row_spread(row, &fm_metrics[tests[test].metric]));
 	}
@@ -386,7 +403,7 @@ static struct fm_phrase against_baseline(const struct comparison *all, const jso
 			  all->baseline.text);
 	if (fm_number_at(row, "size") != fm_number_at(base, "size"))
 		fm_phrase_add(&words, " at ", fm_show_at(FM_UNIT_SIZE, base, "size").text);
-	fm_phrase_add(&words, ", ", has_notice(row, "different-link") ? "on another link" : "");
+	fm_phrase_add(&words, ", ", is_on_other_link(all, row, test) ? "on another link" : "");
 	return words;
 }
 

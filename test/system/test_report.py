@@ -182,6 +182,13 @@ def test_both_devices_show_where_the_ends_differ(command):
                                        ("peer_address", "10.0.0.0"), ("path", "proved")]
 
 
+def test_a_ratio_to_a_stack_whose_data_took_another_card_is_marked():
+    rows = [row("rate", provider=provider, ends=ends(device, device, status=status)) for provider, device, status in (
+        ("verbs", "rxe1", "proved"), ("tcp", "eth0", "rerouted"), ("net", "eth1", "proved"), ("shm", "shm", "local"))]
+    text, _ = shown(save("r.json", rows, "compare", baseline={"provider": "verbs", "endpoint": "msg"}))
+    assert re.findall(r"\w+~", text) == ["eth0~"]
+
+
 def test_ports_asymmetric_routes_and_a_swept_device_that_was_not_used_show():
     rows = [row("port", ends=ends("mlx4_0", "mlx4_0"), flows=[{"from": 0, "to": 1}]),
             row("route", ends=ends("eth0", "eth0", sent_device="eth0", received_device="eth1")),
