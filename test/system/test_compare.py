@@ -125,7 +125,7 @@ def test_each_operation_has_its_own_stacks_baseline_and_table():
     _, send, read = done.stdout.split("Operation: ")
     assert "timed as half a round trip" in send and "timed as a whole round trip" in read and "udp for read" in read
     for table in send, read:
-        assert next(line for line in table.splitlines() if line.startswith("tcp/msg")).split()[-3:] == ["1.00x"] * 3
+        assert next(line for line in table.splitlines() if line.startswith("tcp/")).split()[-3:] == ["1.00x"] * 3
 
 
 def test_an_operation_that_the_baseline_lacks_has_no_ratios_and_atomics_have_one_size():
