@@ -9,8 +9,17 @@ Each namespace is held by a process that ends with the tests, so none can be lef
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
+
+# ETHTOOL_SSET through SIOCETHTOOL, which a tap takes as it comes.
+SET_SPEED = """
+import array, fcntl, socket, struct, sys
+megabits = int(sys.argv[2])
+link = array.array("B", struct.pack("3IH6x2IH14x", 2, 0, 0, megabits & 0xffff, 0, 0, megabits >> 16))
+fcntl.ioctl(socket.socket(), 0x8946, struct.pack("16sP16x", sys.argv[1].encode(), link.buffer_info()[0]))
+"""
 
 
 def require(*programs):
@@ -49,11 +58,26 @@ class Host(Namespace):
     def __init__(self, index, switch):
         super().__init__(f"node{index}")
         self.address, self.address6 = f"10.77.0.{index + 1}", f"fd77::{index + 1}"
-        switch.run("ip -batch -", f"link add port{index} type veth peer name eth0 netns {self.pid}\n"
-                                  f"link set port{index} master bridge0 up\n")
-        self.run("ip -batch -", f"address add {self.address}/24 dev eth0\n"
-                                f"address add {self.address6}/64 dev eth0 nodad\n"
-                                "link set eth0 up\n")
+        self.index, self.switch = index, switch
+        self.plug("eth0", f"{self.address}/24", f"{self.address6}/64 nodad")
+
+    def plug(self, name, *addresses, megabits=None, cabled=True):
+        """Adds a card on the one switch. A veth claims 10 Gb/s, and a bridge its fastest port's speed."""
+        port, veth = f"{name}-{self.index}", f"{name}-port" if megabits else name
+        self.switch.run("ip -batch -", f"link add {port} type veth peer name {veth} netns {self.pid}\n"
+                                       f"link set {port} {'master bridge0' * cabled} up\n")
+        if megabits:
+            self.run(f"ip tuntap add {name}-tap mode tap")
+            self.run([sys.executable, "-c", SET_SPEED, f"{name}-tap", str(megabits)])
+            self.run("ip -batch -", f"link add {name} type bridge\nlink set {veth} master {name} up\n"
+                                    f"link add {name}-speed master {name} up type vxlan id 1 dev {name}-tap "
+                                    "dstport 4789\n")
+        self.run("ip -batch -", "".join(f"address add {each} dev {name}\n" for each in addresses) +
+                 f"link set {name} up\n")
+
+    def answer_arp_only_for_own_card(self):
+        self.run("tee /proc/sys/net/ipv4/conf/all/arp_ignore", "1")
+        self.run("tee /proc/sys/net/ipv4/conf/all/arp_announce", "2")
 
     def shape(self, rate, to=None, burst="64kb"):
         """Limits what this host sends, to everyone or to one other host, with a token bucket."""

@@ -108,6 +108,9 @@ void fm_job_free(struct fm_job *job);
 /* By agent, the offers whose ports to stay on (see fm_party). They must outlive the job. */
 void fm_job_stay_beside(struct fm_job *job, const struct fm_offer *const *offers);
 
+/* A path that is dead then fails the job, in place of being passed over (see fm_party). */
+void fm_job_forbid_probes(struct fm_job *job);
+
 /* Adds a notice to each of the job's rows. */
 void fm_job_notice(struct fm_job *job, const char *code, const char *format, ...) FM_PRINTF(3, 4);
 

@@ -1,8 +1,12 @@
-/* The leader's choice of stack, device and CPUs for each agent. Pure: it reads only surveys. */
+/*
+ * The leader's choice of stack, device and CPUs for each agent. It reads surveys, and learns all
+ * else about the network through a struct fm_pathfinder, so tests can give hosts as data.
+ */
 #ifndef FABMARK_PLACEMENT_H
 #define FABMARK_PLACEMENT_H
 
 #include "fabmark/offer.h"
+#include "fabmark/route.h"
 #include "fabmark/settings.h"
 
 /* One agent's survey, parsed. */
@@ -15,7 +19,10 @@ struct fm_site;
 int fm_site_from_survey(const json_t *survey, const char *name, const char *control_address,
 			struct fm_site **site, struct fm_error *error);
 void fm_site_free(struct fm_site *site);
+const char *fm_site_name(const struct fm_site *site);
 const struct fm_offers *fm_site_offers(const struct fm_site *site);
+/* Of one of its interfaces, in bits a second; 0 if unknown. */
+uint64_t fm_site_speed(const struct fm_site *site, const char *interface);
 /* Whether two sites are on one kernel and in one network namespace, so no wire is between them. */
 bool fm_sites_share_host(const struct fm_site *a, const struct fm_site *b);
 
@@ -29,6 +36,39 @@ const struct fm_offer *fm_site_counterpart(const struct fm_site *site,
 /* Whether two offers of a site go out through one port of one card. */
 bool fm_offers_share_port(const struct fm_offer *a, const struct fm_offer *b);
 
+/* The name of its device, with the port unless that is the first: "mlx5_0", "mlx4_0:2". */
+struct fm_device_label {
+	char text[80];
+} fm_offer_label(const struct fm_offer *offer);
+
+/* How placement finds out which ports reach each other. */
+struct fm_pathfinder {
+	/* Has an agent call fm_routes_answer. Gives a new reference, or NULL if it did not answer.
+	 */
+	json_t *(*routes)(void *context, uint32_t agent, const json_t *queries);
+	/* Whether a message passes between two agents' offers. */
+	bool (*probe)(void *context, const uint32_t agents[2],
+		      const struct fm_offer *const offers[2]);
+	void *context;
+};
+
+/* What a pathfinder has told so far. */
+struct fm_paths;
+
+struct fm_paths *fm_paths_new(const struct fm_pathfinder *pathfinder);
+void fm_paths_free(struct fm_paths *paths);
+
+/*
+ * Lets placement ask about a site. `named_address` is what the user's name for the agent stood
+ * for, or "".
+ */
+void fm_site_attach(struct fm_site *site, struct fm_paths *paths, uint32_t agent,
+		    const char *named_address);
+
+/* Whether the kernels of two sites have routes that are meant for these two offers of one stack. */
+bool fm_sites_are_joined(const struct fm_site *const sites[2],
+			 const struct fm_offer *const offers[2]);
+
 /* One agent's part in one traffic entry. */
 struct fm_seat {
 	const struct fm_site *site;
@@ -37,10 +77,12 @@ struct fm_seat {
 
 	/* The rest is filled in by placement. */
 	const struct fm_offer *offer;
-	int *cpus;    /* One to each thread; the caller frees it. */
-	int node;     /* For buffers. */
-	int distance; /* From the CPUs to the device, or FM_UNKNOWN. */
-	bool crowded; /* It shares a CPU, so its threads must yield. */
+	struct fm_route route; /* To a peer on another host, if it has one and an IP address. */
+	bool device_named;     /* By --device. */
+	int *cpus;	       /* One to each thread; the caller frees it. */
+	int node;	       /* For buffers. */
+	int distance;	       /* From the CPUs to the device, or FM_UNKNOWN. */
+	bool crowded;	       /* It shares a CPU, so its threads must yield. */
 	char reason[160];
 };
 
@@ -52,6 +94,8 @@ struct fm_party {
 	const struct fm_offer *const *beside;
 	/* NULL, or by seat the very offers to use, whether or not they reach each other. */
 	const struct fm_offer *const *pinned;
+	/* Sends no probe, so that a dead path fails; sockets then keep to control's network. */
+	bool no_probes;
 	struct fm_seat *seats;
 	size_t seat_count;
 

@@ -6,12 +6,13 @@
 #define FABMARK_ROUTE_H
 
 #include <jansson.h>
-#include <net/if.h>
 
 #include "fabmark/base.h"
 
+enum { FM_INTERFACE_NAME_SIZE = 16 };
+
 struct fm_interface {
-	char name[IF_NAMESIZE];
+	char name[FM_INTERFACE_NAME_SIZE];
 	int index;
 	int parent; /* The index of what it sits on, as a VLAN does on its card; or 0. */
 	int master; /* That of the bond or bridge that it is a port of; or 0. */
@@ -46,7 +47,7 @@ enum fm_route_kind {
 
 struct fm_route {
 	enum fm_route_kind kind;
-	char interface[IF_NAMESIZE]; /* By which packets leave. */
+	char interface[FM_INTERFACE_NAME_SIZE]; /* By which packets leave. */
 	bool own_source; /* Left to itself, the kernel would send from that address too. */
 };
 

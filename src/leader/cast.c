@@ -78,22 +78,24 @@ static void add_party(struct casting *casting, const struct fm_job *job,
 	struct fm_share *shares = fm_entry_shares(entry, fm_session_size(casting->session));
 	struct fm_agent_list list = participants(entry);
 	struct fm_party *party = &casting->parties[casting->count];
-	const struct fm_offer **beside =
-		job->beside ? fm_alloc(list.count, sizeof(const struct fm_offer *)) : NULL;
+	const struct fm_offer *const *given = job->pinned ? job->pinned : job->beside;
+	const struct fm_offer **by_seat =
+		given ? fm_alloc(list.count, sizeof(const struct fm_offer *)) : NULL;
 
 	casting->shares[casting->count++] = shares;
 	party->settings = &entry->settings;
 	party->ops = entry->settings.pattern == FM_PATTERN_SST ? FM_OP_BIT(FM_OP_SEND)
 							       : fm_entry_ops(entry);
-	party->beside = beside;
+	*(job->pinned ? &party->pinned : &party->beside) = by_seat;
+	party->no_probes = job->no_probes;
 	party->seats = fm_alloc(list.count, sizeof(*party->seats));
 	for (size_t i = 0; i < list.count; i++) {
 		uint32_t agent = list.agents[i];
 
 		if (shares[agent].threads == 0)
 			continue;
-		if (beside)
-			beside[party->seat_count] = job->beside[agent];
+		if (by_seat)
+			by_seat[party->seat_count] = given[agent];
 		party->seats[party->seat_count++] = (struct fm_seat){
 			.site = fm_session_site(casting->session, agent),
 			.agent = agent,
@@ -112,6 +114,7 @@ static void free_casting(struct casting *casting)
 			free(party->seats[seat].cpus);
 		free(party->seats);
 		free((void *)party->beside);
+		free((void *)party->pinned);
 		fm_shares_free(casting->shares[i], fm_session_size(casting->session));
 	}
 	free(casting->parties);
@@ -150,15 +153,19 @@ static void add_task(struct fm_repeat *repeat, struct fm_role role, const struct
 	struct fm_record *record = &repeat->job->records[role.entry];
 	struct fm_player *player = enlist(repeat, seat->agent);
 	const json_t *survey = fm_session_survey(repeat->session, seat->agent);
+	struct fm_witness *witness = &repeat->job->witnesses[role.entry][role.end];
 
+	*witness = (struct fm_witness){seat->site, seat->offer, seat->route, seat->device_named,
+				       .traffic = witness->traffic};
 	fm_record_seat(record, role.end, seat, share, fm_text_at(survey, "host"));
 	player->roles = fm_resize(player->roles, player->role_count + 1, sizeof(*player->roles));
 	player->roles[player->role_count++] = role;
 	json_array_append_new(json_object_get(player->order, "tasks"),
-			      json_pack("{so so so si sb}", "share", fm_share_to_json(share),
+			      json_pack("{so so so si sb so}", "share", fm_share_to_json(share),
 					"offer", fm_offer_to_json(seat->offer), "cpus",
 					fm_json_member(record->ends[role.end].facts, "cpus"),
-					"node", seat->node, "crowded", seat->crowded));
+					"node", seat->node, "crowded", seat->crowded, "watch",
+					fm_witness_watch(witness, record->end_count)));
 	for (size_t i = 0; i < share->link_count; i++)
 		add_name(repeat->session, player->order, share->links[i].peer);
 	for (size_t i = 0; i < share->members.count; i++)
@@ -187,7 +194,8 @@ static void cast(struct fm_repeat *repeat, const struct casting *casting, size_t
 	struct fm_error error = {0};
 	size_t seats = 0;
 
-	if (!placed(job, parties))
+	/* Placement asks the agents, so meanwhile one may have been lost. */
+	if (!can_run(repeat->session, job) || !placed(job, parties))
 		return;
 	if (fm_job_check_memory(repeat->session, job, parties, &casting->shares[first], &error) <
 	    0) {
@@ -202,6 +210,8 @@ static void cast(struct fm_repeat *repeat, const struct casting *casting, size_t
 
 		repeat->timeout_ns = FM_MAX(repeat->timeout_ns, party->settings->timeout_ns);
 		fm_record_begin(&job->records[i], party->seat_count);
+		if (!job->witnesses[i])
+			job->witnesses[i] = fm_alloc(party->seat_count, sizeof(struct fm_witness));
 		fm_record_add_notices(&job->records[i], &party->notices);
 		for (size_t end = 0; end < party->seat_count; end++)
 			add_task(repeat, (struct fm_role){i, end}, &party->seats[end],

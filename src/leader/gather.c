@@ -25,10 +25,16 @@ int fm_repeat_take_report(struct fm_player *player, const json_t *message)
 	if (player->reported || json_array_size(tasks) != player->role_count)
 		return -1;
 	player->reported = true;
-	for (size_t i = 0; i < player->role_count; i++)
-		if (fm_record_add_report(&player->repeat->job->records[player->roles[i].entry],
-					 player->roles[i].end, json_array_get(tasks, i)) < 0)
+	for (size_t i = 0; i < player->role_count; i++) {
+		const struct fm_job *job = player->repeat->job;
+		const struct fm_role *role = &player->roles[i];
+		const json_t *report = json_array_get(tasks, i);
+
+		if (fm_record_add_report(&job->records[role->entry], role->end, report) < 0)
 			return -1;
+		fm_witness_add_traffic(&job->witnesses[role->entry][role->end],
+				       json_object_get(report, "traffic"), job->repeats_run == 0);
+	}
 	return 0;
 }
 
@@ -82,6 +88,7 @@ void fm_repeat_conclude(struct fm_repeat *repeat)
 		struct fm_error error = {0};
 
 		fm_record_finish(record, news);
+		fm_record_prove_path(record, job->witnesses[i]);
 		if (job->is_probe)
 			json_array_clear(news);
 		fm_display_intervals(&repeat->session->display, record->entry->key,

@@ -11,6 +11,8 @@ struct fm_job *fm_job_new(const struct fm_point *point)
 
 	job->point = *point;
 	job->culprit = SIZE_MAX;
+	job->witnesses =
+		(struct fm_witness **)fm_alloc(point->entry_count, sizeof(struct fm_witness *));
 	job->records = fm_alloc(point->entry_count, sizeof(*job->records));
 	for (size_t i = 0; i < point->entry_count; i++)
 		fm_record_init(&job->records[i], &point->entries[i]);
@@ -21,10 +23,12 @@ void fm_job_free(struct fm_job *job)
 {
 	if (!job)
 		return;
-	for (size_t i = 0; i < job->point.entry_count; i++)
+	for (size_t i = 0; i < job->point.entry_count; i++) {
+		fm_witnesses_free(job->witnesses[i], job->records[i].end_count);
 		fm_record_free(&job->records[i]);
+	}
 	json_decref(job->precision);
-	json_decref(job->evidence);
+	free((void *)job->witnesses);
 	free(job->records);
 	free(job);
 }
@@ -32,6 +36,11 @@ void fm_job_free(struct fm_job *job)
 void fm_job_stay_beside(struct fm_job *job, const struct fm_offer *const *offers)
 {
 	job->beside = offers;
+}
+
+void fm_job_forbid_probes(struct fm_job *job)
+{
+	job->no_probes = true;
 }
 
 void fm_job_notice(struct fm_job *job, const char *code, const char *format, ...)

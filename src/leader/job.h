@@ -2,7 +2,7 @@
 #ifndef FABMARK_LEADER_JOB_H
 #define FABMARK_LEADER_JOB_H
 
-#include "leader/record.h"
+#include "leader/path.h"
 #include "leader/session.h"
 
 enum fm_phase {
@@ -67,8 +67,8 @@ struct fm_job {
 			 */
 	bool no_probes; /* Placement keeps to what the kernel says, and a dead path fails the job.
 			 */
-	struct fm_record *records; /* One to each entry. */
-	json_t *evidence;	   /* Of the paths that its data took; see proof.h. */
+	struct fm_record *records;     /* One to each entry. */
+	struct fm_witness **witnesses; /* By entry and end, once it has been placed. */
 	struct fm_error error;
 	size_t culprit; /* The only entry that failed, or SIZE_MAX for all. */
 	uint64_t repeats_run;

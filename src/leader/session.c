@@ -92,6 +92,8 @@ static int read_survey(struct fm_session *session, const struct fm_event *event,
 				fm_fleet_address(session->fleet, event->agent), &agent->site,
 				error) < 0)
 		return -1;
+	fm_site_attach(agent->site, session->paths, event->agent,
+		       fm_fleet_named_address(session->fleet, event->agent));
 	agent->survey = json_incref(event->message);
 	return 0;
 }
@@ -183,6 +185,7 @@ int fm_session_open(const struct fm_session_spec *spec, struct fm_session **sess
 
 	opened->options = spec->options;
 	opened->fleet = fleet;
+	opened->paths = fm_session_new_paths(opened);
 	opened->agents = fm_alloc(fm_fleet_size(fleet), sizeof(*opened->agents));
 	if (survey(opened, &fleet_spec, error) < 0 ||
 	    fm_display_open(&opened->display, spec->options, error) < 0) {
@@ -207,6 +210,7 @@ void fm_session_close(struct fm_session *session)
 		free(session->agents[i].unusable);
 	}
 	fm_fleet_close(session->fleet);
+	fm_paths_free(session->paths);
 	free(session->agents);
 	free(session);
 }

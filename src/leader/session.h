@@ -22,6 +22,9 @@ struct fm_session {
 	struct fm_error refusal; /* The first bad input that placement found. */
 };
 
+/* Placement's view of the network, which it gets by asking this session's agents. */
+struct fm_paths *fm_session_new_paths(struct fm_session *session);
+
 /* The result's `agents`. */
 json_t *fm_session_describe_agents(const struct fm_session *session);
 

@@ -10,7 +10,7 @@ static const char *const finding_names[] = {NULL, "ok", "slow", "dead"};
 
 static const char *rail_name(const struct fm_rail *rail)
 {
-	return rail->model ? rail->model->device.name : NULL;
+	return rail->model ? rail->name.text : NULL;
 }
 
 static json_t *link_fields(const struct fm_rail *rail, struct fm_way way)

@@ -9,12 +9,17 @@ enum { LATENCY_BYTES = 8 };
 
 static const char *const case_names[] = {"latency", "bandwidth"};
 
-static const char *device_of(const struct fm_rail *rail, uint32_t agent)
+/* As --device takes it. Without its number, any port of the device would do. */
+static struct fm_device_label device_of(const struct fm_rail *rail, uint32_t agent)
 {
 	const struct fm_site *site = fm_session_site(rail->session, agent);
 	const struct fm_offer *own = site ? fm_site_counterpart(site, rail->model) : NULL;
+	const struct fm_offer *offer = own ? own : rail->model;
+	struct fm_device_label label = fm_offer_label(offer);
 
-	return (own ? own : rail->model)->device.name;
+	if (offer->device.port == 1)
+		fm_print(label.text, sizeof(label.text), "%s:1", offer->device.name);
+	return label;
 }
 
 static struct fm_settings settings_of(const struct fm_rail *rail, struct fm_way way)
@@ -23,7 +28,7 @@ static struct fm_settings settings_of(const struct fm_rail *rail, struct fm_way 
 
 	if (rail->model)
 		fm_print(settings.device, sizeof(settings.device), "%u=%s,%u=%s", way.from,
-			 device_of(rail, way.from), way.to, device_of(rail, way.to));
+			 device_of(rail, way.from).text, way.to, device_of(rail, way.to).text);
 	settings.pattern = FM_PATTERN_FLOWS;
 	if (way.metric == FM_METRIC_LATENCY) {
 		settings.pattern = FM_PATTERN_PINGPONG;
@@ -49,8 +54,10 @@ static bool would_crowd(const struct fm_rail *rail, const struct fm_host_pair *p
 					    .threads = threads};
 	}
 	for (size_t i = 0; i < count; i++)
-		parties[i] = (struct fm_party){
-			.settings = &rail->settings, .seats = &seats[2 * i], .seat_count = 2};
+		parties[i] = (struct fm_party){.settings = &rail->settings,
+					       .no_probes = true,
+					       .seats = &seats[2 * i],
+					       .seat_count = 2};
 	fm_place(parties, count);
 	for (size_t i = 0; i < 2 * count; i++) {
 		crowded |= seats[i].crowded;
@@ -95,12 +102,12 @@ static void prepare(const struct fm_rail *rail, struct fm_way way, struct attemp
 
 	char *plain = attempt->entry.key;
 
-	attempt->entry.key =
-		fm_format("%s %s -> %s%s%s", plain, fm_session_name(rail->session, way.from),
-			  fm_session_name(rail->session, way.to), rail->model ? " on " : "",
-			  rail->model ? rail->model->device.name : "");
+	attempt->entry.key = fm_format(
+		"%s %s -> %s%s%s", plain, fm_session_name(rail->session, way.from),
+		fm_session_name(rail->session, way.to), rail->model ? " on " : "", rail->name.text);
 	free(plain);
 	attempt->job = fm_job_new(&(struct fm_point){.entries = &attempt->entry, .entry_count = 1});
+	fm_job_forbid_probes(attempt->job);
 }
 
 static void discard(struct attempt *attempt)
@@ -119,7 +126,18 @@ static unsigned oddities_of(const struct fm_rail *rail, struct fm_way way, const
 	if (fm_sites_share_host(fm_session_site(rail->session, way.from),
 				fm_session_site(rail->session, way.to)))
 		oddities |= FM_PAIR_ON_ONE_HOST;
+	if (fm_text_is(row, "latency.kind", "completion"))
+		oddities |= FM_PAIR_TIMED_ONE_WAY;
 	return oddities;
+}
+
+/* Its figure then says nothing about the device that the scan is to judge. */
+static bool missed_its_device(const struct fm_rail *rail, const json_t *row)
+{
+	FM_EACH(end, fm_at(row, "ends"))
+		if (fm_scan_detour(end))
+			return rail->model || *rail->settings.device;
+	return false;
 }
 
 static struct fm_probe read_probe(const struct fm_rail *rail, const struct attempt *attempt,
@@ -136,6 +154,8 @@ static struct fm_probe read_probe(const struct fm_rail *rail, const struct attem
 		return (struct fm_probe){.state = FM_PROBE_REFUSED};
 	if (fault == FM_FAILED || !json_is_number(value))
 		return (struct fm_probe){.state = FM_PROBE_FAILED};
+	if (missed_its_device(rail, row))
+		return (struct fm_probe){.state = FM_PROBE_UNTRIED};
 	return (struct fm_probe){.state = FM_PROBE_MEASURED,
 				 .value = json_number_value(value),
 				 .oddities = oddities_of(rail, attempt->way, row)};

@@ -30,6 +30,7 @@ static const struct fm_offer *offer_among(const struct fm_site *const *sites, si
 	struct fm_seat *seats = fm_alloc(count, sizeof(*seats));
 	struct fm_party party = {.settings = settings,
 				 .ops = FM_OP_BIT(settings->op),
+				 .no_probes = true,
 				 .seats = seats,
 				 .seat_count = count};
 
@@ -45,16 +46,24 @@ static const struct fm_offer *offer_among(const struct fm_site *const *sites, si
 	return offer;
 }
 
-/* The best that a host would use with one of its neighbours or with the host opposite. */
+enum { SAMPLE_PEERS = 3 };
+
+/* A host's two neighbours and the host opposite: any one of them may be the broken one. */
+static const struct fm_site *sample_peer(const struct sites *sites, size_t host, size_t number)
+{
+	const size_t steps[SAMPLE_PEERS] = {1, sites->count - 1, sites->count / 2};
+
+	return sites->items[(host + steps[number]) % sites->count];
+}
+
+/* The best that a host would use with one of its sample peers. */
 static const struct fm_offer *vote_of(const struct sites *sites, size_t host,
 				      const struct fm_settings *settings)
 {
-	const size_t steps[] = {1, sites->count - 1, sites->count / 2};
 	const struct fm_offer *best = NULL;
 
-	for (size_t i = 0; i < FM_COUNT(steps); i++) {
-		const struct fm_site *pair[] = {sites->items[host],
-						sites->items[(host + steps[i]) % sites->count]};
+	for (size_t i = 0; i < SAMPLE_PEERS; i++) {
+		const struct fm_site *pair[] = {sites->items[host], sample_peer(sites, host, i)};
 		const struct fm_offer *offer = offer_among(pair, 2, settings);
 
 		if (offer && offer->medium != FM_MEDIUM_MEMORY &&
@@ -95,10 +104,37 @@ static bool is_listed(const struct fm_offer *const *models, size_t count,
 	for (size_t i = 0; i < count; i++) {
 		const struct fm_offer *own = fm_site_counterpart(site, models[i]);
 
-		if (own && strcmp(own->device.name, offer->device.name) == 0)
+		if (own && fm_offers_share_port(own, offer))
 			return true;
 	}
 	return false;
+}
+
+static bool is_joined(const struct sites *sites, size_t host, const struct fm_offer *offer)
+{
+	for (size_t i = 0; i < SAMPLE_PEERS; i++) {
+		const struct fm_site *pair[] = {sites->items[host], sample_peer(sites, host, i)};
+		const struct fm_offer *offers[] = {offer, fm_site_counterpart(pair[1], offer)};
+
+		if (offers[1] && fm_sites_are_joined(pair, offers))
+			return true;
+	}
+	return false;
+}
+
+bool fm_scan_port_is_joined(const struct fm_session *session, uint32_t agent,
+			    const struct fm_offer *offer)
+{
+	struct sites sites = live_sites(session);
+	size_t host = 0;
+
+	while (host < sites.count && sites.items[host] != fm_session_site(session, agent))
+		host++;
+
+	bool joined = host < sites.count && is_joined(&sites, host, offer);
+
+	free(sites.items);
+	return joined;
 }
 
 static bool most_have(const struct sites *sites, const struct fm_offer *model)
@@ -127,7 +163,7 @@ static const struct fm_offer **list_devices(const struct sites *sites, const str
 			if (offer->loopback || offer->endpoint != stack->endpoint ||
 			    strcmp(offer->provider, stack->provider) != 0 ||
 			    is_listed(models, *count, sites->items[host], offer) ||
-			    !most_have(sites, offer))
+			    !most_have(sites, offer) || !is_joined(sites, host, offer))
 				continue;
 			models = fm_resize(models, *count + 1, sizeof(const struct fm_offer *));
 			models[(*count)++] = offer;

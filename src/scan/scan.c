@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "fabmark/lookup.h"
 #include "fabmark/sysfs.h"
 
 enum {
@@ -93,10 +94,10 @@ static void run_rounds(struct fm_rail *rail)
 	for (uint32_t round = 0; round < rounds; round++) {
 		fm_round_pairs(hosts, round, pairs);
 		if (!fm_session_interrupted(rail->session))
-			fm_session_progress(
-				rail->session, rail->begins + rail->share * round / rounds,
-				"round %u of %u%s%s", round + 1, rounds, rail->model ? " on " : "",
-				rail->model ? rail->model->device.name : "");
+			fm_session_progress(rail->session,
+					    rail->begins + rail->share * round / rounds,
+					    "round %u of %u%s%s", round + 1, rounds,
+					    rail->model ? " on " : "", rail->name.text);
 		for (unsigned step = 0; step < FM_PAIR_CASES; step++)
 			run_step(rail, pairs, hosts / 2, step);
 	}
@@ -230,6 +231,24 @@ int fm_scan_check_size(uint32_t hosts, size_t rails, struct fm_error *error)
 		       hosts, fm_show_memory(needed).text, fm_show_memory(available).text);
 }
 
+static int conclude(const struct fm_session *session, const struct fm_options *options,
+		    json_t *result, struct fm_error *error)
+{
+	json_t *verdict = json_object_get(result, "verdict");
+	size_t bypassed = fm_verdict_add_untested(result, session, options);
+
+	fm_verdict_add_losses(verdict, session);
+	if (fm_count_at(verdict, "bad_hosts") + fm_count_at(verdict, "bad_links") > 0)
+		return FM_EXIT_VERDICT;
+	if (bypassed == 0 || !(options->all_devices || *options->settings.device))
+		return 0;
+	return fm_fail(
+		error, FM_FAILED,
+		"%zu of the devices that were to be scanned could not be tested, because their "
+		"traffic crossed another; the notices say how to mend the routing",
+		bypassed);
+}
+
 int fm_scan(struct fm_session *session, json_t *result, void *context, struct fm_error *error)
 {
 	const struct fm_options *options = context;
@@ -258,14 +277,11 @@ int fm_scan(struct fm_session *session, json_t *result, void *context, struct fm
 	rail.share = 1.0 / (double)count;
 	for (size_t i = 0; i < count; i++) {
 		rail.model = models[i];
+		if (rail.model)
+			rail.name = fm_offer_label(rail.model);
 		rail.begins = (double)i * rail.share;
 		scan_rail(&rail, options, result);
 	}
 	free(models);
-	fm_verdict_add_losses(verdict, session);
-
-	bool blames = json_array_size(json_object_get(verdict, "bad_hosts")) > 0 ||
-		      json_array_size(json_object_get(verdict, "bad_links")) > 0;
-
-	return blames ? FM_EXIT_VERDICT : 0;
+	return conclude(session, options, result, error);
 }

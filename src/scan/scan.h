@@ -33,6 +33,7 @@ struct fm_rail {
 	const struct fm_settings *asked; /* Before the scan chose its stack. */
 	struct fm_settings settings;
 	const struct fm_offer *model; /* With --all-devices, the device on some host; or NULL. */
+	struct fm_device_label name;  /* The model's. */
 	double begins, share;	      /* Its part of the command's progress. */
 	struct fm_matrix matrix;
 	struct fm_scan_case *cases; /* In the order of the matrix's probes. */
@@ -46,6 +47,10 @@ struct fm_rail {
 const struct fm_offer **fm_scan_choose_rails(const struct fm_session *session,
 					     const struct fm_options *options,
 					     struct fm_settings *settings, size_t *count);
+
+/* Whether routes join a host's port to its like on other hosts. */
+bool fm_scan_port_is_joined(const struct fm_session *session, uint32_t agent,
+			    const struct fm_offer *offer);
 
 /* A pair has four cases: each metric in each direction. The first shows whether data passes. */
 enum { FM_PAIR_CASES = 2 * FM_METRIC_COUNT };
@@ -82,5 +87,15 @@ void fm_rail_report(const struct fm_rail *rail, json_t *result);
 /* An empty verdict; and, once the rails are reported, the hosts that are lost put first in it. */
 json_t *fm_verdict_new(void);
 void fm_verdict_add_losses(json_t *verdict, const struct fm_session *session);
+
+/* The device that an end of a row used, or was routed through, in place of its own; or NULL. */
+const char *fm_scan_detour(const json_t *end);
+
+/*
+ * Lists in the result's verdict the devices that none of its rows has tested. Returns how many of
+ * those were tried, but their traffic crossed another.
+ */
+size_t fm_verdict_add_untested(json_t *result, const struct fm_session *session,
+			       const struct fm_options *options);
 
 #endif

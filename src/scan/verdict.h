@@ -20,7 +20,7 @@ enum fm_probe_state {
 enum fm_finding { FM_FINDING_NONE, FM_FINDING_OK, FM_FINDING_SLOW, FM_FINDING_DEAD };
 
 /* What makes a pair unlike the rest. Only the plainest kind in a matrix is held to a median. */
-enum { FM_PAIR_CROWDED = 1, FM_PAIR_ON_ONE_HOST = 2 };
+enum { FM_PAIR_CROWDED = 1, FM_PAIR_ON_ONE_HOST = 2, FM_PAIR_TIMED_ONE_WAY = 4 };
 
 struct fm_probe {
 	enum fm_probe_state state;

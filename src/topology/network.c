@@ -1,8 +1,37 @@
 #include "topology/network.h"
 
-#include <arpa/inet.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+
+/* What a path is judged by, weightiest first. Lower is better. */
+enum {
+	OFF_BASELINE,
+	OFF_NAMED_PORT,
+	WRONG_SIDE_OF_LOOPBACK,
+	DETOUR,
+	SLOWNESS,
+	OFF_NAMED_ADDRESS,
+	INDIRECT,
+	DISTANCE,
+	OFF_CONTROL_IP,
+	USERS,
+	CROSS_RAIL,
+	OFF_CONTROL,
+	NOT_IPV4,
+	CRITERIA,
+};
+
+struct score {
+	double of[CRITERIA];
+};
+
+struct candidate {
+	struct fm_path path;
+	struct score score;
+	size_t order;
+};
 
 const char *fm_trial_wish(const struct fm_trial *trial, size_t seat)
 {
@@ -28,153 +57,210 @@ bool fm_trial_admits(const struct fm_trial *trial, size_t seat, const struct fm_
 	return !wish || exempt || fm_site_names_offer(trial->party->seats[seat].site, offer, wish);
 }
 
-bool fm_network_holds(const struct fm_network *network, const struct fm_trial *trial, size_t seat,
-		      const struct fm_port *port)
+static struct score score_port(const struct fm_trial *trial, size_t seat,
+			       const struct fm_port *port)
 {
+	const struct fm_site *site = trial->party->seats[seat].site;
 	const struct fm_offer *offer = port->offer;
-	bool link_local = fm_address_is_link_local(&port->address);
-	bool same_family = port->address.family == network->address.family;
-	bool on_wire = !offer->loopback && !link_local && port->address.family != AF_UNSPEC;
+	const struct fm_offer *beside = trial->party->beside ? trial->party->beside[seat] : NULL;
+	bool is_named = site->named.family != AF_UNSPEC;
+	struct fm_port_cost cost =
+		trial->cost ? trial->cost(trial->context, seat, offer) : (struct fm_port_cost){0};
 
-	if (!fm_trial_admits(trial, seat, offer))
-		return false;
-	switch (network->kind) {
-	case FM_NETWORK_MEMORY:
-		return offer->medium == FM_MEDIUM_MEMORY;
-	case FM_NETWORK_LOCAL_LOOPBACK:
-	case FM_NETWORK_LOOPBACK:
-		return offer->loopback && same_family;
-	case FM_NETWORK_SUBNET:
-		return on_wire && fm_addresses_share_subnet(&network->address, &port->address);
-	case FM_NETWORK_ROUTED:
-		return on_wire && same_family &&
-		       (port->carries_control || fm_trial_wish(trial, seat));
-	case FM_NETWORK_OPAQUE:
-		return !offer->loopback && !offer->address[0] && offer->medium != FM_MEDIUM_MEMORY;
-	case FM_NETWORK_LINK_LOCAL:
-		return link_local;
-	}
-	return false;
+	return (struct score){{
+		[OFF_BASELINE] = beside && !fm_offers_share_port(offer, beside),
+		/* Who names an address has not chosen it over a port that has none. */
+		[OFF_NAMED_PORT] = is_named && !port->named && port->address.family != AF_UNSPEC,
+		[OFF_NAMED_ADDRESS] = is_named && !fm_ips_equal(&port->address, &site->named),
+		[DISTANCE] = (double)cost.distance,
+		[OFF_CONTROL_IP] = offer->medium == FM_MEDIUM_IP && !port->carries_control,
+		[USERS] = cost.users,
+		[OFF_CONTROL] = !port->carries_control,
+		[NOT_IPV4] = port->address.family != AF_INET,
+	}};
 }
 
-/* What the sites of a party have in common. */
-struct kinship {
-	bool memory, network, local;
-};
-
-static struct kinship kinship_of(const struct fm_party *party)
+/* Sockets leave control's network only for one that is known to be faster, and can be probed. */
+static double slowness(const struct fm_trial *trial, const struct fm_path *path)
 {
-	const struct fm_layout *first = &party->seats[0].site->layout;
-	struct kinship kinship = {true, true, true};
+	bool stays = trial->stack->medium == FM_MEDIUM_IP && path->is_control &&
+		     (path->speed == 0 || trial->party->no_probes);
 
-	for (size_t i = 0; i < party->seat_count; i++) {
-		const struct fm_site *site = party->seats[i].site;
-
-		kinship.memory &= strcmp(site->layout.memory, first->memory) == 0;
-		kinship.network &= strcmp(site->layout.network, first->network) == 0;
-		kinship.local &= site->local;
-	}
-	return kinship;
+	return stays ? -INFINITY : -(double)path->speed;
 }
 
-static bool kind_applies(enum fm_network_kind kind, struct kinship kinship,
-			 const struct fm_trial *trial)
+static void add_path_score(const struct fm_trial *trial, const struct fm_path *path,
+			   struct score *score)
 {
-	enum fm_offer_medium medium = trial->stack->medium;
+	const struct fm_terminal *ends = path->ends;
+	const struct fm_offer *a = ends[0].port->offer, *b = ends[1].port->offer;
+	/* A run that never leaves the leader's machine has no business on its network. */
+	bool stays_home = a->medium == FM_MEDIUM_IP && ends[0].site->local && ends[1].site->local;
+
+	score->of[WRONG_SIDE_OF_LOOPBACK] = a->loopback != stays_home;
+	score->of[DETOUR] = path->reach == FM_REACH_DETOUR;
+	score->of[SLOWNESS] = slowness(trial, path);
+	score->of[INDIRECT] = path->indirect && !(path->is_control && a->medium == FM_MEDIUM_IP);
+	score->of[CROSS_RAIL] = strcmp(fm_offer_label(a).text, fm_offer_label(b).text) != 0;
+}
+
+/* A detour is taken only from a port that the user chose, or whose address control is using. */
+static bool may_stray(const struct fm_trial *trial, size_t seat, const struct fm_terminal *end)
+{
+	const struct fm_ip *address = &end->port->address;
+
+	return fm_trial_wish(trial, seat) || (end->port->offer->medium == FM_MEDIUM_IP &&
+					      (fm_ips_equal(address, &end->site->named) ||
+					       fm_ips_equal(address, &end->site->control)));
+}
+
+static bool is_usable(const struct fm_trial *trial, const size_t seats[2],
+		      const struct fm_path *path)
+{
 	/* Hosts in namespaces of their own are meant to use the network, unless -p says not. */
-	bool one_host = kinship.network || trial->party->settings->provider[0];
-
-	if (kind == FM_NETWORK_MEMORY || medium == FM_MEDIUM_MEMORY)
-		return kind == FM_NETWORK_MEMORY && kinship.memory && one_host;
-	if (kind == FM_NETWORK_LOCAL_LOOPBACK)
-		return kinship.network && kinship.local && medium == FM_MEDIUM_IP;
-	/* A link-local address has an interface number that is good only where it was made. */
-	if (kind == FM_NETWORK_LOOPBACK || kind == FM_NETWORK_LINK_LOCAL)
-		return kinship.network;
-	return true;
+	if (trial->stack->medium == FM_MEDIUM_MEMORY && !trial->party->settings->provider[0] &&
+	    !fm_sites_share_host(path->ends[0].site, path->ends[1].site))
+		return false;
+	for (size_t i = 0; i < FM_COUNT(path->ends); i++)
+		if (path->astray[i] && !may_stray(trial, seats[i], &path->ends[i]))
+			return false;
+	return path->reach != FM_REACH_NONE &&
+	       !(trial->heeds_probes && path->reach == FM_REACH_SILENT);
 }
 
-/* An address that two hosts both have, as with docker0, leads each of them back to itself. */
-static bool claim_address(json_t *owners, const struct fm_site *site, const struct fm_port *port)
+static int best_first(const void *left, const void *right)
 {
-	char key[INET6_ADDRSTRLEN];
+	const struct candidate *a = left, *b = right;
 
-	if (!inet_ntop(port->address.family, port->address.bytes, key, sizeof(key)))
-		return true;
-
-	const char *owner = json_string_value(json_object_get(owners, key));
-
-	if (owner)
-		return strcmp(owner, site->layout.network) == 0;
-	json_object_set_new(owners, key, json_string_nocheck(site->layout.network));
-	return true;
+	for (size_t i = 0; i < CRITERIA; i++)
+		if (a->score.of[i] != b->score.of[i])
+			return a->score.of[i] < b->score.of[i] ? -1 : 1;
+	return a->order < b->order ? -1 : 1;
 }
 
-static bool joins_all(const struct fm_network *network, const struct fm_trial *trial)
+/* The best path from any port of seats[0] to a given port of seats[1]. */
+static bool find_best(const struct fm_trial *trial, const size_t seats[2], struct fm_terminal far,
+		      struct candidate *best)
 {
-	bool by_address = network->kind == FM_NETWORK_SUBNET || network->kind == FM_NETWORK_ROUTED;
-	json_t *owners = json_object();
-	bool joined = true;
+	const struct fm_site *site = trial->party->seats[seats[0]].site;
+	bool found = false;
 
-	for (size_t seat = 0; joined && seat < trial->party->seat_count; seat++) {
-		const struct fm_site *site = trial->party->seats[seat].site;
-		bool present = false, clashes = false;
+	for (size_t i = 0; i < site->offers.count; i++) {
+		const struct fm_port *port = &site->ports[i];
 
-		for (size_t i = 0; i < site->offers.count; i++) {
-			const struct fm_port *port = &site->ports[i];
+		if (!fm_trial_admits(trial, seats[0], port->offer))
+			continue;
 
-			if (!fm_network_holds(network, trial, seat, port))
-				continue;
-			present = true;
-			clashes |= by_address && !claim_address(owners, site, port);
-		}
-		joined = present && !clashes;
+		struct candidate candidate = {
+			.path = fm_path_between((struct fm_terminal){site, port}, far), .order = i};
+
+		if (!is_usable(trial, seats, &candidate.path))
+			continue;
+		candidate.score = score_port(trial, seats[0], port);
+		add_path_score(trial, &candidate.path, &candidate.score);
+		if (!found || best_first(&candidate, best) < 0)
+			*best = candidate;
+		found = true;
 	}
-	json_decref(owners);
-	return joined;
+	return found;
 }
 
-/* Each network is tried once, for the first of the first seat's ports that lies on it. */
-static bool is_first_on(const struct fm_network *network, const struct fm_trial *trial, size_t port)
+static struct fm_path reversed(struct fm_path path)
 {
-	const struct fm_site *site = trial->party->seats[0].site;
-	size_t first = 0;
+	struct fm_path back = path;
 
-	while (first <= port && !fm_network_holds(network, trial, 0, &site->ports[first]))
-		first++;
-	return first == port;
+	for (size_t i = 0; i < FM_COUNT(path.ends); i++) {
+		back.ends[i] = path.ends[!i];
+		back.routes[i] = path.routes[!i];
+		back.astray[i] = path.astray[!i];
+	}
+	return back;
 }
 
-struct fm_network *fm_networks_find(const struct fm_trial *trial, size_t *count)
+bool fm_network_join(const struct fm_trial *trial, const struct fm_network *network, size_t seat,
+		     struct fm_path *path)
+{
+	const struct fm_site *site = trial->party->seats[seat].site;
+	const struct fm_terminal *ends = network->path.ends;
+	/* What counts is the way to another host. */
+	bool to_witness =
+		fm_sites_share_host(site, ends[0].site) && !fm_sites_share_host(site, ends[1].site);
+	const size_t seats[] = {seat, to_witness ? network->witness : 0};
+	struct candidate best;
+
+	if (seat == 0) {
+		*path = network->path;
+		return true;
+	}
+	fm_paths_prefetch(ends[to_witness].site, ends[to_witness].port, site, trial->stack->medium);
+	if (!find_best(trial, seats, ends[to_witness], &best))
+		return false;
+	*path = best.path;
+	return true;
+}
+
+static size_t find_witness(const struct fm_party *party)
+{
+	for (size_t seat = 1; seat < party->seat_count; seat++)
+		if (!fm_sites_share_host(party->seats[0].site, party->seats[seat].site))
+			return seat;
+	return party->seat_count > 1;
+}
+
+/* One per port of the first seat that reaches the witness, best first. Free the list. */
+static struct candidate *list_candidates(const struct fm_trial *trial, size_t witness,
+					 size_t *count)
 {
 	const struct fm_site *first = trial->party->seats[0].site;
-	struct fm_network *networks = fm_alloc(2 * first->offers.count, sizeof(*networks));
-	struct kinship kinship = kinship_of(trial->party);
+	struct candidate *candidates = fm_alloc(first->offers.count, sizeof(*candidates));
+	const size_t seats[] = {witness, 0};
 
 	*count = 0;
-	for (int kind = FM_NETWORK_MEMORY; kind <= FM_NETWORK_LOOPBACK; kind++) {
-		/* The route that control has proved competes with subnets. */
-		if (*count > 0 &&
-		    (kind != FM_NETWORK_ROUTED || networks[0].kind != FM_NETWORK_SUBNET))
-			break;
-		if (!kind_applies((enum fm_network_kind)kind, kinship, trial))
-			continue;
-		for (size_t i = 0; i < first->offers.count; i++) {
-			struct fm_network network = {(enum fm_network_kind)kind,
-						     first->ports[i].address};
+	fm_paths_prefetch(first, NULL, trial->party->seats[witness].site, trial->stack->medium);
+	for (const struct fm_port *port = first->ports; port < first->ports + first->offers.count;
+	     port++) {
+		struct candidate *candidate = &candidates[*count];
 
-			if (fm_trial_fits(trial, first->ports[i].offer) &&
-			    is_first_on(&network, trial, i) && joins_all(&network, trial))
-				networks[(*count)++] = network;
-		}
+		if (!fm_trial_admits(trial, 0, port->offer) ||
+		    !find_best(trial, seats, (struct fm_terminal){first, port}, candidate))
+			continue;
+
+		struct score own = score_port(trial, 0, port);
+
+		for (size_t i = 0; i < CRITERIA; i++)
+			candidate->score.of[i] += own.of[i];
+		candidate->path = reversed(candidate->path);
+		candidate->order = (*count)++;
 	}
-	return networks;
+	qsort(candidates, *count, sizeof(*candidates), best_first);
+	return candidates;
 }
 
-bool fm_trial_is_usable(const struct fm_trial *trial)
+static bool joins_all(const struct fm_trial *trial, const struct fm_network *network)
 {
-	size_t count;
+	struct fm_trial by_reach = *trial;
+	struct fm_path path;
 
-	free(fm_networks_find(trial, &count));
-	return count > 0;
+	by_reach.cost = NULL;
+	for (size_t seat = 1; seat < trial->party->seat_count; seat++)
+		if (seat != network->witness && !fm_network_join(&by_reach, network, seat, &path))
+			return false;
+	return true;
+}
+
+bool fm_network_choose(const struct fm_trial *trial, struct fm_network *network)
+{
+	size_t witness = find_witness(trial->party), count = 0;
+	struct candidate *candidates = list_candidates(trial, witness, &count);
+	bool found = false;
+
+	for (size_t i = 0; !found && i < count; i++) {
+		const double *score = candidates[i].score.of;
+
+		*network = (struct fm_network){candidates[i].path, witness,
+					       (int)(score[OFF_BASELINE] + score[OFF_NAMED_PORT])};
+		found = joins_all(trial, network);
+	}
+	free(candidates);
+	return found;
 }

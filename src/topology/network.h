@@ -1,24 +1,14 @@
-/* Which devices of a party's seats reach each other. */
+/* The choice of ports for the seats of a party, on one stack. */
 #ifndef FABMARK_TOPOLOGY_NETWORK_H
 #define FABMARK_TOPOLOGY_NETWORK_H
 
 #include "topology/device_list.h"
-#include "topology/site.h"
+#include "topology/paths.h"
 
-/* In order of trust. */
-enum fm_network_kind {
-	FM_NETWORK_MEMORY,
-	FM_NETWORK_LOCAL_LOOPBACK, /* In a run that never leaves the leader's machine. */
-	FM_NETWORK_SUBNET,
-	FM_NETWORK_ROUTED, /* Through the devices that carry control, or that --device names. */
-	FM_NETWORK_OPAQUE, /* Not addressed by IP: only the first message can tell. */
-	FM_NETWORK_LINK_LOCAL,
-	FM_NETWORK_LOOPBACK,
-};
-
-struct fm_network {
-	enum fm_network_kind kind;
-	struct fm_address address; /* Of any member, for its family and subnet. */
+/* What a port costs a seat, given where its threads are and what others have taken. */
+struct fm_port_cost {
+	int64_t distance;
+	int users;
 };
 
 /* A party on one stack and endpoint type. */
@@ -27,6 +17,21 @@ struct fm_trial {
 	const struct fm_device_list *devices;
 	const char *exact;	      /* NULL, or the only provider to consider, layers and all. */
 	const struct fm_offer *stack; /* The first site's, on any device. */
+	bool heeds_probes;	      /* A path on which a probe got no answer is none. */
+
+	/* NULL while only reach matters. */
+	struct fm_port_cost (*cost)(void *context, size_t seat, const struct fm_offer *offer);
+	void *context;
+};
+
+/*
+ * A network is known by one path: from the first seat to its witness, which is the first seat on
+ * another host if there is one. Every other seat has a port that reaches an end of that path.
+ */
+struct fm_network {
+	struct fm_path path;
+	size_t witness;
+	int unasked; /* How far it is from the baseline's ports and the named addresses. */
 };
 
 /* What --device asks of a seat, or NULL. */
@@ -38,13 +43,11 @@ bool fm_trial_fits(const struct fm_trial *trial, const struct fm_offer *offer);
 /* Whether it also is up, and is what --device asks for. */
 bool fm_trial_admits(const struct fm_trial *trial, size_t seat, const struct fm_offer *offer);
 
-bool fm_network_holds(const struct fm_network *network, const struct fm_trial *trial, size_t seat,
-		      const struct fm_port *port);
+/* Finds the best network that joins all seats, if there is one. */
+bool fm_network_choose(const struct fm_trial *trial, struct fm_network *network);
 
-/* The most trusted networks on which every seat has a port. Free the list. */
-struct fm_network *fm_networks_find(const struct fm_trial *trial, size_t *count);
-
-/* Whether there is one. */
-bool fm_trial_is_usable(const struct fm_trial *trial);
+/* The best path from a seat, which is its first end, into a network. Returns whether it has one. */
+bool fm_network_join(const struct fm_trial *trial, const struct fm_network *network, size_t seat,
+		     struct fm_path *path);
 
 #endif

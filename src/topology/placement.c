@@ -1,10 +1,10 @@
 /*
- * First each party gets a stack. Then the seats whose node is settled get their CPUs, the most
- * tightly bound first, and look for a device from there. The others take a device and move to it.
+ * First the parties that no stack joins are refused. Then the seats whose node is settled get their
+ * CPUs, the most tightly bound first, and look for a device from there. The others take a device
+ * and move to it.
  */
 #include "fabmark/placement.h"
 
-#include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,109 +23,59 @@ struct draft {
 	struct fm_device_list devices;
 	struct fm_trial trial;
 	struct claim *claims; /* One to each seat. */
+	struct fm_ledger *ledger;
 };
-
-/* What a port is judged by, weightiest first. Lower is better, and a network has its seats' sum. */
-enum {
-	OFF_BASELINE,
-	DISTANCE,
-	OFF_CONTROL_IP, /* Who names a host by one of its addresses expects sockets to go there. */
-	SLOWNESS,
-	USERS,
-	OFF_CONTROL,
-	NOT_IPV4,
-	CRITERIA,
-};
-
-struct score {
-	double of[CRITERIA];
-};
-
-static bool is_better(const struct score *a, const struct score *b)
-{
-	for (size_t i = 0; i < CRITERIA; i++)
-		if (a->of[i] != b->of[i])
-			return a->of[i] < b->of[i];
-	return false;
-}
 
 static bool has_place(const struct fm_offer *offer)
 {
 	return !offer->loopback && offer->medium != FM_MEDIUM_MEMORY;
 }
 
-static struct score score_port(const struct draft *draft, size_t index, const struct fm_port *port,
-			       const struct fm_cpu_set *from, struct fm_ledger *ledger)
+static struct fm_port_cost cost_of(void *context, size_t index, const struct fm_offer *offer)
 {
-	const struct fm_seat *seat = &draft->party->seats[index];
-	const struct fm_offer *offer = port->offer;
-	const struct fm_offer *beside = draft->party->beside ? draft->party->beside[index] : NULL;
-	struct fm_nearness nearness = fm_layout_nearness(&seat->site->layout, from, offer->node);
-
-	return (struct score){{
-		[OFF_BASELINE] = beside && !fm_offers_share_port(offer, beside),
-		[DISTANCE] = (double)(draft->claims[index].settled ? nearness.cost
-								   : nearness.cost_to_move),
-		[OFF_CONTROL_IP] = offer->medium == FM_MEDIUM_IP && !port->carries_control,
-		[SLOWNESS] = -(double)offer->link_speed,
-		[USERS] = fm_ledger_device_users(ledger, seat, offer),
-		[OFF_CONTROL] = !port->carries_control,
-		[NOT_IPV4] = port->address.family != AF_INET,
-	}};
-}
-
-static const struct fm_offer *best_offer(const struct draft *draft, size_t index,
-					 const struct fm_network *network, struct fm_ledger *ledger,
-					 struct score *best)
-{
+	const struct draft *draft = context;
 	const struct claim *claim = &draft->claims[index];
 	const struct fm_site *site = claim->seat->site;
-	const struct fm_offer *offer = NULL;
-	struct fm_cpu_set spare = {0};
+	struct fm_port_cost cost = {
+		.users = fm_ledger_device_users(draft->ledger, claim->seat, offer)};
 
-	if (!claim->settled)
-		spare = fm_ledger_spare_cpus(ledger, site, &claim->binding);
-	for (const struct fm_port *port = site->ports; port < site->ports + site->offers.count;
-	     port++) {
-		if (!fm_network_holds(network, &draft->trial, index, port))
-			continue;
+	if (claim->settled) {
+		cost.distance = fm_layout_nearness(&site->layout, &claim->taken, offer->node).cost;
+	} else {
+		struct fm_cpu_set spare =
+			fm_ledger_spare_cpus(draft->ledger, site, &claim->binding);
 
-		struct score score = score_port(draft, index, port,
-						claim->settled ? &claim->taken : &spare, ledger);
-
-		if (!offer || is_better(&score, best)) {
-			offer = port->offer;
-			*best = score;
-		}
+		cost.distance = fm_layout_nearness(&site->layout, &spare, offer->node).cost_to_move;
+		free(spare.cpus);
 	}
-	free(spare.cpus);
-	return offer;
+	return cost;
 }
 
-static struct fm_network best_network(const struct draft *draft, struct fm_ledger *ledger)
+/* Between devices that the user named there is nothing to settle: the case itself will tell. */
+static bool passes_probe(const struct fm_trial *trial, const struct fm_network *network)
 {
-	size_t count;
-	struct fm_network *networks = fm_networks_find(&draft->trial, &count);
-	struct fm_network chosen = networks[0];
-	struct score best = {{0}};
+	return network->path.reach != FM_REACH_UNKNOWN || trial->party->no_probes ||
+	       (fm_trial_wish(trial, 0) && fm_trial_wish(trial, network->witness)) ||
+	       fm_path_probe(&network->path);
+}
 
-	for (size_t n = 0; count > 1 && n < count; n++) {
-		struct score sum = {{0}};
+/* If no probe passes, the best path is taken all the same, so that the case can say why it fails.
+ */
+static struct fm_network choose_network(struct draft *draft)
+{
+	struct fm_trial *trial = &draft->trial;
+	struct fm_network network;
+	struct fm_error none;
 
-		for (size_t seat = 0; seat < draft->party->seat_count; seat++) {
-			struct score score = {{0}};
-
-			best_offer(draft, seat, &networks[n], ledger, &score);
-			for (size_t i = 0; i < CRITERIA; i++)
-				sum.of[i] += score.of[i];
-		}
-		if (n == 0 || is_better(&sum, &best)) {
-			chosen = networks[n];
-			best = sum;
-		}
-	}
-	free(networks);
-	return chosen;
+	trial->cost = cost_of;
+	trial->context = draft;
+	trial->heeds_probes = true;
+	while (fm_stack_choose(trial, &network, &none) == 0)
+		if (passes_probe(trial, &network))
+			return network;
+	trial->heeds_probes = false;
+	fm_stack_choose(trial, &network, &draft->party->error);
+	return network;
 }
 
 static void take_cpus(struct claim *claim, int near_node, struct fm_ledger *ledger)
@@ -154,18 +104,30 @@ static void note_distance(struct draft *draft, const struct fm_seat *seat, const
 			  seat->offer->device.name, seat->site->name, place);
 }
 
-static void describe_seat(struct draft *draft, size_t index, const struct score *score)
+static void note_efficiency_core(struct draft *draft, const struct claim *claim)
+{
+	for (size_t i = 0; i < claim->taken.count; i++)
+		if (claim->taken.cpus[i].efficiency)
+			fm_notice(&draft->party->notices, "efficiency-core",
+				  "CPU %d of %s is an efficiency core, which is slower than its "
+				  "performance cores; use fewer threads, or name those with --cpus",
+				  claim->taken.cpus[i].number, claim->seat->site->name);
+}
+
+static void describe_seat(struct draft *draft, size_t index)
 {
 	const struct claim *claim = &draft->claims[index];
 	struct fm_seat *seat = claim->seat;
 	const struct fm_layout *layout = &seat->site->layout;
-	const char *wish = fm_trial_wish(&draft->trial, index);
-	bool beside =
-		draft->party->beside && draft->party->beside[index] && score->of[OFF_BASELINE] == 0;
+	const char *wish = draft->party->pinned ? NULL : fm_trial_wish(&draft->trial, index);
+	const struct fm_offer *baseline = draft->party->beside ? draft->party->beside[index] : NULL;
+	bool beside = baseline && fm_offers_share_port(seat->offer, baseline);
 	char place[sizeof(seat->reason)];
 
 	seat->node = layout->has_memory_policy ? layout->memory_node : claim->taken.cpus[0].node;
 	seat->distance = FM_UNKNOWN;
+	seat->device_named = wish != NULL;
+	note_efficiency_core(draft, claim);
 	if (!has_place(seat->offer)) {
 		fm_copy(seat->reason, sizeof(seat->reason), "all agents are on one machine");
 		if (wish && !fm_site_names_offer(seat->site, seat->offer, wish))
@@ -179,24 +141,48 @@ static void describe_seat(struct draft *draft, size_t index, const struct score 
 	fm_print(seat->reason, sizeof(seat->reason), "%s: %s",
 		 wish	  ? "named by --device"
 		 : beside ? "the baseline's port"
-			  : "the nearest that reaches its peers",
+		 : fm_site_port(seat->site, seat->offer)->named
+			 ? "it has the address that was named"
+			 : "the nearest on the fastest network that reaches its peers",
 		 place);
 	note_distance(draft, seat, place);
 }
 
-static void place_devices(struct draft *draft, struct fm_ledger *ledger)
+static void take_device(struct draft *draft, size_t index, const struct fm_offer *offer)
 {
-	struct fm_network network = best_network(draft, ledger);
+	struct claim *claim = &draft->claims[index];
 
-	for (size_t i = 0; i < draft->party->seat_count; i++) {
-		struct claim *claim = &draft->claims[i];
-		struct score score = {{0}};
+	claim->seat->offer = offer;
+	fm_ledger_take_device(draft->ledger, claim->seat);
+	if (!claim->settled)
+		take_cpus(claim, offer->node, draft->ledger);
+	describe_seat(draft, index);
+}
 
-		claim->seat->offer = best_offer(draft, i, &network, ledger, &score);
-		fm_ledger_take_device(ledger, claim->seat);
-		if (!claim->settled)
-			take_cpus(claim, claim->seat->offer->node, ledger);
-		describe_seat(draft, i, &score);
+static void place_devices(struct draft *draft)
+{
+	struct fm_party *party = draft->party;
+
+	if (party->pinned) {
+		for (size_t i = 0; i < party->seat_count; i++)
+			take_device(draft, i, party->pinned[i]);
+		return;
+	}
+
+	struct fm_network network = choose_network(draft);
+
+	if (!party->error.fault)
+		fm_choice_explain(&draft->trial, &network, &party->notices);
+	for (size_t i = 0; !party->error.fault && i < party->seat_count; i++) {
+		struct fm_path path;
+
+		/* Only if a kernel has changed its answer since the network was chosen. */
+		if (!fm_network_join(&draft->trial, &network, i, &path)) {
+			fm_stack_refuse(&draft->trial, &party->error);
+			return;
+		}
+		party->seats[i].route = path.routes[0];
+		take_device(draft, i, path.ends[0].port->offer);
 	}
 }
 
@@ -255,7 +241,10 @@ static int prepare(struct draft *draft, struct fm_party *party)
 	}
 	if (fm_device_list_parse(settings->device, &draft->devices, &party->error))
 		return -1;
-	return fm_stack_choose(&draft->trial, &party->notices, &party->error);
+
+	struct fm_network network;
+
+	return party->pinned ? 0 : fm_stack_choose(&draft->trial, &network, &party->error);
 }
 
 struct turn {
@@ -302,6 +291,13 @@ static void place_settled_cpus(const struct draft *drafts, size_t count, struct 
 static void free_draft(struct draft *draft)
 {
 	for (size_t i = 0; i < draft->party->seat_count; i++) {
+		struct fm_seat *seat = &draft->party->seats[i];
+
+		if (!is_placeable(draft)) {
+			free(seat->cpus);
+			seat->cpus = NULL;
+			seat->offer = NULL;
+		}
 		free(draft->claims[i].binding.cpus);
 		free(draft->claims[i].taken.cpus);
 	}
@@ -313,12 +309,14 @@ void fm_place(struct fm_party *parties, size_t count)
 	struct draft *drafts = fm_alloc(count, sizeof(*drafts));
 	struct fm_ledger *ledger = fm_ledger_new();
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		drafts[i].ledger = ledger;
 		prepare(&drafts[i], &parties[i]);
+	}
 	place_settled_cpus(drafts, count, ledger);
 	for (size_t i = 0; i < count; i++)
 		if (is_placeable(&drafts[i]))
-			place_devices(&drafts[i], ledger);
+			place_devices(&drafts[i]);
 	for (size_t i = 0; i < count; i++) {
 		if (is_placeable(&drafts[i]))
 			mark_crowding(&parties[i], ledger);

@@ -139,7 +139,8 @@ static int lacks_device(const struct fm_trial *trial, size_t seat, struct fm_err
 		if (fm_trial_admits(trial, seat, offer))
 			return 0;
 		if (fm_trial_fits(trial, offer))
-			add_word(&present, "%s%s", offer->device.name, offer->up ? "" : " (down)");
+			add_word(&present, "%s%s", fm_offer_label(offer).text,
+				 offer->up ? "" : " (down)");
 	}
 	return fm_fail(error, FM_UNSUPPORTED, "%s has no device %s%sthat is up on %s; it has %s",
 		       stack_name(trial->stack).text, wish ? wish : "", wish ? " " : "", site->name,
@@ -154,14 +155,13 @@ static struct words addresses(const struct fm_trial *trial, size_t seat)
 	for (size_t i = 0; i < site->offers.count; i++) {
 		const struct fm_offer *offer = &site->offers.items[i];
 
-		if (!fm_trial_admits(trial, seat, offer) ||
-		    fm_address_is_link_local(&site->ports[i].address))
+		if (!fm_trial_admits(trial, seat, offer))
 			continue;
 		if (offer->address[0] && !offer->loopback)
-			add_word(&list, "%s %s/%d", offer->device.name, offer->address,
+			add_word(&list, "%s %s/%d", fm_offer_label(offer).text, offer->address,
 				 offer->prefix_length);
 		else
-			add_word(&list, "%s", offer->device.name);
+			add_word(&list, "%s", fm_offer_label(offer).text);
 	}
 	return list;
 }
@@ -171,14 +171,33 @@ static size_t find_outsider(const struct fm_trial *trial)
 {
 	struct fm_party some = *trial->party;
 	struct fm_trial shorter = *trial;
+	struct fm_network network;
 	size_t joined = 1, apart = some.seat_count;
 
 	shorter.party = &some;
 	while (joined + 1 < apart) {
 		some.seat_count = (joined + apart) / 2;
-		*(fm_trial_is_usable(&shorter) ? &joined : &apart) = some.seat_count;
+		*(fm_network_choose(&shorter, &network) ? &joined : &apart) = some.seat_count;
 	}
 	return apart - 1;
+}
+
+static const char *why_apart(const struct fm_trial *trial, const struct fm_site *a,
+			     const struct fm_site *b)
+{
+	struct fm_trial unprobed = *trial;
+	struct fm_network network;
+
+	unprobed.heeds_probes = false;
+	if (fm_network_choose(&unprobed, &network))
+		return "a probe got no answer; name the devices with --device to see why";
+	if (fm_ip_is_link_local(&a->control) || fm_ip_is_link_local(&b->control))
+		return "control uses link-local addresses, which libfabric cannot exchange between "
+		       "hosts; give each interface an IPv4 or a global IPv6 address";
+	if (fm_sites_share_host(a, b))
+		return "these do not reach each other; choose others with --device";
+	return "the kernels have no routes between these, or they are on different fabrics; see "
+	       "`ip route get ADDRESS from ADDRESS` on both";
 }
 
 static int lacks_path(const struct fm_trial *trial, struct fm_error *error)
@@ -195,10 +214,9 @@ static int lacks_path(const struct fm_trial *trial, struct fm_error *error)
 				       ? "are different machines"
 				       : "differ in their /dev/shm or process namespace");
 	return fm_fail(error, FM_UNSUPPORTED,
-		       "%s has no network that joins %s (%s) and %s (%s); if a router joins two of "
-		       "these, name them with --device",
-		       name.text, a->name, addresses(trial, 0).text, b->name,
-		       addresses(trial, outsider).text);
+		       "%s has no network that joins %s (%s) and %s (%s): %s", name.text, a->name,
+		       addresses(trial, 0).text, b->name, addresses(trial, outsider).text,
+		       why_apart(trial, a, b));
 }
 
 int fm_stack_refuse(const struct fm_trial *trial, struct fm_error *error)

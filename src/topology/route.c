@@ -1,5 +1,6 @@
 #include "fabmark/route.h"
 
+#include <net/if.h>
 #include <netinet/in.h>
 #include <string.h>
 

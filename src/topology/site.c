@@ -5,86 +5,71 @@
 #include <string.h>
 #include <strings.h>
 
-static struct fm_address parse_address(const char *text, int prefix_length)
-{
-	struct fm_address address = {.prefix_length = prefix_length};
-	struct in6_addr six;
-	char bare[INET6_ADDRSTRLEN];
-
-	fm_print(bare, sizeof(bare), "%.*s", (int)strcspn(text, "%"), text);
-	if (inet_pton(AF_INET, bare, address.bytes) == 1) {
-		address.family = AF_INET;
-	} else if (inet_pton(AF_INET6, bare, &six) == 1) {
-		/* A listener on both families sees its IPv4 peers in this form. */
-		size_t skipped = IN6_IS_ADDR_V4MAPPED(&six) ? sizeof(six) - sizeof(in_addr_t) : 0;
-
-		address.family = skipped ? AF_INET : AF_INET6;
-		memcpy(address.bytes, six.s6_addr + skipped, sizeof(six) - skipped);
-	}
-	return address;
-}
-
-/* How many leading bits two addresses have in common; -1 if there is nothing to compare. */
-static int overlap(const struct fm_address *a, const struct fm_address *b)
-{
-	if (a->family != b->family || a->family == AF_UNSPEC)
-		return -1;
-	for (size_t i = 0; i < sizeof(a->bytes); i++)
-		if (a->bytes[i] != b->bytes[i])
-			return (int)i * 8 + __builtin_clz((unsigned)(a->bytes[i] ^ b->bytes[i])) -
-			       24;
-	return FM_ADDRESS_BITS;
-}
-
-bool fm_addresses_share_subnet(const struct fm_address *a, const struct fm_address *b)
-{
-	int length = FM_MAX(a->prefix_length, b->prefix_length);
-
-	/* An address whose prefix is unknown still reaches itself. */
-	return overlap(a, b) >= (length > 0 ? length : FM_ADDRESS_BITS);
-}
-
-bool fm_address_is_link_local(const struct fm_address *address)
-{
-	return address->family == AF_INET6 && address->bytes[0] == 0xfe &&
-	       (address->bytes[1] & 0xc0) == 0x80;
-}
-
-static bool same_address(const struct fm_address *a, const struct fm_address *b)
-{
-	return overlap(a, b) == FM_ADDRESS_BITS;
-}
-
-static bool is_loopback(const struct fm_address *address)
-{
-	struct fm_address six = parse_address("::1", 0);
-
-	return (address->family == AF_INET && address->bytes[0] == IN_LOOPBACKNET) ||
-	       same_address(address, &six);
-}
+#include "fabmark/lookup.h"
 
 bool fm_offers_share_port(const struct fm_offer *a, const struct fm_offer *b)
 {
-	if (a->device.interface[0] && b->device.interface[0])
-		return strcmp(a->device.interface, b->device.interface) == 0;
-	return strcmp(a->device.name, b->device.name) == 0;
+	const struct fm_device_id *one = &a->device, *other = &b->device;
+	bool same_name = strcmp(one->name, other->name) == 0;
+
+	/* An RDMA port has an interface per VLAN or partition. */
+	if (same_name && a->medium == FM_MEDIUM_RDMA && b->medium == FM_MEDIUM_RDMA)
+		return one->port == other->port || !one->port || !other->port;
+	if (one->interface[0] && other->interface[0])
+		return strcmp(one->interface, other->interface) == 0;
+	return same_name;
+}
+
+struct fm_device_label fm_offer_label(const struct fm_offer *offer)
+{
+	struct fm_device_label label;
+
+	if (offer->device.port > 1)
+		fm_print(label.text, sizeof(label.text), "%s:%d", offer->device.name,
+			 offer->device.port);
+	else
+		fm_copy(label.text, sizeof(label.text), offer->device.name);
+	return label;
+}
+
+/* IPv4 first, and of those the one on the port's own interface. */
+static int fitness_to_lend(const struct fm_port *lender, const struct fm_port *port)
+{
+	return 1 + 2 * (lender->address.family == AF_INET) +
+	       (strcmp(lender->offer->device.interface, port->offer->device.interface) == 0);
+}
+
+static void relate_port(const struct fm_site *site, struct fm_port *port)
+{
+	int fittest = 0;
+
+	for (const struct fm_port *other = site->ports; other < site->ports + site->offers.count;
+	     other++) {
+		if (!other->offer->address[0] || !fm_offers_share_port(port->offer, other->offer))
+			continue;
+		port->carries_control |= fm_ips_equal(&other->address, &site->control);
+		port->named |= fm_ips_equal(&other->address, &site->named);
+		if (!port->offer->address[0] && fitness_to_lend(other, port) > fittest) {
+			fittest = fitness_to_lend(other, port);
+			port->address = other->address;
+		}
+	}
 }
 
 static void relate_ports(struct fm_site *site)
 {
-	size_t count = site->offers.count;
+	for (size_t i = 0; i < site->offers.count; i++)
+		relate_port(site, &site->ports[i]);
+}
 
-	for (struct fm_port *port = site->ports; port < site->ports + count; port++) {
-		for (const struct fm_port *other = site->ports; other < site->ports + count;
-		     other++) {
-			if (!other->offer->address[0] ||
-			    !fm_offers_share_port(port->offer, other->offer))
-				continue;
-			port->carries_control |= same_address(&other->address, &site->control);
-			if (port->address.family == AF_UNSPEC && other->address.family == AF_INET)
-				port->address = other->address;
-		}
-	}
+/* "node7", "me@node7.example.com" and "node7:7000" all are node7. */
+static bool is_host_name(const char *name, const char *host)
+{
+	const char *bare = strchr(name, '@') ? strrchr(name, '@') + 1 : name;
+	size_t length = strcspn(host, ".");
+
+	return strspn(host, "0123456789") < length && strcspn(bare, ".:") == length &&
+	       strncasecmp(bare, host, length) == 0;
 }
 
 static int read_offers(const json_t *offers, struct fm_site *site, struct fm_error *error)
@@ -98,7 +83,7 @@ static int read_offers(const json_t *offers, struct fm_site *site, struct fm_err
 		if (fm_offer_from_json(json_array_get(offers, i), offer, error))
 			return -1;
 		site->ports[i].offer = offer;
-		site->ports[i].address = parse_address(offer->address, offer->prefix_length);
+		site->ports[i].address = fm_ip_parse(offer->address, offer->prefix_length);
 	}
 	relate_ports(site);
 	return 0;
@@ -111,8 +96,10 @@ int fm_site_from_survey(const json_t *survey, const char *name, const char *cont
 
 	made->name = fm_format("%s", name);
 	made->absent = json_incref(json_object_get(survey, "absent"));
-	made->control = parse_address(control_address, 0);
-	made->local = made->control.family == AF_UNSPEC || is_loopback(&made->control);
+	made->speeds = json_incref(json_object_get(survey, "speeds"));
+	made->has_own_name = is_host_name(name, fm_text_at(survey, "host"));
+	made->control = fm_ip_parse(control_address, 0);
+	made->local = made->control.family == AF_UNSPEC || fm_ip_is_loopback(&made->control);
 	if (fm_layout_from_json(json_object_get(survey, "topology"), &made->layout, error) ||
 	    read_offers(json_object_get(survey, "offers"), made, error)) {
 		fm_error_locate(error, "%s", name);
@@ -123,21 +110,47 @@ int fm_site_from_survey(const json_t *survey, const char *name, const char *cont
 	return 0;
 }
 
+void fm_site_attach(struct fm_site *site, struct fm_paths *paths, uint32_t agent,
+		    const char *named_address)
+{
+	struct fm_ip named = fm_ip_parse(named_address, 0);
+
+	site->paths = paths;
+	site->agent = agent;
+	/* Behind NAT or a tunnel, the address is not the host's own. */
+	for (size_t i = 0; !site->has_own_name && i < site->offers.count; i++)
+		if (!site->offers.items[i].loopback &&
+		    fm_ips_equal(&site->ports[i].address, &named))
+			site->named = named;
+	relate_ports(site);
+}
+
 void fm_site_free(struct fm_site *site)
 {
 	if (!site)
 		return;
 	fm_layout_free(&site->layout);
 	json_decref(site->absent);
+	json_decref(site->speeds);
 	free(site->offers.items);
 	free(site->ports);
 	free(site->name);
 	free(site);
 }
 
+const char *fm_site_name(const struct fm_site *site)
+{
+	return site->name;
+}
+
 const struct fm_offers *fm_site_offers(const struct fm_site *site)
 {
 	return &site->offers;
+}
+
+uint64_t fm_site_speed(const struct fm_site *site, const char *interface)
+{
+	return (uint64_t)FM_MAX(json_integer_value(json_object_get(site->speeds, interface)), 0);
 }
 
 bool fm_sites_share_host(const struct fm_site *a, const struct fm_site *b)
@@ -147,14 +160,14 @@ bool fm_sites_share_host(const struct fm_site *a, const struct fm_site *b)
 
 const struct fm_offer *fm_site_counterpart(const struct fm_site *site, const struct fm_offer *offer)
 {
-	struct fm_address subnet = parse_address(offer->address, offer->prefix_length);
+	struct fm_ip subnet = fm_ip_parse(offer->address, offer->prefix_length);
 	const struct fm_offer *best = NULL;
 	int most = 0;
 
 	for (size_t i = 0; i < site->offers.count; i++) {
 		const struct fm_offer *own = &site->offers.items[i];
-		int likeness = 2 * fm_addresses_share_subnet(&subnet, &site->ports[i].address) +
-			       (strcmp(own->device.name, offer->device.name) == 0);
+		int likeness = 2 * fm_ips_share_subnet(&subnet, &site->ports[i].address) +
+			       (strcmp(fm_offer_label(own).text, fm_offer_label(offer).text) == 0);
 
 		if (likeness > most && own->endpoint == offer->endpoint &&
 		    strcmp(own->provider, offer->provider) == 0) {
@@ -165,6 +178,11 @@ const struct fm_offer *fm_site_counterpart(const struct fm_site *site, const str
 	return best;
 }
 
+static bool names_address(const struct fm_offer *offer, const char *name)
+{
+	return strcasecmp(name, offer->address) == 0 || strcasecmp(name, offer->alias) == 0;
+}
+
 static bool names_device(const struct fm_offer *offer, const char *name)
 {
 	return strcasecmp(name, offer->device.name) == 0 ||
@@ -172,20 +190,55 @@ static bool names_device(const struct fm_offer *offer, const char *name)
 	       strcasecmp(name, offer->device.pci) == 0 || strcasecmp(name, offer->domain) == 0;
 }
 
+/* "mlx4_0:2". A device that does not tell its port has only one. */
+static bool names_port(const struct fm_offer *offer, const char *name)
+{
+	struct fm_device_label own;
+
+	fm_print(own.text, sizeof(own.text), "%s:%d", offer->device.name,
+		 FM_MAX(offer->device.port, 1));
+	return offer->medium == FM_MEDIUM_RDMA && strcasecmp(name, own.text) == 0;
+}
+
+typedef bool names_fn(const struct fm_offer *offer, const char *name);
+
+static bool names_any(const struct fm_site *site, names_fn *names, const char *name)
+{
+	for (size_t i = 0; i < site->offers.count; i++)
+		if (names(&site->offers.items[i], name))
+			return true;
+	return false;
+}
+
+/* Whether what names `other` also means `offer`. */
+static bool stands_for(const struct fm_offer *other, const struct fm_offer *offer, names_fn *names)
+{
+	if (!fm_offers_share_port(offer, other))
+		return false;
+	if (names == names_address)
+		return !offer->address[0] || strcmp(offer->address, other->address) == 0;
+	/* Two RDMA devices on one interface do not stand for each other. */
+	return other->medium != offer->medium;
+}
+
 bool fm_site_names_offer(const struct fm_site *site, const struct fm_offer *offer, const char *name)
 {
-	if (names_device(offer, name) || strcasecmp(name, offer->address) == 0)
-		return true;
-	for (size_t i = 0; i < site->offers.count; i++) {
-		const struct fm_offer *other = &site->offers.items[i];
-		/* Two RDMA devices on one interface do not stand for each other. */
-		bool stands_in = other->medium != offer->medium && names_device(other, name);
-		bool lends_address = !offer->address[0] && strcasecmp(name, other->address) == 0;
+	struct fm_ip ip = fm_ip_parse(name, 0);
+	char usual[INET6_ADDRSTRLEN];
 
-		if ((stands_in || lends_address) && fm_offers_share_port(offer, other))
+	/* An IPv6 address has many spellings. */
+	if (ip.family != AF_UNSPEC)
+		name = inet_ntop(ip.family, ip.bytes, usual, sizeof(usual));
+
+	names_fn *names = names_any(site, names_address, name)	? names_address
+			  : names_any(site, names_device, name) ? names_device
+								: names_port;
+
+	for (const struct fm_offer *other = site->offers.items;
+	     other < site->offers.items + site->offers.count; other++)
+		if (names(other, name) && stands_for(other, offer, names))
 			return true;
-	}
-	return false;
+	return names(offer, name);
 }
 
 const char *fm_site_absence(const struct fm_site *site, const char *stack)

@@ -3,21 +3,16 @@
 #define FABMARK_TOPOLOGY_SITE_H
 
 #include "fabmark/placement.h"
+#include "topology/address.h"
 #include "topology/layout.h"
-
-enum { FM_ADDRESS_BITS = 128 };
-
-struct fm_address {
-	int family; /* AF_UNSPEC for none. */
-	int prefix_length;
-	uint8_t bytes[FM_ADDRESS_BITS / 8];
-};
 
 /* Where an offer is plugged in. */
 struct fm_port {
 	const struct fm_offer *offer;
-	struct fm_address address; /* Its own, or else one that its device has in another offer. */
-	bool carries_control;
+	struct fm_ip address; /* Its own, or else one that its device has in another offer. */
+	/* Whether any offer on its port has the address that control uses, or that the user named.
+	 */
+	bool carries_control, named;
 };
 
 struct fm_site {
@@ -25,13 +20,20 @@ struct fm_site {
 	struct fm_layout layout;
 	struct fm_offers offers;
 	struct fm_port *ports; /* One to each offer. */
-	json_t *absent;
-	struct fm_address control;
+	json_t *absent, *speeds;
+	bool has_own_name; /* The user called it by its host name, which chooses no address. */
+	struct fm_ip control, named;
+	struct fm_paths *paths; /* Or NULL. */
+	uint32_t agent;
 	bool local; /* The leader started it, or reaches it over loopback. */
 };
 
-bool fm_addresses_share_subnet(const struct fm_address *a, const struct fm_address *b);
-bool fm_address_is_link_local(const struct fm_address *address);
+/* The port of one of its offers. */
+static inline const struct fm_port *fm_site_port(const struct fm_site *site,
+						 const struct fm_offer *offer)
+{
+	return &site->ports[offer - site->offers.items];
+}
 
 /* Whether a name from --device means the offer's device, or another on the same port. */
 bool fm_site_names_offer(const struct fm_site *site, const struct fm_offer *offer,

@@ -24,8 +24,7 @@ static int compare_stacks(const struct fm_offer *a, const struct fm_offer *b)
 	return strcmp(a->provider, b->provider);
 }
 
-/* The first site's best stack that is worse than trial->stack and can do what is asked. */
-static const struct fm_offer *next_stack(const struct fm_trial *trial)
+const struct fm_offer *fm_stack_next(const struct fm_trial *trial)
 {
 	const struct fm_party *party = trial->party;
 	const struct fm_offers *offers = &party->seats[0].site->offers;
@@ -43,37 +42,45 @@ static const struct fm_offer *next_stack(const struct fm_trial *trial)
 	return best;
 }
 
-static void note_fallbacks(const struct fm_trial *trial, const struct fm_trial *best,
-			   struct fm_notices *notices)
+/* Spares the questions to the kernels for a stack that cannot win. */
+static bool has_port_above(const struct fm_trial *trial, uint64_t speed)
 {
-	const struct fm_settings *settings = trial->party->settings;
-	char name[sizeof(settings->provider)];
-	struct fm_error why;
+	const struct fm_offers *offers = &trial->party->seats[0].site->offers;
 
-	fm_stack_name(trial->stack->provider, name, sizeof(name));
-	if (trial->stack->layered && !strpbrk(settings->provider, "+;"))
-		fm_notice(
-			notices, "layered",
-			"ran on %s: only with that utility layer does %.*s have this endpoint type "
-			"and operation",
-			name, (int)strcspn(name, "+"), name);
-	if (best->stack->medium == FM_MEDIUM_RDMA && trial->stack->medium != FM_MEDIUM_RDMA &&
-	    !settings->device[0]) {
-		fm_stack_refuse(best, &why);
-		fm_notice(notices, "fallback", "ran on %s, not on RDMA: %s", name, why.text);
+	for (size_t i = 0; i < offers->count; i++)
+		if (offers->items[i].link_speed > speed && fm_trial_fits(trial, &offers->items[i]))
+			return true;
+	return false;
+}
+
+/* A worse stack wins only on another port that is known to be faster, and is no less asked for. */
+static void look_for_faster(struct fm_trial *trial, struct fm_network *network)
+{
+	struct fm_trial worse = *trial;
+	struct fm_network other;
+
+	while (network->path.speed > 0 && (worse.stack = fm_stack_next(&worse))) {
+		if (has_port_above(&worse, network->path.speed) &&
+		    fm_network_choose(&worse, &other) && other.path.speed > network->path.speed &&
+		    other.unasked <= network->unasked &&
+		    !fm_offers_share_port(other.path.ends[0].port->offer,
+					  network->path.ends[0].port->offer)) {
+			trial->stack = worse.stack;
+			*network = other;
+		}
 	}
 }
 
-int fm_stack_choose(struct fm_trial *trial, struct fm_notices *notices, struct fm_error *error)
+int fm_stack_choose(struct fm_trial *trial, struct fm_network *network, struct fm_error *error)
 {
 	trial->stack = NULL;
-	trial->stack = next_stack(trial);
+	trial->stack = fm_stack_next(trial);
 
 	struct fm_trial best = *trial;
 
-	for (; trial->stack; trial->stack = next_stack(trial)) {
-		if (fm_trial_is_usable(trial)) {
-			note_fallbacks(trial, &best, notices);
+	for (; trial->stack; trial->stack = fm_stack_next(trial)) {
+		if (fm_network_choose(trial, network)) {
+			look_for_faster(trial, network);
 			return 0;
 		}
 		/* That memory does not span hosts explains little when another stack failed too. */
@@ -94,9 +101,10 @@ struct stack_list {
 static void consider(struct stack_list *list, const char *provider)
 {
 	struct fm_settings settings = *list->settings;
-	struct fm_trial trial = {&list->party, &list->devices, provider, NULL};
+	struct fm_trial trial = {
+		.party = &list->party, .devices = &list->devices, .exact = provider};
 	struct fm_stack stack = {0};
-	struct fm_notices ignored = {0};
+	struct fm_network network;
 	struct fm_error error;
 
 	fm_stack_name(provider, stack.name, sizeof(stack.name));
@@ -105,7 +113,7 @@ static void consider(struct stack_list *list, const char *provider)
 			return;
 	fm_copy(settings.provider, sizeof(settings.provider), stack.name);
 	list->party.settings = &settings;
-	if (fm_stack_choose(&trial, &ignored, &error))
+	if (fm_stack_choose(&trial, &network, &error))
 		fm_copy(stack.reason, sizeof(stack.reason), error.text);
 	stack.offer = trial.stack;
 	list->party.settings = NULL;

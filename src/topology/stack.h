@@ -1,16 +1,23 @@
-/* The choice of a stack and endpoint type for a party. */
+/* The choice of a stack and endpoint type for a party, and the reasons given for it. */
 #ifndef FABMARK_TOPOLOGY_STACK_H
 #define FABMARK_TOPOLOGY_STACK_H
 
 #include "topology/network.h"
 
-/* Sets trial->stack to the best one on which the seats reach each other, and notes any fallback. */
-int fm_stack_choose(struct fm_trial *trial, struct fm_notices *notices, struct fm_error *error);
+/* Sets trial->stack to the best one on the fastest network that joins the seats. */
+int fm_stack_choose(struct fm_trial *trial, struct fm_network *network, struct fm_error *error);
+
+/* The first site's best stack that is worse than trial->stack and can do what is asked, or NULL. */
+const struct fm_offer *fm_stack_next(const struct fm_trial *trial);
 
 /* Says what the party lacks, where, and what there is instead. trial->stack may be NULL. */
 int fm_stack_refuse(const struct fm_trial *trial, struct fm_error *error);
 
 /* Whether an offer is of the provider and endpoint type that the settings name, if they do. */
 bool fm_stack_is_asked_for(const struct fm_trial *trial, const struct fm_offer *offer);
+
+/* Notes what a user might have expected in place of a choice: another stack, network or address. */
+void fm_choice_explain(const struct fm_trial *trial, const struct fm_network *network,
+		       struct fm_notices *notices);
 
 #endif

@@ -76,7 +76,7 @@ def test_all_devices_finds_a_fault_on_the_second_card():
         for number, host in enumerate(hosts, 1):
             host.run("ip -batch -", "link add link eth0 name second up type macvlan\n"
                                     f"address add 10.78.0.{number}/24 dev second\n")
-            host.run("tee /proc/sys/net/ipv4/conf/all/arp_ignore", "1")
+            host.answer_arp_only_for_own_card()
             host.shape(LINE_RATE)
         hosts[1].run(f"tc qdisc add dev second root tbf rate {THROTTLED} burst 64kb latency 50ms")
         with serving(Server(listen=host.address, port=7000, prefix=host.prefix) for host in hosts):

@@ -1,6 +1,5 @@
 #include "fabmark/placement.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,7 +29,6 @@
 struct scene {
 	struct fm_test_host hosts[2];
 	struct fm_settings settings;
-	/* "STACK/ENDPOINT DEVICE:CPUS DEVICE:CPUS NOTICE...", or the start of the refusal. */
 	const char *outcome;
 };
 
@@ -79,8 +77,14 @@ static const struct scene scenes[] = {
 	  {.name = "b", .devices = "eth0=172.17.0.1/16 eth2=10.0.0.2/24"}},
 	 {.provider = "tcp", .cpus = "0"},
 	 "tcp/msg eth2:0 eth2:0 far-device"},
-	{{{.name = "a", .control = "10.1.0.1", .devices = "eth0=10.9.0.1/24 eth1=10.1.0.1/24"},
-	  {.name = "b", .control = "10.2.0.1", .devices = "eth0=10.2.0.1/24 eth1=10.8.0.1/24"}},
+	{{{.name = "a",
+	   .control = "10.1.0.1",
+	   .devices = "eth0=10.9.0.1/24 eth1=10.1.0.1/24",
+	   .routes = "0.0.0.0/0>eth1"},
+	  {.name = "b",
+	   .control = "10.2.0.1",
+	   .devices = "eth0=10.2.0.1/24 eth1=10.8.0.1/24",
+	   .routes = "0.0.0.0/0>eth0"}},
 	 {.provider = "tcp"},
 	 "tcp/msg eth1:0 eth0:0"},
 	{{{.name = "a", .devices = "eth0=10.0.0.1/24 eth1=fd00::1/64"},
@@ -111,13 +115,13 @@ static const struct scene scenes[] = {
 	 {.provider = "tcp", .device = "eth1,eth0"},
 	 "tcp/msg eth1:1 eth0:0"},
 	{{{.name = "a", .topology = "one-node.xml", .devices = "soft0=10.0.0.1/24"},
-	  {.name = "b", .devices = "soft0=10.0.0.2/24 eth2=10.0.0.3/24", .binding = "0"}},
+	  {.name = "b", .devices = "eth2=10.0.0.3/24 soft0=10.0.0.2/24", .binding = "0"}},
 	 {.provider = "tcp"},
 	 "tcp/msg soft0:0 eth2:0 far-device"},
 
 	/* --device. */
 	{TWO_HOSTS, {.device = "mlx5_2"}, "verbs/msg mlx5_2:6 mlx5_2:6"},
-	{TWO_HOSTS, {.device = "auto, ETH2"}, "verbs/msg mlx5_0:0 mlx5_2:6"},
+	{TWO_HOSTS, {.device = "auto, ETH2"}, "verbs/msg mlx5_2:6 mlx5_2:6"},
 	{TWO_HOSTS, {.provider = "tcp", .device = "mlx5_1"}, "tcp/msg eth1:0 eth1:0"},
 	{TWO_HOSTS,
 	 {.provider = "tcp", .device = "eth1,verbs=mlx5_0,1=10.0.0.13"},
@@ -143,6 +147,10 @@ static const struct scene scenes[] = {
 	  {.name = "b", .machine = "m", .binding = "0"}},
 	 {.provider = ""},
 	 "shm/rdm shm:1 shm:0"},
+	{LOCAL(.efficiency_cpus = "0-1,8-9"), {.provider = ""}, "shm/rdm shm:2 shm:3"},
+	{LOCAL(.efficiency_cpus = "0-1,8-9"),
+	 {.cpus = "0,2"},
+	 "shm/rdm shm:0 shm:2 efficiency-core"},
 
 	/* Refusals. */
 	{LOCAL(), {.provider = "verbs"}, "no verbs on a: no such card"},
@@ -173,64 +181,21 @@ static const struct scene scenes[] = {
 	{LOCAL(), {.device = "eth0,,eth1"}, "bad input: \"eth0,,eth1\" is not a list of devices"},
 };
 
-static void show_party(const struct fm_party *party, FILE *out)
-{
-	char stack[sizeof(party->settings->provider)];
-
-	if (party->error.fault != FM_NO_FAULT) {
-		fprintf(out, "%s%s", party->error.fault == FM_UNSUPPORTED ? "" : "bad input: ",
-			party->error.text);
-		return;
-	}
-	fm_stack_name(party->seats[0].offer->provider, stack, sizeof(stack));
-	fprintf(out, "%s/%s", stack, fm_endpoint_names[party->seats[0].offer->endpoint]);
-	for (size_t i = 0; i < party->seat_count; i++) {
-		const struct fm_seat *seat = &party->seats[i];
-
-		fprintf(out, " %s", seat->offer->device.name);
-		for (uint32_t thread = 0; thread < seat->threads; thread++)
-			fprintf(out, "%c%d", thread ? ',' : ':', seat->cpus[thread]);
-	}
-	for (size_t i = 0; i < party->notices.count; i++)
-		fprintf(out, " %s", party->notices.items[i].code);
-}
-
-/* Also frees the seats' CPUs. */
-static void expect(struct fm_party *party, const char *outcome)
-{
-	char shown[2048] = "";
-	FILE *out = fmemopen(shown, sizeof(shown), "w");
-
-	show_party(party, out);
-	fclose(out);
-	if (party->error.fault != FM_NO_FAULT)
-		shown[strlen(outcome)] = '\0';
-	ck_assert_str_eq(shown, outcome);
-	for (size_t i = 0; i < party->seat_count; i++)
-		free(party->seats[i].cpus);
-}
-
-static struct fm_party party_of(const struct fm_settings *settings, struct fm_seat *seats,
-				size_t count)
-{
-	return (struct fm_party){.settings = settings,
-				 .ops = FM_OP_BIT(settings->op),
-				 .seats = seats,
-				 .seat_count = count};
-}
-
 START_TEST(two_agents_are_placed)
 {
 	const struct scene *scene = &scenes[_i];
-	struct fm_site *a = fm_test_site(scene->hosts[0]), *b = fm_test_site(scene->hosts[1]);
+	struct fm_test_cluster cluster = {.hosts = {scene->hosts[0], scene->hosts[1]}};
 	uint32_t threads = FM_MAX((uint32_t)scene->settings.threads, 1U);
-	struct fm_seat seats[] = {{a, 0, .threads = threads}, {b, 1, .threads = threads}};
-	struct fm_party party = party_of(&scene->settings, seats, 2);
+
+	fm_test_cluster_open(&cluster);
+
+	struct fm_seat seats[] = {{cluster.sites[0], 0, .threads = threads},
+				  {cluster.sites[1], 1, .threads = threads}};
+	struct fm_party party = fm_test_party(&scene->settings, seats, 2);
 
 	fm_place(&party, 1);
-	expect(&party, scene->outcome);
-	fm_site_free(a);
-	fm_site_free(b);
+	fm_test_expect(&party, scene->outcome);
+	fm_test_cluster_close(&cluster);
 }
 
 START_TEST(parties_spread_over_rails_and_a_refused_one_takes_nothing)
@@ -243,15 +208,16 @@ START_TEST(parties_spread_over_rails_and_a_refused_one_takes_nothing)
 		{{a, 2, .threads = 1}, {b, 3, .threads = 1}},
 	};
 	struct fm_seat again[2] = {seats[0][0], seats[0][1]}, refused[2] = {again[0], again[1]};
-	struct fm_party parties[] = {party_of(&lacking, refused, 2), party_of(&any, seats[0], 2),
-				     party_of(&any, seats[1], 2), party_of(&any, again, 2)};
+	struct fm_party parties[] = {
+		fm_test_party(&lacking, refused, 2), fm_test_party(&any, seats[0], 2),
+		fm_test_party(&any, seats[1], 2), fm_test_party(&any, again, 2)};
 
 	fm_place(parties, FM_COUNT(parties));
-	expect(&parties[0], "no efa on a");
-	expect(&parties[1], "verbs/msg mlx5_0:0 mlx5_0:0");
-	expect(&parties[2], "verbs/msg mlx5_1:1 mlx5_1:1");
+	fm_test_expect(&parties[0], "no efa on a");
+	fm_test_expect(&parties[1], "verbs/msg mlx5_0:0 mlx5_0:0");
+	fm_test_expect(&parties[2], "verbs/msg mlx5_1:1 mlx5_1:1");
 	/* Node 0 has no free core left. */
-	expect(&parties[3], "verbs/msg mlx5_2:6 mlx5_2:6");
+	fm_test_expect(&parties[3], "verbs/msg mlx5_2:6 mlx5_2:6");
 	fm_site_free(a);
 	fm_site_free(b);
 }
@@ -265,7 +231,7 @@ START_TEST(another_stack_stays_on_the_baselines_port)
 	struct fm_site *b = fm_test_site(
 		(struct fm_test_host){.name = "b", .control = "10.0.0.2", .devices = RAILS_B});
 	struct fm_seat seats[] = {{a, 0, .threads = 1}, {b, 1, .threads = 1}};
-	struct fm_party party = party_of(&tcp, seats, 2);
+	struct fm_party party = fm_test_party(&tcp, seats, 2);
 
 	party.beside = beside;
 	fm_place(&party, 1);
@@ -273,7 +239,7 @@ START_TEST(another_stack_stays_on_the_baselines_port)
 	ck_assert_int_eq(seats[0].distance, 10);
 	ck_assert_str_eq(seats[0].reason,
 			 "the baseline's port: on node 3, at distance 10 from CPU 6");
-	expect(&party, "tcp/msg eth2:6 eth2:6");
+	fm_test_expect(&party, "tcp/msg eth2:6 eth2:6");
 	fm_site_free(a);
 	fm_site_free(b);
 }
@@ -283,7 +249,7 @@ START_TEST(the_most_agents_share_cpus_evenly)
 	static const struct fm_settings any = {0};
 	struct fm_site *site = fm_test_site((struct fm_test_host){.name = "a", .devices = CARDS_A});
 	struct fm_seat *seats = fm_alloc(FM_MAX_AGENTS, sizeof(*seats));
-	struct fm_party party = party_of(&any, seats, FM_MAX_AGENTS);
+	struct fm_party party = fm_test_party(&any, seats, FM_MAX_AGENTS);
 	int threads[16] = {0};
 
 	for (uint32_t i = 0; i < FM_MAX_AGENTS; i++)

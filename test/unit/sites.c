@@ -1,20 +1,36 @@
 #include "sites.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabmark/lookup.h"
+#include "providers/profile.h"
+#include "topology/address.h"
 #include "unit.h"
 
 #define ALL_OPS (FM_OP_BIT(FM_OP_COUNT) - 1)
 #define BASIC_OPS (FM_OPS_UNTAGGED | FM_OPS_WRITE)
 
-static const struct fm_offer stacks[] = {
-	{"verbs", FM_ENDPOINT_MSG, FM_MEDIUM_RDMA, .preference = 102, .ops = BASIC_OPS},
-	{"verbs", FM_ENDPOINT_DGRAM, FM_MEDIUM_RDMA, .preference = 103, .ops = FM_OPS_UNTAGGED},
-	{"verbs;ofi_rxm", FM_ENDPOINT_RDM, FM_MEDIUM_RDMA, true, 111, .ops = ALL_OPS},
-	{"shm", FM_ENDPOINT_RDM, FM_MEDIUM_MEMORY, .preference = 201, .ops = ALL_OPS},
-	{"tcp", FM_ENDPOINT_MSG, FM_MEDIUM_IP, .preference = 302, .ops = BASIC_OPS},
-	{"tcp;ofi_rxm", FM_ENDPOINT_RDM, FM_MEDIUM_IP, true, 311, .ops = ALL_OPS},
+static const struct stack {
+	const char *devices; /* How their names begin; "" for any interface. */
+	const char *provider;
+	enum fm_endpoint_type endpoint;
+	unsigned ops;
+	bool by_ip; /* If the device has an address. */
+} stacks[] = {
+	{"mlx5_", "verbs", FM_ENDPOINT_MSG, BASIC_OPS, true},
+	{"mlx5_", "verbs", FM_ENDPOINT_DGRAM, FM_OPS_UNTAGGED, false},
+	{"mlx5_", "verbs;ofi_rxm", FM_ENDPOINT_RDM, ALL_OPS, true},
+	{"hfi1_", "verbs", FM_ENDPOINT_MSG, BASIC_OPS, true},
+	{"hfi1_", "psm2", FM_ENDPOINT_RDM, ALL_OPS, false},
+	{"hfi1_", "opx", FM_ENDPOINT_RDM, ALL_OPS, false},
+	{"efa_", "efa", FM_ENDPOINT_RDM, ALL_OPS, false},
+	{"efa_", "efa", FM_ENDPOINT_DGRAM, FM_OPS_UNTAGGED, false},
+	{"cxi", "cxi", FM_ENDPOINT_RDM, ALL_OPS, false},
+	{"usnic_", "usnic", FM_ENDPOINT_DGRAM, FM_OP_BIT(FM_OP_SEND), true},
+	{"", "tcp", FM_ENDPOINT_MSG, BASIC_OPS, true},
+	{"", "tcp;ofi_rxm", FM_ENDPOINT_RDM, ALL_OPS, true},
 };
 
 struct fm_topology *fm_test_topology(const char *name)
@@ -29,43 +45,71 @@ struct fm_topology *fm_test_topology(const char *name)
 	return topology;
 }
 
-static void add_offers(json_t *offers, enum fm_offer_medium medium, const struct fm_offer *port)
+/* Its medium and rank are the real profiles'. */
+static void add_offer(json_t *offers, const struct stack *stack, struct fm_offer offer)
 {
-	for (size_t i = 0; i < FM_COUNT(stacks); i++) {
-		struct fm_offer offer = stacks[i];
+	struct fm_layers layers = fm_layers_of(stack->provider);
 
-		if (offer.medium != medium)
-			continue;
-		offer.device = port->device;
-		offer.node = port->node;
-		offer.up = port->up;
-		offer.loopback = strcmp(port->device.name, "lo") == 0;
-		offer.prefix_length = port->prefix_length;
-		if (offer.endpoint != FM_ENDPOINT_DGRAM)
-			fm_copy(offer.address, sizeof(offer.address), port->address);
-		json_array_append_new(offers, fm_offer_to_json(&offer));
-	}
+	fm_copy(offer.provider, sizeof(offer.provider), stack->provider);
+	offer.endpoint = stack->endpoint;
+	offer.ops = stack->ops;
+	offer.medium = layers.core->medium;
+	offer.layered = layers.top != layers.core;
+	offer.preference = layers.core->preference + (offer.layered ? layers.top->preference : 0) +
+			   (int)offer.endpoint;
+	if (!stack->by_ip)
+		offer.address[0] = '\0';
+	json_array_append_new(offers, fm_offer_to_json(&offer));
 }
 
-static void add_device(json_t *offers, const struct fm_topology *topology, char *text)
+/* Reads one word of `devices`, and moves on. Returns false at the end. */
+static bool next_device(const char **at, struct fm_offer *port)
 {
-	struct fm_offer port = {.up = *text != '!'};
-	struct fm_device_id *device = &port.device;
-	const char *name = strsep(&text, "=") + !port.up;
+	char word[128], *rest = word;
+	int length = 0;
 
-	fm_copy(port.address, sizeof(port.address), strsep(&text, "/"));
-	ck_assert_ptr_nonnull(text);
-	port.prefix_length = (int)strtol(text, NULL, 10);
-	fm_copy(device->name, sizeof(device->name), name);
-	fm_copy(device->interface, sizeof(device->interface), name);
-	port.node = fm_topology_device_node(topology, device);
-	if (strncmp(name, "mlx5_", strlen("mlx5_")) == 0) {
-		fm_print(device->interface, sizeof(device->interface), "eth%s",
-			 name + strlen("mlx5_"));
-		add_offers(offers, FM_MEDIUM_RDMA, &port);
-		fm_copy(device->name, sizeof(device->name), device->interface);
+	if (!*at || sscanf(*at, "%127s%n", word, &length) != 1)
+		return false;
+	*at += length;
+	*port = (struct fm_offer){.up = *word != '!'};
+
+	struct fm_device_id *device = &port->device;
+	char *spec = strsep(&rest, "@") + !port->up, *name = strsep(&spec, "=");
+
+	port->link_speed = rest ? strtoull(rest, NULL, 10) * 1000000000 : 0;
+	fm_copy(device->name, sizeof(device->name), strsep(&name, ":"));
+	device->port = name ? (int)strtol(name, NULL, 10) : 0;
+	fm_copy(port->address, sizeof(port->address), strsep(&spec, "/"));
+	port->prefix_length = spec ? (int)strtol(spec, NULL, 10) : 0;
+	port->loopback = strcmp(port->address, "127.0.0.1") == 0;
+
+	const char *number = strchr(device->name, '_');
+
+	if (port->address[0])
+		fm_print(device->interface, sizeof(device->interface), "%s%s", number ? "eth" : "",
+			 number ? number + 1 : device->name);
+	return true;
+}
+
+static void add_device(json_t *offers, const struct fm_test_host *host, struct fm_offer port)
+{
+	struct fm_offer interface = port;
+
+	interface.device.port = 0;
+	fm_copy(interface.device.name, sizeof(interface.device.name), port.device.interface);
+	if (!port.address[0] && host->partition)
+		fm_print(port.subnet, sizeof(port.subnet), "ib:fe80000000000000/%s",
+			 host->partition);
+	for (const struct stack *stack = stacks; stack < stacks + FM_COUNT(stacks); stack++) {
+		bool unbuilt = strcmp(stack->devices, "hfi1_") == 0 && !stack->by_ip &&
+			       (!host->omni_path || strcmp(stack->provider, host->omni_path) != 0);
+
+		if (!*stack->devices && port.address[0])
+			add_offer(offers, stack, interface);
+		else if (*stack->devices && !unbuilt &&
+			 strncmp(port.device.name, stack->devices, strlen(stack->devices)) == 0)
+			add_offer(offers, stack, port);
 	}
-	add_offers(offers, FM_MEDIUM_IP, &port);
 }
 
 static void bind_to(json_t *description, const char *binding)
@@ -92,7 +136,8 @@ static json_t *survey_of(const struct fm_test_host *host)
 		fm_test_topology(host->topology ? host->topology : "four-nodes.xml");
 	json_t *description = fm_topology_describe(topology), *offers = json_array();
 	char *devices = fm_format("%s lo=127.0.0.1/8", host->devices ? host->devices : "");
-	char *rest = NULL;
+	json_t *speeds = json_object();
+	struct fm_offer port;
 
 	json_object_update_new(description, json_pack("{ss ss ss}", "machine",
 						      host->machine ? host->machine : host->name,
@@ -100,14 +145,21 @@ static json_t *survey_of(const struct fm_test_host *host)
 						      "shm", host->shm ? host->shm : ""));
 	if (host->binding)
 		bind_to(description, host->binding);
-	for (char *at = strtok_r(devices, " ", &rest); at; at = strtok_r(NULL, " ", &rest))
-		add_device(offers, topology, at);
-	add_offers(offers, FM_MEDIUM_MEMORY,
-		   &(struct fm_offer){.device.name = "shm", .up = true, .node = FM_UNKNOWN});
+	if (host->efficiency_cpus)
+		json_object_set_new(description, "efficiency_cpus",
+				    json_string(host->efficiency_cpus));
+	for (const char *at = devices; next_device(&at, &port);) {
+		port.node = fm_topology_device_node(topology, &port.device);
+		add_device(offers, host, port);
+		json_object_set_new(speeds, port.device.interface,
+				    json_integer((json_int_t)port.link_speed));
+	}
+	add_offer(offers, &(struct stack){"", "shm", FM_ENDPOINT_RDM, ALL_OPS, false},
+		  (struct fm_offer){.device.name = "shm", .up = true, .node = FM_UNKNOWN});
 	free(devices);
 	fm_topology_free(topology);
-	return json_pack("{so so s[{ss ss}]}", "topology", description, "offers", offers, "absent",
-			 "provider",
+	return json_pack("{ss so so so s[{ss ss}]}", "host", host->name, "speeds", speeds,
+			 "topology", description, "offers", offers, "absent", "provider",
 			 host->devices && strstr(host->devices, "mlx5") ? "efa" : "verbs", "reason",
 			 "no such card");
 }
@@ -117,10 +169,163 @@ struct fm_site *fm_test_site(struct fm_test_host host)
 	json_t *survey = survey_of(&host);
 	struct fm_site *site = NULL;
 	struct fm_error error;
-	int status = fm_site_from_survey(survey, host.name, host.control ? host.control : "", &site,
-					 &error);
+	int status = fm_site_from_survey(survey, host.typed ? host.typed : host.name,
+					 host.control ? host.control : "", &site, &error);
 
 	ck_assert_msg(status == 0, "%s", error.text);
 	json_decref(survey);
 	return site;
+}
+
+struct kernel_route {
+	enum fm_route_kind kind;
+	struct fm_ip network;
+	char interface[64];
+};
+
+/* The longest prefix wins, and of equals the first. */
+static void consider(struct kernel_route *best, struct kernel_route route, const struct fm_ip *to,
+		     const char *bound)
+{
+	bool matches = route.network.prefix_length == 0 ? route.network.family == to->family
+							: fm_ips_share_subnet(&route.network, to);
+
+	if (matches && (!*bound || strcmp(bound, route.interface) == 0) &&
+	    (best->kind == FM_ROUTE_NONE ||
+	     route.network.prefix_length > best->network.prefix_length))
+		*best = route;
+}
+
+static struct kernel_route look_up(const struct fm_test_host *host, const struct fm_ip *to,
+				   const char *bound)
+{
+	struct kernel_route best = {.kind = FM_ROUTE_NONE}, route = {.kind = FM_ROUTE_ON_LINK};
+	struct fm_offer port;
+	char network[64], prefix[4];
+	int length = 0;
+
+	for (const char *at = host->devices; next_device(&at, &port);) {
+		route.network = fm_ip_parse(port.address, port.prefix_length);
+		fm_copy(route.interface, sizeof(route.interface), port.device.interface);
+		if (fm_ips_equal(&route.network, to))
+			return (struct kernel_route){FM_ROUTE_LOCAL, .interface = "lo"};
+		if (port.up)
+			consider(&best, route, to, bound);
+	}
+	route.kind = FM_ROUTE_GATEWAY;
+	for (const char *at = host->routes; at && sscanf(at, " %63[^/]/%3[0-9]>%63s%n", network,
+							 prefix, route.interface, &length) == 3;
+	     at += length) {
+		route.network = fm_ip_parse(network, (int)strtol(prefix, NULL, 10));
+		consider(&best, route, to, bound);
+	}
+	return best;
+}
+
+static bool has_address(const struct fm_test_host *host, const char *interface, const char *address)
+{
+	struct fm_offer port;
+
+	for (const char *at = host->devices; next_device(&at, &port);)
+		if (strcmp(port.device.interface, interface) == 0 &&
+		    strcmp(port.address, address) == 0)
+			return true;
+	return false;
+}
+
+static json_t *answer_routes(void *context, uint32_t agent, const json_t *queries)
+{
+	struct fm_test_cluster *cluster = context;
+	const struct fm_test_host *host = &cluster->hosts[agent];
+	json_t *routes = json_array();
+
+	FM_EACH(query, queries) {
+		struct fm_ip to = fm_ip_parse(fm_text_at(query, "1"), 0);
+		struct kernel_route route = look_up(host, &to, fm_text_at(query, "2"));
+		bool own =
+			has_address(host, look_up(host, &to, "").interface, fm_text_at(query, "0"));
+
+		cluster->queries++;
+		json_array_append_new(routes,
+				      json_pack("[isb]", (int)route.kind, route.interface, own));
+	}
+	return routes;
+}
+
+static bool probe(void *context, const uint32_t agents[2], const struct fm_offer *const offers[2])
+{
+	struct fm_test_cluster *cluster = context;
+	bool passes = true;
+
+	cluster->probes++;
+	for (size_t i = 0; i < 2; i++) {
+		const char *dead = cluster->hosts[agents[i]].dead;
+
+		passes &= !dead || !strstr(dead, offers[i]->device.name);
+	}
+	return passes;
+}
+
+void fm_test_cluster_open(struct fm_test_cluster *cluster)
+{
+	cluster->paths = fm_paths_new(&(struct fm_pathfinder){answer_routes, probe, cluster});
+	for (uint32_t i = 0; i < FM_COUNT(cluster->hosts) && cluster->hosts[i].name; i++) {
+		const struct fm_test_host *host = &cluster->hosts[i];
+
+		cluster->sites[i] = fm_test_site(*host);
+		fm_site_attach(cluster->sites[i], cluster->paths, i,
+			       host->typed ? host->control : "");
+	}
+}
+
+void fm_test_cluster_close(struct fm_test_cluster *cluster)
+{
+	for (size_t i = 0; i < FM_COUNT(cluster->sites); i++)
+		fm_site_free(cluster->sites[i]);
+	fm_paths_free(cluster->paths);
+}
+
+static void show_party(const struct fm_party *party, FILE *out)
+{
+	char stack[sizeof(party->settings->provider)];
+
+	if (party->error.fault != FM_NO_FAULT) {
+		fprintf(out, "%s%s", party->error.fault == FM_UNSUPPORTED ? "" : "bad input: ",
+			party->error.text);
+		return;
+	}
+	fm_stack_name(party->seats[0].offer->provider, stack, sizeof(stack));
+	fprintf(out, "%s/%s", stack, fm_endpoint_names[party->seats[0].offer->endpoint]);
+	for (size_t i = 0; i < party->seat_count; i++) {
+		const struct fm_seat *seat = &party->seats[i];
+
+		fprintf(out, " %s", fm_offer_label(seat->offer).text);
+		for (uint32_t thread = 0; thread < seat->threads; thread++)
+			fprintf(out, "%c%d", thread ? ',' : ':', seat->cpus[thread]);
+	}
+	for (size_t i = 0; i < party->notices.count; i++)
+		fprintf(out, " %s", party->notices.items[i].code);
+}
+
+void fm_test_expect(struct fm_party *party, const char *outcome)
+{
+	char shown[2048] = "";
+	FILE *out = fmemopen(shown, sizeof(shown), "w");
+
+	show_party(party, out);
+	fclose(out);
+	if (party->error.fault != FM_NO_FAULT)
+		shown[strlen(outcome)] = '\0';
+	ck_assert_str_eq(shown, outcome);
+	for (size_t i = 0; i < party->seat_count; i++)
+		free(party->seats[i].cpus);
+}
+
+struct fm_party fm_test_party(const struct fm_settings *settings, struct fm_seat *seats,
+			      size_t count)
+{
+	return (struct fm_party){.settings = settings,
+				 .ops = FM_OP_BIT(settings->op),
+				 .seats = seats,
+				 .seat_count = count};
 }

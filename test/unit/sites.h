@@ -13,15 +13,45 @@ struct fm_test_host {
 	const char *machine;  /* Its name unless given. */
 	const char *network, *shm;
 	const char *binding; /* As for taskset. */
+	const char *efficiency_cpus;
 	const char *control;
+	const char *typed; /* The user's name for it, which stands for its control address. */
 	/*
-	 * "DEVICE=ADDRESS/PREFIX ...", besides lo. A DEVICE "mlx5_N" has verbs and stands for ethN
-	 * as well; one that starts with '!' is down. Every interface has tcp, and every host has
-	 * shm.
+	 * "DEVICE=ADDRESS/PREFIX@GIGABITS ...", besides lo; all after the name may be left out. The
+	 * name gives the providers: mlx5_N and usnic_N, which stand for ethN as well, hfi1_N, efa_N
+	 * and cxiN. "mlx5_0:2" is a second port, and a device that starts with '!' is down. Every
+	 * address has tcp, and every host has shm.
 	 */
 	const char *devices;
+	const char *omni_path; /* The provider for hfi1_N, beside verbs. */
+	const char *partition; /* Of its InfiniBand ports. */
+	/* "NETWORK/PREFIX>INTERFACE ...": through a gateway. Those of the addresses come first. */
+	const char *routes;
+	const char *dead; /* Names of devices on which no probe passes. */
 };
 
+/* Hosts with a kernel that answers from their descriptions. */
+struct fm_test_cluster {
+	struct fm_test_host hosts[4];
+	struct fm_site *sites[4];
+	struct fm_paths *paths;
+	unsigned probes, queries;
+};
+
+/* Makes the sites of the hosts that have a name. */
+void fm_test_cluster_open(struct fm_test_cluster *cluster);
+void fm_test_cluster_close(struct fm_test_cluster *cluster);
+
+/* One that nobody can ask. */
 struct fm_site *fm_test_site(struct fm_test_host host);
+
+struct fm_party fm_test_party(const struct fm_settings *settings, struct fm_seat *seats,
+			      size_t count);
+
+/*
+ * Holds a placed party to "STACK/ENDPOINT DEVICE:CPUS DEVICE:CPUS NOTICE...", or to the start of
+ * its refusal. Also frees the seats' CPUs.
+ */
+void fm_test_expect(struct fm_party *party, const char *outcome);
 
 #endif

@@ -1,0 +1,185 @@
+#include "leader/path.h"
+
+#include <string.h>
+
+/* IP and UDP. A stream may put many messages under one header, but a ping-pong cannot. */
+enum { LEAST_HEADER_BYTES = 28 };
+
+static const char *const status_names[] = {"unproved", "proved", "rerouted", "local"};
+
+/* What one delivered operation moves at least: towards its target, and back. */
+static void weigh_operation(const struct fm_record *record, struct fm_payload each[2])
+{
+	const struct fm_entry *entry = record->entry;
+	bool pingpong = entry->settings.pattern == FM_PATTERN_PINGPONG;
+	double all = (double)record->total.tally.delivered;
+
+	for (size_t i = 0; all > 0 && i < entry->part_count; i++) {
+		double share =
+			entry->part_count > 1 ? (double)record->parts[i].tally.delivered / all : 1;
+		struct fm_payload *way = &each[fm_op_in(entry->parts[i].op, FM_OPS_FETCH)];
+
+		way->messages += share;
+		way->bytes += share *
+			      (double)(entry->parts[i].size + (pingpong ? LEAST_HEADER_BYTES : 0));
+	}
+	if (record->reading.kind == FM_LATENCY_HALF_ROUND_TRIP)
+		each[1] = each[0];
+}
+
+static void add_payload(struct fm_payload *payload, const struct fm_payload *each, uint64_t count)
+{
+	payload->bytes += each->bytes * (double)count;
+	payload->messages += each->messages * (double)count;
+}
+
+static struct fm_witness *witness_of(const struct fm_record *record, struct fm_witness *witnesses,
+				     uint32_t agent)
+{
+	return &witnesses[fm_record_end(record, agent) - record->ends];
+}
+
+/* An agent with peers on other hosts answers only for what it exchanged with those. */
+static void count_payloads(const struct fm_record *record, struct fm_witness *witnesses)
+{
+	const struct fm_entry *entry = record->entry;
+	struct fm_payload each[2] = {{0}};
+	bool one_host = true;
+
+	weigh_operation(record, each);
+	for (size_t i = 0; i < record->end_count; i++)
+		one_host &= fm_sites_share_host(witnesses[0].site, witnesses[i].site);
+	for (size_t i = 0; i < record->end_count; i++) {
+		memset(witnesses[i].payload, 0, sizeof(witnesses[i].payload));
+		witnesses[i].stays_on_host = one_host || entry->flow_count > 0;
+	}
+	for (int pass = 0; pass < 2; pass++) {
+		for (size_t i = 0; i < entry->flow_count; i++) {
+			struct fm_witness *ends[] = {
+				witness_of(record, witnesses, entry->flows[i].from),
+				witness_of(record, witnesses, entry->flows[i].to)};
+			bool local = fm_sites_share_host(ends[0]->site, ends[1]->site);
+			uint64_t count = record->flows[i].tally.delivered;
+
+			for (size_t end = 0; end < FM_COUNT(ends); end++) {
+				ends[end]->stays_on_host &= local;
+				if (pass == 0 || local != ends[end]->stays_on_host)
+					continue;
+				add_payload(&ends[end]->payload[FM_SENT], &each[end], count);
+				add_payload(&ends[end]->payload[FM_RECEIVED], &each[!end], count);
+			}
+		}
+	}
+}
+
+/* The one that the row names: where the directions differ, the one that was not expected. */
+static const char *device_used(const struct fm_path_proof *proof)
+{
+	for (size_t i = 0; i < FM_DIRECTIONS; i++)
+		if (proof->carriers[i].text[0] &&
+		    strcmp(proof->carriers[i].text, proof->expected.text) != 0)
+			return proof->carriers[i].text;
+	return proof->expected.text;
+}
+
+static void rename_device(struct fm_end *end, const struct fm_site *site, const char *name)
+{
+	const struct fm_offers *offers = fm_site_offers(site);
+	struct fm_offer *offer = &end->offer;
+
+	offer->device = (struct fm_device_id){0};
+	fm_copy(offer->device.name, sizeof(offer->device.name), name);
+	offer->link_speed = fm_site_speed(site, name);
+	for (size_t i = 0; i < offers->count; i++) {
+		if (strcmp(fm_offer_label(&offers->items[i]).text, name) == 0) {
+			offer->device = offers->items[i].device;
+			offer->link_speed = offers->items[i].link_speed;
+		}
+	}
+	json_object_update_new(
+		end->facts,
+		json_pack("{so so sn}", "device", fm_json_text(offer->device.name), "link_speed",
+			  offer->link_speed ? fm_json_count(offer->link_speed) : json_null(),
+			  "distance"));
+}
+
+static void write_path(struct fm_end *end, const struct fm_witness *witness,
+		       const struct fm_path_proof *proof)
+{
+	bool rerouted = proof->status == FM_PATH_REROUTED;
+
+	if (strcmp(device_used(proof), fm_offer_label(witness->offer).text) != 0)
+		rename_device(end, witness->site, device_used(proof));
+	json_object_set_new(end->facts, "port",
+			    end->offer.device.port ? json_integer(end->offer.device.port)
+						   : json_null());
+	json_object_set_new(
+		end->facts, "path",
+		json_pack("{ss so so so so so}", "status", status_names[proof->status],
+			  "requested_device", fm_json_text(rerouted ? proof->expected.text : NULL),
+			  "routed_device", fm_json_text(proof->routed), "sent_device",
+			  fm_json_text(proof->carriers[FM_SENT].text), "received_device",
+			  fm_json_text(proof->carriers[FM_RECEIVED].text), "reason",
+			  fm_json_text(proof->doubt)));
+}
+
+static void advise(const struct fm_witness *witness, const struct fm_path_proof *proof,
+		   struct fm_error *text)
+{
+	const struct fm_offer *offer = witness->offer;
+
+	if (offer->medium != FM_MEDIUM_IP)
+		fm_error_advise(text,
+				"the provider chose that card, and its own variables can name one");
+	else if (witness->stays_on_host)
+		fm_error_advise(text,
+				"the kernel keeps traffic between its own addresses off the wire, "
+				"so measure with another host");
+	else if (proof->route_is_astray)
+		fm_error_advise(
+			text,
+			"route by source on each host (`ip rule add from %s table N`, and a "
+			"route through %s in table N), and set arp_ignore=1 and arp_announce=2",
+			offer->address, proof->expected.text);
+	else if (strcmp(proof->carriers[FM_RECEIVED].text, device_used(proof)) == 0)
+		fm_error_advise(
+			text,
+			"the network delivers %s there; if both cards are on one subnet, set "
+			"arp_ignore=1 and arp_announce=2, and flush the peers' ARP entries",
+			offer->address);
+	else
+		fm_error_advise(text,
+				"check `ip rule`, multipath routes and packet marks on that host");
+}
+
+static void note_path(struct fm_record *record, const struct fm_witness *witness,
+		      const struct fm_path_proof *proof)
+{
+	const char *host = fm_site_name(witness->site);
+	bool rerouted = proof->status == FM_PATH_REROUTED;
+	struct fm_error text;
+
+	if (rerouted)
+		fm_error_set(&text, FM_NO_FAULT, "on %s the data crossed %s, not %s", host,
+			     device_used(proof), proof->expected.text);
+	else if (proof->status == FM_PATH_UNPROVED && proof->route_is_astray)
+		fm_error_set(&text, FM_NO_FAULT,
+			     "on %s the kernel routes this traffic through %s, not %s, though the "
+			     "counters could not confirm it",
+			     host, proof->routed, proof->expected.text);
+	else
+		return;
+	advise(witness, proof, &text);
+	fm_notices_add(record->notices, rerouted ? "rerouted" : "other-route", "%s", text.text);
+}
+
+void fm_record_prove_path(struct fm_record *record, struct fm_witness *witnesses)
+{
+	count_payloads(record, witnesses);
+	for (size_t i = 0; i < record->end_count; i++) {
+		struct fm_path_proof proof = fm_path_prove(witnesses, record->end_count, i);
+
+		write_path(&record->ends[i], &witnesses[i], &proof);
+		note_path(record, &witnesses[i], &proof);
+	}
+}

@@ -1,0 +1,179 @@
+/* The devices that a scan did not test, and so does not clear. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "fabmark/json.h"
+#include "fabmark/lookup.h"
+#include "scan/scan.h"
+
+/* By device label: what the rows say of one host. */
+struct use {
+	json_t *tried;	  /* True. */
+	json_t *bypassed; /* The device that carried its traffic. */
+	double speed;	  /* Of the fastest that was tried. */
+};
+
+const char *fm_scan_detour(const json_t *end)
+{
+	const char *routed = fm_text_at(end, "path.routed_device");
+
+	if (fm_text_is(end, "path.status", "rerouted"))
+		return fm_text_at(end, "device");
+	if (fm_text_is(end, "path.status", "unproved") && *routed &&
+	    !fm_text_is(end, "device", routed))
+		return routed;
+	return NULL;
+}
+
+static void read_end(const json_t *end, struct use *use)
+{
+	struct fm_offer named = {.device.port = (int)json_integer_value(fm_at(end, "port"))};
+	const char *requested = fm_text_at(end, "path.requested_device");
+	const char *detour = fm_scan_detour(end);
+
+	fm_copy(named.device.name, sizeof(named.device.name), fm_text_at(end, "device"));
+
+	struct fm_device_label label = fm_offer_label(&named);
+
+	if (*requested)
+		fm_copy(label.text, sizeof(label.text), requested);
+	if (!detour)
+		json_object_set_new(use->tried, label.text, json_true());
+	else if (strcmp(detour, "lo") != 0 || !json_object_get(use->bypassed, label.text))
+		json_object_set_new(use->bypassed, label.text, fm_json_string(detour));
+	use->speed = fmax(use->speed, fm_number_at(end, "link_speed"));
+}
+
+static bool is_among(const struct fm_site *site, const struct fm_offer *offer, const json_t *labels)
+{
+	const struct fm_offers *offers = fm_site_offers(site);
+
+	for (size_t i = 0; i < offers->count; i++)
+		if (fm_offers_share_port(offer, &offers->items[i]) &&
+		    json_object_get(labels, fm_offer_label(&offers->items[i]).text))
+			return true;
+	return false;
+}
+
+/* Why a port that no row names is worth a word, or NULL. */
+static const char *why_left_out(const struct fm_session *session, const struct fm_options *options,
+				uint32_t host, const struct fm_offer *offer, const struct use *use)
+{
+	bool faster = use->speed > 0 && (double)offer->link_speed > use->speed;
+	bool joined = fm_scan_port_is_joined(session, host, offer);
+
+	/* An address on lo is tested through whichever card the kernel routes it. */
+	if (strcmp(offer->device.interface, "lo") == 0 || (*options->settings.device && !faster))
+		return NULL;
+	if (!joined && (options->all_devices || offer->medium == FM_MEDIUM_RDMA))
+		return "no route joins it to a like device on the other hosts";
+	if (!joined)
+		return NULL;
+	if (options->all_devices)
+		return "it is not on most hosts, or needs another --provider";
+	return faster ? "it is faster than the one that was scanned; name it with --device, or use "
+			"--all-devices"
+		      : "another device was scanned; name it with --device, or use --all-devices";
+}
+
+static void add_finding(json_t *findings, const char *device, const char *reason, uint32_t host)
+{
+	char *key = fm_format("%s\n%s", device, reason);
+
+	json_array_append_new(fm_group(findings, key), json_integer(host));
+	free(key);
+}
+
+/* Returns how many devices were tried in vain. */
+static size_t examine_host(const struct fm_session *session, const struct fm_options *options,
+			   uint32_t host, struct use *use, json_t *findings)
+{
+	const struct fm_site *site = fm_session_site(session, host);
+	const struct fm_offers *offers = fm_site_offers(site);
+	const char *device = NULL;
+	json_t *carrier = NULL;
+	size_t bypassed = 0;
+
+	json_object_foreach(use->bypassed, device, carrier) {
+		char *reason = fm_format("the traffic meant for it crossed %s",
+					 json_string_value(carrier));
+
+		/* That two agents share a host takes nothing from what other pairs have shown. */
+		if (strcmp(json_string_value(carrier), "lo") != 0 ||
+		    !json_object_get(use->tried, device)) {
+			add_finding(findings, device, reason, host);
+			bypassed++;
+		}
+		free(reason);
+	}
+	json_object_update(use->tried, use->bypassed);
+	for (const struct fm_offer *offer = offers->items; offer < offers->items + offers->count;
+	     offer++) {
+		if (!offer->up || offer->loopback || offer->medium == FM_MEDIUM_MEMORY ||
+		    is_among(site, offer, use->tried))
+			continue;
+
+		const char *reason = why_left_out(session, options, host, offer, use);
+
+		if (reason) {
+			add_finding(findings, fm_offer_label(offer).text, reason, host);
+			json_object_set_new(use->tried, fm_offer_label(offer).text, json_true());
+		}
+	}
+	return bypassed;
+}
+
+/* What holds for all hosts is said once. */
+static json_t *list_findings(const struct fm_session *session, json_t *findings, size_t examined)
+{
+	json_t *list = json_array(), *hosts = NULL;
+	const char *key = NULL;
+
+	json_object_foreach(findings, key, hosts) {
+		size_t length = strcspn(key, "\n");
+		bool everywhere = json_array_size(hosts) == examined;
+
+		for (size_t i = 0; i < (everywhere ? 1 : json_array_size(hosts)); i++) {
+			json_t *agent = everywhere ? NULL : json_array_get(hosts, i);
+			const char *name =
+				agent ? fm_session_name(session,
+							(uint32_t)json_integer_value(agent))
+				      : NULL;
+
+			json_array_append_new(list, json_pack("{sO? ss? ss% ss}", "agent", agent,
+							      "host", name, "device", key, length,
+							      "reason", key + length + 1));
+		}
+	}
+	return list;
+}
+
+size_t fm_verdict_add_untested(json_t *result, const struct fm_session *session,
+			       const struct fm_options *options)
+{
+	uint32_t hosts = fm_session_size(session);
+	struct use *uses = fm_alloc(hosts, sizeof(*uses));
+	json_t *findings = json_object();
+	size_t examined = 0, bypassed = 0;
+
+	for (uint32_t host = 0; host < hosts; host++)
+		uses[host] = (struct use){json_object(), json_object(), 0};
+	FM_EACH(row, fm_at(result, "results"))
+		FM_EACH(end, fm_at(row, "ends"))
+			read_end(end, &uses[json_integer_value(fm_at(end, "agent"))]);
+	for (uint32_t host = 0; host < hosts; host++) {
+		struct use *use = &uses[host];
+
+		if (json_object_size(use->tried) + json_object_size(use->bypassed) > 0) {
+			bypassed += examine_host(session, options, host, use, findings);
+			examined++;
+		}
+		json_decref(use->tried);
+		json_decref(use->bypassed);
+	}
+	json_object_set_new(json_object_get(result, "verdict"), "untested",
+			    list_findings(session, findings, examined));
+	json_decref(findings);
+	free(uses);
+	return bypassed;
+}
