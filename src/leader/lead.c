@@ -41,14 +41,8 @@ static int judge_rows(const struct fm_session *session, const json_t *result, bo
 		return fm_fail(error, FM_INTERRUPTED, "interrupted");
 	if (accounted_for)
 		return 0;
-	if (outcome.failed == 1)
-		return fm_fail(error, FM_FAILED, "%s failed: %s",
-			       fm_text_at(outcome.first_failed, "case"),
-			       fm_text_at(outcome.first_failed, "reason"));
-	if (outcome.failed > 1)
-		return fm_fail(error, FM_FAILED, "%zu cases failed, among them %s: %s",
-			       outcome.failed, fm_text_at(outcome.first_failed, "case"),
-			       fm_text_at(outcome.first_failed, "reason"));
+	if (outcome.failed > 0)
+		return fm_row_fail(outcome.first_failed, outcome.failed, error);
 	if (outcome.ok == 0)
 		return fm_fail(error, FM_FAILED, "nothing could be measured%s%s",
 			       outcome.first_skipped ? ": " : "",
@@ -64,6 +58,7 @@ static int conduct(struct fm_session *session, const struct fm_session_spec *spe
 	json_t *agents = fm_session_describe_agents(session);
 
 	json_object_set_new(result, "agents", agents);
+	fm_result_warn_of_replay(result, spec->options);
 
 	int status = fm_session_check_providers(session, NULL, error);
 
@@ -158,6 +153,7 @@ enum fm_exit fm_lead(const struct fm_session_spec *spec, fm_lead_fn *lead, void 
 		status = conduct(session, spec, lead, context, result, error);
 	else
 		json_object_set_new(result, "error", fm_json_text(error->text));
+	fm_result_add_launch(result, options, spec->host);
 	/* The fleet still holds the signals, so another Ctrl-C cannot cost the result. */
 	if (!fm_fleet_is_follower() && (status >= 0 || error->fault != FM_BAD_INPUT))
 		status = publish(result, status, options, error);
