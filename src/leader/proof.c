@@ -13,8 +13,10 @@
 
 #define LOOPBACK "lo"
 
-/* Two ends count the same traffic within this fraction. Control traffic stays below this size. */
-static const double likeness = 0.1, telling_bytes = 64 << 10;
+/* A sender's count over its receiver's: drivers count headers differently, and packets get lost. */
+static const double least_ratio = 0.9, greatest_ratio = 2;
+/* Control traffic, which both ends count too, stays below this. */
+static const double telling_bytes = 64 << 10;
 
 static const char *const direction_keys[] = {"sent", "received"};
 
@@ -148,10 +150,13 @@ static bool peer_counted_the_same(const struct inquiry *inquiry, const json_t *d
 
 	if (inquiry->count != 2 || inquiry->own->payload[inquiry->direction].bytes < telling_bytes)
 		return false;
-	json_object_foreach(peer->traffic, name, far)
-		if (fabs(fm_number_at(far, direction_keys[!inquiry->direction]) - count) <=
-		    likeness * count)
+	json_object_foreach(peer->traffic, name, far) {
+		double other = fm_number_at(far, direction_keys[!inquiry->direction]);
+		double ratio = inquiry->direction == FM_SENT ? count / other : other / count;
+
+		if (ratio >= least_ratio && ratio <= greatest_ratio)
 			return true;
+	}
 	return false;
 }
 
@@ -195,7 +200,7 @@ static const char *find_carrier(const struct inquiry *inquiry, bool astray, cons
 	if (isnan(load))
 		*doubt = "its counters are absent, saturated or were reset";
 	else if (load < 1)
-		*doubt = "its counters show less than the payload, and no other device's show it";
+		*doubt = "its counters show less than the payload; they may lag, or share the load";
 	else if (is_swamped(inquiry))
 		*doubt = "other traffic swamped the counters: more than one device carried as much "
 			 "as the payload";

@@ -42,6 +42,10 @@ static const struct scene {
 	 {"{'eth1':" OWN(0, 0) ",'eth0':" OTHER(1.1e6, 900) "}", "{'eth1':" OWN(900, 1.12e6) "}"},
 	 .status = FM_PATH_REROUTED,
 	 .carrier = "eth0"},
+	{"tcp",
+	 {"{'eth1':" OWN(0, 0) ",'eth0':" OTHER(1.4e6, 900) "}", "{'eth1':" OWN(900, 1.12e6) "}"},
+	 .status = FM_PATH_REROUTED,
+	 .carrier = "eth0"},
 	/* A driver that has not updated its counters yet, beside other traffic. */
 	{"tcp",
 	 {"{'eth1':" OWN(0, 0) ",'eth0':" OTHER(7e6, 900) "}", "{'eth1':" OWN(900, 1.12e6) "}"},
