@@ -1,9 +1,21 @@
 #include "control/address.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
+#include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+/* Small segments cross a path that loses large packets, so that its MTU can be diagnosed. */
+enum { SEGMENT_BYTES = 1024 };
+
+struct lookup {
+	char *name;
+	int answer;
+};
 
 static void add_unless_known(struct fm_addresses *addresses, const union fm_address *address)
 {
@@ -20,7 +32,10 @@ void fm_addresses_add(struct fm_addresses *addresses, const char *name, uint16_t
 				 .ai_flags = numeric ? AI_NUMERICHOST : 0};
 	struct addrinfo *found = NULL;
 
+	errno = 0;
 	addresses->failure = getaddrinfo(name, NULL, &hints, &found);
+	if (addresses->failure && (errno == EMFILE || errno == ENFILE))
+		addresses->system_failure = errno;
 	if (addresses->failure)
 		return;
 	for (const struct addrinfo *each = found; each; each = each->ai_next) {
@@ -31,6 +46,45 @@ void fm_addresses_add(struct fm_addresses *addresses, const char *name, uint16_t
 		add_unless_known(addresses, &address);
 	}
 	freeaddrinfo(found);
+}
+
+/* The thread shares nothing with its caller, which may be gone long before a resolver answers. */
+static void *look_up(void *context)
+{
+	struct lookup *lookup = context;
+	struct fm_addresses found = {0};
+	int answer = lookup->answer;
+
+	fm_addresses_add(&found, lookup->name, 0, false);
+	free(lookup->name);
+	free(lookup);
+	send(answer, &found, sizeof(found), MSG_NOSIGNAL);
+	close(answer);
+	return NULL;
+}
+
+int fm_lookup_start(const char *name)
+{
+	pthread_t thread;
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return -1;
+
+	struct lookup *lookup = fm_alloc(1, sizeof(*lookup));
+
+	*lookup = (struct lookup){fm_format("%s", name), ends[1]};
+	if (pthread_create(&thread, NULL, look_up, lookup) == 0)
+		pthread_detach(thread);
+	else
+		look_up(lookup);
+	return ends[0];
+}
+
+void fm_lookup_read(int descriptor, struct fm_addresses *addresses)
+{
+	if (read(descriptor, addresses, sizeof(*addresses)) != sizeof(*addresses))
+		*addresses = (struct fm_addresses){.failure = EAI_FAIL};
 }
 
 void fm_address_text(const union fm_address *address, char *text)
@@ -86,7 +140,9 @@ int fm_socket_for(const union fm_address *address)
 {
 	int made = socket(address->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
-	if (made >= 0)
-		setsockopt(made, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+	if (made < 0)
+		return -1;
+	setsockopt(made, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+	setsockopt(made, IPPROTO_TCP, TCP_MAXSEG, &(int){SEGMENT_BYTES}, sizeof(int));
 	return made;
 }

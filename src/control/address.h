@@ -15,7 +15,8 @@ union fm_address {
 };
 
 struct fm_addresses {
-	int failure; /* From getaddrinfo. */
+	int failure;	    /* From getaddrinfo. */
+	int system_failure; /* Its errno, if it was short of descriptors. */
 	size_t count;
 	union fm_address items[FM_MAX_ADDRESSES];
 };
@@ -23,6 +24,13 @@ struct fm_addresses {
 /* Adds the name's addresses, as far as there is room. Unless `numeric`, it may block for long. */
 void fm_addresses_add(struct fm_addresses *addresses, const char *name, uint16_t port,
 		      bool numeric);
+
+/*
+ * Looks the name up in a thread. Gives a descriptor that turns readable with the answer and may be
+ * closed before that; or -1, with errno.
+ */
+int fm_lookup_start(const char *name);
+void fm_lookup_read(int descriptor, struct fm_addresses *addresses);
 
 /* Both are numeric, without the port, and "" for what is not an IP address. */
 void fm_address_text(const union fm_address *address, char *text);

@@ -10,6 +10,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "control/limit.h"
+
 /* How long a worker has to leave by itself once its line is closed. */
 #define RESET_GRACE_NS (100 * FM_MILLISECOND)
 #define FINAL_GRACE_NS FM_SECOND
@@ -160,14 +162,14 @@ static void on_worker_lost(void *owner, enum fm_channel_loss loss)
 	}
 }
 
-static int start_worker(struct relay *relay)
+static int start_worker(struct relay *relay, struct fm_error *error)
 {
 	static const struct fm_channel_handler handler = {on_worker_frame, on_worker_lost};
 	char pace[24];
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-		return -1;
+		return fm_limit_fail(error, "start a worker", errno);
 
 	pid_t worker = fm_process_fork(ends[1], ends[1]);
 
@@ -175,11 +177,13 @@ static int start_worker(struct relay *relay)
 		fm_process_yield_memory();
 		exit(relay->worker_main(ends[1]));
 	}
-	close(ends[1]);
 	if (worker < 0) {
+		fm_limit_fail(error, "start a worker", errno);
 		close(ends[0]);
+		close(ends[1]);
 		return -1;
 	}
+	close(ends[1]);
 	relay->vitals->worker = worker;
 	relay->worker = fm_channel_open(relay->loop.base, ends[0], ends[0]);
 	fm_channel_handle(relay->worker, &handler, relay);
@@ -191,10 +195,12 @@ static int start_worker(struct relay *relay)
 
 static void pass_to_worker(struct relay *relay, const struct fm_frame *frame)
 {
+	struct fm_error error;
+
 	if (relay->awaiting_reset)
 		return;
-	if (!relay->worker && start_worker(relay) < 0)
-		report_loss(relay, fm_format("cannot start a worker: %s", strerror(errno)));
+	if (!relay->worker && start_worker(relay, &error) < 0)
+		report_loss(relay, fm_format("%s", error.text));
 	else
 		fm_channel_send(relay->worker, FM_FRAME_MESSAGE, frame->bytes, frame->length);
 }
@@ -269,7 +275,7 @@ int fm_agent_start(struct fm_agent *agent, int input, int output, uint64_t timeo
 					MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
 	if (vitals == MAP_FAILED)
-		return fm_fail(error, FM_FAILED, "cannot start an agent: %s", strerror(errno));
+		return fm_limit_fail(error, "start an agent", errno);
 	vitals->deadline = fm_monotonic() + timeout_ns;
 	/* The worker of a dead agent then becomes our child, to end and to reap. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -283,7 +289,7 @@ int fm_agent_start(struct fm_agent *agent, int input, int output, uint64_t timeo
 		_exit(run_relay(&relay, input, output));
 	}
 	if (pid < 0) {
-		fm_error_set(error, FM_FAILED, "cannot start an agent: %s", strerror(errno));
+		fm_limit_fail(error, "start an agent", errno);
 		munmap(vitals, sizeof(*vitals));
 		return -1;
 	}

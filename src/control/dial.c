@@ -2,12 +2,11 @@
 
 #include <errno.h>
 #include <netdb.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "fabmark/hosts.h"
+#include "control/limit.h"
 
 /* Each address has this head start on the next, so one that swallows packets costs little. */
 #define STAGGER_NS (250 * FM_MILLISECOND)
@@ -21,16 +20,12 @@ struct fm_dial {
 	struct event *lookup, *timer, *attempts[FM_MAX_ADDRESSES];
 	struct fm_addresses addresses;
 	size_t tried, pending;
-	int failure; /* The errno that tells most. */
+	int failure;		 /* The errno that tells most. */
+	union fm_address failed; /* Where it came from. */
+	union fm_address reached;
 	uint64_t retry_until;
 	struct fm_handshake handshake;
 	bool finished;
-};
-
-struct lookup {
-	char name[FM_HOST_SIZE];
-	uint16_t port;
-	int answer;
 };
 
 static void stop_connecting(struct fm_dial *dial)
@@ -48,25 +43,74 @@ static void finish(void *owner, const struct fm_introduction *theirs, const stru
 	dial->spec.done(dial->spec.owner, theirs, error);
 }
 
+/* "10.0.0.1 port 18517" */
+static void describe(const union fm_address *address, char *text, size_t size)
+{
+	char number[FM_ADDRESS_SIZE];
+
+	fm_address_text(address, number);
+	fm_print(text, size, "%s port %u", number, fm_address_port(address));
+}
+
+static const char *advice_for(const struct fm_dial *dial)
+{
+	switch (dial->failure) {
+	case ECONNREFUSED:
+		return dial->spec.rank ? NULL : "start `fabmark serve` there, or use --ssh";
+	case EHOSTUNREACH:
+		return "nothing answered for that address on its network, or a router or the host "
+		       "rejected the connection; check the address, and that the host is up";
+	case ENETUNREACH:
+		return "there is no route to it; check the address, and `ip route` on this machine";
+	case EACCES:
+	case EPERM:
+		return "a route or a rule on this machine forbids it";
+	default:
+		return NULL;
+	}
+}
+
+static void explain_failure(const struct fm_dial *dial, struct fm_error *error)
+{
+	char where[2 * FM_ADDRESS_SIZE];
+
+	describe(&dial->failed, where, sizeof(where));
+
+	char *aim = fm_format("connect to %s", where);
+
+	fm_limit_fail(error, aim, dial->failure);
+	free(aim);
+	if (advice_for(dial))
+		fm_error_advise(error, "%s", advice_for(dial));
+}
+
 static void give_up(struct fm_dial *dial)
 {
+	const struct fm_addresses *addresses = &dial->addresses;
 	struct fm_error error;
 
-	if (dial->addresses.count || dial->failure)
-		fm_error_set(&error, FM_FAILED, "cannot connect to port %u: %s", dial->spec.port,
-			     strerror(dial->failure));
+	if (addresses->count)
+		explain_failure(dial, &error);
+	else if (addresses->system_failure)
+		fm_limit_fail(&error, "look up its name", addresses->system_failure);
 	else
-		fm_error_set(&error, FM_FAILED, "cannot find its address: %s; check the name",
-			     gai_strerror(dial->addresses.failure));
-	if (dial->failure == ECONNREFUSED && !dial->spec.rank)
-		fm_error_advise(&error, "start `fabmark serve` there, or use --ssh");
+		fm_error_set(&error, FM_FAILED, "cannot find its address: %s; check %s",
+			     gai_strerror(addresses->failure),
+			     addresses->failure == EAI_AGAIN ? "the name and DNS" : "the name");
 	finish(dial, NULL, &error);
 }
 
-static void note_failure(struct fm_dial *dial, int failure)
+/* A refusal shows that the host is there. Of several, the one from the last port is told. */
+static void note_failure(struct fm_dial *dial, size_t index, int failure)
 {
-	if (dial->failure != ECONNREFUSED)
+	const union fm_address *address = &dial->addresses.items[index];
+
+	if (dial->failure != ECONNREFUSED ||
+	    (failure == ECONNREFUSED &&
+	     fm_address_port(address) != fm_address_port(&dial->failed))) {
 		dial->failure = failure;
+		dial->failed = *address;
+	}
 	fm_timer_set(dial->timer, 0);
 }
 
@@ -83,9 +127,10 @@ static void on_connected(evutil_socket_t socket, short what, void *context)
 	dial->pending--;
 	if (failure) {
 		fm_event_close(attempt);
-		note_failure(dial, failure);
+		note_failure(dial, (size_t)(attempt - dial->attempts), failure);
 		return;
 	}
+	dial->reached = dial->addresses.items[attempt - dial->attempts];
 	event_free(*attempt);
 	*attempt = NULL;
 	stop_connecting(dial);
@@ -109,7 +154,7 @@ static void attempt(struct fm_dial *dial, size_t index)
 
 	if (socket < 0 ||
 	    (connect(socket, &address->any, sizeof(*address)) < 0 && errno != EINPROGRESS)) {
-		note_failure(dial, errno);
+		note_failure(dial, index, errno);
 		if (socket >= 0)
 			close(socket);
 		return;
@@ -138,17 +183,20 @@ static void on_timer(evutil_socket_t descriptor, short what, void *context)
 	}
 }
 
-/* The thread shares nothing with the dial, which may be gone long before a resolver answers. */
-static void *look_up(void *context)
+/* Every address with the port, then every one with the spare port. */
+static void start_connecting(struct fm_dial *dial)
 {
-	struct lookup *lookup = context;
-	struct fm_addresses found = {0};
+	struct fm_addresses *addresses = &dial->addresses;
+	size_t count = FM_MIN(addresses->count, FM_MAX_ADDRESSES / 2);
 
-	fm_addresses_add(&found, lookup->name, lookup->port, false);
-	send(lookup->answer, &found, sizeof(found), MSG_NOSIGNAL);
-	close(lookup->answer);
-	free(lookup);
-	return NULL;
+	for (size_t i = 0; i < addresses->count; i++)
+		fm_address_set_port(&addresses->items[i], dial->spec.port);
+	for (size_t i = 0; dial->spec.spare_port && i < count; i++) {
+		addresses->items[count + i] = addresses->items[i];
+		fm_address_set_port(&addresses->items[count + i], dial->spec.spare_port);
+		addresses->count = 2 * count;
+	}
+	fm_timer_set(dial->timer, 0);
 }
 
 static void on_looked_up(evutil_socket_t answer, short what, void *context)
@@ -156,32 +204,22 @@ static void on_looked_up(evutil_socket_t answer, short what, void *context)
 	struct fm_dial *dial = context;
 
 	(void)what;
-	if (read(answer, &dial->addresses, sizeof(dial->addresses)) != sizeof(dial->addresses))
-		dial->addresses = (struct fm_addresses){.failure = EAI_FAIL};
+	fm_lookup_read(answer, &dial->addresses);
 	fm_event_close(&dial->lookup);
-	fm_timer_set(dial->timer, 0);
+	start_connecting(dial);
 }
 
 static void start_lookup(struct fm_dial *dial)
 {
-	pthread_t thread;
-	int ends[2];
+	int answer = fm_lookup_start(dial->spec.names);
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0) {
-		note_failure(dial, errno);
+	if (answer < 0) {
+		dial->addresses.system_failure = errno;
+		fm_timer_set(dial->timer, 0);
 		return;
 	}
-
-	struct lookup *lookup = fm_alloc(1, sizeof(*lookup));
-
-	*lookup = (struct lookup){.port = dial->spec.port, .answer = ends[1]};
-	fm_copy(lookup->name, sizeof(lookup->name), dial->spec.names);
-	dial->lookup = event_new(dial->base, ends[0], EV_READ, on_looked_up, dial);
+	dial->lookup = event_new(dial->base, answer, EV_READ, on_looked_up, dial);
 	event_add(dial->lookup, NULL);
-	if (pthread_create(&thread, NULL, look_up, lookup) == 0)
-		pthread_detach(thread);
-	else
-		look_up(lookup);
 }
 
 struct fm_dial *fm_dial_open(struct event_base *base, const struct fm_dial_spec *spec)
@@ -197,7 +235,7 @@ struct fm_dial *fm_dial_open(struct event_base *base, const struct fm_dial_spec 
 		fm_addresses_add(&dial->addresses, strsep(&rest, " "), spec->port, true);
 	free(names);
 	if (dial->addresses.count)
-		fm_timer_set(dial->timer, 0);
+		start_connecting(dial);
 	else
 		start_lookup(dial);
 	return dial;
@@ -212,6 +250,11 @@ void fm_dial_close(struct fm_dial *dial)
 	free(dial);
 }
 
+const union fm_address *fm_dial_reached(const struct fm_dial *dial)
+{
+	return &dial->reached;
+}
+
 struct fm_channel *fm_dial_take_channel(struct fm_dial *dial)
 {
 	struct fm_channel *channel = dial->handshake.channel;
@@ -220,13 +263,43 @@ struct fm_channel *fm_dial_take_channel(struct fm_dial *dial)
 	return channel;
 }
 
-const char *fm_dial_obstacle(const struct fm_dial *dial)
+bool fm_dial_lacked_descriptors(const struct fm_dial *dial)
 {
-	if (dial->finished)
-		return NULL;
-	if (dial->lookup)
-		return "the look-up of its name has not finished; check DNS, or give an address";
-	if (dial->handshake.channel)
-		return "it took the connection but says nothing; it is frozen, or is not fabmark";
-	return "it is down, or a firewall drops connections to its port";
+	int failure = dial->addresses.count ? dial->failure : dial->addresses.system_failure;
+
+	return failure == EMFILE || failure == ENFILE;
+}
+
+bool fm_dial_is_done(const struct fm_dial *dial)
+{
+	return dial->finished;
+}
+
+void fm_dial_explain_wait(const struct fm_dial *dial, struct fm_error *cause)
+{
+	char where[2 * FM_ADDRESS_SIZE];
+	size_t index = 0;
+
+	while (index < FM_MAX_ADDRESSES && !dial->attempts[index])
+		index++;
+	if (dial->lookup) {
+		fm_error_advise(
+			cause,
+			"the look-up of its name has not finished; check DNS, or give an address");
+	} else if (dial->handshake.channel) {
+		fm_error_advise(
+			cause,
+			"it took the connection but says nothing; it is frozen, or is not fabmark");
+	} else if (index < FM_MAX_ADDRESSES) {
+		describe(&dial->addresses.items[index], where, sizeof(where));
+		fm_error_advise(cause,
+				"the connection to %s timed out, with no answer and no refusal; "
+				"`ping` tells whether the host or only that port is out of reach",
+				where);
+	} else if (dial->failure) {
+		struct fm_error last;
+
+		explain_failure(dial, &last);
+		fm_error_advise(cause, "%s", last.text);
+	}
 }

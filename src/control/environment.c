@@ -116,9 +116,20 @@ static struct fm_environment read_launchers(void)
 	return found;
 }
 
+static bool is_slurms(const char *namespace)
+{
+	return namespace && strncmp(namespace, SLURM_NAMESPACE, strlen(SLURM_NAMESPACE)) == 0;
+}
+
+/* Slurm's ends in the number of its step. A step without PMIx may have inherited another's. */
 static const char *pmix_namespace(void)
 {
-	return getenv("PMIX_RANK") ? getenv("PMIX_NAMESPACE") : NULL;
+	const char *namespace = getenv("PMIX_RANK") ? getenv("PMIX_NAMESPACE") : NULL;
+	const char *step = getenv("SLURM_STEP_ID");
+
+	if (step && is_slurms(namespace) && strcmp(strrchr(namespace, '.') + 1, step) != 0)
+		return NULL;
+	return namespace;
 }
 
 uint32_t fm_environment_pmix_rank(void)
@@ -129,7 +140,7 @@ uint32_t fm_environment_pmix_rank(void)
 struct fm_environment fm_environment_read(bool names_hosts)
 {
 	const char *pmix = pmix_namespace();
-	bool pmix_is_slurms = pmix && strncmp(pmix, SLURM_NAMESPACE, strlen(SLURM_NAMESPACE)) == 0;
+	bool pmix_is_slurms = is_slurms(pmix);
 	bool in_shell = is_in_slurm_shell(names_hosts);
 	struct fm_environment found = read_launchers();
 

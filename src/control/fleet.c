@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "control/limit.h"
 #include "control/member.h"
 
 #define CLOSE_GRACE_NS (3 * FM_SECOND)
@@ -68,7 +69,7 @@ void fm_member_lose(struct fm_member *member, const char *format, ...)
 static void on_frame(void *owner, struct fm_frame *frame)
 {
 	struct fm_member *member = owner;
-	char reason[FM_FATE_SIZE];
+	char reason[sizeof(struct fm_error) / 2];
 
 	if (frame->kind == FM_FRAME_MESSAGE) {
 		add_news(member, FM_EVENT_MESSAGE, frame);
@@ -126,8 +127,7 @@ int fm_member_start_here(struct fm_member *member, struct fm_error *error)
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-		return fm_fail(error, FM_FAILED, "cannot start %s: %s; see ulimit -n", member->name,
-			       strerror(errno));
+		return fm_limit_fail(error, "start an agent", errno);
 
 	int status = fm_agent_start(&agent, ends[1], ends[1], fleet->spec.timeout_ns,
 				    fleet->spec.worker_main, error);
@@ -205,7 +205,7 @@ int fm_fleet_commission(struct fm_fleet *fleet, struct fm_error *error)
 	if (!failure)
 		return 0;
 	fleet->paced = false;
-	return fm_fail(error, FM_FAILED, "cannot start a thread: %s", strerror(failure));
+	return fm_limit_fail(error, "start a thread", failure);
 }
 
 static void stop_pacemaker(struct fm_fleet *fleet)

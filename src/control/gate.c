@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "control/limit.h"
 #include "fabmark/hosts.h"
 
 #define ACCEPT_PAUSE_NS (50 * FM_MILLISECOND)
@@ -169,6 +170,8 @@ static int start_listening(struct fm_gate *gate, struct fm_error *error)
 			failure = listen_on(gate, wanted.items[i]);
 	if (gate->addresses.count && failure != EADDRINUSE)
 		return 0;
+	if (failure == EMFILE || failure == ENFILE)
+		return fm_limit_fail(error, "listen", failure);
 	return fm_fail(error, FM_FAILED, "cannot listen on %s, port %u: %s; %s",
 		       name ? name : "every interface", fm_address_port(&wanted.items[0]),
 		       strerror(failure),

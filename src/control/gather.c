@@ -6,6 +6,7 @@
 
 #include "control/dial.h"
 #include "control/launcher.h"
+#include "control/logins.h"
 
 /* Room for the names of the other missing members, after the first one's cause. */
 enum { NAMES_SIZE = 300 };
@@ -70,46 +71,79 @@ static int name_missing(const struct fm_fleet *fleet, struct fm_error *error)
 	return -1;
 }
 
+bool fm_fleet_must_give_up(const struct fm_fleet *fleet)
+{
+	return fleet->loop.interrupt || fleet->shortage.fault;
+}
+
 int fm_fleet_await_quorum(struct fm_fleet *fleet, struct fm_error *error)
 {
 	uint64_t deadline = fm_monotonic() + fleet->spec.timeout_ns;
 
-	while (fleet->awaited && !fleet->loop.interrupt && fm_monotonic() < deadline)
+	while (fleet->awaited && !fm_fleet_must_give_up(fleet) && fm_monotonic() < deadline)
 		fm_loop_turn(&fleet->loop, deadline);
 	if (fleet->loop.interrupt)
 		return fm_fail(error, FM_INTERRUPTED, "interrupted while waiting for the agents");
+	if (fleet->shortage.fault)
+		return fm_fail(error, FM_FAILED, "this machine cannot reach %u agents at once: %s",
+			       fleet->size, fleet->shortage.text);
 	/* Last to first, as rank 0's own agent has no channel yet and is not awaited. */
 	for (uint32_t i = fleet->size; i-- > 0 && fleet->awaited;)
 		if (!fleet->members[i].channel)
-			fm_member_lose(&fleet->members[i],
-				       "did not join within the timeout of %g s",
+			fm_member_lose(&fleet->members[i], FM_DID_NOT_JOIN,
 				       (double)fleet->spec.timeout_ns / FM_SECOND);
 	return name_missing(fleet, error);
 }
 
-static void release_dial(struct fm_member *member, uint64_t deadline, struct fm_error *cause)
+void fm_member_drop_port(struct fm_member *member, struct fm_host *host)
 {
-	const char *obstacle = fm_dial_obstacle(member->carrier);
+	fm_host_drop_port(host);
+	free(member->name);
+	member->name = fm_format("%s", host->typed);
+}
+
+/* What stands behind a member that is a server. */
+struct call {
+	struct fm_dial *dial;
+	struct fm_host host;
+};
+
+static void release_call(struct fm_member *member, uint64_t deadline, struct fm_error *cause)
+{
+	struct call *call = member->carrier;
 
 	(void)deadline;
-	if (obstacle)
-		fm_error_advise(cause, "%s", obstacle);
-	fm_dial_close(member->carrier);
+	if (!fm_dial_is_done(call->dial))
+		fm_dial_explain_wait(call->dial, cause);
+	if (call->host.may_be_count)
+		fm_error_advise(cause,
+				"the :%u is taken for a port, or for MPICH's process count if that "
+				"port takes no connection",
+				call->host.port);
+	fm_dial_close(call->dial);
+	free(call);
 }
 
 static void on_answer(void *owner, const struct fm_introduction *agent,
 		      const struct fm_error *error)
 {
 	struct fm_member *member = owner;
+	struct call *call = member->carrier;
 
 	if (!agent) {
+		if (fm_dial_lacked_descriptors(call->dial))
+			member->fleet->shortage = *error;
 		fm_member_lose(member, "%s", error->text);
 		return;
 	}
 
-	struct fm_channel *channel = fm_dial_take_channel(member->carrier);
+	struct fm_channel *channel = fm_dial_take_channel(call->dial);
+	const union fm_address *reached = fm_dial_reached(call->dial);
 
-	fm_socket_address(fm_channel_input(channel), true, member->named_address);
+	fm_address_text(reached, member->named_address);
+	if (call->host.may_be_count && fm_address_port(reached) != call->host.port)
+		fm_member_drop_port(member, &call->host);
+	call->host.may_be_count = false;
 	fm_member_welcome(member, channel, agent);
 }
 
@@ -121,15 +155,19 @@ static uint16_t port_of(const struct fm_host *host, const struct fm_options *opt
 static void call_server(struct fm_member *member, const struct fm_host *host)
 {
 	struct fm_fleet *fleet = member->fleet;
+	const struct fm_options *options = fleet->spec.options;
 	struct fm_dial_spec spec = {.names = host->name,
-				    .port = port_of(host, fleet->spec.options),
+				    .port = port_of(host, options),
+				    .spare_port = host->may_be_count ? (uint16_t)options->port : 0,
 				    .key = &fleet->key,
 				    .timeout_ns = fleet->spec.timeout_ns,
 				    .done = on_answer,
 				    .owner = member};
+	struct call *call = fm_alloc(1, sizeof(*call));
 
-	member->carrier = fm_dial_open(fleet->loop.base, &spec);
-	member->release = release_dial;
+	*call = (struct call){fm_dial_open(fleet->loop.base, &spec), *host};
+	member->carrier = call;
+	member->release = release_call;
 }
 
 static int check_servers(const struct fm_hosts *hosts, const struct fm_options *options,
@@ -180,8 +218,7 @@ static int start_here(struct fm_fleet *fleet, uint32_t count, struct fm_error *e
 	return 0;
 }
 
-static int gather_hosts(struct fm_fleet *fleet, const struct fm_hosts *hosts,
-			struct fm_error *error)
+static int gather_hosts(struct fm_fleet *fleet, struct fm_hosts *hosts, struct fm_error *error)
 {
 	uint32_t local = fleet->spec.host ? 1 : 0;
 
@@ -192,19 +229,25 @@ static int gather_hosts(struct fm_fleet *fleet, const struct fm_hosts *hosts,
 		struct fm_member *member = &fleet->members[local + i];
 
 		member->name = fm_format("%s", hosts->items[i].typed);
-		if (wants_ssh(fleet->spec.options))
-			fm_member_start_by_ssh(member, &hosts->items[i]);
-		else
+		if (!hosts->by_ssh)
 			call_server(member, &hosts->items[i]);
 	}
+	if (hosts->by_ssh)
+		fm_logins_run(&fleet->members[local], hosts);
 	return fm_fleet_await_quorum(fleet, error);
 }
 
 static int gather_list(struct fm_fleet *fleet, struct fm_error *error)
 {
-	struct fm_hosts hosts = {0};
-	int status = fm_hosts_parse(fleet->spec.options->hosts, &hosts, error);
+	struct fm_hosts hosts;
+	int status = fm_hosts_of(fleet->spec.options, &hosts, error);
 
+	if (status == 0 && *hosts.doubt) {
+		char shown[sizeof(hosts.doubt)];
+
+		fm_copy_printable(shown, sizeof(shown), hosts.doubt);
+		fprintf(stderr, "fabmark: %s\n", shown);
+	}
 	if (status == 0)
 		status = gather_hosts(fleet, &hosts, error);
 	free(hosts.items);
@@ -216,6 +259,7 @@ static int gather(struct fm_fleet *fleet, struct fm_error *error)
 	const struct fm_fleet_spec *spec = &fleet->spec;
 	int status = fm_launcher_gather(fleet, error);
 	struct fm_host host;
+	struct fm_hosts one = {.by_ssh = wants_ssh(spec->options), .items = &host, .count = 1};
 
 	if (status != 0 || fleet->size)
 		return status;
@@ -227,7 +271,7 @@ static int gather(struct fm_fleet *fleet, struct fm_error *error)
 	if (spec->host)
 		return fm_host_parse(spec->host, &host, error) < 0
 			       ? -1
-			       : gather_hosts(fleet, &(struct fm_hosts){&host, 1}, error);
+			       : gather_hosts(fleet, &one, error);
 	if (wants_ssh(spec->options))
 		return fm_fail(error, FM_BAD_INPUT, "--ssh needs a host, or --hosts");
 	fm_fleet_enrol(fleet, spec->local_agents);

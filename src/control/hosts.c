@@ -1,19 +1,19 @@
 #include "fabmark/hosts.h"
 
 #include <ctype.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "control/textfile.h"
+#include "control/address.h"
+#include "control/hostfile.h"
 
-#define BLANKS " \t\r\n"
-#define DIGITS "0123456789"
-
-enum { MAX_RANGE_DIGITS = 9 };
+enum { MAX_RANGE_DIGITS = 9, LOOKUP_WAIT_MS = 3000 };
 
 static int parse_port(const char *text, struct fm_host *host, struct fm_error *error)
 {
-	unsigned long port = text[strspn(text, DIGITS)] ? 0 : strtoul(text, NULL, 10);
+	unsigned long port = text[strspn(text, FM_DIGITS)] ? 0 : strtoul(text, NULL, 10);
 
 	if (port < 1 || port > UINT16_MAX)
 		return fm_fail(error, FM_BAD_INPUT,
@@ -38,11 +38,11 @@ static bool is_name(const char *name)
 
 int fm_host_parse(const char *text, struct fm_host *host, struct fm_error *error)
 {
-	text += strspn(text, BLANKS);
+	text += strspn(text, FM_BLANKS);
 
 	size_t length = strlen(text);
 
-	while (length && strchr(BLANKS, text[length - 1]))
+	while (length && strchr(FM_BLANKS, text[length - 1]))
 		length--;
 	if (length >= FM_HOST_SIZE)
 		return fm_fail(error, FM_BAD_INPUT, "host '%.32s...' is longer than %d characters",
@@ -75,17 +75,29 @@ int fm_host_parse(const char *text, struct fm_host *host, struct fm_error *error
 	return port ? parse_port(port, host, error) : 0;
 }
 
-static int add_host(const char *text, struct fm_hosts *hosts, struct fm_error *error)
+void fm_host_drop_port(struct fm_host *host)
+{
+	*strrchr(host->typed, ':') = '\0';
+	host->port = 0;
+	host->may_be_count = false;
+}
+
+int fm_hosts_add(struct fm_hosts *hosts, const struct fm_host *host, struct fm_error *error)
 {
 	if (hosts->count == FM_MAX_HOSTS)
 		return fm_fail(error, FM_BAD_INPUT, "there are more hosts than the limit of %d",
 			       FM_MAX_HOSTS);
 	if ((hosts->count & (hosts->count - 1)) == 0)
 		hosts->items = fm_resize(hosts->items, 2 * hosts->count, sizeof(*hosts->items));
-	if (fm_host_parse(text, &hosts->items[hosts->count], error) < 0)
-		return -1;
-	hosts->count++;
+	hosts->items[hosts->count++] = *host;
 	return 0;
+}
+
+static int add_host(const char *text, struct fm_hosts *hosts, struct fm_error *error)
+{
+	struct fm_host host;
+
+	return fm_host_parse(text, &host, error) < 0 ? -1 : fm_hosts_add(hosts, &host, error);
 }
 
 struct range {
@@ -95,7 +107,7 @@ struct range {
 
 static const char *read_number(const char *text, unsigned long *number)
 {
-	size_t digits = strspn(text, DIGITS);
+	size_t digits = strspn(text, FM_DIGITS);
 
 	*number = strtoul(text, NULL, 10);
 	return digits && digits <= MAX_RANGE_DIGITS ? text + digits : NULL;
@@ -105,7 +117,7 @@ static const char *read_number(const char *text, unsigned long *number)
 static const char *read_range(const char *text, struct range *range)
 {
 	text += strspn(text, " ");
-	range->width = (int)strspn(text, DIGITS);
+	range->width = (int)strspn(text, FM_DIGITS);
 	text = read_number(text, &range->first);
 	range->last = range->first;
 	if (text && *text == '-')
@@ -147,15 +159,15 @@ static size_t item_length(const char *text)
 {
 	size_t length = 0;
 
-	for (bool inside = false; text[length] && (inside || !strchr("," BLANKS, text[length]));
+	for (bool inside = false; text[length] && (inside || !strchr("," FM_BLANKS, text[length]));
 	     length++)
 		inside = text[length] == '[' || (inside && text[length] != ']');
 	return length;
 }
 
-static int parse_line(const char *line, struct fm_hosts *hosts, struct fm_error *error)
+int fm_hosts_add_list(struct fm_hosts *hosts, const char *line, struct fm_error *error)
 {
-	for (line += strspn(line, "," BLANKS); *line; line += strspn(line, "," BLANKS)) {
+	for (line += strspn(line, "," FM_BLANKS); *line; line += strspn(line, "," FM_BLANKS)) {
 		size_t length = item_length(line);
 		char *item = fm_format("%.*s", (int)length, line);
 		int status = expand(item, hosts, error);
@@ -168,30 +180,42 @@ static int parse_line(const char *line, struct fm_hosts *hosts, struct fm_error 
 	return 0;
 }
 
-static int parse_file(const char *path, struct fm_hosts *hosts, struct fm_error *error)
-{
-	char *text = fm_textfile_read(path, FM_HOST_FILE_LIMIT, error);
-	int status = text ? 0 : -1;
-	char *rest = text;
-
-	for (int number = 1; rest && status == 0; number++) {
-		char *line = strsep(&rest, "\n");
-
-		line[strcspn(line, "#")] = '\0';
-		status = parse_line(line, hosts, error);
-		if (status < 0)
-			fm_error_locate(error, "%s:%d", path, number);
-	}
-	free(text);
-	return status;
-}
-
 int fm_hosts_parse(const char *list, struct fm_hosts *hosts, struct fm_error *error)
 {
-	if ((*list == '@' ? parse_file(list + 1, hosts, error) : parse_line(list, hosts, error)) <
-	    0)
+	if ((*list == '@' ? fm_hosts_add_file(hosts, list + 1, error)
+			  : fm_hosts_add_list(hosts, list, error)) < 0)
 		return -1;
 	if (!hosts->count)
 		return fm_fail(error, FM_BAD_INPUT, "--hosts '%s' names no host", list);
 	return 0;
+}
+
+static enum fm_name_meaning look_up(const char *name, const char *address)
+{
+	struct pollfd answer = {.fd = fm_lookup_start(name), .events = POLLIN};
+	struct fm_addresses found = {0};
+	char wanted[FM_ADDRESS_SIZE], text[FM_ADDRESS_SIZE];
+	enum fm_name_meaning meaning = FM_NAME_UNKNOWN;
+
+	if (answer.fd < 0)
+		return meaning;
+	if (poll(&answer, 1, LOOKUP_WAIT_MS) > 0)
+		fm_lookup_read(answer.fd, &found);
+	close(answer.fd);
+	fm_address_copy(wanted, address);
+	for (size_t i = 0; i < found.count; i++) {
+		fm_address_text(&found.items[i], text);
+		if (strcmp(text, wanted) == 0)
+			return FM_NAME_IS_ADDRESS;
+		if (strcmp(text, FM_OWN_NAME_ADDRESS) != 0)
+			meaning = FM_NAME_IS_ELSEWHERE;
+	}
+	return meaning;
+}
+
+int fm_hosts_of(const struct fm_options *options, struct fm_hosts *hosts, struct fm_error *error)
+{
+	*hosts = (struct fm_hosts){.by_ssh = options->ssh || options->ssh_command,
+				   .look_up = look_up};
+	return fm_hosts_parse(options->hosts, hosts, error);
 }

@@ -5,8 +5,13 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "control/limit.h"
+
 /* timeout(1) signals its child and then its group. That is one interrupt, and not a second. */
 #define ECHO_NS (250 * FM_MILLISECOND)
+
+/* For signals, epoll, timers and libevent's pipe. Without the pipe, libevent would exit. */
+enum { DESCRIPTORS = 5 };
 
 static void note_interrupt(struct fm_loop *loop, int number)
 {
@@ -73,13 +78,15 @@ int fm_loop_open(struct fm_loop *loop, struct fm_error *error)
 {
 	sigset_t wanted = wanted_signals();
 
+	if (fm_limit_check_descriptors(DESCRIPTORS, "make an event loop", error) < 0)
+		return -1;
 	*loop = (struct fm_loop){.signals = signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK)};
 	if (loop->signals < 0)
 		return fm_fail(error, FM_FAILED, "cannot watch for signals: %s", strerror(errno));
 	loop->base = new_base();
 	if (!loop->base) {
 		close(loop->signals);
-		return fm_fail(error, FM_FAILED, "cannot make an event loop; see ulimit -n");
+		return fm_fail(error, FM_FAILED, "libevent cannot make an event loop");
 	}
 	pthread_sigmask(SIG_BLOCK, &wanted, &loop->mask_before);
 	sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, &loop->on_pipe_before);

@@ -11,6 +11,7 @@
 
 /* How long a process whose connection has closed may take to exit. */
 #define FM_EXIT_GRACE_NS (500 * FM_MILLISECOND)
+#define FM_DID_NOT_JOIN "did not join within the timeout of %g s"
 
 struct fm_member {
 	struct fm_fleet *fleet;
@@ -35,6 +36,8 @@ struct fm_fleet {
 	uint32_t awaited;   /* Members yet to join or be lost. */
 	uint32_t connected; /* Members with a channel. */
 	STAILQ_HEAD(, fm_news) news;
+	/* A limit of this machine kept a member from joining, for which no host may be blamed. */
+	struct fm_error shortage;
 
 	/* The pacemaker sends heartbeats while the leader is busy. The lock guards the channels. */
 	pthread_t pacemaker;
@@ -47,6 +50,8 @@ int fm_fleet_create(const struct fm_fleet_spec *spec, struct fm_fleet **fleet,
 		    struct fm_error *error);
 /* Makes room for the members, each of which must then be named, and join or be lost. */
 void fm_fleet_enrol(struct fm_fleet *fleet, uint32_t size);
+/* After an interrupt or a shortage. */
+bool fm_fleet_must_give_up(const struct fm_fleet *fleet);
 /* Waits for them all, for the timeout. Fails by naming who is missing, unless that is tolerated. */
 int fm_fleet_await_quorum(struct fm_fleet *fleet, struct fm_error *error);
 /* Makes a gathered fleet ready for use. No process may be forked after this. */
@@ -62,7 +67,7 @@ int fm_member_start_here(struct fm_member *member, struct fm_error *error);
 /* Has an agent on another host join, and gives a local agent 0 the leader's own address. */
 void fm_member_welcome(struct fm_member *member, struct fm_channel *channel,
 		       const struct fm_introduction *agent);
-/* Starts an agent on the host. The member joins or is lost as the loop turns. */
-void fm_member_start_by_ssh(struct fm_member *member, const struct fm_host *host);
+/* Names the member without the number that has turned out to be a count. */
+void fm_member_drop_port(struct fm_member *member, struct fm_host *host);
 
 #endif

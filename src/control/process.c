@@ -115,6 +115,14 @@ bool fm_process_await(pid_t child, uint64_t deadline, struct fm_channel *channel
 	}
 }
 
+int fm_process_exit_status(pid_t child)
+{
+	siginfo_t state = {0};
+
+	waitid(P_PID, (id_t)child, &state, WEXITED | WNOHANG | WNOWAIT);
+	return state.si_pid && state.si_code == CLD_EXITED ? state.si_status : -1;
+}
+
 /* The kernel's letter for the state of the process or thread that has this folder in /proc. */
 static char state_in(const char *folder)
 {

@@ -22,6 +22,9 @@ void fm_process_yield_memory(void);
  */
 bool fm_process_await(pid_t child, uint64_t deadline, struct fm_channel *channel);
 
+/* Of a child that has exited and is not yet reaped; otherwise -1. */
+int fm_process_exit_status(pid_t child);
+
 /* What all threads of a process have had of the CPUs so far. */
 struct fm_cpu_demand {
 	uint64_t at;

@@ -8,6 +8,7 @@
 #include "control/dial.h"
 #include "control/gate.h"
 #include "control/launcher.h"
+#include "control/limit.h"
 #include "control/rendezvous.h"
 
 struct follower {
@@ -91,7 +92,7 @@ static void refused(void *fleet, const char *address, const char *reason)
 }
 
 static int await_followers(struct fm_fleet *fleet, struct fm_rendezvous *rendezvous,
-			   const struct fm_launch *job, struct fm_error *error)
+			   const struct fm_pmix_job *job, struct fm_error *error)
 {
 	const char *listen = fleet->spec.options->listen;
 	struct fm_gate_spec spec = {.name = !listen && job->one_node ? "127.0.0.1" : listen,
@@ -114,13 +115,16 @@ static int await_followers(struct fm_fleet *fleet, struct fm_rendezvous *rendezv
 
 	free(text);
 	if (status == 0)
+		status = fm_limit_check_descriptors((int)job->size,
+						    "take a connection from every rank", error);
+	if (status == 0)
 		status = fm_fleet_await_quorum(fleet, error);
 	fm_gate_close(gate);
 	return status;
 }
 
 static int lead(struct fm_fleet *fleet, struct fm_rendezvous *rendezvous,
-		const struct fm_launch *job, struct fm_error *error)
+		const struct fm_pmix_job *job, struct fm_error *error)
 {
 	if (fleet->spec.host || fleet->spec.options->hosts)
 		return fm_fail(error, FM_BAD_INPUT,
@@ -178,11 +182,13 @@ static struct fm_channel *reach_leader(struct fm_fleet *fleet, char *invitation,
 	}
 	spec.names = invitation;
 	follower.dial = fm_dial_open(fleet->loop.base, &spec);
-	while (fm_dial_obstacle(follower.dial) && fm_monotonic() < deadline &&
+	while (!fm_dial_is_done(follower.dial) && fm_monotonic() < deadline &&
 	       fleet->loop.interrupt != SIGTERM)
 		fm_loop_turn(&fleet->loop, deadline);
-	if (fm_dial_obstacle(follower.dial))
-		fm_error_set(error, FM_FAILED, "%s", fm_dial_obstacle(follower.dial));
+	if (!fm_dial_is_done(follower.dial)) {
+		fm_error_set(error, FM_FAILED, "gave up waiting");
+		fm_dial_explain_wait(follower.dial, error);
+	}
 	if (!follower.channel)
 		fm_error_locate(error, "cannot reach rank 0 at %s", invitation);
 	fm_dial_close(follower.dial);
@@ -217,7 +223,7 @@ static int follow(struct fm_fleet *fleet, struct fm_rendezvous *rendezvous, uint
 int fm_ranks_gather(struct fm_fleet *fleet, const struct fm_environment *found,
 		    struct fm_error *error)
 {
-	struct fm_launch job;
+	struct fm_pmix_job job;
 	struct fm_rendezvous *rendezvous = fm_rendezvous_open(fleet->spec.timeout_ns, &job, error);
 
 	if (!rendezvous && found->size == 1 && !found->pmix_rank) {

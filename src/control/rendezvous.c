@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "control/frame.h"
+#include "control/limit.h"
 
 #define POSTED_KEY "fabmark.leader"
 
@@ -43,8 +44,11 @@ static int call_in_time(struct fm_rendezvous *rendezvous,
 					    (uint64_t)now.tv_nsec + rendezvous->timeout_ns);
 
 	rendezvous->call = call;
-	if (pthread_create(&thread, NULL, make_call, rendezvous) != 0)
-		return fm_fail(error, FM_FAILED, "cannot start a thread to %s", aim);
+
+	int failure = pthread_create(&thread, NULL, make_call, rendezvous);
+
+	if (failure)
+		return fm_limit_fail(error, "start a thread for PMIx", failure);
 	rendezvous->stuck = pthread_timedjoin_np(thread, NULL, &limit) != 0;
 	if (rendezvous->stuck)
 		return fm_fail(error, FM_FAILED, "PMIx could not %s within the timeout of %g s",
@@ -136,7 +140,7 @@ static void release(struct fm_rendezvous *rendezvous)
 	free(rendezvous);
 }
 
-struct fm_rendezvous *fm_rendezvous_open(uint64_t timeout_ns, struct fm_launch *job,
+struct fm_rendezvous *fm_rendezvous_open(uint64_t timeout_ns, struct fm_pmix_job *job,
 					 struct fm_error *error)
 {
 	struct fm_rendezvous *rendezvous = fm_alloc(1, sizeof(*rendezvous));

@@ -6,13 +6,13 @@
 
 struct fm_rendezvous;
 
-struct fm_launch {
+struct fm_pmix_job {
 	uint32_t rank, size;
 	bool one_node;
 };
 
 /* PMIx runs threads until the close, so nothing may be forked in between. */
-struct fm_rendezvous *fm_rendezvous_open(uint64_t timeout_ns, struct fm_launch *job,
+struct fm_rendezvous *fm_rendezvous_open(uint64_t timeout_ns, struct fm_pmix_job *job,
 					 struct fm_error *error);
 void fm_rendezvous_close(struct fm_rendezvous *rendezvous);
 

@@ -8,6 +8,7 @@
 #include "config.h"
 #include "control/agent.h"
 #include "control/gate.h"
+#include "control/limit.h"
 
 /* A run whose leader has just gone takes a moment to end, which is no reason to say "busy". */
 #define QUEUE_NS FM_SECOND
@@ -136,6 +137,11 @@ static int serve(struct server *server, const struct fm_options *options, struct
 
 	if (!gate)
 		return -1;
+	/* Otherwise callers would wait at a port that never answers. */
+	if (fm_limit_check_descriptors(1, "take a connection", error) < 0) {
+		fm_gate_close(gate);
+		return -1;
+	}
 	announce(server, fm_gate_addresses(gate));
 	while (!server->loop.interrupt) {
 		attend(server);

@@ -11,14 +11,20 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "control/member.h"
+#include "control/limit.h"
 
 /* Many logins at once cannot ask for passwords. */
 #define DEFAULT_COMMAND "ssh -T -o BatchMode=yes"
 #define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
 #define TERM_GRACE_NS (100 * FM_MILLISECOND)
 
-enum { MAX_CHATTER = 1 << 20, LAST_WORDS = 400, NOT_FOUND = 127 };
+enum {
+	MAX_CHATTER = 1 << 20,
+	LAST_WORDS = 400,
+	NOT_EXECUTABLE = 126,
+	NOT_FOUND = 127,
+	SSH_ERROR = 255
+};
 
 struct login {
 	struct fm_member *member;
@@ -27,6 +33,31 @@ struct login {
 	struct event *chatter;
 	size_t skipped, matched;
 	struct fm_handshake handshake;
+	fm_ssh_done_fn *done;
+	void *owner;
+};
+
+/* What OpenSSH says when it fails. The first match counts: a gateway's report ends in a close. */
+static const struct symptom {
+	const char *words;
+	enum fm_ssh_outcome outcome;
+	const char *advice;
+} symptoms[] = {
+	{"Permission denied", FM_SSH_FAILED,
+	 "ssh must log in there without a question; set up a key"},
+	{"Host key verification", FM_SSH_FAILED,
+	 "log in once by hand, so that ssh knows the host's key"},
+	{"Access denied", FM_SSH_FAILED, NULL},
+	{"resolve hostname", FM_SSH_FAILED, "check the name"},
+	{"connect to host", FM_SSH_UNREACHED, NULL},
+	{"open failed", FM_SSH_UNREACHED, "the gateway could not reach it"},
+	{"Connection refused", FM_SSH_UNREACHED, NULL},
+	{"No route to host", FM_SSH_UNREACHED, NULL},
+	{"timed out", FM_SSH_FAILED, NULL},
+	{"exchange_identification", FM_SSH_DROPPED, NULL},
+	{"MaxStartups", FM_SSH_DROPPED, NULL},
+	{"Connection closed by", FM_SSH_DROPPED, NULL},
+	{"Connection reset by", FM_SSH_DROPPED, NULL},
 };
 
 /* For the far shell, which may still expand a leading "~/". */
@@ -57,7 +88,7 @@ static char *remote_program(const struct fm_options *options)
 }
 
 /* The user's command is shell text, as it is for git and rsync. All else goes as arguments. */
-static _Noreturn void become_ssh(const struct fm_options *options, const struct fm_host *host)
+static _Noreturn void become_ssh(const struct fm_options *options, const char *host, uint16_t port)
 {
 	char *script = fm_format("exec %s \"$@\"",
 				 options->ssh_command ? options->ssh_command : DEFAULT_COMMAND);
@@ -69,11 +100,11 @@ static _Noreturn void become_ssh(const struct fm_options *options, const struct 
 	sigemptyset(&none);
 	pthread_sigmask(SIG_SETMASK, &none, NULL);
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	if (host->port)
-		execl("/bin/sh", "sh", "-c", script, "sh", "-p", fm_format("%u", host->port),
-		      host->name, program, "agent", NULL);
+	if (port)
+		execl("/bin/sh", "sh", "-c", script, "sh", "-p", fm_format("%u", port), host,
+		      program, "agent", NULL);
 	else
-		execl("/bin/sh", "sh", "-c", script, "sh", host->name, program, "agent", NULL);
+		execl("/bin/sh", "sh", "-c", script, "sh", host, program, "agent", NULL);
 	_exit(NOT_FOUND);
 }
 
@@ -92,10 +123,33 @@ static void read_complaints(int file, char *text, size_t size)
 	fm_copy_printable(text, size, raw);
 }
 
-static void release(struct fm_member *member, uint64_t deadline, struct fm_error *cause)
+/* Of a login that started no agent. The status is -1 if ssh had not exited. */
+static struct symptom diagnose(int status, const char *complaints)
+{
+	struct symptom other = {.outcome = FM_SSH_FAILED};
+
+	if (status == NOT_FOUND || status == NOT_EXECUTABLE)
+		other.advice = "check that ssh is installed here, and that --remote-program names "
+			       "fabmark's path there";
+	else if (status < 0)
+		other.advice = "ssh was still connecting or logging in; `ssh -v` to that host "
+			       "shows where it waits";
+	if (status != SSH_ERROR)
+		return other;
+	for (size_t i = 0; i < FM_COUNT(symptoms); i++)
+		if (strstr(complaints, symptoms[i].words))
+			return symptoms[i];
+	if (!*complaints)
+		other.outcome = FM_SSH_UNEXPLAINED;
+	return other;
+}
+
+static enum fm_ssh_outcome end_login(struct fm_member *member, uint64_t deadline,
+				     struct fm_error *cause)
 {
 	struct login *login = member->carrier;
 	bool unanswered = login->chatter != NULL;
+	struct symptom symptom = {.outcome = FM_SSH_FAILED};
 	char complaints[LAST_WORDS + 1];
 	char fate[FM_FATE_SIZE];
 
@@ -103,6 +157,7 @@ static void release(struct fm_member *member, uint64_t deadline, struct fm_error
 	fm_channel_close(login->handshake.channel);
 
 	bool by_itself = fm_process_await(login->pid, deadline, NULL);
+	int status = fm_process_exit_status(login->pid);
 
 	if (!by_itself)
 		kill(-login->pid, SIGTERM);
@@ -112,11 +167,32 @@ static void release(struct fm_member *member, uint64_t deadline, struct fm_error
 	read_complaints(login->complaints, complaints, sizeof(complaints));
 	if (*complaints)
 		fm_error_set(cause, cause->fault, "%s: %s", cause->text, complaints);
-	if (unanswered)
-		fm_error_advise(cause, "check that ssh logs in there without a question, and "
-				       "that --remote-program names fabmark's path there");
+	if (unanswered && (status >= 0 || !by_itself))
+		symptom = diagnose(status, complaints);
+	if (symptom.advice)
+		fm_error_advise(cause, "%s", symptom.advice);
 	close(login->complaints);
 	free(login);
+	member->release = NULL;
+	return symptom.outcome;
+}
+
+static void release(struct fm_member *member, uint64_t deadline, struct fm_error *cause)
+{
+	end_login(member, deadline, cause);
+}
+
+void fm_ssh_abandon(struct fm_member *member, struct fm_error *cause)
+{
+	end_login(member, 0, cause);
+}
+
+static void fail(struct login *login, uint64_t deadline, struct fm_error cause)
+{
+	fm_ssh_done_fn *done = login->done;
+	void *owner = login->owner;
+
+	done(owner, end_login(login->member, deadline, &cause), &cause);
 }
 
 static void on_handshake(void *owner, const struct fm_introduction *agent,
@@ -126,13 +202,14 @@ static void on_handshake(void *owner, const struct fm_introduction *agent,
 	struct fm_channel *channel = login->handshake.channel;
 
 	if (!agent) {
-		fm_member_lose(login->member, "%s", error->text);
+		fail(login, 0, *error);
 		return;
 	}
 	login->handshake.channel = NULL;
 	if (!*login->member->named_address)
 		fm_copy(login->member->named_address, FM_ADDRESS_SIZE, agent->address);
 	fm_member_welcome(login->member, channel, agent);
+	login->done(login->owner, FM_SSH_JOINED, NULL);
 }
 
 static void start_handshake(struct login *login, int socket)
@@ -169,11 +246,11 @@ static void on_chatter(evutil_socket_t socket, short what, void *context)
 	}
 	if (count < 0 && errno == EAGAIN)
 		return;
-	fm_member_end(login->member, fm_monotonic() + FM_EXIT_GRACE_NS,
-		      &(struct fm_error){FM_FAILED, "no agent started"});
+	fail(login, fm_monotonic() + FM_EXIT_GRACE_NS,
+	     (struct fm_error){FM_FAILED, "no agent started"});
 }
 
-static pid_t spawn(const struct fm_options *options, const struct fm_host *host, int socket,
+static pid_t spawn(const struct fm_options *options, const char *host, uint16_t port, int socket,
 		   int complaints)
 {
 	pid_t pid = fm_process_fork(socket, complaints);
@@ -182,38 +259,44 @@ static pid_t spawn(const struct fm_options *options, const struct fm_host *host,
 		dup2(socket, STDIN_FILENO);
 		dup2(socket, STDOUT_FILENO);
 		dup2(complaints, STDERR_FILENO);
-		become_ssh(options, host);
+		become_ssh(options, host, port);
 	}
 	return pid;
 }
 
-void fm_member_start_by_ssh(struct fm_member *member, const struct fm_host *host)
+int fm_ssh_start(struct fm_member *member, const char *host, uint16_t port, fm_ssh_done_fn *done,
+		 void *owner, struct fm_error *error)
 {
 	struct fm_fleet *fleet = member->fleet;
 	int complaints = memfd_create("ssh", MFD_CLOEXEC);
-	const char *at = strchr(host->name, '@');
+	const char *at = strchr(host, '@');
 	int ends[2] = {-1, -1};
 	pid_t pid = -1;
 
-	fm_address_copy(member->named_address, at ? at + 1 : host->name);
+	fm_address_copy(member->named_address, at ? at + 1 : host);
 	if (complaints >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0)
-		pid = spawn(fleet->spec.options, host, ends[1], complaints);
+		pid = spawn(fleet->spec.options, host, port, ends[1], complaints);
 	if (pid < 0) {
-		fm_member_lose(member, "cannot start ssh: %s", strerror(errno));
+		fm_limit_fail(error, "start ssh", errno);
 		close(complaints);
 		close(ends[0]);
 		close(ends[1]);
-		return;
+		return -1;
 	}
 	dprintf(ends[0], "%s %" PRIu64 "\n", fleet->key.text, fleet->spec.timeout_ns);
 	close(ends[1]);
 
 	struct login *login = fm_alloc(1, sizeof(*login));
 
-	*login = (struct login){.member = member, .pid = pid, .complaints = complaints};
+	*login = (struct login){.member = member,
+				.pid = pid,
+				.complaints = complaints,
+				.done = done,
+				.owner = owner};
 	login->chatter =
 		event_new(fleet->loop.base, ends[0], EV_READ | EV_PERSIST, on_chatter, login);
 	event_add(login->chatter, NULL);
 	member->carrier = login;
 	member->release = release;
+	return 0;
 }

@@ -124,7 +124,17 @@ def test_a_dead_host_and_a_dead_resolver_cost_only_the_timeout(tmp_path):
     own_resolver = ["unshare", "--mount", "sh", "-c", 'mount --bind resolv.conf /etc/resolv.conf && exec "$@"', "sh"]
     with Network(2) as (near, far):
         far.cut_off()
-        for host, cause in (far.address, "firewall"), ("node1.test", "check DNS"):
+        for host, cause in (far.address, "port 18517 timed out"), ("node1.test", "check DNS"):
             complaint = run("latency --timeout 500ms", host, prefix=near.prefix + own_resolver, status=1,
                             timeout=10).stderr
-            assert f"{host}: did not join" in complaint and cause in complaint
+            assert f"{host}: did not join" in complaint and cause in complaint and "firewall" not in complaint
+
+
+def test_a_refusal_is_told_from_a_missing_host_and_a_missing_route():
+    with Network(2) as (near, far):
+        near.run("sysctl -q net.ipv4.neigh.eth0.retrans_time_ms=50")
+        for host, cause in ((far.address, "Connection refused; start `fabmark serve`"),
+                            ("10.77.0.99", "No route to host; nothing answered for that address"),
+                            ("10.78.0.1", "Network is unreachable; there is no route")):
+            complaint = run("latency --timeout 2s", host, prefix=near.prefix, status=1).stderr
+            assert f"cannot connect to {host} port 18517: {cause}" in complaint

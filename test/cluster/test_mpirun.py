@@ -74,3 +74,9 @@ def test_sigterm_for_every_process_keeps_the_results(hosts):
         (cut,) = job.result()["results"]
         assert cut["status"] == "ok" and cut["latency"]["count"] > 0
         assert_gone(processes)
+
+
+def test_a_rank_that_cannot_reach_the_launcher_says_so(hosts):
+    cut = ["sh", "-c", '[ "$PMIX_RANK" = 1 ] && unset $(env | grep -o "^PMIX_SERVER_URI[0-9]*"); exec "$@"', "sh"]
+    done = run("latency --timeout 5s", prefix=[*hosts[0].prefix, *MPIRUN, "-n", "2", *cut], status=1, timeout=30)
+    assert "rank 1: PMIx could not" in done.stderr

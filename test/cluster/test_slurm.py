@@ -1,5 +1,7 @@
 """Under srun, on a Slurm of two nodes whose daemons run in namespaces."""
 import os
+import pty
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -8,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import result, run
+from harness import command, result, run, strict_json
 from namespaces import Network, require
 from processes import Background, wait_for
+from runs import Run
 
 QUICK = "latency -p tcp -n 100 -w 0"
 CONFIGURATION = """
@@ -81,3 +84,50 @@ def test_without_pmix_it_says_so_and_measures_nothing(on_slurm):
 def test_one_task_is_no_launcher(on_slurm):
     document = result(QUICK, prefix=[*on_slurm, "srun", "-n", "1"])
     assert [agent["name"] for agent in document["agents"]] == ["agent 0", "agent 1"]
+
+
+def on_a_terminal(words, typed=""):
+    """Gives the exit status."""
+    ours, theirs = pty.openpty()
+    try:
+        os.write(ours, typed.encode())
+        return subprocess.run(["setsid", "--ctty", "--wait", *words], stdin=theirs, stdout=theirs, stderr=theirs,
+                              timeout=60).returncode
+    finally:
+        os.close(ours)
+        os.close(theirs)
+
+
+def agents_in(file):
+    return [agent["name"] for agent in strict_json(Path(file).read_text())["agents"]]
+
+
+def test_the_shell_of_a_step_is_no_launcher_but_srun_in_it_is(on_slurm):
+    Path("here").write_text('#!/bin/sh\nshift\nexec "$@"\n')
+    Path("here").chmod(0o755)
+    fabmark = shlex.join(command(QUICK))
+    Path("typed").write_text(
+        f"{fabmark} --json alone\n"
+        f"{fabmark} --json ssh --hosts a,b --ssh-command ./here\n"
+        f"srun --overlap --mpi=pmix -N 2 {fabmark} --json ranks\n"
+        f"srun --overlap --mpi=none -N 2 {fabmark} --json refused\n"
+        "echo $? >status\n")
+    on_a_terminal([*on_slurm, "srun", "--mpi=pmix", "-N", "2", "--pty", "bash", "--norc"], ". ./typed >log 2>&1; exit\n")
+    assert Path("status").read_text() == "2\n" and not Path("refused").exists(), Path("log").read_text()
+    assert agents_in("alone") == ["agent 0", "agent 1"]
+    assert agents_in("ssh") == ["a", "b"]
+    assert agents_in("ranks") == ["node0 (rank 0)", "node1 (rank 1)"]
+
+
+def test_a_script_that_every_task_runs_is_no_shell_even_with_a_terminal(on_slurm):
+    script = shlex.join(command(QUICK, "--json ranks")) + " >/dev/null; true"
+    assert on_a_terminal([*on_slurm, "srun", "--mpi=pmix", "-N", "2", "--pty", "sh", "-c", script]) == 0
+    assert agents_in("ranks") == ["node0 (rank 0)", "node1 (rank 1)"]
+
+
+def test_an_interrupt_from_scancel_keeps_the_results(on_slurm):
+    with Run("latency -p tcp", prefix=[*on_slurm, "srun", "--mpi=pmix", "-N", "2", "--job-name", "cut"]) as job:
+        job.await_traffic()
+        subprocess.run([*on_slurm, "scancel", "--signal=INT", "--name", "cut"], check=True, timeout=30)
+        assert job.wait() == 130
+        assert job.result()["status"] == "interrupted" and job.result()["results"][0]["latency"]["count"] > 0

@@ -27,7 +27,7 @@ def cluster(tmp_path):
         f"UserKnownHostsFile {tmp_path}/known_hosts\n")
     Path("sshd_config").write_text(
         f"HostKey {tmp_path}/host\nAuthorizedKeysFile {tmp_path}/user.pub\nStrictModes no\nPidFile none\n"
-        'Port 22\nPort 2222\nForceCommand echo Welcome; eval "$SSH_ORIGINAL_COMMAND"\n')
+        'MaxStartups 2\nPort 22\nPort 2222\nForceCommand echo Welcome; eval "$SSH_ORIGINAL_COMMAND"\n')
     script = 'mount -t tmpfs none /run && mkdir /run/sshd && exec "$(command -v sshd)" -De -f sshd_config'
     with Network(3) as (home, *hosts), ExitStack() as stack:
         daemons = [stack.enter_context(Background([*host.prefix, "unshare", "--mount", "sh", "-c", script]))
@@ -77,3 +77,19 @@ def test_a_missing_program_is_explained(cluster):
     home, (one, _), _ = cluster
     complaint = run("latency --remote-program /absent/fabmark", one.address, SSH, prefix=home.prefix, status=1).stderr
     assert "/absent/fabmark" in complaint and "status 127" in complaint and "--remote-program" in complaint
+
+
+def test_logins_that_sshd_drops_are_tried_again(cluster):
+    """It takes two at a time."""
+    home, (one, _), (daemon, _) = cluster
+    document = result("latency -p tcp -n 10 -w 0 --timeout 30s --hosts", ",".join([one.address] * 6), SSH,
+                      prefix=home.prefix)
+    assert "MaxStartups" in daemon.stderr
+    assert [agent["lost"] for agent in document["agents"]] == [None] * 6
+
+
+def test_an_mpich_host_file_reaches_sshd(cluster):
+    home, (one, two), _ = cluster
+    Path("hosts").write_text(f"{one.address}:4\n{two.address}:64\n")
+    document = result("latency -p tcp -n 100 -w 0 --hosts @hosts", SSH, prefix=home.prefix)
+    assert [agent["name"] for agent in document["agents"]] == [one.address, two.address]

@@ -2,9 +2,9 @@
 #include "fabmark/hosts.h"
 #include "fuzz.h"
 
-static void parse(char *list)
+static void parse(char *list, bool by_ssh)
 {
-	struct fm_hosts hosts = {0};
+	struct fm_hosts hosts = {.by_ssh = by_ssh};
 	struct fm_error error = {0};
 
 	if (fm_hosts_parse(list, &hosts, &error)) {
@@ -30,8 +30,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	struct input_file file = input_file(data, size);
 
-	parse(fm_format("%.*s", (int)size, (const char *)data));
-	parse(fm_format("@%s", file.path));
+	parse(fm_format("%.*s", (int)size, (const char *)data), false);
+	parse(fm_format("@%s", file.path), false);
+	parse(fm_format("@%s", file.path), true);
 	close(file.descriptor);
 	return 0;
 }

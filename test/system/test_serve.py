@@ -160,6 +160,22 @@ def test_the_quorum_names_who_is_missing():
         assert "says nothing" in complaint
 
 
+def test_the_host_files_of_mpi_and_batch_systems_reach_servers():
+    with Server() as one, Server(listen="127.0.0.2", port=one.port):
+        for lines in ("me@127.0.0.1 slots=4\n127.0.0.2 slots=4 max_slots=8", "127.0.0.1:4\n127.0.0.2:4",
+                      "127.0.0.1\n127.0.0.1\n127.0.0.2\n127.0.0.2", "127.0.0.1 localhost\n127.0.0.2 other"):
+            Path("hosts").write_text(lines)
+            document = result(QUICK, "--hosts @hosts --port", one.port)
+            assert [agent["name"] for agent in document["agents"]] == ["127.0.0.1", "127.0.0.2"]
+
+
+def test_a_key_that_cannot_be_made_names_the_folder():
+    Path("home").touch()
+    home = str(Path("home").absolute())
+    complaint = run("serve --listen 127.0.0.1 --port 0", env={"XDG_CONFIG_HOME": "", "HOME": home}, status=2).stderr
+    assert f"{home} (HOME) is not writable" in complaint
+
+
 def test_ipv6_and_a_port_in_use():
     try:
         socket.create_server(("::1", 0), family=socket.AF_INET6).close()

@@ -9,18 +9,31 @@
 #include "fabmark/random.h"
 #include "unit.h"
 
-/* "NAME=PORT ...", or the error. */
+static bool by_ssh;
+static char doubt[sizeof(((struct fm_hosts *)NULL)->doubt)];
+
+/* Only "known" resolves, and to 10.0.0.9. */
+static enum fm_name_meaning look_up(const char *name, const char *address)
+{
+	if (strcmp(name, "known") != 0)
+		return FM_NAME_UNKNOWN;
+	return strcmp(address, "10.0.0.9") == 0 ? FM_NAME_IS_ADDRESS : FM_NAME_IS_ELSEWHERE;
+}
+
+/* "NAME=PORT ...", with "?" after a port that may be a count; or the error. */
 static const char *parsed(const char *list)
 {
 	static struct fm_error error;
-	struct fm_hosts hosts = {0};
+	struct fm_hosts hosts = {.by_ssh = by_ssh, .look_up = look_up};
 
 	error = (struct fm_error){0};
 	if (fm_hosts_parse(list, &hosts, &error) < 0)
 		ck_assert_int_eq(error.fault, FM_BAD_INPUT);
 	for (size_t i = 0; i < hosts.count && !error.fault; i++)
-		fm_error_set(&error, FM_NO_FAULT, "%s%s%s=%u", error.text, i ? " " : "",
-			     hosts.items[i].name, hosts.items[i].port);
+		fm_error_set(&error, FM_NO_FAULT, "%s%s%s=%u%s", error.text, i ? " " : "",
+			     hosts.items[i].name, hosts.items[i].port,
+			     hosts.items[i].may_be_count ? "?" : "");
+	fm_copy(doubt, sizeof(doubt), hosts.doubt);
 	free(hosts.items);
 	return error.text;
 }
@@ -97,15 +110,77 @@ START_TEST(bad_lists_are_refused_with_the_cause)
 
 START_TEST(files_are_read_as_people_save_them)
 {
-	ck_assert_str_eq(PARSED_FILE("a\nb:7\n"), "a=0 b=7");
+	ck_assert_str_eq(PARSED_FILE("a\nb:7000\n"), "a=0 b=7000");
 	ck_assert_str_eq(PARSED_FILE("\xef\xbb\xbf"
-				     "a\r\n\r\n  b:7 # spare\r\n#c"),
-			 "a=0 b=7");
-	ck_assert_str_eq(PARSED_FILE("# old\ra\rb:7"), "a=0 b=7");
+				     "a\r\n\r\n  b:7000 # spare\r\n#c"),
+			 "a=0 b=7000");
+	ck_assert_str_eq(PARSED_FILE("# old\ra\rb:7000"), "a=0 b=7000");
 	ck_assert_ptr_nonnull(strstr(PARSED_FILE("\xff\xfe"
 						 "a\0\n\0"),
 				     "UTF-16"));
 	ck_assert_ptr_nonnull(strstr(PARSED_FILE("a\r\n\r\nb|c\r\n"), ":3: 'b|c' is not"));
+}
+
+/* The hosts for servers, those for ssh if they differ, and the words of a doubt under ssh. */
+static const struct {
+	const char *text, *servers, *ssh, *doubt;
+} files[] = {
+	{"a b,c\nd:7000 10.0.0.1\n10.0.0.2 10.0.0.3",
+	 "a=0 b=0 c=0 d=7000 10.0.0.1=0 10.0.0.2=0 10.0.0.3=0", NULL, NULL},
+	/* Open MPI. */
+	{"a slots=4\n\tb  SLOTS = 2 max_slots=8 # big\nc max-slots=1\na slots=4", "a=0 b=0 c=0",
+	 NULL, NULL},
+	{"me@a slots=4\nb:700 slots=1\nn[1-2] slots=2", "a=0 b=700 n1=0 n2=0",
+	 "me@a=0 b=700 n1=0 n2=0", NULL},
+	{"a username=me port=222\nfd00::1 port=2222", "a=0 fd00::1=0", "me@a=222 fd00::1=2222",
+	 NULL},
+	/* MPICH. */
+	{"a:4\nb:128 ifhn=b-ib user=me\nc:1024", "a=4? b=128? c=1024", "a=4? me@b=128? c=1024",
+	 NULL},
+	/* PBS, LSF and Grid Engine. */
+	{"a\nA\nb\nb\na\n", "a=0 b=0", "a=0 A=0 b=0 b=0 a=0", "`sort -u`"},
+	{"a:7000\na:7001\n", "a=7000 a=7001", NULL, NULL},
+	{"a 4 b 4\nc 16", "a=0 b=0 c=0", NULL, NULL},
+	{"a 4 all.q@a UNDEFINED\nb 8 all.q@b <NULL>", "a=0 b=0", NULL, NULL},
+	/* /etc/hosts, and what only looks like it. */
+	{"10.0.0.9 known known.example\nfd00::2\tb", "10.0.0.9=0 fd00::2=0", NULL, NULL},
+	{"10.0.0.9 known", "10.0.0.9=0", NULL, NULL},
+	{"127.0.0.1 localhost\n127.0.1.1 a\n10.0.0.1 a\n10.0.0.2 b\nff02::1 ip6-allnodes",
+	 "10.0.0.1=0 10.0.0.2=0", NULL, "read as one host"},
+	{"10.0.0.1 known\n10.0.0.2 b", "10.0.0.1=0 known=0 10.0.0.2=0 b=0", NULL,
+	 "read as separate hosts"},
+	{"# two\n10.0.0.1 b\n", "10.0.0.1=0 b=0", NULL, "read as separate hosts"},
+	{"10.0.0.1, a\n10.0.0.2 b:7000", "10.0.0.1=0 a=0 10.0.0.2=0 b=7000", NULL, NULL},
+};
+
+START_TEST(the_files_of_other_programs_name_each_host_once)
+{
+	const char *text = files[_i].text;
+
+	ck_assert_str_eq(parsed_file(text, strlen(text)), files[_i].servers);
+	by_ssh = true;
+	ck_assert_str_eq(parsed_file(text, strlen(text)),
+			 files[_i].ssh ? files[_i].ssh : files[_i].servers);
+	ck_assert_msg(files[_i].doubt ? strstr(doubt, files[_i].doubt) != NULL : !*doubt, "%s",
+		      doubt);
+}
+
+static const char *const bad_files[][2] = {
+	{"a\nb slot=4", ":2: 'slot=4' is not an option of an Open MPI or MPICH host file"},
+	{"rank 0=a slot=1", "is not an option"},
+	{"slots=4", "is not an option"},
+	{"a slots=", "is not an option"},
+	{"a user=-oProxyCommand", "not a host name"},
+	{"a port=x", "from 1 to 65535"},
+};
+
+START_TEST(bad_files_are_refused_with_the_form)
+{
+	by_ssh = true;
+
+	const char *outcome = parsed_file(bad_files[_i][0], strlen(bad_files[_i][0]));
+
+	ck_assert_msg(strstr(outcome, bad_files[_i][1]), "%s", outcome);
 }
 
 START_TEST(no_name_that_passes_is_an_option_or_shell_text)
@@ -137,5 +212,8 @@ FM_SUITE(hosts)
 	tcase_add_loop_test(tests, lists_expand, 0, FM_COUNT(good));
 	tcase_add_loop_test(tests, bad_lists_are_refused_with_the_cause, 0, FM_COUNT(bad));
 	tcase_add_test(tests, files_are_read_as_people_save_them);
+	tcase_add_loop_test(tests, the_files_of_other_programs_name_each_host_once, 0,
+			    FM_COUNT(files));
+	tcase_add_loop_test(tests, bad_files_are_refused_with_the_form, 0, FM_COUNT(bad_files));
 	tcase_add_test(tests, no_name_that_passes_is_an_option_or_shell_text);
 }

@@ -35,6 +35,8 @@ static const struct {
 	{STEP_OF_1 OTHER_PMIX, "SLURM_STEP_NUM_TASKS=1 0/1 inner PMIx", false},
 	{STEP_OF_2 "OMPI_COMM_WORLD_SIZE=1", "OMPI_COMM_WORLD_SIZE=1 0/1", false},
 	{"OMPI_COMM_WORLD_SIZE=1 PMI_SIZE=2", "PMI_SIZE=2 0/2", false},
+	{STEP_OF_2 SLURM_PMIX "SLURM_STEP_ID=0", "SLURM_STEP_NUM_TASKS=2 0/2 PMIx", false},
+	{STEP_OF_2 SLURM_PMIX "SLURM_STEP_ID=1", "SLURM_STEP_NUM_TASKS=2 0/2", false},
 	/* Slurm's shells, and what is started from them. */
 	{PTY SLURM_PMIX "SLURM_TASK_PID=1", " 0/0", true},
 	{PTY "PMI_RANK=0 PMI_SIZE=2 PALS_RANKID=0", " 0/0", true},

@@ -1,0 +1,13 @@
+/* Naming the limit of the system that a call ran into. */
+#ifndef FABMARK_CONTROL_LIMIT_H
+#define FABMARK_CONTROL_LIMIT_H
+
+#include "fabmark/base.h"
+
+/* Fails with "cannot AIM: CAUSE", and the limit that the errno points to, if there is one. */
+int fm_limit_fail(struct fm_error *error, const char *aim, int failure);
+
+/* Fails in that way unless so many more descriptors can be opened. */
+int fm_limit_check_descriptors(int count, const char *aim, struct fm_error *error);
+
+#endif
