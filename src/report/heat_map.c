@@ -43,7 +43,7 @@ static size_t shade_of(const struct map *map, const struct fm_pair *pair)
 
 	if (pair->state == FM_PAIR_DEAD)
 		return DEAD;
-	if (pair->value == 0)
+	if (pair->value == 0 || pair->state == FM_PAIR_UNMEASURED)
 		return pair->state == FM_PAIR_SLOW ? DEAD - 1 : BLANK;
 
 	double speed = fm_metric_is_time(map->metric) ? median / pair->value : pair->value / median;

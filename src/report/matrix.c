@@ -32,6 +32,9 @@ static enum fm_pair_state state_of(const json_t *row)
 		return FM_PAIR_DEAD;
 	if (fm_text_is(row, "finding", "slow"))
 		return FM_PAIR_SLOW;
+	/* Its figure is another device's, and the scan has not judged it. */
+	if (!fm_at(row, "finding") && strcmp(fm_row_path(row), "rerouted") == 0)
+		return FM_PAIR_UNMEASURED;
 	return fm_row_ok(row) ? FM_PAIR_OK : FM_PAIR_UNMEASURED;
 }
 

@@ -94,7 +94,7 @@ static void write_proof(struct fm_page *page, const json_t *result)
 		{"proved", "the devices' byte counters proved the path"},
 		{"rerouted", "the data did not cross the device that was chosen; the tables name "
 			     "the one that carried it"},
-		{"local", "the data did not leave the host"},
+		{"local", "the data needed no wire"},
 		{"",
 		 "the path was not checked, so the device named is only the one that was chosen"},
 		{"unproved", "the path could not be proved, so the device named is only the one "
@@ -114,7 +114,9 @@ static void write_proof(struct fm_page *page, const json_t *result)
 		size_t count = json_array_size(json_object_get(by_status, meanings[i][0]));
 
 		if (count > 0)
-			fm_page_text(page, "In %zu of %zu case%s, %s.", count, ran, fm_plural(ran),
+			fm_page_text(page, "In %s, %s.",
+				     count == ran ? "every case that ran"
+						  : fm_phrase("%zu of %zu cases", count, ran).text,
 				     meanings[i][1]);
 	}
 	write_unproved_reasons(page, fm_at(by_status, "unproved"));

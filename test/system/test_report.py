@@ -63,6 +63,7 @@ def test_the_manual_has_no_field_that_results_lack():
     fresh = harness.result("bandwidth -p shm -n 10 -w 0")
     others = [harness.result(words, "-p shm -n 10 -w 0 --repeat 1") for words in (
         "compare", "bandwidth --tune -t 1 --batch 1 --signal-every 1 --inject off --window batch")]
+    others.append(harness.result("scan --agents 2 -p shm -n 10 -w 0", status=None))
     seen = fields([fresh, *others, json.loads(outcome.stdout), *(json.loads(path.read_text()) for path in FIXTURES)])
     assert documented() - seen <= {"error"}
     assert fields(json.loads(outcome.stdout)) - documented() == set()
@@ -224,6 +225,16 @@ def test_a_scan_heads_each_rail_with_its_own_devices_and_lists_what_it_left_unte
         assert "on eth2 in us: a whole round trip (~ crossed another device)" in text and "half a" not in text
         assert "among 2 hosts, but only on the devices that were tested. Not tested, and so not cleared:" in text
         assert "ib0 on all hosts: it was not asked for" in text and "eth2 on node0, node1: the data crossed" in text
+
+
+def test_the_map_of_a_large_scan_does_not_call_a_pair_good_whose_traffic_went_around_the_device():
+    path = made_up.scan("r.json", 12)
+    document = json.loads(path.read_text())
+    for each in document["results"]:
+        if (each["from"], each["to"]) == (0, 3):
+            each.update(finding=None, ends=ends("eth0", "eth0", status="rerouted"))
+    path.write_text(json.dumps(document))
+    assert "node000 - . . - . . . . . . . X" in shown(path)[0]
 
 
 def test_load_shows_the_steps_that_fell_short_or_failed_and_says_so():
