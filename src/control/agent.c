@@ -10,7 +10,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "control/limit.h"
+#include "fabmark/limit.h"
 
 /* How long a worker has to leave by itself once its line is closed. */
 #define RESET_GRACE_NS (100 * FM_MILLISECOND)
@@ -250,8 +250,11 @@ static int run_relay(struct relay *relay, int input, int output)
 	uint64_t notice_ns = FM_MIN(NOTICE_NS, relay->timeout_ns / 2);
 	uint64_t leave_at = FM_NEVER;
 
-	if (fm_loop_open(&relay->loop, &error) < 0)
+	if (fm_loop_open(&relay->loop, &error) < 0) {
+		fm_copy(relay->vitals->farewell, sizeof(relay->vitals->farewell), error.text);
+		relay->vitals->left = true;
 		return 1;
+	}
 	relay->leader = fm_channel_open(relay->loop.base, input, output);
 	fm_channel_handle(relay->leader, &handler, relay);
 	fm_channel_watch(relay->leader, relay->timeout_ns, true);

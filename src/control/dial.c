@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "control/limit.h"
+#include "fabmark/limit.h"
 
 /* Each address has this head start on the next, so one that swallows packets costs little. */
 #define STAGGER_NS (250 * FM_MILLISECOND)

@@ -7,8 +7,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "control/limit.h"
 #include "control/member.h"
+#include "fabmark/limit.h"
 
 #define CLOSE_GRACE_NS (3 * FM_SECOND)
 

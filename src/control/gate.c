@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "control/limit.h"
 #include "fabmark/hosts.h"
+#include "fabmark/limit.h"
 
 #define ACCEPT_PAUSE_NS (50 * FM_MILLISECOND)
 

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "control/address.h"
@@ -182,12 +183,18 @@ int fm_hosts_add_list(struct fm_hosts *hosts, const char *line, struct fm_error 
 
 int fm_hosts_parse(const char *list, struct fm_hosts *hosts, struct fm_error *error)
 {
+	struct stat file;
+
 	if ((*list == '@' ? fm_hosts_add_file(hosts, list + 1, error)
 			  : fm_hosts_add_list(hosts, list, error)) < 0)
 		return -1;
-	if (!hosts->count)
-		return fm_fail(error, FM_BAD_INPUT, "--hosts '%s' names no host", list);
-	return 0;
+	if (hosts->count)
+		return 0;
+	fm_error_set(error, FM_BAD_INPUT, "--hosts '%s' names no host", list);
+	if (*list == '@' && stat(list + 1, &file) == 0 && S_ISFIFO(file.st_mode))
+		fm_error_advise(error, "it is a pipe, and `scan` and --agents read the list twice, "
+				       "so save it to a file");
+	return -1;
 }
 
 static enum fm_name_meaning look_up(const char *name, const char *address)

@@ -5,7 +5,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "control/limit.h"
+#include "fabmark/limit.h"
 
 /* timeout(1) signals its child and then its group. That is one interrupt, and not a second. */
 #define ECHO_NS (250 * FM_MILLISECOND)

@@ -1,6 +1,7 @@
 #include "control/process.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,6 +21,11 @@ static void close_all_but(int keep, int also_keep)
 {
 	DIR *open_files = opendir("/proc/self/fd");
 
+	/* Every descriptor is taken, so trying them all is no slower. */
+	if (!open_files && errno == EMFILE)
+		for (int each = STDERR_FILENO + 1; each < getdtablesize(); each++)
+			if (each != keep && each != also_keep)
+				close(each);
 	if (!open_files)
 		return;
 	for (struct dirent *entry; (entry = readdir(open_files));) {

@@ -8,8 +8,8 @@
 #include "control/dial.h"
 #include "control/gate.h"
 #include "control/launcher.h"
-#include "control/limit.h"
 #include "control/rendezvous.h"
+#include "fabmark/limit.h"
 
 struct follower {
 	struct fm_channel *channel;

@@ -7,7 +7,7 @@
 #include <time.h>
 
 #include "control/frame.h"
-#include "control/limit.h"
+#include "fabmark/limit.h"
 
 #define POSTED_KEY "fabmark.leader"
 

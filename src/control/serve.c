@@ -8,7 +8,7 @@
 #include "config.h"
 #include "control/agent.h"
 #include "control/gate.h"
-#include "control/limit.h"
+#include "fabmark/limit.h"
 
 /* A run whose leader has just gone takes a moment to end, which is no reason to say "busy". */
 #define QUEUE_NS FM_SECOND

@@ -11,7 +11,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "control/limit.h"
+#include "fabmark/limit.h"
 
 /* Many logins at once cannot ask for passwords. */
 #define DEFAULT_COMMAND "ssh -T -o BatchMode=yes"

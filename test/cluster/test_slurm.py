@@ -3,6 +3,7 @@ import os
 import pty
 import shlex
 import shutil
+import signal
 import subprocess
 import tempfile
 from contextlib import ExitStack
@@ -125,9 +126,13 @@ def test_a_script_that_every_task_runs_is_no_shell_even_with_a_terminal(on_slurm
     assert agents_in("ranks") == ["node0 (rank 0)", "node1 (rank 1)"]
 
 
-def test_an_interrupt_from_scancel_keeps_the_results(on_slurm):
-    with Run("latency -p tcp", prefix=[*on_slurm, "srun", "--mpi=pmix", "-N", "2", "--job-name", "cut"]) as job:
+@pytest.mark.parametrize("sender", ["scancel", "ctrl-c"])
+def test_an_interrupt_that_srun_passes_on_keeps_the_results(on_slurm, sender):
+    with Run("latency -p tcp", prefix=[*on_slurm, "srun", "-X", "--mpi=pmix", "-N", "2", "--job-name", sender]) as job:
         job.await_traffic()
-        subprocess.run([*on_slurm, "scancel", "--signal=INT", "--name", "cut"], check=True, timeout=30)
+        if sender == "scancel":
+            subprocess.run([*on_slurm, "scancel", "--signal=INT", "--name", sender], check=True, timeout=30)
+        else:
+            os.kill(job.pid, signal.SIGINT)
         assert job.wait() == 130
         assert job.result()["status"] == "interrupted" and job.result()["results"][0]["latency"]["count"] > 0

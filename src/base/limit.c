@@ -1,4 +1,4 @@
-#include "control/limit.h"
+#include "fabmark/limit.h"
 
 #include <errno.h>
 #include <stdlib.h>

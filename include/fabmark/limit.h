@@ -1,6 +1,6 @@
 /* Naming the limit of the system that a call ran into. */
-#ifndef FABMARK_CONTROL_LIMIT_H
-#define FABMARK_CONTROL_LIMIT_H
+#ifndef FABMARK_LIMIT_H
+#define FABMARK_LIMIT_H
 
 #include "fabmark/base.h"
 
