@@ -6,10 +6,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "fabmark/diagnosis.h"
 #include "fabmark/sysfs.h"
 #include "providers/profile.h"
 
-enum { REGION_MIB = 16 };
+enum { REGION_BYTES = 16 << 20 };
 
 static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, unsigned core)
 {
@@ -17,28 +18,32 @@ static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, 
 	return subject->version < FI_VERSION(2, 0) ? traits | FM_TRAIT_RX_QUEUE : traits;
 }
 
-static uint64_t free_mib(const char *root)
+struct fm_shared_memory fm_shared_memory_read(const char *root)
 {
 	char *path = fm_format("%s/dev/shm", root);
 	struct statvfs room = {0};
-	bool usable = access(path, W_OK) == 0 && statvfs(path, &room) == 0;
 
+	if (access(path, W_OK) < 0 || statvfs(path, &room) < 0)
+		room = (struct statvfs){0};
 	free(path);
-	return usable ? (uint64_t)room.f_bavail * room.f_frsize >> 20 : 0;
-}
-
-/* The provider withdraws unless every CPU could have an endpoint. */
-static uint64_t needed_mib(void)
-{
-	return (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) * REGION_MIB;
+	/* The provider withdraws unless every CPU could have an endpoint. */
+	return (struct fm_shared_memory){
+		.size = (uint64_t)room.f_blocks * room.f_frsize,
+		.free = (uint64_t)room.f_bavail * room.f_frsize,
+		.least = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) * REGION_BYTES,
+		.per_endpoint = REGION_BYTES,
+	};
 }
 
 static bool explain_absence(const char *root, char *reason, size_t size)
 {
+	struct fm_shared_memory room = fm_shared_memory_read(root);
+
 	fm_print(reason, size,
-		 "/dev/shm has %" PRIu64 " MiB free, and shm wants about %" PRIu64 " MiB",
-		 free_mib(root), needed_mib());
-	return free_mib(root) < needed_mib();
+		 "/dev/shm has %" PRIu64 " MiB free%s, and shm wants about %" PRIu64 " MiB",
+		 room.free >> 20, room.size ? "" : " (it is missing or read-only)",
+		 room.least >> 20);
+	return room.free < room.least;
 }
 
 /* Agents are siblings, which the kernel trusts no more than it does a child with its parent. */
@@ -84,15 +89,13 @@ const struct fm_profile fm_profile_shm = {
 	.medium = FM_MEDIUM_MEMORY,
 	.preference = FM_PREFER_MEMORY,
 	.traits = FM_TRAIT_TX_QUEUE | FM_TRAIT_SELECTIVE | FM_TRAIT_LEVELS | FM_TRAIT_NO_WAIT_FD |
-		  FM_TRAIT_STREAM_IF_ORDERED | FM_TRAIT_POLLS_SLOW_SENDER,
+		  FM_TRAIT_STREAM_IF_ORDERED,
 	.amend_traits = amend_traits,
 	.absence = "cannot use /dev/shm",
 	.explain_absence = explain_absence,
-	.advice.endpoint = "each endpoint takes about 16 MiB of /dev/shm; "
-			   "enlarge that, or try fewer --endpoints",
-	.advice.connect = "both ends must run as one user and see one /dev/shm",
-	.advice.silence = "both ends must run as one user and see one /dev/shm and one set "
-			  "of process numbers; try FI_SHM_DISABLE_CMA=1",
+	.advice.silence =
+		"shm needs both ends to run as one user, and FI_SHM_DISABLE_CMA=1 rules out "
+		"copies between processes",
 	.examine = examine,
 	.leftovers = "/dev/shm/PID:[0-9]*:[0-9]*",
 };

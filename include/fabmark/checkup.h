@@ -17,13 +17,18 @@ struct fm_checkup {
 	const struct fm_offers *offers;
 	const json_t *absent;	 /* As fm_survey_absent gives it. */
 	const json_t *variables; /* The FI_* variables, by name. */
-	const char *host;	 /* Whom findings are about; NULL for this machine. */
-	json_t *findings;	 /* [{check, host, status, finding, advice}] */
+	const char
+		*host; /* Whom findings are about; NULL for this machine, if it is the only one. */
+	const char *peer; /* Unless NULL, they are about the path from the host to this one. */
+	json_t *findings; /* [{check, host, hosts, status, finding, advice}] */
 };
 
 /* `advice` says what to change, and may be NULL. */
 void fm_checkup_add(struct fm_checkup *checkup, const char *check, enum fm_severity severity,
 		    const char *advice, const char *format, ...) FM_PRINTF(5, 6);
+
+/* A worker's part: adds `checks` and `mtus` of its own machine to a reply. */
+int fm_checkup_answer(const json_t *survey, json_t *reply, struct fm_error *error);
 
 /* The first offer of a stack, as users name it, or NULL. */
 const struct fm_offer *fm_checkup_offer(const struct fm_checkup *checkup, const char *stack);

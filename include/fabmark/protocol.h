@@ -5,10 +5,17 @@
  * survey                    -> survey {host, libfabric, variables{FI_*}, topology, offers[],
  *                                      absent[], speeds{INTERFACE: bits a second}}
  * routes {queries[]}        -> routes {routes[]}, in the forms of route.h
+ * checkup {survey}          -> checkup {checks[], mtus{}}: `doctor` on that host, given its survey
+ * facts {listen}            -> facts {resources, ports}, in the forms of diagnosis.h, at any time.
+ *                              With `listen`, an address, it answers probes there until it ends.
+ * probe {from, to, ports, prefer_tcp, patience_ns}
+ *                           -> probe {probe}, as fm_reach_probe gives it
  * open {names{"AGENT": name}, tasks[{share, offer, cpus[], node, crowded, watch}]}
  *                           -> opened {mail[{task, to, body}]}
  * connect {mail[{task, from, body}]}
  *                           -> ready, once data has passed between it and each of its peers
+ * progress                     No reply. A worker that is slow to open or connect sends it while it
+ *                              gets on, and the leader passes it to those that wait.
  * ping                      -> pong {now_ns}, on the worker's own monotonic clock
  * start {at_ns}             -> any number of interval {task, index, begin_ns, kind, tally,
  *                              latency}, then done, once it initiates nothing more. It goes on
@@ -25,7 +32,9 @@
  *
  * In place of any reply, or while running, a worker may send error {fault, text, task, peer}:
  * `fault` is an enum fm_fault, and `task` and `peer` (the agent that it suspects) may be absent.
- * If it had been ready it still answers collect. Its agent is then told to replace it.
+ * A failure comes with `resources`. If data stopped without a reason it has `stalled`, the
+ * provider's `advice` and, during a run, `moving`: the bytes a second that its device still
+ * carried. If it had been ready it still answers collect. Its agent is then told to replace it.
  *
  * REPORT:
  *   begin_ns, end_ns  its window, counted from at_ns; absent if it measured nothing

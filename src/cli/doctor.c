@@ -1,19 +1,22 @@
 #include "doctor/doctor.h"
 #include "cli/commands.h"
+#include "fabmark/lookup.h"
 #include "info/info.h"
 
 /* A host that cannot be reached is a finding like any other; only bad input and Ctrl-C fail. */
-static int examine_hosts(const struct fm_options *options, json_t *findings, struct fm_error *error)
+static int examine_hosts(const struct fm_checkup *here, const struct fm_options *options,
+			 struct fm_error *error)
 {
 	struct fm_session_spec spec = {
 		.options = options, .host = options->operand_count ? options->operands[0] : NULL};
-	struct fm_checkup checkup = {.findings = findings};
+	struct fm_checkup path = {.host = here->host,
+				  .peer = spec.host ? spec.host : options->hosts,
+				  .findings = here->findings};
 	struct fm_session *session = NULL;
 	int status = fm_session_open(&spec, &session, error);
 
 	if (status < 0 && error->fault != FM_BAD_INPUT && error->fault != FM_INTERRUPTED) {
-		fm_checkup_add(&checkup, "control-path", FM_SEVERITY_PROBLEM, NULL, "%s",
-			       error->text);
+		fm_checkup_add(&path, "control-path", FM_SEVERITY_PROBLEM, NULL, "%s", error->text);
 		*error = (struct fm_error){0};
 		return 0;
 	}
@@ -21,7 +24,7 @@ static int examine_hosts(const struct fm_options *options, json_t *findings, str
 		return status;
 	status = fm_session_check_providers(session, NULL, error);
 	if (status == 0)
-		fm_check_paths(&checkup, session, options);
+		fm_check_paths(here, session, options);
 	if (fm_session_interrupted(session))
 		status = fm_fail(error, FM_INTERRUPTED, "interrupted");
 	fm_session_close(session);
@@ -31,15 +34,19 @@ static int examine_hosts(const struct fm_options *options, json_t *findings, str
 enum fm_exit fm_command_doctor(struct fm_options *options, struct fm_error *error)
 {
 	json_t *document = fm_info_header(FM_COMMAND_DOCTOR), *findings = json_array();
+	bool has_hosts = options->operand_count || options->hosts;
+	struct fm_checkup here = {.root = "",
+				  .host = has_hosts ? fm_text_at(document, "host") : NULL,
+				  .findings = findings};
 
 	json_object_set_new(document, "checks", findings);
 
 	int status = fm_output_check(options, error);
 
 	if (status == 0)
-		status = fm_doctor_examine(options, findings, error);
-	if (status == 0 && (options->operand_count || options->hosts))
-		status = examine_hosts(options, findings, error);
+		status = fm_doctor_examine(&here, options, error);
+	if (status == 0 && has_hosts)
+		status = examine_hosts(&here, options, error);
 
 	bool has_findings = status == 0 || (status < 0 && error->fault == FM_INTERRUPTED);
 	bool healthy = fm_checkup_count(findings, FM_SEVERITY_PROBLEM) == 0;

@@ -7,10 +7,13 @@
 #include "doctor/doctor.h"
 #include "report/page.h"
 
-static const char *const severity_names[] = {"ok", "note", "warning", "problem"};
+static const char *const severity_names[] = {"ok", "note", "warning", "problem", NULL};
 
 static json_t *plain_string(const char *text)
 {
+	if (!text)
+		return NULL;
+
 	char *plain = fm_plain(text);
 	json_t *string = json_string(plain);
 
@@ -27,11 +30,31 @@ void fm_checkup_add(struct fm_checkup *checkup, const char *check, enum fm_sever
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	json_array_append_new(checkup->findings,
-			      json_pack("{s:s, s:o?, s:s, s:o, s:s?}", "check", check, "host",
-					checkup->host ? plain_string(checkup->host) : NULL,
-					"status", severity_names[severity], "finding",
-					plain_string(text), "advice", advice));
+
+	json_t *finding = json_pack("{s:s, s:o?, s:[o*, o*], s:s, s:o, s:o?}", "check", check,
+				    "host", checkup->peer ? NULL : plain_string(checkup->host),
+				    "hosts", plain_string(checkup->host),
+				    plain_string(checkup->peer), "status", severity_names[severity],
+				    "finding", plain_string(text), "advice", plain_string(advice));
+
+	/* The stacks and directions of one path often come to the same. */
+	FM_EACH(earlier, checkup->findings) {
+		if (json_equal(earlier, finding)) {
+			json_decref(finding);
+			return;
+		}
+	}
+	json_array_append_new(checkup->findings, finding);
+}
+
+void fm_checkup_adopt(struct fm_checkup *checkup, const json_t *finding)
+{
+	int severity = fm_name_index(severity_names, fm_text_at(finding, "status"));
+
+	if (severity >= 0)
+		fm_checkup_add(checkup, fm_text_at(finding, "check"), (enum fm_severity)severity,
+			       json_string_value(fm_at(finding, "advice")), "%s",
+			       fm_text_at(finding, "finding"));
 }
 
 void fm_checkup_pass(struct fm_checkup *checkup, const char *check, const char *text)
@@ -73,7 +96,7 @@ static void show_finding(struct fm_page *page, const json_t *finding)
 
 void fm_doctor_show(FILE *out, const json_t *document)
 {
-	static const char *const headings[] = {"In order", "Notes", "Warnings", "Problems"};
+	static const char *const headings[] = {"Passed", "Notes", "Warnings", "Problems"};
 	struct fm_page page = {.out = out, .medium = &fm_terminal};
 	const json_t *findings = fm_at(document, "checks");
 	size_t problems = fm_checkup_count(findings, FM_SEVERITY_PROBLEM);

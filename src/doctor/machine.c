@@ -1,40 +1,14 @@
 /* What can be told only on the machine itself. */
 #include <stdlib.h>
-#include <sys/resource.h>
 
+#include "control/key.h"
 #include "doctor/doctor.h"
+#include "fabmark/diagnosis.h"
 #include "fabmark/sysfs.h"
 #include "info/info.h"
 #include "report/text.h"
 
-#define AMPLE_LOCKED_BYTES (UINT64_C(1) << 30)
 #define CLOCKS "/sys/devices/system/clocksource/clocksource0"
-
-enum { LOCAL_DISTANCE = 10 };
-
-static void check_locked_memory(struct fm_checkup *checkup)
-{
-	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-	bool needed = false;
-
-	getrlimit(RLIMIT_MEMLOCK, &limit);
-	for (size_t i = 0; i < checkup->offers->count; i++)
-		needed |= checkup->offers->items[i].medium == FM_MEDIUM_RDMA;
-
-	struct fm_text amount = limit.rlim_cur == RLIM_INFINITY ? (struct fm_text){"any amount"}
-								: fm_show_size(limit.rlim_cur);
-
-	if (limit.rlim_cur >= AMPLE_LOCKED_BYTES)
-		fm_checkup_add(checkup, "memlock", FM_SEVERITY_OK, NULL,
-			       "%s of memory may be locked", amount.text);
-	else
-		fm_checkup_add(checkup, "memlock", needed ? FM_SEVERITY_WARNING : FM_SEVERITY_NOTE,
-			       "run `ulimit -l unlimited`, after raising memlock in "
-			       "/etc/security/limits.conf or the service's LimitMEMLOCK",
-			       "only %s of memory may be locked, which %s", amount.text,
-			       needed ? "bounds the queues and buffers of RDMA"
-				      : "would matter with an RDMA device");
-}
 
 static void check_governor(struct fm_checkup *checkup)
 {
@@ -90,72 +64,59 @@ static void check_clock(struct fm_checkup *checkup)
 
 void fm_check_machine(struct fm_checkup *checkup)
 {
-	check_locked_memory(checkup);
 	check_governor(checkup);
 	check_clock(checkup);
 	fm_providers_examine(checkup);
 	fm_checkup_pass(checkup, "libfabric", "no fault of this version is known");
 }
 
-static void judge_distance(struct fm_checkup *checkup, const struct fm_ranking *ranking,
-			   const char *named)
+static void check_key(struct fm_checkup *checkup)
 {
-	const struct fm_card *nearest = &ranking->cards[0], *card = nearest;
+	struct fm_error error = {0};
 
-	for (size_t i = ranking->count; i-- > 0;)
-		if (fm_device_is_named(named, checkup->offers, &ranking->cards[i].device))
-			card = &ranking->cards[i];
-
-	struct fm_phrase advice =
-		fm_phrase("run on the CPUs of node %d, with --cpus or `numactl -N %d`", card->node,
-			  card->node);
-
-	if (nearest->rank < card->rank)
-		fm_phrase_add(&advice, ", or ",
-			      fm_phrase("use --device %s", nearest->device.name).text);
-	if (card->distance > LOCAL_DISTANCE)
-		fm_checkup_add(checkup, "distance", FM_SEVERITY_WARNING, advice.text,
-			       "%s is far from the CPUs in use (%s)", card->device.name,
-			       card->reason);
+	if (fm_key_check(&error) == 0)
+		fm_checkup_add(checkup, "key", FM_SEVERITY_OK, NULL,
+			       "the key for `fabmark serve` can be read or made");
 	else
-		fm_checkup_add(checkup, "distance", FM_SEVERITY_OK, NULL, "%s would be used (%s)",
-			       card->device.name, card->reason);
+		fm_checkup_add(checkup, "key", FM_SEVERITY_WARNING, NULL, "%s", error.text);
 }
 
-/* The rankings in order of preference: one to each offer, or RDMA devices and then interfaces. */
-static int rank_choice(const struct fm_checkup *checkup, const struct fm_topology *topology,
-		       const struct fm_settings *settings, size_t choice,
-		       struct fm_ranking *ranking, struct fm_error *error)
+/* All that is checked on every host. Returns its resources. */
+static json_t *check_host(struct fm_checkup *checkup, const char *libfabric)
 {
-	if (!checkup->offers)
-		return fm_rank_cards(topology, settings->cpus, choice == 0, ranking, error);
+	json_t *resources = fm_resources_read();
+	char *minor = NULL;
 
-	const struct fm_offer *offer = &checkup->offers->items[choice];
-
-	if (!fm_stack_is_wanted(offer, settings))
-		return 0;
-	return fm_rank_offers(topology, settings->cpus, checkup->offers, offer, ranking, error);
+	checkup->libfabric_major = (unsigned)strtoul(libfabric, &minor, 10);
+	checkup->libfabric_minor = (unsigned)strtoul(minor + (*minor == '.'), NULL, 10);
+	fm_check_limits(checkup, resources);
+	fm_check_machine(checkup);
+	fm_check_survey(checkup);
+	check_key(checkup);
+	return resources;
 }
 
-/* Of the preferred provider that has cards or, without offers, of the topology's own. */
-static int check_distance(struct fm_checkup *checkup, const struct fm_topology *topology,
-			  const struct fm_settings *settings, struct fm_error *error)
+int fm_checkup_answer(const json_t *survey, json_t *reply, struct fm_error *error)
 {
-	size_t choices = checkup->offers ? checkup->offers->count : 2;
-	bool judged = false;
-	int status = 0;
+	struct fm_site *site = NULL;
 
-	for (size_t choice = 0; status == 0 && !judged && choice < choices; choice++) {
-		struct fm_ranking ranking = {0};
+	if (fm_site_from_survey(survey, "", "", &site, error))
+		return -1;
 
-		status = rank_choice(checkup, topology, settings, choice, &ranking, error);
-		judged = status == 0 && ranking.count && !ranking.cards[0].down;
-		if (judged)
-			judge_distance(checkup, &ranking, settings->device);
-		free(ranking.cards);
-	}
-	fm_checkup_pass(checkup, "distance", "no card would be used");
-	return status;
+	struct fm_checkup checkup = {
+		.root = "",
+		.offers = fm_site_offers(site),
+		.absent = fm_at(survey, "absent"),
+		.variables = fm_at(survey, "variables"),
+		.findings = json_array(),
+	};
+	json_t *resources = check_host(&checkup, fm_text_at(survey, "libfabric"));
+
+	json_object_set_new(reply, "checks", checkup.findings);
+	json_object_set(reply, "mtus", json_object_get(resources, "mtus"));
+	json_decref(resources);
+	fm_site_free(site);
+	return 0;
 }
 
 static void judge_wanted(struct fm_checkup *checkup, const struct fm_settings *wanted)
@@ -175,13 +136,9 @@ static void judge_wanted(struct fm_checkup *checkup, const struct fm_settings *w
 			       absence ? absence->reason : "nothing like that is offered and up");
 }
 
-/* With hosts, trying the data path tells more. */
 static int check_wanted(struct fm_checkup *checkup, const struct fm_options *options,
 			struct fm_error *error)
 {
-	if (options->operand_count || options->hosts)
-		return 0;
-
 	size_t count = 0;
 	struct fm_settings *each = fm_options_each(options, "provider", &count);
 	int status = 0;
@@ -199,7 +156,7 @@ static int examine_here(struct fm_checkup *checkup, const struct fm_topology *to
 			const struct fm_options *options, struct fm_error *error)
 {
 	struct fm_offers offers;
-	char version[16], *minor = NULL;
+	char version[16];
 
 	fm_fabric_prepare_process();
 	if (fm_survey(topology, &offers, error))
@@ -209,37 +166,46 @@ static int examine_here(struct fm_checkup *checkup, const struct fm_topology *to
 	struct fm_checkup here = *checkup;
 
 	fm_libfabric_version(version, sizeof(version));
-	here.libfabric_major = (unsigned)strtoul(version, &minor, 10);
-	here.libfabric_minor = (unsigned)strtoul(minor + 1, NULL, 10);
 	here.offers = &offers;
 	here.absent = absent;
 	here.variables = variables;
-	fm_check_machine(&here);
-	fm_check_survey(&here);
+	json_decref(check_host(&here, version));
 
-	int status = check_wanted(&here, options, error);
+	/* With other hosts, what the data path does tells more. */
+	bool failed = !options->operand_count && !options->hosts &&
+		      (check_wanted(&here, options, error) ||
+		       fm_check_distance(&here, topology, &options->settings, error));
 
-	if (status == 0)
-		status = check_distance(&here, topology, &options->settings, error);
 	json_decref(variables);
 	json_decref(absent);
 	free(offers.items);
-	return status;
+	return failed ? -1 : 0;
 }
 
-int fm_doctor_examine(const struct fm_options *options, json_t *findings, struct fm_error *error)
+static int name_shortage(struct fm_error *error)
 {
-	struct fm_checkup checkup = {.root = "", .findings = findings};
+	json_t *resources = fm_resources_read();
+	struct fm_diagnosis diagnosis = fm_diagnose_host("this machine", resources, error->text);
+
+	if (error->fault == FM_FAILED && diagnosis.cause)
+		fm_error_advise(error, "%s", diagnosis.text);
+	json_decref(resources);
+	return -1;
+}
+
+int fm_doctor_examine(struct fm_checkup *checkup, const struct fm_options *options,
+		      struct fm_error *error)
+{
 	struct fm_topology *topology = NULL;
 
 	if (fm_topology_load(options->topology, &topology, error))
-		return -1;
+		return name_shortage(error);
 
 	/* Of another machine, nothing is known but its layout. */
 	int status = options->topology
-			     ? check_distance(&checkup, topology, &options->settings, error)
-			     : examine_here(&checkup, topology, options, error);
+			     ? fm_check_distance(checkup, topology, &options->settings, error)
+			     : examine_here(checkup, topology, options, error);
 
 	fm_topology_free(topology);
-	return status;
+	return status ? name_shortage(error) : 0;
 }

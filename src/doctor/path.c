@@ -10,14 +10,65 @@
 
 enum { DEPTH = 16 };
 
-/* Returns whether data passed. */
-static bool try_direction(struct fm_checkup *checkup, struct fm_session *session,
-			  const struct fm_settings *settings, const uint32_t ends[2],
-			  bool meant_to_fill)
+struct tour {
+	json_t *findings;
+	struct fm_session *session;
+	const struct fm_offers *offers; /* The first agent's. */
+	json_t *mtus;			/* By agent and interface. */
+};
+
+static struct fm_checkup about(const struct tour *tour, uint32_t agent, const char *peer)
 {
+	return (struct fm_checkup){.offers = tour->offers,
+				   .host = fm_session_name(tour->session, agent),
+				   .peer = peer,
+				   .findings = tour->findings};
+}
+
+/* Of the interface under an end's device; NAN on InfiniBand, whose MTU is not that of IPoIB. */
+static double mtu_of(const struct tour *tour, uint32_t agent, const char *device)
+{
+	const struct fm_offers *offers = fm_site_offers(fm_session_site(tour->session, agent));
+	const struct fm_offer *offer = offers->items, *end = offer + offers->count;
+
+	while (offer < end && strcmp(offer->device.name, device) != 0)
+		offer++;
+	if (offer == end || offer->subnet[0])
+		return NAN;
+	return fm_number_at(
+		json_object_get(json_array_get(tour->mtus, agent), offer->device.interface), "");
+}
+
+static void check_ends(const struct tour *tour, uint32_t peer, const json_t *row)
+{
+	struct fm_checkup near = about(tour, 0, NULL), far = about(tour, peer, NULL);
+	struct fm_checkup path = about(tour, 0, far.host);
+	const char *own = fm_text_at(row, "ends.0.device"),
+		   *other = fm_text_at(row, "ends.1.device");
+	double own_mtu = mtu_of(tour, 0, own), other_mtu = mtu_of(tour, peer, other);
+
+	if (fm_count_at(row, "ends") < 2)
+		return;
+	fm_check_end_distance(&near, fm_at(row, "ends.0"));
+	fm_check_end_distance(&far, fm_at(row, "ends.1"));
+	if (own_mtu == other_mtu && fm_text_is(row, "status", "ok"))
+		fm_checkup_add(&path, "mtu", FM_SEVERITY_OK, NULL,
+			       "%.0f on %s of %s and on %s of %s", own_mtu, own, near.host, other,
+			       far.host);
+	else if (islessgreater(own_mtu, other_mtu))
+		fm_checkup_add(&path, "mtu", FM_SEVERITY_WARNING,
+			       "TCP copes with that, but UDP and RoCE need the same MTU on both",
+			       "%.0f on %s of %s, but %.0f on %s of %s", own_mtu, own, near.host,
+			       other_mtu, other, far.host);
+}
+
+/* Returns whether data passed. */
+static bool try_direction(const struct tour *tour, const struct fm_settings *settings,
+			  const uint32_t ends[2], bool meant_to_fill)
+{
+	struct fm_checkup checkup = about(tour, ends[0], fm_session_name(tour->session, ends[1]));
 	struct fm_phrase path =
-		fm_phrase("%s from %s to %s", settings->provider, fm_session_name(session, ends[0]),
-			  fm_session_name(session, ends[1]));
+		fm_phrase("%s from %s to %s", settings->provider, checkup.host, checkup.peer);
 	struct fm_entry entry;
 	struct fm_point point = {.entries = &entry, .entry_count = 1};
 
@@ -25,23 +76,25 @@ static bool try_direction(struct fm_checkup *checkup, struct fm_session *session
 
 	struct fm_job *job = fm_job_new(&point);
 
-	fm_session_run(session, &job, 1);
+	fm_session_run(tour->session, &job, 1);
 
 	json_t *row = fm_job_row(job, 0);
 	bool passed = fm_job_error(job)->fault == FM_NO_FAULT;
 
-	if (!fm_session_interrupted(session))
-		fm_check_row(checkup, path.text, row, meant_to_fill);
+	if (!fm_session_interrupted(tour->session))
+		fm_check_row(&checkup, path.text, row, meant_to_fill);
+	if (meant_to_fill && ends[0] == 0)
+		check_ends(tour, ends[1], row);
 	json_decref(row);
 	fm_job_free(job);
 	fm_entry_free(&entry);
 	return passed;
 }
 
-static void try_stack(struct fm_checkup *checkup, struct fm_session *session,
-		      struct fm_settings settings, uint32_t peer, bool meant_to_fill)
+static void try_stack(const struct tour *tour, struct fm_settings settings, uint32_t peer,
+		      bool meant_to_fill)
 {
-	const struct fm_offers *offers = fm_site_offers(fm_session_site(session, 0));
+	const struct fm_offers *offers = tour->offers;
 
 	settings.pattern = FM_PATTERN_FLOWS;
 	settings.size = MESSAGE_BYTES;
@@ -50,85 +103,63 @@ static void try_stack(struct fm_checkup *checkup, struct fm_session *session,
 		const struct fm_offer *offer = &offers->items[i];
 
 		/* Offers come best first, so this is the endpoint type that will be used. */
-		if (fm_stack_is_wanted(offer, &settings)) {
+		if (offer->ops && fm_stack_is_wanted(offer, &settings)) {
 			settings.size = FM_MIN(settings.size, offer->max_message);
 			break;
 		}
 	}
-	if (try_direction(checkup, session, &settings, (uint32_t[]){0, peer}, meant_to_fill))
-		try_direction(checkup, session, &settings, (uint32_t[]){peer, 0}, meant_to_fill);
+	if (try_direction(tour, &settings, (uint32_t[]){0, peer}, meant_to_fill))
+		try_direction(tour, &settings, (uint32_t[]){peer, 0}, meant_to_fill);
 }
 
 /* Layers and shared memory add nothing, and only the preferred provider need fill its link. */
-static void try_all_stacks(struct fm_checkup *checkup, struct fm_session *session,
-			   struct fm_settings settings, uint32_t peer)
+static void try_all_stacks(const struct tour *tour, struct fm_settings settings, uint32_t peer)
 {
-	const struct fm_site *sites[] = {fm_session_site(session, 0),
-					 fm_session_site(session, peer)};
+	struct fm_checkup checkup = about(tour, 0, fm_session_name(tour->session, peer));
+	const struct fm_site *sites[] = {fm_session_site(tour->session, 0),
+					 fm_session_site(tour->session, peer)};
 	size_t count = 0, tried = 0;
 	struct fm_stack *stacks = fm_list_stacks(sites, FM_COUNT(sites), &settings, &count);
 
 	for (const struct fm_stack *stack = stacks; stack < stacks + count; stack++) {
-		const struct fm_offer *here = fm_checkup_offer(checkup, stack->name);
+		const struct fm_offer *here = fm_checkup_offer(&checkup, stack->name);
 
 		if (!here || here->medium == FM_MEDIUM_MEMORY)
 			continue;
 		fm_copy(settings.provider, sizeof(settings.provider), stack->name);
 		if (stack->offer && (!stack->offer->layered || !tried))
-			try_stack(checkup, session, settings, peer, tried++ == 0);
+			try_stack(tour, settings, peer, tried++ == 0);
 		else if (!stack->offer && !here->layered)
-			fm_checkup_add(checkup, "data-path", FM_SEVERITY_WARNING, NULL,
-				       "%s cannot be used with %s: %s", stack->name,
-				       fm_session_name(session, peer), stack->reason);
+			fm_checkup_add(&checkup, "data-path", FM_SEVERITY_WARNING, NULL,
+				       "%s cannot be used between %s and %s: %s", stack->name,
+				       checkup.host, checkup.peer, stack->reason);
 	}
 	if (!tried)
-		fm_checkup_add(checkup, "data-path", FM_SEVERITY_PROBLEM,
-			       "compare `fabmark info` on both hosts", "no provider reaches %s",
-			       fm_session_name(session, peer));
+		fm_checkup_add(&checkup, "data-path", FM_SEVERITY_PROBLEM,
+			       "compare `fabmark info` on both hosts",
+			       "no provider reaches %s from %s", checkup.peer, checkup.host);
 	free(stacks);
 }
 
-static void check_host(struct fm_checkup *checkup, const struct fm_session *session, uint32_t agent)
-{
-	const json_t *survey = fm_session_survey(session, agent);
-	const char *version = fm_text_at(survey, "libfabric");
-	const char *first = fm_text_at(fm_session_survey(session, 0), "libfabric");
-	struct fm_checkup there = {
-		.offers = fm_site_offers(fm_session_site(session, agent)),
-		.absent = fm_at(survey, "absent"),
-		.variables = fm_at(survey, "variables"),
-		.host = fm_session_name(session, agent),
-		.findings = checkup->findings,
-	};
-
-	fm_check_survey(&there);
-	if (strcmp(version, first) != 0)
-		fm_checkup_add(&there, "libfabric", FM_SEVERITY_WARNING,
-			       "use one version on all hosts, since protocols change between them",
-			       "it has libfabric %s, and %s has %s", version,
-			       fm_session_name(session, 0), first);
-}
-
-void fm_check_paths(struct fm_checkup *checkup, struct fm_session *session,
+void fm_check_paths(const struct fm_checkup *checkup, struct fm_session *session,
 		    const struct fm_options *options)
 {
 	uint32_t agents = fm_session_size(session);
 	size_t count = 0;
 	struct fm_settings *named = fm_options_each(options, "provider", &count);
+	struct tour tour = {checkup->findings, session, fm_site_offers(fm_session_site(session, 0)),
+			    fm_check_hosts(checkup, session)};
 
-	checkup->offers = fm_site_offers(fm_session_site(session, 0));
-	/* With a HOST operand the first agent is this machine, which has been examined. */
-	for (uint32_t agent = options->operand_count ? 1 : 0; agent < agents; agent++)
-		check_host(checkup, session, agent);
 	for (uint32_t peer = 1; peer < agents && !fm_session_interrupted(session); peer++) {
 		fm_session_progress(session, (double)(peer - 1) / (agents - 1),
 				    "trying the data path to %s", fm_session_name(session, peer));
 		for (size_t i = 0; i < count; i++) {
 			if (named[i].provider[0])
-				try_stack(checkup, session, named[i], peer, true);
+				try_stack(&tour, named[i], peer, true);
 			else
-				try_all_stacks(checkup, session, named[i], peer);
+				try_all_stacks(&tour, named[i], peer);
 		}
 	}
+	json_decref(tour.mtus);
 	free(named);
 }

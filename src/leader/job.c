@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "diagnosis/inquiry.h"
 #include "fabmark/clock.h"
 
 struct fm_job *fm_job_new(const struct fm_point *point)
@@ -13,6 +14,8 @@ struct fm_job *fm_job_new(const struct fm_point *point)
 	job->culprit = SIZE_MAX;
 	job->witnesses =
 		(struct fm_witness **)fm_alloc(point->entry_count, sizeof(struct fm_witness *));
+	job->mishap =
+		(struct fm_mishap){.phase = FM_PHASE_RUN, .agent = FM_UNKNOWN, .peer = FM_UNKNOWN};
 	job->records = fm_alloc(point->entry_count, sizeof(*job->records));
 	for (size_t i = 0; i < point->entry_count; i++)
 		fm_record_init(&job->records[i], &point->entries[i]);
@@ -29,6 +32,12 @@ void fm_job_free(struct fm_job *job)
 	}
 	json_decref(job->precision);
 	free((void *)job->witnesses);
+	for (size_t i = 0; i < job->mishap.testimony_count; i++)
+		json_decref(job->mishap.testimonies[i].resources);
+	free(job->mishap.testimonies);
+	json_decref(job->mishap.complaint);
+	json_decref(job->diagnosis);
+	free(job->cause);
 	free(job->records);
 	free(job);
 }
@@ -64,6 +73,19 @@ void fm_job_halt(struct fm_job *job, const struct fm_error *error)
 		job->records[i].cut_short = true;
 }
 
+struct fm_testimony *fm_job_testimony(struct fm_job *job, uint32_t agent)
+{
+	struct fm_mishap *mishap = &job->mishap;
+
+	for (size_t i = 0; i < mishap->testimony_count; i++)
+		if (mishap->testimonies[i].agent == agent)
+			return &mishap->testimonies[i];
+	mishap->testimonies = fm_resize(mishap->testimonies, mishap->testimony_count + 1,
+					sizeof(*mishap->testimonies));
+	mishap->testimonies[mishap->testimony_count] = (struct fm_testimony){.agent = agent};
+	return &mishap->testimonies[mishap->testimony_count++];
+}
+
 const struct fm_error *fm_job_error(const struct fm_job *job)
 {
 	return &job->error;
@@ -79,6 +101,8 @@ json_t *fm_job_row(const struct fm_job *job, size_t entry)
 	if (interrupted || job->culprit != SIZE_MAX) {
 		error.fault = FM_NO_FAULT;
 		fm_record_judge(record, &error);
+		if (job->culprit == entry && job->cause)
+			fm_error_advise(&error, "%s", job->cause);
 	} else if (error.fault != FM_NO_FAULT && fm_record_measured(record)) {
 		error.fault = FM_FAILED;
 	}
@@ -91,6 +115,8 @@ json_t *fm_job_row(const struct fm_job *job, size_t entry)
 	else if (job->culprit != SIZE_MAX && error.fault == FM_NO_FAULT)
 		fm_notices_add(notices, "beside-failure", "it ran beside %s, which failed",
 			       job->point.entries[job->culprit].name);
+	json_object_set(row, "diagnosis",
+			error.fault && job->diagnosis ? job->diagnosis : json_null());
 	json_object_set(row, "sweep", job->point.sweep ? job->point.sweep : json_null());
 	json_object_set(row, "precision", job->precision ? job->precision : json_null());
 	return row;
@@ -107,6 +133,8 @@ struct round {
 	struct fm_repeat *repeats;
 	size_t count, running;
 	uint64_t wake_at;
+	struct fm_job **failed;
+	size_t failed_count;
 };
 
 /* Follows each call that may have moved a repeat on. */
@@ -118,6 +146,8 @@ static void review(struct round *round, struct fm_repeat *repeat)
 		return;
 	}
 	fm_repeat_conclude(repeat);
+	if (repeat->job->error.fault == FM_FAILED && !repeat->job->is_probe)
+		round->failed[round->failed_count++] = repeat->job;
 	fm_repeat_free(repeat);
 	round->running--;
 }
@@ -170,6 +200,7 @@ void fm_session_run(struct fm_session *session, struct fm_job *const *jobs, size
 		.repeats = fm_alloc(count, sizeof(*round.repeats)),
 		.count = count,
 		.wake_at = FM_NEVER,
+		.failed = fm_alloc(count, sizeof(struct fm_job *)),
 	};
 
 	fm_repeats_cast(session, jobs, count, round.repeats);
@@ -182,5 +213,8 @@ void fm_session_run(struct fm_session *session, struct fm_job *const *jobs, size
 	}
 	while (round.running > 0)
 		take_event(session, &round);
+	if (round.failed_count > 0)
+		fm_jobs_diagnose(session, round.failed, round.failed_count);
+	free(round.failed);
 	free(round.repeats);
 }

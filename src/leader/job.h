@@ -33,6 +33,7 @@ struct fm_player {
 	bool ready, reported;
 	bool failed; /* It sent an error. */
 	bool gone;   /* Its worker is. */
+	bool owes_facts;
 
 	unsigned pings;
 	uint64_t ping_sent_at, round_trip_ns;
@@ -46,16 +47,36 @@ struct fm_repeat {
 	struct fm_session *session;
 	struct fm_job *job;
 	struct fm_player *players;
-	size_t player_count, awaited;
+	size_t player_count, awaited, owing_facts;
 
 	enum fm_phase phase;
 	uint64_t timeout_ns, phase_began_at, deadline;
 	uint64_t start_at;  /* On the leader's clock; 0 until it is set. */
 	uint64_t settle_at; /* When to give out the intervals that have come, or FM_NEVER. */
+	uint64_t passed_progress_at;
 	bool stopped;
 
 	enum fm_blame blame;
 	struct fm_player *suspect;
+};
+
+/* What an agent told of itself when a job failed. */
+struct fm_testimony {
+	uint32_t agent;
+	json_t *resources; /* NULL if its worker was gone, or silent. */
+	bool silent;
+};
+
+/* The circumstances of a job's error. */
+struct fm_mishap {
+	enum fm_phase phase;
+	size_t entry;
+	int64_t agent, peer; /* Whose error it is, and whom that suspects; or FM_UNKNOWN. */
+	bool stalled;	     /* Something stopped, and no call said why. */
+	bool lost;	     /* A worker died or fell silent. */
+	json_t *complaint;   /* The `error` message, if there was one. */
+	struct fm_testimony *testimonies;
+	size_t testimony_count;
 };
 
 struct fm_job {
@@ -76,10 +97,16 @@ struct fm_job {
 	bool unconnected;   /* It failed before a first message had passed between all peers. */
 	bool retired;	    /* Its figures stand, but it is not repeated. */
 	json_t *precision;
+	struct fm_mishap mishap;
+	json_t *diagnosis; /* The row's; NULL unless it ran and failed. */
+	char *cause;	   /* The diagnosis in words, which ends the error too; or NULL. */
 };
 
 /* Marks the job as failed, skipped or interrupted, unless it is already. */
 void fm_job_halt(struct fm_job *job, const struct fm_error *error);
+
+/* An agent's, made empty on first use. It is valid until the next call. */
+struct fm_testimony *fm_job_testimony(struct fm_job *job, uint32_t agent);
 
 /* Takes a party, and a list of shares by agent, to each of the job's entries. */
 int fm_job_check_memory(const struct fm_session *session, const struct fm_job *job,

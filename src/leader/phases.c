@@ -24,8 +24,18 @@ static void set_awaited(struct fm_player *player, bool awaited)
 	player->awaited = awaited;
 }
 
+static void set_owes_facts(struct fm_player *player, bool owes)
+{
+	player->repeat->owing_facts -= player->owes_facts;
+	player->repeat->owing_facts += owes;
+	player->owes_facts = owes;
+}
+
 static void dismiss(struct fm_player *player)
 {
+	if (player->owes_facts)
+		fm_job_testimony(player->repeat->job, player->agent)->silent = true;
+	set_owes_facts(player, false);
 	set_awaited(player, false);
 	player->gone = true;
 	fm_fleet_reset(player->repeat->session->fleet, player->agent);
@@ -159,8 +169,8 @@ static void renew_deadline(struct fm_repeat *repeat)
 	uint64_t now = fm_monotonic();
 
 	if (repeat->phase == FM_PHASE_ABORT) {
-		bool suspect_alone =
-			repeat->awaited == 1 && repeat->suspect && repeat->suspect->awaited;
+		bool suspect_alone = repeat->awaited == 1 && repeat->owing_facts == 0 &&
+				     repeat->suspect && repeat->suspect->awaited;
 
 		repeat->deadline = now + (suspect_alone ? SUSPECT_GRACE : SALVAGE);
 	} else if (repeat->phase == FM_PHASE_CLOSE || repeat->stopped) {
@@ -168,6 +178,7 @@ static void renew_deadline(struct fm_repeat *repeat)
 	} else {
 		repeat->deadline =
 			(repeat->phase == FM_PHASE_RUN ? next_word_at(repeat, now) : now) +
+			(repeat->phase == FM_PHASE_OPEN ? FM_LOADING_PATIENCE : 0) +
 			2 * repeat->timeout_ns + FM_SECOND;
 	}
 }
@@ -197,7 +208,7 @@ static void move_on(struct fm_repeat *repeat)
 {
 	while (repeat->awaited == 0 && repeat->phase < FM_PHASE_CLOSE)
 		enter(repeat, repeat->phase + 1);
-	if (repeat->awaited > 0)
+	if (repeat->awaited > 0 || repeat->owing_facts > 0)
 		renew_deadline(repeat);
 	else if (repeat->phase == FM_PHASE_ABORT)
 		end_now(repeat);
@@ -205,35 +216,77 @@ static void move_on(struct fm_repeat *repeat)
 		repeat->phase = FM_PHASE_OVER;
 }
 
-/* Gets what figures there are, and gives the suspect a moment to turn out dead. */
+/* Gets what facts and figures there are, and gives the suspect a moment to turn out dead. */
 static void abort_repeat(struct fm_repeat *repeat)
 {
 	bool collecting = repeat->phase == FM_PHASE_COLLECT;
 	uint64_t waited_ns = fm_monotonic() - repeat->phase_began_at;
+	/* A worker that lives to refuse a case may only have been slow to load libfabric. */
+	bool refused = repeat->phase == FM_PHASE_OPEN && repeat->blame != FM_BLAME_LOSS;
 
-	repeat->job->hung = waited_ns > repeat->timeout_ns - repeat->timeout_ns / 8;
+	repeat->job->hung = !refused && waited_ns > repeat->timeout_ns - repeat->timeout_ns / 8;
 	repeat->job->unconnected = repeat->phase == FM_PHASE_CONNECT;
+	repeat->job->mishap.phase = repeat->phase;
 	repeat->phase = FM_PHASE_ABORT;
 	for (size_t i = 0; i < repeat->player_count; i++) {
 		struct fm_player *player = &repeat->players[i];
 		bool has_figures = player->ready && !player->gone && !player->reported;
 
 		set_awaited(player, has_figures || (player == repeat->suspect && !player->gone));
+		set_owes_facts(player, repeat->job->error.fault == FM_FAILED && !player->gone &&
+					       !player->failed);
+		if (player->owes_facts)
+			send(player, "facts");
 		if (has_figures && !collecting)
 			order_collect(player);
 	}
 }
 
-static void fail(struct fm_repeat *repeat, enum fm_blame blame, const struct fm_error *error)
+static int64_t agent_of(const struct fm_player *player)
 {
+	return player ? (int64_t)player->agent : FM_UNKNOWN;
+}
+
+/* `complaint` is the player's `error` message, or NULL. */
+static void note_mishap(const struct fm_player *player, const json_t *complaint)
+{
+	const struct fm_repeat *repeat = player->repeat;
+	struct fm_mishap *mishap = &repeat->job->mishap;
+	uint64_t task = fm_json_unsigned(complaint, "task");
+
+	/* A suspect that turns out to be the cause takes the place of its accuser. */
+	mishap->peer = player == repeat->suspect ? mishap->agent : agent_of(repeat->suspect);
+	mishap->agent = player->agent;
+	mishap->entry = player->roles[task < player->role_count ? task : 0].entry;
+	mishap->stalled = json_is_true(fm_at(complaint, "stalled"));
+	mishap->lost = repeat->blame == FM_BLAME_LOSS;
+	json_decref(mishap->complaint);
+	mishap->complaint = json_incref((json_t *)complaint);
+}
+
+static void fail(const struct fm_player *player, enum fm_blame blame, const struct fm_error *error,
+		 const json_t *complaint)
+{
+	struct fm_repeat *repeat = player->repeat;
 	enum fm_fault fault = repeat->job->error.fault;
 
 	if (blame > repeat->blame && (fault == FM_NO_FAULT || fault == FM_FAILED)) {
 		repeat->blame = blame;
 		repeat->job->error = *error;
+		note_mishap(player, complaint);
 	}
 	if (repeat->phase != FM_PHASE_ABORT)
 		abort_repeat(repeat);
+}
+
+/* The first that a worker tells are the nearest to the failure. */
+static void take_facts(struct fm_player *player, const json_t *message)
+{
+	struct fm_testimony *testimony = fm_job_testimony(player->repeat->job, player->agent);
+
+	if (!testimony->resources)
+		testimony->resources = json_incref(json_object_get(message, "resources"));
+	set_owes_facts(player, false);
 }
 
 static void take_error(struct fm_player *player, const json_t *message)
@@ -246,18 +299,34 @@ static void take_error(struct fm_player *player, const json_t *message)
 	struct fm_error error = {0};
 
 	player->failed = true;
+	if (repeat->phase != FM_PHASE_CLOSE)
+		take_facts(player, message);
 	fm_session_read_error(repeat->session, player->agent, message, &error);
 	if (repeat->phase == FM_PHASE_CLOSE) {
 		dismiss(player);
 	} else if (repeat->phase != FM_PHASE_ABORT) {
 		repeat->suspect = error.fault == FM_FAILED && suspect != player ? suspect : NULL;
-		fail(repeat, repeat->suspect ? FM_BLAME_PEER : FM_BLAME_SELF, &error);
+		fail(player, repeat->suspect ? FM_BLAME_PEER : FM_BLAME_SELF, &error, message);
 	} else if (player == repeat->suspect && !suspect) {
 		/* The others' errors are only the effects of the first, or of the abort. */
-		fail(repeat, FM_BLAME_SELF, &error);
+		fail(player, FM_BLAME_SELF, &error, message);
 	}
 	if (!player->ready)
 		set_awaited(player, false);
+}
+
+/* Those that are still connecting may be waiting for the one that gets on. */
+static void pass_on_progress(struct fm_repeat *repeat)
+{
+	uint64_t now = fm_monotonic();
+
+	if (repeat->phase != FM_PHASE_CONNECT ||
+	    now - repeat->passed_progress_at < repeat->timeout_ns / 8)
+		return;
+	repeat->passed_progress_at = now;
+	for (size_t i = 0; i < repeat->player_count; i++)
+		if (repeat->players[i].awaited)
+			send(&repeat->players[i], "progress");
 }
 
 static int take_answer(struct fm_player *player, const char *type, const json_t *message)
@@ -283,6 +352,10 @@ void fm_repeat_hear(struct fm_player *player, const json_t *message)
 
 	if (strcmp(type, "error") == 0) {
 		take_error(player, message);
+	} else if (strcmp(type, "facts") == 0 && repeat->phase == FM_PHASE_ABORT) {
+		take_facts(player, message);
+	} else if (strcmp(type, "progress") == 0) {
+		pass_on_progress(repeat);
 	} else if (take_answer(player, type, message) < 0) {
 		struct fm_error error = {0};
 
@@ -290,11 +363,11 @@ void fm_repeat_hear(struct fm_player *player, const json_t *message)
 			     fm_session_name(repeat->session, player->agent), type);
 		dismiss(player);
 		if (repeat->phase != FM_PHASE_CLOSE)
-			fail(repeat, FM_BLAME_SELF, &error);
+			fail(player, FM_BLAME_SELF, &error, NULL);
 	}
 	move_on(repeat);
-	/* Traffic that goes on regardless must not put off the end. */
-	if (winding_down && strcmp(type, "interval") == 0)
+	/* Work that goes on regardless must not put off the end. */
+	if (winding_down && (strcmp(type, "interval") == 0 || strcmp(type, "progress") == 0))
 		repeat->deadline = deadline;
 }
 
@@ -335,6 +408,8 @@ static void give_up(struct fm_player *player, const struct fm_error *why)
 	struct fm_error error = *why;
 
 	error.fault = FM_FAILED;
+	/* A dead worker is not a silent one: its successor can be asked. */
+	set_owes_facts(player, false);
 	dismiss(player);
 	if (player->reported || player->failed || repeat->phase == FM_PHASE_CLOSE)
 		return;
@@ -342,7 +417,7 @@ static void give_up(struct fm_player *player, const struct fm_error *why)
 		go_on_without(player, &error);
 	} else {
 		repeat->job->crashed = true;
-		fail(repeat, FM_BLAME_LOSS, &error);
+		fail(player, FM_BLAME_LOSS, &error, NULL);
 	}
 }
 
@@ -376,9 +451,12 @@ static void blame_silent_suspect(struct fm_repeat *repeat)
 	const struct fm_player *suspect = repeat->suspect;
 	struct fm_error *error = &repeat->job->error;
 
-	if (repeat->blame == FM_BLAME_PEER && suspect->awaited && suspect->ready)
-		fm_error_locate(error, "%s does not answer, so it is frozen or cut off",
-				fm_session_name(repeat->session, suspect->agent));
+	if (repeat->blame != FM_BLAME_PEER || !suspect->awaited || !suspect->ready)
+		return;
+	fm_error_locate(error, "%s does not answer, so it is frozen or cut off",
+			fm_session_name(repeat->session, suspect->agent));
+	repeat->job->mishap.stalled = false;
+	repeat->job->mishap.lost = true;
 }
 
 void fm_repeat_expire(struct fm_repeat *repeat)
@@ -403,6 +481,7 @@ void fm_repeat_expire(struct fm_repeat *repeat)
 		fm_session_blame_silence(repeat->session, player->agent, phases[phase].activity,
 					 &error);
 		give_up(player, &error);
+		repeat->job->mishap.stalled = repeat->phase == FM_PHASE_ABORT;
 	}
 	move_on(repeat);
 }

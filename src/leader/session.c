@@ -3,8 +3,10 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "fabmark/clock.h"
+#include "fabmark/diagnosis.h"
 #include "fabmark/protocol.h"
 #include "leader/figures.h"
 
@@ -15,7 +17,8 @@ uint32_t fm_session_size(const struct fm_session *session)
 
 const char *fm_session_name(const struct fm_session *session, uint32_t agent)
 {
-	return fm_fleet_name(session->fleet, agent);
+	return agent == 0 && session->own_name[0] ? session->own_name
+						  : fm_fleet_name(session->fleet, agent);
 }
 
 const char *fm_session_loss(const struct fm_session *session, uint32_t agent)
@@ -66,15 +69,27 @@ void fm_session_read_error(const struct fm_session *session, uint32_t agent, con
 void fm_session_blame_silence(const struct fm_session *session, uint32_t agent, const char *during,
 			      struct fm_error *error)
 {
-	fm_error_set(error, FM_FAILED,
-		     "%s did not answer while %s; it is frozen or cut off, or needs a longer "
-		     "--timeout",
+	fm_error_set(error, FM_FAILED, "%s did not answer while %s",
 		     fm_session_name(session, agent), during);
 }
 
 static bool awaits_survey(const struct fm_session *session, uint32_t agent)
 {
 	return !session->agents[agent].site && !session->agents[agent].unusable;
+}
+
+static int fail_survey(const struct fm_session *session, const struct fm_event *event,
+		       struct fm_error *error)
+{
+	fm_session_read_error(session, event->agent, event->message, error);
+
+	struct fm_diagnosis diagnosis =
+		fm_diagnose_host(fm_session_name(session, event->agent),
+				 fm_at(event->message, "resources"), error->text);
+
+	if (diagnosis.cause)
+		fm_error_advise(error, "%s", diagnosis.text);
+	return -1;
 }
 
 static int read_survey(struct fm_session *session, const struct fm_event *event,
@@ -84,10 +99,8 @@ static int read_survey(struct fm_session *session, const struct fm_event *event,
 
 	if (event->kind != FM_EVENT_MESSAGE)
 		return fm_fail(error, FM_FAILED, "%s", event->error.text);
-	if (strcmp(fm_text_at(event->message, "type"), "survey") != 0) {
-		fm_session_read_error(session, event->agent, event->message, error);
-		return -1;
-	}
+	if (strcmp(fm_text_at(event->message, "type"), "survey") != 0)
+		return fail_survey(session, event, error);
 	if (fm_site_from_survey(event->message, fm_session_name(session, event->agent),
 				fm_fleet_address(session->fleet, event->agent), &agent->site,
 				error) < 0)
@@ -108,7 +121,7 @@ static int await_surveys(struct fm_session *session, uint32_t waiting,
 			 const struct fm_fleet_spec *spec, struct fm_error *error)
 {
 	/* The fleet notices a frozen worker, and a survey may wait out several providers. */
-	uint64_t patience = 4 * spec->timeout_ns + FM_SECOND;
+	uint64_t patience = FM_LOADING_PATIENCE + 4 * spec->timeout_ns + FM_SECOND;
 	uint64_t deadline = fm_monotonic() + patience;
 
 	while (waiting > 0) {
@@ -183,6 +196,9 @@ int fm_session_open(const struct fm_session_spec *spec, struct fm_session **sess
 
 	struct fm_session *opened = fm_alloc(1, sizeof(*opened));
 
+	/* `doctor` speaks of hosts, and not of agents. */
+	if (spec->host && spec->options->command == FM_COMMAND_DOCTOR)
+		gethostname(opened->own_name, sizeof(opened->own_name) - 1);
 	opened->options = spec->options;
 	opened->fleet = fleet;
 	opened->paths = fm_session_new_paths(opened);

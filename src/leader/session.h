@@ -18,6 +18,8 @@ struct fm_session {
 	struct fm_surveyed *agents;
 	struct fm_display display;
 	struct fm_paths *paths;
+	char own_name[256];	/* Unless "", what the first agent is called. */
+	uint64_t diagnosing_ns; /* Spent so far on asking why cases failed. */
 	unsigned interrupts;
 	struct fm_error refusal; /* The first bad input that placement found. */
 };

@@ -1,27 +1,28 @@
-/* Opening, connecting and closing a case's tasks. */
+/* Opening and closing a case's tasks. */
 #include "worker/case.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define CONNECT_PAUSE (200 * FM_MICROSECOND)
-
-void fm_worker_beat(void *line)
-{
-	fm_line_beat(line);
-}
-
 static bool same_offer(const struct fm_offer *a, const struct fm_offer *b)
 {
 	return strcmp(a->provider, b->provider) == 0 && a->endpoint == b->endpoint &&
-	       strcmp(a->domain, b->domain) == 0 && strcmp(a->address, b->address) == 0;
+	       strcmp(a->domain, b->domain) == 0 && strcmp(a->address, b->address) == 0 &&
+	       a->device.port == b->device.port && strcmp(a->subnet, b->subnet) == 0;
+}
+
+/* A domain has one traffic class. */
+static bool can_share_domain(const struct fm_worker_task *a, const struct fm_worker_task *b)
+{
+	return a->setup.common && same_offer(&a->offer, &b->offer) &&
+	       strcmp(a->share.settings.traffic_class, b->share.settings.traffic_class) == 0;
 }
 
 static void join_common_domain(struct fm_case *open, struct fm_worker_task *task)
 {
 	struct fm_worker_task *first = open->tasks;
 
-	while (first != task && !(first->setup.common && same_offer(&first->offer, &task->offer)))
+	while (first != task && !can_share_domain(first, task))
 		first++;
 	task->setup.common = &first->common;
 	task->kind->needs(&task->share, &first->common.needs);
@@ -67,8 +68,8 @@ static int read_task(struct fm_case *open, struct fm_worker_task *task, const js
 		.names = open->names,
 		.crowded = json_is_true(json_object_get(json, "crowded")),
 		.notices = &task->notices,
-		.beat = fm_worker_beat,
-		.beat_context = open->line,
+		.beat = fm_case_beat,
+		.beat_context = open,
 	};
 	fm_topology_prefer_node(open->topology, task->node);
 	make_threads(task, cpus, open->task_count == 1);
@@ -78,8 +79,7 @@ static int read_task(struct fm_case *open, struct fm_worker_task *task, const js
 	return 0;
 }
 
-/* Set-up runs on the task's own CPU, so that memory and the provider's threads land beside it. */
-static int move_to(struct fm_case *open, size_t index, struct fm_error *error)
+int fm_case_move_to(struct fm_case *open, size_t index, struct fm_error *error)
 {
 	const struct fm_worker_task *task = &open->tasks[index];
 
@@ -88,13 +88,25 @@ static int move_to(struct fm_case *open, size_t index, struct fm_error *error)
 	return fm_topology_bind_thread(open->topology, task->threads->cpu, error);
 }
 
+/* The first call into libfabric, and into each provider, can take far longer than the timeout. */
+static void load_provider(struct fm_case *open, const struct fm_worker_task *task)
+{
+	if (task != open->tasks && same_offer(&task->offer, &task[-1].offer))
+		return;
+	fm_line_excuse(open->line, FM_LOADING_PATIENCE, "loading libfabric");
+	fm_offer_load(&task->offer);
+	fm_line_beat(open->line);
+}
+
 static int open_task(struct fm_case *open, size_t index, json_t *mail, struct fm_error *error)
 {
 	struct fm_worker_task *task = &open->tasks[index];
 	size_t first_letter = json_array_size(mail);
 
-	if (move_to(open, index, error) ||
-	    task->kind->open(&task->setup, &task->state, mail, error))
+	if (fm_case_move_to(open, index, error))
+		return -1;
+	load_provider(open, task);
+	if (task->kind->open(&task->setup, &task->state, mail, error))
 		return -1;
 	for (size_t i = first_letter; i < json_array_size(mail); i++)
 		json_object_set_new(json_array_get(mail, i), "task",
@@ -109,99 +121,17 @@ int fm_case_open(struct fm_case *open, const json_t *request, json_t *mail, stru
 
 	open->names = json_incref(json_object_get(request, "names"));
 	open->blamed_peer = FM_UNKNOWN;
+	open->opening = true;
+	open->told_progress_at = fm_monotonic();
 	open->task_count = json_array_size(tasks);
 	open->tasks = fm_alloc(open->task_count, sizeof(*open->tasks));
 	for (size_t i = 0; !failed && i < open->task_count; i++)
 		failed = read_task(open, &open->tasks[i], json_array_get(tasks, i), error);
 	for (size_t i = 0; !failed && i < open->task_count; i++)
 		failed = open_task(open, i, mail, error);
+	open->opening = false;
 	fm_topology_unbind_thread(open->topology);
 	return failed;
-}
-
-static int deliver(struct fm_case *open, const json_t *letter, struct fm_error *error)
-{
-	size_t index = (size_t)json_integer_value(json_object_get(letter, "task"));
-	uint32_t from = (uint32_t)json_integer_value(json_object_get(letter, "from"));
-
-	if (index >= open->task_count)
-		return fm_fail(error, FM_FAILED,
-			       "the leader sent mail for a task that is not open");
-	open->blamed_task = index;
-	open->blamed_peer = from;
-	fm_line_beat(open->line);
-	return open->tasks[index].kind->deliver(open->tasks[index].state, from,
-						json_object_get(letter, "body"), error);
-}
-
-/* Every task gets a turn each time, since a peer may be waiting on any of them. */
-static int try_connections(struct fm_case *open, bool *connected, struct fm_error *error)
-{
-	size_t waiting = open->task_count;
-	uint32_t waiting_for = 0;
-
-	for (size_t i = 0; i < open->task_count; i++) {
-		uint32_t peer = 0;
-
-		if (connected[i])
-			continue;
-		if (move_to(open, i, error))
-			return -1;
-
-		int state = open->tasks[i].kind->connect(open->tasks[i].state, &peer, error);
-
-		open->blamed_peer = peer;
-		if (state < 0)
-			return -1;
-		connected[i] = state > 0;
-		if (!connected[i]) {
-			waiting = i;
-			waiting_for = peer;
-		}
-	}
-	open->blamed_task = waiting;
-	open->blamed_peer = waiting_for;
-	return waiting == open->task_count;
-}
-
-static int await_connections(struct fm_case *open, struct fm_error *error)
-{
-	uint64_t deadline = fm_monotonic() + open->timeout_ns / 10 * 9;
-	bool *connected = fm_alloc(open->task_count, sizeof(*connected));
-	int state = 0;
-
-	while ((state = try_connections(open, connected, error)) == 0 &&
-	       fm_monotonic() < deadline) {
-		fm_line_beat(open->line);
-		fm_sleep(CONNECT_PAUSE);
-	}
-	free(connected);
-	if (state != 0)
-		return state < 0 ? -1 : 0;
-
-	const struct fm_worker_task *task = &open->tasks[open->blamed_task];
-
-	return fm_fail(error, FM_FAILED,
-		       "no data from %s to %s, though control works: %s could not connect them; %s",
-		       fm_task_peer_name(&task->setup, (uint32_t)open->blamed_peer),
-		       fm_task_peer_name(&task->setup, task->share.agent), task->offer.provider,
-		       fm_offer_silence_advice(&task->offer));
-}
-
-int fm_case_connect(struct fm_case *open, const json_t *mail, struct fm_error *error)
-{
-	int failed = 0;
-
-	for (size_t i = 0; !failed && i < json_array_size(mail); i++)
-		failed = deliver(open, json_array_get(mail, i), error);
-	failed = failed || await_connections(open, error);
-	fm_topology_unbind_thread(open->topology);
-	if (failed)
-		return -1;
-	open->blamed_peer = FM_UNKNOWN;
-	fm_clock_align(open->clock);
-	open->connected_at = fm_monotonic();
-	return fm_case_start_threads(open, error);
 }
 
 void fm_case_close(struct fm_case *open)

@@ -28,6 +28,7 @@ struct fm_worker_task {
 	struct fm_case *of;
 	const struct fm_task_kind *kind;
 	void *state;
+	bool connected;
 	struct fm_share share;
 	struct fm_offer offer;
 	int node;
@@ -52,15 +53,31 @@ struct fm_case {
 	atomic_bool halt;
 	uint64_t timeout_ns, connected_at;
 
+	bool opening;
+	uint64_t progress_seen; /* Of the signals. */
+	uint64_t progress_at, told_progress_at;
+
 	size_t blamed_task; /* After a failure. */
 	int64_t blamed_peer;
+	bool stalled;
 };
 
 /* Each gives the mail or the tasks of its reply. The case must be closed even if opening fails. */
 int fm_case_open(struct fm_case *open, const json_t *request, json_t *mail, struct fm_error *error);
-/* Returns once the threads have been started. */
-int fm_case_connect(struct fm_case *open, const json_t *mail, struct fm_error *error);
+int fm_case_deliver(struct fm_case *open, const json_t *mail, struct fm_error *error);
+/* Does not wait. Returns 1 once all is connected and the threads are started, and 0 until then. */
+int fm_case_connect(struct fm_case *open, struct fm_error *error);
 void fm_case_close(struct fm_case *open);
+/* Set-up runs on the task's own CPU, so that memory and the provider's threads land beside it. */
+int fm_case_move_to(struct fm_case *open, size_t index, struct fm_error *error);
+
+/* A heartbeat that also counts as progress in setting up. */
+void fm_case_advance(struct fm_case *open);
+/* A task's `beat`, which takes the case. While the case is being opened, it is progress. */
+void fm_case_beat(void *argument);
+/* Takes note of what the tasks have counted in the signals, and of another agent's progress. */
+void fm_case_watch_progress(struct fm_case *open);
+void fm_case_hear_progress(struct fm_case *open);
 
 int fm_case_start_threads(struct fm_case *open, struct fm_error *error);
 /* Gives the state of the thread that is furthest behind; fails if one has failed or is stuck. */
@@ -76,6 +93,7 @@ void fm_case_send_intervals(struct fm_case *open);
 /* After the threads have been halted. */
 json_t *fm_case_report(struct fm_case *open);
 
-void fm_worker_beat(void *line);
+/* The `error` message of protocol.h. `open` is NULL outside a case. */
+json_t *fm_complaint(struct fm_case *open, const struct fm_error *error);
 
 #endif

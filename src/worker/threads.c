@@ -43,8 +43,7 @@ int fm_case_start_threads(struct fm_case *open, struct fm_error *error)
 			int cause = pthread_create(&thread->handle, NULL, run_thread, thread);
 
 			if (cause != 0)
-				return fm_fail(error, FM_FAILED,
-					       "cannot start a thread: %s; try fewer --threads",
+				return fm_fail(error, FM_FAILED, "cannot start a thread: %s",
 					       strerror(cause));
 			thread->started = true;
 			thread->stepped_at = fm_monotonic();
@@ -69,6 +68,7 @@ static int check_thread(struct fm_case *open, struct fm_worker_thread *thread, u
 	if (thread->state == FM_THREAD_FAILED) {
 		*error = thread->failure.error;
 		open->blamed_peer = thread->failure.peer;
+		open->stalled = thread->failure.stalled;
 		return -1;
 	}
 	if (steps != thread->steps_seen) {

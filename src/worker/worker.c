@@ -3,15 +3,19 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "fabmark/checkup.h"
+#include "fabmark/diagnosis.h"
 #include "fabmark/json.h"
+#include "fabmark/lookup.h"
 #include "fabmark/protocol.h"
 #include "fabmark/route.h"
 #include "worker/case.h"
 
 #define LONGEST_NAP (500 * FM_MILLISECOND)
+#define CONNECT_PAUSE (200 * FM_MICROSECOND)
 
 /* In the order that a case goes through them. */
-enum stage { IDLE, OPENED, PROBING, READY, RUNNING, DONE, FAULTY, COLLECTED };
+enum stage { IDLE, OPENED, CONNECTING, PROBING, READY, RUNNING, DONE, FAULTY, COLLECTED };
 
 struct worker {
 	struct fm_line *line;
@@ -19,6 +23,7 @@ struct worker {
 	struct fm_clock clock;
 	enum stage stage;
 	struct fm_case *open;
+	struct fm_responder *responder;
 };
 
 static int say(struct worker *worker, const char *type, const char *key, json_t *value)
@@ -34,15 +39,24 @@ static int say(struct worker *worker, const char *type, const char *key, json_t 
 
 static void complain(struct worker *worker, const struct fm_error *error)
 {
-	const struct fm_case *open = worker->open;
-	json_t *message = json_pack("{ss si so}", "type", "error", "fault", error->fault, "text",
-				    fm_json_string(error->text));
+	fm_line_send(worker->line, fm_complaint(worker->open, error));
+}
 
-	if (open && open->blamed_task < open->task_count)
-		json_object_set_new(message, "task", json_integer((json_int_t)open->blamed_task));
-	if (open && open->blamed_peer != FM_UNKNOWN)
-		json_object_set_new(message, "peer", json_integer(open->blamed_peer));
-	fm_line_send(worker->line, message);
+static void beat(void *line)
+{
+	fm_line_beat(line);
+}
+
+static int load_topology(struct worker *worker, struct fm_error *error)
+{
+	if (worker->topology)
+		return 0;
+	fm_line_excuse(worker->line, FM_LOADING_PATIENCE, "reading the machine's topology");
+
+	int status = fm_topology_load(NULL, &worker->topology, error);
+
+	fm_line_beat(worker->line);
+	return status;
 }
 
 static json_t *interface_speeds(void)
@@ -60,13 +74,14 @@ static json_t *interface_speeds(void)
 
 static int survey(struct worker *worker, const json_t *request, struct fm_error *error)
 {
-	struct fm_survey_watch watch = {FM_SURVEY_PATIENCE, fm_worker_beat, worker->line};
+	struct fm_survey_watch watch = {FM_SURVEY_PATIENCE, beat, worker->line};
 	struct fm_offers offers = {0};
 	char host[256] = "";
 	char version[32];
 
 	(void)request;
-	if (fm_survey_watched(worker->topology, &watch, &offers, error))
+	if (load_topology(worker, error) ||
+	    fm_survey_watched(worker->topology, &watch, &offers, error))
 		return -1;
 
 	json_t *list = json_array();
@@ -92,8 +107,51 @@ static int routes(struct worker *worker, const json_t *request, struct fm_error 
 		   fm_routes_answer(json_object_get(request, "queries")));
 }
 
+static int checkup(struct worker *worker, const json_t *request, struct fm_error *error)
+{
+	json_t *reply = json_pack("{ss}", "type", "checkup");
+	int status = fm_checkup_answer(fm_at(request, "survey"), reply, error);
+
+	if (status == 0)
+		fm_line_send(worker->line, json_incref(reply));
+	json_decref(reply);
+	return status;
+}
+
+static int facts(struct worker *worker, const json_t *request, struct fm_error *error)
+{
+	json_t *reply = json_pack("{ss so}", "type", "facts", "resources", fm_resources_read());
+
+	(void)error;
+	if (fm_at(request, "listen") && !worker->responder)
+		worker->responder = fm_responder_open(fm_text_at(request, "listen"));
+	if (worker->responder)
+		json_object_set_new(reply, "ports", fm_responder_ports(worker->responder));
+	fm_line_send(worker->line, reply);
+	return 0;
+}
+
+static int probe(struct worker *worker, const json_t *request, struct fm_error *error)
+{
+	const struct fm_reach_spec spec = {
+		.from = fm_text_at(request, "from"),
+		.to = fm_text_at(request, "to"),
+		.ports = fm_at(request, "ports"),
+		.prefer_tcp = json_is_true(fm_at(request, "prefer_tcp")),
+		.patience_ns = (uint64_t)json_integer_value(fm_at(request, "patience_ns")),
+		.beat = beat,
+		.beat_context = worker->line,
+	};
+
+	(void)error;
+	return say(worker, "probe", "probe", fm_reach_probe(&spec));
+}
+
 static int open_case(struct worker *worker, const json_t *request, struct fm_error *error)
 {
+	if (load_topology(worker, error))
+		return -1;
+
 	json_t *mail = json_array();
 
 	if (!worker->clock.source)
@@ -111,9 +169,17 @@ static int open_case(struct worker *worker, const json_t *request, struct fm_err
 
 static int connect_case(struct worker *worker, const json_t *request, struct fm_error *error)
 {
-	if (fm_case_connect(worker->open, json_object_get(request, "mail"), error))
+	if (fm_case_deliver(worker->open, json_object_get(request, "mail"), error))
 		return -1;
-	worker->stage = PROBING;
+	worker->stage = CONNECTING;
+	return 0;
+}
+
+static int hear_progress(struct worker *worker, const json_t *request, struct fm_error *error)
+{
+	(void)request;
+	(void)error;
+	fm_case_hear_progress(worker->open);
 	return 0;
 }
 
@@ -177,10 +243,21 @@ static const struct request {
 	int (*answer)(struct worker *worker, const json_t *request, struct fm_error *error);
 	enum stage earliest, latest;
 } requests[] = {
-	{"survey", survey, IDLE, IDLE},		{"routes", routes, IDLE, IDLE},
-	{"open", open_case, IDLE, IDLE},	{"connect", connect_case, OPENED, OPENED},
-	{"ping", ping, IDLE, COLLECTED},	{"start", start, READY, FAULTY},
-	{"stop", stop, OPENED, COLLECTED},	{"collect", collect, PROBING, FAULTY},
+	/* Outside a case. */
+	{"survey", survey, IDLE, IDLE},
+	{"routes", routes, IDLE, IDLE},
+	{"checkup", checkup, IDLE, IDLE},
+	{"probe", probe, IDLE, IDLE},
+	/* At any time. */
+	{"ping", ping, IDLE, COLLECTED},
+	{"facts", facts, IDLE, COLLECTED},
+	/* A case. */
+	{"open", open_case, IDLE, IDLE},
+	{"connect", connect_case, OPENED, OPENED},
+	{"progress", hear_progress, OPENED, COLLECTED},
+	{"start", start, READY, FAULTY},
+	{"stop", stop, OPENED, COLLECTED},
+	{"collect", collect, PROBING, FAULTY},
 	{"close", close_case, IDLE, COLLECTED},
 };
 
@@ -188,8 +265,6 @@ static int answer(struct worker *worker, const json_t *message, struct fm_error 
 {
 	const char *type = json_string_value(json_object_get(message, "type"));
 
-	if (!worker->topology && fm_topology_load(NULL, &worker->topology, error))
-		return -1;
 	for (const struct request *request = requests;
 	     type && request < requests + FM_COUNT(requests); request++)
 		if (strcmp(request->type, type) == 0 && worker->stage >= request->earliest &&
@@ -197,6 +272,15 @@ static int answer(struct worker *worker, const json_t *message, struct fm_error 
 			return request->answer(worker, message, error);
 	return fm_fail(error, FM_FAILED, "the leader asked for \"%s\" out of turn",
 		       type ? type : "");
+}
+
+static int follow_connections(struct worker *worker, struct fm_error *error)
+{
+	int state = fm_case_connect(worker->open, error);
+
+	if (state != 0)
+		worker->stage = state > 0 ? PROBING : OPENED;
+	return state < 0 ? -1 : 0;
 }
 
 static bool has_threads(const struct worker *worker)
@@ -209,6 +293,8 @@ static int follow_threads(struct worker *worker, struct fm_error *error)
 	enum fm_thread_state state = FM_THREAD_PROBING;
 
 	fm_case_send_intervals(worker->open);
+	if (worker->stage == PROBING)
+		fm_case_watch_progress(worker->open);
 	if (fm_case_check_threads(worker->open, &state, error)) {
 		worker->stage = FAULTY;
 		return -1;
@@ -228,7 +314,7 @@ static int follow_threads(struct worker *worker, struct fm_error *error)
 /* As long as it can: where no core is spare, each wake-up takes time from a measuring thread. */
 static uint64_t nap(const struct worker *worker)
 {
-	uint64_t length = LONGEST_NAP;
+	uint64_t length = worker->stage == CONNECTING ? CONNECT_PAUSE : LONGEST_NAP;
 
 	for (size_t t = 0; has_threads(worker) && t < worker->open->task_count; t++) {
 		const struct fm_settings *settings = &worker->open->tasks[t].share.settings;
@@ -252,6 +338,8 @@ int fm_worker_main(int socket)
 			complain(&worker, &error);
 		if (got > 0)
 			json_decref(message);
+		if (worker.stage == CONNECTING && follow_connections(&worker, &error))
+			complain(&worker, &error);
 		if (has_threads(&worker) && follow_threads(&worker, &error))
 			complain(&worker, &error);
 	}
@@ -260,6 +348,7 @@ int fm_worker_main(int socket)
 		fm_fabric_clean_up_after(getpid());
 		_exit(1);
 	}
+	fm_responder_close(worker.responder);
 	fm_topology_free(worker.topology);
 	fm_line_close(worker.line);
 	return 0;

@@ -22,3 +22,10 @@ def test_only_the_provider_that_a_firewall_blocks_is_blamed():
         far.filter("ip protocol udp drop")
         (blocked,) = findings(near, "data-path", "problem", server.host, "--timeout 3s", exit_status=1)
     assert blocked.startswith("udp from") and "firewall" in blocked
+
+
+def test_unequal_mtus_are_found_although_tcp_passes():
+    with Network(2) as (near, far), server_on(far) as server:
+        far.run("ip link set eth0 mtu 1400")
+        (unequal,) = findings(near, "mtu", "warning", server.host, "-p tcp -D 20ms -w 0")
+    assert unequal == f"1500 on eth0 of {near.name}, but 1400 on eth0 of {server.host}"

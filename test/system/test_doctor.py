@@ -1,5 +1,6 @@
 """`fabmark doctor`. The checks that read /sys are provoked in test/unit/doctor.c."""
 import socket
+from pathlib import Path
 
 import plugins
 from harness import SOURCE, run, strict_json
@@ -22,7 +23,7 @@ def test_every_check_reports_and_the_text_fits(tmp_path):
     findings = strict_json((tmp_path / "doctor.json").read_text())["checks"]
     assert {each["check"] for each in findings} == {
         "providers", "ports", "memlock", "shm-room", "process-copy", "variables", "distance", "governor", "clock",
-        "libfabric"}
+        "libfabric", "open-files", "processes", "key"}
     assert done.returncode == any(each["status"] == "problem" for each in findings)
     assert max(map(len, done.stdout.splitlines())) <= 100
 
@@ -65,6 +66,33 @@ def test_tries_the_data_path_both_ways_and_examines_the_host():
     assert "unknown" in said(findings, "bandwidth", "note")
     assert "udp" in said(findings, "data-path", "problem")
     assert "FI_PROVIDER=^udp" in said(findings, "variables", "warning", server.host)
+
+
+def test_every_check_of_this_machine_is_made_on_the_far_host_and_names_its_host():
+    limits = ["prlimit", "--memlock=2097152", "--nofile=100"]
+    with Server(prefix=limits) as server:
+        done = run("doctor", server.host, "-p tcp -d lo -D 20ms -w 0 --json doctor.json", status=None)
+    document = strict_json(Path("doctor.json").read_text())
+    findings, here = document["checks"], document["host"]
+    own, far = ({each["check"] for each in findings if each["host"] == host} for host in (here, server.host))
+    assert own == far == {each["check"] for each in checks(status=None)}
+    assert all(each["hosts"] and set(each["hosts"]) <= {here, server.host} for each in findings)
+    assert {each["host"] for each in findings if "only 2 MiB" in each["finding"]} == {server.host}
+    assert "only 100 files" in said(findings, "open-files", "warning", server.host)
+    assert f"memlock on {server.host}: only 2 MiB" in done.stdout and f"memlock on {here}: " in done.stdout
+    assert "\nPassed\n" in done.stdout
+    # The device that is named is the one that was tested.
+    assert "would be used" not in done.stdout and "lo was used" in said(findings, "distance", "ok", here)
+
+
+def test_does_not_say_that_another_device_than_the_named_one_would_be_used():
+    assert "no card would be used" in said(checks("-d lo", status=None), "distance", "ok")
+
+
+def test_a_home_in_which_no_key_can_be_made_is_named(tmp_path):
+    (tmp_path / "file").touch()
+    findings = checks(env={"XDG_CONFIG_HOME": "", "HOME": str(tmp_path / "file")}, status=None)
+    assert str(tmp_path / "file") in said(findings, "key", "warning")
 
 
 def test_a_host_that_does_not_answer_is_a_finding():

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "fake_root.h"
@@ -25,23 +24,28 @@ static struct fm_checkup begin(void)
 				   .offers = &only_verbs};
 }
 
-/* Runs checks, and gives all that one of them found as "status: finding advice" lines. */
-static struct fm_phrase found(struct fm_checkup checkup, void (*examine)(struct fm_checkup *),
-			      const char *check)
+/* All that one check found, as "status: finding advice" lines. It releases the findings. */
+static struct fm_phrase take_lines(json_t *findings, const char *check)
 {
 	struct fm_phrase lines = {""};
 
-	checkup.findings = json_array();
-	examine(&checkup);
-	FM_EACH(each, checkup.findings)
+	FM_EACH(each, findings)
 		if (fm_text_is(each, "check", check))
 			fm_phrase_add(&lines, "\n",
 				      fm_phrase("%s: %s %s", fm_text_at(each, "status"),
 						fm_text_at(each, "finding"),
 						fm_text_at(each, "advice"))
 					      .text);
-	json_decref(checkup.findings);
+	json_decref(findings);
 	return lines;
+}
+
+static struct fm_phrase found(struct fm_checkup checkup, void (*examine)(struct fm_checkup *),
+			      const char *check)
+{
+	checkup.findings = json_array();
+	examine(&checkup);
+	return take_lines(checkup.findings, check);
 }
 
 static void assert_says(struct fm_phrase lines, const char *start, const char *later)
@@ -93,13 +97,38 @@ START_TEST(an_offer_without_a_link_is_found)
 }
 END_TEST
 
+static struct fm_phrase found_of_limits(json_t *resources, const char *check)
+{
+	struct fm_checkup checkup = begin();
+
+	checkup.findings = json_array();
+	fm_check_limits(&checkup, resources);
+	json_decref(resources);
+	return take_lines(checkup.findings, check);
+}
+
+static struct fm_phrase found_of_memlock(int limit, bool exempt)
+{
+	return found_of_limits(
+		json_pack("{s{si sb}}", "locked_bytes", "limit", limit, "exempt", exempt),
+		"memlock");
+}
+
 START_TEST(little_locked_memory_matters_with_rdma)
 {
-	ck_assert_int_eq(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){4096, 4096}), 0);
-	assert_says(found(begin(), fm_check_machine, "memlock"), "warning: only 4 KiB",
-		    "ulimit -l");
+	assert_says(found_of_memlock(2 << 20, false), "problem: only 2 MiB", "ulimit -l");
+	assert_says(found_of_memlock(2 << 20, true), "warning: only 2 MiB", "ulimit -l");
+	assert_says(found_of_memlock(64 << 20, false), "warning: only 64 MiB", "ulimit -l");
 	verbs_offer.medium = FM_MEDIUM_IP;
-	assert_says(found(begin(), fm_check_machine, "memlock"), "note", "4 KiB");
+	assert_says(found_of_memlock(4096, false), "note", "4 KiB");
+}
+END_TEST
+
+START_TEST(a_user_who_can_start_no_thread_has_a_problem)
+{
+	json_t *resources = json_pack("{s{si sb}}", "processes", "limit", 900, "exhausted", true);
+
+	assert_says(found_of_limits(resources, "processes"), "problem", "ulimit -u");
 }
 END_TEST
 
@@ -184,6 +213,27 @@ START_TEST(bandwidth_is_held_against_the_slower_link)
 }
 END_TEST
 
+static void judge_rerouted_row(struct fm_checkup *checkup)
+{
+	json_t *row = json_pack("{ss sf s[{si si}] s[{ss} {ss}] s[{ss ss} {ss ss}]}", "status",
+				"ok", "bytes_per_second", 1e9, "flows", "from", 1, "to", 0, "ends",
+				"device", "eth0", "device", "ens3", "notices", "code", "rerouted",
+				"text", "not on eth1", "code", "layered", "text", "has a layer");
+
+	checkup->host = "b";
+	checkup->peer = "a";
+	fm_check_row(checkup, "tcp from b to a", row, false);
+	json_decref(row);
+}
+
+START_TEST(a_path_shows_both_devices_and_what_the_proof_found)
+{
+	assert_says(found(begin(), judge_rerouted_row, "data-path"), "ok", "from ens3 to eth0");
+	assert_says(found(begin(), judge_rerouted_row, "rerouted"), "warning", "not on eth1");
+	ck_assert_str_eq(found(begin(), judge_rerouted_row, "layered").text, "");
+}
+END_TEST
+
 FM_SUITE(doctor)
 {
 	tcase_add_test(tests, a_slow_governor_is_found_on_any_cpu);
@@ -191,6 +241,8 @@ FM_SUITE(doctor)
 	tcase_add_test(tests, a_port_that_is_not_active_is_named_with_its_cure);
 	tcase_add_test(tests, an_offer_without_a_link_is_found);
 	tcase_add_test(tests, little_locked_memory_matters_with_rdma);
+	tcase_add_test(tests, a_user_who_can_start_no_thread_has_a_problem);
+	tcase_add_test(tests, a_path_shows_both_devices_and_what_the_proof_found);
 	tcase_add_test(tests, no_room_for_shared_memory_is_found);
 	tcase_add_test(tests, forbidden_copies_between_processes_are_found);
 	tcase_add_test(tests, known_faults_go_by_version);

@@ -1,0 +1,53 @@
+/* The checks of this machine, made on the other hosts. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "doctor/doctor.h"
+#include "leader/figures.h"
+#include "leader/session.h"
+
+static void check_host(const struct fm_checkup *checkup, const struct fm_session *session,
+		       uint32_t agent, const json_t *reply)
+{
+	const json_t *survey = fm_session_survey(session, agent);
+	const char *version = fm_text_at(survey, "libfabric");
+	const char *first = fm_text_at(fm_session_survey(session, 0), "libfabric");
+	struct fm_checkup there = {.host = fm_session_name(session, agent),
+				   .findings = checkup->findings};
+
+	if (strcmp(version, first) != 0)
+		fm_checkup_add(&there, "libfabric", FM_SEVERITY_WARNING,
+			       "use one version on all hosts, since protocols change between them",
+			       "it has libfabric %s, and %s has %s", version,
+			       fm_session_name(session, 0), first);
+	FM_EACH(finding, fm_at(reply, "checks"))
+		fm_checkup_adopt(&there, finding);
+	if (!reply && !fm_session_interrupted(session))
+		fm_checkup_add(&there, "control-path", FM_SEVERITY_PROBLEM, NULL,
+			       "it was reached, but gave no result when asked to run its checks");
+}
+
+json_t *fm_check_hosts(const struct fm_checkup *checkup, struct fm_session *session)
+{
+	uint32_t agents = fm_session_size(session);
+	struct fm_question *questions = fm_alloc(agents, sizeof(*questions));
+	json_t *mtus = json_array();
+
+	for (uint32_t agent = 0; agent < agents; agent++)
+		questions[agent] = (struct fm_question){
+			.agent = agent,
+			.request = json_pack("{ss sO}", "type", "checkup", "survey",
+					     fm_session_survey(session, agent)),
+		};
+	fm_session_ask(session, questions, agents,
+		       session->options->settings.timeout_ns + FM_SECOND);
+	for (uint32_t agent = 0; agent < agents; agent++) {
+		/* With a HOST operand the first agent is this machine, which has been examined. */
+		if (agent > 0 || !session->options->operand_count)
+			check_host(checkup, session, agent, questions[agent].reply);
+		json_array_append_new(mtus, fm_json_member(questions[agent].reply, "mtus"));
+		json_decref(questions[agent].reply);
+	}
+	free(questions);
+	return mtus;
+}
