@@ -135,7 +135,7 @@ static void write_command(FILE *out, const char *command, const char *file, cons
 static const char *advice_on_hosts(const json_t *result, enum fm_launch launch)
 {
 	if (launch == FM_LAUNCH_LAUNCHER)
-		return "Under Slurm, use srun --mpi=pmix with the same hosts in place of mpirun.";
+		return "Under Slurm, replace mpirun with srun --mpi=pmix -c 4 on the same hosts.";
 	if (launch == FM_LAUNCH_SSH)
 		return "Add --ssh-command and --remote-program if the run had them. A result does "
 		       "not keep them.";
