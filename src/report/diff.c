@@ -96,13 +96,14 @@ static void judge_change(const struct judge *judge, json_t *entry, const json_t 
 	free(after.values);
 }
 
-/* Says what was unlike about a case that was judged. A change of method is no regression. */
+/* Says what was unlike about a case that was judged. The end of the pauses is no regression. */
 static void qualify(const struct judge *judge, json_t *entry, const json_t *old, const json_t *new)
 {
 	struct fm_phrase reason = fm_unlike_setup(judge->spec, old, new);
 	struct fm_phrase method = fm_unlike_method(old, new);
 
 	fm_phrase_add(&reason, "; ", method.text);
+	fm_phrase_add(&reason, "; ", fm_unlike_timing(metric_for(judge, old), old, new).text);
 	if (reason.text[0])
 		json_object_set_new(entry, "reason", fm_json_string(reason.text));
 	if (!method.text[0])

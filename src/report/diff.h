@@ -30,6 +30,10 @@ struct fm_phrase fm_unlike_figure(const struct fm_metric *metric, const json_t *
 				  const json_t *new);
 struct fm_phrase fm_unlike_method(const json_t *old, const json_t *new);
 
+/* Likewise for the time that a rate was taken over, which can only have raised it. */
+struct fm_phrase fm_unlike_timing(const struct fm_metric *metric, const json_t *old,
+				  const json_t *new);
+
 /* Each adds {what, old, new, cases} to an object, once for each distinct difference. */
 void fm_differences_of_results(json_t *found, const json_t *old, const json_t *new);
 void fm_differences_of_rows(json_t *found, const json_t *old, const json_t *new);

@@ -86,3 +86,17 @@ struct fm_phrase fm_unlike_method(const json_t *old, const json_t *new)
 			 "result, which raises rates of small messages and adds to latencies",
 			 had_pauses(old) ? "old" : "new");
 }
+
+struct fm_phrase fm_unlike_timing(const struct fm_metric *metric, const json_t *old,
+				  const json_t *new)
+{
+	const json_t *later = fm_at(old, "rate_seconds") ? old : new;
+	const json_t *earlier = later == old ? new : old;
+
+	if (fm_metric_is_time(metric) || fm_at(earlier, "rate_seconds") ||
+	    !(fm_number_at(later, "rate_seconds") < 0.99 * fm_number_at(later, "seconds")))
+		return fm_phrase("%s", "");
+	return fm_phrase("the method differs: the %s result's rate includes the time that its "
+			 "slowest flow took to drain, so it may be too low",
+			 earlier == old ? "old" : "new");
+}

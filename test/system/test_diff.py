@@ -170,3 +170,12 @@ def test_the_end_of_the_targets_pauses_is_a_change_of_method_and_no_regression()
     assert diff(old[:1], new[:1], status=0)["method_differs"] == 1
     assert "differ in method" in harness.run("diff old.json new.json").stdout
     assert diff(old[:1], rows(32000, 5e5)[:1], status=3)["method_differs"] == 0
+
+
+def test_a_rate_that_no_longer_waits_for_the_slowest_flow_is_noted_and_still_judged():
+    old = [row("raised"), row("fell"), row("one flow")]
+    new = [row("raised", 4e6, rate_seconds=0.25), row("fell", 5e5, rate_seconds=0.25), row("one flow", rate_seconds=1.0)]
+    found = diff(old, new, status=3)["cases"]
+    assert [("the method differs" in (case["reason"] or ""), case["regression"]) for case in found] == [
+        (True, False), (True, True), (False, False)]
+    assert not any(case["reason"] for case in diff(new, new, status=0)["cases"])
