@@ -9,6 +9,7 @@ import pytest
 
 import harness
 import made_up
+import plugins
 from made_up import row, save
 
 FOLDER = harness.SOURCE / "test/fixtures/format1"
@@ -64,6 +65,7 @@ def test_the_manual_has_no_field_that_results_lack():
     others = [harness.result(words, "-p shm -n 10 -w 0 --repeat 1") for words in (
         "compare", "bandwidth --tune -t 1 --batch 1 --signal-every 1 --inject off --window batch")]
     others.append(harness.result("scan --agents 2 -p shm -n 10 -w 0", status=None))
+    others.append(harness.result("latency -p strict", env=plugins.strict("crash"), status=1))
     seen = fields([fresh, *others, json.loads(outcome.stdout), *(json.loads(path.read_text()) for path in FIXTURES)])
     assert documented() - seen <= {"error"}
     assert fields(json.loads(outcome.stdout)) - documented() == set()
