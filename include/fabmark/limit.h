@@ -4,8 +4,14 @@
 
 #include "fabmark/base.h"
 
-/* Fails with "cannot AIM: CAUSE", and the limit that the errno points to, if there is one. */
-int fm_limit_fail(struct fm_error *error, const char *aim, int failure);
+/* Sets "cannot AIM: CAUSE", and the limit that the errno points to, if there is one. */
+void fm_limit_explain(struct fm_error *error, const char *aim, int failure);
+
+static inline int fm_limit_fail(struct fm_error *error, const char *aim, int failure)
+{
+	fm_limit_explain(error, aim, failure);
+	return -1;
+}
 
 /* Fails in that way unless so many more descriptors can be opened. */
 int fm_limit_check_descriptors(int count, const char *aim, struct fm_error *error);

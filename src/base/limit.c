@@ -22,7 +22,7 @@ static void advise_on_processes(struct fm_error *error)
 				(uintmax_t)limit.rlim_cur);
 }
 
-int fm_limit_fail(struct fm_error *error, const char *aim, int failure)
+void fm_limit_explain(struct fm_error *error, const char *aim, int failure)
 {
 	struct rlimit files;
 
@@ -34,7 +34,6 @@ int fm_limit_fail(struct fm_error *error, const char *aim, int failure)
 		fm_error_advise(error, "raise the machine's fs.file-max");
 	else if (failure == EAGAIN)
 		advise_on_processes(error);
-	return -1;
 }
 
 int fm_limit_check_descriptors(int count, const char *aim, struct fm_error *error)

@@ -20,6 +20,7 @@ struct reader {
 	const char *path;
 	bool is_allocation; /* A batch system wrote it, with a line to each CPU. */
 	size_t lines;	    /* That are not empty. */
+	size_t room;	    /* For more hosts, repeated or not, so that ranges cannot take long. */
 	enum { UNDECIDED, ALIASES, SEPARATE } names_after_address;
 };
 
@@ -237,6 +238,10 @@ static int read_line(struct reader *reader, char *text, struct line *line, struc
 	take_queue(text, line);
 	if (take_options(text, line, error) < 0 || fm_hosts_add_list(&line->hosts, text, error) < 0)
 		return -1;
+	if (line->hosts.count > reader->room)
+		return fm_fail(error, FM_BAD_INPUT, "there are more hosts than the limit of %d",
+			       FM_MAX_HOSTS);
+	reader->room -= line->hosts.count;
 	take_counts(line);
 	if (looks_like_etc_hosts(text, &line->hosts))
 		drop_aliases(reader, line);
@@ -292,6 +297,7 @@ int fm_hosts_add_file(struct fm_hosts *hosts, const char *path, struct fm_error 
 				.seen = json_object(),
 				.path = path,
 				.is_allocation = is_allocation(path),
+				.room = FM_MAX_HOSTS + strlen(text),
 				.lines = erase_comments(text)};
 	char *rest = text;
 	int status = 0;

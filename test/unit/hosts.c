@@ -171,6 +171,7 @@ static const char *const bad_files[][2] = {
 	{"slots=4", "is not an option"},
 	{"a slots=", "is not an option"},
 	{"a user=-oProxyCommand", "not a host name"},
+	{"n[1-4000] slots=1\nn[1-4000] slots=1", "limit of 4096"},
 	{"a port=x", "from 1 to 65535"},
 };
 

@@ -1,9 +1,12 @@
-/* What the variables of launchers are taken to mean. */
+/* What the variables of launchers are taken to mean, and what is said when nothing starts. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "control/environment.h"
+#include "fabmark/limit.h"
 #include "unit.h"
 
 #define STEP_OF_1 "SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1 "
@@ -72,8 +75,23 @@ START_TEST(the_launcher_that_started_this_process_is_found)
 	ck_assert_str_eq(meaning, jobs[_i].meaning);
 }
 
+START_TEST(the_limit_on_processes_is_named_only_for_its_errno)
+{
+	struct rlimit before;
+	struct fm_error limited, other;
+
+	getrlimit(RLIMIT_NPROC, &before);
+	ck_assert_int_eq(setrlimit(RLIMIT_NPROC, &(struct rlimit){3, before.rlim_max}), 0);
+	fm_limit_explain(&limited, "start an agent", EAGAIN);
+	fm_limit_explain(&other, "start an agent", ENOMEM);
+	setrlimit(RLIMIT_NPROC, &before);
+	ck_assert_ptr_nonnull(strstr(limited.text, "raise `ulimit -u`, which is 3"));
+	ck_assert_ptr_null(strstr(other.text, "ulimit"));
+}
+
 FM_SUITE(launcher)
 {
+	tcase_add_test(tests, the_limit_on_processes_is_named_only_for_its_errno);
 	tcase_add_loop_test(tests, the_launcher_that_started_this_process_is_found, 0,
 			    FM_COUNT(jobs));
 }
