@@ -27,6 +27,17 @@ static bool ignores(const struct fi_info *info)
 	return strchr(info->fabric_attr->prov_name, ';') != NULL;
 }
 
+/* Older versions have one domain, named after no card. With one card, that is the card. */
+static void locate(const char *root, struct fm_offer *offer)
+{
+	glob_t cards;
+
+	if (fm_sysfs_find(&cards, "%s" FM_OMNI_PATH_DEVICES, root) == 1)
+		fm_copy(offer->device.name, sizeof(offer->device.name),
+			strrchr(cards.gl_pathv[0], '/') + 1);
+	globfree(&cards);
+}
+
 const struct fm_profile fm_profile_opx = {
 	.name = "opx",
 	.medium = FM_MEDIUM_RDMA,
@@ -39,6 +50,7 @@ const struct fm_profile fm_profile_opx = {
 	.fault = fault,
 	.amend_hints = amend_hints,
 	.ignores = ignores,
+	.locate = locate,
 	.traffic = fm_rdma_traffic,
 	.devices = FM_OMNI_PATH_DEVICES,
 	.no_device = "no Omni-Path device on this host",

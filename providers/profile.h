@@ -89,6 +89,26 @@ struct fm_traffic_counters {
 	unsigned bytes; /* In one unit; 0 if they count packets. */
 };
 
+/* What a profile keeps for a domain that it steers. */
+struct fm_steer;
+
+/* Sets what a provider has no setting for: the DSCP of its packets, and the GID that they leave
+ * from. */
+struct fm_steering {
+	/* Why the offer's packets can have no DSCP, or NULL. */
+	const char *(*cannot_mark)(const struct fm_subject *subject);
+	/* Leaves `steer` alone if there is nothing to do. Otherwise close it, after a failure too.
+	 */
+	int (*open)(const struct fm_offer *offer, const struct fi_info *info,
+		    struct fm_steer **steer, struct fm_error *error);
+	/* Before the domain first connects or sends to a name that fi_getname gave. */
+	void (*add_peer)(struct fm_steer *steer, const void *name);
+	/* Around fi_enable and fi_av_insert. `leave` fails if the steering did not take effect. */
+	void (*enter)(struct fm_steer *steer);
+	int (*leave)(struct fm_steer *steer, struct fm_error *error);
+	void (*close)(struct fm_steer *steer);
+};
+
 struct fm_profile {
 	const char *name;
 	bool layer;	/* A utility provider, which runs over a core one. */
@@ -113,8 +133,17 @@ struct fm_profile {
 	void (*amend_hints)(struct fi_info *hints);
 	/* Whether a result of fi_getinfo is a variant that is not to be measured. */
 	bool (*ignores)(const struct fi_info *info);
+	/* Corrects each result of fi_getinfo. */
+	void (*amend_result)(const char *root, struct fi_info *info);
+	/* Fills in the port and subnet, where those tell the results for one domain apart. */
+	void (*identify)(const char *root, const struct fi_info *info, struct fm_offer *offer);
+	/* Adds and drops offers. `addresses` has this machine's, each as an offer without a stack.
+	 */
+	void (*revise)(const char *root, const struct fm_offers *addresses,
+		       struct fm_offers *offers);
 	/* Fills in what libfabric does not say of an offer's device. */
 	void (*locate)(const char *root, struct fm_offer *offer);
+	const struct fm_steering *steering;
 	/* The first that a device has are used. Ends with an empty row. */
 	const struct fm_traffic_counters *traffic;
 

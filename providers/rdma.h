@@ -19,4 +19,15 @@ bool fm_rdma_is_emulated(const char *root, const char *pattern);
 /* `port` is its folder in sysfs. */
 bool fm_rdma_port_active(const char *port);
 
+int fm_rdma_count_ports(const char *root, const char *device);
+
+/* These go by a device's name and port. The folder is relative to the root. */
+struct fm_sysfs_line fm_rdma_port_folder(const struct fm_device_id *device);
+struct fm_sysfs_line fm_rdma_port_read(const char *root, const struct fm_device_id *device,
+				       const char *file);
+bool fm_rdma_is_infiniband(const char *root, const struct fm_device_id *device);
+
+/* Gives an offer of any provider the state and speed of its port, if it is on such a device. */
+void fm_rdma_describe_port(const char *root, struct fm_offer *offer);
+
 #endif

@@ -4,10 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "providers/profile.h"
-#include "providers/rdma.h"
+#include "providers/verbs.h"
 
-enum { SOFT_ROCE_MAX_CQ = 32767, GIDS_TO_SEARCH = 16 };
+enum { SOFT_ROCE_MAX_CQ = 32767 };
 
 #define AMAZON "0x1d0f"
 #define ATOMICS_MENDED FI_VERSION(2, 2)
@@ -41,22 +40,6 @@ static uint64_t max_cq_size(const struct fm_subject *subject)
 {
 	return fm_rdma_is_emulated(subject->root, subject->offer->device.name) ? SOFT_ROCE_MAX_CQ
 									       : 0;
-}
-
-static void locate(const char *root, struct fm_offer *offer)
-{
-	struct fm_device_id *device = &offer->device;
-	struct fm_sysfs_line interface =
-		fm_sysfs_read("%s" FM_RDMA_CLASS "/%s/parent", root, device->name);
-
-	if (!interface.text[0])
-		interface = fm_sysfs_read("%s" FM_RDMA_CLASS "/%s/ports/1/gid_attrs/ndevs/0", root,
-					  device->name);
-	if (!device->interface[0])
-		fm_copy(device->interface, sizeof(device->interface), interface.text);
-	/* Soft-RoCE claims a nominal speed, whatever it runs over. */
-	if (fm_rdma_is_emulated(root, device->name))
-		offer->link_speed = 0;
 }
 
 /* EFA and usNIC devices are listed with the others, but only their own providers drive them. */
@@ -93,52 +76,12 @@ static bool explain_absence(const char *root, char *reason, size_t size)
 	return !active || !visible;
 }
 
-static bool is_routable_gid(const char *port, int index)
-{
-	static const char ipv4[] = "0000:0000:0000:0000:0000:ffff:";
-
-	return strncmp(fm_sysfs_read("%s/gids/%d", port, index).text, ipv4, strlen(ipv4)) == 0 &&
-	       strcmp(fm_sysfs_read("%s/gid_attrs/types/%d", port, index).text, "RoCE v2") == 0;
-}
-
-/*
- * Datagrams use one GID index for all devices, and on RoCE the default is a link-local address.
- * Gives the index that holds an IPv4 address on most devices, or 0 if InfiniBand needs that.
- */
-static int best_gid_index(const char *root)
-{
-	glob_t ports;
-	size_t count = fm_sysfs_find(&ports, "%s" FM_RDMA_CLASS "/*/ports/1", root);
-	int votes[GIDS_TO_SEARCH] = {0};
-	int best = 0;
-	bool infiniband = false;
-
-	for (size_t i = 0; i < count; i++) {
-		const char *port = ports.gl_pathv[i];
-
-		if (!fm_rdma_port_active(port))
-			continue;
-		infiniband |= strcmp(fm_sysfs_read("%s/link_layer", port).text, "InfiniBand") == 0;
-		for (int index = 0; index < GIDS_TO_SEARCH; index++)
-			votes[index] += is_routable_gid(port, index);
-	}
-	globfree(&ports);
-	for (int index = 0; index < GIDS_TO_SEARCH; index++)
-		if (votes[index] > votes[best])
-			best = index;
-	return infiniband ? 0 : best;
-}
-
 static void prepare_process(const char *root)
 {
-	char index[16];
-
 	if (!fm_profile_has_device(&fm_profile_verbs, root))
 		return;
 	/* It would listen on every interface, and addresses travel over the control plane. */
 	setenv("FI_VERBS_DGRAM_USE_NAME_SERVER", "0", false);
-	fm_print(index, sizeof(index), "%d", best_gid_index(root));
-	setenv("FI_VERBS_GID_IDX", index, false);
 }
 
 static void examine_port(struct fm_checkup *checkup, const char *port)
@@ -182,7 +125,11 @@ const struct fm_profile fm_profile_verbs = {
 	.amend_traits = amend_traits,
 	.fault = fault,
 	.max_cq_size = max_cq_size,
-	.locate = locate,
+	.amend_result = fm_verbs_amend_result,
+	.identify = fm_verbs_identify,
+	.revise = fm_verbs_revise,
+	.locate = fm_verbs_locate,
+	.steering = &fm_verbs_steering,
 	.traffic = fm_rdma_traffic,
 	.devices = FM_RDMA_CLASS "/*",
 	.foreign = is_foreign,

@@ -32,6 +32,8 @@ struct fm_offer {
 	 * different ones cannot reach each other, but separate fabrics often have the same name.
 	 */
 	char subnet[48];
+	bool limited;  /* A limited member of that partition, which reaches only full members. */
+	int gid_index; /* Of the GID that holds `address`, for RoCE datagrams; otherwise 0. */
 	bool up;
 	bool loopback;	     /* The address is in 127.0.0.0/8, or is ::1. */
 	uint64_t link_speed; /* Bits a second; 0 if unknown. */

@@ -60,11 +60,13 @@ static int insert(struct fm_endpoint *endpoint, const struct address *address, u
 
 	/* The contexts of one endpoint share its table, and the first of them fills it. */
 	if (!first) {
+		fm_domain_start_steering(domain);
+
 		int count = fi_av_insert(endpoint->peers, address->name, 1, &endpoint->last_peer, 0,
 					 NULL);
 
-		if (fm_domain_check(domain, count == 0 ? -FI_EADDRNOTAVAIL : count,
-				    "resolving a peer's address", FM_STAGE_CONNECT, error))
+		if (fm_domain_check_steered(domain, count == 0 ? -FI_EADDRNOTAVAIL : count,
+					    "resolving a peer's address", FM_STAGE_CONNECT, error))
 			return -1;
 	}
 	*peer = (first ? first : endpoint)->last_peer;
@@ -82,6 +84,8 @@ int fm_endpoint_connect(struct fm_endpoint *endpoint, const json_t *address, uin
 
 	if (parse(address, &parsed, &length, error))
 		return -1;
+	if (endpoint->domain->steer && length > 0)
+		endpoint->domain->steering->add_peer(endpoint->domain->steer, parsed.name);
 	if (!endpoint->domain->grant.connected)
 		return insert(endpoint, &parsed, peer, error);
 	*peer = FI_ADDR_UNSPEC;

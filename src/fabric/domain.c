@@ -47,6 +47,20 @@ int fm_domain_check(const struct fm_domain *domain, ssize_t result, const char *
 	return -1;
 }
 
+void fm_domain_start_steering(struct fm_domain *domain)
+{
+	if (domain->steer)
+		domain->steering->enter(domain->steer);
+}
+
+int fm_domain_check_steered(struct fm_domain *domain, ssize_t result, const char *call,
+			    enum fm_stage stage, struct fm_error *error)
+{
+	int status = domain->steer ? domain->steering->leave(domain->steer, error) : 0;
+
+	return fm_domain_check(domain, result, call, stage, error) ? -1 : status;
+}
+
 static uint64_t max_endpoints(const struct fm_domain *domain)
 {
 	struct fm_subject subject = fm_subject_here(&domain->offer);
@@ -67,7 +81,10 @@ static int open_objects(struct fm_domain *domain, struct fm_error *error)
 		return -1;
 	fm_domain_own(domain, FM_RANK_DOMAIN, domain->domain);
 	domain->max_endpoints = max_endpoints(domain);
-	return 0;
+	domain->steering = fm_layers_of(domain->offer.provider).core->steering;
+	if (!domain->steering)
+		return 0;
+	return domain->steering->open(&domain->offer, domain->info, &domain->steer, error);
 }
 
 int fm_domain_open(const struct fm_offer *offer, const struct fm_needs *needs,
@@ -109,6 +126,8 @@ void fm_domain_close(struct fm_domain *domain)
 			free(owned);
 		}
 	}
+	if (domain->steer)
+		domain->steering->close(domain->steer);
 	fi_freeinfo(domain->info);
 	free(domain->accepting);
 	free(domain);

@@ -3,7 +3,6 @@
 #include <rdma/fi_atomic.h>
 
 #include "fabric/objects.h"
-#include "providers/profile.h"
 
 static int check(const struct fm_endpoint *endpoint, ssize_t result, const char *call,
 		 struct fm_error *error)
@@ -103,8 +102,11 @@ int fm_endpoint_create(struct fm_endpoint *endpoint, struct fi_info *info, struc
 	if (check(endpoint, fi_ep_bind(endpoint->tx, peers, 0), "fi_ep_bind", error) ||
 	    (shared && check(endpoint, fi_ep_bind(endpoint->tx, &shared->rx->fid, 0),
 			     "binding a shared receive queue", error)) ||
-	    bind_cq(endpoint, error) ||
-	    check(endpoint, fi_enable(endpoint->tx), "fi_enable", error))
+	    bind_cq(endpoint, error))
+		return -1;
+	fm_domain_start_steering(domain);
+	if (fm_domain_check_steered(domain, fi_enable(endpoint->tx), "fi_enable", FM_STAGE_ENDPOINT,
+				    error))
 		return -1;
 	return check_atomics(endpoint, error);
 }

@@ -58,7 +58,8 @@ enum fm_endpoint_type fm_info_endpoint(const struct fi_info *info)
 	return FM_ENDPOINT_AUTO;
 }
 
-void fm_info_address(const struct fi_info *info, char *text, size_t size)
+/* Its source address in numbers, or "" if that is not an IP address. */
+static void read_address(const struct fi_info *info, char *text, size_t size)
 {
 	bool is_socket = info->addr_format == FI_SOCKADDR || info->addr_format == FI_SOCKADDR_IN ||
 			 info->addr_format == FI_SOCKADDR_IN6;
@@ -101,26 +102,47 @@ bool fm_info_answers(const struct fi_info *info, const struct fi_info *hints)
 	       !(core->ignores && core->ignores(info));
 }
 
-/* An offer keeps only the start of a very long name. */
-static bool same_name(const char *name, const char *recorded)
+bool fm_offers_share_partition(const struct fm_offer *a, const struct fm_offer *b)
 {
-	return strncmp(name ? name : "", recorded, sizeof(((struct fm_offer *)NULL)->domain) - 1) ==
-	       0;
+	return a->device.port == b->device.port && a->limited == b->limited &&
+	       strcmp(a->subnet, b->subnet) == 0;
+}
+
+struct fm_offer fm_info_identify(const struct fi_info *info)
+{
+	const struct fm_profile *core = fm_layers_of(info->fabric_attr->prov_name).core;
+	struct fm_offer offer = {
+		.endpoint = fm_info_endpoint(info), .node = FM_UNKNOWN, .up = true};
+
+	fm_copy(offer.provider, sizeof(offer.provider), info->fabric_attr->prov_name);
+	fm_copy(offer.fabric, sizeof(offer.fabric), info->fabric_attr->name);
+	fm_copy(offer.domain, sizeof(offer.domain), info->domain_attr->name);
+	read_address(info, offer.address, sizeof(offer.address));
+	offer.layered = strchr(offer.provider, ';') != NULL;
+	if (core->identify)
+		core->identify("", info, &offer);
+	return offer;
+}
+
+/* libfabric knows nothing of an address that stands for a GID. */
+static const char *bound_address(const struct fm_offer *offer)
+{
+	return offer->gid_index ? "" : offer->address;
 }
 
 static bool is_offer(const struct fi_info *info, const struct fm_offer *offer)
 {
-	char address[sizeof(offer->address)];
+	struct fm_offer own = fm_info_identify(info);
 
-	fm_info_address(info, address, sizeof(address));
-	if (!same_name(info->fabric_attr->prov_name, offer->provider) ||
-	    fm_info_endpoint(info) != offer->endpoint || !same_name(address, offer->address))
+	if (strcmp(own.provider, offer->provider) != 0 || own.endpoint != offer->endpoint ||
+	    strcmp(own.address, bound_address(offer)) != 0)
 		return false;
 	/* With the kernel's sockets the address decides, and the names are only labels. */
 	if (offer->medium == FM_MEDIUM_IP)
 		return true;
-	return same_name(info->domain_attr->name, offer->domain) &&
-	       (address[0] || same_name(info->fabric_attr->name, offer->fabric));
+	return strcmp(own.domain, offer->domain) == 0 &&
+	       (own.address[0] || strcmp(own.fabric, offer->fabric) == 0) &&
+	       (!own.device.port || fm_offers_share_partition(&own, offer));
 }
 
 struct fi_info *fm_info_list(const struct fi_info *hints, const char *address)
@@ -135,10 +157,14 @@ struct fi_info *fm_info_list(const struct fi_info *hints, const char *address)
 	if (fi_getinfo(version, address, address ? "0" : NULL, address ? FI_SOURCE : 0, amended,
 		       &list))
 		list = NULL;
-	/* A provider may accept the type that its profile asked for without repeating it. */
-	for (struct fi_info *each = list; each; each = each->next)
+	for (struct fi_info *each = list; each; each = each->next) {
+		if (core->amend_result)
+			core->amend_result("", each);
+		/* A provider may accept the type that its profile asked for without repeating it.
+		 */
 		if (each->domain_attr->av_type == FI_AV_UNSPEC)
 			each->domain_attr->av_type = amended->domain_attr->av_type;
+	}
 	fi_freeinfo(amended);
 	return list;
 }
@@ -147,10 +173,14 @@ struct fi_info *fm_info_for(const struct fm_offer *offer, const struct fi_info *
 {
 	struct fi_info *typed = fm_info_copy(hints);
 	struct fi_info *found = NULL;
+	const char *address = bound_address(offer);
 
 	typed->ep_attr->type = endpoint_types[offer->endpoint];
+	/* Unless it is told, verbs resolves any address as IPv4. */
+	if (offer->medium == FM_MEDIUM_RDMA && strchr(address, ':'))
+		typed->addr_format = FI_SOCKADDR_IN6;
 
-	struct fi_info *list = fm_info_list(typed, offer->address[0] ? offer->address : NULL);
+	struct fi_info *list = fm_info_list(typed, *address ? address : NULL);
 
 	for (const struct fi_info *each = list; each && !found; each = each->next)
 		if (is_offer(each, offer) && fm_info_answers(each, hints))

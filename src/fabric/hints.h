@@ -24,8 +24,10 @@ struct fi_info *fm_info_for(const struct fm_offer *offer, const struct fi_info *
 
 /* FM_ENDPOINT_AUTO for a type that is not ours. */
 enum fm_endpoint_type fm_info_endpoint(const struct fi_info *info);
-/* Its source address in numbers, or "" if that is not an IP address. */
-void fm_info_address(const struct fi_info *info, char *text, size_t size);
+/* An offer with only what tells one result from another: names, address, port and subnet. */
+struct fm_offer fm_info_identify(const struct fi_info *info);
+/* Whether two offers of one device have the same port, subnet and kind of membership. */
+bool fm_offers_share_partition(const struct fm_offer *a, const struct fm_offer *b);
 size_t fm_info_prefix(const struct fi_info *info, uint64_t direction_mode);
 uint64_t fm_info_max_message(const struct fi_info *info);
 

@@ -9,6 +9,7 @@
 
 #include "fabmark/route.h"
 #include "fabric/hints.h"
+#include "providers/rdma.h"
 
 /* One question to each set, since providers leave out of an answer what was not asked for. */
 static const unsigned op_sets[] = {
@@ -23,19 +24,6 @@ void fm_offers_add(struct fm_offers *offers, const struct fm_offer *offer)
 	offers->items[offers->count++] = *offer;
 }
 
-static struct fm_offer identify(const struct fi_info *info)
-{
-	struct fm_offer offer = {
-		.endpoint = fm_info_endpoint(info), .node = FM_UNKNOWN, .up = true};
-
-	fm_copy(offer.provider, sizeof(offer.provider), info->fabric_attr->prov_name);
-	fm_copy(offer.fabric, sizeof(offer.fabric), info->fabric_attr->name);
-	fm_copy(offer.domain, sizeof(offer.domain), info->domain_attr->name);
-	fm_info_address(info, offer.address, sizeof(offer.address));
-	offer.layered = strchr(offer.provider, ';') != NULL;
-	return offer;
-}
-
 static bool same_domain(const struct fm_offer *a, const struct fm_offer *b)
 {
 	return a->endpoint == b->endpoint && strcmp(a->provider, b->provider) == 0 &&
@@ -46,7 +34,8 @@ static struct fm_offer *find(const struct fm_offers *offers, const struct fm_off
 {
 	for (size_t i = 0; i < offers->count; i++)
 		if (same_domain(&offers->items[i], offer) &&
-		    strcmp(offers->items[i].address, offer->address) == 0)
+		    strcmp(offers->items[i].address, offer->address) == 0 &&
+		    fm_offers_share_partition(&offers->items[i], offer))
 			return &offers->items[i];
 	return NULL;
 }
@@ -64,43 +53,77 @@ static int count_bits(const struct sockaddr *mask)
 	return bits;
 }
 
-/* False for an entry that is not an IP address. */
-static bool address_of(const struct ifaddrs *entry, char text[NI_MAXHOST])
-{
-	return entry->ifa_addr && entry->ifa_netmask &&
-	       getnameinfo(entry->ifa_addr, sizeof(struct sockaddr_in6), text, NI_MAXHOST, NULL, 0,
-			   NI_NUMERICHOST) == 0;
-}
-
-static const struct ifaddrs *interface_with(const struct ifaddrs *interfaces, const char *address)
-{
-	for (const struct ifaddrs *each = interfaces; each && *address; each = each->ifa_next) {
-		char text[NI_MAXHOST];
-
-		if (address_of(each, text) && strcmp(text, address) == 0)
-			return each;
-	}
-	return NULL;
-}
-
 static bool is_loopback(const char *address)
 {
 	return strncmp(address, "127.", strlen("127.")) == 0 || strcmp(address, "::1") == 0;
 }
 
-static void describe_interface(struct fm_offer *offer, const struct ifaddrs *interface)
+/* A link-local address means nothing to a peer without its own interface's number. */
+static bool is_link_local(const char *address)
 {
-	char *name = offer->device.interface;
+	return strncmp(address, "fe80:", strlen("fe80:")) == 0;
+}
 
+static void add_address(const struct ifaddrs *entry, struct fm_offers *addresses)
+{
+	struct fm_offer offer = {.up = entry->ifa_flags & IFF_RUNNING};
+	char *name = offer.device.interface;
+
+	if (!entry->ifa_addr || !entry->ifa_netmask ||
+	    getnameinfo(entry->ifa_addr, sizeof(struct sockaddr_in6), offer.address,
+			sizeof(offer.address), NULL, 0, NI_NUMERICHOST) ||
+	    is_link_local(offer.address))
+		return;
 	/* "eth0:1" is a label of an address on eth0. */
-	fm_print(name, sizeof(offer->device.interface), "%.*s",
-		 (int)strcspn(interface->ifa_name, ":"), interface->ifa_name);
-	fm_copy(offer->alias, sizeof(offer->alias),
-		strchr(interface->ifa_name, ':') ? interface->ifa_name : "");
-	offer->prefix_length = count_bits(interface->ifa_netmask);
-	offer->loopback = is_loopback(offer->address);
-	offer->up = interface->ifa_flags & IFF_RUNNING;
-	offer->link_speed = fm_interface_speed(name);
+	fm_print(name, sizeof(offer.device.interface), "%.*s", (int)strcspn(entry->ifa_name, ":"),
+		 entry->ifa_name);
+	if (strchr(entry->ifa_name, ':'))
+		fm_copy(offer.alias, sizeof(offer.alias), entry->ifa_name);
+	offer.prefix_length = count_bits(entry->ifa_netmask);
+	offer.loopback = is_loopback(offer.address);
+	offer.link_speed = fm_interface_speed(name);
+	fm_offers_add(addresses, &offer);
+}
+
+static void list_addresses(struct fm_offers *addresses)
+{
+	struct ifaddrs *entries = NULL;
+
+	if (getifaddrs(&entries))
+		return;
+	for (const struct ifaddrs *each = entries; each; each = each->ifa_next)
+		add_address(each, addresses);
+	freeifaddrs(entries);
+}
+
+static void take_address(struct fm_offer *offer, const struct fm_offer *from)
+{
+	fm_copy(offer->address, sizeof(offer->address), from->address);
+	fm_copy(offer->alias, sizeof(offer->alias), from->alias);
+	fm_copy(offer->device.interface, sizeof(offer->device.interface), from->device.interface);
+	offer->prefix_length = from->prefix_length;
+	offer->loopback = from->loopback;
+	offer->up = from->up;
+}
+
+struct fm_offer fm_offer_at(const struct fm_offer *offer, const struct fm_offer *address)
+{
+	struct fm_offer moved = *offer;
+
+	take_address(&moved, address);
+	moved.subnet[0] = '\0';
+	moved.limited = false;
+	return moved;
+}
+
+static void describe_interface(struct fm_offer *offer, const struct fm_offers *addresses)
+{
+	for (size_t i = 0; i < addresses->count; i++)
+		if (strcmp(addresses->items[i].address, offer->address) == 0) {
+			take_address(offer, &addresses->items[i]);
+			offer->link_speed = addresses->items[i].link_speed;
+			return;
+		}
 }
 
 static void describe_card(struct fm_offer *offer, const struct fid_nic *nic, uint64_t speed_unit)
@@ -130,10 +153,9 @@ static enum fm_offer_medium guess_medium(const struct fm_offer *offer, const str
 }
 
 static void describe(struct fm_offer *offer, const struct fi_info *info,
-		     const struct ifaddrs *interfaces)
+		     const struct fm_offers *addresses)
 {
 	struct fm_layers stack = fm_layers_of(offer->provider);
-	const struct ifaddrs *interface = interface_with(interfaces, offer->address);
 
 	offer->medium =
 		stack.core == &fm_profile_generic ? guess_medium(offer, info) : stack.core->medium;
@@ -141,12 +163,9 @@ static void describe(struct fm_offer *offer, const struct fi_info *info,
 			    (int)offer->endpoint;
 	offer->max_message = fm_info_max_message(info);
 	fm_copy(offer->device.name, sizeof(offer->device.name), offer->domain);
-	if (interface)
-		describe_interface(offer, interface);
+	describe_interface(offer, addresses);
 	if (info->nic)
 		describe_card(offer, info->nic, stack.core->speed_unit);
-	if (stack.core->locate)
-		stack.core->locate("", offer);
 }
 
 static unsigned sound_ops(struct fm_offer *offer, unsigned ops)
@@ -169,19 +188,17 @@ static bool is_measurable(const struct fm_offer *offer)
 {
 	const char *layer = strrchr(offer->provider, ';');
 
-	/* A link-local address means nothing to a peer without its own interface's number. */
-	return strncmp(offer->address, "fe80:", strlen("fe80:")) != 0 &&
-	       !(layer && fm_provider_unfit(layer + 1));
+	return !is_link_local(offer->address) && !(layer && fm_provider_unfit(layer + 1));
 }
 
-static void ask_for(const char *provider, unsigned ops, const struct ifaddrs *interfaces,
+static void ask_for(const char *provider, unsigned ops, const struct fm_offers *addresses,
 		    struct fm_offers *offers)
 {
 	struct fi_info *hints = fm_hints_new(provider, ops);
 	struct fi_info *list = fm_info_list(hints, NULL);
 
 	for (const struct fi_info *each = list; each; each = each->next) {
-		struct fm_offer offer = identify(each);
+		struct fm_offer offer = fm_info_identify(each);
 		struct fm_offer *known = find(offers, &offer);
 
 		if (!fm_info_answers(each, hints) || !is_measurable(&offer))
@@ -189,7 +206,7 @@ static void ask_for(const char *provider, unsigned ops, const struct ifaddrs *in
 		if (known) {
 			known->ops |= sound_ops(known, ops);
 		} else if (fm_op_in(FM_OP_SEND, ops)) {
-			describe(&offer, each, interfaces);
+			describe(&offer, each, addresses);
 			offer.ops = ops;
 			fm_offers_add(offers, &offer);
 		}
@@ -198,54 +215,82 @@ static void ask_for(const char *provider, unsigned ops, const struct ifaddrs *in
 	fi_freeinfo(hints);
 }
 
-/* An IP address says which peers a domain can reach, so its other addresses add nothing. */
-static bool is_redundant(const struct fm_offers *offers, const struct fm_offer *offer)
-{
-	for (size_t i = 0; i < offers->count && !offer->address[0]; i++)
-		if (same_domain(&offers->items[i], offer) && offers->items[i].address[0])
-			return true;
-	return false;
-}
-
 /*
  * Routed hosts often keep their address on lo, of which libfabric lists only 127.0.0.1 and ::1.
  * A socket binds to the others just as well.
  */
-static void add_addresses_on_loopback(const struct fm_offer *local,
-				      const struct ifaddrs *interfaces, struct fm_offers *offers)
+static void add_addresses_on_loopback(const struct fm_offers *addresses, struct fm_offers *offers)
 {
-	for (const struct ifaddrs *each = interfaces; each; each = each->ifa_next) {
-		struct fm_offer offer = *local;
-		char text[NI_MAXHOST];
+	for (size_t i = 0, listed = offers->count; i < listed; i++) {
+		struct fm_offer local = offers->items[i];
 
-		if (!(each->ifa_flags & IFF_LOOPBACK) || !address_of(each, text) ||
-		    is_loopback(text))
+		if (local.medium != FM_MEDIUM_IP || !local.loopback)
 			continue;
-		fm_copy(offer.address, sizeof(offer.address), text);
-		describe_interface(&offer, each);
-		if (is_measurable(&offer) && !find(offers, &offer))
-			fm_offers_add(offers, &offer);
+		for (size_t j = 0; j < addresses->count; j++) {
+			struct fm_offer offer = fm_offer_at(&local, &addresses->items[j]);
+
+			if (!offer.loopback &&
+			    strcmp(offer.device.interface, local.device.interface) == 0 &&
+			    !find(offers, &offer))
+				fm_offers_add(offers, &offer);
+		}
 	}
+}
+
+/*
+ * An IP address says which peers a port can reach, so its other addresses add nothing. Nor does
+ * limited membership of a partition beside full membership.
+ */
+static bool is_redundant(const struct fm_offers *offers, const struct fm_offer *offer)
+{
+	for (size_t i = 0; i < offers->count && !offer->address[0]; i++) {
+		const struct fm_offer *other = &offers->items[i];
+		bool apart = other->subnet[0] && strcmp(other->subnet, offer->subnet) != 0;
+
+		if (same_domain(other, offer) && !apart &&
+		    (!other->device.port || other->device.port == offer->device.port) &&
+		    (other->address[0] || (offer->limited && !other->limited)))
+			return true;
+	}
+	return false;
+}
+
+void fm_inventory_complete(const char *root, const struct fm_offers *addresses,
+			   struct fm_offers *listed, struct fm_offers *offers)
+{
+	if (listed->count == 0)
+		return;
+
+	const struct fm_profile *core = fm_layers_of(listed->items[0].provider).core;
+
+	if (core->revise)
+		core->revise(root, addresses, listed);
+	add_addresses_on_loopback(addresses, listed);
+	for (size_t i = 0; i < listed->count; i++) {
+		if (core->locate)
+			core->locate(root, &listed->items[i]);
+		if (listed->items[i].medium == FM_MEDIUM_RDMA)
+			fm_rdma_describe_port(root, &listed->items[i]);
+	}
+	/* Full members first, since they reach more. */
+	for (int limited = 0; limited <= 1; limited++)
+		for (size_t i = 0; i < listed->count; i++) {
+			const struct fm_offer *offer = &listed->items[i];
+
+			if (offer->limited == limited && !is_redundant(listed, offer) &&
+			    find(listed, offer) == offer)
+				fm_offers_add(offers, offer);
+		}
+	free(listed->items);
 }
 
 void fm_inventory_take(const char *provider, struct fm_offers *offers)
 {
-	struct ifaddrs *interfaces = NULL;
-	struct fm_offers found = {0};
+	struct fm_offers addresses = {0}, listed = {0};
 
-	if (getifaddrs(&interfaces))
-		interfaces = NULL;
-	for (size_t i = 0; i < FM_COUNT(op_sets) && (i == 0 || found.count); i++)
-		ask_for(provider, op_sets[i], interfaces, &found);
-	for (size_t i = 0, listed = found.count; i < listed; i++) {
-		struct fm_offer offer = found.items[i];
-
-		if (offer.medium == FM_MEDIUM_IP && offer.loopback)
-			add_addresses_on_loopback(&offer, interfaces, &found);
-	}
-	for (size_t i = 0; i < found.count; i++)
-		if (!is_redundant(&found, &found.items[i]))
-			fm_offers_add(offers, &found.items[i]);
-	free(found.items);
-	freeifaddrs(interfaces);
+	list_addresses(&addresses);
+	for (size_t i = 0; i < FM_COUNT(op_sets) && (i == 0 || listed.count); i++)
+		ask_for(provider, op_sets[i], &addresses, &listed);
+	fm_inventory_complete("", &addresses, &listed, offers);
+	free(addresses.items);
 }

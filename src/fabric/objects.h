@@ -6,7 +6,7 @@
 #include <rdma/fi_endpoint.h>
 #include <rdma/fi_errno.h>
 
-#include "fabric/query.h"
+#include "providers/profile.h"
 
 /* Objects are closed rank by rank, since each may be bound to those of later ranks. */
 enum fm_rank {
@@ -35,6 +35,8 @@ struct fm_domain {
 	struct fid_fabric *fabric;
 	struct fid_domain *domain;
 	uint64_t next_key;
+	const struct fm_steering *steering;
+	struct fm_steer *steer; /* NULL unless this domain needs its profile's steering. */
 	uint64_t endpoint_count, max_endpoints;
 
 	/* For connected endpoints. A request names its endpoint by the place in `accepting`. */
@@ -73,6 +75,12 @@ void fm_domain_own(struct fm_domain *domain, enum fm_rank rank, void *object);
 /* Gives 0 for a libfabric call that succeeded, and else fails with its cause and advice. */
 int fm_domain_check(const struct fm_domain *domain, ssize_t result, const char *call,
 		    enum fm_stage stage, struct fm_error *error);
+
+/* Around the calls in which a provider settles how it sends: fi_enable and fi_av_insert. */
+void fm_domain_start_steering(struct fm_domain *domain);
+/* Then does as fm_domain_check with that call's result, and also fails if the steering did. */
+int fm_domain_check_steered(struct fm_domain *domain, ssize_t result, const char *call,
+			    enum fm_stage stage, struct fm_error *error);
 
 static inline bool fm_domain_is_selective(const struct fm_domain *domain)
 {

@@ -45,37 +45,40 @@ bool fm_offer_matches(const struct fm_offer *offer, const char *stack)
 
 json_t *fm_offer_to_json(const struct fm_offer *offer)
 {
-	return json_pack(OFFER_FORM ", s:i, s:s, s:s}", "provider", offer->provider, "endpoint",
-			 fm_endpoint_names[offer->endpoint], "medium", medium_names[offer->medium],
-			 "layered", offer->layered, "preference", offer->preference, "fabric",
-			 offer->fabric, "domain", offer->domain, "device", offer->device.name,
-			 "interface", offer->device.interface, "pci", offer->device.pci, "address",
-			 offer->address, "prefix_length", offer->prefix_length, "up", offer->up,
-			 "loopback", offer->loopback, "link_speed",
-			 (json_int_t)FM_MIN(offer->link_speed, (uint64_t)INT64_MAX), "node",
-			 offer->node, "ops", (int)offer->ops, "max_message",
+	return json_pack(OFFER_FORM ", s:i, s:s, s:s, s:b, s:i}", "provider", offer->provider,
+			 "endpoint", fm_endpoint_names[offer->endpoint], "medium",
+			 medium_names[offer->medium], "layered", offer->layered, "preference",
+			 offer->preference, "fabric", offer->fabric, "domain", offer->domain,
+			 "device", offer->device.name, "interface", offer->device.interface, "pci",
+			 offer->device.pci, "address", offer->address, "prefix_length",
+			 offer->prefix_length, "up", offer->up, "loopback", offer->loopback,
+			 "link_speed", (json_int_t)FM_MIN(offer->link_speed, (uint64_t)INT64_MAX),
+			 "node", offer->node, "ops", (int)offer->ops, "max_message",
 			 (json_int_t)FM_MIN(offer->max_message, (uint64_t)INT64_MAX), "faulty_ops",
 			 (int)offer->faulty_ops, "fault", offer->fault, "port", offer->device.port,
-			 "subnet", offer->subnet, "alias", offer->alias);
+			 "subnet", offer->subnet, "alias", offer->alias, "limited", offer->limited,
+			 "gid_index", offer->gid_index);
 }
 
 int fm_offer_from_json(const json_t *json, struct fm_offer *offer, struct fm_error *error)
 {
 	const char *provider, *endpoint, *medium, *fabric, *domain, *device, *interface, *pci,
 		*address, *fault, *subnet = "", *alias = "";
-	int layered, up, loopback, ops, faulty_ops;
+	int layered, up, loopback, ops, faulty_ops, limited = 0;
 	json_int_t link_speed, max_message;
 	json_error_t problem;
 
 	*offer = (struct fm_offer){0};
-	if (json_unpack_ex((json_t *)json, &problem, 0, OFFER_FORM ", s?i, s?s, s?s}", "provider",
-			   &provider, "endpoint", &endpoint, "medium", &medium, "layered", &layered,
-			   "preference", &offer->preference, "fabric", &fabric, "domain", &domain,
-			   "device", &device, "interface", &interface, "pci", &pci, "address",
-			   &address, "prefix_length", &offer->prefix_length, "up", &up, "loopback",
-			   &loopback, "link_speed", &link_speed, "node", &offer->node, "ops", &ops,
-			   "max_message", &max_message, "faulty_ops", &faulty_ops, "fault", &fault,
-			   "port", &offer->device.port, "subnet", &subnet, "alias", &alias))
+	if (json_unpack_ex((json_t *)json, &problem, 0, OFFER_FORM ", s?i, s?s, s?s, s?b, s?i}",
+			   "provider", &provider, "endpoint", &endpoint, "medium", &medium,
+			   "layered", &layered, "preference", &offer->preference, "fabric", &fabric,
+			   "domain", &domain, "device", &device, "interface", &interface, "pci",
+			   &pci, "address", &address, "prefix_length", &offer->prefix_length, "up",
+			   &up, "loopback", &loopback, "link_speed", &link_speed, "node",
+			   &offer->node, "ops", &ops, "max_message", &max_message, "faulty_ops",
+			   &faulty_ops, "fault", &fault, "port", &offer->device.port, "subnet",
+			   &subnet, "alias", &alias, "limited", &limited, "gid_index",
+			   &offer->gid_index))
 		return fm_fail(error, FM_FAILED, "malformed offer: %s", problem.text);
 
 	int endpoint_index = fm_name_index(fm_endpoint_names, endpoint);
@@ -84,7 +87,7 @@ int fm_offer_from_json(const json_t *json, struct fm_offer *offer, struct fm_err
 	if (endpoint_index <= FM_ENDPOINT_AUTO || medium_index < 0 || link_speed < 0 ||
 	    max_message < 0 || (unsigned)(ops | faulty_ops) >= 1U << FM_OP_COUNT ||
 	    offer->prefix_length < 0 || offer->prefix_length > 128 || offer->node < FM_UNKNOWN ||
-	    offer->device.port < 0)
+	    offer->device.port < 0 || offer->gid_index < 0 || offer->gid_index > UINT8_MAX)
 		return fm_fail(error, FM_FAILED, "malformed offer: a value is out of range");
 
 	fm_copy(offer->provider, sizeof(offer->provider), provider);
@@ -100,6 +103,7 @@ int fm_offer_from_json(const json_t *json, struct fm_offer *offer, struct fm_err
 	offer->medium = (enum fm_offer_medium)medium_index;
 	offer->layered = layered;
 	offer->up = up;
+	offer->limited = limited;
 	offer->loopback = loopback;
 	offer->link_speed = (uint64_t)link_speed;
 	offer->ops = (unsigned)ops;

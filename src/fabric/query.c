@@ -233,15 +233,32 @@ static int refuse_class(const struct query *query, unsigned known, struct fm_err
 		if (known & (1U << i))
 			fm_print(list + strlen(list), sizeof(list) - strlen(list), "%s%s",
 				 i ? ", " : "", class_names[i]);
-	return fm_fail(error, FM_UNSUPPORTED, "%s does not act on traffic class %s; it has %s",
-		       query->label.text, query->needs->traffic_class, list);
+	return fm_fail(error, FM_UNSUPPORTED, "%s does not act on traffic class %s; it has %s%s",
+		       query->label.text, query->needs->traffic_class, list,
+		       known & FM_CLASS_DSCP ? ", dscp:N" : "");
+}
+
+static int need_mark(const struct query *query, const struct fm_steering *steering,
+		     struct fm_error *error)
+{
+	const struct fm_offer *offer = query->bargain.offer;
+	struct fm_subject subject = fm_subject_here(offer);
+	const char *obstacle = steering->cannot_mark(&subject);
+
+	if (!obstacle)
+		return 0;
+	return fm_fail(error, FM_UNSUPPORTED, "%s cannot use traffic class %s on %s: %s",
+		       query->label.text, query->needs->traffic_class, offer->device.name,
+		       obstacle);
 }
 
 static int need_class(struct query *query, struct fm_error *error)
 {
-	const struct fm_profile *profile = fm_layers_of(query->bargain.offer->provider).top;
+	struct fm_layers stack = fm_layers_of(query->bargain.offer->provider);
+	const struct fm_profile *profile = stack.top;
 	const char *name = query->needs->traffic_class;
-	unsigned known = profile->traffic_classes | FM_CLASS_BIT(FI_TC_BEST_EFFORT);
+	unsigned known = profile->traffic_classes | FM_CLASS_BIT(FI_TC_BEST_EFFORT) |
+			 (stack.core->steering ? FM_CLASS_DSCP : 0);
 
 	if (!name || !*name)
 		return 0;
@@ -253,6 +270,8 @@ static int need_class(struct query *query, struct fm_error *error)
 			       "'%s' is not a traffic class; give a name such as low-latency, or "
 			       "dscp:0 to dscp:63",
 			       name);
+	if (bit == FM_CLASS_DSCP && stack.core->steering)
+		return need_mark(query, stack.core->steering, error);
 
 	struct fi_info *hints = fm_info_copy(query->bargain.hints);
 
@@ -359,6 +378,8 @@ int fm_query(const struct fm_offer *offer, const struct fm_needs *needs, struct 
 		.label = label_of(offer->provider, offer->endpoint),
 	};
 
+	if (!offer->ops && offer->fault[0])
+		return fm_fail(error, FM_UNSUPPORTED, "%s", offer->fault);
 	if (!fm_bargain_try(&query.bargain, fm_hints_new(offer->provider, 0)))
 		return fm_fail(error, FM_FAILED, "libfabric no longer offers %s on %s",
 			       query.label.text, offer->device.name);

@@ -46,6 +46,7 @@ static json_t *add_card(struct gathering *gathering, const struct fm_card *card)
 			     card->reason),
 		"limits");
 
+	json_object_set_new(device, "port", number_or_null(card->device.port, 0));
 	json_array_append_new(gathering->devices, device);
 	return device;
 }
@@ -108,8 +109,7 @@ static void add_device(struct gathering *gathering, const struct fm_offer *stack
 	for (size_t i = 0; i < gathering->offers.count && is_wanted_device(gathering, card); i++) {
 		const struct fm_offer *offer = &gathering->offers.items[i];
 
-		if (!fm_same_stack(offer, stack) ||
-		    strcmp(offer->device.name, card->device.name) != 0)
+		if (!fm_same_stack(offer, stack) || !fm_same_port(&offer->device, &card->device))
 			continue;
 		if (!device) {
 			device = add_card(gathering, card);

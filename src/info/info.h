@@ -37,6 +37,11 @@ static inline bool fm_same_stack(const struct fm_offer *a, const struct fm_offer
 	return a->endpoint == b->endpoint && strcmp(a->provider, b->provider) == 0;
 }
 
+static inline bool fm_same_port(const struct fm_device_id *a, const struct fm_device_id *b)
+{
+	return a->port == b->port && strcmp(a->name, b->name) == 0;
+}
+
 /* Whether a --device value names the device, in any scope. The offers may be NULL. */
 bool fm_device_is_named(const char *list, const struct fm_offers *offers,
 			const struct fm_device_id *device);

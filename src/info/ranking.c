@@ -1,9 +1,9 @@
 #include "info/info.h"
 
-static bool has_card(const struct fm_ranking *ranking, const char *name)
+static bool has_card(const struct fm_ranking *ranking, const struct fm_device_id *device)
 {
 	for (size_t i = 0; i < ranking->count; i++)
-		if (strcmp(ranking->cards[i].device.name, name) == 0)
+		if (fm_same_port(&ranking->cards[i].device, device))
 			return true;
 	return false;
 }
@@ -16,8 +16,8 @@ int fm_rank_offers(const struct fm_topology *topology, const char *cpus,
 	for (size_t i = 0; i < offers->count; i++) {
 		const struct fm_offer *offer = &offers->items[i];
 
-		if (fm_same_stack(offer, stack) && !offer->loopback &&
-		    offer->medium != FM_MEDIUM_MEMORY && !has_card(ranking, offer->device.name))
+		if (fm_same_stack(offer, stack) && offer->ops && !offer->loopback &&
+		    offer->medium != FM_MEDIUM_MEMORY && !has_card(ranking, &offer->device))
 			ranking->cards[ranking->count++] = (struct fm_card){
 				.device = offer->device, .node = offer->node, .down = !offer->up};
 	}

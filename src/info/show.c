@@ -205,10 +205,23 @@ static void show_devices(struct fm_page *page, const json_t *devices)
 	json_decref(by_name);
 }
 
+/* A further port is named as --device takes it. */
+static json_t *with_ports_in_names(const json_t *devices)
+{
+	json_t *named = json_deep_copy(devices);
+
+	FM_EACH(device, named)
+		if (fm_number_at(device, "port") > 1)
+			json_object_set_new((json_t *)device, "device",
+					    json_sprintf("%s:%.0f", fm_text_at(device, "device"),
+							 fm_number_at(device, "port")));
+	return named;
+}
+
 void fm_info_show(FILE *out, const json_t *document)
 {
 	struct fm_page page = {.out = out, .medium = &fm_terminal};
-	const json_t *devices = fm_at(document, "devices");
+	json_t *devices = with_ports_in_names(fm_at(document, "devices"));
 
 	if (json_is_string(fm_at(document, "host"))) {
 		fm_page_text(&page, "%s, libfabric %s", fm_text_at(document, "host"),
@@ -221,4 +234,5 @@ void fm_info_show(FILE *out, const json_t *document)
 		fm_page_heading(&page, "Not available");
 		show_reasons(&page, fm_at(document, "absent"), "provider");
 	}
+	json_decref(devices);
 }

@@ -7,7 +7,11 @@
 
 static bool has_name(const struct fm_device_id *device, const char *name)
 {
-	return strcasecmp(name, device->name) == 0 || strcasecmp(name, device->interface) == 0 ||
+	char with_port[sizeof(device->name) + 16];
+
+	fm_print(with_port, sizeof(with_port), "%s:%d", device->name, device->port);
+	return (device->port && strcasecmp(name, with_port) == 0) ||
+	       strcasecmp(name, device->name) == 0 || strcasecmp(name, device->interface) == 0 ||
 	       strcasecmp(name, device->pci) == 0;
 }
 
@@ -17,10 +21,12 @@ static bool answers_to(const struct fm_offers *offers, const struct fm_device_id
 {
 	for (size_t i = 0; offers && i < offers->count; i++) {
 		const struct fm_offer *offer = &offers->items[i];
+		bool other_port =
+			device->port && offer->device.port && device->port != offer->device.port;
 
-		if (has_name(&offer->device, device->name) &&
+		if (has_name(&offer->device, device->name) && !other_port &&
 		    (has_name(&offer->device, name) || strcasecmp(name, offer->domain) == 0 ||
-		     strcasecmp(name, offer->address) == 0))
+		     strcasecmp(name, offer->address) == 0 || strcasecmp(name, offer->alias) == 0))
 			return true;
 	}
 	return has_name(device, name);
@@ -57,7 +63,7 @@ bool fm_offers_satisfy(const struct fm_offers *offers, const struct fm_settings 
 		/* A run that names shared memory goes ahead, whatever the device. */
 		bool needs_none = offer->medium == FM_MEDIUM_MEMORY && wanted->provider[0];
 
-		if (offer->up && fm_stack_is_wanted(offer, wanted) &&
+		if (offer->up && offer->ops && fm_stack_is_wanted(offer, wanted) &&
 		    (!name || needs_none || answers_to(offers, &offer->device, name)))
 			return true;
 	}

@@ -209,14 +209,12 @@ START_TEST(devices_are_traced_to_their_interfaces)
 	add_soft_roce();
 	fm_fake_rdma_device("mlx5_0", "Ethernet", ACTIVE);
 	fm_fake_file("/sys/class/infiniband/usnic_0/iface", "eth5");
-	soft.link_speed = card.link_speed = 2500000000;
 	fm_profile_verbs.locate(fm_fake_root(), &soft);
 	fm_profile_verbs.locate(fm_fake_root(), &card);
 	fm_profile_usnic.locate(fm_fake_root(), &usnic);
 	ck_assert_str_eq(soft.device.interface, "eth3");
 	ck_assert_str_eq(card.device.interface, "eth7");
 	ck_assert_str_eq(usnic.device.interface, "eth5");
-	ck_assert(soft.link_speed == 0 && card.link_speed == 2500000000);
 }
 END_TEST
 
@@ -229,15 +227,12 @@ static const char *prepared(const struct fm_profile *profile, const char *variab
 
 START_TEST(variables_follow_the_devices)
 {
-	ck_assert_ptr_null(prepared(&fm_profile_verbs, "FI_VERBS_GID_IDX"));
+	ck_assert_ptr_null(prepared(&fm_profile_verbs, "FI_VERBS_DGRAM_USE_NAME_SERVER"));
 	fm_fake_rdma_device("mlx5_0", "Ethernet", ACTIVE);
-	ck_assert_pstr_eq(prepared(&fm_profile_verbs, "FI_VERBS_GID_IDX"), "3");
 	ck_assert_pstr_eq(prepared(&fm_profile_verbs, "FI_VERBS_DGRAM_USE_NAME_SERVER"), "0");
 	ck_assert_ptr_null(prepared(&fm_profile_rxm, "FI_UNIVERSE_SIZE"));
 	add_soft_roce();
 	ck_assert_pstr_eq(prepared(&fm_profile_rxm, "FI_UNIVERSE_SIZE"), "127");
-	fm_fake_rdma_device("mlx5_1", "InfiniBand", ACTIVE);
-	ck_assert_pstr_eq(prepared(&fm_profile_verbs, "FI_VERBS_GID_IDX"), "0");
 }
 END_TEST
 
@@ -258,9 +253,9 @@ START_TEST(psm3_uses_its_card_and_one_layout_of_tags)
 START_TEST(the_users_variables_are_kept)
 {
 	fm_fake_rdma_device("mlx5_0", "Ethernet", ACTIVE);
-	setenv("FI_VERBS_GID_IDX", "5", true);
+	setenv("FI_VERBS_DGRAM_USE_NAME_SERVER", "1", true);
 	fm_profile_verbs.prepare_process(fm_fake_root());
-	ck_assert_pstr_eq(getenv("FI_VERBS_GID_IDX"), "5");
+	ck_assert_pstr_eq(getenv("FI_VERBS_DGRAM_USE_NAME_SERVER"), "1");
 }
 END_TEST
 
