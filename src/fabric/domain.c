@@ -26,6 +26,9 @@ static const char *advice_for(const struct fm_offer *offer, ssize_t result, enum
 	     (result == -FI_EADDRNOTAVAIL && stage == FM_STAGE_CONNECT)))
 		return "each endpoint needs a free port: use fewer --endpoints or agents on that "
 		       "host, or widen net.ipv4.ip_local_port_range and any FI_* port range";
+	/* verbs resolves the peer's address when it creates an endpoint. */
+	if (result == -FI_ETIMEDOUT || result == -FI_EHOSTUNREACH || result == -FI_ENETUNREACH)
+		stage = FM_STAGE_CONNECT;
 	return fm_query_advice(offer, stage);
 }
 

@@ -93,20 +93,26 @@ def test_a_mark_that_is_refused_fails_the_case():
     assert all("cannot set DSCP 26" in row["reason"] and "not permitted" in row["reason"] for row in found["results"])
 
 
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def wait_for_gids(card, count):
+    gids = [Path(f"/sys/class/infiniband/rxe{card}/ports/1/gids/{index}") for index in range(8)]
+    wait_for(lambda: count == sum(not gid.read_text().startswith(("fe80", "0000:" * 7)) for gid in gids))
+
+
 def set_addresses(*cards):
     """Gives each card only these, in this order, and waits until each has its GID."""
     for n, addresses in enumerate(cards):
-        port = Path(f"/sys/class/infiniband/rxe{n}/ports/1")
         subprocess.run(f"ip address flush dev rdma{n} scope global".split(), check=True)
-        for count in range(len(addresses) + 1):
-            if count:
-                address = addresses[count - 1]
-                subprocess.run(f"ip address add {address} dev rdma{n} {'nodad' * (':' in address)}".split(), check=True)
-            deadline = time.monotonic() + 60
-            while count != sum(not (port / f"gids/{index}").read_text().startswith(("fe80", "0000:" * 7))
-                               for index in range(8)):
-                assert time.monotonic() < deadline
-                time.sleep(0.05)
+        wait_for_gids(n, 0)
+        for count, address in enumerate(addresses, 1):
+            subprocess.run(f"ip address add {address} dev rdma{n} {'nodad' * (':' in address)}".split(), check=True)
+            wait_for_gids(n, count)
 
 
 @pytest.fixture
@@ -123,6 +129,7 @@ def addresses_used(flags, **options):
 
 def test_cards_with_only_ipv6_addresses(readdressed, libfabric):
     readdressed(["fd77::1/64"], ["fd77::2/64"])
+    wait_for(lambda: subprocess.check_output("ip -6 rule show pref 5".split()).count(b"fd77::") == 2)
     assert addresses_used("-d rxe0,rxe1 --traffic-class dscp:26", env=libfabric) == [["fd77::1", "fd77::2"]] * 4
 
 
