@@ -99,17 +99,6 @@ static void ask(const struct fm_site *site, json_t *queries)
 	json_decref(queries);
 }
 
-/* Whether no earlier port of the site asks the same questions. */
-static bool is_distinct(const struct fm_site *site, const struct fm_port *port)
-{
-	for (const struct fm_port *other = site->ports; other < port; other++)
-		if (fm_ips_equal(&other->address, &port->address) &&
-		    other->offer->medium == port->offer->medium &&
-		    strcmp(other->offer->device.interface, port->offer->device.interface) == 0)
-			return false;
-	return true;
-}
-
 void fm_paths_prefetch(const struct fm_site *a, const struct fm_port *only, const struct fm_site *b,
 		       enum fm_offer_medium medium)
 {
@@ -121,11 +110,11 @@ void fm_paths_prefetch(const struct fm_site *a, const struct fm_port *only, cons
 	json_t *there = json_object(), *back = json_object();
 
 	for (const struct fm_port *far = b->ports; far < b->ports + b->offers.count; far++) {
-		if (far->offer->medium != medium || !is_distinct(b, far))
+		if (far->offer->medium != medium || far->repeats_address)
 			continue;
 		for (const struct fm_port *near = a->ports; near < a->ports + a->offers.count;
 		     near++) {
-			if ((only && near != only) || near->offer->medium != medium ||
+			if ((only ? near != only : near->repeats_address) || near->offer->medium != medium ||
 			    !is_routable(near, far))
 				continue;
 			add_query(there, (struct fm_terminal){a, near}, far);

@@ -54,6 +54,11 @@ static void relate_port(const struct fm_site *site, struct fm_port *port)
 			port->address = other->address;
 		}
 	}
+	for (const struct fm_port *other = site->ports; other < port; other++)
+		port->repeats_address |=
+			fm_ips_equal(&other->address, &port->address) &&
+			other->offer->medium == port->offer->medium &&
+			strcmp(other->offer->device.interface, port->offer->device.interface) == 0;
 }
 
 static void relate_ports(struct fm_site *site)
@@ -122,7 +127,8 @@ void fm_site_attach(struct fm_site *site, struct fm_paths *paths, uint32_t agent
 		if (!site->offers.items[i].loopback &&
 		    fm_ips_equal(&site->ports[i].address, &named))
 			site->named = named;
-	relate_ports(site);
+	if (site->named.family != AF_UNSPEC)
+		relate_ports(site);
 }
 
 void fm_site_free(struct fm_site *site)
