@@ -44,7 +44,11 @@ void fm_session_ask(struct fm_session *session, struct fm_question *questions, s
 		session->interrupts += event.kind == FM_EVENT_INTERRUPT;
 		if (event.kind == FM_EVENT_INTERRUPT || event.kind == FM_EVENT_DEADLINE)
 			break;
-		waiting -= take_reply(questions, count, &event);
+		/* Many agents on few CPUs answer one by one. */
+		if (take_reply(questions, count, &event)) {
+			waiting--;
+			deadline = fm_monotonic() + patience_ns;
+		}
 		json_decref(event.message);
 	}
 	/* A late reply would be taken for that of the next request. */

@@ -96,7 +96,7 @@ static int publish(json_t *result, int status, const struct fm_options *options,
 int fm_agents_asked_for(const struct fm_options *options, uint32_t *count, struct fm_error *error)
 {
 	struct fm_hosts hosts = {0};
-	int status = options->hosts ? fm_hosts_parse(options->hosts, &hosts, error) : 0;
+	int status = options->hosts ? fm_hosts_of(options, &hosts, error) : 0;
 
 	*count = (uint32_t)(options->hosts ? hosts.count : options->agents);
 	free(hosts.items);
