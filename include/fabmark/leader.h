@@ -19,14 +19,18 @@
  *   errors{cause: count}, verified_bytes, details{}, lost_agents[] (sst)
  *   ends[]       agent, host, device, port, address, path{}, link_speed (bits a second), cpus[],
  *                numa_node, distance, crowded, placement (why), user_seconds, system_seconds,
- * cpu_seconds (which those two span), buffer_bytes, clock{}, queues{}, applied{}, the rest of its
- * REPORT's end{}, and the FIGURES of what it initiated repeats[]    FIGURES intervals[]  repeat,
- * index, start_seconds, FIGURES (whose `seconds` is its length) worst_interval  one of those: the
- * highest p99, or if untimed the lowest rate idle_intervals  how many saw nothing arrive flows[]
- * from, to, FIGURES parts[]      op, size, weight, FIGURES; only for a mix trace[]      agent,
- * repeat, flow, part, scheduled_ns, posted_ns, completed_ns diagnosis    of a case that was started
- * and failed; see fabmark-result(5) confidence   see fm_row_add_confidence precision{target,
- * reached, met}  with --precision
+ *                cpu_seconds (which those two span), buffer_bytes, clock{}, queues{}, applied{},
+ *                the rest of its REPORT's end{}, and the FIGURES of what it initiated
+ *   repeats[]    FIGURES
+ *   intervals[]  repeat, index, start_seconds, FIGURES (whose `seconds` is its length)
+ *   worst_interval  one of those: the highest p99, or if untimed the lowest rate
+ *   idle_intervals  how many saw nothing arrive
+ *   flows[]      from, to, FIGURES
+ *   parts[]      op, size, weight, FIGURES; only for a mix
+ *   trace[]      agent, repeat, flow, part, scheduled_ns, posted_ns, completed_ns
+ *   diagnosis    of a case that was started and failed; see fabmark-result(5)
+ *   confidence   see fm_row_add_confidence
+ *   precision{target, reached, met}  with --precision
  *
  * The document has agents[{agent, name, alias, host, libfabric, variables{}, lost}] and, if the
  * whole command failed, `error`. Commands add:
