@@ -51,7 +51,9 @@ def problem(row, count, verified):
         exact |= {"received": count, "lost": 0, "duplicates": 0}
     if any(ops[key] != value for key, value in exact.items()):
         return f"counted {ops}, not {count}"
-    if not row["seconds"] > 0 or abs(row["ops_per_second"] * row["seconds"] - count) > count / 1000:
+    # The rates of several flows are taken over the time in which all of them ran.
+    single = len(row["flows"]) <= 1
+    if not row["ops_per_second"] > 0 or (single and abs(row["ops_per_second"] * row["seconds"] - count) > count / 1000):
         return f"{row['ops_per_second']} a second for {row['seconds']} s is not {count}"
     if row["pattern"] == "pingpong" and row["latency"]["count"] != count:
         return f"{row['latency']['count']} samples, not {count}"

@@ -104,6 +104,12 @@ void fm_entry_init_pair(struct fm_entry *entry, const char *name,
 			const struct fm_settings *settings, uint32_t from, uint32_t to);
 /* Refuses an entry that cannot run, or whose buffers would pass the limit. */
 int fm_entry_check(const struct fm_entry *entry, struct fm_error *error);
+/* The flows of an incast go in step. */
+static inline bool fm_entry_is_concurrent(const struct fm_entry *entry)
+{
+	return entry->flow_count > 1 && entry->settings.pattern != FM_PATTERN_INCAST;
+}
+
 void fm_entry_free(struct fm_entry *entry);
 void fm_plan_free(struct fm_plan *plan);
 
@@ -127,6 +133,7 @@ struct fm_share {
 	struct fm_agent_list members;
 	/* The setting, capped by link_count; 1 in incast and sst; 0 if the agent takes no part. */
 	uint32_t threads;
+	bool concurrent; /* The entry has several flows, each at its own pace. */
 };
 
 /* One share to each agent, in time linear in agents and links. An idle agent's is all zero. */

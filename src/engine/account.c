@@ -29,15 +29,42 @@ void fm_record_details(struct fm_lane *lane, const struct fm_link *link, const s
 		trace(lane, link, slot);
 }
 
+static bool is_counted_on_arrival(const struct fm_shape *shape, size_t part)
+{
+	return shape->drive == FM_DRIVE_ECHO || fm_op_in(shape->parts[part].op, FM_OPS_SEEN);
+}
+
+static uint64_t delivered_in(const struct fm_shape *shape, size_t part,
+			     const struct fm_tally *tallies)
+{
+	return is_counted_on_arrival(shape, part) ? tallies[part].received
+						  : tallies[part].completed;
+}
+
+uint64_t fm_link_delivered(const struct fm_link *link, size_t part)
+{
+	const struct fm_shape *shape = &link->lane->shape;
+	uint64_t count =
+		delivered_in(shape, part, link->warm) + delivered_in(shape, part, link->window);
+
+	/* In a mix, markers do not tell whose bytes have landed. */
+	if (shape->markers > 0 && shape->part_count == 1)
+		return FM_MIN(count, link->landed_bytes / shape->largest);
+	return count;
+}
+
 void fm_link_add_part(const struct fm_link *link, size_t part, struct fm_tally *total)
 {
 	const struct fm_shape *shape = &link->lane->shape;
 	struct fm_tally tally = link->window[part];
-	bool seen = shape->drive == FM_DRIVE_ECHO || fm_op_in(shape->parts[part].op, FM_OPS_SEEN);
+	uint64_t delivered = fm_link_delivered(link, part);
+	/* What was left of the warm-up took the link's time in the window, so rates count it. */
+	uint64_t before = link->loaded ? link->delivered_at_opening[part]
+				       : delivered_in(shape, part, link->warm);
 
-	if (!seen)
+	if (!is_counted_on_arrival(shape, part))
 		tally.received = shape->one_at_a_time ? tally.completed : 0;
-	tally.delivered = seen ? tally.received : tally.completed;
+	tally.delivered = delivered - FM_MIN(before, delivered);
 	tally.bytes = tally.delivered * shape->parts[part].size;
 	fm_tally_merge(total, &tally);
 }
@@ -90,8 +117,10 @@ static uint64_t link_end(const struct fm_lane *lane, const struct fm_link *link)
 
 void fm_lane_time_window(struct fm_lane *lane)
 {
+	uint64_t scheduled_end = lane->shape.drive == FM_DRIVE_OPEN ? lane->meter->end : 0;
+
 	for (uint32_t i = 0; i < lane->initiating; i++) {
-		lane->links[i]->closed_at = link_end(lane, lane->links[i]);
+		lane->links[i]->closed_at = FM_MAX(link_end(lane, lane->links[i]), scheduled_end);
 		lane->meter->end = FM_MAX(lane->meter->end, lane->links[i]->closed_at);
 	}
 	lane->window_timed = true;
@@ -106,14 +135,14 @@ static void count_unfinished(struct fm_lane *lane, struct fm_link *link)
 		struct fm_slot *slot = &link->slots[i];
 
 		if (!slot->idle && slot->kind != FM_SLOT_PING)
-			(slot->kind == FM_SLOT_OP ? slot->tally : link->tally)->unfinished++;
-		slot->tally = lane->scrap;
+			(slot->kind == FM_SLOT_PLAIN_OP ? link->tally : slot->tally)->unfinished++;
+		slot->tally = link->scrap;
 	}
 	if (lane->pinged == link)
 		link->tally->unfinished++;
 	for (uint64_t i = 0; link->awaited && i <= link->awaited_mask; i++)
-		link->awaited[i].tally = lane->scrap;
-	link->tally = lane->scrap;
+		link->awaited[i].tally = link->scrap;
+	link->tally = link->unmeasured = link->scrap;
 }
 
 static void count_lost(const struct fm_lane *lane, struct fm_link *link)
@@ -137,9 +166,10 @@ void fm_lane_close_window(struct fm_lane *lane)
 	}
 	fm_schedule_abandon(lane);
 	if (lane->batch.left > 0)
-		fm_batch_tally(lane, &lane->batch)->unfinished += lane->batch.left;
+		fm_batch_tally(&lane->batch)->unfinished += lane->batch.left;
 	lane->batch.measured = false;
 	for (uint32_t i = 0; i < lane->initiating; i++) {
+		fm_link_end_progress(lane, lane->links[i]);
 		count_lost(lane, lane->links[i]);
 		count_unfinished(lane, lane->links[i]);
 	}

@@ -6,6 +6,7 @@ enum { LINKS_PER_SWEEP = 8 };
 
 /* Slow traffic is credited by time, so that intervals and the watchdog see it arrive. */
 #define CREDIT_PERIOD (10 * FM_MILLISECOND)
+#define PROMPT_CREDIT_BYTES (UINT64_C(256) << 10)
 /* How long a lossy link is silent before it asks; doubled each time, up to the limit. */
 #define FIRST_PATIENCE (2 * FM_MILLISECOND)
 #define PATIENCE_LIMIT (100 * FM_MILLISECOND)
@@ -117,8 +118,13 @@ static uint64_t credit_period(const struct fm_lane *lane)
 
 static void credit_late(struct fm_lane *lane, struct fm_link *link)
 {
-	if (lane->shape.drive != FM_DRIVE_ECHO && link->position > link->credited &&
-	    lane->now - link->credited_at >= credit_period(lane))
+	const struct fm_shape *shape = &lane->shape;
+	uint64_t owed = link->position - link->credited;
+	/* With several flows, rates need to know closely when bytes arrived. */
+	bool prompt = shape->concurrent && owed * shape->largest >= PROMPT_CREDIT_BYTES;
+
+	if (shape->drive != FM_DRIVE_ECHO && owed > 0 &&
+	    (prompt || lane->now - link->credited_at >= credit_period(lane)))
 		fm_link_owe(lane, link, 1U << FM_NOTE_CREDIT);
 }
 
@@ -129,7 +135,9 @@ void fm_lane_chores(struct fm_lane *lane)
 
 		lane->swept = lane->swept + 1 == lane->link_count ? 0 : lane->swept + 1;
 		watch(lane, link);
-		if (!link->outgoing)
+		if (link->outgoing)
+			fm_link_sample_progress(lane, link);
+		else
 			credit_late(lane, link);
 	}
 }

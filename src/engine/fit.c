@@ -85,12 +85,24 @@ static uint64_t cq_demand(const struct fm_shape *shape)
 	return shape->depth + 1 + sets * (shape->receives + shape->spare);
 }
 
+static uint64_t largest_cq(const struct fm_share *share, const struct fm_grant *grant)
+{
+	uint64_t asked = share->settings.cq_size;
+
+	return asked ? FM_MIN(asked, grant->max_cq_size) : grant->max_cq_size;
+}
+
+static uint64_t links_per_cq(const struct fm_share *share, const struct fm_shape *shape)
+{
+	return shape->private_cq ? 1 : links_per_thread(share);
+}
+
 static int fit_cq(const struct fm_share *share, const struct fm_grant *grant,
 		  struct fm_shape *shape, const char *reasons[2], struct fm_error *error)
 {
 	uint64_t asked = share->settings.cq_size;
-	uint64_t cap = asked ? FM_MIN(asked, grant->max_cq_size) : grant->max_cq_size;
-	uint64_t links = shape->private_cq ? 1 : links_per_thread(share);
+	uint64_t cap = largest_cq(share, grant);
+	uint64_t links = links_per_cq(share, shape);
 	const char *why = "the completion queue";
 
 	while (cq_demand(shape) * links > cap) {
@@ -115,6 +127,21 @@ static int fit_cq(const struct fm_share *share, const struct fm_grant *grant,
 		.enforced = grant->cq_enforced,
 	};
 	return 0;
+}
+
+void fm_shape_fit_markers(const struct fm_share *share, const struct fm_grant *grant,
+			  struct fm_shape *shape)
+{
+	uint64_t links = links_per_cq(share, shape);
+	uint64_t room = largest_cq(share, grant) / links - cq_demand(shape);
+
+	/* A batch window learns at the end of each batch that it has landed. */
+	if (!shape->buffers_writes || share->settings.window == FM_WINDOW_BATCH ||
+	    shape->tx_size <= shape->depth)
+		return;
+	room = FM_MIN(room, shape->tx_size - shape->depth - 1);
+	shape->markers = (uint32_t)FM_MIN(room, (uint64_t)FM_MOST_MARKERS);
+	shape->cq.granted = FM_MAX(shape->cq.granted, (cq_demand(shape) + shape->markers) * links);
 }
 
 void fm_shape_fit_batch(const struct fm_share *share, uint64_t credits, struct fm_shape *shape,

@@ -71,7 +71,7 @@ static void note_measured_start(struct fm_lane *lane)
 static void release_round(struct fm_lane *lane, struct fm_link *link, bool measured)
 {
 	link->allowance += lane->settings->batch;
-	link->tally = measured && !lane->window_closed ? link->window : lane->scrap;
+	link->tally = measured && !lane->window_closed ? link->window : link->unmeasured;
 	if (measured)
 		note_measured_start(lane);
 	fm_link_wake(lane, link);

@@ -186,7 +186,7 @@ static uint64_t allowance(const struct fm_lane *lane)
 	if (lane->settings->window == FM_WINDOW_BATCH && lane->shape.drive == FM_DRIVE_CLOSED &&
 	    !lane->shape.one_at_a_time)
 		return lane->shape.depth;
-	return UINT64_MAX;
+	return lane->shape.markers > 0 ? fm_marker_stride(&lane->shape) : UINT64_MAX;
 }
 
 void fm_lane_prepare(struct fm_lane *lane, bool several_flows)
@@ -202,10 +202,10 @@ void fm_lane_prepare(struct fm_lane *lane, bool several_flows)
 		lane->readers[i] = fm_cq_reader(lane->cqs[i]);
 	lane->reader = lane->readers[0];
 	lane->always_patient = lane->setup->crowded || lane->descriptors || lane->cq_count > 1;
-	for (uint32_t i = 0; i < lane->link_count; i++) {
-		lane->links[i]->tally = lane->scrap;
+	for (uint32_t i = 0; i < lane->link_count; i++)
 		lane->links[i]->allowance = lane->allowance;
-	}
+	for (uint32_t i = 0; shape->concurrent && i < lane->initiating; i++)
+		fm_link_prepare_progress(lane, lane->links[i]);
 	fm_lane_reset_draws(lane);
 	if (fm_shape_timed(shape) && lane->initiating > 0)
 		prepare_records(lane, several_flows);

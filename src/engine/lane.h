@@ -116,6 +116,7 @@ struct fm_lane {
 	bool spoilt;	    /* Data was wrong, so the figures must not be given. */
 	uint64_t allowance; /* Of each link, after each confirmation. */
 	uint64_t phase_ends, origin, chores_at, drain_ends;
+	uint64_t questioned_at; /* When a question last came. */
 	uint64_t window_quota, last_measured_at, drained_at;
 	uint32_t unconfirmed;
 	uint32_t unprobed;	       /* Links whose first message has yet to pass. */
@@ -140,7 +141,6 @@ struct fm_lane {
 	struct fm_endpoint *shared_rx;
 	struct fm_inbox shared_inbox;
 
-	struct fm_tally scrap[FM_MAX_PARTS]; /* Takes the counts of what is outside the window. */
 	struct fm_histogram *service, *part_latency, *flow_latency;
 	struct fm_traced *trace;
 	uint64_t traced, trace_limit, verified_bytes;
@@ -240,7 +240,24 @@ void fm_note_hear(struct fm_lane *lane, struct fm_link *link, enum fm_note_kind 
 		  const struct fm_note *note);
 void fm_notes_flush(struct fm_lane *lane);
 
+/* overlap.c: for initiating links. */
+void fm_link_prepare_progress(const struct fm_lane *lane, struct fm_link *link);
+/* Just before the window opens, if the warm-up has not drained. */
+void fm_link_open_loaded(struct fm_lane *lane, struct fm_link *link);
+void fm_link_open_progress(const struct fm_lane *lane, struct fm_link *link);
+/* These two do nothing in an entry with a single flow. */
+void fm_link_sample_progress(const struct fm_lane *lane, struct fm_link *link);
+void fm_link_end_progress(const struct fm_lane *lane, struct fm_link *link);
+/* Bytes of the plain writes that it has posted. */
+uint64_t fm_link_written_bytes(const struct fm_shape *shape, const struct fm_link *link);
+/* Operations from one chance of a marker to the next. It serves as the links' allowance. */
+uint64_t fm_marker_stride(const struct fm_shape *shape);
+void fm_link_post_marker(struct fm_lane *lane, struct fm_link *link);
+void fm_link_marker_landed(const struct fm_lane *lane, struct fm_slot *slot);
+
 /* account.c */
+/* How many of a part's operations are known to have arrived, the warm-up's included. */
+uint64_t fm_link_delivered(const struct fm_link *link, size_t part);
 void fm_record_details(struct fm_lane *lane, const struct fm_link *link, const struct fm_slot *slot,
 		       uint64_t ns);
 void fm_link_add_part(const struct fm_link *link, size_t part, struct fm_tally *total);
@@ -324,9 +341,15 @@ FM_HOT void fm_slot_cover(const struct fm_shape *shape, struct fm_slot *slot)
 	link->quiet = 0;
 }
 
-FM_HOT struct fm_tally *fm_batch_tally(struct fm_lane *lane, const struct fm_batch *batch)
+FM_HOT void fm_slot_make_plain(struct fm_slot *slot)
 {
-	return (batch->measured ? batch->link->window : lane->scrap) + batch->part;
+	slot->kind = FM_SLOT_PLAIN_OP;
+	slot->group = slot->link;
+}
+
+FM_HOT struct fm_tally *fm_batch_tally(const struct fm_batch *batch)
+{
+	return (batch->measured ? batch->link->window : batch->link->unmeasured) + batch->part;
 }
 
 FM_HOT void fm_repost(struct fm_lane *lane, struct fm_slot *slot)
@@ -366,9 +389,9 @@ FM_HOT void fm_record(struct fm_lane *lane, const struct fm_link *link, const st
 		fm_record_details(lane, link, slot, ns);
 }
 
-FM_HOT bool fm_lane_measures(const struct fm_lane *lane, const struct fm_tally *tally)
+FM_HOT bool fm_link_measures(const struct fm_link *link, const struct fm_tally *tally)
 {
-	return (uintptr_t)tally - (uintptr_t)lane->scrap >= sizeof(lane->scrap);
+	return tally >= link->window;
 }
 
 #endif

@@ -53,6 +53,7 @@ struct fm_layout fm_layout_plan(const struct fm_share *share, const struct fm_sh
 
 	layout.notes = carve(&layout.size, shape->tx_prefix + longest_note(shape),
 			     streams_in ? FM_MIN(shape->depth, (uint32_t)TARGET_NOTES) : 1);
+	layout.marker = carve(&layout.size, 1, plan->outgoing && shape->markers > 0);
 	if (sends_data(shape, plan))
 		layout.sources =
 			carve(&layout.size, shape->tx_prefix + FM_MAX(bytes, longest_note(shape)),

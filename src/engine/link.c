@@ -59,7 +59,10 @@ static void fill_buffers(struct fm_link *link, const struct fm_shape *shape)
 static void make_records(struct fm_link *link, const struct fm_shape *shape)
 {
 	/* One more, to keep another thread's tallies off the last one's cache line. */
-	link->window = fm_alloc(shape->part_count + 1, sizeof(*link->window));
+	link->warm = fm_alloc(3 * shape->part_count + 1, sizeof(*link->warm));
+	link->scrap = link->warm + shape->part_count;
+	link->window = link->scrap + shape->part_count;
+	link->tally = link->unmeasured = link->warm;
 	if (shape->stamped && !link->outgoing)
 		link->sequencer = fm_alloc(1, sizeof(*link->sequencer));
 	if (link->outgoing && !shape->plain && shape->drive != FM_DRIVE_ECHO) {
@@ -213,6 +216,28 @@ static void prepare_part(struct fm_link *link, const struct fm_shape *shape, siz
 	}
 }
 
+static void prepare_markers(struct fm_link *link, const struct fm_shape *shape)
+{
+	fm_transfer_prepare(&link->marker, link->endpoint,
+			    &(struct fm_transfer_spec){.op = FM_OP_WRITE,
+						       .size = 1,
+						       .level = FM_LEVEL_DELIVERY,
+						       .peer = link->peer,
+						       .descriptor = link->regions[0].descriptor});
+	link->marker.remote_address =
+		link->peer_regions[0].remote_start + link->peer_layout.landing.offset;
+	link->marker.key = link->peer_regions[0].key;
+	link->markers = fm_alloc(shape->markers, sizeof(*link->markers));
+	for (uint32_t i = 0; i < shape->markers; i++) {
+		link->markers[i] =
+			(struct fm_slot){.kind = FM_SLOT_MARKER,
+					 .link = link,
+					 .buffer = link->memory.start + link->layout.marker.offset,
+					 .next = link->free_markers};
+		link->free_markers = &link->markers[i];
+	}
+}
+
 void fm_link_arm(struct fm_link *link, const struct fm_shape *shape)
 {
 	fm_transfer_prepare(&link->note, link->endpoint,
@@ -224,6 +249,8 @@ void fm_link_arm(struct fm_link *link, const struct fm_shape *shape)
 	link->transfers = fm_alloc(shape->part_count * FM_VARIANTS, sizeof(*link->transfers));
 	for (size_t i = 0; i < shape->part_count; i++)
 		prepare_part(link, shape, i);
+	if (link->layout.marker.count > 0)
+		prepare_markers(link, shape);
 }
 
 void fm_link_free(struct fm_link *link)
@@ -232,7 +259,10 @@ void fm_link_free(struct fm_link *link)
 	fm_memory_unmap(&link->memory);
 	free(link->transfers);
 	free(link->awaited);
-	free(link->window);
+	free(link->warm);
+	free(link->markers);
+	free(link->delivered_at_opening);
+	fm_progress_free(&link->arrivals);
 	free(link->sequencer);
 	free(link->regions);
 	free(link->peer_regions);

@@ -6,6 +6,7 @@
 #include "engine/payload.h"
 #include "engine/shape.h"
 #include "fabmark/histogram.h"
+#include "fabmark/progress.h"
 #include "fabmark/tally.h"
 
 enum fm_slot_kind {
@@ -16,6 +17,8 @@ enum fm_slot_kind {
 	FM_SLOT_OP,
 	FM_SLOT_PING, /* A ping or a pong, whose own completion means nothing. */
 	FM_SLOT_NOTE,
+	FM_SLOT_MARKER,
+	FM_SLOT_WARM_OP, /* A plain operation of the warm-up, still in flight in the window. */
 };
 
 /* The context of one transfer. */
@@ -34,7 +37,7 @@ struct fm_slot {
 			struct fm_tally *tally;
 			uint64_t scheduled, posted;
 			uint64_t sequence;
-			uint64_t word; /* What its own remote word holds, for atomics. */
+			uint64_t word; /* An atomic's remote word, or the bytes before a marker. */
 			uint8_t part;
 			uint8_t waits; /* For its completion, and perhaps for a receipt. */
 			bool checking; /* Its write has completed, and it now carries the CHECK. */
@@ -69,7 +72,7 @@ struct fm_inbox {
 
 /* A link's own memory. The peer reaches the last three. */
 struct fm_layout {
-	struct fm_area notes, sources, landing, readable, words;
+	struct fm_area notes, marker, sources, landing, readable, words;
 	size_t size;
 };
 
@@ -100,7 +103,7 @@ struct fm_link {
 	uint64_t sent;		/* Those that the target will count. */
 	uint64_t credits;	/* How far `sent` may run ahead of `position`. */
 	uint64_t allowance;	/* Operations left in this batch window or incast round. */
-	struct fm_tally *tally; /* `window` while measuring, else a scrap one. One to each part. */
+	struct fm_tally *tally; /* `window` while measuring, else `unmeasured`. */
 	struct fm_link *next_ready;
 	bool ready;
 	bool refused; /* The last post was. */
@@ -125,9 +128,26 @@ struct fm_link {
 	struct fm_slot *unsignalled, *checks;
 	struct fm_sent *awaited; /* A ring, by sequence number. NULL for plain traffic. */
 	uint64_t awaited_mask;
-	struct fm_tally *window;
+	/* Each has a tally per part. They lie in this order in one allocation. */
+	struct fm_tally *warm, *scrap, *window;
+	struct fm_tally *unmeasured;	   /* `warm`, and once the window has closed, `scrap`. */
 	struct fm_histogram *flow_latency; /* NULL if there is only one flow. */
 	uint64_t closed_at;
+
+	/* With several flows: when its bytes arrived. */
+	struct fm_progress arrivals;
+	uint64_t sampled_bytes;
+	uint64_t drained_at;		/* Of its warm-up. */
+	bool loaded;			/* Its window opened with the warm-up still in flight. */
+	uint64_t warm_sent;		/* `sent` at that time. */
+	uint64_t *delivered_at_opening; /* Per part. */
+	/*
+	 * A marker is a write of one byte that completes on delivery. It shows that the plain
+	 * writes before it have landed, which their own completions may not.
+	 */
+	struct fm_transfer marker;
+	struct fm_slot *markers, *free_markers;
+	uint64_t landed_bytes, marked_at, marker_period;
 
 	/* The target's view. */
 	uint64_t credit_step; /* How far the position moves between one credit and the next. */

@@ -76,6 +76,7 @@ static void hear_question(struct fm_lane *lane, struct fm_link *link, enum fm_no
 		link->position = link->sequencer->frontier;
 	}
 	link->questions++;
+	lane->questioned_at = lane->now;
 	fm_link_owe(lane, link, 1U << FM_NOTE_ANSWER);
 	if (link->heard & 1U << kind)
 		return;
@@ -123,7 +124,7 @@ static bool post_note(struct fm_lane *lane, struct fm_slot *slot, enum fm_note_k
 	lane->busy = true;
 	link->refused = false;
 	if (result != 0)
-		fm_lane_refused(lane, link, lane->scrap, result);
+		fm_lane_refused(lane, link, link->unmeasured, result);
 	return result == 0;
 }
 
@@ -189,6 +190,8 @@ static void confirm(struct fm_lane *lane, struct fm_link *link)
 	link->confirmations++;
 	link->confirmed_at = lane->now;
 	lane->unconfirmed--;
+	if (lane->shape.buffers_writes)
+		link->landed_bytes = fm_link_written_bytes(&lane->shape, link);
 	if (lane->shape.drive == FM_DRIVE_CLOSED && fm_link_initiates(link)) {
 		link->allowance = lane->allowance;
 		fm_link_wake(lane, link);

@@ -1,12 +1,16 @@
 /*
  * A lane's way from the probe to the end of its window. A closed loop drains at both edges of the
- * window, so that all that it counts was both offered and delivered inside it.
+ * window, so that all that it counts was both offered and delivered inside it. With several flows
+ * it waits only briefly at the first edge, or their windows would not overlap.
  */
 #include "engine/lane.h"
 
 #define CHORE_PERIOD FM_MILLISECOND
 #define WAKE_EARLY (3 * FM_MILLISECOND)
 #define LINGER (20 * FM_MILLISECOND)
+#define LONGEST_SETTLING (10 * FM_MILLISECOND)
+/* A target's last answer may need its polls to leave, or a question may be asked again. */
+#define WAKEFUL (20 * FM_MILLISECOND)
 /* How long an open loop goes on posting its backlog after its schedule, unless told. */
 #define BACKLOG_GRACE FM_SECOND
 
@@ -98,12 +102,19 @@ static void probe(struct fm_lane *lane)
 
 static void open_window(struct fm_lane *lane)
 {
-	for (uint32_t i = 0; i < lane->initiating; i++)
-		lane->links[i]->tally = lane->links[i]->window;
+	for (uint32_t i = 0; i < lane->initiating; i++) {
+		struct fm_link *link = lane->links[i];
+
+		if (lane->phase == FM_PHASE_SETTLE && (!lane->asked || link->unconfirmed))
+			fm_link_open_loaded(lane, link);
+		link->tally = link->window;
+	}
 	/* However long the warm-up ran, the window draws the same operations. */
 	fm_lane_reset_draws(lane);
 	fm_meter_usage_begin(lane->meter, lane->now);
 	lane->meter->begin = lane->now = fm_clock_now(&lane->clock);
+	for (uint32_t i = 0; lane->shape.concurrent && i < lane->initiating; i++)
+		fm_link_open_progress(lane, lane->links[i]);
 	lane->quota = lane->window_quota;
 	enter(lane, FM_PHASE_MEASURE, fm_lane_window_end(lane, lane->now));
 }
@@ -113,6 +124,8 @@ static void begin_traffic(struct fm_lane *lane, uint64_t at)
 	lane->origin = at + lane->settings->warmup_ns;
 	if (lane->initiating > 0)
 		fm_meter_start(lane->meter, lane->origin);
+	for (uint32_t i = 0; lane->shape.concurrent && i < lane->initiating; i++)
+		fm_progress_restart(&lane->links[i]->arrivals, lane->now, 0);
 	if (lane->shape.drive == FM_DRIVE_ROUNDS) {
 		lane->quota = UINT64_MAX;
 		enter(lane, FM_PHASE_ROUNDS, FM_NEVER);
@@ -141,6 +154,17 @@ static void wait_for_start(struct fm_lane *lane)
 		begin_traffic(lane, at);
 }
 
+static uint64_t settling_deadline(const struct fm_lane *lane)
+{
+	const struct fm_shape *shape = &lane->shape;
+	uint64_t duration = fm_lane_window_end(lane, 0);
+
+	/* A question that is left on its way needs a spare receive, and must not be lost. */
+	if (!shape->concurrent || shape->one_at_a_time || shape->lossy || shape->spare == 0)
+		return FM_NEVER;
+	return lane->now + FM_MIN(LONGEST_SETTLING, duration / 8);
+}
+
 static void warm(struct fm_lane *lane)
 {
 	/* A wrong atomic shows only when a word is fetched again, so some word has to be. */
@@ -149,12 +173,12 @@ static void warm(struct fm_lane *lane)
 	if (!time_is_up(lane) || (lane->links[0]->posted < fewest && !stopped(lane)))
 		return;
 	lane->quota = 0;
-	enter(lane, FM_PHASE_SETTLE, FM_NEVER);
+	enter(lane, FM_PHASE_SETTLE, settling_deadline(lane));
 }
 
 static void settle(struct fm_lane *lane)
 {
-	if (!quiesce(lane, FM_NOTE_OPEN))
+	if (!quiesce(lane, FM_NOTE_OPEN) && (lane->now < lane->phase_ends || stopped(lane)))
 		return;
 	if (stopped(lane))
 		enter(lane, FM_PHASE_SERVE, FM_NEVER);
@@ -269,9 +293,11 @@ static void finish(struct fm_lane *lane)
 
 static void serve(struct fm_lane *lane)
 {
-	lane->resting = lane->shape.drive != FM_DRIVE_ROUNDS &&
-			(lane->incoming == 0 || (lane->heard[FM_NOTE_CLOSE] == lane->incoming &&
-						 lane->settings->cooldown_ns == 0));
+	bool all_closed = lane->heard[FM_NOTE_CLOSE] == lane->incoming &&
+			  lane->settings->cooldown_ns == 0 &&
+			  lane->now >= lane->questioned_at + WAKEFUL;
+
+	lane->resting = lane->shape.drive != FM_DRIVE_ROUNDS && (lane->incoming == 0 || all_closed);
 }
 
 static void stay_failed(struct fm_lane *lane)

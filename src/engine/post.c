@@ -79,6 +79,10 @@ char *fm_post_load(struct fm_lane *lane, struct fm_link *link, struct fm_slot *s
 
 void fm_post_allowance_spent(struct fm_lane *lane, struct fm_link *link)
 {
+	if (lane->shape.markers > 0) {
+		fm_link_post_marker(lane, link);
+		return;
+	}
 	/* A sink counts a round's arrivals itself, but it cannot see plain writes. */
 	if (lane->shape.drive != FM_DRIVE_ROUNDS || fm_op_in(FM_OP_WRITE, lane->shape.ops))
 		fm_link_ask(lane, link, FM_NOTE_SYNC);
@@ -135,7 +139,7 @@ static bool post_one(struct fm_lane *lane, const struct fm_batch *batch)
 				 batch->part, shape->lossy && batch->measured};
 	char *buffer = fm_post_load(lane, link, slot, transfer, &stamp);
 
-	slot->tally = fm_batch_tally(lane, batch);
+	slot->tally = fm_batch_tally(batch);
 	slot->part = batch->part;
 	slot->sequence = stamp.sequence;
 	slot->scheduled = batch->scheduled;
@@ -206,7 +210,7 @@ void fm_post_closed_loop(struct fm_lane *lane)
 		if (lane->quota == 0 || !find_room(lane, next))
 			return;
 		next->measured = next->link->tally == next->link->window;
-		fm_batch_tally(lane, next)->offered += next->left;
+		fm_batch_tally(next)->offered += next->left;
 		lane->quota -= next->left;
 		if (lane->quota == 0)
 			lane->attention_at = 0;

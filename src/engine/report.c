@@ -24,6 +24,34 @@ static json_t *report_part(const struct fm_lane *lanes, size_t count, size_t par
 			 fm_histogram_to_json(latency));
 }
 
+static json_t *report_run(const struct fm_link *first, size_t links)
+{
+	const struct fm_shape *shape = &first->lane->shape;
+	uint64_t start_at = first->lane->setup->signals->start_at;
+	uint64_t begin = start_at;
+	uint64_t idle_from = start_at;
+	json_t *progress = json_array();
+	bool loaded = false;
+
+	for (const struct fm_link *link = first; link < first + links; link++) {
+		if (link->lane->meter->begin == 0 || link->arrivals.count == 0) {
+			json_decref(progress);
+			return NULL;
+		}
+		begin = FM_MAX(begin, link->lane->meter->begin);
+		idle_from = FM_MAX(idle_from, link->drained_at);
+		loaded |= link->loaded;
+		json_array_append_new(progress, fm_progress_to_json(&link->arrivals, start_at));
+	}
+	/* A warm-up of datagrams is not counted, so it looks like no traffic. */
+	if (loaded || shape->drive == FM_DRIVE_OPEN)
+		idle_from = begin;
+	else if (shape->lossy)
+		idle_from = start_at;
+	return json_pack("{so so sb so}", "begin_ns", number(begin - start_at), "idle_from_ns",
+			 number(idle_from - start_at), "loaded", loaded, "progress", progress);
+}
+
 /* A flow's links are adjacent, and they are dealt to the lanes in turn. */
 static json_t *report_flow(const struct fm_link *first, size_t links, size_t lane_count,
 			   struct fm_histogram *latency)
@@ -39,9 +67,10 @@ static json_t *report_flow(const struct fm_link *first, size_t links, size_t lan
 			fm_histogram_merge(latency, first[i].flow_latency);
 		end = FM_MAX(end, first[i].closed_at);
 	}
-	return json_pack("{so so so so*}", "flow", number(first->plan->flow), "tally",
+	return json_pack("{so so so so* so*}", "flow", number(first->plan->flow), "tally",
 			 fm_tally_to_json(&total), "end_ns", number(end - start_at), "latency",
-			 first->flow_latency ? fm_histogram_to_json(latency) : NULL);
+			 first->flow_latency ? fm_histogram_to_json(latency) : NULL, "run",
+			 report_run(first, links));
 }
 
 static json_t *report_flows(const struct fm_lane *lanes, size_t count, struct fm_histogram *scratch)

@@ -57,7 +57,7 @@ static void retire(struct fm_lane *lane, struct fm_slot *slot)
 		return;
 	}
 	slot->tally->completed++;
-	if (!fm_lane_measures(lane, slot->tally))
+	if (!fm_link_measures(slot->link, slot->tally))
 		return;
 	slot->link->closed_at = lane->now;
 	if (lane->shape.drive == FM_DRIVE_OPEN)
@@ -107,6 +107,14 @@ static void complete_note(struct fm_lane *lane, struct fm_slot *slot)
 		fm_link_wake(lane, link);
 }
 
+static void complete_warm_op(struct fm_lane *lane, struct fm_slot *slot)
+{
+	retire_covered(lane, slot);
+	slot->tally->completed++;
+	fm_slot_make_plain(slot);
+	release(lane, slot);
+}
+
 void fm_lane_complete(struct fm_lane *lane, const struct fm_completion *completion)
 {
 	struct fm_slot *slot = completion->context;
@@ -116,10 +124,14 @@ void fm_lane_complete(struct fm_lane *lane, const struct fm_completion *completi
 	} else if (slot->kind == FM_SLOT_PING) {
 		slot->link->in_flight--;
 		fm_slot_release(slot);
+	} else if (slot->kind < FM_SLOT_NOTE) {
+		fm_arrive_message(lane, slot, completion);
 	} else if (slot->kind == FM_SLOT_NOTE) {
 		complete_note(lane, slot);
+	} else if (slot->kind == FM_SLOT_MARKER) {
+		fm_link_marker_landed(lane, slot);
 	} else {
-		fm_arrive_message(lane, slot, completion);
+		complete_warm_op(lane, slot);
 	}
 }
 
@@ -129,6 +141,12 @@ void fm_link_credit(struct fm_lane *lane, struct fm_link *link, uint64_t positio
 	if (position <= link->position)
 		return;
 	fm_link_wake(lane, link);
+	if (FM_UNLIKELY(link->position < link->warm_sent)) {
+		uint64_t warm = FM_MIN(position, link->warm_sent) - link->position;
+
+		link->unmeasured->received += warm;
+		link->position += warm;
+	}
 	if (!link->awaited) {
 		link->tally->received += position - link->position;
 		link->position = position;
@@ -138,7 +156,7 @@ void fm_link_credit(struct fm_lane *lane, struct fm_link *link, uint64_t positio
 
 		/* On a lossy link the position also passes what was lost. */
 		sent->tally->received += !lane->shape.lossy;
-		if (fm_lane_measures(lane, sent->tally))
+		if (fm_link_measures(link, sent->tally))
 			link->closed_at = lane->now;
 		if (sent->waiting)
 			retire(lane, sent->waiting);
@@ -173,10 +191,10 @@ static bool fail_op(struct fm_lane *lane, struct fm_slot *slot, const char *caus
 	const struct fm_shaped_part *part = &lane->shape.parts[slot->part];
 	struct fm_tally *tally = slot->kind == FM_SLOT_OP ? slot->tally : link->tally;
 
-	if (slot->kind == FM_SLOT_PING || lane->shape.unsignalled)
+	if (slot->kind == FM_SLOT_PING || slot->kind == FM_SLOT_WARM_OP || lane->shape.unsignalled)
 		return false;
 	tally->failed++;
-	if (fm_lane_measures(lane, tally))
+	if (fm_link_measures(link, tally))
 		fm_lane_count_cause(lane, cause);
 	retire_covered(lane, slot);
 	release(lane, slot);

@@ -138,10 +138,10 @@ static void admit(struct fm_lane *lane)
 
 	batch.link = fm_draw_link(lane);
 	batch.part = fm_draw_part(lane);
-	fm_batch_tally(lane, &batch)->offered += ops;
+	fm_batch_tally(&batch)->offered += ops;
 	lane->quota -= ops;
 	if (full)
-		fm_batch_tally(lane, &batch)->dropped += ops;
+		fm_batch_tally(&batch)->dropped += ops;
 	else
 		*backlog_at(schedule, schedule->count++) = batch;
 	advance(lane, arrivals);
@@ -196,6 +196,6 @@ void fm_schedule_abandon(struct fm_lane *lane)
 	while (lane->schedule.count > 0) {
 		struct fm_batch batch = take_oldest(&lane->schedule);
 
-		fm_batch_tally(lane, &batch)->dropped += batch.left;
+		fm_batch_tally(&batch)->dropped += batch.left;
 	}
 }

@@ -41,6 +41,7 @@ static void outline(const struct fm_share *share, const struct fm_grant *grant,
 	*shape = (struct fm_shape){
 		.one_at_a_time = settings->pattern == FM_PATTERN_PINGPONG,
 		.lossy = !grant->reliable,
+		.concurrent = share->concurrent,
 		.verify = settings->verify,
 		.stamped = !grant->reliable || settings->verify || settings->shared_rx,
 		.filled = settings->verify || settings->fresh_payload,
@@ -73,6 +74,12 @@ static void outline(const struct fm_share *share, const struct fm_grant *grant,
 			    (shape->ops & FM_OPS_ATOMIC);
 }
 
+static bool may_need_markers(const struct fm_shape *shape)
+{
+	return shape->concurrent && shape->drive == FM_DRIVE_CLOSED && !shape->one_at_a_time &&
+	       fm_op_in(FM_OP_WRITE, shape->ops) && !shape->verify;
+}
+
 void fm_shape_needs(const struct fm_share *share, struct fm_needs *needs)
 {
 	const struct fm_settings *settings = &share->settings;
@@ -87,7 +94,9 @@ void fm_shape_needs(const struct fm_share *share, struct fm_needs *needs)
 
 	needs->ops |= shape.ops;
 	needs->tx.requested = FM_MAX(needs->tx.requested, settings->tx_size);
-	needs->tx.wanted = FM_MAX(needs->tx.wanted, shape.depth);
+	needs->tx.wanted =
+		FM_MAX(needs->tx.wanted,
+		       shape.depth + (may_need_markers(&shape) ? FM_MOST_MARKERS + 1 : 0));
 	needs->rx.requested = FM_MAX(needs->rx.requested,
 				     fm_task_rx_size(settings, shape.ops, &(struct fm_notices){0}));
 	needs->rx.wanted = FM_MAX(needs->rx.wanted, receives);
@@ -297,6 +306,10 @@ int fm_shape_make(const struct fm_share *share, const struct fm_grant *grant,
 			  "delivered; --op write-data gives half a round trip");
 	fm_task_rx_size(&share->settings, shape->ops, notices);
 	choose_level(share, grant, shape, notices);
+	shape->buffers_writes = may_need_markers(shape) && grant->write_levels &&
+				!grant->completes_on_arrival &&
+				(shape->level == FM_LEVEL_AUTO || shape->level == FM_LEVEL_INJECT);
+	fm_shape_fit_markers(share, grant, shape);
 	choose_signalling(share, grant, shape, notices);
 	choose_inject(share, grant, shape, notices);
 	choose_note_length(shape);

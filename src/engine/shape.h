@@ -37,12 +37,16 @@ struct fm_shape {
 	bool unsignalled;   /* Quiet operations keep their slot; otherwise they are injects. */
 	bool private_tx;    /* A buffer to each operation in flight. */
 	bool private_cq;
+	bool concurrent;     /* As in the share. */
+	bool buffers_writes; /* A plain write may complete long before it lands, and that matters.
+			      */
 	bool write_data_takes_receive, registers_memory; /* As granted. */
 
 	uint32_t depth, total_depth, batch, segments;
 	uint32_t run;	   /* One operation in this many gives a completion. */
 	uint32_t receives; /* For data, and so the most credits that a link can have. */
 	uint32_t spare;	   /* Further receives, for notes. */
+	uint32_t markers;  /* The most in flight on a link, besides the depth. See link.h. */
 	uint32_t tx_size;
 	uint64_t inject_limit;
 	size_t largest, tx_prefix, rx_prefix;
@@ -75,7 +79,11 @@ int fm_shape_fit(const struct fm_share *share, const struct fm_grant *grant, str
 void fm_shape_fit_batch(const struct fm_share *share, uint64_t credits, struct fm_shape *shape,
 			struct fm_notices *notices);
 
-enum { FM_SPARE_RECEIVES = 2 };
+/* Gives markers what room the queues have left. */
+void fm_shape_fit_markers(const struct fm_share *share, const struct fm_grant *grant,
+			  struct fm_shape *shape);
+
+enum { FM_SPARE_RECEIVES = 2, FM_MOST_MARKERS = 32 };
 
 /* Tagged messages need a full set of receives of their own. */
 static inline uint32_t fm_shape_receive_sets(const struct fm_shape *shape)

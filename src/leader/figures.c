@@ -143,6 +143,8 @@ int fm_figures_add_json(struct fm_figures *into, const json_t *message)
 void fm_figures_merge(struct fm_figures *into, const struct fm_figures *from)
 {
 	fm_tally_merge(&into->tally, &from->tally);
+	into->outside.ops += from->outside.ops;
+	into->outside.bytes += from->outside.bytes;
 	if (from->latency.count == 0)
 		return;
 
@@ -185,19 +187,27 @@ static json_t *ops_to_json(const struct fm_tally *tally, bool measured, bool arr
 	return json;
 }
 
-void fm_figures_write(const struct fm_figures *figures, uint64_t window_ns,
+struct fm_amount fm_figures_rate(const struct fm_figures *figures, uint64_t span_ns)
+{
+	double seconds = span_ns ? (double)span_ns / 1e9 : NAN;
+
+	return (struct fm_amount){
+		fmax((double)figures->tally.delivered - figures->outside.ops, 0) / seconds,
+		fmax((double)figures->tally.bytes - figures->outside.bytes, 0) / seconds};
+}
+
+void fm_figures_write(const struct fm_figures *figures, uint64_t window_ns, uint64_t span_ns,
 		      const struct fm_reading *reading, json_t *object)
 {
 	static const struct fm_figures nothing;
 	const struct fm_figures *shown = figures ? figures : &nothing;
 	const struct fm_tally *tally = &shown->tally;
 	double seconds = figures && window_ns ? (double)window_ns / 1e9 : NAN;
+	struct fm_amount rate = fm_figures_rate(shown, figures ? span_ns : 0);
 
 	json_object_set_new(object, "seconds", fm_json_number(seconds));
-	json_object_set_new(object, "ops_per_second",
-			    fm_json_number((double)tally->delivered / seconds));
-	json_object_set_new(object, "bytes_per_second",
-			    fm_json_number((double)tally->bytes / seconds));
+	json_object_set_new(object, "ops_per_second", fm_json_number(rate.ops));
+	json_object_set_new(object, "bytes_per_second", fm_json_number(rate.bytes));
 	json_object_set_new(object, "ops", ops_to_json(tally, figures, reading->arrivals_seen));
 	json_object_set_new(object, "latency",
 			    fm_samples_to_json(&shown->latency, fm_reading_kind(reading),

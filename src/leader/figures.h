@@ -25,8 +25,14 @@ void fm_samples_free(struct fm_samples *samples);
 json_t *fm_samples_to_json(const struct fm_samples *samples, const char *kind, uint64_t missing,
 			   bool with_histogram);
 
+struct fm_amount {
+	double ops, bytes;
+};
+
 struct fm_figures {
 	struct fm_tally tally;
+	struct fm_amount
+		outside; /* What the tally delivered, less what arrived in the rates' span. */
 	struct fm_samples latency;
 };
 
@@ -35,6 +41,9 @@ int fm_figures_add_json(struct fm_figures *into, const json_t *message);
 void fm_figures_merge(struct fm_figures *into, const struct fm_figures *from);
 /* Leaves them empty. */
 void fm_figures_free(struct fm_figures *figures);
+
+/* Per second, over a span of this length. */
+struct fm_amount fm_figures_rate(const struct fm_figures *figures, uint64_t span_ns);
 
 /* What all the figures of one row have in common. */
 struct fm_reading {
@@ -54,8 +63,9 @@ static inline uint64_t fm_missing(const struct fm_reading *reading, const struct
 	       (reading->kind == FM_LATENCY_RESPONSE ? tally->lost : 0);
 }
 
-/* Sets the FIGURES of leader.h in an object; all null if `figures` is NULL. */
-void fm_figures_write(const struct fm_figures *figures, uint64_t window_ns,
+/* Sets the FIGURES of leader.h in an object; all null if `figures` is NULL. Rates are taken over
+ * `span_ns`. */
+void fm_figures_write(const struct fm_figures *figures, uint64_t window_ns, uint64_t span_ns,
 		      const struct fm_reading *reading, json_t *object);
 
 static inline json_t *fm_json_count(uint64_t count)

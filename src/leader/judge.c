@@ -120,8 +120,8 @@ static void doubt_delivery(const struct fm_tally *tally, json_t *notices)
 static void doubt_rate(const struct fm_record *record, json_t *notices)
 {
 	const struct fm_settings *settings = &record->entry->settings;
-	double seconds = (double)record->window_ns / 1e9;
-	double delivered = (double)record->total.tally.delivered;
+	double seconds = (double)record->span_ns / 1e9;
+	double delivered = fm_figures_rate(&record->total, record->span_ns).ops * seconds;
 	double batch = (double)settings->batch;
 	double asked = 0;
 	double slack = 0;
@@ -171,8 +171,8 @@ static void doubt_link_speed(const struct fm_record *record, json_t *notices)
 	json_t *ports = json_object();
 
 	for (size_t i = 0; i < entry->flow_count; i++) {
-		double bits = (double)record->flows[i].tally.bytes * (both_ways ? 4e9 : 8e9) /
-			      (double)record->window_ns;
+		double bits = fm_figures_rate(&record->flows[i], record->span_ns).bytes *
+			      (both_ways ? 4 : 8);
 
 		load_port(ports, fm_record_end(record, entry->flows[i].from),
 			  fetches ? "in" : "out", bits, notices);
@@ -196,6 +196,11 @@ static void doubt_setting(const struct fm_record *record, json_t *notices)
 			"the agents started up to %s apart in a window of %s; try a longer run",
 			fm_show_time((double)record->skew_ns).text,
 			fm_show_time((double)window_ns).text);
+	if (record->span_doubt > FM_TOLERABLE_DOUBT &&
+	    record->entry->settings.pattern != FM_PATTERN_PINGPONG)
+		fm_notices_add(notices, "short-overlap",
+			       "too little arrived while all flows were running to give their "
+			       "rates closely; try a longer run");
 	fm_stack_name(record->ends[0].offer.provider, stack, sizeof(stack));
 	if (record->ends[0].offer.layered)
 		fm_notices_add(notices, "layered",

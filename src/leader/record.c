@@ -23,6 +23,8 @@ void fm_record_init(struct fm_record *record, const struct fm_entry *entry)
 		.lost_agents = json_array(),
 		.notices = json_array(),
 	};
+	if (fm_entry_is_concurrent(entry))
+		record->runs = fm_alloc(entry->flow_count, sizeof(*record->runs));
 	if (entry->notices)
 		fm_record_add_notices(record, entry->notices);
 }
@@ -37,6 +39,8 @@ static void end_repeat(struct fm_record *record)
 	free(record->accounts);
 	record->accounts = NULL;
 	record->account_count = 0;
+	for (size_t i = 0; record->runs && i < record->entry->flow_count; i++)
+		fm_flow_run_free(&record->runs[i]);
 	for (size_t i = 0; i < record->end_count; i++)
 		fm_figures_free(&record->ends[i].streamed);
 }
@@ -62,6 +66,7 @@ void fm_record_free(struct fm_record *record)
 	fm_samples_free(&record->service);
 	fm_samples_free(&record->rounds);
 	free(record->ends);
+	free(record->runs);
 	free(record->flows);
 	free(record->parts);
 }
@@ -223,7 +228,8 @@ static int add_flows(struct fm_record *record, const json_t *report)
 		bool alone = json_array_size(flows) == 1 && !json_object_get(flow, "latency");
 
 		if (number >= record->entry->flow_count ||
-		    fm_figures_add_json(&record->flows[number], flow) < 0)
+		    fm_figures_add_json(&record->flows[number], flow) < 0 ||
+		    fm_record_add_run(record, number, flow) < 0)
 			return -1;
 		if (alone)
 			fm_samples_add_json(&record->flows[number].latency,
@@ -301,6 +307,7 @@ int fm_record_add_report(struct fm_record *record, size_t end, const json_t *rep
 	add_figures(record, end, &figures, fm_json_unsigned(report, "begin_ns"),
 		    sender->initiates ? fm_json_unsigned(report, "end_ns") : 0);
 	fm_figures_free(&figures);
+	fm_end_note_delivered(sender, report);
 	add_facts(sender, report);
 	add_remarks(record, sender->agent, report);
 	return add_breakdown(record, report);
@@ -381,11 +388,14 @@ void fm_record_finish(struct fm_record *record, json_t *news)
 		discard_figures(record);
 	} else if (best->end_ns > 0) {
 		json_t *repeat = json_object();
+		uint64_t span_ns = fm_record_take_span(record, best);
 
 		add_intervals(record, best, news);
-		fm_figures_write(&best->figures, best->end_ns - best->begin_ns, &record->reading,
-				 repeat);
+		fm_figures_write(&best->figures, best->end_ns - best->begin_ns, span_ns,
+				 &record->reading, repeat);
+		json_object_set_new(repeat, "rate_seconds", json_real((double)span_ns / 1e9));
 		json_array_append_new(record->repeats, repeat);
+		record->span_ns += span_ns;
 		fm_figures_merge(&record->total, &best->figures);
 		record->window_ns += best->end_ns - best->begin_ns;
 	}

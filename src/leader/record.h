@@ -4,6 +4,7 @@
 
 #include "fabmark/placement.h"
 #include "fabmark/plan.h"
+#include "fabmark/progress.h"
 #include "leader/timeline.h"
 
 /* One agent's part. */
@@ -20,6 +21,7 @@ struct fm_end {
 	/* Of the repeat that is running. */
 	struct fm_figures streamed; /* Its intervals, which stand in if its report never comes. */
 	uint64_t next_interval;
+	struct fm_amount delivered[FM_MAX_PARTS];
 	bool reported;
 };
 
@@ -43,8 +45,10 @@ struct fm_record {
 	size_t end_count;
 	struct fm_account *accounts;
 	size_t account_count;
+	struct fm_flow_run *runs; /* One per flow in the running repeat; NULL unless concurrent. */
 
-	uint64_t window_ns; /* Of all repeats together. */
+	uint64_t window_ns, span_ns; /* Of all repeats together. Rates are taken over the span. */
+	double span_doubt;	     /* The highest of the repeats. */
 	struct fm_figures total, *flows, *parts;
 	struct fm_samples service, rounds;
 	uint64_t verified_bytes, idle_intervals, skew_ns;
@@ -76,6 +80,12 @@ void fm_record_settle(struct fm_record *record, uint64_t limit, json_t *news);
 
 /* Ends the repeat, and appends its last intervals to `news`. */
 void fm_record_finish(struct fm_record *record, json_t *news);
+
+/* overlap.c. Reads a flow's item of a REPORT, or returns -1. */
+int fm_record_add_run(struct fm_record *record, size_t flow, const json_t *item);
+void fm_end_note_delivered(struct fm_end *end, const json_t *report);
+/* Leaves out of the repeat's rates what did not arrive while all flows ran. Returns that time. */
+uint64_t fm_record_take_span(struct fm_record *record, struct fm_account *account);
 
 /* Fails if the figures so far do not make a good measurement. */
 int fm_record_judge(const struct fm_record *record, struct fm_error *error);

@@ -17,7 +17,7 @@ static void write_figures(const struct fm_record *record, const struct fm_figure
 			  json_t *object)
 {
 	fm_figures_write(fm_record_measured(record) ? figures : NULL, record->window_ns,
-			 &record->reading, object);
+			 record->span_ns, &record->reading, object);
 }
 
 static void write_outcome(const struct fm_record *record, const struct fm_error *error, json_t *row)
@@ -82,6 +82,9 @@ static void write_totals(const struct fm_record *record, json_t *row)
 	for (size_t i = 0; i < record->end_count; i++)
 		asked += record->ends[i].asked_per_second;
 	write_figures(record, &record->total, row);
+	json_object_set_new(
+		row, "rate_seconds",
+		fm_json_number(fm_record_measured(record) ? (double)record->span_ns / 1e9 : NAN));
 	json_object_set_new(row, "latency",
 			    fm_samples_to_json(&record->total.latency,
 					       fm_reading_kind(&record->reading), missing, true));
@@ -91,7 +94,7 @@ static void write_totals(const struct fm_record *record, json_t *row)
 	json_object_set_new(row, "offered_per_second", fm_json_number(asked > 0 ? asked : NAN));
 }
 
-/* Each end's CPU time spans a little more than the window, so it is scaled to it. */
+/* Each end's CPU time spans a little more than the window, so it is taken per second. */
 static json_t *cpu_cost(const struct fm_record *record)
 {
 	double cores = fm_record_measured(record) ? 0 : NAN;
@@ -102,9 +105,9 @@ static json_t *cpu_cost(const struct fm_record *record)
 				 : NAN;
 	if (isnan(cores))
 		return json_null();
-	return json_pack("{sf so}", "cores", cores, "ns_per_op",
-			 fm_json_number(cores * (double)record->window_ns /
-					(double)record->total.tally.delivered));
+	return json_pack(
+		"{sf so}", "cores", cores, "ns_per_op",
+		fm_json_number(cores * 1e9 / fm_figures_rate(&record->total, record->span_ns).ops));
 }
 
 struct share_of_source {
@@ -202,7 +205,7 @@ static json_t *list_parts(const struct fm_record *record)
 					 (json_int_t)part->size, "weight", part->weight);
 
 		fm_figures_write(fm_record_measured(record) ? &record->parts[i] : NULL,
-				 record->window_ns, &reading, item);
+				 record->window_ns, record->span_ns, &reading, item);
 		json_array_append_new(parts, item);
 	}
 	return parts;

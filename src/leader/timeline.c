@@ -86,7 +86,8 @@ static json_t *describe(const struct fm_timeline *timeline, uint64_t index, uint
 				     (json_int_t)index, "start_seconds",
 				     (double)(start_ns - timeline->begin_ns) / 1e9);
 
-	fm_figures_write(figures, end_ns - start_ns, timeline->reading, interval);
+	fm_figures_write(figures, end_ns - start_ns, end_ns - start_ns, timeline->reading,
+			 interval);
 	return interval;
 }
 

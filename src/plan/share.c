@@ -46,6 +46,7 @@ static void fill_share(const struct fm_entry *entry, uint32_t agent, struct fm_s
 
 	share->agent = agent;
 	share->settings = entry->settings;
+	share->concurrent = fm_entry_is_concurrent(entry);
 	share->part_count = entry->part_count;
 	for (size_t part = 0; part < entry->part_count; part++) {
 		share->parts[part] = entry->parts[part];
@@ -113,10 +114,10 @@ json_t *fm_share_to_json(const struct fm_share *share)
 	}
 	for (size_t i = 0; i < share->members.count; i++)
 		json_array_append_new(members, json_integer(share->members.agents[i]));
-	return json_pack("{sIsIsosososo}", "agent", (json_int_t)share->agent, "threads",
+	return json_pack("{sIsIsososososb}", "agent", (json_int_t)share->agent, "threads",
 			 (json_int_t)share->threads, "settings",
 			 fm_settings_to_json(&share->settings), "parts", parts, "links", links,
-			 "members", members);
+			 "members", members, "concurrent", share->concurrent);
 }
 
 static bool read_up_to(const json_t *json, uint32_t most, uint32_t *number)
@@ -178,7 +179,7 @@ static bool read_members(const json_t *json, struct fm_agent_list *members)
 
 int fm_share_from_json(const json_t *json, struct fm_share *share, struct fm_error *error)
 {
-	*share = (struct fm_share){0};
+	*share = (struct fm_share){.concurrent = json_is_true(json_object_get(json, "concurrent"))};
 	if (fm_settings_from_json(json_object_get(json, "settings"), &share->settings, error))
 		return -1;
 	if (read_up_to(json_object_get(json, "agent"), FM_MAX_AGENTS - 1, &share->agent) &&

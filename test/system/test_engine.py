@@ -22,10 +22,17 @@ def experiment(text, **options):
 
 
 def test_a_rate_is_a_count_over_the_seconds_that_it_names():
+    found = row("bandwidth -p tcp -s 1000 -D 50ms -w 10ms -q 2 --threads 2")
+    assert found["rate_seconds"] == found["seconds"]
+    assert found["ops_per_second"] == pytest.approx(found["ops"]["received"] / found["seconds"])
+
+
+def test_the_rates_and_counts_of_flows_add_up_to_their_row():
     began = time.monotonic()
     found = row("bandwidth -p tcp -s 1000 -D 0.3 -w 10ms --interval 100ms -b")
-    assert 0.3 <= found["seconds"] <= time.monotonic() - began
-    assert found["ops_per_second"] == pytest.approx(found["ops"]["received"] / found["seconds"])
+    assert 0.3 <= found["seconds"] <= time.monotonic() - began and 0 < found["rate_seconds"] <= found["seconds"]
+    for part in ("flows", "ends"):
+        assert sum(each["ops_per_second"] for each in found[part]) == pytest.approx(found["ops_per_second"])
     assert found["bytes_per_second"] == pytest.approx(1000 * found["ops_per_second"])
     for part in ("flows", "intervals"):
         assert sum(each["ops"]["received"] for each in found[part]) == found["ops"]["offered"]

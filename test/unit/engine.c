@@ -280,13 +280,16 @@ START_TEST(every_operation_is_accounted_for_under_faults)
 		char *settings = draw_settings(&random);
 		uint64_t trouble_at = 1 + fm_random_below(&random, 8 * MS);
 		uint32_t trouble = fm_random_below(&random, 4);
-		const struct rig_outcome *run = rig_run(&(struct rig_script){
-			"strict", settings, .stall_from = trouble == 1 ? trouble_at : 0,
-			.stop_at = trouble == 2 ? trouble_at : 0,
-			.halt_at = trouble == 3 ? trouble_at : 0});
+		const struct rig_outcome *run =
+			rig_run(&(struct rig_script){"strict", settings, .concurrent = i % 2,
+						     .stall_from = trouble == 1 ? trouble_at : 0,
+						     .stop_at = trouble == 2 ? trouble_at : 0,
+						     .halt_at = trouble == 3 ? trouble_at : 0});
 
 		ck_assert_msg(fm_tally_balances(&run->tally), "unbalanced: %s", settings);
-		ck_assert_msg(run->tally.delivered <= run->tally.offered - run->tally.dropped,
+		/* Beside other flows, what is left of the warm-up may arrive in the window. */
+		ck_assert_msg((i % 2 ? run->tally.received : run->tally.delivered) <=
+				      run->tally.offered - run->tally.dropped,
 			      "more arrived than was sent: %s", settings);
 		if (_i < 2 && trouble == 0)
 			ck_assert_msg(run->state == FM_THREAD_DONE && run->tally.unfinished == 0,

@@ -86,6 +86,7 @@ static struct fm_share *make_shares(const struct rig_script *script)
 
 	struct fm_share *shares = fm_entry_shares(&entry, 2);
 
+	shares[INITIATOR].concurrent = shares[TARGET].concurrent = script->concurrent;
 	shares[TARGET].settings.timeout_ns = 1000000 * FM_SECOND;
 	fm_entry_free(&entry);
 	return shares;

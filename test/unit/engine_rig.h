@@ -14,6 +14,7 @@ struct rig_script {
 	const char *settings; /* "depth=4 duration=10ms" */
 	const struct fm_part *mix;
 	size_t mix_count;
+	bool concurrent; /* As if its entry had other flows too. */
 	/* These count from the start; 0 for never. */
 	uint64_t stall_from, stall_until; /* The target does nothing. */
 	uint64_t stop_at;		  /* As by Ctrl-C. */
