@@ -48,11 +48,10 @@ enum fm_trait {
 	FM_TRAIT_CORE_QUEUES = 1 << 17,
 	/* It has writes with data, but no call to inject one. */
 	FM_TRAIT_NO_INJECTED_WRITE_DATA = 1 << 18,
-	FM_TRAIT_POLLS_SLOW_SENDER = 1 << 19,
 	/* The domain's ep_cnt is a real limit. In software providers it is only a figure. */
-	FM_TRAIT_ENDPOINT_COUNT = 1 << 20,
+	FM_TRAIT_ENDPOINT_COUNT = 1 << 19,
 	/* Ordered writes take a slower protocol, so they are not asked for. */
-	FM_TRAIT_ORDER_SLOWS_WRITES = 1 << 21,
+	FM_TRAIT_ORDER_SLOWS_WRITES = 1 << 20,
 
 	FM_TRAIT_QUEUES = FM_TRAIT_TX_QUEUE | FM_TRAIT_RX_QUEUE | FM_TRAIT_CQ,
 	FM_TRAIT_LEVELS = FM_TRAIT_WRITE_LEVELS | FM_TRAIT_SEND_LEVELS,

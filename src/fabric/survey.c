@@ -14,6 +14,7 @@
 
 #include "fabmark/clock.h"
 #include "fabmark/json.h"
+#include "fabmark/limit.h"
 #include "fabric/hints.h"
 #include "fabric/inventory.h"
 
@@ -139,14 +140,14 @@ static int send_scout(struct survey *survey, struct fm_error *error)
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC))
-		return fm_fail(error, FM_FAILED, "cannot make a pipe: %s", strerror(errno));
+		return fm_limit_fail(error, "make a pipe", errno);
 
 	pid_t pid = fork();
 
 	if (pid == 0)
 		scout(ends[1], survey->next);
 	if (pid < 0)
-		fm_error_set(error, FM_FAILED, "cannot start a process: %s", strerror(errno));
+		fm_limit_fail(error, "start a process", errno);
 	close(ends[1]);
 	survey->asking[0] = '\0';
 
