@@ -117,8 +117,10 @@ static bool may_stray(const struct fm_trial *trial, size_t seat, const struct fm
 static bool is_usable(const struct fm_trial *trial, const size_t seats[2],
 		      const struct fm_path *path)
 {
+	bool named = trial->party->settings->provider[0] && !trial->exact;
+
 	/* Hosts in namespaces of their own are meant to use the network, unless -p says not. */
-	if (trial->stack->medium == FM_MEDIUM_MEMORY && !trial->party->settings->provider[0] &&
+	if (trial->stack->medium == FM_MEDIUM_MEMORY && !named &&
 	    !fm_sites_share_host(path->ends[0].site, path->ends[1].site))
 		return false;
 	for (size_t i = 0; i < FM_COUNT(path->ends); i++)

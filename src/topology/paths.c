@@ -114,8 +114,8 @@ void fm_paths_prefetch(const struct fm_site *a, const struct fm_port *only, cons
 			continue;
 		for (const struct fm_port *near = a->ports; near < a->ports + a->offers.count;
 		     near++) {
-			if ((only ? near != only : near->repeats_address) || near->offer->medium != medium ||
-			    !is_routable(near, far))
+			if ((only ? near != only : near->repeats_address) ||
+			    near->offer->medium != medium || !is_routable(near, far))
 				continue;
 			add_query(there, (struct fm_terminal){a, near}, far);
 			add_query(back, (struct fm_terminal){b, far}, near);
@@ -144,7 +144,9 @@ static struct key probe_key(const struct fm_path *path, bool with_ports)
 		fm_print(ends[i].text, sizeof(ends[i].text), "%s %s %s",
 			 path->ends[i].site->layout.network,
 			 with_ports ? fm_offer_label(offer).text : "",
-			 with_ports && offer->medium == FM_MEDIUM_IP ? offer->address : "");
+			 !with_ports			 ? ""
+			 : offer->medium == FM_MEDIUM_IP ? offer->address
+							 : offer->subnet);
 	}
 
 	size_t first = strcmp(ends[0].text, ends[1].text) > 0;
@@ -190,9 +192,11 @@ bool fm_path_probe(const struct fm_path *path)
 	return passed;
 }
 
+/* Two limited members of a partition cannot talk either. */
 static bool on_other_fabrics(const struct fm_offer *a, const struct fm_offer *b)
 {
-	return a->subnet[0] && b->subnet[0] && strcmp(a->subnet, b->subnet) != 0;
+	return a->subnet[0] && b->subnet[0] &&
+	       (strcmp(a->subnet, b->subnet) != 0 || (a->limited && b->limited));
 }
 
 /* The kernel knows all of its own addresses as local, so it has nothing to say here. */

@@ -131,6 +131,7 @@ static int lacks_device(const struct fm_trial *trial, size_t seat, struct fm_err
 {
 	const struct fm_site *site = trial->party->seats[seat].site;
 	const char *wish = fm_trial_wish(trial, seat);
+	const struct fm_offer *faulty = NULL;
 	struct words present = {""};
 
 	for (size_t i = 0; i < site->offers.count; i++) {
@@ -138,10 +139,16 @@ static int lacks_device(const struct fm_trial *trial, size_t seat, struct fm_err
 
 		if (fm_trial_admits(trial, seat, offer))
 			return 0;
+		if (wish && (offer->faulty_ops & trial->party->ops) &&
+		    fm_stack_is_asked_for(trial, offer) && fm_site_names_offer(site, offer, wish))
+			faulty = offer;
 		if (fm_trial_fits(trial, offer))
 			add_word(&present, "%s%s", fm_offer_label(offer).text,
 				 offer->up ? "" : " (down)");
 	}
+	if (faulty)
+		return fm_fail(error, FM_UNSUPPORTED, "%s cannot use %s on %s: %s",
+			       stack_name(faulty).text, wish, site->name, faulty->fault);
 	return fm_fail(error, FM_UNSUPPORTED, "%s has no device %s%sthat is up on %s; it has %s",
 		       stack_name(trial->stack).text, wish ? wish : "", wish ? " " : "", site->name,
 		       present.text);
@@ -207,14 +214,21 @@ static int lacks_path(const struct fm_trial *trial, struct fm_error *error)
 	const struct fm_site *b = trial->party->seats[outsider].site;
 	struct words name = stack_name(trial->stack);
 
+	if (trial->stack->medium == FM_MEDIUM_MEMORY &&
+	    strcmp(a->layout.memory, b->layout.memory) == 0)
+		return fm_fail(
+			error, FM_UNSUPPORTED,
+			"%s would bypass the network between the namespaces of %s and %s; name it "
+			"with -p to measure it all the same",
+			name.text, a->name, b->name);
 	if (trial->stack->medium == FM_MEDIUM_MEMORY)
 		return fm_fail(error, FM_UNSUPPORTED, "%s needs shared memory, and %s and %s %s",
 			       name.text, a->name, b->name,
 			       strcmp(a->layout.machine, b->layout.machine) != 0
 				       ? "are different machines"
 				       : "differ in their /dev/shm or process namespace");
-	return fm_fail(error, FM_UNSUPPORTED,
-		       "%s has no network that joins %s (%s) and %s (%s): %s", name.text, a->name,
+	return fm_fail(error, FM_UNSUPPORTED, "%s%sno network that joins %s (%s) and %s (%s): %s",
+		       trial->exact ? "" : name.text, trial->exact ? "" : " has ", a->name,
 		       addresses(trial, 0).text, b->name, addresses(trial, outsider).text,
 		       why_apart(trial, a, b));
 }

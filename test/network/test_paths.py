@@ -146,6 +146,18 @@ def test_the_fastest_network_that_answers_wins_unless_an_address_is_named(cabled
     assert "although rail has 100 Gb/s: the host was named" in harness.notices(by_address)["faster-network"]
 
 
+def test_compare_keeps_every_stack_on_the_named_address_and_off_shared_memory():
+    with Network(2) as (a, b):
+        for host in a, b:
+            host.plug(f"rail{host.index}", f"10.78.0.{1 + host.index}/24")
+            host.answer_arp_only_for_own_card()
+        with servers([b]):
+            result = harness.result("compare 10.78.0.2:7000 -s 4k -n 20 -w 0 --repeat 1", prefix=a.prefix)
+    measured = [row for row in result["results"] if row["status"] == "ok"]
+    assert {tuple(paths(row)) for row in measured} == {(("rail0", "proved", None), ("rail1", "proved", None))}
+    assert any(each["provider"] == "shm" and "bypass" in each["reason"] for each in result["absent"])
+
+
 def test_a_named_address_is_the_one_measured():
     with Network(2) as (a, b):
         b.run("ip address add 10.77.0.99/24 dev eth0 label eth0:1")
