@@ -97,24 +97,28 @@ int fm_case_check_threads(struct fm_case *open, enum fm_thread_state *state, str
 	return 0;
 }
 
-int fm_case_halt_threads(struct fm_case *open, struct fm_error *error)
+/* Each thread has its own deadline, as those that share a CPU stop one after another. */
+static bool join_thread(struct fm_case *open, struct fm_worker_thread *thread)
 {
 	struct timespec deadline;
 
-	open->halt = true;
+	fm_line_beat(open->line);
 	clock_gettime(CLOCK_REALTIME, &deadline);
 	deadline.tv_sec += HALT_SECONDS;
+	thread->started = thread->started && pthread_timedjoin_np(thread->handle, NULL, &deadline);
+	return !thread->started;
+}
+
+int fm_case_halt_threads(struct fm_case *open, struct fm_error *error)
+{
+	open->halt = true;
 	for (size_t t = 0; t < open->task_count; t++) {
 		struct fm_worker_task *task = &open->tasks[t];
 
 		for (uint32_t i = 0; task->threads && i < task->share.threads; i++) {
-			struct fm_worker_thread *thread = &task->threads[i];
-
 			open->blamed_task = t;
-			if (thread->started &&
-			    pthread_timedjoin_np(thread->handle, NULL, &deadline))
+			if (!join_thread(open, &task->threads[i]))
 				return fail_stuck(task, error);
-			thread->started = false;
 		}
 	}
 	return 0;
