@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fabmark/diagnosis.h"
+#include "diagnosis/causes.h"
 #include "topology/address.h"
 
 #define FACTS_PATIENCE (2 * FM_SECOND)
@@ -12,6 +12,8 @@
 #define PROBE_PATIENCE (400 * FM_MILLISECOND)
 /* However many cases fail, inquiries take no more than this and a quarter of the run. */
 #define FREE_ALLOWANCE (10 * FM_SECOND)
+/* A sweep or a scan fails on one path again and again. */
+#define PROBE_LIFETIME (120 * FM_SECOND)
 
 /* An agent of the entry that failed. */
 struct side {
@@ -109,6 +111,18 @@ static const struct fm_end *end_of(const struct fm_record *record, int64_t agent
 	return end && end->agent == agent ? end : NULL;
 }
 
+/* An end that exchanges data with this one, for a failure that suspects none. */
+static const struct fm_end *any_peer(const struct fm_record *record, const struct fm_end *end)
+{
+	const struct fm_entry *entry = record->entry;
+
+	for (const struct fm_flow *flow = entry->flows; flow < entry->flows + entry->flow_count;
+	     flow++)
+		if (flow->from == end->agent || flow->to == end->agent)
+			return end_of(record, flow->from == end->agent ? flow->to : flow->from);
+	return record->end_count > 1 ? &record->ends[end == record->ends] : NULL;
+}
+
 /* The end that failed goes first, and its peer second. */
 static void add_ends(const struct fm_session *session, struct inquiry *inquiry)
 {
@@ -117,8 +131,7 @@ static void add_ends(const struct fm_session *session, struct inquiry *inquiry)
 	const struct fm_end *second = end_of(record, inquiry->job->mishap.peer);
 
 	first = first ? first : record->ends;
-	if (record->end_count == 2)
-		second = &record->ends[first == record->ends];
+	second = second && second != first ? second : any_peer(record, first);
 	inquiry->pair[inquiry->pair_size++] = add_end(session, inquiry, first);
 	if (second && second != first)
 		inquiry->pair[inquiry->pair_size++] = add_end(session, inquiry, second);
@@ -153,6 +166,43 @@ static bool has_port_range(const struct fm_session *session, const struct inquir
 	return false;
 }
 
+static struct fm_phrase path_key(const struct inquiry *inquiry, size_t end)
+{
+	const struct fm_end *from = inquiry->pair[end].end, *to = inquiry->pair[1 - end].end;
+
+	return fm_phrase("%u %s %u %s %s", from->agent, from->offer.address, to->agent,
+			 to->offer.address, fm_text_at(inquiry->job->diagnosis, "protocol"));
+}
+
+/* A sound path is quickly probed again, and may have broken since. */
+static void remember_probes(struct fm_session *session, const struct inquiry *inquiry)
+{
+	struct fm_diagnosis fault = {0};
+	const json_t *facts = inquiry->job->diagnosis;
+
+	if (!fm_find_blockage(facts, &fault) && !fm_find_mtu_fault(facts, &fault))
+		return;
+	for (size_t end = 0; end < 2; end++)
+		json_object_set_new(session->faulty_paths, path_key(inquiry, end).text,
+				    json_pack("{sI so}", "at_ns", (json_int_t)fm_monotonic(),
+					      "probe",
+					      fm_json_member(inquiry->pair[end].facts, "probe")));
+}
+
+static bool recall_probes(const struct fm_session *session, const struct inquiry *inquiry)
+{
+	for (size_t end = 0; end < 2; end++) {
+		const json_t *kept =
+			json_object_get(session->faulty_paths, path_key(inquiry, end).text);
+
+		if (!kept || fm_monotonic() - fm_json_unsigned(kept, "at_ns") > PROBE_LIFETIME)
+			return false;
+		json_object_set_new(inquiry->pair[end].facts, "probe",
+				    fm_json_member(kept, "probe"));
+	}
+	return true;
+}
+
 static void open_inquiry(const struct fm_session *session, struct fm_job *job,
 			 struct inquiry *inquiry)
 {
@@ -177,7 +227,7 @@ static void open_inquiry(const struct fm_session *session, struct fm_job *job,
 		fm_json_count(bytes_in_flight(record->entry, inquiry->pair->end->agent)));
 	json_object_set_new(job->diagnosis, "port_range",
 			    json_boolean(has_port_range(session, inquiry)));
-	inquiry->wants_probe = can_probe(session, inquiry);
+	inquiry->wants_probe = can_probe(session, inquiry) && !recall_probes(session, inquiry);
 }
 
 /* An end's address as `from` would use it: a link-local one needs the interface to leave by. */
@@ -301,6 +351,8 @@ static void close_inquiry(struct fm_session *session, struct inquiry *inquiry)
 	struct fm_diagnosis diagnosis = fm_diagnose(job->diagnosis, job->error.text);
 
 	json_object_set_new(job->diagnosis, "cause", fm_json_text(diagnosis.cause));
+	if (inquiry->wants_probe && fm_at(inquiry->pair->facts, "probe"))
+		remember_probes(session, inquiry);
 	if (diagnosis.text[0]) {
 		job->cause = fm_format("%s", diagnosis.text);
 		fm_error_advise(&job->error, "%s", job->cause);

@@ -200,6 +200,7 @@ int fm_session_open(const struct fm_session_spec *spec, struct fm_session **sess
 	if (spec->host && spec->options->command == FM_COMMAND_DOCTOR)
 		gethostname(opened->own_name, sizeof(opened->own_name) - 1);
 	opened->options = spec->options;
+	opened->faulty_paths = json_object();
 	opened->fleet = fleet;
 	opened->paths = fm_session_new_paths(opened);
 	opened->agents = fm_alloc(fm_fleet_size(fleet), sizeof(*opened->agents));
@@ -227,6 +228,7 @@ void fm_session_close(struct fm_session *session)
 	}
 	fm_fleet_close(session->fleet);
 	fm_paths_free(session->paths);
+	json_decref(session->faulty_paths);
 	free(session->agents);
 	free(session);
 }

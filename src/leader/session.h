@@ -19,6 +19,7 @@ struct fm_session {
 	struct fm_display display;
 	struct fm_paths *paths;
 	char own_name[256];	/* Unless "", what the first agent is called. */
+	json_t *faulty_paths;	/* Recent probes that found a fault, for further failures there. */
 	uint64_t diagnosing_ns; /* Spent so far on asking why cases failed. */
 	unsigned interrupts;
 	struct fm_error refusal; /* The first bad input that placement found. */

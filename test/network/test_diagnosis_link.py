@@ -37,6 +37,16 @@ def test_an_mtu_black_hole_is_measured(pair, flags, size):
     assert "1500 on eth0 of agent 0" in reason and f"1500 on eth0 of {server.host}" in reason
 
 
+def test_further_failures_on_a_faulty_path_reuse_its_probes(pair):
+    near, far, server = pair
+    lose_packets_over(1200, near, far)
+    rows = harness.result("bandwidth -p udp -s 1300,1400 -w 0 -D 50ms --timeout 1s", server.host,
+                          prefix=near.prefix, status=1)["results"]
+    assert [row["diagnosis"]["cause"] for row in rows] == ["path-mtu"] * 2
+    # The far host opens TCP connections only to probe, 8 at a time.
+    assert int(far.run("nstat -asz TcpActiveOpens").split()[-2]) == 8
+
+
 @pytest.mark.parametrize("verdict, seen", [("drop", "gets no answer"), ("reject with tcp reset", "is rejected")])
 def test_a_firewall_is_named_when_it_stops_plain_tcp(pair, verdict, seen):
     near, far, server = pair
