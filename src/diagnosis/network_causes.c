@@ -47,7 +47,7 @@ static struct fm_phrase show_addresses(const struct way *way)
 
 	if (left_control_address(way->from))
 		fm_phrase_add(&control, " and ", fm_text_at(way->from, "control_address"));
-	if (left_control_address(way->to))
+	if (left_control_address(way->to) && !fm_text_is(way->to, "control_address", control.text))
 		fm_phrase_add(&control, " and ", fm_text_at(way->to, "control_address"));
 	fm_phrase_add(&text, ", while control used ", control.text);
 	return text;
