@@ -10,6 +10,7 @@
  *   pattern, op and size (null for a mix), depth, window, workload (sst), sweep{}, FIGURES
  *   ops{offered, completed, failed, dropped, unfinished, received, lost, duplicates, reordered,
  *       retries}
+ *   rate_seconds        what rates are taken over: while all flows ran; also in repeats[]
  *   offered_per_second  an open loop's asked rate in operations, over all initiators
  *   service, rounds     latencies: post to completion in an open loop; an incast's round time
  *   fairness            Jain's index over the bytes of an incast's sources

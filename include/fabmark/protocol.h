@@ -43,7 +43,8 @@
  *   service           open loop: post to completion
  *   rounds            incast: a histogram of this sink's round times
  *   parts[]           {tally, latency}, only for a mix
- *   flows[]           {flow, tally, latency, end_ns}; no latency if `latency` is this flow's alone
+ *   flows[]           {flow, tally, latency, end_ns}; no latency if `latency` is this flow's alone.
+ *                     With several flows also run{}, as in progress.h
  *   errors{}          counts of failed operations by cause
  *   verified_bytes
  *   spoilt            true if data was wrong, so that the row must give no rate or latency
