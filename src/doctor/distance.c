@@ -80,7 +80,7 @@ int fm_check_distance(struct fm_checkup *checkup, const struct fm_topology *topo
 			status ? NULL
 			       : card_in_use(checkup->offers, choice, &ranking, settings->device);
 
-		judged = card != NULL;
+		judged = card && ranking.cards;
 		if (judged)
 			judge_distance(checkup, card, ranking.cards);
 		free(ranking.cards);
