@@ -51,11 +51,6 @@ const struct fm_profile fm_profile_opx = {
 	.amend_hints = amend_hints,
 	.ignores = ignores,
 	.locate = locate,
-	.traffic = fm_rdma_traffic,
-	.devices = FM_OMNI_PATH_DEVICES,
-	.no_device = "no Omni-Path device on this host",
-	.absence = "it lists no Omni-Path device; `opainfo` shows whether the port is active",
-	.advice.endpoint = "each endpoint takes one of the card's contexts; try "
-			   "fewer --endpoints or agents",
+	FM_OMNI_PATH_MEMBERS,
 	.advice.silence = "opx needs one FI_OPX_UUID and one partition key at both ends",
 };

@@ -29,12 +29,7 @@ const struct fm_profile fm_profile_psm2 = {
 	.traits = FM_TRAIT_SELECTIVE | FM_TRAIT_WRITE_LEVELS | FM_TRAIT_NO_WAIT_FD,
 	.amend_hints = fm_psm_fix_tag_layout,
 	.ignores = ignores,
-	.traffic = fm_rdma_traffic,
-	.devices = FM_OMNI_PATH_DEVICES,
-	.no_device = "no Omni-Path device on this host",
-	.absence = "it lists no Omni-Path device; `opainfo` shows whether the port is active",
-	.advice.endpoint = "each endpoint takes one of the card's contexts; try "
-			   "fewer --endpoints or agents",
+	FM_OMNI_PATH_MEMBERS,
 	.advice.silence = "psm2 needs one FI_PSM2_UUID and one partition key at both ends",
 	.prepare_process = prepare_process,
 };
