@@ -138,10 +138,13 @@ static void admit(struct fm_lane *lane)
 
 	batch.link = fm_draw_link(lane);
 	batch.part = fm_draw_part(lane);
-	fm_batch_tally(&batch)->offered += ops;
+
+	struct fm_tally *tally = fm_batch_tally(&batch);
+
+	tally->offered += ops;
 	lane->quota -= ops;
 	if (full)
-		fm_batch_tally(&batch)->dropped += ops;
+		tally->dropped += ops;
 	else
 		*backlog_at(schedule, schedule->count++) = batch;
 	advance(lane, arrivals);
