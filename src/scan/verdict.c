@@ -128,8 +128,13 @@ bool fm_matrix_is_witness(const struct fm_matrix *matrix, uint32_t host, uint32_
 
 struct trouble {
 	double share; /* Of its peers; 0 if that says nothing about the host. */
-	bool only_dead;
+	double dead_share;
 };
+
+static bool is_worse(struct trouble a, struct trouble b)
+{
+	return a.share != b.share ? a.share > b.share : a.dead_share > b.dead_share;
+}
 
 static struct trouble trouble_of(const struct fm_matrix *matrix, uint32_t host)
 {
@@ -145,29 +150,32 @@ static struct trouble trouble_of(const struct fm_matrix *matrix, uint32_t host)
 		troubled += finding != FM_FINDING_OK;
 		dead += finding == FM_FINDING_DEAD;
 	}
-	return (struct trouble){troubled >= 2 ? (double)troubled / peers : 0, dead == troubled};
+	if (troubled < 2)
+		return (struct trouble){0};
+	return (struct trouble){(double)troubled / peers, (double)dead / peers};
 }
 
 /* The worst go first, so that a good host is not blamed for having mostly bad peers. */
 static bool blame_worst_hosts(struct fm_matrix *matrix, uint32_t round)
 {
 	struct trouble *troubles = fm_alloc(matrix->size, sizeof(*troubles));
-	double worst = 0;
+	struct trouble worst = {0};
 
 	for (uint32_t host = 0; host < matrix->size; host++) {
 		if (matrix->hosts[host].finding == FM_FINDING_OK)
 			troubles[host] = trouble_of(matrix, host);
-		worst = FM_MAX(worst, troubles[host].share);
+		if (is_worse(troubles[host], worst))
+			worst = troubles[host];
 	}
-	for (uint32_t host = 0; worst > everyone && host < matrix->size; host++) {
-		if (troubles[host].share < worst)
+	for (uint32_t host = 0; worst.share > everyone && host < matrix->size; host++) {
+		if (is_worse(worst, troubles[host]))
 			continue;
 		matrix->hosts[host].round = round;
 		matrix->hosts[host].finding =
-			troubles[host].only_dead ? FM_FINDING_DEAD : FM_FINDING_SLOW;
+			worst.dead_share == worst.share ? FM_FINDING_DEAD : FM_FINDING_SLOW;
 	}
 	free(troubles);
-	return worst > everyone;
+	return worst.share > everyone;
 }
 
 void fm_matrix_judge(struct fm_matrix *matrix)

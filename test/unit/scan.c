@@ -97,6 +97,9 @@ static const struct fleet {
 	{"0:dead 1:dead", 3, 3, .faults = {BECOME(ANY, ANY, LATENCY, FM_PROBE_FAILED)}},
 	{"5:dead", 8, .faults = {BECOME(5, ANY, LATENCY, FM_PROBE_FAILED)}},
 	{"5:dead", 8, .faults = {BECOME(ANY, 5, LATENCY, FM_PROBE_REFUSED)}},
+	/* All three have trouble with both peers. */
+	{"0>1:slow 2:dead", 3,
+	 .faults = {BECOME(2, ANY, LATENCY, FM_PROBE_FAILED), SCALE(0, 1, BANDWIDTH, 0.5)}},
 	{"0>1:dead", 4, .faults = {BECOME(0, 1, BANDWIDTH, FM_PROBE_FAILED)}},
 	/* What no pair can do is nobody's fault. */
 	{"", 4, .faults = {BECOME(ANY, ANY, BANDWIDTH, FM_PROBE_REFUSED)}},
