@@ -167,8 +167,11 @@ static bool is_slow(const json_t *facts, struct fm_diagnosis *diagnosis)
 			   fm_show_time(needed_ns).text);
 }
 
+/* A busy host proves nothing, so what was seen of the path is told too. */
 static bool is_overloaded(const json_t *facts, struct fm_diagnosis *diagnosis)
 {
+	struct fm_phrase path = fm_describe_path(facts);
+
 	FM_EACH(end, fm_at(facts, "ends")) {
 		double runnable = fm_number_at(end, "resources.load.runnable");
 		double cpus = fm_number_at(end, "resources.load.cpus");
@@ -177,8 +180,9 @@ static bool is_overloaded(const json_t *facts, struct fm_diagnosis *diagnosis)
 			return fm_conclude(
 				diagnosis, "overload",
 				"%s has %.0f threads waiting for its %.0f CPUs, so it may "
-				"only be slow; stop other work there, or raise --timeout",
-				fm_text_at(end, "name"), runnable, cpus);
+				"only be slow; stop other work there, or raise --timeout%s%s",
+				fm_text_at(end, "name"), runnable, cpus, path.text[0] ? "; " : "",
+				path.text);
 	}
 	return false;
 }

@@ -180,6 +180,7 @@ static const struct example {
 	 "path-mtu",
 	 "MTU"},
 	{{"ends.1.resources.load.runnable=200"}, "", "overload", "far has 200 threads"},
+	{{"ends.1.resources.load.runnable=200"}, "", "overload", "data went between"},
 };
 
 static bool is_cause(const struct fm_diagnosis *diagnosis, const char *cause)
