@@ -135,6 +135,12 @@ static void advise(const struct fm_witness *witness, const struct fm_path_proof 
 		fm_error_advise(text,
 				"the kernel keeps traffic between its own addresses off the wire, "
 				"so measure with another host");
+	else if (proof->route_is_belied)
+		fm_error_advise(
+			text,
+			"%s sent as much as the payload and %s did not, which is as it should "
+			"be if NAT changes the peer's address; if not, check `ip rule`",
+			proof->expected.text, proof->routed);
 	else if (proof->route_is_astray)
 		fm_error_advise(
 			text,
@@ -180,6 +186,14 @@ void fm_record_prove_path(struct fm_record *record, struct fm_witness *witnesses
 		struct fm_path_proof proof = fm_path_prove(witnesses, record->end_count, i);
 
 		write_path(&record->ends[i], &witnesses[i], &proof);
-		note_path(record, &witnesses[i], &proof);
+		if (proof.route_is_astray)
+			note_path(record, &witnesses[i], &proof);
+	}
+	/* A row keeps its first notice of a kind, and a stray route explains what its peer saw. */
+	for (size_t i = 0; i < record->end_count; i++) {
+		struct fm_path_proof proof = fm_path_prove(witnesses, record->end_count, i);
+
+		if (!proof.route_is_astray)
+			note_path(record, &witnesses[i], &proof);
 	}
 }

@@ -202,8 +202,8 @@ static const char *find_carrier(const struct inquiry *inquiry, bool astray, cons
 	else if (load < 1)
 		*doubt = "its counters show less than the payload; they may lag, or share the load";
 	else if (is_swamped(inquiry))
-		*doubt = "other traffic swamped the counters: more than one device carried as much "
-			 "as the payload";
+		*doubt = "more than one device carried as much as the payload: other traffic "
+			 "swamped the counters, or one device is a tunnel through another";
 	else if (astray && inquiry->direction == FM_SENT)
 		*doubt = "its counters and the kernel's route disagree";
 	else
@@ -219,6 +219,22 @@ static bool needs_no_wire(const struct fm_witness *witnesses, size_t count, size
 	for (size_t i = 0; one_port && i < count; i++)
 		one_port = fm_offers_share_port(own->offer, witnesses[i].offer);
 	return one_port || own->offer->medium == FM_MEDIUM_MEMORY || own->offer->loopback;
+}
+
+/*
+ * An address that is not tied to a card asks for none, and a multipath route gives each connection
+ * a card of its own. So the route's was only a guess, which the counters correct.
+ */
+static bool corrects_guess(const struct fm_witness *own, struct fm_path_proof *proof)
+{
+	const struct fm_offer *offer = own->offer;
+
+	if (offer->medium != FM_MEDIUM_IP || !offer->device.interface[0] ||
+	    strcmp(proof->expected.text, offer->device.interface) == 0)
+		return false;
+	proof->expected = proof->carriers[proof->carriers[FM_SENT].text[0] ? FM_SENT : FM_RECEIVED];
+	proof->routed = "";
+	return true;
 }
 
 struct fm_path_proof fm_path_prove(const struct fm_witness *witnesses, size_t count, size_t end)
@@ -246,8 +262,13 @@ struct fm_path_proof fm_path_prove(const struct fm_witness *witnesses, size_t co
 			find_carrier(&inquiry, proof.route_is_astray, &proof.doubt));
 		rerouted |= carrier->text[0] && strcmp(carrier->text, inquiry.expected) != 0;
 	}
+	inquiry.direction = FM_SENT;
+	proof.route_is_belied = proof.route_is_astray && own->payload[FM_SENT].bytes > 0 &&
+				load_of(&inquiry, inquiry.expected) >= 1 &&
+				!(load_of(&inquiry, inquiry.routed) >= 0.5);
 	if (!counted)
 		proof.doubt = "no payload was counted to compare the counters with";
+	rerouted = rerouted && !corrects_guess(own, &proof);
 	if (rerouted)
 		proof.doubt = NULL;
 	if (!proof.doubt)

@@ -30,6 +30,7 @@ struct fm_path_proof {
 	const char *doubt;				/* Why it is unproved. */
 	const char *routed;   /* The interface by which the kernel's route leaves, or "". */
 	bool route_is_astray; /* The kernel's route leaves by another device than the expected. */
+	bool route_is_belied; /* Yet the expected one sent the payload, and that one did not. */
 };
 
 /* An open's `watch` for one of `count` ends. */

@@ -152,10 +152,9 @@ static void note_faster(const struct fm_trial *trial, const struct fm_network *n
 			  why_passed_over(trial, network, &faster));
 }
 
-static void note_other_address(const struct fm_trial *trial, const struct fm_network *network,
-			       struct fm_notices *notices)
+void fm_choice_explain_address(const struct fm_trial *trial, const struct fm_network *network,
+			       const struct fm_terminal *end, struct fm_notices *notices)
 {
-	const struct fm_terminal *end = &network->path.ends[1];
 	const struct fm_offer *offer = end->port->offer;
 	bool as_named = offer->address[0] ? fm_ips_equal(&end->port->address, &end->site->named)
 					  : end->port->named;
@@ -174,5 +173,4 @@ void fm_choice_explain(const struct fm_trial *trial, const struct fm_network *ne
 {
 	note_fallback(trial, network, notices);
 	note_faster(trial, network, notices);
-	note_other_address(trial, network, notices);
 }

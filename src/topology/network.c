@@ -8,7 +8,9 @@
 /* What a path is judged by, weightiest first. Lower is better. */
 enum {
 	OFF_BASELINE,
+	CROSSED,
 	OFF_NAMED_PORT,
+	OFF_NAMED_IP,
 	WRONG_SIDE_OF_LOOPBACK,
 	DETOUR,
 	SLOWNESS,
@@ -19,6 +21,7 @@ enum {
 	USERS,
 	CROSS_RAIL,
 	OFF_CONTROL,
+	SECONDARY_ADDRESS,
 	NOT_IPV4,
 	CRITERIA,
 };
@@ -64,6 +67,7 @@ static struct score score_port(const struct fm_trial *trial, size_t seat,
 	const struct fm_offer *offer = port->offer;
 	const struct fm_offer *beside = trial->party->beside ? trial->party->beside[seat] : NULL;
 	bool is_named = site->named.family != AF_UNSPEC;
+	bool off_address = is_named && !fm_ips_equal(&port->address, &site->named);
 	struct fm_port_cost cost =
 		trial->cost ? trial->cost(trial->context, seat, offer) : (struct fm_port_cost){0};
 
@@ -71,7 +75,8 @@ static struct score score_port(const struct fm_trial *trial, size_t seat,
 		[OFF_BASELINE] = beside && !fm_offers_share_port(offer, beside),
 		/* Who names an address has not chosen it over a port that has none. */
 		[OFF_NAMED_PORT] = is_named && !port->named && port->address.family != AF_UNSPEC,
-		[OFF_NAMED_ADDRESS] = is_named && !fm_ips_equal(&port->address, &site->named),
+		[OFF_NAMED_IP] = offer->medium == FM_MEDIUM_IP && off_address,
+		[OFF_NAMED_ADDRESS] = off_address,
 		[DISTANCE] = (double)cost.distance,
 		[OFF_CONTROL_IP] = offer->medium == FM_MEDIUM_IP && !port->carries_control,
 		[USERS] = cost.users,
@@ -97,11 +102,17 @@ static void add_path_score(const struct fm_trial *trial, const struct fm_path *p
 	/* A run that never leaves the leader's machine has no business on its network. */
 	bool stays_home = a->medium == FM_MEDIUM_IP && ends[0].site->local && ends[1].site->local;
 
+	/* Two hosts were named on different networks, and each would answer on the other's. */
+	score->of[CROSSED] = path->astray[0] && path->astray[1] &&
+			     !fm_ips_share_subnet(&ends[0].port->address, &ends[1].port->address);
 	score->of[WRONG_SIDE_OF_LOOPBACK] = a->loopback != stays_home;
 	score->of[DETOUR] = path->reach == FM_REACH_DETOUR;
 	score->of[SLOWNESS] = slowness(trial, path);
 	score->of[INDIRECT] = path->indirect && !(path->is_control && a->medium == FM_MEDIUM_IP);
 	score->of[CROSS_RAIL] = strcmp(fm_offer_label(a).text, fm_offer_label(b).text) != 0;
+	if (a->medium == FM_MEDIUM_IP)
+		score->of[SECONDARY_ADDRESS] =
+			!path->routes[0].own_source + !path->routes[1].own_source;
 }
 
 /* A detour is taken only from a port that the user chose, or whose address control is using. */

@@ -235,6 +235,7 @@ static enum fm_reach reach_by_routes(struct fm_path *path)
 {
 	const struct fm_port *a = path->ends[0].port, *b = path->ends[1].port;
 	bool sockets = a->offer->medium == FM_MEDIUM_IP, blocked = false;
+	size_t unrouted = 0;
 
 	for (size_t i = 0; i < FM_COUNT(path->ends); i++) {
 		struct fm_route route = route_from(path->ends[i], path->ends[!i].port);
@@ -244,10 +245,15 @@ static enum fm_reach reach_by_routes(struct fm_path *path)
 		path->indirect |= route.kind == FM_ROUTE_UNKNOWN
 					  ? !fm_ips_share_subnet(&a->address, &b->address)
 					  : route.kind != FM_ROUTE_ON_LINK || path->astray[i];
-		/* Without a route, an RDMA connection still looks for its peer on its own link. */
-		blocked |= route.kind == FM_ROUTE_LOCAL || (sockets && route.kind == FM_ROUTE_NONE);
+		blocked |= route.kind == FM_ROUTE_LOCAL;
+		unrouted += route.kind == FM_ROUTE_NONE;
 	}
 	path->is_control = carries_control(path, 0) && carries_control(path, 1);
+	/*
+	 * Without a route, an RDMA connection still looks for its peer on its own link. Where
+	 * control works with no route back, NAT carries the replies.
+	 */
+	blocked |= sockets && unrouted > (path->is_control ? 1 : 0);
 	/* An address that both hosts have, as docker0's, leads each of them back to itself. */
 	if (blocked || fm_ips_equal(&a->address, &b->address))
 		return FM_REACH_NONE;

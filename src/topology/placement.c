@@ -181,6 +181,7 @@ static void place_devices(struct draft *draft)
 			fm_stack_refuse(&draft->trial, &party->error);
 			return;
 		}
+		fm_choice_explain_address(&draft->trial, &network, &path.ends[0], &party->notices);
 		party->seats[i].route = path.routes[0];
 		take_device(draft, i, path.ends[0].port->offer);
 	}

@@ -19,5 +19,8 @@ bool fm_stack_is_asked_for(const struct fm_trial *trial, const struct fm_offer *
 /* Notes what a user might have expected in place of a choice: another stack, network or address. */
 void fm_choice_explain(const struct fm_trial *trial, const struct fm_network *network,
 		       struct fm_notices *notices);
+/* Says so if an end does not use the address by which its host was named. */
+void fm_choice_explain_address(const struct fm_trial *trial, const struct fm_network *network,
+			       const struct fm_terminal *end, struct fm_notices *notices);
 
 #endif

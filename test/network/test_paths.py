@@ -182,6 +182,76 @@ def test_hosts_with_their_address_on_lo_are_measured_on_their_cards():
     assert "link-local" in refusal
 
 
+def test_an_address_on_lo_asks_for_no_card():
+    """A rule by protocol stands for a multipath route whose hash differs from that of the query."""
+    with Network(2) as (a, b):
+        for host, peer in (a, b), (b, a):
+            host.plug("eth1", f"10.78.0.{1 + host.index}/24")
+            host.answer_arp_only_for_own_card()
+            own, far = f"10.9.0.{1 + host.index}", f"10.9.0.{1 + peer.index}"
+            host.run("ip -batch -", f"address add {own}/32 dev lo\nroute add {far} via {peer.address} src {own}\n"
+                                    f"route add {far} via 10.78.0.{1 + peer.index} src {own} table 9\n"
+                                    "rule add ipproto tcp table 9\n")
+        with servers([b]):
+            row = harness.row(STREAM, "10.9.0.2:7000", prefix=a.prefix)
+    assert paths(row) == [("eth1", "proved", None)] * 2
+    assert not {"rerouted", "other-route"} & set(harness.notices(row))
+
+
+def test_the_leader_sends_from_the_address_that_its_kernel_would():
+    with Network(2) as (a, b):
+        for address in "10.77.0.98/24", "10.77.0.99/24":
+            a.run(f"ip address add {address} dev eth0")
+        with servers([b]) as host:
+            for source in a.address, "10.77.0.98", "10.77.0.99":
+                a.run(f"ip route replace {b.address} dev eth0 src {source}")
+                assert harness.row(PING, host, prefix=a.prefix)["ends"][0]["address"] == source
+
+
+def test_a_stray_way_back_is_laid_at_the_host_that_routes_it():
+    with Network(2) as (a, b):
+        for host in a, b:
+            host.plug("eth1", f"10.78.0.{1 + host.index}/24")
+            host.answer_arp_only_for_own_card()
+            host.run("tee " + " ".join(f"/proc/sys/net/ipv4/conf/{each}/rp_filter" for each in ("all", "eth0", "eth1")),
+                     "0")
+        b.run(f"ip route add {a.address} via 10.78.0.1")
+        with servers([b]) as host:
+            row = harness.row(STREAM, "-o read", host, prefix=a.prefix)
+    assert paths(row) == [("eth1", "rerouted", "eth0")] * 2
+    assert f"ip rule add from {b.address}" in harness.notices(row)["rerouted"]
+
+
+@pytest.mark.parametrize("odd", [0, 2])
+def test_hosts_that_are_named_on_different_networks_meet_on_one(odd):
+    with Network(3) as hosts:
+        for host in hosts:
+            host.plug("eth1", f"10.78.0.{1 + host.index}/24")
+            host.answer_arp_only_for_own_card()
+            host.run("tee /proc/sys/net/ipv4/conf/all/rp_filter", "1")
+        with servers(hosts) as names:
+            row = harness.row(STREAM, "--pattern all-to-all --hosts",
+                              names.replace(hosts[odd].address, f"10.78.0.{1 + odd}"), prefix=hosts[0].prefix)
+    assert set(paths(row)) == {(row["device"], "proved", None)}
+    assert "carried only control" in harness.notices(row)["other-address"]
+
+
+def test_a_leader_behind_nat_needs_no_route_back():
+    with Network(2) as (a, b):
+        a.run("ip -batch -", "address flush eth0\naddress add 172.17.0.2/16 dev eth0\n"
+                             "route add default via 172.17.0.1\n")
+        a.switch.run("ip -batch -", "address add 172.17.0.1/16 dev bridge0\naddress add 10.77.0.254/24 dev bridge0\n")
+        a.switch.run("tee /proc/sys/net/ipv4/ip_forward", "1")
+        a.switch.run("nft -f -", "table ip nat {\nchain out {\ntype nat hook postrouting priority 100\n"
+                                 "ip saddr 172.17.0.2 ip daddr 10.77.0.0/24 masquerade\n}\n}\n")
+        with servers([b]) as host:
+            plain = harness.row(STREAM, host, prefix=a.prefix)
+            b.plug("docker0", "172.17.0.1/16", cabled=False)
+            beside_bridge = harness.row(PING, host, prefix=a.prefix)
+    assert paths(plain) == [("eth0", "proved", None)] * 2
+    assert "NAT" in harness.notices(beside_bridge)["other-route"]
+
+
 def test_a_leader_whose_own_name_is_loopback_is_scanned_across_a_router(tmp_path):
     with Network(3) as hosts:
         hosts[0].switch.run("tee /proc/sys/net/ipv4/ip_forward", "1")
