@@ -108,14 +108,15 @@ void fm_paths_prefetch(const struct fm_site *a, const struct fm_port *only, cons
 		json_object_clear(a->paths->routes);
 
 	json_t *there = json_object(), *back = json_object();
+	const struct fm_port *nears = only ? only : a->ports;
+	size_t near_count = only ? 1 : a->offers.count;
 
 	for (const struct fm_port *far = b->ports; far < b->ports + b->offers.count; far++) {
 		if (far->offer->medium != medium || far->repeats_address)
 			continue;
-		for (const struct fm_port *near = a->ports; near < a->ports + a->offers.count;
-		     near++) {
-			if ((only ? near != only : near->repeats_address) ||
-			    near->offer->medium != medium || !is_routable(near, far))
+		for (const struct fm_port *near = nears; near < nears + near_count; near++) {
+			if ((!only && near->repeats_address) || near->offer->medium != medium ||
+			    !is_routable(near, far))
 				continue;
 			add_query(there, (struct fm_terminal){a, near}, far);
 			add_query(back, (struct fm_terminal){b, far}, near);
