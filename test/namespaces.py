@@ -13,6 +13,8 @@ import sys
 
 import pytest
 
+from processes import wait_for
+
 # ETHTOOL_SSET through SIOCETHTOOL, which a tap takes as it comes.
 SET_SPEED = """
 import array, fcntl, socket, struct, sys
@@ -74,6 +76,10 @@ class Host(Namespace):
                                     "dstport 4789\n")
         self.run("ip -batch -", "".join(f"address add {each} dev {name}\n" for each in addresses) +
                  f"link set {name} up\n")
+        if megabits:
+            # The kernel takes up to a second to act on a bridge's carrier.
+            wait_for(lambda: "state UP" in self.run(f"ip link show {name}") and
+                     "state forwarding" in self.run(f"ip -details link show {veth}"), f"{name} to come up")
 
     def answer_arp_only_for_own_card(self):
         self.run("tee /proc/sys/net/ipv4/conf/all/arp_ignore", "1")
