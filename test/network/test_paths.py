@@ -245,9 +245,9 @@ def test_a_leader_behind_nat_needs_no_route_back():
         a.switch.run("nft -f -", "table ip nat {\nchain out {\ntype nat hook postrouting priority 100\n"
                                  "ip saddr 172.17.0.2 ip daddr 10.77.0.0/24 masquerade\n}\n}\n")
         with servers([b]) as host:
-            plain = harness.row(STREAM, host, prefix=a.prefix)
+            plain = harness.row(STREAM, "-e msg", host, prefix=a.prefix)
             b.plug("docker0", "172.17.0.1/16", cabled=False)
-            beside_bridge = harness.row(PING, host, prefix=a.prefix)
+            beside_bridge = harness.row(PING, "-e msg", host, prefix=a.prefix)
     assert paths(plain) == [("eth0", "proved", None)] * 2
     assert "NAT" in harness.notices(beside_bridge)["other-route"]
 
