@@ -49,6 +49,7 @@ struct fm_route {
 	enum fm_route_kind kind;
 	char interface[FM_INTERFACE_NAME_SIZE]; /* By which packets leave. */
 	bool own_source; /* Left to itself, the kernel would send from that address too. */
+	bool multipath;	 /* It has several next hops, so each connection may leave another way. */
 };
 
 /*

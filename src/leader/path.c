@@ -165,6 +165,11 @@ static void note_path(struct fm_record *record, const struct fm_witness *witness
 	bool rerouted = proof->status == FM_PATH_REROUTED;
 	struct fm_error text;
 
+	if (proof->status == FM_PATH_UNPROVED && witness->route.multipath)
+		fm_notices_add(record->notices, "multipath",
+			       "%s has a multipath route to its peer, so the data may have crossed "
+			       "other devices beside %s",
+			       host, proof->expected.text);
 	if (rerouted)
 		fm_error_set(&text, FM_NO_FAULT, "on %s the data crossed %s, not %s", host,
 			     device_used(proof), proof->expected.text);

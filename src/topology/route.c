@@ -41,6 +41,7 @@ static void take_route(const struct nlmsghdr *message, void *context)
 		lookup->route.kind = FM_ROUTE_GATEWAY;
 	else
 		lookup->route.kind = FM_ROUTE_ON_LINK;
+	lookup->route.multipath = read_attribute(message, RTA_MULTIPATH, &gateway, sizeof(gateway));
 	if (read_attribute(message, RTA_OIF, &index, sizeof(index)))
 		if_indextoname(index, lookup->route.interface);
 	if (read_attribute(message, RTA_PREFSRC, lookup->source.bytes,
@@ -85,11 +86,14 @@ struct fm_route fm_route_get(const char *from, const char *to, const char *bound
 
 	if (unbound.route.kind == FM_ROUTE_LOCAL)
 		return unbound.route;
-	/* For a bound sender without a route, the kernel just assumes that the peer is on its link.
-	 */
 	asked.flags = RTM_F_FIB_MATCH;
-	if (asked.bound && look_up(asked).route.kind == FM_ROUTE_NONE)
-		return (struct fm_route){.kind = FM_ROUTE_NONE};
+
+	struct fm_route entry = look_up(asked).route;
+
+	/* A bound sender without a route just assumes that its peer is on the link. */
+	if (asked.bound && entry.kind == FM_ROUTE_NONE)
+		return entry;
+	route.multipath = entry.multipath;
 	route.own_source = fm_ips_equal(&unbound.source, &asked.from);
 	return route;
 }
@@ -102,9 +106,9 @@ json_t *fm_routes_answer(const json_t *queries)
 		struct fm_route route = fm_route_get(fm_text_at(query, "0"), fm_text_at(query, "1"),
 						     fm_text_at(query, "2"));
 
-		json_array_append_new(routes,
-				      json_pack("[iob]", (int)route.kind,
-						fm_json_string(route.interface), route.own_source));
+		json_array_append_new(routes, json_pack("[iobb]", (int)route.kind,
+							fm_json_string(route.interface),
+							route.own_source, route.multipath));
 	}
 	return routes;
 }
@@ -116,6 +120,7 @@ struct fm_route fm_route_from_json(const json_t *json)
 		.kind = kind > 0 && kind < FM_ROUTE_KINDS ? (enum fm_route_kind)kind
 							  : FM_ROUTE_UNKNOWN,
 		.own_source = json_is_true(json_array_get(json, 2)),
+		.multipath = json_is_true(json_array_get(json, 3)),
 	};
 
 	fm_copy(route.interface, sizeof(route.interface), fm_text_at(json, "1"));

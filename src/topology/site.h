@@ -13,7 +13,7 @@ struct fm_port {
 	/* Whether any offer on its port has the address that control uses, or that the user named.
 	 */
 	bool carries_control, named;
-	bool repeats_address; /* An earlier stack of its medium has it, so its routes are the same. */
+	bool repeats_address; /* An earlier stack of its medium has it, with the same routes. */
 };
 
 struct fm_site {

@@ -198,6 +198,20 @@ def test_an_address_on_lo_asks_for_no_card():
     assert not {"rerouted", "other-route"} & set(harness.notices(row))
 
 
+def test_connections_that_a_multipath_route_spreads_are_not_credited_to_one_card():
+    with Network(2) as (a, b):
+        for host, peer in (a, b), (b, a):
+            host.plug("eth1", f"10.78.0.{1 + host.index}/24")
+            host.answer_arp_only_for_own_card()
+            host.run("tee /proc/sys/net/ipv4/fib_multipath_hash_policy", "1")
+            own, far = f"10.9.0.{1 + host.index}", f"10.9.0.{1 + peer.index}"
+            host.run("ip -batch -", f"address add {own}/32 dev lo\nroute add {far} src {own} "
+                                    f"nexthop via {peer.address} nexthop via 10.78.0.{1 + peer.index}\n")
+        with servers([b]):
+            row = harness.row("bandwidth -p tcp/msg -q 48 -t 2 -n 960 -w 0 10.9.0.2:7000", prefix=a.prefix)
+    assert row["ends"][0]["path"]["status"] == "unproved" and "multipath" in harness.notices(row)
+
+
 def test_the_leader_sends_from_the_address_that_its_kernel_would():
     with Network(2) as (a, b):
         for address in "10.77.0.98/24", "10.77.0.99/24":

@@ -103,7 +103,7 @@ static struct fm_witness witness_on(const struct fm_site *site, const char *prov
 	       strcmp(offer->device.interface, "eth1") != 0)
 		offer++;
 	return (struct fm_witness){
-		site, offer, {FM_ROUTE_ON_LINK, "eth1", true}, .device_named = true};
+		site, offer, {FM_ROUTE_ON_LINK, "eth1", .own_source = true}, .device_named = true};
 }
 
 START_TEST(counters_prove_a_path_or_leave_it_unproved)
