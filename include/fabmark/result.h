@@ -69,6 +69,9 @@ fm_render_fn fm_render_json, fm_render_csv, fm_render_table;
 /* Writes text from users or peers to a terminal, with control characters made visible. */
 void fm_write_plain(FILE *out, const char *text);
 
+/* A row in users' words, such as "latency (tcp/msg, send, 8 B)". The caller frees it. */
+char *fm_row_words(const json_t *row);
+
 /* Fills in the error for `count` failed rows, with this one in users' words, and gives -1. */
 int fm_row_fail(const json_t *row, size_t count, struct fm_error *error);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fabmark/clock.h"
+#include "fabmark/result.h"
 #include "leader/job.h"
 
 enum {
@@ -136,6 +137,8 @@ static void announce(const struct series *series, const struct fm_job *job)
 	uint64_t planned = repeats_planned(series, job);
 	double done = series->done / series->planned;
 	char repeat[64] = "";
+	json_t *row = fm_job_row(job, 0);
+	char *words = fm_row_words(row);
 
 	if (job->repeats_run >= planned)
 		done = (double)(fm_monotonic() - series->began_at) / (double)series->time_limit_ns;
@@ -143,7 +146,9 @@ static void announce(const struct series *series, const struct fm_job *job)
 		fm_print(repeat, sizeof(repeat), ", repeat %llu",
 			 (unsigned long long)job->repeats_run + 1);
 	done = rules->done_before + fmin(done, 1) * (rules->done_after - rules->done_before);
-	fm_session_progress(series->session, done, "%s%s", job->point.entries[0].key, repeat);
+	fm_session_progress(series->session, done, "%s%s", words, repeat);
+	free(words);
+	json_decref(row);
 }
 
 static bool run_pass(struct series *series)

@@ -169,22 +169,30 @@ static void write_notices(const struct notes *notes, json_t *shapes, const json_
 	}
 }
 
-int fm_row_fail(const json_t *row, size_t count, struct fm_error *error)
+char *fm_row_words(const json_t *row)
 {
 	json_t *nameless = json_copy((json_t *)row);
 	const char *name = fm_text_at(row, "name");
 
 	json_object_del(nameless, "name");
 
-	struct fm_phrase subject =
-		fm_phrase("%s (%s)", *name ? name : "a case", fm_row_title(nameless).text);
+	char *words = fm_format("%s (%s)", *name ? name : "a case", fm_row_title(nameless).text);
 
 	json_decref(nameless);
+	return words;
+}
+
+int fm_row_fail(const json_t *row, size_t count, struct fm_error *error)
+{
+	char *subject = fm_row_words(row);
+
 	if (count == 1)
-		return fm_fail(error, FM_FAILED, "%s failed: %s", subject.text,
-			       fm_text_at(row, "reason"));
-	return fm_fail(error, FM_FAILED, "%zu cases failed, among them %s: %s", count, subject.text,
-		       fm_text_at(row, "reason"));
+		fm_error_set(error, FM_FAILED, "%s failed: %s", subject, fm_text_at(row, "reason"));
+	else
+		fm_error_set(error, FM_FAILED, "%zu cases failed, among them %s: %s", count,
+			     subject, fm_text_at(row, "reason"));
+	free(subject);
+	return -1;
 }
 
 void fm_write_notes(struct fm_page *page, const json_t *result)

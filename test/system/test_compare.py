@@ -75,6 +75,7 @@ def test_progress_on_a_terminal_is_one_line_that_is_wiped():
         os.close(theirs)
     progress, wipe, _ = shown.rpartition("\r\033[K")
     assert wipe and "\n" not in progress and "repeat 2" in progress and "s left" in progress
+    assert "bandwidth (tcp/" in progress and ", send, 1 MiB), repeat 2" in progress and "0->1" not in progress
 
 
 def test_load_steps_up_to_saturation_beside_background_traffic():
