@@ -9,6 +9,9 @@
 #include "fabmark/clock.h"
 #include "fabmark/progress.h"
 
+/* A lost packet makes TCP hold back what follows it, and hand it over some tens of ms later. */
+#define HOLD_BACK (50 * FM_MILLISECOND)
+
 /* What had arrived by some time: between two known amounts, and estimated on the line between. */
 struct arrived {
 	double least, estimate, most;
@@ -89,6 +92,14 @@ static struct fm_span common_span(const struct fm_flow_run *runs, size_t count,
 	return span;
 }
 
+/* Bytes may count on the wrong side of an edge, as long as there is traffic on its other side. */
+static double edge_doubt(const struct fm_span *span, const struct fm_span *whole)
+{
+	uint64_t length = span->end_ns - span->begin_ns;
+
+	return (double)FM_MIN(HOLD_BACK, whole->end_ns - whole->begin_ns - length) / (double)length;
+}
+
 struct fm_span fm_flows_span(const struct fm_flow_run *runs, size_t count)
 {
 	struct fm_span whole = {.begin_ns = FM_NEVER, .counted = true};
@@ -115,8 +126,10 @@ struct fm_span fm_flows_span(const struct fm_flow_run *runs, size_t count)
 	/* Where all open and close nearly together, the whole window is the more exact. */
 	whole.doubt = 1 - (double)shortest / (double)(whole.end_ns - whole.begin_ns);
 	/* Its error is also on the safe side, which decides when the other's is large. */
-	return whole.doubt <= common.doubt * (common.doubt > FM_TOLERABLE_DOUBT ? 2 : 1) ? whole
-											 : common;
+	if (whole.doubt <= common.doubt * (common.doubt > FM_TOLERABLE_DOUBT ? 2 : 1))
+		return whole;
+	common.doubt = fmax(common.doubt, edge_doubt(&common, &whole));
+	return common;
 }
 
 void fm_flow_run_free(struct fm_flow_run *run)

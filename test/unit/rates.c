@@ -128,6 +128,8 @@ static const struct {
 	{{{0, {{1, 800}}}, {0, {{1, 200}, {2, 1000}}}}, {800, 200}, false},
 	/* On one link, which each has to itself for a while. */
 	{{{0, {{0.2, 1000}, {2, 500}}}, {0.2, {{2, 500}, {3, 1000}}}}, {500, 500}, false},
+	/* So briefly together that one retransmission could shift the rates. */
+	{{{0, {{0.25, 1000}}}, {0, {{1, 200}}}}, {1000, 200}, true},
 	/* One after the other: nothing tells whether they share a link. */
 	{{{0, {{1, 1000}}}, {1, {{2, 1000}}}}, {500, 500}, true},
 	/* One message each, which end close together. */
