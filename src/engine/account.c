@@ -117,7 +117,7 @@ static uint64_t link_end(const struct fm_lane *lane, const struct fm_link *link)
 
 void fm_lane_time_window(struct fm_lane *lane)
 {
-	uint64_t scheduled_end = lane->shape.drive == FM_DRIVE_OPEN ? lane->meter->end : 0;
+	uint64_t scheduled_end = lane->shape.drive == FM_DRIVE_ROUNDS ? 0 : lane->meter->end;
 
 	for (uint32_t i = 0; i < lane->initiating; i++) {
 		lane->links[i]->closed_at = FM_MAX(link_end(lane, lane->links[i]), scheduled_end);

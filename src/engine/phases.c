@@ -198,6 +198,10 @@ static void begin_close(struct fm_lane *lane)
 
 static void measure(struct fm_lane *lane)
 {
+	/* If nothing is in flight, as between two batches, no completion marks this time. */
+	if (lane->shape.drive == FM_DRIVE_CLOSED && lane->quota > 0 &&
+	    lane->now >= lane->phase_ends)
+		lane->meter->end = lane->phase_ends;
 	if (lane->quota == 0 || time_is_up(lane))
 		begin_close(lane);
 }

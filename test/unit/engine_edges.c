@@ -35,6 +35,18 @@ START_TEST(an_overloaded_warm_up_takes_nothing_from_the_window)
 }
 END_TEST
 
+/* Nothing is in flight while the target's acknowledgement is late, so no completion is either. */
+START_TEST(a_window_keeps_its_length_when_it_ends_between_batches)
+{
+	const struct rig_outcome *run =
+		RUN(.settings = "op=compare-swap depth=2 window=batch duration=2ms",
+		    .stall_from = MS + (uint64_t)_i * RIG_TICK, .stall_until = 3 * MS);
+
+	ck_assert_int_eq(run->state, FM_THREAD_DONE);
+	ck_assert_uint_ge(run->end - run->begin, 2 * MS);
+}
+END_TEST
+
 START_TEST(writes_that_were_never_confirmed_do_not_pass)
 {
 	const struct rig_outcome *run =
@@ -122,6 +134,7 @@ END_TEST
 FM_SUITE(engine_edges)
 {
 	tcase_add_test(tests, an_overloaded_warm_up_takes_nothing_from_the_window);
+	tcase_add_loop_test(tests, a_window_keeps_its_length_when_it_ends_between_batches, 0, 8);
 	tcase_add_test(tests, writes_that_were_never_confirmed_do_not_pass);
 	tcase_add_loop_test(tests, questions_never_take_the_receives_of_datagrams, 0, 3);
 	tcase_add_loop_test(tests, a_setting_that_does_nothing_is_noticed, 0, 7);
