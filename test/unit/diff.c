@@ -1,6 +1,0 @@
-#include "unit.h"
-
-FM_SUITE(diff)
-{
-	(void)tests;
-}
