@@ -36,6 +36,7 @@ struct fm_card {
 	struct fm_device_id device;
 	int node; /* Or FM_UNKNOWN. */
 	bool down;
+	uint64_t speed; /* Bits a second; 0 if unknown. */
 
 	/* The rest is filled in by the ranking. */
 	int distance; /* From the nearest of the CPUs, 10 being local; or FM_UNKNOWN. */
@@ -46,7 +47,10 @@ struct fm_card {
 /* The network and RDMA devices that hwloc knows of, for a machine read from XML. Free the list. */
 struct fm_card *fm_topology_cards(const struct fm_topology *topology, size_t *count);
 
-/* Sorts cards, nearest first, as seen from a --cpus list or, for "", from the inherited binding. */
+/*
+ * Sorts cards: the fastest first, and of those the nearest, as seen from a --cpus list or, for "",
+ * from the inherited binding.
+ */
 int fm_topology_rank(const struct fm_topology *topology, const char *cpus, struct fm_card *cards,
 		     size_t count, struct fm_error *error);
 

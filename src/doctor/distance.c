@@ -37,7 +37,7 @@ static void judge_distance(struct fm_checkup *checkup, const struct fm_card *car
 		fm_phrase("run on the CPUs of node %d, with --cpus or `numactl -N %d`", card->node,
 			  card->node);
 
-	if (nearest->rank < card->rank)
+	if (nearest->distance != FM_UNKNOWN && nearest->distance < card->distance)
 		fm_phrase_add(&advice, ", or ",
 			      fm_phrase("use --device %s", nearest->device.name).text);
 	if (card->distance > LOCAL_DISTANCE)

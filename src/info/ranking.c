@@ -18,8 +18,11 @@ int fm_rank_offers(const struct fm_topology *topology, const char *cpus,
 
 		if (fm_same_stack(offer, stack) && offer->ops && !offer->loopback &&
 		    offer->medium != FM_MEDIUM_MEMORY && !has_card(ranking, &offer->device))
-			ranking->cards[ranking->count++] = (struct fm_card){
-				.device = offer->device, .node = offer->node, .down = !offer->up};
+			ranking->cards[ranking->count++] =
+				(struct fm_card){.device = offer->device,
+						 .node = offer->node,
+						 .down = !offer->up,
+						 .speed = offer->link_speed};
 	}
 	return fm_topology_rank(topology, cpus, ranking->cards, ranking->count, error);
 }

@@ -199,7 +199,7 @@ static void show_devices(struct fm_page *page, const json_t *devices)
 		add_device(&table, uses);
 		json_array_append(firsts, json_array_get(uses, 0));
 	}
-	fm_page_table(page, "Devices, the nearest of each kind first", &table);
+	fm_page_table(page, "Devices, the fastest and then the nearest of each kind first", &table);
 	show_reasons(page, firsts, "device");
 	json_decref(firsts);
 	json_decref(by_name);

@@ -258,8 +258,27 @@ START_TEST(a_memory_policy_that_hwloc_cannot_name_is_kept)
 	fm_topology_free(topology);
 }
 
+START_TEST(a_faster_card_goes_before_a_nearer_one_but_a_bridge_does_not)
+{
+	struct fm_topology *topology = fm_test_topology("four-nodes.xml");
+	struct fm_card cards[] = {
+		{.device.name = "bridge", .node = FM_UNKNOWN, .speed = 800},
+		{.device.name = "dead", .node = 0, .down = true, .speed = 800},
+		{.device.name = "near", .node = 0, .speed = 25},
+		{.device.name = "fast", .node = 3, .speed = 400},
+	};
+	struct fm_error error;
+
+	ck_assert_int_eq(fm_topology_rank(topology, "0", cards, FM_COUNT(cards), &error), 0);
+	ck_assert_str_eq(cards[0].device.name, "fast");
+	ck_assert_str_eq(cards[1].reason, "slower: on node 0, at distance 10 from CPU 0");
+	ck_assert_str_eq(cards[2].device.name, "bridge");
+	fm_topology_free(topology);
+}
+
 FM_SUITE(topology)
 {
+	tcase_add_test(tests, a_faster_card_goes_before_a_nearer_one_but_a_bridge_does_not);
 	tcase_add_loop_test(tests, a_device_is_found_by_any_of_its_names, 0, FM_COUNT(places));
 	tcase_add_loop_test(tests, cards_rank_by_distance, 0, FM_COUNT(rankings));
 	tcase_add_test(tests, unknown_places_rank_after_far_ones_and_down_cards_last);
