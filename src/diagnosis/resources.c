@@ -13,7 +13,7 @@
 #include "fabmark/route.h"
 #include "fabmark/sysfs.h"
 
-static json_t *limit_of(int resource)
+static json_t *limit_of(unsigned resource)
 {
 	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
 

@@ -225,7 +225,7 @@ START_TEST(parties_spread_over_rails_and_a_refused_one_takes_nothing)
 START_TEST(another_stack_stays_on_the_baselines_port)
 {
 	static const struct fm_settings tcp = {.provider = "tcp"};
-	static const struct fm_offer baseline = {.device = {"mlx5_2", "eth2", ""}};
+	static const struct fm_offer baseline = {.device = {"mlx5_2", .interface = "eth2"}};
 	const struct fm_offer *beside[] = {&baseline, &baseline};
 	struct fm_site *a = fm_test_site((struct fm_test_host){.name = "a", .devices = RAILS_A});
 	struct fm_site *b = fm_test_site(
