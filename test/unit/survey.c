@@ -14,7 +14,7 @@ static const struct fm_offer sample = {
 	.preference = 211,
 	.fabric = "IB-1",
 	.domain = "mlx5_0",
-	.device = {"mlx5_0", "ib0", "0000:3b:00.0"},
+	.device = {"mlx5_0", "ib0", .pci = "0000:3b:00.0"},
 	.address = "192.0.2.1",
 	.prefix_length = 24,
 	.up = true,
