@@ -200,8 +200,10 @@ static void finish(struct fm_lane *lane)
 static void take_turn(struct fm_lane *lane)
 {
 	struct fm_incast *incast = &lane->incast;
-	bool in_window = lane->now < fm_lane_window_end(lane, lane->origin) &&
-			 incast->measured_rounds < incast->most_rounds;
+	/* The last round of the warm-up may outlast the whole window. */
+	bool in_time =
+		lane->now < fm_lane_window_end(lane, lane->origin) || !incast->measured_rounds;
+	bool in_window = in_time && incast->measured_rounds < incast->most_rounds;
 	uint64_t window_end = incast->measured_rounds ? lane->meter->end : lane->origin;
 
 	if (incast->finished) {

@@ -29,6 +29,12 @@ def test_an_incast_says_when_one_round_passes_the_cap():
     assert "--max-ops 3 was raised to 4" in notices(found)["max-ops-raised"]
 
 
+def test_an_incast_whose_warm_up_outlasts_its_window_still_measures_a_round():
+    found = row("bandwidth -p shm --pattern incast -s 8 -w 50ms -D 10ms --rest 200ms --interval 1ms")
+    assert found["rounds"]["count"] == 1
+    assert sum(each["ops"]["completed"] for each in found["intervals"]) == found["ops"]["completed"] > 0
+
+
 def test_settings_that_apply_in_full_are_not_noticed():
     found = row("bandwidth -p shm -s 8 -t 8 -q 2 --total-depth 16 --receives 8 --tx-size 16 --rx-size 16 "
                 "--cq-size 100 --inject 64", SHORT)
