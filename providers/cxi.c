@@ -43,6 +43,8 @@ const struct fm_profile fm_profile_cxi = {
 	/* Ordered writes cannot use its restricted protocol, which is the fast one. */
 	.traits = FM_TRAIT_QUEUES | FM_TRAIT_ENDPOINT_COUNT | FM_TRAIT_ORDER_SLOWS_WRITES |
 		  FM_TRAIT_SELECTIVE | FM_TRAIT_LEVELS,
+	/* Each receive takes one of the card's 16,384 list entries, and the provider needs some. */
+	.receives_per_device = 15360,
 	.fault = fault,
 	.traffic = traffic,
 	.devices = CXI_CLASS "/*",

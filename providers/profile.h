@@ -53,6 +53,11 @@ enum fm_trait {
 	/* Ordered writes take a slower protocol, so they are not asked for. */
 	FM_TRAIT_ORDER_SLOWS_WRITES = 1 << 20,
 
+	/* FI_SOURCE has been seen to name the sender of every message. */
+	FM_TRAIT_SOURCES = 1 << 22,
+	/* As in struct fm_grant. */
+	FM_TRAIT_COSTLY_RECEIVES = 1 << 23,
+
 	FM_TRAIT_QUEUES = FM_TRAIT_TX_QUEUE | FM_TRAIT_RX_QUEUE | FM_TRAIT_CQ,
 	FM_TRAIT_LEVELS = FM_TRAIT_WRITE_LEVELS | FM_TRAIT_SEND_LEVELS,
 };
@@ -114,10 +119,11 @@ struct fm_profile {
 	bool transient; /* Only some versions have it, so its absence is not worth a word. */
 	enum fm_offer_medium medium;
 	int preference;
-	uint32_t api_version;	   /* A later one to ask for, where the library has it. */
-	uint64_t speed_unit;	   /* Bits a second in a unit of its link speed, if not one. */
-	unsigned traffic_classes;  /* Those that it acts on. */
-	uint32_t endpoints_per_cq; /* 0 if it has no limit. */
+	uint32_t api_version;	  /* A later one to ask for, where the library has it. */
+	uint64_t speed_unit;	  /* Bits a second in a unit of its link speed, if not one. */
+	unsigned traffic_classes; /* Those that it acts on. */
+	/* Each is 0 if there is no limit. */
+	uint32_t endpoints_per_cq, peers_per_endpoint, receives_per_device;
 	struct fm_ports ports;
 
 	unsigned traits;

@@ -31,7 +31,10 @@ const struct fm_profile fm_profile_rxd = {
 	.name = "ofi_rxd",
 	.layer = true,
 	.preference = 20,
-	/* It accepts a hint of up to 4080 bytes, but an inject must fit one packet of the core. */
+	/*
+	 * It accepts a hint of up to 4080 bytes, but an inject must fit one packet of the core. It
+	 * also grants FI_SOURCE, but does not give the right sender.
+	 */
 	.traits = FM_TRAIT_NO_LARGER_INJECT | FM_TRAIT_RX_QUEUE | FM_TRAIT_SELECTIVE |
 		  FM_TRAIT_COMPLETES_ON_ARRIVAL | FM_TRAIT_LEVELS | FM_TRAIT_NO_SHARED_RX |
 		  FM_TRAIT_NO_WAIT_FD | FM_TRAIT_CORE_QUEUES,

@@ -24,7 +24,7 @@ const struct fm_profile fm_profile_rxm = {
 	.name = "ofi_rxm",
 	.layer = true,
 	.preference = 10,
-	.traits = FM_TRAIT_TX_QUEUE | FM_TRAIT_SELECTIVE | FM_TRAIT_NO_SHARED_RX,
+	.traits = FM_TRAIT_SOURCES | FM_TRAIT_TX_QUEUE | FM_TRAIT_SELECTIVE | FM_TRAIT_NO_SHARED_RX,
 	.amend_traits = amend_traits,
 	.advice.endpoint = "rxm sizes an inner completion queue by FI_UNIVERSE_SIZE; try lowering "
 			   "that or --endpoints",

@@ -88,8 +88,9 @@ const struct fm_profile fm_profile_shm = {
 	.name = "shm",
 	.medium = FM_MEDIUM_MEMORY,
 	.preference = FM_PREFER_MEMORY,
-	.traits = FM_TRAIT_TX_QUEUE | FM_TRAIT_SELECTIVE | FM_TRAIT_LEVELS | FM_TRAIT_NO_WAIT_FD |
-		  FM_TRAIT_STREAM_IF_ORDERED,
+	.traits = FM_TRAIT_SOURCES | FM_TRAIT_TX_QUEUE | FM_TRAIT_SELECTIVE | FM_TRAIT_LEVELS |
+		  FM_TRAIT_NO_WAIT_FD | FM_TRAIT_STREAM_IF_ORDERED,
+	.peers_per_endpoint = 256,
 	.amend_traits = amend_traits,
 	.absence = "cannot use /dev/shm",
 	.explain_absence = explain_absence,

@@ -23,7 +23,8 @@ const struct fm_profile fm_profile_sockets = {
 	.name = "sockets",
 	.medium = FM_MEDIUM_IP,
 	.preference = FM_PREFER_OTHER + 100,
-	.traits = FM_TRAIT_SELECTIVE | FM_TRAIT_STREAM | FM_TRAIT_EVENTS_NEED_THREAD,
+	.traits = FM_TRAIT_SOURCES | FM_TRAIT_SELECTIVE | FM_TRAIT_STREAM |
+		  FM_TRAIT_EVENTS_NEED_THREAD,
 	.amend_traits = amend_traits,
 	.absence = "no network interface is up",
 	.ports = {IPPROTO_TCP, "data uses TCP ports of its own"},

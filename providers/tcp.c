@@ -1,7 +1,7 @@
 /* The kernel's TCP. In libfabric 1.17 the code that later became tcp is a provider named net. */
 #include "providers/profile.h"
 
-#define TRAITS (FM_TRAIT_LEVELS | FM_TRAIT_STREAM | FM_TRAIT_ORDERED_TRANSMITS)
+#define TRAITS (FM_TRAIT_LEVELS | FM_TRAIT_STREAM | FM_TRAIT_ORDERED_TRANSMITS | FM_TRAIT_SOURCES)
 #define NO_INTERFACE "no network interface is up"
 
 static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, unsigned core)
@@ -32,7 +32,8 @@ const struct fm_profile fm_profile_tcp = {
 	.medium = FM_MEDIUM_IP,
 	.preference = FM_PREFER_TCP,
 	.traffic_classes = FM_CLASS_BIT(FI_TC_BULK_DATA),
-	.traits = TRAITS | FM_TRAIT_SELECTIVE,
+	/* From libfabric 2 on, each posted receive holds a buffer of 16 KiB. */
+	.traits = TRAITS | FM_TRAIT_SELECTIVE | FM_TRAIT_COSTLY_RECEIVES,
 	.amend_traits = amend_traits,
 	.absence = NO_INTERFACE,
 	.ports = {IPPROTO_TCP, "data uses TCP ports of its own, which FI_TCP_PORT_LOW_RANGE and "

@@ -28,6 +28,16 @@ class Run(Background):
 
         wait_for(flowing, "traffic")
 
+    def await_completed(self, count):
+        """Returns once the intervals that end after this call hold that many operations."""
+        seen = self.intervals()
+
+        def enough():
+            lines = self._intervals.read_text().split("\n")[seen:-1]
+            return sum(json.loads(line)["ops"]["completed"] for line in lines) >= count
+
+        wait_for(enough, f"{count} operations")
+
     def result(self):
         return strict_json(self.json.read_text())
 

@@ -20,9 +20,10 @@ struct fm_needs {
 	enum fm_wait wait;
 	uint64_t contexts; /* Of scalable endpoints; 0 for ordinary ones. */
 	bool shared_rx, multi_recv;
-	bool selective;		   /* Some transfers will be FM_STYLE_UNSIGNALLED. */
-	bool many_threads;	   /* Several threads will use the domain. */
-	bool ordered_writes;	   /* Asked for, not required: see the grant. */
+	bool selective;	   /* Some transfers will be FM_STYLE_UNSIGNALLED. */
+	bool many_threads; /* Several threads will use the domain. */
+	/* These three are asked for, not required: see the grant. */
+	bool ordered_writes, cq_data, sources;
 	const char *traffic_class; /* NULL or "" for the provider's own. */
 };
 
@@ -33,12 +34,17 @@ struct fm_size_grant {
 
 struct fm_grant {
 	struct fm_size_grant tx, rx, iov, inject;
-	uint64_t max_message; /* Payload bytes, like inject. */
-	uint64_t max_cq_size; /* UINT64_MAX if the device has no known cap. */
+	uint64_t max_message;  /* Payload bytes, like inject. */
+	uint64_t max_cq_size;  /* UINT64_MAX if the device has no known cap. */
+	uint64_t max_peers;    /* In one address vector. UINT64_MAX if there is no known cap. */
+	uint64_t max_receives; /* Posted on all endpoints of the device together. Likewise. */
+	bool costly_receives;  /* Each one that is posted takes kilobytes in the provider. */
 	bool cq_enforced;
 	size_t tx_prefix, rx_prefix; /* Bytes that the provider owns before each message. */
 	bool reliable, connected;
 	bool write_data_takes_receive;
+	bool cq_data;		   /* Messages can carry 32 bits of it. */
+	bool sources;		   /* fm_cq_poll_from works. */
 	bool ordered_writes;	   /* Writes to one peer land in the order posted. */
 	bool ordered_bytes;	   /* The last byte of a write lands last. */
 	bool ordered_completions;  /* A completion proves that earlier transfers are complete. */
@@ -72,14 +78,14 @@ struct fm_completion {
 	void *context; /* Meaningless for a write-data arrival that took no receive. */
 	uint64_t flags;
 	size_t length; /* Of a received message, with its prefix. */
-	void *buffer;  /* Only in a slab. */
+	void *buffer;  /* Only in a multi-receive buffer. */
 	uint64_t data; /* Only the low 32 bits are portable. */
 };
 
 /* Completion flags, with libfabric's values so that entries need no translation. */
 #define FM_DONE_RECEIVE (UINT64_C(1) << 10)
 #define FM_DONE_REMOTE_WRITE (UINT64_C(1) << 13)
-#define FM_DONE_SLAB_FULL (UINT64_C(1) << 16)
+#define FM_DONE_BUFFER_FULL (UINT64_C(1) << 16)
 #define FM_DONE_WITH_DATA (UINT64_C(1) << 17)
 
 /* The results of posts and polls, besides success and other negative error numbers. */
@@ -94,6 +100,8 @@ struct fm_cq_fault {
 /* Reads a queue without a call through this layer. */
 struct fm_cq_reader {
 	ssize_t (*read)(void *queue, struct fm_completion *completions, size_t count);
+	ssize_t (*read_from)(void *queue, struct fm_completion *completions, size_t count,
+			     uint64_t *sources);
 	void *queue;
 };
 
@@ -111,6 +119,14 @@ static inline ssize_t fm_cq_poll(const struct fm_cq_reader *reader,
 				 struct fm_completion *completions, size_t count)
 {
 	return reader->read(reader->queue, completions, count);
+}
+
+/* Also gives the sender of each message, as fm_endpoint_connect numbered it: from 0 up. */
+static inline ssize_t fm_cq_poll_from(const struct fm_cq_reader *reader,
+				      struct fm_completion *completions, size_t count,
+				      uint64_t *sources)
+{
+	return reader->read_from(reader->queue, completions, count, sources);
 }
 
 /* Takes the error entry. Returns false if there was none after all. */
@@ -177,6 +193,7 @@ enum fm_style {
 	FM_STYLE_INJECT = 1,	  /* The buffer is free at once and there is no completion. */
 	FM_STYLE_UNSIGNALLED = 2, /* No completion, except for an error. */
 	FM_STYLE_MORE = 4,	  /* Another transfer follows at once. */
+	FM_STYLE_WITH_DATA = 8,	  /* A send, tagged or not, carries CQ data. */
 };
 
 struct fm_transfer_spec {
@@ -216,14 +233,15 @@ enum { FM_MAX_SEGMENTS = 64 };
 void fm_transfer_prepare(struct fm_transfer *transfer, struct fm_endpoint *endpoint,
 			 const struct fm_transfer_spec *spec);
 
-enum fm_receive_kind { FM_RECEIVE_MESSAGE, FM_RECEIVE_TAGGED, FM_RECEIVE_SLAB };
+enum fm_receive_kind { FM_RECEIVE_MESSAGE, FM_RECEIVE_TAGGED, FM_RECEIVE_MULTI };
 
 /* Uses only the spec's size, segments and descriptor. */
 void fm_transfer_prepare_receive(struct fm_transfer *transfer, struct fm_endpoint *endpoint,
 				 enum fm_receive_kind kind, const struct fm_transfer_spec *spec);
 
-/* A slab is given back as full once less than this is left of it. Call before posting one. */
-int fm_endpoint_set_slab_margin(struct fm_endpoint *endpoint, size_t bytes, struct fm_error *error);
+/* A multi-receive buffer is full once less than this is left. Call it before posting one. */
+int fm_endpoint_set_multi_receive_margin(struct fm_endpoint *endpoint, size_t bytes,
+					 struct fm_error *error);
 
 static inline ssize_t fm_post(const struct fm_transfer *transfer, void *buffer, void *context)
 {

@@ -113,7 +113,7 @@ static inline bool fm_entry_is_concurrent(const struct fm_entry *entry)
 void fm_entry_free(struct fm_entry *entry);
 void fm_plan_free(struct fm_plan *plan);
 
-/* One end of a pair of endpoints that carries one flow. */
+/* One end of one stream of a flow, which has as many as its `endpoints`. */
 struct fm_link_plan {
 	uint32_t id;   /* The same at both ends, and unique in the entry. */
 	uint32_t flow; /* FM_NO_FLOW for the link that passes the turn to an incast's next sink. */
@@ -133,7 +133,8 @@ struct fm_share {
 	struct fm_agent_list members;
 	/* The setting, capped by link_count; 1 in incast and sst; 0 if the agent takes no part. */
 	uint32_t threads;
-	bool concurrent; /* The entry has several flows, each at its own pace. */
+	bool endpoint_per_thread; /* Unless the endpoints turn out to be connected. */
+	bool concurrent;	  /* The entry has several flows, each at its own pace. */
 };
 
 /* One share to each agent, in time linear in agents and links. An idle agent's is all zero. */

@@ -12,7 +12,7 @@
  *                           -> probe {probe}, as fm_reach_probe gives it
  * open {names{"AGENT": name}, tasks[{share, offer, cpus[], node, crowded, watch}]}
  *                           -> opened {mail[{task, to, body}]}
- * connect {mail[{task, from, body}]}
+ * connect {mail[{task, from, body, detail}]}
  *                           -> ready, once data has passed between it and each of its peers
  * progress                     No reply. A worker that is slow to open or connect sends it while it
  *                              gets on, and the leader passes it to those that wait.
@@ -57,7 +57,8 @@
  *   applied{}         depth, completion, inject, signal_every, receives: as they took effect
  *   details{}         a workload's own fields, copied into the row
  *   end{}             queues, user_seconds, system_seconds, seconds (which those two span),
- *                     buffer_bytes, clock{source, cost_ns, resolution_ns}
+ *                     buffer_bytes, endpoints, control_endpoints, flows_told_by,
+ *                     clock{source, cost_ns, resolution_ns}
  */
 #ifndef FABMARK_PROTOCOL_H
 #define FABMARK_PROTOCOL_H

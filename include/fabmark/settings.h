@@ -50,8 +50,10 @@ struct fm_settings {
 
 	/* Resources. */
 	uint64_t endpoints; /* 1 to each flow */
-	uint64_t threads;   /* 1 */
-	uint64_t contexts;  /* Of a scalable endpoint; sets endpoints and threads. */
+	enum fm_endpoint_scope endpoint_per;
+	bool endpoint_per_given; /* As a flag. It is no setting, but decides the key of a case. */
+	uint64_t threads;	 /* 1 */
+	uint64_t contexts;	 /* Of a scalable endpoint; sets endpoints and threads. */
 	uint64_t tx_size, rx_size, cq_size, iov;
 	uint64_t receives; /* Preposted to each endpoint. */
 	bool shared_rx, multi_recv;

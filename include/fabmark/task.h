@@ -59,11 +59,15 @@ struct fm_failure {
 /* Only `step` is called from the task's own threads, and only while nothing else is called. */
 struct fm_task_kind {
 	/* Adds what the share needs of a domain to `needs`. */
-	void (*needs)(const struct fm_share *share, struct fm_needs *needs);
-	/* Appends {to, body} to `mail` for its peers. Even if it fails, *task must be closed. */
+	void (*needs)(const struct fm_task_setup *setup, struct fm_needs *needs);
+	/*
+	 * Appends {to, body} to `mail` for its peers. `to` is an agent, or a list of [agent,
+	 * detail] if several get the same body. Even if it fails, *task must be closed.
+	 */
 	int (*open)(const struct fm_task_setup *setup, void **task, json_t *mail,
 		    struct fm_error *error);
-	int (*deliver)(void *task, uint32_t from, const json_t *body, struct fm_error *error);
+	int (*deliver)(void *task, uint32_t from, const json_t *body, const json_t *detail,
+		       struct fm_error *error);
 	/*
 	 * Called again and again, without waiting, once all mail is delivered: 1 when all is
 	 * connected, 0 while *waiting_for is not.
@@ -88,14 +92,14 @@ extern const struct fm_task_kind fm_traffic_task, fm_sst_task;
 static inline uint64_t fm_task_rx_size(const struct fm_settings *settings, unsigned ops,
 				       struct fm_notices *notices)
 {
-	bool slabs = settings->multi_recv && (ops & FM_OPS_MESSAGE);
-	uint64_t least = slabs ? 3 : 1 + ((ops & FM_OPS_REMOTE_MEMORY) != 0);
+	bool multi = settings->multi_recv && (ops & FM_OPS_MESSAGE);
+	uint64_t least = multi ? 3 : 1 + ((ops & FM_OPS_REMOTE_MEMORY) != 0);
 
 	if (settings->rx_size == 0 || settings->rx_size >= least)
 		return settings->rx_size;
 	fm_notice(notices, "rx-size-raised", "--rx-size %ju was raised to %ju, the least that %s",
 		  (uintmax_t)settings->rx_size, (uintmax_t)least,
-		  slabs ? "--multi-recv needs" : "one-sided operations need");
+		  multi ? "--multi-recv needs" : "one-sided operations need");
 	return least;
 }
 

@@ -42,6 +42,7 @@ enum fm_level { FM_LEVEL_AUTO, FM_LEVEL_INJECT, FM_LEVEL_TRANSMIT, FM_LEVEL_DELI
 enum fm_window { FM_WINDOW_SLIDING, FM_WINDOW_BATCH };
 enum fm_arrival { FM_ARRIVAL_FIXED, FM_ARRIVAL_POISSON, FM_ARRIVAL_UNIFORM };
 enum fm_cq_scope { FM_CQ_SHARED, FM_CQ_PRIVATE };
+enum fm_endpoint_scope { FM_ENDPOINT_PER_AUTO, FM_ENDPOINT_PER_THREAD, FM_ENDPOINT_PER_FLOW };
 enum fm_choice { FM_CHOICE_ROUND_ROBIN, FM_CHOICE_RANDOM };
 enum fm_domain_scope { FM_DOMAIN_THREAD, FM_DOMAIN_ENDPOINT, FM_DOMAIN_ENTRY, FM_DOMAIN_AGENT };
 
@@ -79,6 +80,7 @@ extern const char *const fm_level_names[];
 extern const char *const fm_window_names[];
 extern const char *const fm_arrival_names[];
 extern const char *const fm_cq_scope_names[];
+extern const char *const fm_endpoint_scope_names[];
 extern const char *const fm_choice_names[];
 extern const char *const fm_domain_scope_names[];
 extern const char *const fm_pattern_names[];

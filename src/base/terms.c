@@ -13,6 +13,7 @@ const char *const fm_level_names[] = {"auto", "inject", "transmit", "delivery", 
 const char *const fm_window_names[] = {"sliding", "batch", NULL};
 const char *const fm_arrival_names[] = {"fixed", "poisson", "uniform", NULL};
 const char *const fm_cq_scope_names[] = {"shared", "private", NULL};
+const char *const fm_endpoint_scope_names[] = {"auto", "thread", "flow", NULL};
 const char *const fm_choice_names[] = {"round-robin", "random", NULL};
 const char *const fm_domain_scope_names[] = {"thread", "endpoint", "entry", "agent", NULL};
 const char *const fm_pattern_names[] = {

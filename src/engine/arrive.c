@@ -1,117 +1,95 @@
-/* Arrivals that take more than counting: notes, stamped messages and writes with data. */
-#include <string.h>
+#include "engine/arrive.h"
 
-#include "engine/lane.h"
+#include "engine/credits.h"
+#include "engine/retire.h"
 
-bool fm_verify(struct fm_lane *lane, const struct fm_link *link, const char *payload, size_t size,
-	       const struct fm_stamp *stamp)
+static void reject(struct fm_thread *thread, const struct fm_peer *peer, const char *what)
 {
-	size_t good = fm_payload_check(payload, size, stamp, link->secret);
-
-	if (good == size) {
-		lane->verified_bytes += size;
-		return true;
-	}
-	fm_lane_fail(lane, link,
-		     "verification failed: byte %zu of %zu from %s is wrong, so the data was "
-		     "corrupted, stale or never written",
-		     good, size, fm_lane_peer_name(lane, link));
-	lane->spoilt = true;
-	return false;
+	fm_thread_fail(thread, peer, "verification failed: a message from %s %s",
+		       fm_thread_name_of(thread, peer), what);
+	thread->records.spoilt = true;
 }
 
-void fm_repost_refused(struct fm_lane *lane, struct fm_slot *slot, ssize_t result)
+struct fm_peer *fm_arrive_unknown(struct fm_thread *thread)
 {
-	if (result != FM_AGAIN) {
-		fm_lane_fail(lane, slot->link, "posting a receive for %s failed: %s",
-			     fm_lane_peer_name(lane, slot->link), fm_fabric_strerror(result));
-		return;
-	}
-	slot->next = lane->unposted;
-	lane->unposted = slot;
-}
-
-static void reject(struct fm_lane *lane, const struct fm_link *link, const char *what)
-{
-	fm_lane_fail(lane, link, "verification failed: a message from %s %s",
-		     fm_lane_peer_name(lane, link), what);
-	lane->spoilt = true;
-}
-
-static struct fm_link *link_by_handle(struct fm_lane *lane, uint64_t handle)
-{
-	if (handle < lane->all_link_count && lane->all_links[handle].lane == lane)
-		return &lane->all_links[handle];
-	reject(lane, NULL, "names no sender of this traffic");
+	if (thread->shape.sharing.demux == FM_DEMUX_SOURCE)
+		fm_thread_fail(thread, NULL,
+			       "the provider gave a message's source as an address that no peer "
+			       "has; try --endpoint-per flow");
+	else
+		reject(thread, NULL, "names no sender of this traffic");
 	return NULL;
 }
 
-static uint64_t expected_sequence(const struct fm_link *link)
+static uint64_t expected_sequence(const struct fm_peer *peer)
 {
-	return link->outgoing ? link->sent - 1 : link->position;
+	return peer->outgoing ? peer->sender.sent - 1 : peer->position;
 }
 
 /* Each of these returns whether the arrival is a new one. */
-static bool number_pong(struct fm_lane *lane, struct fm_link *link, const struct fm_stamp *stamp)
+static bool number_pong(struct fm_thread *thread, struct fm_peer *peer,
+			const struct fm_stamp *stamp)
 {
-	if (lane->pinged == link && stamp->sequence == link->sent - 1)
+	if (thread->pinged == peer && stamp->sequence == peer->sender.sent - 1)
 		return true;
-	if (lane->shape.lossy)
-		link->tally->duplicates++;
+	if (thread->shape.lossy)
+		peer->counts.tally->duplicates++;
 	else
-		reject(lane, link, "answers another ping than the last");
+		reject(thread, peer, "answers another ping than the last");
 	return false;
 }
 
-static bool number_datagram(struct fm_link *link, const struct fm_stamp *stamp)
+static bool number_datagram(struct fm_peer *peer, const struct fm_stamp *stamp)
 {
-	enum fm_order order = fm_sequencer_take(link->sequencer, stamp->sequence);
+	enum fm_order order = fm_sequencer_take(peer->receiver.sequencer, stamp->sequence);
 
-	link->position = link->sequencer->frontier;
+	peer->position = peer->receiver.sequencer->frontier;
 	if (stamp->measured) {
-		link->next_note.received[stamp->part] += order != FM_DUPLICATE;
-		link->next_note.duplicates += order == FM_DUPLICATE;
-		link->next_note.reordered += order == FM_REORDERED;
+		peer->receiver.losses->received[stamp->part] += order != FM_DUPLICATE;
+		peer->receiver.losses->duplicates += order == FM_DUPLICATE;
+		peer->receiver.losses->reordered += order == FM_REORDERED;
 	}
 	return order == FM_IN_ORDER;
 }
 
-static bool number_reliable(struct fm_lane *lane, struct fm_link *link,
+static bool number_reliable(struct fm_thread *thread, struct fm_peer *peer,
 			    const struct fm_stamp *stamp)
 {
-	if (stamp->sequence >= link->position + link->credits) {
-		reject(lane, link, "bears a sequence number that was never sent");
+	if (stamp->sequence >= peer->position + peer->credits) {
+		reject(thread, peer, "bears a sequence number that was never sent");
 		return false;
 	}
-	if (fm_sequencer_take(link->sequencer, stamp->sequence) == FM_DUPLICATE) {
-		reject(lane, link, "repeats the sequence number of an earlier one");
+	if (fm_sequencer_take(peer->receiver.sequencer, stamp->sequence) == FM_DUPLICATE) {
+		reject(thread, peer, "repeats the sequence number of an earlier one");
 		return false;
 	}
-	link->position = fm_sequencer_first_gap(link->sequencer, link->position);
+	peer->position = fm_sequencer_first_gap(peer->receiver.sequencer, peer->position);
 	return true;
 }
 
-static bool take_stamped(struct fm_lane *lane, struct fm_link *link, const char *payload,
+static bool take_stamped(struct fm_thread *thread, struct fm_peer *peer, const char *payload,
 			 struct fm_stamp stamp)
 {
-	const struct fm_shape *shape = &lane->shape;
+	const struct fm_shape *shape = &thread->shape;
 
 	/* Put what the stamp has to say, so that a wrong one fails the check like any byte. */
-	stamp.handle = link->handle;
+	stamp.handle = peer->handle;
 	stamp.measured &= shape->lossy;
-	if (shape->verify && !fm_verify(lane, link, payload, shape->parts[stamp.part].size, &stamp))
+	stamp.type = FM_CONTROL_NONE;
+	if (shape->verify &&
+	    !fm_verify(thread, peer, payload, shape->parts[stamp.part].size, &stamp))
 		return false;
-	if (link->outgoing)
-		return number_pong(lane, link, &stamp);
-	return shape->lossy ? number_datagram(link, &stamp) : number_reliable(lane, link, &stamp);
+	if (peer->outgoing)
+		return number_pong(thread, peer, &stamp);
+	return shape->lossy ? number_datagram(peer, &stamp) : number_reliable(thread, peer, &stamp);
 }
 
-static void respond(struct fm_lane *lane, struct fm_link *link)
+static void respond(struct fm_thread *thread, struct fm_peer *peer)
 {
-	if (lane->shape.drive == FM_DRIVE_ECHO)
-		fm_echo_arrived(lane, link);
+	if (thread->hooks.arrived)
+		thread->hooks.arrived(thread, peer);
 	else
-		fm_link_consider_credit(lane, link);
+		fm_peer_consider_credit(thread, peer);
 }
 
 /* A short stamp lacks the part, which its length then tells well enough. */
@@ -125,98 +103,197 @@ static bool identify_part(const struct fm_shape *shape, size_t length, struct fm
 	return stamp->part < shape->part_count && shape->parts[stamp->part].size == length;
 }
 
-/* Returns the link if the message calls for a response. */
-static struct fm_link *take_data(struct fm_lane *lane, struct fm_link *link, const char *payload,
-				 size_t length)
-{
-	if (!link)
-		link = link_by_handle(lane, fm_stamp_read(payload, length, 0).handle);
-	if (!link)
-		return NULL;
-	if (!lane->shape.stamped) {
-		link->position += !link->outgoing;
-		return link;
-	}
-	struct fm_stamp stamp = fm_stamp_read(payload, length, expected_sequence(link));
+/* A message as it arrived. Its head is a copy of its first bytes, if messages are stamped. */
+struct message {
+	const struct fm_completion *completion;
+	const struct fm_slot *slot;
+	const char *payload;
+	size_t length;
+	char head[FM_STAMP_BYTES];
+};
 
-	if (identify_part(&lane->shape, length, &stamp))
-		return take_stamped(lane, link, payload, stamp) ? link : NULL;
-	reject(lane, link, "has the wrong length or heading");
+static void copy_out(const struct message *message, void *to, size_t offset, size_t size)
+{
+	const struct fm_pool *pool = message->slot->group;
+
+	pool->buffer.kind->copy_out(to, message->payload + offset, size);
+}
+
+static struct fm_peer *find_sender(struct fm_thread *thread, const struct message *message)
+{
+	const struct fm_completion *completion = message->completion;
+
+	if (message->slot->peer)
+		return message->slot->peer;
+	if (thread->shape.sharing.demux == FM_DEMUX_STAMP)
+		return fm_arrive_by_handle(thread,
+					   fm_stamp_read(message->head, message->length, 0).handle);
+	if (thread->shape.sharing.demux == FM_DEMUX_SOURCE)
+		return fm_arrive_by_source(thread, completion);
+	if (thread->shape.sharing.demux == FM_DEMUX_CQ_DATA &&
+	    (completion->flags & FM_DONE_WITH_DATA))
+		return fm_arrive_by_handle(thread, fm_data_handle(completion->data));
+	return fm_arrive_unknown(thread);
+}
+
+/* Returns the peer if the message calls for a response. */
+static struct fm_peer *take_data(struct fm_thread *thread, const struct message *message)
+{
+	struct fm_peer *peer = find_sender(thread, message);
+
+	if (!peer)
+		return NULL;
+	if (!thread->shape.stamped) {
+		peer->position += !peer->outgoing;
+		return peer;
+	}
+	struct fm_stamp stamp =
+		fm_stamp_read(message->head, message->length, expected_sequence(peer));
+
+	if (identify_part(&thread->shape, message->length, &stamp))
+		return take_stamped(thread, peer, message->payload, stamp) ? peer : NULL;
+	reject(thread, peer, "has the wrong length or heading");
 	return NULL;
 }
 
-static void take_note(struct fm_lane *lane, struct fm_link *link, const char *payload,
-		      size_t length)
+/* Verifies and counts the write with this stamp. */
+static void take_write(struct fm_thread *thread, struct fm_peer *peer, struct fm_stamp stamp)
 {
-	struct fm_note note = {0};
-
-	memcpy(&note, payload, FM_MIN(length, sizeof(note)));
-	if (!link)
-		link = link_by_handle(lane, note.handle);
-	if (link)
-		fm_note_hear(lane, link, (enum fm_note_kind)(length - lane->shape.note_length),
-			     &note);
+	if (stamp.part >= thread->shape.part_count)
+		reject(thread, peer, "has the wrong heading");
+	else if (take_stamped(thread, peer, fm_peer_buffer(peer, FM_LANDING, stamp.sequence),
+			      stamp))
+		respond(thread, peer);
 }
 
-static void repost(struct fm_lane *lane, struct fm_slot *slot)
+static bool is_expected(const struct fm_thread *thread, const struct fm_peer *peer,
+			enum fm_control_type type)
 {
-	struct fm_inbox *inbox = slot->group;
-
-	if (inbox->rotates)
-		slot->buffer = inbox->memory.start + fm_area_at(&inbox->buffers, inbox->turn++);
-	fm_repost(lane, slot);
+	if (type == FM_CONTROL_CHECK)
+		return !peer->outgoing && thread->shape.verify && peer->areas[FM_LANDING].count > 0;
+	return type < FM_CONTROL_TYPES && peer->outgoing == (type < FM_CONTROL_SYNC) &&
+	       (thread->hooks.told || !fm_control_is_for_generator(type));
 }
 
-void fm_arrive_message(struct fm_lane *lane, struct fm_slot *slot,
-		       const struct fm_completion *completion)
+FM_HOT void take_control(struct fm_thread *thread, struct fm_control *control, size_t length,
+			 const struct fm_loss_report *report)
 {
-	const struct fm_shape *shape = &lane->shape;
-	bool slab = slot->kind == FM_SLOT_SLAB;
-	const char *payload = (slab ? completion->buffer : slot->buffer) + shape->rx_prefix;
-	size_t length = completion->length - shape->rx_prefix;
+	struct fm_peer *peer = fm_arrive_by_handle(thread, control->flow);
+
+	if (!peer)
+		return;
+	if (FM_UNLIKELY(length != thread->shape.control_length ||
+			!is_expected(thread, peer, control->type))) {
+		reject(thread, peer, "is neither data nor a control message of this traffic");
+		return;
+	}
+	if (!fm_control_is_for_generator(control->type))
+		control->sequence = fm_sequence_widen(control->sequence, control->sequence_bits,
+						      peer->position);
+	if (control->type == FM_CONTROL_CHECK)
+		take_write(thread, peer,
+			   (struct fm_stamp){.sequence = control->sequence, .part = control->part});
+	else
+		fm_control_hear(thread, peer, control, report);
+}
+
+/* Returns false if the message has no header with a type, and so is data. */
+static bool take_header(struct fm_thread *thread, const struct message *message)
+{
+	struct fm_control control = fm_control_from_header(message->head);
+	struct fm_loss_report report;
+
+	if (message->length < FM_STAMP_BYTES || control.type == FM_CONTROL_NONE)
+		return false;
+	copy_out(message, &report, FM_STAMP_BYTES, thread->shape.control_length - FM_STAMP_BYTES);
+	take_control(thread, &control, message->length, &report);
+	return true;
+}
+
+static void repost(struct fm_thread *thread, const struct fm_completion *completion)
+{
+	struct fm_slot *slot = completion->context;
+	struct fm_pool *pool = slot->group;
+
+	if (pool->layout.rotates)
+		slot->buffer = fm_pool_next_buffer(pool);
+	if (slot->kind != FM_SLOT_MULTI_RECEIVE || (completion->flags & FM_DONE_BUFFER_FULL))
+		fm_repost(thread, slot);
+}
+
+static void take_empty_control(struct fm_thread *thread, const struct fm_completion *completion)
+{
+	struct fm_control control =
+		fm_control_from_data(completion->data, thread->shape.control_bits);
+
+	take_control(thread, &control, completion->length - thread->shape.rx_prefix, NULL);
+	repost(thread, completion);
+}
+
+void fm_arrive_credit(struct fm_thread *thread, const struct fm_completion *completion)
+{
+	unsigned flow_bits = thread->shape.control_bits.flow;
+	struct fm_peer *peer =
+		fm_arrive_by_handle(thread, (uint32_t)fm_low_bits(completion->data, flow_bits));
+
+	if (FM_UNLIKELY(!peer || !peer->outgoing ||
+			completion->length != thread->shape.rx_prefix)) {
+		take_empty_control(thread, completion);
+		return;
+	}
+	fm_repost(thread, completion->context);
+	fm_peer_credit(thread, peer,
+		       fm_sequence_widen(completion->data >> flow_bits,
+					 FM_CONTROL_TYPE_SHIFT - flow_bits, peer->position));
+}
+
+void fm_arrive_message(struct fm_thread *thread, const struct fm_completion *completion)
+{
+	const struct fm_shape *shape = &thread->shape;
+	const struct fm_slot *slot = completion->context;
+	const char *buffer =
+		slot->kind == FM_SLOT_MULTI_RECEIVE ? completion->buffer : slot->buffer;
+	struct message message = {
+		completion, slot, NULL, completion->length - shape->rx_prefix, {0}};
 	/* With a receive to spare, a pong need not wait for this one to be replaced. */
 	bool respond_first = shape->receives > 1;
-	struct fm_link *link = NULL;
+	struct fm_peer *peer = NULL;
 
-	if (fm_is_note(shape, completion))
-		take_note(lane, slot->link, payload, length);
-	else if (length > 0) /* A slab may be given back in an entry of its own. */
-		link = take_data(lane, slot->link, payload, length);
-	if (link && respond_first)
-		respond(lane, link);
-	if (!slab || (completion->flags & FM_DONE_SLAB_FULL))
-		repost(lane, slot);
-	if (link && !respond_first)
-		respond(lane, link);
+	if (!shape->control_in_header && fm_is_control(completion)) {
+		take_empty_control(thread, completion);
+		return;
+	}
+	/* A multi-receive buffer may be given back in an entry of its own, which is empty. */
+	if (completion->length > shape->rx_prefix) {
+		message.payload = buffer + shape->rx_prefix;
+		if (shape->stamped)
+			copy_out(&message, message.head, 0,
+				 FM_MIN(message.length, sizeof(message.head)));
+		if (!shape->control_in_header || !take_header(thread, &message))
+			peer = take_data(thread, &message);
+	}
+	if (peer && respond_first)
+		respond(thread, peer);
+	repost(thread, completion);
+	if (peer && !respond_first)
+		respond(thread, peer);
 }
 
-void fm_arrive_landed(struct fm_lane *lane, struct fm_link *link, struct fm_stamp stamp)
-{
-	const char *payload =
-		link->memory.start + fm_area_at(&link->layout.landing, stamp.sequence);
-
-	if (stamp.part >= lane->shape.part_count)
-		reject(lane, link, "has the wrong heading");
-	else if (take_stamped(lane, link, payload, stamp))
-		respond(lane, link);
-}
-
-void fm_arrive_write(struct fm_lane *lane, const struct fm_completion *completion)
+void fm_arrive_write(struct fm_thread *thread, const struct fm_completion *completion)
 {
 	/* Some providers also report plain writes, which carry no data and take no credit. */
 	if (!(completion->flags & FM_DONE_WITH_DATA))
 		return;
-	if (lane->shape.write_data_takes_receive)
-		fm_repost(lane, completion->context);
+	if (thread->shape.write_data_takes_receive)
+		fm_repost(thread, completion->context);
 
-	struct fm_link *link = link_by_handle(lane, fm_data_handle(completion->data));
+	struct fm_peer *peer = fm_arrive_by_handle(thread, fm_data_handle(completion->data));
 
-	if (link && lane->shape.stamped) {
-		fm_arrive_landed(
-			lane, link,
-			fm_stamp_from_data((uint32_t)completion->data, expected_sequence(link)));
-	} else if (link) {
-		link->position += !link->outgoing;
-		respond(lane, link);
+	if (peer && thread->shape.stamped) {
+		take_write(thread, peer,
+			   fm_stamp_from_data((uint32_t)completion->data, expected_sequence(peer)));
+	} else if (peer) {
+		peer->position += !peer->outgoing;
+		respond(thread, peer);
 	}
 }

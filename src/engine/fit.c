@@ -1,5 +1,4 @@
 /* Sizes the depth, receives and completion queue so that no queue can be overrun. */
-#include "engine/payload.h"
 #include "engine/shape.h"
 
 enum {
@@ -8,7 +7,14 @@ enum {
 	/* Credits come back a quarter at a time, so the depth is rarely kept waiting for them. */
 	RECEIVES_PER_DEPTH = 4,
 	FEWEST_RECEIVES = 16,
-	PRIVATE_BUFFER_BYTES = 64 << 20, /* To each endpoint and direction. */
+	PRIVATE_BUFFER_BYTES = 64 << 20, /* Per endpoint and direction. */
+	/* An endpoint's peers divide this many depths of each queue between them. */
+	DEPTHS_PER_ENDPOINT = 64,
+	DEPTHS_OF_COSTLY_RECEIVES = 6,
+	/* Each keeps this many eighths of the depth, or credits would be most of the traffic. */
+	LEAST_DEPTH_EIGHTHS = 1,
+	LEAST_RECEIVE_EIGHTHS = 3,
+	MOST_MARKERS = 32,
 };
 
 uint32_t fm_shape_wanted_depth(const struct fm_share *share, const struct fm_shape *shape)
@@ -36,14 +42,53 @@ uint32_t fm_shape_wanted_receives(const struct fm_share *share, const struct fm_
 	return FM_MAX(shape->depth * RECEIVES_PER_DEPTH, (uint32_t)FEWEST_RECEIVES);
 }
 
-static uint64_t links_per_thread(const struct fm_share *share)
+static uint32_t budget(const struct fm_share *share, const struct fm_shape *shape, uint32_t wanted,
+		       unsigned depths, unsigned least_eighths)
+{
+	uint64_t depth = FM_MAX(fm_shape_wanted_depth(share, shape), (uint32_t)FEWEST_RECEIVES);
+	uint64_t each = FM_MAX(depth * depths / shape->sharing.peers, depth * least_eighths / 8);
+
+	return (uint32_t)FM_MIN(each, wanted);
+}
+
+uint32_t fm_shape_budget_depth(const struct fm_share *share, const struct fm_shape *shape,
+			       uint32_t wanted)
+{
+	return share->settings.tx_size
+		       ? wanted
+		       : budget(share, shape, wanted, DEPTHS_PER_ENDPOINT, LEAST_DEPTH_EIGHTHS);
+}
+
+uint32_t fm_shape_budget_receives(const struct fm_share *share, const struct fm_shape *shape,
+				  uint32_t wanted)
+{
+	const struct fm_settings *settings = &share->settings;
+	uint32_t peers = shape->sharing.peers;
+	unsigned depths = shape->costly_receives ? DEPTHS_OF_COSTLY_RECEIVES : DEPTHS_PER_ENDPOINT;
+
+	if (settings->receives)
+		return FM_MAX(wanted / peers, 1U);
+	/* Whatever is posted, a socket drops what its buffer cannot hold. */
+	if (shape->lossy && !shape->one_at_a_time)
+		return FM_MIN(wanted, FM_MAX(fm_shape_wanted_depth(share, shape) / peers, 2U));
+	return settings->rx_size ? wanted
+				 : budget(share, shape, wanted, depths, LEAST_RECEIVE_EIGHTHS);
+}
+
+uint32_t fm_shape_most_markers(const struct fm_shape *shape)
+{
+	return FM_MIN(FM_MAX(MOST_MARKERS * DEPTHS_PER_ENDPOINT / shape->sharing.peers, 2U),
+		      (uint32_t)MOST_MARKERS);
+}
+
+static uint64_t peers_per_thread(const struct fm_share *share)
 {
 	return (share->link_count + share->threads - 1) / share->threads;
 }
 
 static uint32_t buffers_that_fit(const struct fm_shape *shape)
 {
-	return (uint32_t)FM_MAX(PRIVATE_BUFFER_BYTES / shape->largest, 2U);
+	return (uint32_t)FM_MAX(PRIVATE_BUFFER_BYTES / shape->largest / shape->sharing.peers, 2U);
 }
 
 static void lower(uint32_t *value, uint64_t limit, const char *why, const char **reason)
@@ -57,9 +102,11 @@ static void lower(uint32_t *value, uint64_t limit, const char *why, const char *
 static int fit_receives(const struct fm_share *share, const struct fm_grant *grant,
 			struct fm_shape *shape, const char **reason, struct fm_error *error)
 {
-	uint64_t room = grant->rx.granted / fm_shape_receive_sets(shape) /
-			(share->settings.shared_rx ? links_per_thread(share) : 1);
+	uint64_t room =
+		grant->rx.granted / fm_shape_receive_sets(shape) /
+		(share->settings.shared_rx ? peers_per_thread(share) : shape->sharing.peers);
 
+	room = FM_MIN(room, grant->max_receives / fm_shape_receive_sets(shape) / share->link_count);
 	if (room == 0)
 		return fm_fail(
 			error, FM_UNSUPPORTED,
@@ -68,21 +115,29 @@ static int fit_receives(const struct fm_share *share, const struct fm_grant *gra
 			(uintmax_t)grant->rx.granted);
 	shape->spare = room / 2 > FM_SPARE_RECEIVES ? FM_SPARE_RECEIVES : 0;
 	shape->receives = fm_shape_wanted_receives(share, shape);
+	lower(&shape->receives, fm_shape_budget_receives(share, shape, shape->receives),
+	      "its part of the endpoint's receives", reason);
 	lower(&shape->receives, room - shape->spare, "the receive queue", reason);
+	if (!shape->control_in_header)
+		lower(&shape->receives, fm_control_reach(shape->control_bits),
+		      "the sequence numbers that a credit has room for", reason);
 	if (shape->stamped || share->settings.multi_recv)
 		lower(&shape->receives, buffers_that_fit(shape), "the memory for buffers", reason);
 	for (size_t i = 0; shape->stamped && i < shape->part_count; i++)
 		lower(&shape->receives, fm_stamp_reach(shape->parts[i].size),
 		      "the sequence numbers that a message has room for", reason);
+	if (shape->lossy && shape->sharing.peers > 1)
+		shape->slack = (uint32_t)FM_MIN(room - shape->spare - shape->receives,
+						(uint64_t)FM_SLACK_RECEIVES);
 	return 0;
 }
 
-/* All that one link can have outstanding: operations, a note, and every kind of arrival. */
+/* All that one peer can have outstanding: operations, a probe, and every kind of arrival. */
 static uint64_t cq_demand(const struct fm_shape *shape)
 {
 	uint64_t sets = fm_shape_receive_sets(shape) + fm_op_in(FM_OP_WRITE_DATA, shape->ops);
 
-	return shape->depth + 1 + sets * (shape->receives + shape->spare);
+	return shape->depth + 1 + sets * (shape->receives + shape->spare + shape->slack);
 }
 
 static uint64_t largest_cq(const struct fm_share *share, const struct fm_grant *grant)
@@ -92,9 +147,9 @@ static uint64_t largest_cq(const struct fm_share *share, const struct fm_grant *
 	return asked ? FM_MIN(asked, grant->max_cq_size) : grant->max_cq_size;
 }
 
-static uint64_t links_per_cq(const struct fm_share *share, const struct fm_shape *shape)
+static uint64_t peers_per_cq(const struct fm_share *share, const struct fm_shape *shape)
 {
-	return shape->private_cq ? 1 : links_per_thread(share);
+	return shape->private_cq ? 1 : peers_per_thread(share);
 }
 
 static int fit_cq(const struct fm_share *share, const struct fm_grant *grant,
@@ -102,18 +157,22 @@ static int fit_cq(const struct fm_share *share, const struct fm_grant *grant,
 {
 	uint64_t asked = share->settings.cq_size;
 	uint64_t cap = largest_cq(share, grant);
-	uint64_t links = links_per_cq(share, shape);
+	uint64_t peers = peers_per_cq(share, shape);
 	const char *why = "the completion queue";
 
-	while (cq_demand(shape) * links > cap) {
+	while (cq_demand(shape) * peers > cap) {
 		uint64_t largest = FM_MAX(shape->depth, shape->receives);
 
+		if (shape->slack > 0) {
+			shape->slack--;
+			continue;
+		}
 		if (largest == 1 && shape->spare == 0)
 			return fm_fail(
 				error, FM_UNSUPPORTED,
 				"a completion queue of %ju cannot serve %ju endpoints; raise "
 				"--cq-size, or use --cq private",
-				(uintmax_t)cap, (uintmax_t)links);
+				(uintmax_t)cap, (uintmax_t)peers);
 		if (largest == 1) {
 			shape->spare = 0;
 			continue;
@@ -123,7 +182,7 @@ static int fit_cq(const struct fm_share *share, const struct fm_grant *grant,
 	}
 	shape->cq = (struct fm_size_grant){
 		.requested = asked,
-		.granted = asked ? cap : cq_demand(shape) * links,
+		.granted = asked ? cap : cq_demand(shape) * peers,
 		.enforced = grant->cq_enforced,
 	};
 	return 0;
@@ -132,16 +191,16 @@ static int fit_cq(const struct fm_share *share, const struct fm_grant *grant,
 void fm_shape_fit_markers(const struct fm_share *share, const struct fm_grant *grant,
 			  struct fm_shape *shape)
 {
-	uint64_t links = links_per_cq(share, shape);
-	uint64_t room = largest_cq(share, grant) / links - cq_demand(shape);
+	uint64_t peers = peers_per_cq(share, shape);
+	uint64_t room = largest_cq(share, grant) / peers - cq_demand(shape);
 
 	/* A batch window learns at the end of each batch that it has landed. */
 	if (!shape->buffers_writes || share->settings.window == FM_WINDOW_BATCH ||
 	    shape->tx_size <= shape->depth)
 		return;
 	room = FM_MIN(room, shape->tx_size - shape->depth - 1);
-	shape->markers = (uint32_t)FM_MIN(room, (uint64_t)FM_MOST_MARKERS);
-	shape->cq.granted = FM_MAX(shape->cq.granted, (cq_demand(shape) + shape->markers) * links);
+	shape->markers = (uint32_t)FM_MIN(room, (uint64_t)fm_shape_most_markers(shape));
+	shape->cq.granted = FM_MAX(shape->cq.granted, (cq_demand(shape) + shape->markers) * peers);
 }
 
 void fm_shape_fit_batch(const struct fm_share *share, uint64_t credits, struct fm_shape *shape,
@@ -172,7 +231,7 @@ static void fit_segments(const struct fm_grant *grant, const struct fm_settings 
 			  "messages have %u segments, the most allowed here", shape->segments);
 }
 
-/* Links are dealt to the threads in turn, so some threads may get none that initiates. */
+/* Peers are dealt to the threads in turn, so some threads may get none that initiates. */
 static uint32_t initiating_threads(const struct fm_share *share)
 {
 	uint32_t count = 0;
@@ -207,21 +266,35 @@ static uint32_t total_depth_per_thread(const struct fm_share *share, const struc
 	return each;
 }
 
-static void notice_limits(const struct fm_settings *settings, const struct fm_shape *shape,
+static bool initiates(const struct fm_share *share)
+{
+	for (size_t i = 0; i < share->link_count; i++)
+		if (share->links[i].outgoing && share->links[i].flow != FM_NO_FLOW)
+			return true;
+	return false;
+}
+
+static void notice_limits(const struct fm_share *share, const struct fm_shape *shape,
 			  const char *const reasons[2], struct fm_notices *notices)
 {
-	uint32_t depth = fm_shape_depth(shape);
+	const struct fm_settings *settings = &share->settings;
+	/* A target's own send queue says nothing of its initiators', if it has more peers. */
+	bool only_target = shape->sharing.peers > 1 && !initiates(share);
+	uint32_t depth = only_target ? fm_shape_wanted_depth(share, shape) : fm_shape_depth(shape);
+	const char *why = reasons[1] ? reasons[1] : only_target ? reasons[0] : NULL;
 	bool takes_credits =
 		(shape->ops & FM_OPS_SEEN) || (shape->verify && (shape->ops & FM_OPS_WRITE));
 	bool caps_depth = takes_credits && shape->receives < depth;
 
-	if (depth < settings->depth)
+	if (depth < settings->depth && !only_target)
 		fm_notice(notices, "depth-lowered", "the depth is %u, to fit %s", depth,
 			  reasons[0] && depth == shape->depth ? reasons[0] : "--total-depth");
-	if (caps_depth || (reasons[1] && settings->receives))
+	if (caps_depth || (reasons[1] && settings->receives &&
+			   shape->receives < settings->receives / shape->sharing.peers))
 		fm_notice(notices, "receives-lowered",
-			  "at most %u messages are on their way to an endpoint, to fit %s",
-			  shape->receives, reasons[1] ? reasons[1] : "--receives");
+			  "at most %u messages are on their way %s, to fit %s", shape->receives,
+			  shape->sharing.peers > 1 ? "per flow" : "to an endpoint",
+			  why ? why : "--receives");
 }
 
 int fm_shape_fit(const struct fm_share *share, const struct fm_grant *grant, struct fm_shape *shape,
@@ -230,14 +303,17 @@ int fm_shape_fit(const struct fm_share *share, const struct fm_grant *grant, str
 	const struct fm_settings *settings = &share->settings;
 	const char *reasons[2] = {NULL, NULL}; /* For the depth and for the receives. */
 
-	shape->private_cq = settings->domain == FM_DOMAIN_ENDPOINT ||
-			    (settings->cq == FM_CQ_PRIVATE && !settings->shared_rx);
-	if (settings->cq == FM_CQ_PRIVATE && !shape->private_cq)
+	shape->private_cq = !shape->sharing.per_thread &&
+			    (settings->domain == FM_DOMAIN_ENDPOINT ||
+			     (settings->cq == FM_CQ_PRIVATE && !settings->shared_rx));
+	if (settings->cq == FM_CQ_PRIVATE && settings->shared_rx)
 		fm_notice(notices, "cq-shared",
 			  "--shared-rx makes the completion queue shared too");
-	shape->tx_size = (uint32_t)FM_MIN(grant->tx.granted, UINT32_MAX);
+	shape->tx_size = (uint32_t)FM_MIN(grant->tx.granted / shape->sharing.peers, UINT32_MAX);
 	shape->total_depth = total_depth_per_thread(share, shape, notices);
 	shape->depth = fm_shape_wanted_depth(share, shape);
+	lower(&shape->depth, fm_shape_budget_depth(share, shape, shape->depth),
+	      "its part of the endpoint's send queue", &reasons[0]);
 	lower(&shape->depth, shape->tx_size, "the send queue", &reasons[0]);
 	if (shape->private_tx)
 		lower(&shape->depth, buffers_that_fit(shape), "the memory for buffers",
@@ -246,7 +322,7 @@ int fm_shape_fit(const struct fm_share *share, const struct fm_grant *grant, str
 	    fit_cq(share, grant, shape, reasons, error))
 		return -1;
 	if (!shape->one_at_a_time)
-		notice_limits(settings, shape, reasons, notices);
+		notice_limits(share, shape, reasons, notices);
 	/* The notice waits until the targets have said how many receives they have. */
 	fm_shape_fit_batch(share, shape->receives, shape, &(struct fm_notices){0});
 	fit_segments(grant, settings, shape, notices);

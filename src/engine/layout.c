@@ -1,23 +1,136 @@
-/* How many buffers a link has, and where. */
-#include "engine/lane.h"
-#include "fabmark/engine.h"
+#include "engine/layout.h"
+
+#include <stdlib.h>
 
 enum {
-	PAGE = 4096,
-	TARGET_NOTES = 4,
+	TARGET_CONTROLS = 4,
 	VERIFIED_READABLE = 4, /* Enough that a read never expects what the one before it did. */
-	SLABS = 2,	       /* While one is being drained, the other can take every credit. */
+	/* While one is being drained, the other can take every credit. */
+	MULTI_RECEIVE_BUFFERS = 2,
+	SHORTEST_RECEIVE = 32,
 };
 
-static struct fm_area carve(size_t *size, size_t bytes, uint64_t count)
-{
-	size_t stride = fm_round_up(bytes, bytes >= PAGE ? PAGE : FM_CACHE_LINE);
-	struct fm_area area = {fm_round_up(*size, stride >= PAGE ? PAGE : FM_CACHE_LINE), stride,
-			       (uint32_t)count};
+#define NONE UINT32_MAX
 
-	if (count > 0)
-		*size = area.offset + stride * count;
-	return area;
+uint32_t fm_control_slots(const struct fm_shape *shape, const struct fm_link_plan *plan)
+{
+	bool streams_in = !plan->outgoing && shape->drive != FM_DRIVE_ECHO;
+
+	return streams_in ? FM_MIN(shape->depth, (uint32_t)TARGET_CONTROLS) : 1;
+}
+
+uint32_t fm_control_buffers(const struct fm_shape *shape, const struct fm_link_plan *plan)
+{
+	bool announces = shape->verify && fm_op_in(FM_OP_WRITE, shape->ops) && plan->outgoing;
+
+	return fm_control_slots(shape, plan) + (announces ? shape->depth : 0);
+}
+
+struct fm_area fm_control_area(const struct fm_shape *shape, const struct fm_load *load)
+{
+	size_t size = 0;
+
+	return fm_area_append(&size, shape->tx_prefix + FM_MAX(shape->control_length, 1U),
+			      load->controls);
+}
+
+static uint32_t add_endpoint(struct fm_assignment *assignment, size_t first, bool for_control)
+{
+	assignment->loads[assignment->endpoint_count] =
+		(struct fm_load){.first = (uint32_t)first, .for_control = for_control};
+	return assignment->endpoint_count++;
+}
+
+/* A thread's data endpoint, and the peers that it has in each direction so far. */
+struct shared_endpoint {
+	uint32_t data, control;
+	uint32_t peers[2];
+};
+
+/* Gives each of a thread's peers a data endpoint, whose index in `shared` it leaves in `tx`. */
+static void fill_endpoints(const struct fm_share *share, const struct fm_shape *shape,
+			   uint32_t thread, struct fm_assignment *assignment,
+			   struct shared_endpoint *shared)
+{
+	uint32_t ranks[2] = {0, 0};
+	uint32_t count = 0;
+
+	for (size_t i = thread; i < share->link_count; i += share->threads) {
+		unsigned side = fm_shape_side(shape, &share->links[i]);
+		uint32_t index = ranks[side]++ / shape->sharing.peers;
+
+		if (index == count)
+			shared[count++] = (struct shared_endpoint){
+				.data = add_endpoint(assignment, i, false), .control = NONE};
+		shared[index].peers[side]++;
+		assignment->places[i].tx = index;
+	}
+}
+
+/*
+ * Where data flows both ways, credits would wait behind the data that goes their way, and one flow
+ * would be held to the pace of another. There they get an endpoint of their own.
+ */
+static void share_endpoints(const struct fm_share *share, const struct fm_shape *shape,
+			    uint32_t thread, struct fm_assignment *assignment)
+{
+	struct shared_endpoint *shared = fm_alloc(
+		share->link_count / share->threads / shape->sharing.peers + 1, sizeof(*shared));
+
+	fill_endpoints(share, shape, thread, assignment, shared);
+	for (size_t i = thread; i < share->link_count; i += share->threads) {
+		struct fm_place *place = &assignment->places[i];
+		struct shared_endpoint *own = &shared[place->tx];
+
+		if (own->control == NONE)
+			own->control = own->peers[0] && own->peers[1]
+					       ? add_endpoint(assignment, i, true)
+					       : own->data;
+		place->tx = share->links[i].outgoing ? own->data : own->control;
+		place->rx = share->links[i].outgoing ? own->control : own->data;
+	}
+	free(shared);
+}
+
+static void add_load(const struct fm_shape *shape, const struct fm_link_plan *plan,
+		     struct fm_place *place, struct fm_load *loads)
+{
+	struct fm_load *tx = &loads[place->tx];
+	struct fm_load *rx = &loads[place->rx];
+
+	place->sender = tx->senders;
+	place->taker = rx->takers;
+	place->first_control = tx->controls;
+	tx->senders += fm_shape_sends_data(shape, plan);
+	tx->controls += fm_control_buffers(shape, plan);
+	rx->receivers++;
+	rx->takers += fm_shape_takes_data(shape, plan);
+	rx->targets += fm_shape_takes_data(shape, plan) && !plan->outgoing;
+}
+
+struct fm_assignment fm_assign_endpoints(const struct fm_share *share, const struct fm_shape *shape)
+{
+	struct fm_assignment assignment = {
+		.places = fm_alloc(share->link_count, sizeof(struct fm_place)),
+		.loads = fm_alloc(share->link_count, sizeof(struct fm_load)),
+	};
+
+	for (uint32_t thread = 0; shape->sharing.per_thread && thread < share->threads; thread++)
+		share_endpoints(share, shape, thread, &assignment);
+	for (size_t i = 0; i < share->link_count; i++) {
+		struct fm_place *place = &assignment.places[i];
+
+		if (!shape->sharing.per_thread)
+			place->tx = place->rx = add_endpoint(&assignment, i, false);
+		add_load(shape, &share->links[i], place, assignment.loads);
+	}
+	return assignment;
+}
+
+void fm_assignment_free(struct fm_assignment *assignment)
+{
+	free(assignment->places);
+	free(assignment->loads);
 }
 
 static uint64_t working_set(const struct fm_share *share, size_t bytes)
@@ -27,109 +140,70 @@ static uint64_t working_set(const struct fm_share *share, size_t bytes)
 	return FM_MAX((share->settings.working_set + stride - 1) / stride, 1U);
 }
 
-/* A buffer for data must also be able to hold a note. */
-static size_t longest_note(const struct fm_shape *shape)
+static void add_area(struct fm_layout *layout, enum fm_use use, size_t bytes, uint64_t count,
+		     uint32_t peers, bool private)
 {
-	return shape->note_length + FM_NOTE_KINDS;
-}
+	struct fm_area *area = &layout->areas[use];
 
-static bool sends_data(const struct fm_shape *shape, const struct fm_link_plan *plan)
-{
-	return plan->flow != FM_NO_FLOW && (plan->outgoing || shape->drive == FM_DRIVE_ECHO);
-}
-
-static bool takes_data(const struct fm_shape *shape, const struct fm_link_plan *plan)
-{
-	return plan->flow != FM_NO_FLOW && (!plan->outgoing || shape->drive == FM_DRIVE_ECHO);
+	if (peers == 0)
+		return;
+	*area = fm_area_append(&layout->size, bytes, count);
+	layout->steps[use] = private ? area->stride * count : 0;
+	layout->size += layout->steps[use] * (peers - 1);
 }
 
 struct fm_layout fm_layout_plan(const struct fm_share *share, const struct fm_shape *shape,
-				const struct fm_link_plan *plan)
+				const struct fm_load *load)
 {
 	struct fm_layout layout = {0};
 	size_t bytes = shape->largest;
 	uint64_t cycle = shape->watched ? 1 : working_set(share, bytes);
-	bool streams_in = !plan->outgoing && shape->drive != FM_DRIVE_ECHO;
 
-	layout.notes = carve(&layout.size, shape->tx_prefix + longest_note(shape),
-			     streams_in ? FM_MIN(shape->depth, (uint32_t)TARGET_NOTES) : 1);
-	layout.marker = carve(&layout.size, 1, plan->outgoing && shape->markers > 0);
-	if (sends_data(shape, plan))
-		layout.sources =
-			carve(&layout.size, shape->tx_prefix + FM_MAX(bytes, longest_note(shape)),
-			      shape->private_tx ? shape->depth : cycle);
-	if (!takes_data(shape, plan))
-		return layout;
+	add_area(&layout, FM_SOURCES, shape->tx_prefix + bytes,
+		 shape->private_tx ? shape->depth : cycle, load->senders,
+		 shape->private_tx || shape->watched);
 	if (shape->ops & FM_OPS_WRITE)
-		layout.landing = carve(&layout.size, bytes,
-				       shape->verify && !shape->watched ? shape->receives : cycle);
+		add_area(&layout, FM_LANDING, bytes,
+			 shape->verify && !shape->watched ? shape->receives : cycle, load->takers,
+			 shape->verify || shape->watched);
 	if (fm_op_in(FM_OP_READ, shape->ops))
-		layout.readable =
-			carve(&layout.size, bytes, shape->verify ? VERIFIED_READABLE : cycle);
-	/* A word to each of the initiator's slots, so that its value holds in any order. */
+		add_area(&layout, FM_READABLE, bytes, shape->verify ? VERIFIED_READABLE : cycle,
+			 load->takers, shape->verify);
+	/* A word per slot of the initiator, so that its value holds in any order. */
 	if (shape->ops & FM_OPS_ATOMIC)
-		layout.words =
-			carve(&layout.size, sizeof(uint64_t), fm_shape_wanted_depth(share, shape));
+		add_area(&layout, FM_WORDS, sizeof(uint64_t), fm_shape_wanted_depth(share, shape),
+			 load->takers, true);
 	return layout;
 }
 
-void fm_inbox_plan(struct fm_inbox *inbox, const struct fm_share *share,
-		   const struct fm_shape *shape, const struct fm_link_plan *plan, uint32_t links)
+struct fm_pool_layout fm_pool_plan(const struct fm_share *share, const struct fm_shape *shape,
+				   const struct fm_load *load)
 {
-	bool takes_messages = takes_data(shape, plan) && (shape->ops & FM_OPS_MESSAGE);
-	size_t bytes =
-		shape->rx_prefix + FM_MAX(takes_messages ? shape->largest : 0, longest_note(shape));
-	uint32_t count = (shape->receives + shape->spare) * links;
-	bool private = !takes_messages || shape->stamped;
+	uint32_t count = (shape->receives + shape->spare + shape->slack) * load->receivers;
+	struct fm_pool_layout pool = {
+		.slot_count = count,
+		.untagged_count = count,
+		.longest = FM_MAX(shape->control_length, (size_t)SHORTEST_RECEIVE),
+		.takes_payloads = load->takers > 0 && (shape->ops & FM_OPS_MESSAGE),
+	};
+	bool private = pool.takes_payloads ? shape->stamped : shape->control_in_header;
 	size_t size = 0;
 
-	*inbox = (struct fm_inbox){
-		.slot_count = count, .untagged_count = count, .longest = bytes - shape->rx_prefix};
-	if (takes_messages && !plan->outgoing && share->settings.multi_recv) {
-		inbox->slabs = true;
-		inbox->slot_count = inbox->untagged_count = SLABS;
-		inbox->buffers = carve(&size, bytes * (count + 1), SLABS);
-		return;
+	if (pool.takes_payloads)
+		pool.longest = FM_MAX(pool.longest, shape->largest);
+
+	size_t bytes = shape->rx_prefix + pool.longest;
+
+	if (pool.takes_payloads && load->targets > 0 && share->settings.multi_recv) {
+		pool.multi_receive = true;
+		pool.slot_count = pool.untagged_count = MULTI_RECEIVE_BUFFERS;
+		pool.buffers = fm_area_append(&size, bytes * (count + 1), MULTI_RECEIVE_BUFFERS);
+		return pool;
 	}
-	if (takes_messages && fm_op_in(FM_OP_TAGGED, shape->ops))
-		inbox->slot_count += shape->receives;
-	inbox->buffers =
-		carve(&size, bytes, private ? inbox->slot_count : working_set(share, bytes));
-	inbox->rotates = !private && inbox->buffers.count > 1;
-}
-
-static uint64_t link_memory(const struct fm_share *share, const struct fm_shape *shape,
-			    const struct fm_link_plan *plan)
-{
-	struct fm_inbox inbox;
-
-	fm_inbox_plan(&inbox, share, shape, plan, 1);
-	return fm_round_up(fm_layout_plan(share, shape, plan).size, PAGE) +
-	       fm_round_up(inbox.buffers.stride * inbox.buffers.count, PAGE) +
-	       sizeof(struct fm_slot) * (inbox.slot_count + shape->depth) + sizeof(struct fm_link);
-}
-
-uint64_t fm_traffic_memory(const struct fm_share *share)
-{
-	const struct fm_size_grant ample = {.granted = UINT32_MAX};
-	const struct fm_grant grant = {.tx = ample,
-				       .rx = ample,
-				       .iov = ample,
-				       .max_message = UINT64_MAX,
-				       .max_cq_size = UINT64_MAX,
-				       .reliable = true,
-				       .ordered_bytes = true};
-	struct fm_notices notices = {0};
-	struct fm_error error;
-	struct fm_shape shape;
-	uint64_t bytes = 0;
-
-	if (share->threads == 0 || fm_shape_make(share, &grant, &shape, &notices, &error))
-		return 0;
-	/* It stops far past any limit, and before the sum can wrap. */
-	for (size_t i = 0; i < share->link_count && bytes < UINT64_C(1) << 52; i++)
-		bytes += link_memory(share, &shape, &share->links[i]);
-	if (shape.drive == FM_DRIVE_OPEN)
-		bytes += share->threads * share->settings.backlog * sizeof(struct fm_batch);
-	return bytes + share->threads * sizeof(struct fm_interval) * FM_METER_SLOTS;
+	if (pool.takes_payloads && fm_op_in(FM_OP_TAGGED, shape->ops))
+		pool.slot_count += shape->receives * load->takers;
+	pool.rotates = !private && pool.takes_payloads && working_set(share, bytes) > 1;
+	count = pool.rotates ? (uint32_t)working_set(share, bytes) : 1;
+	pool.buffers = fm_area_append(&size, bytes, private ? pool.slot_count : count);
+	return pool;
 }

@@ -1,9 +1,6 @@
-/*
- * What a link does when its entry has several flows. Their rates are taken over the time in which
- * all of them ran, so it records when its bytes arrived, and does not let a slow drain of the
- * warm-up hold back its window.
- */
-#include "engine/lane.h"
+#include "engine/overlap.h"
+
+#include "engine/account.h"
 
 enum {
 	POINTS_PER_AGENT = 4096,
@@ -15,103 +12,107 @@ enum {
 
 #define MARKER_PERIOD FM_MILLISECOND
 
-void fm_link_prepare_progress(const struct fm_lane *lane, struct fm_link *link)
+void fm_peer_prepare_progress(const struct fm_thread *thread, struct fm_peer *peer)
 {
-	uint32_t points = FM_MAX(POINTS_PER_AGENT / lane->all_link_count, (uint32_t)FEWEST_POINTS);
+	uint32_t points =
+		FM_MAX(POINTS_PER_AGENT / thread->all_peer_count, (uint32_t)FEWEST_POINTS);
 
-	fm_progress_init(&link->arrivals, FM_MIN(points, (uint32_t)MOST_POINTS));
-	link->delivered_at_opening = fm_alloc(lane->shape.part_count, sizeof(uint64_t));
-	link->marker_period = MARKER_PERIOD;
+	fm_progress_init(&peer->overlap.arrivals, FM_MIN(points, (uint32_t)MOST_POINTS));
+	peer->overlap.delivered_at_opening = fm_alloc(thread->shape.part_count, sizeof(uint64_t));
+	peer->overlap.marker_period = MARKER_PERIOD;
 }
 
-static uint64_t bytes_arrived(const struct fm_shape *shape, const struct fm_link *link)
+static uint64_t bytes_arrived(const struct fm_shape *shape, const struct fm_peer *peer)
 {
 	uint64_t bytes = 0;
 	uint64_t buffered = 0;
 
 	for (size_t part = 0; part < shape->part_count; part++) {
-		uint64_t delivered = fm_link_delivered(link, part) * shape->parts[part].size;
+		uint64_t delivered = fm_peer_delivered(peer, part) * shape->parts[part].size;
 
 		if (shape->buffers_writes && shape->parts[part].op == FM_OP_WRITE)
 			buffered += delivered;
 		else
 			bytes += delivered;
 	}
-	return bytes + FM_MIN(buffered, link->landed_bytes);
+	return bytes + FM_MIN(buffered, peer->overlap.landed_bytes);
 }
 
-void fm_link_sample_progress(const struct fm_lane *lane, struct fm_link *link)
+void fm_peer_sample_progress(const struct fm_thread *thread, struct fm_peer *peer)
 {
-	if (link->arrivals.count == 0 || lane->window_closed)
+	if (peer->overlap.arrivals.count == 0 || thread->window.closed)
 		return;
 
-	uint64_t bytes = bytes_arrived(&lane->shape, link);
+	uint64_t bytes = bytes_arrived(&thread->shape, peer);
 
 	/* Only a change tells when bytes arrived. */
-	if (bytes == link->sampled_bytes)
+	if (bytes == peer->overlap.sampled_bytes)
 		return;
-	link->sampled_bytes = bytes;
-	if (lane->now < lane->origin)
-		fm_progress_restart(&link->arrivals, lane->now, bytes);
+	peer->overlap.sampled_bytes = bytes;
+	if (thread->now < thread->origin)
+		fm_progress_restart(&peer->overlap.arrivals, thread->now, bytes);
 	else
-		fm_progress_add(&link->arrivals, lane->now, bytes);
+		fm_progress_add(&peer->overlap.arrivals, thread->now, bytes);
 }
 
-void fm_link_end_progress(const struct fm_lane *lane, struct fm_link *link)
+void fm_peer_end_progress(const struct fm_thread *thread, struct fm_peer *peer)
 {
 	/* An open loop cools down before it closes its window. */
-	bool cooled = lane->shape.drive == FM_DRIVE_OPEN && lane->settings->cooldown_ns > 0;
-	bool measured = link->closed_at > lane->meter->begin;
+	bool cooled = thread->shape.drive == FM_DRIVE_OPEN && thread->settings->cooldown_ns > 0;
+	bool measured = peer->counts.closed_at > thread->meter->begin;
 
-	if (link->arrivals.count > 0)
-		fm_progress_end(&link->arrivals, measured && !cooled ? link->closed_at : lane->now,
-				bytes_arrived(&lane->shape, link));
+	if (peer->overlap.arrivals.count > 0)
+		fm_progress_end(&peer->overlap.arrivals,
+				measured && !cooled ? peer->counts.closed_at : thread->now,
+				bytes_arrived(&thread->shape, peer));
 }
 
 /* Plain operations have no tally of their own, so those in flight are set apart. */
-static void set_warm_ops_apart(struct fm_link *link)
+static void set_warm_ops_apart(struct fm_peer *peer)
 {
-	for (struct fm_slot *slot = link->slots; slot < link->slots + link->slot_count; slot++) {
+	for (struct fm_slot *slot = peer->tx.slots; slot < peer->tx.slots + peer->tx.slot_count;
+	     slot++) {
 		slot->kind = FM_SLOT_WARM_OP;
 		slot->group = NULL;
-		slot->tally = link->warm;
+		slot->tally = peer->counts.warm;
 	}
-	for (struct fm_slot *slot = link->free; slot; slot = slot->next)
+	for (struct fm_slot *slot = peer->tx.free; slot; slot = slot->next)
 		fm_slot_make_plain(slot);
-	link->warm_sent = link->sent;
+	peer->overlap.warm_sent = peer->sender.sent;
 }
 
-void fm_link_open_loaded(struct fm_lane *lane, struct fm_link *link)
+void fm_peer_open_loaded(struct fm_thread *thread, struct fm_peer *peer)
 {
-	link->loaded = true;
-	for (size_t part = 0; part < lane->shape.part_count; part++)
-		link->delivered_at_opening[part] = fm_link_delivered(link, part);
-	if (lane->shape.plain)
-		set_warm_ops_apart(link);
-	/* A batch window that is spent still needs its answer. */
-	if (link->unconfirmed && link->allowance > 0) {
-		link->unconfirmed = false;
-		link->owed &= ~(unsigned)FM_OWES_QUESTIONS;
-		lane->unconfirmed--;
+	peer->overlap.loaded = true;
+	for (size_t part = 0; part < thread->shape.part_count; part++)
+		peer->overlap.delivered_at_opening[part] = fm_peer_delivered(peer, part);
+	if (thread->shape.plain)
+		set_warm_ops_apart(peer);
+	/* A batch window that is spent still needs its acknowledgement. */
+	if (peer->sender.unconfirmed && peer->sender.allowance > 0) {
+		peer->sender.unconfirmed = false;
+		peer->owed &= ~(unsigned)FM_OWES_PROBES;
+		thread->unconfirmed--;
 	}
 }
 
-void fm_link_open_progress(const struct fm_lane *lane, struct fm_link *link)
+void fm_peer_open_progress(const struct fm_thread *thread, struct fm_peer *peer)
 {
-	if (link->loaded)
+	if (peer->overlap.loaded)
 		return;
-	link->drained_at = link->confirmed_at;
-	link->sampled_bytes = bytes_arrived(&lane->shape, link);
-	fm_progress_add(&link->arrivals, lane->now, link->sampled_bytes);
+	peer->overlap.drained_at = peer->sender.confirmed_at;
+	peer->overlap.sampled_bytes = bytes_arrived(&thread->shape, peer);
+	fm_progress_add(&peer->overlap.arrivals, thread->now, peer->overlap.sampled_bytes);
 }
 
-uint64_t fm_link_written_bytes(const struct fm_shape *shape, const struct fm_link *link)
+uint64_t fm_peer_written_bytes(const struct fm_shape *shape, const struct fm_peer *peer)
 {
 	uint64_t bytes = 0;
 
 	for (size_t part = 0; part < shape->part_count; part++)
 		if (shape->parts[part].op == FM_OP_WRITE)
-			bytes += (link->warm[part].offered + link->window[part].offered) *
+			bytes += (peer->counts.warm[part].offered +
+				  peer->counts.window[part].offered) *
 				 shape->parts[part].size;
 	return bytes;
 }
@@ -123,37 +124,37 @@ uint64_t fm_marker_stride(const struct fm_shape *shape)
 	return (ops / shape->batch + 1) * shape->batch;
 }
 
-void fm_link_post_marker(struct fm_lane *lane, struct fm_link *link)
+void fm_peer_post_marker(struct fm_thread *thread, struct fm_peer *peer)
 {
-	struct fm_slot *slot = link->free_markers;
+	struct fm_slot *slot = peer->overlap.free_markers;
 	/* The first depth is posted at once, however long it will take to arrive. */
-	bool due = link->posted <= lane->shape.depth ||
-		   lane->now >= link->marked_at + link->marker_period;
+	bool due = peer->tx.posted <= thread->shape.depth ||
+		   thread->now >= peer->overlap.marked_at + peer->overlap.marker_period;
 
-	link->allowance = lane->allowance;
-	fm_link_wake(lane, link);
+	peer->sender.allowance = thread->allowance;
+	fm_peer_wake(thread, peer);
 	if (!due || !slot)
 		return;
 
-	ssize_t result = fm_post(&link->marker, slot->buffer, slot);
+	ssize_t result = fm_post(&peer->overlap.marker, slot->buffer, slot);
 
 	if (result == 0) {
-		slot->word = fm_link_written_bytes(&lane->shape, link);
-		link->free_markers = slot->next;
-		slot->posted = link->marked_at = lane->now;
+		slot->word = fm_peer_written_bytes(&thread->shape, peer);
+		peer->overlap.free_markers = slot->next;
+		slot->posted = peer->overlap.marked_at = thread->now;
 	} else if (result != FM_AGAIN) {
-		fm_lane_refused(lane, link, link->unmeasured, result);
+		fm_thread_refused(thread, peer, peer->counts.unmeasured, result);
 	}
 }
 
-void fm_link_marker_landed(const struct fm_lane *lane, struct fm_slot *slot)
+void fm_peer_marker_landed(const struct fm_thread *thread, struct fm_slot *slot)
 {
-	struct fm_link *link = slot->link;
+	struct fm_peer *peer = slot->peer;
 
-	link->landed_bytes = FM_MAX(link->landed_bytes, slot->word);
+	peer->overlap.landed_bytes = FM_MAX(peer->overlap.landed_bytes, slot->word);
 	/* Spaced so that they do not run out, however long the queue is. */
-	link->marker_period =
-		FM_MAX(MARKER_PERIOD, (lane->now - slot->posted) / lane->shape.markers);
-	slot->next = link->free_markers;
-	link->free_markers = slot;
+	peer->overlap.marker_period =
+		FM_MAX(MARKER_PERIOD, (thread->now - slot->posted) / thread->shape.markers);
+	slot->next = peer->overlap.free_markers;
+	peer->overlap.free_markers = slot;
 }

@@ -5,28 +5,14 @@
 
 #include "fabmark/random.h"
 
-/* A stamp, from its lowest bit: measured, sequence, part, handle. */
-enum { SEQUENCE_BITS = 43, PART_SHIFT = 44, HANDLE_SHIFT = 48, PART_MASK = 15 };
+/* A stamp, from its lowest bit: measured, sequence, type, part, handle. */
+enum { TYPE_SHIFT = 40, TYPE_MASK = 15, PART_SHIFT = 44, HANDLE_SHIFT = 48, PART_MASK = 15 };
 /* The data of a write: handle, part, sequence. */
 enum { DATA_PART_SHIFT = 16, DATA_SEQUENCE_SHIFT = 20, DATA_SEQUENCE_BITS = 12 };
 
-static uint64_t low_bits(uint64_t value, unsigned count)
-{
-	return value & ((UINT64_C(1) << count) - 1);
-}
-
 static unsigned sequence_bits(size_t size)
 {
-	return (unsigned)FM_MIN(size * 8 - 1, (size_t)SEQUENCE_BITS);
-}
-
-/* The number nearest to `near` that ends in these bits. */
-static uint64_t widen(uint64_t bits, unsigned count, uint64_t near)
-{
-	uint64_t half = UINT64_C(1) << (count - 1);
-	uint64_t lowest = near > half ? near - half : 0;
-
-	return lowest + low_bits(bits - lowest, count);
+	return (unsigned)FM_MIN(size * 8 - 1, (size_t)FM_STAMP_SEQUENCE_BITS);
 }
 
 uint32_t fm_stamp_reach(size_t size)
@@ -36,8 +22,9 @@ uint32_t fm_stamp_reach(size_t size)
 
 static uint64_t pack(const struct fm_stamp *stamp)
 {
-	return stamp->measured | low_bits(stamp->sequence, SEQUENCE_BITS) << 1 |
-	       (uint64_t)stamp->part << PART_SHIFT | (uint64_t)stamp->handle << HANDLE_SHIFT;
+	return stamp->measured | fm_low_bits(stamp->sequence, FM_STAMP_SEQUENCE_BITS) << 1 |
+	       (uint64_t)stamp->type << TYPE_SHIFT | (uint64_t)stamp->part << PART_SHIFT |
+	       (uint64_t)stamp->handle << HANDLE_SHIFT;
 }
 
 static void put_word(char *at, size_t room, uint64_t word)
@@ -70,10 +57,11 @@ struct fm_stamp fm_stamp_read(const char *payload, size_t size, uint64_t near)
 	uint64_t word = get_word(payload, size);
 
 	return (struct fm_stamp){
-		.sequence = widen(word >> 1, sequence_bits(size), near),
+		.sequence = fm_sequence_widen(word >> 1, sequence_bits(size), near),
 		.handle = (uint32_t)(word >> HANDLE_SHIFT),
 		.part = word >> PART_SHIFT & PART_MASK,
 		.measured = word & 1,
+		.type = word >> TYPE_SHIFT & TYPE_MASK,
 	};
 }
 
@@ -86,7 +74,8 @@ uint32_t fm_stamp_to_data(const struct fm_stamp *stamp)
 struct fm_stamp fm_stamp_from_data(uint32_t data, uint64_t near)
 {
 	return (struct fm_stamp){
-		.sequence = widen(data >> DATA_SEQUENCE_SHIFT, DATA_SEQUENCE_BITS, near),
+		.sequence =
+			fm_sequence_widen(data >> DATA_SEQUENCE_SHIFT, DATA_SEQUENCE_BITS, near),
 		.handle = fm_data_handle(data),
 		.part = data >> DATA_PART_SHIFT & PART_MASK,
 	};

@@ -4,8 +4,11 @@
 
 #include "fabmark/base.h"
 
+#define FM_HOT static inline __attribute__((always_inline))
+
 enum {
 	FM_STAMP_BYTES = 8,
+	FM_STAMP_SEQUENCE_BITS = 39,
 	FM_MAX_HANDLES = 1 << 16,
 	FM_SEQUENCE_WINDOW = 4096, /* How far back a target remembers what has arrived. */
 };
@@ -13,10 +16,25 @@ enum {
 /* A payload shorter than a stamp carries just the low bits of its sequence number. */
 struct fm_stamp {
 	uint64_t sequence;
-	uint32_t handle; /* The link, as its receiver numbers it. */
+	uint32_t handle; /* The receiver's number for the sender. */
 	uint32_t part;
 	bool measured; /* Set only where messages can be lost. */
+	uint8_t type;  /* 0, except in the header of a control message. */
 };
+
+static inline uint64_t fm_low_bits(uint64_t value, unsigned count)
+{
+	return value & ((UINT64_C(1) << count) - 1);
+}
+
+/* The number nearest to `near` that ends in these `count` bits. */
+static inline uint64_t fm_sequence_widen(uint64_t bits, unsigned count, uint64_t near)
+{
+	uint64_t half = UINT64_C(1) << (count - 1);
+	uint64_t lowest = near > half ? near - half : 0;
+
+	return lowest + fm_low_bits(bits - lowest, count);
+}
 
 /* How many messages of this size may be on their way without two bearing the same stamp. */
 uint32_t fm_stamp_reach(size_t size);
@@ -34,7 +52,7 @@ static inline uint32_t fm_data_handle(uint64_t data)
 	return (uint16_t)data;
 }
 
-/* Writes the stamp and every byte after it. `secret` differs from link to link. */
+/* In host memory, writes the stamp and every byte after it. `secret` differs from peer to peer. */
 void fm_payload_fill(char *payload, size_t size, const struct fm_stamp *stamp, uint64_t secret);
 
 /* How many bytes at the start are as fm_payload_fill would have written them. */

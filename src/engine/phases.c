@@ -1,316 +1,318 @@
-/*
- * A lane's way from the probe to the end of its window. A closed loop drains at both edges of the
- * window, so that all that it counts was both offered and delivered inside it. With several flows
- * it waits only briefly at the first edge, or their windows would not overlap.
- */
-#include "engine/lane.h"
+#include "engine/phases.h"
 
-#define CHORE_PERIOD FM_MILLISECOND
+#include "engine/account.h"
+#include "engine/credits.h"
+#include "engine/incast.h"
+#include "engine/overlap.h"
+#include "engine/post.h"
+#include "engine/schedule.h"
+#include "engine/timers.h"
+#include "engine/window.h"
+
+#define TIMER_PERIOD FM_MILLISECOND
 #define WAKE_EARLY (3 * FM_MILLISECOND)
 #define LINGER (20 * FM_MILLISECOND)
 #define LONGEST_SETTLING (10 * FM_MILLISECOND)
-/* A target's last answer may need its polls to leave, or a question may be asked again. */
+/* A target's last acknowledgement may need its polls to leave, or a probe may come again. */
 #define WAKEFUL (20 * FM_MILLISECOND)
 /* How long an open loop goes on posting its backlog after its schedule, unless told. */
 #define BACKLOG_GRACE FM_SECOND
 
-static void enter(struct fm_lane *lane, enum fm_phase phase, uint64_t ends)
+static void enter(struct fm_thread *thread, enum fm_thread_phase phase, uint64_t ends)
 {
-	lane->phase = phase;
-	lane->phase_ends = ends;
-	lane->asked = false;
+	thread->phase = phase;
+	thread->phase_ends = ends;
+	thread->probed = false;
 }
 
-static bool stopped(const struct fm_lane *lane)
+static bool stopped(const struct fm_thread *thread)
 {
-	return atomic_load_explicit(&lane->setup->signals->stop, memory_order_relaxed);
+	return atomic_load_explicit(&thread->setup->signals->stop, memory_order_relaxed);
 }
 
-static bool time_is_up(const struct fm_lane *lane)
+static bool time_is_up(const struct fm_thread *thread)
 {
-	return lane->now >= lane->phase_ends || stopped(lane);
-}
-
-uint64_t fm_lane_window_end(const struct fm_lane *lane, uint64_t begin)
-{
-	const struct fm_settings *settings = lane->settings;
-
-	return settings->iterations || !settings->duration_ns ? FM_NEVER
-							      : begin + settings->duration_ns;
+	return thread->now >= thread->phase_ends || stopped(thread);
 }
 
 /* Returns whether all that was offered has completed, and every target has said so. */
-static bool quiesce(struct fm_lane *lane, enum fm_note_kind question)
+static bool quiesce(struct fm_thread *thread, enum fm_control_type type)
 {
-	if (!lane->asked && lane->batch.left == 0 && lane->schedule.count == 0 && !lane->pinged) {
-		for (uint32_t i = 0; i < lane->initiating; i++)
-			fm_link_ask(lane, lane->links[i], question);
-		lane->asked = true;
+	if (!thread->probed && thread->batch.left == 0 &&
+	    !(thread->schedule && thread->schedule->count > 0) && !thread->pinged) {
+		for (uint32_t i = 0; i < thread->initiating; i++)
+			fm_peer_probe(thread, thread->peers[i], type);
+		thread->probed = true;
 	}
-	return lane->asked && lane->unconfirmed == 0;
+	return thread->probed && thread->unconfirmed == 0;
 }
 
-static uint64_t probe_deadline(const struct fm_lane *lane)
+static uint64_t probe_deadline(const struct fm_thread *thread)
 {
-	return lane->now + lane->settings->timeout_ns / 10 * 9;
+	return thread->now + thread->settings->timeout_ns / 10 * 9;
 }
 
-static void begin_probe(struct fm_lane *lane)
+static void begin_probe(struct fm_thread *thread)
 {
-	for (uint32_t i = 0; i < lane->link_count; i++)
-		if (lane->links[i]->outgoing)
-			fm_link_ask(lane, lane->links[i], FM_NOTE_SYNC);
-	enter(lane, FM_PHASE_PROBE, probe_deadline(lane));
+	for (uint32_t i = 0; i < thread->peer_count; i++)
+		if (thread->peers[i]->outgoing)
+			fm_peer_probe(thread, thread->peers[i], FM_CONTROL_SYNC);
+	enter(thread, FM_PHASE_PROBE, probe_deadline(thread));
 }
 
 /* Some providers connect on the first message, and a peer may be busy connecting others. */
-static void renew_probe(struct fm_lane *lane)
+static void renew_probe(struct fm_thread *thread)
 {
-	struct fm_signals *signals = lane->setup->signals;
-	uint32_t unprobed = lane->unconfirmed + lane->incoming - lane->heard[FM_NOTE_SYNC];
+	struct fm_signals *signals = thread->setup->signals;
+	uint32_t unprobed = thread->unconfirmed + thread->incoming - thread->heard[FM_CONTROL_SYNC];
 
-	if (unprobed < lane->unprobed)
+	if (unprobed < thread->unprobed)
 		signals->progress++;
-	lane->unprobed = unprobed;
+	thread->unprobed = unprobed;
 
 	uint64_t progress = signals->progress;
 
-	if (progress != lane->seen_progress)
-		lane->phase_ends = probe_deadline(lane);
-	lane->seen_progress = progress;
+	if (progress != thread->seen_progress)
+		thread->phase_ends = probe_deadline(thread);
+	thread->seen_progress = progress;
 }
 
 /* A target gives up first, since only it can tell which way the data failed to go. */
-static void probe(struct fm_lane *lane)
+static void probe(struct fm_thread *thread)
 {
-	uint64_t head_start = lane->settings->timeout_ns / 10;
+	uint64_t head_start = thread->settings->timeout_ns / 10;
 
-	renew_probe(lane);
-	if (lane->unprobed == 0) {
-		enter(lane, FM_PHASE_WAIT, FM_NEVER);
+	renew_probe(thread);
+	if (thread->unprobed == 0) {
+		enter(thread, FM_PHASE_WAIT, FM_NEVER);
 		return;
 	}
-	for (uint32_t i = 0; lane->now + head_start >= lane->phase_ends && i < lane->link_count;
-	     i++) {
-		const struct fm_link *link = lane->links[i];
+	for (uint32_t i = 0;
+	     thread->now + head_start >= thread->phase_ends && i < thread->peer_count; i++) {
+		const struct fm_peer *peer = thread->peers[i];
 
-		if (link->outgoing ? link->unconfirmed && lane->now >= lane->phase_ends
-				   : !link->heard)
-			fm_lane_fail_silent(lane, link);
+		if (peer->outgoing ? peer->sender.unconfirmed && thread->now >= thread->phase_ends
+				   : !peer->receiver.heard)
+			fm_thread_fail_silent(thread, peer);
 	}
 }
 
-static void open_window(struct fm_lane *lane)
+static void open_window(struct fm_thread *thread)
 {
-	for (uint32_t i = 0; i < lane->initiating; i++) {
-		struct fm_link *link = lane->links[i];
+	for (uint32_t i = 0; i < thread->initiating; i++) {
+		struct fm_peer *peer = thread->peers[i];
 
-		if (lane->phase == FM_PHASE_SETTLE && (!lane->asked || link->unconfirmed))
-			fm_link_open_loaded(lane, link);
-		link->tally = link->window;
+		if (thread->phase == FM_PHASE_SETTLE &&
+		    (!thread->probed || peer->sender.unconfirmed))
+			fm_peer_open_loaded(thread, peer);
+		peer->counts.tally = peer->counts.window;
 	}
 	/* However long the warm-up ran, the window draws the same operations. */
-	fm_lane_reset_draws(lane);
-	fm_meter_usage_begin(lane->meter, lane->now);
-	lane->meter->begin = lane->now = fm_clock_now(&lane->clock);
-	for (uint32_t i = 0; lane->shape.concurrent && i < lane->initiating; i++)
-		fm_link_open_progress(lane, lane->links[i]);
-	lane->quota = lane->window_quota;
-	enter(lane, FM_PHASE_MEASURE, fm_lane_window_end(lane, lane->now));
+	fm_thread_reset_draws(thread);
+	fm_meter_usage_begin(thread->meter, thread->now);
+	thread->meter->begin = thread->now = fm_clock_now(&thread->clock);
+	for (uint32_t i = 0; thread->shape.concurrent && i < thread->initiating; i++)
+		fm_peer_open_progress(thread, thread->peers[i]);
+	thread->quota = thread->window.quota;
+	enter(thread, FM_PHASE_MEASURE, fm_thread_window_end(thread, thread->now));
 }
 
-static void begin_traffic(struct fm_lane *lane, uint64_t at)
+static void begin_traffic(struct fm_thread *thread, uint64_t at)
 {
-	lane->origin = at + lane->settings->warmup_ns;
-	if (lane->initiating > 0)
-		fm_meter_start(lane->meter, lane->origin);
-	for (uint32_t i = 0; lane->shape.concurrent && i < lane->initiating; i++)
-		fm_progress_restart(&lane->links[i]->arrivals, lane->now, 0);
-	if (lane->shape.drive == FM_DRIVE_ROUNDS) {
-		lane->quota = UINT64_MAX;
-		enter(lane, FM_PHASE_ROUNDS, FM_NEVER);
-	} else if (lane->initiating == 0) {
-		enter(lane, FM_PHASE_SERVE, FM_NEVER);
-	} else if (lane->shape.drive == FM_DRIVE_OPEN) {
-		fm_schedule_start(lane, at);
-		enter(lane, FM_PHASE_PACE, FM_NEVER);
-	} else if (lane->settings->warmup_ns > 0 || (lane->shape.ops & FM_OPS_ATOMIC)) {
-		lane->quota = UINT64_MAX;
-		enter(lane, FM_PHASE_WARM, lane->origin);
+	thread->origin = at + thread->settings->warmup_ns;
+	if (thread->initiating > 0)
+		fm_meter_start(thread->meter, thread->origin);
+	for (uint32_t i = 0; thread->shape.concurrent && i < thread->initiating; i++)
+		fm_progress_restart(&thread->peers[i]->overlap.arrivals, thread->now, 0);
+	if (thread->shape.drive == FM_DRIVE_ROUNDS) {
+		thread->quota = UINT64_MAX;
+		enter(thread, FM_PHASE_ROUNDS, FM_NEVER);
+	} else if (thread->initiating == 0) {
+		enter(thread, FM_PHASE_SERVE, FM_NEVER);
+	} else if (thread->shape.drive == FM_DRIVE_OPEN) {
+		fm_schedule_start(thread, at);
+		enter(thread, FM_PHASE_PACE, FM_NEVER);
+	} else if (thread->settings->warmup_ns > 0 || (thread->shape.ops & FM_OPS_ATOMIC)) {
+		thread->quota = UINT64_MAX;
+		enter(thread, FM_PHASE_WARM, thread->origin);
 	} else {
-		open_window(lane);
+		open_window(thread);
 	}
 }
 
-static void wait_for_start(struct fm_lane *lane)
+static void wait_for_start(struct fm_thread *thread)
 {
-	uint64_t start_at = atomic_load(&lane->setup->signals->start_at);
-	uint64_t at = start_at + lane->settings->delay_ns;
+	uint64_t start_at = atomic_load(&thread->setup->signals->start_at);
+	uint64_t at = start_at + thread->settings->delay_ns;
 
-	lane->resting = start_at == 0 || lane->now + WAKE_EARLY < at;
-	if (stopped(lane) && lane->shape.drive != FM_DRIVE_ROUNDS)
-		enter(lane, FM_PHASE_SERVE, FM_NEVER);
-	else if (start_at != 0 && (lane->now >= at || stopped(lane)))
-		begin_traffic(lane, at);
+	thread->resting = start_at == 0 || thread->now + WAKE_EARLY < at;
+	if (stopped(thread) && thread->shape.drive != FM_DRIVE_ROUNDS)
+		enter(thread, FM_PHASE_SERVE, FM_NEVER);
+	else if (start_at != 0 && (thread->now >= at || stopped(thread)))
+		begin_traffic(thread, at);
 }
 
-static uint64_t settling_deadline(const struct fm_lane *lane)
+static uint64_t settling_deadline(const struct fm_thread *thread)
 {
-	const struct fm_shape *shape = &lane->shape;
-	uint64_t duration = fm_lane_window_end(lane, 0);
+	const struct fm_shape *shape = &thread->shape;
+	uint64_t duration = fm_thread_window_end(thread, 0);
 
-	/* A question that is left on its way needs a spare receive, and must not be lost. */
+	/* A probe that is left on its way needs a spare receive, and must not be lost. */
 	if (!shape->concurrent || shape->one_at_a_time || shape->lossy || shape->spare == 0)
 		return FM_NEVER;
-	return lane->now + FM_MIN(LONGEST_SETTLING, duration / 8);
+	return thread->now + FM_MIN(LONGEST_SETTLING, duration / 8);
 }
 
-static void warm(struct fm_lane *lane)
+static void warm(struct fm_thread *thread)
 {
 	/* A wrong atomic shows only when a word is fetched again, so some word has to be. */
-	uint64_t fewest = lane->shape.ops & FM_OPS_ATOMIC ? lane->shape.depth + 1 : 0;
+	uint64_t fewest = thread->shape.ops & FM_OPS_ATOMIC ? thread->shape.depth + 1 : 0;
 
-	if (!time_is_up(lane) || (lane->links[0]->posted < fewest && !stopped(lane)))
+	if (!time_is_up(thread) || (thread->peers[0]->tx.posted < fewest && !stopped(thread)))
 		return;
-	lane->quota = 0;
-	enter(lane, FM_PHASE_SETTLE, settling_deadline(lane));
+	thread->quota = 0;
+	enter(thread, FM_PHASE_SETTLE, settling_deadline(thread));
 }
 
-static void settle(struct fm_lane *lane)
+static void settle(struct fm_thread *thread)
 {
-	if (!quiesce(lane, FM_NOTE_OPEN) && (lane->now < lane->phase_ends || stopped(lane)))
+	if (!quiesce(thread, FM_CONTROL_OPEN) &&
+	    (thread->now < thread->phase_ends || stopped(thread)))
 		return;
-	if (stopped(lane))
-		enter(lane, FM_PHASE_SERVE, FM_NEVER);
+	if (stopped(thread))
+		enter(thread, FM_PHASE_SERVE, FM_NEVER);
 	else
-		open_window(lane);
+		open_window(thread);
 }
 
-static void begin_close(struct fm_lane *lane)
+static void begin_close(struct fm_thread *thread)
 {
-	uint64_t drain_ns = lane->settings->drain_ns;
-	bool counted = lane->settings->iterations != 0;
+	uint64_t drain_ns = thread->settings->drain_ns;
+	bool counted = thread->settings->iterations != 0;
 
-	lane->quota = 0;
-	lane->drain_ends = drain_ns ? lane->now + drain_ns : FM_NEVER;
-	enter(lane, FM_PHASE_CLOSE, drain_ns || counted ? FM_NEVER : lane->now + BACKLOG_GRACE);
+	thread->quota = 0;
+	thread->window.drain_ends = drain_ns ? thread->now + drain_ns : FM_NEVER;
+	enter(thread, FM_PHASE_CLOSE, drain_ns || counted ? FM_NEVER : thread->now + BACKLOG_GRACE);
 }
 
-static void measure(struct fm_lane *lane)
+static void measure(struct fm_thread *thread)
 {
 	/* If nothing is in flight, as between two batches, no completion marks this time. */
-	if (lane->shape.drive == FM_DRIVE_CLOSED && lane->quota > 0 &&
-	    lane->now >= lane->phase_ends)
-		lane->meter->end = lane->phase_ends;
-	if (lane->quota == 0 || time_is_up(lane))
-		begin_close(lane);
+	if (thread->shape.drive == FM_DRIVE_CLOSED && thread->quota > 0 &&
+	    thread->now >= thread->phase_ends)
+		thread->meter->end = thread->phase_ends;
+	if (thread->quota == 0 || time_is_up(thread))
+		begin_close(thread);
 }
 
-static void pace(struct fm_lane *lane)
+static void pace(struct fm_thread *thread)
 {
-	if (stopped(lane))
-		fm_schedule_stop(lane);
-	if (lane->schedule.stage == FM_ENDED)
-		begin_close(lane);
+	if (stopped(thread))
+		fm_schedule_stop(thread);
+	if (thread->schedule->stage == FM_ENDED)
+		begin_close(thread);
 }
 
-static void rounds(struct fm_lane *lane)
+static void rounds(struct fm_thread *thread)
 {
-	if (fm_incast_is_over(lane))
-		begin_close(lane);
+	if (fm_incast_is_over(thread))
+		begin_close(thread);
 }
 
 /* A plain write counts as delivered once it has completed, which only the target can bear out. */
-static void demand_word_of_writes(struct fm_lane *lane)
+static void require_ack_of_writes(struct fm_thread *thread)
 {
-	if (!fm_op_in(FM_OP_WRITE, lane->shape.ops) || lane->shape.level == FM_LEVEL_DELIVERY ||
-	    lane->shape.drive == FM_DRIVE_ECHO || lane->settings->allow_unfinished)
+	if (!fm_op_in(FM_OP_WRITE, thread->shape.ops) || thread->shape.level == FM_LEVEL_DELIVERY ||
+	    thread->shape.drive == FM_DRIVE_ECHO || thread->settings->allow_unfinished)
 		return;
-	for (uint32_t i = 0; i < lane->initiating; i++)
-		if (lane->links[i]->unconfirmed || !lane->asked)
-			fm_lane_fail(lane, lane->links[i],
-				     "%s had not confirmed the writes when the drain ended, so the "
-				     "rate may be too high; try a longer --drain",
-				     fm_lane_peer_name(lane, lane->links[i]));
+	for (uint32_t i = 0; i < thread->initiating; i++)
+		if (thread->peers[i]->sender.unconfirmed || !thread->probed)
+			fm_thread_fail(
+				thread, thread->peers[i],
+				"%s had not confirmed the writes when the drain ended, so the "
+				"rate may be too high; try a longer --drain",
+				fm_thread_name_of(thread, thread->peers[i]));
 }
 
-static void end_window(struct fm_lane *lane)
+static void end_window(struct fm_thread *thread)
 {
-	bool cools = lane->settings->cooldown_ns > 0 && lane->unconfirmed == 0 && !stopped(lane) &&
-		     (lane->shape.drive == FM_DRIVE_CLOSED || lane->shape.drive == FM_DRIVE_ECHO);
+	bool cools =
+		thread->settings->cooldown_ns > 0 && thread->unconfirmed == 0 && !stopped(thread) &&
+		(thread->shape.drive == FM_DRIVE_CLOSED || thread->shape.drive == FM_DRIVE_ECHO);
 
-	fm_lane_close_window(lane);
-	demand_word_of_writes(lane);
-	if (lane->phase == FM_PHASE_FAILED)
+	fm_thread_close_window(thread);
+	require_ack_of_writes(thread);
+	if (thread->phase == FM_PHASE_FAILED)
 		return;
-	lane->quota = cools ? UINT64_MAX : 0;
-	enter(lane, cools ? FM_PHASE_COOL : FM_PHASE_SERVE,
-	      cools ? lane->now + lane->settings->cooldown_ns : FM_NEVER);
+	thread->quota = cools ? UINT64_MAX : 0;
+	enter(thread, cools ? FM_PHASE_COOL : FM_PHASE_SERVE,
+	      cools ? thread->now + thread->settings->cooldown_ns : FM_NEVER);
 }
 
-static void close_window(struct fm_lane *lane)
+static void close_window(struct fm_thread *thread)
 {
-	if (time_is_up(lane))
-		fm_schedule_abandon(lane);
-	if (lane->in_flight == 0 && lane->batch.left == 0 && lane->drained_at == 0)
-		lane->drained_at = lane->now;
-	if (!quiesce(lane, FM_NOTE_CLOSE) && lane->now < lane->drain_ends)
+	if (time_is_up(thread))
+		fm_schedule_abandon(thread);
+	if (thread->in_flight == 0 && thread->batch.left == 0 && thread->window.drained_at == 0)
+		thread->window.drained_at = thread->now;
+	if (!quiesce(thread, FM_CONTROL_CLOSE) && thread->now < thread->window.drain_ends)
 		return;
-	fm_lane_time_window(lane);
-	if (lane->initiating > 0)
-		fm_meter_usage_end(lane->meter, lane->now);
+	fm_thread_time_window(thread);
+	if (thread->initiating > 0)
+		fm_meter_usage_end(thread->meter, thread->now);
 
-	struct fm_tally total = fm_lane_tally(lane);
+	struct fm_tally total = fm_thread_tally(thread);
 
-	if (lane->shape.lossy && lane->unconfirmed == 0 &&
+	if (thread->shape.lossy && thread->unconfirmed == 0 &&
 	    total.received + total.lost < total.completed)
-		enter(lane, FM_PHASE_LINGER, lane->now + LINGER);
+		enter(thread, FM_PHASE_LINGER, thread->now + LINGER);
 	else
-		end_window(lane);
+		end_window(thread);
 }
 
-static void linger(struct fm_lane *lane)
+static void linger(struct fm_thread *thread)
 {
-	if (lane->now >= lane->phase_ends)
-		enter(lane, FM_PHASE_RECOUNT, FM_NEVER);
+	if (thread->now >= thread->phase_ends)
+		enter(thread, FM_PHASE_RECOUNT, FM_NEVER);
 }
 
-static void recount(struct fm_lane *lane)
+static void recount(struct fm_thread *thread)
 {
-	if (quiesce(lane, FM_NOTE_CLOSE))
-		end_window(lane);
+	if (quiesce(thread, FM_CONTROL_CLOSE))
+		end_window(thread);
 }
 
-static void cool(struct fm_lane *lane)
+static void cool(struct fm_thread *thread)
 {
-	if (!time_is_up(lane))
+	if (!time_is_up(thread))
 		return;
-	lane->quota = 0;
-	enter(lane, FM_PHASE_FINISH, FM_NEVER);
+	thread->quota = 0;
+	enter(thread, FM_PHASE_FINISH, FM_NEVER);
 }
 
-static void finish(struct fm_lane *lane)
+static void finish(struct fm_thread *thread)
 {
-	if (quiesce(lane, FM_NOTE_SYNC))
-		enter(lane, FM_PHASE_SERVE, FM_NEVER);
+	if (quiesce(thread, FM_CONTROL_SYNC))
+		enter(thread, FM_PHASE_SERVE, FM_NEVER);
 }
 
-static void serve(struct fm_lane *lane)
+static void serve(struct fm_thread *thread)
 {
-	bool all_closed = lane->heard[FM_NOTE_CLOSE] == lane->incoming &&
-			  lane->settings->cooldown_ns == 0 &&
-			  lane->now >= lane->questioned_at + WAKEFUL;
+	bool all_closed = thread->heard[FM_CONTROL_CLOSE] == thread->incoming &&
+			  thread->settings->cooldown_ns == 0 &&
+			  thread->now >= thread->probed_at + WAKEFUL;
 
-	lane->resting = lane->shape.drive != FM_DRIVE_ROUNDS && (lane->incoming == 0 || all_closed);
+	thread->resting =
+		thread->shape.drive != FM_DRIVE_ROUNDS && (thread->incoming == 0 || all_closed);
 }
 
-static void stay_failed(struct fm_lane *lane)
+static void stay_failed(struct fm_thread *thread)
 {
-	(void)lane;
+	(void)thread;
 }
 
 static const struct {
-	void (*advance)(struct fm_lane *lane);
+	void (*advance)(struct fm_thread *thread);
 	bool eager; /* It waits for an event rather than a time. */
 	enum fm_thread_state state;
 } phases[] = {
@@ -331,63 +333,68 @@ static const struct {
 	[FM_PHASE_FAILED] = {stay_failed, true, FM_THREAD_FAILED},
 };
 
-/* A closed loop's initiator reads its CPU time at its own edges; all others go by the notes. */
-static void follow_usage(struct fm_lane *lane)
+/* A closed loop's initiator reads its CPU time at its own edges; all others go by the probes. */
+static void follow_usage(struct fm_thread *thread)
 {
-	bool own_edges = lane->shape.drive == FM_DRIVE_CLOSED || lane->shape.drive == FM_DRIVE_ECHO;
+	bool own_edges =
+		thread->shape.drive == FM_DRIVE_CLOSED || thread->shape.drive == FM_DRIVE_ECHO;
 
-	if (lane->origin == 0 || lane->now < lane->origin || (lane->initiating > 0 && own_edges))
+	if (thread->origin == 0 || thread->now < thread->origin ||
+	    (thread->initiating > 0 && own_edges))
 		return;
-	if (lane->usage_note < FM_NOTE_SYNC) {
-		lane->usage_note = FM_NOTE_SYNC;
-		fm_meter_usage_begin(lane->meter, lane->now);
+	if (thread->usage_probe < FM_CONTROL_SYNC) {
+		thread->usage_probe = FM_CONTROL_SYNC;
+		fm_meter_usage_begin(thread->meter, thread->now);
 	}
-	if (lane->initiating > 0)
+	if (thread->initiating > 0)
 		return;
-	if (lane->usage_note < FM_NOTE_CLOSE && lane->heard[FM_NOTE_CLOSE] == lane->incoming) {
-		lane->usage_note = FM_NOTE_CLOSE;
-		fm_meter_usage_end(lane->meter, lane->now);
-	} else if (lane->usage_note < FM_NOTE_OPEN && lane->heard[FM_NOTE_OPEN] == lane->incoming) {
-		lane->usage_note = FM_NOTE_OPEN;
-		fm_meter_usage_begin(lane->meter, lane->now);
+	if (thread->usage_probe < FM_CONTROL_CLOSE &&
+	    thread->heard[FM_CONTROL_CLOSE] == thread->incoming) {
+		thread->usage_probe = FM_CONTROL_CLOSE;
+		fm_meter_usage_end(thread->meter, thread->now);
+	} else if (thread->usage_probe < FM_CONTROL_OPEN &&
+		   thread->heard[FM_CONTROL_OPEN] == thread->incoming) {
+		thread->usage_probe = FM_CONTROL_OPEN;
+		fm_meter_usage_begin(thread->meter, thread->now);
 	}
 }
 
-static void attend(struct fm_lane *lane)
+static void attend(struct fm_thread *thread)
 {
-	if (lane->now >= lane->meter->next_edge) {
-		struct fm_tally so_far = fm_lane_tally(lane);
+	if (thread->now >= thread->meter->next_edge) {
+		struct fm_tally so_far = fm_thread_tally(thread);
 
-		fm_meter_advance(lane->meter, lane->now, &so_far);
+		fm_meter_advance(thread->meter, thread->now, &so_far);
 	}
-	if (lane->now >= lane->chores_at) {
-		lane->chores_at = lane->now + CHORE_PERIOD;
-		fm_lane_chores(lane);
+	if (thread->now >= thread->timers_at) {
+		thread->timers_at = thread->now + TIMER_PERIOD;
+		fm_timers_run(thread);
 	}
-	if (lane->shape.drive == FM_DRIVE_ROUNDS && lane->origin != 0)
-		fm_incast_attend(lane);
-	for (enum fm_phase before = FM_PHASE_FAILED; lane->phase != before;) {
-		before = lane->phase;
-		phases[before].advance(lane);
+	if (thread->shape.drive == FM_DRIVE_ROUNDS && thread->origin != 0)
+		fm_incast_attend(thread);
+	for (enum fm_thread_phase before = FM_PHASE_FAILED; thread->phase != before;) {
+		before = thread->phase;
+		phases[before].advance(thread);
 	}
-	follow_usage(lane);
+	follow_usage(thread);
 
-	bool eager = phases[lane->phase].eager || lane->shape.drive == FM_DRIVE_ROUNDS;
-	uint64_t due = FM_MIN(lane->phase_ends, lane->meter->next_edge);
+	bool eager = phases[thread->phase].eager || thread->shape.drive == FM_DRIVE_ROUNDS;
+	uint64_t due = FM_MIN(thread->phase_ends, thread->meter->next_edge);
 
-	lane->attention_at = eager ? 0 : FM_MIN(lane->chores_at, due);
-	lane->patient = lane->always_patient || lane->resting || lane->phase <= FM_PHASE_WAIT;
+	thread->attention_at = eager ? 0 : FM_MIN(thread->timers_at, due);
+	thread->patient =
+		thread->always_patient || thread->resting || thread->phase <= FM_PHASE_WAIT;
 }
 
-enum fm_thread_state fm_lane_step(struct fm_lane *lane)
+enum fm_thread_state fm_thread_step(struct fm_thread *thread)
 {
-	if (lane->phase == FM_PHASE_NEW) {
-		lane->clock = *lane->setup->clock;
-		lane->now = fm_clock_now(&lane->clock);
-	} else if (lane->phase != FM_PHASE_FAILED) {
-		lane->run(lane);
+	if (thread->phase == FM_PHASE_NEW) {
+		thread->clock = *thread->setup->clock;
+		thread->now = fm_clock_now(&thread->clock);
+	} else if (thread->phase != FM_PHASE_FAILED) {
+		thread->run(thread);
 	}
-	if (lane->phase != FM_PHASE_FAILED)
-		attend(lane);
-	return phases[lane->phase].state;
+	if (thread->phase != FM_PHASE_FAILED)
+		attend(thread);
+	return phases[thread->phase].state;
 }

@@ -1,224 +1,264 @@
-/* Posting operations that differ from each other, or that have to be followed one by one. */
-#include <string.h>
+#include "engine/post.h"
 
-#include "engine/lane.h"
+#include "engine/credits.h"
+#include "engine/overlap.h"
 
 enum { POISON = 0xa5 };
 
-uint8_t fm_draw_part(struct fm_lane *lane)
+uint8_t fm_draw_part(struct fm_thread *thread)
 {
-	const struct fm_shape *shape = &lane->shape;
+	const struct fm_shape *shape = &thread->shape;
 	uint8_t part = 0;
 
 	if (shape->part_count == 1)
 		return 0;
-	for (double drawn = fm_random_unit(&lane->random);
+	for (double drawn = fm_random_unit(&thread->random);
 	     drawn >= shape->parts[part].weight_so_far && part + 1U < shape->part_count;)
 		part++;
 	return part;
 }
 
-struct fm_link *fm_draw_link(struct fm_lane *lane)
+struct fm_peer *fm_draw_peer(struct fm_thread *thread)
 {
-	if (lane->at_random)
-		return lane->links[fm_random_below(&lane->random, lane->initiating)];
-	if (lane->turn == lane->initiating)
-		lane->turn = 0;
-	return lane->links[lane->turn++];
+	if (thread->at_random)
+		return thread->peers[fm_random_below(&thread->random, thread->initiating)];
+	if (thread->turn == thread->initiating)
+		thread->turn = 0;
+	return thread->peers[thread->turn++];
 }
 
-static void aim(const struct fm_link *link, struct fm_transfer *transfer,
-		const struct fm_area *area, uint64_t turn)
+void fm_thread_reset_draws(struct fm_thread *thread)
 {
-	uint64_t region = link->region_count > 1 ? link->posted % link->region_count : 0;
+	const struct fm_share *share = thread->setup->share;
 
-	transfer->descriptor = link->regions[region].descriptor;
-	transfer->key = link->peer_regions[region].key;
-	transfer->remote_address = link->peer_regions[region].remote_start + fm_area_at(area, turn);
+	thread->random = fm_random_stream(share->settings.seed,
+					  (uint64_t)(share->agent + 1) << 32 |
+						  thread->setup->ordinal << 16 | thread->rank);
+	thread->drawn.left = 0;
+	thread->turn = 0;
+	while (thread->first_ready)
+		fm_thread_pop_ready(thread);
+	for (uint32_t i = 0; i < thread->initiating; i++)
+		fm_peer_wake(thread, thread->peers[i]);
 }
 
-static void write_payload(const struct fm_lane *lane, const struct fm_link *link, char *payload,
+static void aim(const struct fm_peer *peer, struct fm_transfer *transfer, enum fm_use use,
+		uint64_t turn)
+{
+	const struct fm_buffer *own = peer->payloads;
+	uint64_t region = own->region_count > 1 ? peer->tx.posted % own->region_count : 0;
+	const struct fm_region *remote = &peer->remote.regions[region];
+
+	transfer->descriptor = own->regions[region].descriptor;
+	transfer->key = remote->key;
+	transfer->remote_address =
+		remote->remote_start + fm_area_at(&peer->remote.areas[use], turn);
+}
+
+static void write_payload(const struct fm_shape *shape, const struct fm_peer *peer, char *payload,
 			  const struct fm_stamp *stamp)
 {
-	size_t size = lane->shape.parts[stamp->part].size;
+	size_t size = shape->parts[stamp->part].size;
+	char head[FM_STAMP_BYTES];
 
-	if (lane->shape.filled)
-		fm_payload_fill(payload, size, stamp, link->secret);
-	else if (lane->shape.stamped)
-		fm_stamp_write(payload, size, stamp);
+	if (shape->filled) {
+		shape->memory->fill(payload, size, stamp, peer->secret);
+	} else if (shape->stamped) {
+		fm_stamp_write(head, sizeof(head), stamp);
+		shape->memory->copy_in(payload, head, FM_MIN(size, sizeof(head)));
+	}
 }
 
-char *fm_post_load(struct fm_lane *lane, struct fm_link *link, struct fm_slot *slot,
+char *fm_post_load(struct fm_thread *thread, struct fm_peer *peer, struct fm_slot *slot,
 		   struct fm_transfer *transfer, const struct fm_stamp *stamp)
 {
-	const struct fm_shape *shape = &lane->shape;
-	const struct fm_layout *remote = &link->peer_layout;
+	const struct fm_shape *shape = &thread->shape;
+
 	char *buffer = shape->private_tx ? slot->buffer
-					 : link->memory.start +
-						   fm_area_at(&link->layout.sources, link->posted);
+					 : fm_peer_buffer(peer, FM_SOURCES, peer->tx.posted);
 
 	if (fm_op_in(transfer->op, FM_OPS_ATOMIC)) {
 		struct fm_atomic_words words = {transfer->op == FM_OP_FETCH_ADD ? 1
 										: slot->word + 1,
 						slot->word, ~slot->word};
 
-		memcpy(buffer, &words, sizeof(words));
-		aim(link, transfer, &remote->words, (uint64_t)(slot - link->slots));
+		shape->memory->copy_in(buffer, &words, sizeof(words));
+		aim(peer, transfer, FM_WORDS, (uint64_t)(slot - peer->tx.slots));
 	} else if (transfer->op == FM_OP_READ) {
 		if (shape->verify)
-			memset(buffer, POISON, transfer->length);
-		aim(link, transfer, &remote->readable, stamp->sequence);
+			shape->memory->set(buffer, POISON, transfer->length);
+		aim(peer, transfer, FM_READABLE, stamp->sequence);
 	} else {
-		write_payload(lane, link, buffer + transfer->prefix, stamp);
-		aim(link, transfer, &remote->landing, stamp->sequence);
+		write_payload(shape, peer, buffer + transfer->prefix, stamp);
+		aim(peer, transfer, FM_LANDING, stamp->sequence);
 		if (transfer->op == FM_OP_WRITE_DATA)
 			transfer->data = fm_stamp_to_data(stamp);
 	}
 	return buffer;
 }
 
-void fm_post_allowance_spent(struct fm_lane *lane, struct fm_link *link)
+void fm_post_allowance_spent(struct fm_thread *thread, struct fm_peer *peer)
 {
-	if (lane->shape.markers > 0) {
-		fm_link_post_marker(lane, link);
+	if (thread->shape.markers > 0) {
+		fm_peer_post_marker(thread, peer);
 		return;
 	}
 	/* A sink counts a round's arrivals itself, but it cannot see plain writes. */
-	if (lane->shape.drive != FM_DRIVE_ROUNDS || fm_op_in(FM_OP_WRITE, lane->shape.ops))
-		fm_link_ask(lane, link, FM_NOTE_SYNC);
+	if (thread->shape.drive != FM_DRIVE_ROUNDS || fm_op_in(FM_OP_WRITE, thread->shape.ops))
+		fm_peer_probe(thread, peer, FM_CONTROL_SYNC);
 }
 
 /* Returns whether the operation will wait for a receipt. */
-static bool book_sent(const struct fm_lane *lane, struct fm_link *link, struct fm_slot *slot,
+static bool book_sent(const struct fm_thread *thread, struct fm_peer *peer, struct fm_slot *slot,
 		      const struct fm_shaped_part *part)
 {
-	bool awaits_receipt = lane->shape.receipts && !part->checked;
+	bool awaits_receipt = thread->shape.receipts && !part->checked;
 
 	if (!part->seen)
 		return false;
-	link->awaited[link->sent++ & link->awaited_mask] =
+	peer->sender.awaited[peer->sender.sent++ & peer->sender.awaited_mask] =
 		(struct fm_sent){slot->tally, awaits_receipt ? slot : NULL};
 	return awaits_receipt;
 }
 
-static void book(struct fm_lane *lane, struct fm_link *link, struct fm_slot *slot, bool quiet)
+static void book(struct fm_thread *thread, struct fm_peer *peer, struct fm_slot *slot, bool quiet)
 {
-	const struct fm_shaped_part *part = &lane->shape.parts[slot->part];
+	const struct fm_shaped_part *part = &thread->shape.parts[slot->part];
 
-	slot->waits = 1 + book_sent(lane, link, slot, part);
-	link->in_flight++;
-	lane->in_flight++;
-	link->posted++;
-	link->refused = false;
+	slot->waits = 1 + book_sent(thread, peer, slot, part);
+	peer->tx.in_flight++;
+	thread->in_flight++;
+	peer->tx.posted++;
+	peer->tx.refused = false;
 	if (quiet && part->injected) {
 		slot->tally->completed++;
-		link->quiet++;
+		peer->tx.quiet++;
 		return;
 	}
-	link->free = slot->next;
+	peer->tx.free = slot->next;
 	if (quiet) {
-		slot->next = link->unsignalled;
-		link->unsignalled = slot;
-		link->quiet++;
+		slot->next = peer->tx.unsignalled;
+		peer->tx.unsignalled = slot;
+		peer->tx.quiet++;
 	} else {
-		fm_slot_cover(&lane->shape, slot);
+		fm_slot_cover(&thread->shape, slot);
 	}
 }
 
-static bool post_one(struct fm_lane *lane, const struct fm_batch *batch)
+static bool post_one(struct fm_thread *thread, const struct fm_batch *batch)
 {
-	const struct fm_shape *shape = &lane->shape;
+	const struct fm_shape *shape = &thread->shape;
 	const struct fm_shaped_part *part = &shape->parts[batch->part];
-	struct fm_link *link = batch->link;
-	struct fm_slot *slot = link->free;
-	bool quiet = link->quiet + 1 < shape->run && (part->injected || shape->unsignalled);
+	struct fm_peer *peer = batch->peer;
+	struct fm_slot *slot = peer->tx.free;
+	bool quiet = peer->tx.quiet + 1 < shape->run && (part->injected || shape->unsignalled);
 	struct fm_transfer *transfer =
-		&link->transfers[batch->part * FM_VARIANTS + (quiet ? FM_VARIANT_QUIET : 0) +
-				 (batch->left > 1 ? FM_VARIANT_MORE : 0)];
-	struct fm_stamp stamp = {part->seen ? link->sent : link->posted, link->peer_handle,
-				 batch->part, shape->lossy && batch->measured};
-	char *buffer = fm_post_load(lane, link, slot, transfer, &stamp);
+		&peer->tx.transfers[batch->part * FM_VARIANTS + (quiet ? FM_VARIANT_QUIET : 0) +
+				    (batch->left > 1 ? FM_VARIANT_MORE : 0)];
+	struct fm_stamp stamp = {.sequence = part->seen ? peer->sender.sent : peer->tx.posted,
+				 .handle = peer->remote.handle,
+				 .part = batch->part,
+				 .measured = shape->lossy && batch->measured};
+	char *buffer = fm_post_load(thread, peer, slot, transfer, &stamp);
 
 	slot->tally = fm_batch_tally(batch);
 	slot->part = batch->part;
 	slot->sequence = stamp.sequence;
 	slot->scheduled = batch->scheduled;
 	if (fm_shape_timed(shape))
-		slot->posted = fm_clock_now(&lane->clock);
+		slot->posted = fm_clock_now(&thread->clock);
 
 	ssize_t result = fm_post(transfer, buffer, slot);
 
-	lane->busy = true;
+	thread->busy = true;
 	if (FM_UNLIKELY(result != 0)) {
-		fm_lane_refused(lane, link, slot->tally, result);
+		fm_thread_refused(thread, peer, slot->tally, result);
 		return false;
 	}
-	book(lane, link, slot, quiet);
-	if (--link->allowance == 0)
-		fm_post_allowance_spent(lane, link);
+	book(thread, peer, slot, quiet);
+	if (--peer->sender.allowance == 0)
+		fm_post_allowance_spent(thread, peer);
 	return true;
 }
 
-bool fm_post_batch(struct fm_lane *lane)
+bool fm_post_batch(struct fm_thread *thread)
 {
-	for (; lane->batch.left > 0; lane->batch.left--)
-		if (!post_one(lane, &lane->batch))
+	for (; thread->batch.left > 0; thread->batch.left--)
+		if (!post_one(thread, &thread->batch))
 			return false;
 	return true;
 }
 
-bool fm_post_has_room(const struct fm_lane *lane, const struct fm_batch *batch)
+bool fm_post_has_room(const struct fm_thread *thread, const struct fm_batch *batch)
 {
-	const struct fm_shape *shape = &lane->shape;
+	const struct fm_shape *shape = &thread->shape;
 
-	return fm_link_room(shape, batch->link, shape->parts[batch->part].seen) >= batch->left &&
-	       shape->total_depth - lane->in_flight >= batch->left &&
-	       !fm_link_questions_block(shape, batch->link, batch->left);
+	return fm_peer_room(shape, batch->peer, shape->parts[batch->part].seen) >= batch->left &&
+	       shape->total_depth - thread->in_flight >= batch->left &&
+	       !fm_peer_probes_block(shape, batch->peer, batch->left);
 }
 
 /* A drawn batch is kept until it fits, so that the seed alone decides the order and the mix. */
-static bool find_room(struct fm_lane *lane, struct fm_batch *next)
+static bool find_room(struct fm_thread *thread, struct fm_batch *next)
 {
 	if (next->left == 0) {
-		next->part = fm_draw_part(lane);
-		next->link = lane->at_random ? fm_draw_link(lane) : NULL;
+		next->part = fm_draw_part(thread);
+		next->peer = thread->at_random ? fm_draw_peer(thread) : NULL;
 	}
-	next->left = lane->shape.batch;
-	while (lane->at_random || lane->first_ready) {
-		if (!lane->at_random)
-			next->link = lane->first_ready;
+	next->left = thread->shape.batch;
+	while (thread->at_random || thread->first_ready) {
+		if (!thread->at_random)
+			next->peer = thread->first_ready;
 
 		/* A batch window need not hold a whole number of batches. */
-		uint64_t allowed = FM_MIN(lane->quota, FM_MAX(next->link->allowance, 1U));
+		uint64_t allowed = FM_MIN(thread->quota, FM_MAX(next->peer->sender.allowance, 1U));
 
-		next->left = (uint32_t)FM_MIN(lane->shape.batch, allowed);
-		if (fm_post_has_room(lane, next))
+		next->left = (uint32_t)FM_MIN(thread->shape.batch, allowed);
+		if (fm_post_has_room(thread, next))
 			return true;
-		if (lane->at_random || lane->shape.total_depth - lane->in_flight < next->left)
+		if (thread->at_random || thread->shape.total_depth - thread->in_flight < next->left)
 			return false;
-		fm_lane_pop_ready(lane);
+		fm_thread_pop_ready(thread);
 	}
 	return false;
 }
 
-void fm_post_closed_loop(struct fm_lane *lane)
+/* Takes back a batch of which the provider took nothing, so that the next peer has its turn. */
+static void withdraw(struct fm_thread *thread)
 {
-	struct fm_batch *next = &lane->drawn;
+	fm_batch_tally(&thread->batch)->offered -= thread->batch.left;
+	thread->quota += thread->batch.left;
+	thread->batch.left = 0;
+}
 
-	for (uint32_t posted = 0; fm_post_batch(lane) && posted < FM_BURST;
-	     posted += lane->shape.batch) {
-		if (lane->quota == 0 || !find_room(lane, next))
+void fm_post_closed_loop(struct fm_thread *thread)
+{
+	struct fm_batch *next = &thread->drawn;
+
+	if (!fm_post_batch(thread))
+		return;
+	for (uint32_t posted = 0; posted < FM_BURST; posted += thread->shape.batch) {
+		if (thread->quota == 0 || !find_room(thread, next))
 			return;
-		next->measured = next->link->tally == next->link->window;
+		next->measured = next->peer->counts.tally == next->peer->counts.window;
 		fm_batch_tally(next)->offered += next->left;
-		lane->quota -= next->left;
-		if (lane->quota == 0)
-			lane->attention_at = 0;
-		if (!lane->at_random) {
-			fm_lane_pop_ready(lane);
-			fm_link_wake(lane, next->link);
+		thread->quota -= next->left;
+		if (thread->quota == 0)
+			thread->attention_at = 0;
+		if (!thread->at_random) {
+			fm_thread_pop_ready(thread);
+			fm_peer_wake(thread, next->peer);
 		}
-		lane->batch = *next;
-		next->left = 0;
+		thread->batch = *next;
+
+		bool whole = fm_post_batch(thread);
+
+		if (thread->batch.left == next->left && thread->initiating > 1 &&
+		    !thread->at_random)
+			withdraw(thread);
+		else
+			next->left = 0;
+		if (!whole)
+			return;
 	}
 }

@@ -1,8 +1,6 @@
 /* Chooses how traffic is driven, completed, signalled and marked. */
 #include "engine/shape.h"
 
-#include "engine/note.h"
-#include "engine/payload.h"
 #include "fabmark/task.h"
 
 static void choose_drive(const struct fm_share *share, bool writes_show, struct fm_shape *shape)
@@ -35,6 +33,7 @@ static void outline(const struct fm_share *share, const struct fm_grant *grant,
 		    struct fm_shape *shape)
 {
 	const struct fm_settings *settings = &share->settings;
+	bool in_header = !grant->reliable || !grant->cq_data;
 	double total = 0;
 	double so_far = 0;
 
@@ -43,10 +42,16 @@ static void outline(const struct fm_share *share, const struct fm_grant *grant,
 		.lossy = !grant->reliable,
 		.concurrent = share->concurrent,
 		.verify = settings->verify,
-		.stamped = !grant->reliable || settings->verify || settings->shared_rx,
+		.control_in_header = in_header,
+		.control_length =
+			in_header ? fm_control_length(!grant->reliable, share->part_count) : 0,
+		.control_bits = fm_control_bits_for(share->link_count, share->part_count),
+		.memory = &fm_host_memory,
+		.stamped = in_header || settings->verify || settings->shared_rx,
 		.filled = settings->verify || settings->fresh_payload,
 		.write_data_takes_receive = grant->write_data_takes_receive,
 		.registers_memory = grant->registers_memory,
+		.costly_receives = grant->costly_receives,
 		.tx_prefix = grant->tx_prefix,
 		.rx_prefix = grant->rx_prefix,
 		.part_count = share->part_count,
@@ -55,7 +60,7 @@ static void outline(const struct fm_share *share, const struct fm_grant *grant,
 		total += share->parts[i].weight;
 		shape->ops |= FM_OP_BIT(share->parts[i].op);
 	}
-	choose_drive(share, grant->ordered_bytes, shape);
+	choose_drive(share, grant->ordered_bytes && shape->memory->watchable, shape);
 	for (size_t i = 0; i < share->part_count; i++) {
 		const struct fm_part *part = &share->parts[i];
 		bool checked = settings->verify && part->op == FM_OP_WRITE && !shape->watched;
@@ -80,26 +85,64 @@ static bool may_need_markers(const struct fm_shape *shape)
 	       fm_op_in(FM_OP_WRITE, shape->ops) && !shape->verify;
 }
 
-void fm_shape_needs(const struct fm_share *share, struct fm_needs *needs)
+struct fm_grant fm_shape_ample_grant(enum fm_endpoint_type type)
+{
+	const struct fm_size_grant ample = {.granted = UINT32_MAX};
+
+	return (struct fm_grant){.tx = ample,
+				 .rx = ample,
+				 .iov = ample,
+				 .max_message = UINT64_MAX,
+				 .max_cq_size = UINT64_MAX,
+				 .max_peers = UINT64_MAX,
+				 .max_receives = UINT64_MAX,
+				 .reliable = true,
+				 .connected = type == FM_ENDPOINT_MSG,
+				 .cq_data = true,
+				 .sources = true,
+				 .ordered_bytes = true};
+}
+
+static void need_queues(const struct fm_share *share, struct fm_shape *shape, bool datagrams,
+			struct fm_needs *needs)
 {
 	const struct fm_settings *settings = &share->settings;
+	uint64_t peers = shape->sharing.peers;
+
+	shape->depth = fm_shape_budget_depth(share, shape, fm_shape_wanted_depth(share, shape));
+
+	uint64_t sends =
+		shape->depth + (may_need_markers(shape) ? fm_shape_most_markers(shape) + 1 : 0);
+	uint64_t receives =
+		fm_shape_budget_receives(share, shape, fm_shape_wanted_receives(share, shape)) +
+		FM_SPARE_RECEIVES;
+
+	if (datagrams && peers > 1)
+		receives = FM_MIN(receives, FM_MAX(settings->receives, (uint64_t)shape->depth) +
+						    FM_SPARE_RECEIVES) +
+			   FM_SLACK_RECEIVES;
+	receives *=
+		fm_shape_receive_sets(shape) * (settings->shared_rx ? share->link_count : peers);
+	needs->tx.requested = FM_MAX(needs->tx.requested, settings->tx_size);
+	needs->tx.wanted = FM_MAX(needs->tx.wanted, sends * peers);
+	needs->rx.requested = FM_MAX(needs->rx.requested, fm_task_rx_size(settings, shape->ops,
+									  &(struct fm_notices){0}));
+	needs->rx.wanted = FM_MAX(needs->rx.wanted, receives);
+}
+
+void fm_shape_needs(const struct fm_share *share, enum fm_endpoint_type type,
+		    struct fm_needs *needs)
+{
+	const struct fm_settings *settings = &share->settings;
+	struct fm_grant grant = fm_shape_ample_grant(type);
 	struct fm_shape shape;
 
-	outline(share, &(struct fm_grant){.reliable = true, .ordered_bytes = true}, &shape);
-	shape.depth = fm_shape_wanted_depth(share, &shape);
-
-	uint64_t receives =
-		(uint64_t)(fm_shape_wanted_receives(share, &shape) + FM_SPARE_RECEIVES) *
-		fm_shape_receive_sets(&shape) * (settings->shared_rx ? share->link_count : 1);
-
+	outline(share, &grant, &shape);
+	fm_shape_choose_sharing(share, &grant, &shape, &(struct fm_notices){0});
+	need_queues(share, &shape, type == FM_ENDPOINT_DGRAM, needs);
 	needs->ops |= shape.ops;
-	needs->tx.requested = FM_MAX(needs->tx.requested, settings->tx_size);
-	needs->tx.wanted =
-		FM_MAX(needs->tx.wanted,
-		       shape.depth + (may_need_markers(&shape) ? FM_MOST_MARKERS + 1 : 0));
-	needs->rx.requested = FM_MAX(needs->rx.requested,
-				     fm_task_rx_size(settings, shape.ops, &(struct fm_notices){0}));
-	needs->rx.wanted = FM_MAX(needs->rx.wanted, receives);
+	needs->cq_data |= type != FM_ENDPOINT_DGRAM;
+	needs->sources |= type != FM_ENDPOINT_DGRAM && shape.sharing.demux == FM_DEMUX_SOURCE;
 	needs->iov.requested = FM_MAX(needs->iov.requested, settings->iov);
 	if (settings->inject != FM_AUTO)
 		needs->inject.requested = FM_MAX(needs->inject.requested, settings->inject);
@@ -264,25 +307,6 @@ static void choose_inject(const struct fm_share *share, const struct fm_grant *g
 	}
 }
 
-static bool clashes_with_a_part(const struct fm_shape *shape)
-{
-	for (size_t i = 0; i < shape->part_count; i++)
-		if (shape->parts[i].size - shape->note_length < FM_NOTE_KINDS)
-			return true;
-	return false;
-}
-
-static void choose_note_length(struct fm_shape *shape)
-{
-	shape->note_length = offsetof(struct fm_note, duplicates);
-	if (shape->lossy)
-		shape->note_length =
-			offsetof(struct fm_note, received) + shape->part_count * sizeof(uint64_t);
-	while (clashes_with_a_part(shape))
-		shape->note_length++;
-	shape->received_note_length = shape->rx_prefix + shape->note_length;
-}
-
 static bool is_plain(const struct fm_settings *settings, const struct fm_shape *shape)
 {
 	return (shape->drive == FM_DRIVE_CLOSED || shape->drive == FM_DRIVE_ECHO) &&
@@ -297,8 +321,10 @@ int fm_shape_make(const struct fm_share *share, const struct fm_grant *grant,
 		  struct fm_shape *shape, struct fm_notices *notices, struct fm_error *error)
 {
 	outline(share, grant, shape);
-	if (refuse_impossible(share, grant, shape, error) ||
-	    fm_shape_fit(share, grant, shape, notices, error))
+	if (refuse_impossible(share, grant, shape, error))
+		return -1;
+	fm_shape_choose_sharing(share, grant, shape, notices);
+	if (fm_shape_fit(share, grant, shape, notices, error))
 		return -1;
 	if (shape->one_at_a_time && shape->kind == FM_LATENCY_COMPLETION)
 		fm_notice(notices, "write-completion",
@@ -312,7 +338,7 @@ int fm_shape_make(const struct fm_share *share, const struct fm_grant *grant,
 	fm_shape_fit_markers(share, grant, shape);
 	choose_signalling(share, grant, shape, notices);
 	choose_inject(share, grant, shape, notices);
-	choose_note_length(shape);
+
 	fm_shape_notice_unused(share, shape, notices);
 	shape->plain = is_plain(&share->settings, shape);
 	return 0;

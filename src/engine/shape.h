@@ -2,8 +2,8 @@
 #ifndef FABMARK_ENGINE_SHAPE_H
 #define FABMARK_ENGINE_SHAPE_H
 
-#include "fabmark/fabric.h"
-#include "fabmark/plan.h"
+#include "engine/buffer.h"
+#include "engine/control.h"
 
 enum fm_drive {
 	FM_DRIVE_CLOSED, /* Post whenever there is room. */
@@ -17,10 +17,25 @@ struct fm_shaped_part {
 	size_t size;
 	double weight_so_far; /* Of this part and those before it, as a fraction. */
 	bool injected;
-	bool checked; /* A verified plain write, which a note has to announce. */
+	bool checked; /* A verified plain write, which a CHECK has to announce. */
 	bool seen;    /* The target counts it, so it takes a credit. */
 };
 
+/* How a receiver tells whose message has arrived. */
+enum fm_demux {
+	FM_DEMUX_NONE,	  /* Only one peer's data comes to each pool of receives. */
+	FM_DEMUX_SOURCE,  /* By FI_SOURCE. */
+	FM_DEMUX_CQ_DATA, /* The sender is asked to put its flow there. */
+	FM_DEMUX_STAMP,
+};
+
+struct fm_sharing {
+	bool per_thread; /* Otherwise each peer has an endpoint of its own. */
+	uint32_t peers;	 /* The most that share one queue. */
+	enum fm_demux demux;
+};
+
+/* Its depth and receives are each peer's. Those of all peers fit the endpoint's queues together. */
 struct fm_shape {
 	enum fm_drive drive;
 	enum fm_latency_kind kind; /* FM_LATENCY_NONE if operations are not timed. */
@@ -32,33 +47,39 @@ struct fm_shape {
 	bool verify;	    /* Payloads are checked where they land. */
 	bool stamped;	    /* Payloads start with their sender and sequence number. */
 	bool filled;	    /* All of a payload is written before each post. */
-	bool receipts;	    /* What the target sees is complete only on its word. */
+	bool receipts;	    /* What the target sees is complete only when it acknowledges it. */
 	bool watched;	    /* A ping is a plain write, noticed by its last byte. */
 	bool unsignalled;   /* Quiet operations keep their slot; otherwise they are injects. */
 	bool private_tx;    /* A buffer to each operation in flight. */
 	bool private_cq;
-	bool concurrent;     /* As in the share. */
-	bool buffers_writes; /* A plain write may complete long before it lands, and that matters.
-			      */
-	bool write_data_takes_receive, registers_memory; /* As granted. */
+	bool control_in_header; /* Rather than in CQ data. */
+	bool concurrent;	/* As in the share. */
+	bool buffers_writes;	/* Plain writes complete long before they land, and it matters. */
+	bool write_data_takes_receive, registers_memory, costly_receives; /* As granted. */
 
 	uint32_t depth, total_depth, batch, segments;
 	uint32_t run;	   /* One operation in this many gives a completion. */
-	uint32_t receives; /* For data, and so the most credits that a link can have. */
-	uint32_t spare;	   /* Further receives, for notes. */
-	uint32_t markers;  /* The most in flight on a link, besides the depth. See link.h. */
-	uint32_t tx_size;
+	uint32_t receives; /* For data, and so the most credits that a peer can have. */
+	uint32_t spare;	   /* Further receives, for probes. */
+	uint32_t slack;	   /* More still, so that a stalled target's probes take no other flow's. */
+	uint32_t markers;  /* The most in flight to a peer, besides the depth. See peer.h. */
+	uint32_t tx_size;  /* A peer's part of the send queue. */
 	uint64_t inject_limit;
 	size_t largest, tx_prefix, rx_prefix;
-	size_t note_length; /* Of the first kind of note. No part has the length of a note. */
-	size_t received_note_length; /* The same with the prefix. */
+	size_t control_length;
+	struct fm_control_bits control_bits;
+	struct fm_sharing sharing;
+	const struct fm_memory_kind *memory; /* Of payloads. */
 	struct fm_size_grant cq;
 
 	size_t part_count;
 	struct fm_shaped_part parts[FM_MAX_PARTS];
 };
 
-void fm_shape_needs(const struct fm_share *share, struct fm_needs *needs);
+/* The grant of a provider without limits, for what must be worked out before one is asked. */
+struct fm_grant fm_shape_ample_grant(enum fm_endpoint_type type);
+void fm_shape_needs(const struct fm_share *share, enum fm_endpoint_type type,
+		    struct fm_needs *needs);
 
 /* Fails with FM_UNSUPPORTED if the grant cannot carry the share at all. */
 int fm_shape_make(const struct fm_share *share, const struct fm_grant *grant,
@@ -66,6 +87,15 @@ int fm_shape_make(const struct fm_share *share, const struct fm_grant *grant,
 
 void fm_shape_notice_unused(const struct fm_share *share, const struct fm_shape *shape,
 			    struct fm_notices *notices);
+
+void fm_shape_choose_sharing(const struct fm_share *share, const struct fm_grant *grant,
+			     struct fm_shape *shape, struct fm_notices *notices);
+
+/* What a peer is given of `wanted`, so that an endpoint's queues do not grow with their number. */
+uint32_t fm_shape_budget_depth(const struct fm_share *share, const struct fm_shape *shape,
+			       uint32_t wanted);
+uint32_t fm_shape_budget_receives(const struct fm_share *share, const struct fm_shape *shape,
+				  uint32_t wanted);
 
 /* The depth, and then the receives, that the settings ask for. */
 uint32_t fm_shape_wanted_depth(const struct fm_share *share, const struct fm_shape *shape);
@@ -75,7 +105,7 @@ uint32_t fm_shape_wanted_receives(const struct fm_share *share, const struct fm_
 int fm_shape_fit(const struct fm_share *share, const struct fm_grant *grant, struct fm_shape *shape,
 		 struct fm_notices *notices, struct fm_error *error);
 
-/* A batch is posted whole, so it must fit the link that has the fewest credits. */
+/* A batch is posted whole, so it must fit the peer that has the fewest credits. */
 void fm_shape_fit_batch(const struct fm_share *share, uint64_t credits, struct fm_shape *shape,
 			struct fm_notices *notices);
 
@@ -83,7 +113,9 @@ void fm_shape_fit_batch(const struct fm_share *share, uint64_t credits, struct f
 void fm_shape_fit_markers(const struct fm_share *share, const struct fm_grant *grant,
 			  struct fm_shape *shape);
 
-enum { FM_SPARE_RECEIVES = 2, FM_MOST_MARKERS = 32 };
+uint32_t fm_shape_most_markers(const struct fm_shape *shape);
+
+enum { FM_SPARE_RECEIVES = 2, FM_SLACK_RECEIVES = 14 };
 
 /* Tagged messages need a full set of receives of their own. */
 static inline uint32_t fm_shape_receive_sets(const struct fm_shape *shape)
@@ -91,10 +123,28 @@ static inline uint32_t fm_shape_receive_sets(const struct fm_shape *shape)
 	return fm_op_in(FM_OP_TAGGED, shape->ops) ? 2 : 1;
 }
 
-/* The most that one link can have in flight. */
+/* The most that one peer can have in flight. */
 static inline uint32_t fm_shape_depth(const struct fm_shape *shape)
 {
 	return FM_MIN(shape->depth, shape->total_depth);
+}
+
+static inline bool fm_shape_sends_data(const struct fm_shape *shape,
+				       const struct fm_link_plan *plan)
+{
+	return plan->flow != FM_NO_FLOW && (plan->outgoing || shape->drive == FM_DRIVE_ECHO);
+}
+
+static inline bool fm_shape_takes_data(const struct fm_shape *shape,
+				       const struct fm_link_plan *plan)
+{
+	return plan->flow != FM_NO_FLOW && (!plan->outgoing || shape->drive == FM_DRIVE_ECHO);
+}
+
+/* Peers of one side use the same queues. In a ping-pong all send and receive, so all do. */
+static inline unsigned fm_shape_side(const struct fm_shape *shape, const struct fm_link_plan *plan)
+{
+	return plan->outgoing && shape->drive != FM_DRIVE_ECHO;
 }
 
 static inline bool fm_shape_timed(const struct fm_shape *shape)

@@ -17,7 +17,7 @@ static bool can_be_cut(const struct fm_shape *shape)
 	return false;
 }
 
-static uint64_t initiating_links(const struct fm_share *share)
+static uint64_t initiating_peers(const struct fm_share *share)
 {
 	uint64_t count = 0;
 
@@ -31,7 +31,7 @@ void fm_shape_notice_unused(const struct fm_share *share, const struct fm_shape 
 {
 	const struct fm_settings *s = &share->settings;
 	bool rounds = shape->drive == FM_DRIVE_ROUNDS;
-	uint64_t initiated = initiating_links(share);
+	uint64_t initiated = initiating_peers(share);
 	const struct unused settings[] = {
 		{"threads", s->threads > share->threads,
 		 rounds ? "an incast runs on one thread"

@@ -12,7 +12,8 @@ _Static_assert(sizeof(struct fm_completion) == sizeof(struct fi_cq_data_entry) &
 		       SAME_PLACE(length, len) && SAME_PLACE(buffer, buf) && SAME_PLACE(data, data),
 	       "the layout of a completion");
 _Static_assert(FM_DONE_RECEIVE == FI_RECV && FM_DONE_REMOTE_WRITE == FI_REMOTE_WRITE &&
-		       FM_DONE_SLAB_FULL == FI_MULTI_RECV && FM_DONE_WITH_DATA == FI_REMOTE_CQ_DATA,
+		       FM_DONE_BUFFER_FULL == FI_MULTI_RECV &&
+		       FM_DONE_WITH_DATA == FI_REMOTE_CQ_DATA,
 	       "completion flags");
 _Static_assert(FM_AGAIN == -FI_EAGAIN && FM_ERROR_ENTRY == -FI_EAVAIL, "results");
 _Static_assert(sizeof(struct fm_context) == sizeof(struct fi_context2), "the size of a context");
@@ -81,13 +82,16 @@ static ssize_t read_nothing(void *queue, struct fm_completion *completions, size
 struct fm_cq_reader fm_cq_reader(const struct fm_cq *cq)
 {
 	if (!cq->bound)
-		return (struct fm_cq_reader){read_nothing, NULL};
+		return (struct fm_cq_reader){.read = read_nothing};
 
 	/* What fi_cq_read would look up on every call. The types differ only in their pointers. */
 	void (*read)(void) = (void (*)(void))cq->queue->ops->read;
+	void (*read_from)(void) = (void (*)(void))cq->queue->ops->readfrom;
 
-	return (struct fm_cq_reader){(ssize_t(*)(void *, struct fm_completion *, size_t))read,
-				     cq->queue};
+	return (struct fm_cq_reader){
+		(ssize_t(*)(void *, struct fm_completion *, size_t))read,
+		(ssize_t(*)(void *, struct fm_completion *, size_t, uint64_t *))read_from,
+		cq->queue};
 }
 
 static bool ends_connection(int cause)

@@ -218,7 +218,8 @@ bool fm_endpoint_ready(const struct fm_endpoint *endpoint)
 	return endpoint->ready;
 }
 
-int fm_endpoint_set_slab_margin(struct fm_endpoint *endpoint, size_t bytes, struct fm_error *error)
+int fm_endpoint_set_multi_receive_margin(struct fm_endpoint *endpoint, size_t bytes,
+					 struct fm_error *error)
 {
 	return check(endpoint,
 		     fi_setopt(&endpoint->rx->fid, FI_OPT_ENDPOINT, FI_OPT_MIN_MULTI_RECV, &bytes,

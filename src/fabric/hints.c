@@ -34,6 +34,11 @@ void fm_hints_add_ops(struct fi_info *hints, unsigned ops)
 		hints->domain_attr->cq_data_size = PORTABLE_CQ_DATA_BYTES;
 }
 
+bool fm_info_has_cq_data(const struct fi_info *info)
+{
+	return info->domain_attr->cq_data_size >= PORTABLE_CQ_DATA_BYTES;
+}
+
 struct fi_info *fm_hints_new(const char *provider, unsigned ops)
 {
 	struct fi_info *hints = fm_info_copy(NULL);

@@ -29,6 +29,7 @@ struct fm_offer fm_info_identify(const struct fi_info *info);
 /* Whether two offers of one device have the same port, subnet and kind of membership. */
 bool fm_offers_share_partition(const struct fm_offer *a, const struct fm_offer *b);
 size_t fm_info_prefix(const struct fi_info *info, uint64_t direction_mode);
+bool fm_info_has_cq_data(const struct fi_info *info);
 uint64_t fm_info_max_message(const struct fi_info *info);
 
 static inline struct fm_subject fm_subject_here(const struct fm_offer *offer)

@@ -68,6 +68,10 @@ struct fm_grant fm_grant_for(const struct fm_subject *subject, const struct fm_n
 	unsigned traits = fm_stack_traits(subject);
 	struct fm_grant grant = {
 		.max_cq_size = max_cq_size ? max_cq_size : UINT64_MAX,
+		.max_peers = top->peers_per_endpoint ? top->peers_per_endpoint : UINT64_MAX,
+		.max_receives = top->receives_per_device ? top->receives_per_device : UINT64_MAX,
+		.costly_receives = traits & FM_TRAIT_COSTLY_RECEIVES,
+		.cq_data = fm_info_has_cq_data(info),
 		.reliable = offer->endpoint != FM_ENDPOINT_DGRAM,
 		.connected = offer->endpoint == FM_ENDPOINT_MSG,
 		.write_data_takes_receive = (info->mode | info->rx_attr->mode) & FI_RX_CQ_DATA,

@@ -136,7 +136,7 @@ static int need_events(struct query *query, struct fm_error *error)
 		       query->label.text);
 }
 
-static int need_slabs(struct query *query, struct fm_error *error)
+static int need_multi_receive(struct query *query, struct fm_error *error)
 {
 	const struct fm_offer *offer = query->bargain.offer;
 
@@ -301,11 +301,34 @@ static void wish_for_ordered_writes(struct query *query)
 	}
 }
 
+static void wish_for_cq_data(struct query *query)
+{
+	if (!query->needs->cq_data || fm_info_has_cq_data(query->bargain.info))
+		return;
+
+	struct fi_info *hints = fm_info_copy(query->bargain.hints);
+
+	fm_hints_add_ops(hints, FM_OP_BIT(FM_OP_SEND_DATA));
+	fm_bargain_try(&query->bargain, hints);
+}
+
+static void wish_for_sources(struct query *query)
+{
+	if (!query->needs->sources || !(query->traits & FM_TRAIT_SOURCES))
+		return;
+
+	struct fi_info *hints = fm_info_copy(query->bargain.hints);
+
+	hints->caps |= FI_SOURCE;
+	hints->domain_attr->av_type = FI_AV_TABLE;
+	fm_bargain_try(&query->bargain, hints);
+}
+
 static int negotiate(struct query *query, struct fm_error *error)
 {
 	static int (*const steps[])(struct query *, struct fm_error *) = {
-		need_threads, need_events, need_shared_rx, need_contexts,
-		need_ops,     need_slabs,  need_class,
+		need_threads, need_events,	  need_shared_rx, need_contexts,
+		need_ops,     need_multi_receive, need_class,
 	};
 	const struct fm_needs *needs = query->needs;
 
@@ -313,6 +336,8 @@ static int negotiate(struct query *query, struct fm_error *error)
 		if (steps[i](query, error))
 			return -1;
 	wish_for_ordered_writes(query);
+	wish_for_cq_data(query);
+	wish_for_sources(query);
 	fm_bargain_size(&query->bargain, FM_SIZE_IOV, needs->iov);
 	if (!(query->traits & FM_TRAIT_NO_LARGER_INJECT))
 		fm_bargain_size(&query->bargain, FM_SIZE_INJECT, needs->inject);
@@ -391,6 +416,7 @@ int fm_query(const struct fm_offer *offer, const struct fm_needs *needs, struct 
 		*grant = fm_grant_for(&subject, needs, query.bargain.info);
 		if ((query.traits & FM_TRAIT_LEVELS_IF_ACCEPTED) && accepts_levels(&query.bargain))
 			grant->write_levels = grant->send_levels = true;
+		grant->sources = query.bargain.hints->caps & FI_SOURCE;
 		if (query.traits & FM_TRAIT_CORE_QUEUES)
 			cap_by_core(offer, grant);
 		*info = query.bargain.info;

@@ -25,6 +25,12 @@ static ssize_t send_tagged(const struct fm_transfer *t, void *buffer, void *cont
 	return fi_tsend(t->endpoint, buffer, t->length, t->descriptor, t->peer, TAG, context);
 }
 
+static ssize_t send_tagged_data(const struct fm_transfer *t, void *buffer, void *context)
+{
+	return fi_tsenddata(t->endpoint, buffer, t->length, t->descriptor, t->data, t->peer, TAG,
+			    context);
+}
+
 static ssize_t write_plain(const struct fm_transfer *t, void *buffer, void *context)
 {
 	return fi_write(t->endpoint, buffer, t->length, t->descriptor, t->peer, t->remote_address,
@@ -59,6 +65,12 @@ static ssize_t inject_tagged(const struct fm_transfer *t, void *buffer, void *co
 {
 	(void)context;
 	return fi_tinject(t->endpoint, buffer, t->length, t->peer, TAG);
+}
+
+static ssize_t inject_tagged_data(const struct fm_transfer *t, void *buffer, void *context)
+{
+	(void)context;
+	return fi_tinjectdata(t->endpoint, buffer, t->length, t->data, t->peer, TAG);
 }
 
 static ssize_t inject_write(const struct fm_transfer *t, void *buffer, void *context)
@@ -115,7 +127,8 @@ static struct fi_msg_tagged tagged_of(const struct fm_transfer *t, void *buffer,
 {
 	cut(t, buffer, pieces);
 	return (struct fi_msg_tagged){
-		pieces->vectors, pieces->descriptors, t->segments, t->peer, TAG, 0, context, 0};
+		pieces->vectors, pieces->descriptors, t->segments, t->peer, TAG, 0, context,
+		t->data};
 }
 
 static ssize_t send_general(const struct fm_transfer *t, void *buffer, void *context)
@@ -182,7 +195,7 @@ static ssize_t atomic_general(const struct fm_transfer *t, void *buffer, void *c
 				    &descriptor, 1, t->flags);
 }
 
-static const struct {
+static const struct calls {
 	call_fn *plain, *inject, *general;
 } calls[FM_OP_COUNT] = {
 	[FM_OP_SEND] = {send_plain, inject_send, send_general},
@@ -194,6 +207,15 @@ static const struct {
 	[FM_OP_FETCH_ADD] = {atomic_general, atomic_general, atomic_general},
 	[FM_OP_COMPARE_SWAP] = {atomic_general, atomic_general, atomic_general},
 };
+
+static struct calls calls_for(const struct fm_transfer_spec *spec)
+{
+	if (!(spec->style & FM_STYLE_WITH_DATA))
+		return calls[spec->op];
+	if (spec->op == FM_OP_TAGGED)
+		return (struct calls){send_tagged_data, inject_tagged_data, send_tagged_general};
+	return calls[FM_OP_SEND_DATA];
+}
 
 static uint64_t level_flag(const struct fm_grant *grant, const struct fm_transfer_spec *spec)
 {
@@ -229,17 +251,18 @@ void fm_transfer_prepare(struct fm_transfer *transfer, struct fm_endpoint *endpo
 {
 	const struct fm_grant *grant = &endpoint->domain->grant;
 	uint64_t flags = level_flag(grant, spec) | (spec->style & FM_STYLE_MORE ? FI_MORE : 0);
+	bool with_data = fm_op_in(spec->op, FM_OPS_WITH_DATA) || (spec->style & FM_STYLE_WITH_DATA);
 
 	*transfer = outline(endpoint->tx, spec,
 			    fm_op_in(spec->op, FM_OPS_MESSAGE) ? grant->tx_prefix : 0);
 	if (spec->style & FM_STYLE_INJECT)
-		transfer->call = calls[spec->op].inject;
+		transfer->call = calls_for(spec).inject;
 	else if (flags || transfer->segments > 1 || fm_domain_is_selective(endpoint->domain))
-		transfer->call = calls[spec->op].general;
+		transfer->call = calls_for(spec).general;
 	else
-		transfer->call = calls[spec->op].plain;
+		transfer->call = calls_for(spec).plain;
 	transfer->flags = flags | (spec->style & FM_STYLE_UNSIGNALLED ? 0 : FI_COMPLETION) |
-			  (fm_op_in(spec->op, FM_OPS_WITH_DATA) ? FI_REMOTE_CQ_DATA : 0);
+			  (with_data ? FI_REMOTE_CQ_DATA : 0);
 }
 
 void fm_transfer_prepare_receive(struct fm_transfer *transfer, struct fm_endpoint *endpoint,
@@ -247,10 +270,10 @@ void fm_transfer_prepare_receive(struct fm_transfer *transfer, struct fm_endpoin
 {
 	*transfer = outline(endpoint->rx, spec, endpoint->domain->grant.rx_prefix);
 	transfer->peer = FI_ADDR_UNSPEC;
-	transfer->flags = FI_COMPLETION | (kind == FM_RECEIVE_SLAB ? FI_MULTI_RECV : 0);
+	transfer->flags = FI_COMPLETION | (kind == FM_RECEIVE_MULTI ? FI_MULTI_RECV : 0);
 	if (kind == FM_RECEIVE_TAGGED)
 		transfer->call = transfer->segments > 1 ? receive_tagged_general : receive_tagged;
-	else if (kind == FM_RECEIVE_SLAB || transfer->segments > 1)
+	else if (kind == FM_RECEIVE_MULTI || transfer->segments > 1)
 		transfer->call = receive_general;
 	else
 		transfer->call = receive_plain;

@@ -309,25 +309,43 @@ static size_t task_for(const struct fm_player *player, size_t entry)
 	return task;
 }
 
+/* The body is shared, not copied, so the leader holds each address once. */
+static int forward(const struct fm_player *sender, const json_t *letter, const json_t *to,
+		   json_t *detail)
+{
+	uint64_t task = fm_json_unsigned(letter, "task");
+	struct fm_player *addressee =
+		fm_repeat_player(sender->repeat, (uint64_t)json_integer_value(to));
+
+	if (!json_is_integer(to) || !addressee || task >= sender->role_count)
+		return -1;
+	task = task_for(addressee, sender->roles[task].entry);
+	if (task == addressee->role_count)
+		return -1;
+	json_array_append_new(json_object_get(addressee->order, "mail"),
+			      json_pack("{si si so sO*}", "task", (int)task, "from",
+					(int)sender->agent, "body", fm_json_member(letter, "body"),
+					"detail", detail));
+	return 0;
+}
+
 int fm_repeat_route_mail(struct fm_player *sender, const json_t *message)
 {
 	const json_t *mail = json_object_get(message, "mail");
+	int status = 0;
 
-	for (size_t i = 0; i < json_array_size(mail); i++) {
+	for (size_t i = 0; status == 0 && i < json_array_size(mail); i++) {
 		const json_t *letter = json_array_get(mail, i);
-		uint64_t task = fm_json_unsigned(letter, "task");
-		struct fm_player *addressee =
-			fm_repeat_player(sender->repeat, fm_json_unsigned(letter, "to"));
+		const json_t *to = json_object_get(letter, "to");
 
-		if (!addressee || task >= sender->role_count)
-			return -1;
-		task = task_for(addressee, sender->roles[task].entry);
-		if (task == addressee->role_count)
-			return -1;
-		json_array_append_new(json_object_get(addressee->order, "mail"),
-				      json_pack("{si si so}", "task", (int)task, "from",
-						(int)sender->agent, "body",
-						fm_json_member(letter, "body")));
+		if (!json_is_array(to))
+			status = forward(sender, letter, to, NULL);
+		for (size_t j = 0; status == 0 && j < json_array_size(to); j++) {
+			const json_t *each = json_array_get(to, j);
+
+			status = forward(sender, letter, json_array_get(each, 0),
+					 json_array_get(each, 1));
+		}
 	}
-	return 0;
+	return status;
 }

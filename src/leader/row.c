@@ -154,8 +154,9 @@ static void write_fairness(const struct fm_record *record, json_t *row)
 
 static json_t *list_ends(const struct fm_record *record)
 {
-	static const char *const reported[] = {"queues", "buffer_bytes", "longest_rest_ns", "clock",
-					       "applied"};
+	static const char *const reported[] = {
+		"queues",  "buffer_bytes", "longest_rest_ns",	"clock",
+		"applied", "endpoints",	   "control_endpoints", "flows_told_by"};
 	json_t *ends = json_array();
 
 	for (const struct fm_end *end = record->ends; end < record->ends + record->end_count;

@@ -53,6 +53,8 @@ static int check_resources(const struct fm_settings *s, struct fm_error *error)
 		 "shared-rx needs its endpoints in one domain; leave out domain endpoint"},
 		{own_domains && s->contexts,
 		 "contexts belong to one endpoint in one domain; leave out domain endpoint"},
+		{s->contexts && s->endpoint_per == FM_ENDPOINT_PER_THREAD,
+		 "each flow has its own contexts; leave out contexts or endpoint-per thread"},
 		{s->contexts && s->shared_rx,
 		 "each context has its own receive queue; leave out contexts or shared-rx"},
 		{s->contexts && s->pattern == FM_PATTERN_INCAST,

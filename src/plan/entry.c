@@ -82,6 +82,17 @@ void fm_entry_make_key(struct fm_entry *entry)
 	entry->key = fm_format("%s %s", entry->name, tail);
 }
 
+void fm_entry_key_endpoint_per(struct fm_entry *entry)
+{
+	char *key = entry->key;
+
+	if (entry->settings.endpoint_per == FM_ENDPOINT_PER_AUTO)
+		return;
+	entry->key = fm_format("%s endpoint-per=%s", key,
+			       fm_endpoint_scope_names[entry->settings.endpoint_per]);
+	free(key);
+}
+
 void fm_entry_init_pair(struct fm_entry *entry, const char *name,
 			const struct fm_settings *settings, uint32_t from, uint32_t to)
 {
@@ -89,6 +100,8 @@ void fm_entry_init_pair(struct fm_entry *entry, const char *name,
 
 	fm_entry_init(entry, name, settings);
 	fm_entry_make_key(entry);
+	if (settings->endpoint_per_given)
+		fm_entry_key_endpoint_per(entry);
 
 	char *work = entry->key;
 

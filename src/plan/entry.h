@@ -20,6 +20,8 @@ void fm_agent_list_add(struct fm_agent_list *list, uint32_t agent);
 void fm_entry_init(struct fm_entry *entry, const char *name, const struct fm_settings *settings);
 /* Call it once the parts are final. */
 void fm_entry_make_key(struct fm_entry *entry);
+/* Adds to the key, for an entry that was given that setting. */
+void fm_entry_key_endpoint_per(struct fm_entry *entry);
 
 void fm_point_free(struct fm_point *point);
 

@@ -98,6 +98,7 @@ int fm_options_settle(struct fm_options *options, struct fm_error *error)
 	json_decref(layer);
 	if (failed)
 		return -1;
+	options->settings.endpoint_per_given = fm_options_given(options, "endpoint-per");
 	/* A file has yet to add its own settings. */
 	if (options->command == FM_COMMAND_RUN)
 		return 0;

@@ -35,6 +35,15 @@ static void add_old_defaults(const struct fm_experiment *experiment, json_t *lay
 			json_object_set(layer, key, value);
 }
 
+/* An old default is in the layer too, but the keys of that time did not have it. */
+static bool is_given(const struct fm_experiment *experiment, const json_t *layer, const char *key)
+{
+	const json_t *value = json_object_get(layer, key);
+
+	return value && value != json_object_get(experiment->options->old_defaults, key) &&
+	       fm_pattern_takes(layer, key);
+}
+
 static json_t *stack_layers(const struct fm_experiment *experiment,
 			    const struct fm_traffic *traffic)
 {
@@ -188,7 +197,8 @@ static bool label_axis(const struct sweeper *sweeper, struct fm_point *point, si
 {
 	static const char *const in_rows[] = {"provider", "op", "size", NULL};
 	static const char *const in_keys[] = {
-		"provider", "op", "size", "endpoint", "workload", "row-size", "predicates", NULL,
+		"provider", "op",	  "size",	  "endpoint", "workload",
+		"row-size", "predicates", "endpoint-per", NULL,
 	};
 	const struct fm_axis *axis = &sweeper->experiment->axes[index];
 	bool heeded = false;
@@ -255,6 +265,8 @@ static int read_entries(struct sweeper *sweeper, struct fm_point *point, struct 
 
 		if (fm_entry_read(&cast, traffic, json_array_get(sweeper->layers, i), entry, error))
 			return -1;
+		if (is_given(experiment, json_array_get(sweeper->layers, i), "endpoint-per"))
+			fm_entry_key_endpoint_per(entry);
 		if (entry->settings.repeat != point->entries[0].settings.repeat)
 			return fm_fail_at(
 				document, traffic->source, error,

@@ -40,6 +40,8 @@ static int find_old_defaults(enum fm_command command, const json_t *saved, json_
 		char buffer[48];
 		const char *text = fm_setting_as_typed(row, then, buffer, sizeof(buffer));
 
+		if (!then && row->before && json_object_get(today, row->field))
+			json_object_set_new(layer, row->name, json_string(row->before));
 		if (!now || !*text || json_equal(then, now))
 			continue;
 		status = fm_setting_read(

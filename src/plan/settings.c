@@ -87,6 +87,21 @@ static int spread_contexts(const json_t *layer, struct fm_settings *settings,
 	return 0;
 }
 
+bool fm_settings_imply_endpoint_per_flow(const struct fm_settings *s)
+{
+	return s->endpoints > 1 || s->contexts || s->receives || s->regions > 1 || s->working_set ||
+	       s->cq == FM_CQ_PRIVATE || s->domain == FM_DOMAIN_ENDPOINT;
+}
+
+/* `-q 1` counts too, so that a sweep from 1 up changes only the number. */
+static void settle_endpoint_per(const json_t *layer, struct fm_settings *settings)
+{
+	if (settings->endpoint_per == FM_ENDPOINT_PER_AUTO &&
+	    (text_in(layer, "endpoints") || text_in(layer, "regions") ||
+	     fm_settings_imply_endpoint_per_flow(settings)))
+		settings->endpoint_per = FM_ENDPOINT_PER_FLOW;
+}
+
 int fm_layer_settings(const json_t *layer, struct fm_settings *settings, struct fm_error *error)
 {
 	const char *provider = text_in(layer, "provider");
@@ -106,6 +121,7 @@ int fm_layer_settings(const json_t *layer, struct fm_settings *settings, struct 
 		return -1;
 	if (settings->iterations)
 		settings->duration_ns = 0;
+	settle_endpoint_per(layer, settings);
 	return settings->contexts ? spread_contexts(layer, settings, error) : 0;
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "entry.h"
+#include "table.h"
 
 /* The first pass only counts each agent's links; the second has room to keep them. */
 static void add_end(struct fm_share *share, struct fm_link_plan link)
@@ -39,6 +40,16 @@ static void add_links(const struct fm_entry *entry, struct fm_share *shares)
 			 (struct fm_link_plan){.id = id++, .flow = FM_NO_FLOW});
 }
 
+static bool has_endpoint_per_thread(const struct fm_entry *entry)
+{
+	if (entry->settings.endpoint_per != FM_ENDPOINT_PER_AUTO)
+		return entry->settings.endpoint_per == FM_ENDPOINT_PER_THREAD;
+	for (size_t i = 0; i < entry->flow_count; i++)
+		if (entry->flows[i].endpoints > 1)
+			return false;
+	return !fm_settings_imply_endpoint_per_flow(&entry->settings);
+}
+
 static void fill_share(const struct fm_entry *entry, uint32_t agent, struct fm_share *share)
 {
 	enum fm_pattern pattern = entry->settings.pattern;
@@ -64,11 +75,15 @@ static void fill_share(const struct fm_entry *entry, uint32_t agent, struct fm_s
 struct fm_share *fm_entry_shares(const struct fm_entry *entry, uint32_t agent_count)
 {
 	struct fm_share *shares = fm_alloc(agent_count, sizeof(*shares));
+	bool per_thread = has_endpoint_per_thread(entry);
 
 	add_links(entry, shares);
-	for (uint32_t agent = 0; agent < agent_count; agent++)
-		if (shares[agent].link_count)
-			fill_share(entry, agent, &shares[agent]);
+	for (uint32_t agent = 0; agent < agent_count; agent++) {
+		if (!shares[agent].link_count)
+			continue;
+		fill_share(entry, agent, &shares[agent]);
+		shares[agent].endpoint_per_thread = per_thread;
+	}
 	add_links(entry, shares);
 	for (size_t i = 0; entry->settings.pattern == FM_PATTERN_SST && i < entry->members.count;
 	     i++)
@@ -114,10 +129,11 @@ json_t *fm_share_to_json(const struct fm_share *share)
 	}
 	for (size_t i = 0; i < share->members.count; i++)
 		json_array_append_new(members, json_integer(share->members.agents[i]));
-	return json_pack("{sIsIsososososb}", "agent", (json_int_t)share->agent, "threads",
+	return json_pack("{sIsIsososososbsb}", "agent", (json_int_t)share->agent, "threads",
 			 (json_int_t)share->threads, "settings",
 			 fm_settings_to_json(&share->settings), "parts", parts, "links", links,
-			 "members", members, "concurrent", share->concurrent);
+			 "members", members, "concurrent", share->concurrent, "endpoint_per_thread",
+			 share->endpoint_per_thread);
 }
 
 static bool read_up_to(const json_t *json, uint32_t most, uint32_t *number)
@@ -179,7 +195,9 @@ static bool read_members(const json_t *json, struct fm_agent_list *members)
 
 int fm_share_from_json(const json_t *json, struct fm_share *share, struct fm_error *error)
 {
-	*share = (struct fm_share){.concurrent = json_is_true(json_object_get(json, "concurrent"))};
+	*share = (struct fm_share){
+		.concurrent = json_is_true(json_object_get(json, "concurrent")),
+		.endpoint_per_thread = json_is_true(json_object_get(json, "endpoint_per_thread"))};
 	if (fm_settings_from_json(json_object_get(json, "settings"), &share->settings, error))
 		return -1;
 	if (read_up_to(json_object_get(json, "agent"), FM_MAX_AGENTS - 1, &share->agent) &&

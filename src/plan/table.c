@@ -123,7 +123,7 @@ const struct fm_setting fm_setting_table[] = {
 
 	{"depth", .letter = 't', CASE(depth), COUNT(1, MEBI), .initial = "64", .commands = TRAFFIC,
 	 .heading = "Load", IN(~TABLE), .needs = NEED(QUEUE),
-	 .help = "most uncompleted operations on each endpoint"},
+	 .help = "most uncompleted operations per flow, or per endpoint of a flow"},
 	{"total-depth", CASE(total_depth), COUNT(1, GIBI), .commands = QUEUED | ON(LOAD),
 	 IN(~TABLE), .needs = NEED(QUEUE), .help = "most uncompleted operations of each initiator"},
 	{"window", CASE(window), CHOICE(fm_window_names), .initial = "sliding", .commands = QUEUED,
@@ -158,6 +158,9 @@ const struct fm_setting fm_setting_table[] = {
 
 	{"endpoints", .letter = 'q', CASE(endpoints), COUNT(1, 65536), .initial = "1",
 	 .commands = TRAFFIC, .heading = "Resources", .help = "endpoints to each flow"},
+	{"endpoint-per", CASE(endpoint_per), CHOICE(fm_endpoint_scope_names), .initial = "auto",
+	 .before = "flow", .commands = TRAFFIC, IN(~TABLE),
+	 .help = "give each thread one endpoint for all its peers, or each flow its own"},
 	{"threads", CASE(threads), COUNT(1, 256), .initial = "1", .commands = TRAFFIC, IN(~TABLE),
 	 .help = "threads on each agent, which share out its endpoints"},
 	{"contexts", CASE(contexts), COUNT(1, 256), .commands = TRAFFIC,
@@ -175,7 +178,7 @@ const struct fm_setting fm_setting_table[] = {
 	{"shared-rx", CASE(shared_rx), SWITCH, .commands = TRAFFIC,
 	 .help = "let endpoints share one receive context"},
 	{"multi-recv", CASE(multi_recv), SWITCH, .commands = TRAFFIC,
-	 .help = "receive into slabs that hold many messages"},
+	 .help = "receive into large buffers that hold many messages"},
 	{"cq", CASE(cq), CHOICE(fm_cq_scope_names), .initial = "shared", .commands = TRAFFIC,
 	 IN(~TABLE), .help = "a completion queue to each thread, or to each endpoint"},
 	{"wait", CASE(wait), CHOICE(fm_wait_names), .initial = "poll", .commands = TRAFFIC,

@@ -56,6 +56,8 @@ struct fm_setting {
 	const char *value; /* What help calls it. A choice lists its names instead. */
 	const char *help;
 	const char *initial; /* The default, as a user would type it. */
+	const char
+		*before; /* What a result ran with if it was saved before this setting existed. */
 	const char *heading; /* Help starts a new group here. */
 	const char *field;
 	size_t offset, size;
@@ -146,6 +148,8 @@ void fm_layer_stack(json_t *layer, const json_t *upper);
 int fm_layer_check(const json_t *layer, struct fm_error *error);
 /* The layer on top of the table's defaults and those of its pattern. */
 int fm_layer_settings(const json_t *layer, struct fm_settings *settings, struct fm_error *error);
+/* Whether they ask for something of each flow's own endpoint. */
+bool fm_settings_imply_endpoint_per_flow(const struct fm_settings *settings);
 /* Those of a layer's values that steer a whole run. */
 int fm_layer_steering(const json_t *layer, struct fm_options *options, struct fm_error *error);
 json_t *fm_command_defaults(enum fm_command command);

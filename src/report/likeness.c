@@ -78,8 +78,21 @@ static bool had_pauses(const json_t *row)
 	return false;
 }
 
+static bool shared_endpoints(const json_t *row)
+{
+	double endpoints = 0;
+
+	FM_EACH(end, fm_at(row, "ends"))
+		endpoints += fm_number_at(end, "endpoints");
+	return endpoints > 0 && endpoints < 2.0 * (double)fm_count_at(row, "flows");
+}
+
 struct fm_phrase fm_unlike_method(const json_t *old, const json_t *new)
 {
+	if (shared_endpoints(old) != shared_endpoints(new))
+		return fm_phrase("the method differs: flows shared their endpoints only in the %s "
+				 "result; `fabmark run` on the old one measures as it did",
+				 shared_endpoints(old) ? "old" : "new");
 	if (had_pauses(old) == had_pauses(new))
 		return fm_phrase("%s", "");
 	return fm_phrase("the method differs: the target paused between polls only in the %s "

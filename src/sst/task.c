@@ -15,8 +15,10 @@ static const struct fm_sst_workload *const workloads[] = {
 };
 
 /* A table opens domains of its own. */
-static void add_needs(const struct fm_share *share, struct fm_needs *needs)
+static void add_needs(const struct fm_task_setup *setup, struct fm_needs *needs)
 {
+	const struct fm_share *share = setup->share;
+
 	(void)share;
 	(void)needs;
 }
@@ -147,8 +149,10 @@ static int open_member(const struct fm_task_setup *setup, void **task, json_t *m
 	return 0;
 }
 
-static int deliver(void *task, uint32_t from, const json_t *body, struct fm_error *error)
+static int deliver(void *task, uint32_t from, const json_t *body, const json_t *detail,
+		   struct fm_error *error)
 {
+	(void)detail;
 	struct fm_sst_member *member = task;
 
 	if (fm_sst_meet(member->table, row_of(member->setup->share, from), body, error) == 0)

@@ -25,7 +25,7 @@ static void join_common_domain(struct fm_case *open, struct fm_worker_task *task
 	while (first != task && !can_share_domain(first, task))
 		first++;
 	task->setup.common = &first->common;
-	task->kind->needs(&task->share, &first->common.needs);
+	task->kind->needs(&task->setup, &first->common.needs);
 	first->common.needs.many_threads |= first != task || task->share.threads > 1;
 }
 

@@ -13,7 +13,8 @@ static int deliver(struct fm_case *open, const json_t *letter, struct fm_error *
 	open->blamed_peer = from;
 	fm_case_advance(open);
 	return open->tasks[index].kind->deliver(open->tasks[index].state, from,
-						json_object_get(letter, "body"), error);
+						json_object_get(letter, "body"),
+						json_object_get(letter, "detail"), error);
 }
 
 int fm_case_deliver(struct fm_case *open, const json_t *mail, struct fm_error *error)

@@ -4,6 +4,7 @@ Contenders take turns on the same two CPUs, in alternating order. A ratio is the
 within each round, followed by the lowest and highest. The exit status is 1 if a target is missed.
 """
 import argparse
+import contextlib
 import json
 import os
 import statistics
@@ -20,6 +21,8 @@ import harness
 import instructions
 import plugins
 from contenders import Contender, Work, fabmark, fabmark_row
+from processes import descendants
+from runs import Run
 
 MEBIBYTE = 1 << 20
 
@@ -203,9 +206,41 @@ def endpoints(bench: Bench) -> None:
     print(f"  1000/10 {many / few:.3f}   {bench.verdict(many / few, at_most(1.2))}")
 
 
+def peers(bench: Bench) -> None:
+    words = "bandwidth --endpoint-per thread -q"
+    print("Many peers on one endpoint, on the null provider")
+    show_costs(bench, "instructions with 1,000", instructions.per_operation(f"{words} 1000 -s 8", 500_000), at_most(60))
+    few, many = (peak_memory(f"{words} {number} -n 100000") for number in (1000, 5000))
+    each = (many - few) / 4000
+    print(f"  {each:,.0f} bytes per further peer, the provider's included   {bench.verdict(each, at_most(8192))}")
+
+
+ALL_TO_ALL = "bandwidth --pattern all-to-all -p tcp/rdm --timeout 120s"
+
+
+def all_to_all_memory(flags: str) -> int:
+    """In bytes, of all its processes while traffic flows. A page that several have is counted once."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), Run(ALL_TO_ALL, flags) as run:
+        run.await_traffic()
+        texts = [Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in (run.pid, *descendants(run.pid))]
+    return 1024 * sum(int(line.split()[1]) for text in texts for line in text.splitlines() if line.startswith("Pss:"))
+
+
+def mesh(bench: Bench) -> None:
+    if harness.row("latency -p tcp/rdm -n 1 -w 0")["provider"] != "tcp":
+        print("All-to-all: skipped, as it needs the tcp/rdm of libfabric 2")
+        return
+    print("All-to-all on tcp/rdm")
+    shared, own = (all_to_all_memory(f"--agents 16 --endpoint-per {scope}") for scope in ("thread", "flow"))
+    print(f"  16 agents: {shared / MEBIBYTE:,.0f} MiB, and {own / MEBIBYTE:,.0f} MiB with an endpoint per flow; "
+          f"ratio {shared / own:.3f}   {bench.verdict(shared / own, at_most(0.25))}")
+    status = harness.run(ALL_TO_ALL, "--agents 128 -s 8 -n 1270 -w 0", status=None, timeout=900).returncode
+    print(f"  128 agents: exit status {status}   {bench.verdict(status, at_most(0))}")
+
+
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     section.__name__: section
-    for section in (latency, rate, bandwidth, tune, experiment, schedule, sst, memory, count, endpoints)}
+    for section in (latency, rate, bandwidth, tune, experiment, schedule, sst, memory, count, endpoints, peers, mesh)}
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -111,7 +111,21 @@ static ssize_t tagged_many(struct fid_ep *ep, const struct iovec *iov, void **de
 
 static ssize_t tagged_message(struct fid_ep *ep, const struct fi_msg_tagged *msg, uint64_t flags)
 {
-	return POST(KIND_TAGGED, MESSAGE, .tag = msg->tag);
+	return POST(KIND_TAGGED, MESSAGE, .tag = msg->tag,
+		    .tagged_data = flags & FI_REMOTE_CQ_DATA);
+}
+
+static ssize_t tagged_data(struct fid_ep *ep, const void *buf, size_t len, void *desc,
+			   uint64_t data, fi_addr_t peer, uint64_t tag, void *context)
+{
+	return POST(KIND_TAGGED, ONE, .peer = peer, .tag = tag, .data = data, .tagged_data = true);
+}
+
+static ssize_t tagged_inject_data(struct fid_ep *ep, const void *buf, size_t len, uint64_t data,
+				  fi_addr_t peer, uint64_t tag)
+{
+	return POST(KIND_TAGGED, COPIED, .peer = peer, .tag = tag, .data = data,
+		    .tagged_data = true);
 }
 
 static ssize_t tagged_inject(struct fid_ep *ep, const void *buf, size_t len, fi_addr_t peer,
@@ -263,8 +277,8 @@ void calls_install(struct fid_ep *endpoint)
 		sizeof(messages), receive,	 receive_many, receive_message, plain,
 		plain_many,	  plain_message, plain_inject, plain_data,	plain_inject_data};
 	static struct fi_ops_tagged tags = {
-		sizeof(tags), match,	   match_many,	   match_message,
-		tagged,	      tagged_many, tagged_message, .inject = tagged_inject};
+		sizeof(tags), match,	      match_many,    match_message, tagged,
+		tagged_many,  tagged_message, tagged_inject, tagged_data,   tagged_inject_data};
 	static struct fi_ops_rma memory = {
 		sizeof(memory), get,	     get_many,	 get_message, put,
 		put_many,	put_message, put_inject, put_data,    put_inject_data};

@@ -14,7 +14,7 @@ struct header {
 	uint64_t due_ns, delay_ns;
 	uint64_t length, wanted; /* Bytes that follow, and bytes to read. */
 	uint64_t address, key, data, tag, operand, compare;
-	bool blank;
+	bool blank, has_data;
 };
 
 struct packet {

@@ -91,6 +91,8 @@ struct model {
 	/* Fills in an empty `info` or gives -FI_ENODATA. The hints have all their parts. */
 	int (*describe)(const struct fi_info *hints, const char *node, struct fi_info *info);
 	bool datagrams;	      /* usnic's ways, where those of the two devices differ. */
+	size_t most_size;     /* Of a send or receive queue; 0 for the usual limit. */
+	size_t most_receives; /* Posted in one domain; 0 for any number. */
 	size_t most_bindings; /* To one completion queue; 0 for any number. */
 };
 
@@ -132,7 +134,7 @@ struct domain {
 	pthread_mutex_t lock;
 	LIST_HEAD(, region) regions;
 	uint64_t keys_issued, random, mark;
-	size_t children;
+	size_t children, endpoints, receives;
 	struct faults faults;
 	char *last_payload;
 	size_t last_length;
@@ -180,8 +182,9 @@ struct request {
 	void *operand_desc, *compare_desc;
 	void *context;
 	uint64_t flags;
-	bool own_flags; /* Otherwise the endpoint's apply. */
-	bool silent;	/* An inject call, which never completes. */
+	bool tagged_data; /* A tagged send that has CQ data too. */
+	bool own_flags;	  /* Otherwise the endpoint's apply. */
+	bool silent;	  /* An inject call, which never completes. */
 };
 
 static inline size_t request_length(const struct request *request)
@@ -191,6 +194,11 @@ static inline size_t request_length(const struct request *request)
 	for (size_t i = 0; i < request->count; i++)
 		length += request->iov[i].iov_len;
 	return length;
+}
+
+static inline bool request_has_data(const struct request *request)
+{
+	return request->kind == KIND_SEND_DATA || request->tagged_data;
 }
 
 /* Gives the endpoint all its operations but `fid.ops` and `cm`. */

@@ -174,6 +174,8 @@ static int endpoint_close(struct fid *fid)
 			violation("an endpoint was closed before a region that is bound to it");
 	if (endpoint->queue)
 		queue_forget(endpoint);
+	endpoint->domain->endpoints--;
+	endpoint->domain->receives -= endpoint->receives;
 	domain_leave(endpoint->domain);
 	domain_count_child(endpoint->domain, -1);
 	wire_close(endpoint);
@@ -188,6 +190,16 @@ static bool fits_usnic_ring(size_t size, size_t segments, uint64_t mode)
 {
 	/* usnic takes a limit of 0 for its default, and needs a segment for a missing prefix. */
 	return size * ((segments ? segments : 4) + !(mode & FI_MSG_PREFIX)) <= USNIC_CREDITS;
+}
+
+static void count_endpoint(struct domain *domain)
+{
+	size_t most = domain->info->domain_attr->ep_cnt;
+
+	domain_enter(domain);
+	if (++domain->endpoints > most && most > 0)
+		violation("a domain has more than its %zu endpoints", most);
+	domain_leave(domain);
 }
 
 int endpoint_open(struct fid_domain *owner, struct fi_info *info, struct fid_ep **opened,
@@ -217,6 +229,7 @@ int endpoint_open(struct fid_domain *owner, struct fi_info *info, struct fid_ep 
 	TAILQ_INIT(&endpoint->posted);
 	TAILQ_INIT(&endpoint->unanswered);
 	domain_count_child(endpoint->domain, 1);
+	count_endpoint(endpoint->domain);
 	*opened = &endpoint->fid;
 	return 0;
 }

@@ -20,6 +20,7 @@ struct slot {
 	_Atomic uint64_t filled; /* One more than the slot's place in the stream. */
 	uint64_t endpoint, length, data;
 	enum kind kind;
+	bool has_data;
 	char bytes[SMALL];
 };
 
@@ -124,6 +125,7 @@ static bool announce(const struct endpoint *endpoint, const struct request *requ
 	slot->length = request_length(request);
 	slot->data = request->data;
 	slot->kind = request->kind;
+	slot->has_data = request_has_data(request);
 	if (slot->length > 0 && slot->length <= SMALL)
 		memcpy(slot->bytes, request->iov->iov_base, request->iov->iov_len);
 	atomic_store_explicit(&slot->filled, place + 1, memory_order_release);
@@ -175,8 +177,8 @@ static bool take_arrival(const struct slot *slot, struct fi_cq_tagged_entry *ent
 	const struct receive *receive = &list->posted[list->head++ & list->mask];
 
 	entry->op_context = receive->context;
-	entry->flags = FI_RECV | (tagged ? FI_TAGGED : FI_MSG) |
-		       (slot->kind == KIND_SEND_DATA ? FI_REMOTE_CQ_DATA : 0);
+	entry->flags =
+		FI_RECV | (tagged ? FI_TAGGED : FI_MSG) | (slot->has_data ? FI_REMOTE_CQ_DATA : 0);
 	if (slot->length <= SMALL && slot->length <= receive->first.iov_len)
 		memcpy(receive->first.iov_base, slot->bytes, slot->length);
 	return true;
@@ -322,4 +324,4 @@ static int describe(const struct fi_info *hints, const char *node, struct fi_inf
 	return describe_rdm(hints, FI_MSG | FI_TAGGED | FI_RMA, 0, 0, info);
 }
 
-const struct model model = {"null", NULL, describe, .datagrams = false};
+const struct model model = {"null", NULL, describe, .datagrams = false, .most_size = 65536};

@@ -147,7 +147,8 @@ static uint64_t caps_for(uint64_t asked, uint64_t offered)
 int describe_rdm(const struct fi_info *hints, uint64_t caps, uint64_t mode, int mr_mode,
 		 struct fi_info *info)
 {
-	enum { USUAL_SIZE = 256, MOST_SIZE = 4096, SEGMENTS = 4 };
+	enum { USUAL_SIZE = 256, SEGMENTS = 4 };
+	size_t most_size = model.most_size ? model.most_size : 4096;
 	const struct fi_tx_attr *tx = hints->tx_attr;
 	const struct fi_rx_attr *rx = hints->rx_attr;
 	const struct fi_domain_attr *domain = hints->domain_attr;
@@ -190,7 +191,7 @@ int describe_rdm(const struct fi_info *hints, uint64_t caps, uint64_t mode, int 
 		.mr_iov_limit = 1,
 	};
 	info->fabric_attr->name = strdup(model.name);
-	if (tx->size > MOST_SIZE || rx->size > MOST_SIZE || tx->iov_limit > SEGMENTS ||
+	if (tx->size > most_size || rx->size > most_size || tx->iov_limit > SEGMENTS ||
 	    rx->iov_limit > SEGMENTS || hints->addr_format != FI_FORMAT_UNSPEC)
 		return -FI_ENODATA;
 	return hints_allow(hints, info) ? 0 : -FI_ENODATA;

@@ -29,7 +29,7 @@ static void check_buffer(const struct endpoint *endpoint, const void *start, siz
 {
 	const struct region *region = LIST_FIRST(&endpoint->domain->regions);
 
-	if (length == 0)
+	if (length == 0 || !(endpoint->info->domain_attr->mr_mode & FI_MR_LOCAL))
 		return;
 	while (region && !(region->fid.mem_desc == descriptor && holds(region, start, length)))
 		region = LIST_NEXT(region, entry);
@@ -76,16 +76,25 @@ void rules_admit(struct endpoint *endpoint, const struct request *request)
 	if (!endpoint->enabled)
 		violation("an endpoint was used before it was enabled");
 	if ((kinds[request->kind].flags & ~info->caps) ||
-	    (request->kind == KIND_SEND_DATA && info->domain_attr->cq_data_size == 0))
+	    (request_has_data(request) && info->domain_attr->cq_data_size == 0))
 		violation("%s is not among the endpoint's capabilities", kinds[request->kind].name);
 	check_sizes(endpoint, request);
 	if (!(request->flags & FI_INJECT))
 		check_buffers(endpoint, request);
 	if (is_receive(request->kind) && endpoint->receives >= info->rx_attr->size)
 		violation("a receive queue of %zu entries was overrun", info->rx_attr->size);
+	if (is_receive(request->kind) && model.most_receives &&
+	    endpoint->domain->receives >= model.most_receives)
+		violation("the card's %zu receive entries were used up", model.most_receives);
 	if (!is_receive(request->kind) &&
 	    endpoint->sends + endpoint->quiet_sends >= info->tx_attr->size)
 		violation("a send queue of %zu entries was overrun", info->tx_attr->size);
+}
+
+static void count_receives(struct endpoint *endpoint, int change)
+{
+	endpoint->receives += (size_t)change;
+	endpoint->domain->receives += (size_t)change;
 }
 
 static bool uses_context(const struct operation *operation)
@@ -137,7 +146,7 @@ void rules_claim(struct operation *operation)
 
 	operation->holds_slot = operation->signalled;
 	if (receive)
-		endpoint->receives++;
+		count_receives(endpoint, 1);
 	else if (operation->signalled)
 		endpoint->sends++;
 	else
@@ -155,7 +164,7 @@ void rules_release(struct operation *operation)
 	if (!operation->holds_slot)
 		return;
 	if (is_receive(operation->request.kind))
-		operation->endpoint->receives--;
+		count_receives(operation->endpoint, -1);
 	else
 		operation->endpoint->sends--;
 	if (operation->prefix)

@@ -84,6 +84,7 @@ void transfer_pack(struct operation *operation)
 	header->address = request->address;
 	header->key = request->key;
 	header->data = (uint32_t)request->data;
+	header->has_data = request_has_data(request);
 	header->tag = request->tag;
 	if (request->operand)
 		header->operand =
@@ -156,8 +157,8 @@ static void deliver_message(struct endpoint *endpoint, const struct packet *pack
 		receive->result.olen = header->length - receive->length;
 	receive->result.len = header->length - receive->result.olen + endpoint->prefix;
 	receive->result.tag = header->tag;
-	receive->result.data = header->kind == KIND_SEND_DATA ? header->data : UINT64_MAX;
-	receive->result.flags |= header->kind == KIND_SEND_DATA ? FI_REMOTE_CQ_DATA : 0;
+	receive->result.data = header->has_data ? header->data : UINT64_MAX;
+	receive->result.flags |= header->has_data ? FI_REMOTE_CQ_DATA : 0;
 	queue_complete(receive, receive->result.olen ? FI_ETRUNC : 0);
 }
 

@@ -24,7 +24,7 @@ def cluster():
         yield hosts[3].prefix, ",".join(server.host for server in servers)
 
 
-def check(cluster, flows, words, expected):
+def check(cluster, flows, words, expected, least=0.92):
     """`expected` gives Mb/s for each flow or, as one number, for their total."""
     prefix, hosts = cluster
     pairs = [dict(zip(("from", "to", "repeat"), flow)) for flow in flows]
@@ -36,7 +36,7 @@ def check(cluster, flows, words, expected):
         rates = [8e-6 * flow["bytes_per_second"] for flow in row["flows"]]
         assert 8e-6 * row["bytes_per_second"] == pytest.approx(sum(rates))
         found = rates if len(expected) > 1 else [sum(rates)]
-        if all(0.92 * PAYLOAD * speed <= rate <= 1.02 * speed for rate, speed in zip(found, expected)):
+        if all(least * PAYLOAD * speed <= rate <= 1.02 * speed for rate, speed in zip(found, expected)):
             return
     pytest.fail(f"{rates} Mb/s on links of {expected}")
 
@@ -50,7 +50,13 @@ def test_nor_does_it_when_one_thread_reads_from_both(cluster):
     check(cluster, [(1, 0), (1, 2)], "-o read", [FAST, SLOW])
 
 
-@pytest.mark.parametrize("words", ["-o send -n 100", "-o write"])
+def test_nor_does_the_slow_direction_of_one_shared_endpoint(cluster):
+    # Credits that waited behind the slow direction's data would hold the fast one to its pace.
+    # TCP's own acknowledgements cross the slow link too, which costs some of the speed anyway.
+    check(cluster, [(0, 2), (2, 0)], "-e rdm --endpoint-per thread --receives 32", [FAST, SLOW], least=0.5)
+
+
+@pytest.mark.parametrize("words", ["-o send -n 100", "-o write", "-o send -e rdm"])
 def test_flows_that_share_a_link_add_up_to_it(cluster, words):
     check(cluster, [(0, 1), (0, 3)], words, [FAST])
 

@@ -249,9 +249,9 @@ def test_huge_pages_are_used_or_their_lack_is_explained():
 
 def test_the_measuring_loops_do_not_allocate_lock_or_log():
     loops = [BUILD / f"src/engine/{name}.o" for name in
-             ("stream", "echo", "post", "retire", "arrive", "notes", "payload", "phases", "chores")]
+             ("stream", "pingpong", "post", "steps", "retire", "arrive", "credits", "control", "payload", "phases", "timers")]
     called = subprocess.run(["nm", "-uj", *loops], check=True, capture_output=True, text=True).stdout.split()
-    assert "fm_notes_flush" in called
+    assert "fm_controls_flush" in called
     foreign = {name for name in called if not name.startswith(("fm_", "_", "mem"))}
     assert foreign | ({"fm_alloc", "fm_resize", "fm_format", "fm_notice"} & set(called)) == set()
 

@@ -118,6 +118,18 @@ static void open_end(struct end *end, const struct fm_share *share, const json_t
 		      error.text);
 }
 
+static void deliver(uint32_t from, const json_t *letter)
+{
+	const json_t *to = json_object_get(letter, "to");
+	struct fm_error error;
+
+	for (size_t i = 0; i < json_array_size(to); i++)
+		ck_assert_msg(!fm_traffic_task.deliver(
+				      rig.ends[!from].task, from, json_object_get(letter, "body"),
+				      json_array_get(json_array_get(to, i), 1), &error),
+			      "%s", error.text);
+}
+
 static void connect_ends(void)
 {
 	struct fm_error error;
@@ -127,9 +139,7 @@ static void connect_ends(void)
 		const json_t *mail = rig.ends[from].mail;
 
 		for (size_t i = 0; i < json_array_size(mail); i++)
-			ck_assert(!fm_traffic_task.deliver(
-				rig.ends[!from].task, from,
-				json_object_get(json_array_get(mail, i), "body"), &error));
+			deliver(from, json_array_get(mail, i));
 	}
 	for (uint32_t i = 0; i < 2; i++)
 		ck_assert_int_eq(fm_traffic_task.connect(rig.ends[i].task, &peer, &error), 1);

@@ -306,7 +306,7 @@ static ssize_t wait_for_lock(void *queue, struct fm_completion *completions, siz
 START_TEST(a_guard_leaves_only_a_call_that_never_returns)
 {
 	atomic_bool locked = false;
-	struct fm_cq_reader reader = {wait_for_lock, &locked};
+	struct fm_cq_reader reader = {.read = wait_for_lock, .queue = &locked};
 	struct fm_guard guard = {0};
 	struct fm_error error;
 

@@ -1,0 +1,42 @@
+#include "engine/buffer.h"
+
+#include <stdlib.h>
+
+enum { PAGE = 4096 };
+
+struct fm_area fm_area_append(size_t *size, size_t bytes, uint64_t count)
+{
+	size_t stride = fm_round_up(bytes, bytes >= PAGE ? PAGE : FM_CACHE_LINE);
+	struct fm_area area = {fm_round_up(*size, stride >= PAGE ? PAGE : FM_CACHE_LINE), stride,
+			       (uint32_t)count};
+
+	if (count > 0)
+		*size = area.offset + stride * count;
+	return area;
+}
+
+int fm_buffer_allocate(struct fm_buffer *buffer, const struct fm_memory_kind *kind, size_t size,
+		       bool huge_pages, struct fm_error *error)
+{
+	buffer->kind = kind;
+	return kind->allocate(size, huge_pages, &buffer->memory, error);
+}
+
+int fm_buffer_register(struct fm_buffer *buffer, struct fm_endpoint *endpoint, uint32_t regions,
+		       struct fm_error *error)
+{
+	buffer->region_count = regions;
+	buffer->regions = fm_alloc(regions, sizeof(*buffer->regions));
+	for (uint32_t i = 0; i < regions; i++)
+		if (fm_region_register(endpoint, buffer->memory.start, buffer->memory.size,
+				       &buffer->regions[i], error))
+			return -1;
+	return 0;
+}
+
+void fm_buffer_free(struct fm_buffer *buffer)
+{
+	if (buffer->kind)
+		buffer->kind->free(&buffer->memory);
+	free(buffer->regions);
+}

@@ -1,0 +1,249 @@
+#include "engine/resources.h"
+
+#include <stdlib.h>
+
+static struct fm_peer *first_peer(const struct fm_resources *resources, const struct fm_ep *ep)
+{
+	return &resources->threads->all_peers[ep->load.first];
+}
+
+static struct fm_thread_resources *of_thread(const struct fm_resources *resources,
+					     const struct fm_thread *thread)
+{
+	return &resources->by_thread[thread - resources->threads];
+}
+
+static bool one_domain_for_all(const struct fm_settings *settings)
+{
+	return settings->domain == FM_DOMAIN_ENTRY || settings->contexts > 0;
+}
+
+/* Gives the thread a domain, unless it has one. */
+static int find_domain(struct fm_resources *resources, struct fm_thread_resources *own,
+		       struct fm_error *error)
+{
+	const struct fm_task_setup *setup = resources->setup;
+	struct fm_common_domain *common = setup->common;
+
+	if (common) {
+		if (!common->domain &&
+		    fm_domain_open(setup->offer, &common->needs, &common->domain, error))
+			return -1;
+		own->domain = common->domain;
+	} else if (one_domain_for_all(&setup->share->settings) && resources->domain_count > 0) {
+		own->domain = resources->domains[0];
+	} else if (!own->domain) {
+		if (fm_domain_open(setup->offer, &resources->needs, &own->domain, error))
+			return -1;
+		resources->domains[resources->domain_count++] = own->domain;
+	}
+	return 0;
+}
+
+static int make_shape(struct fm_resources *resources, struct fm_domain *domain,
+		      struct fm_error *error)
+{
+	const struct fm_task_setup *setup = resources->setup;
+	struct fm_grant grant = *fm_domain_grant(domain);
+	struct fm_notices tentative = {0};
+	struct fm_shape shape;
+
+	if (fm_shape_make(setup->share, &grant, &shape, &tentative, error))
+		return -1;
+	grant.max_cq_size = fm_cq_largest(domain, shape.cq.granted);
+	if (fm_shape_make(setup->share, &grant, &shape, setup->notices, error))
+		return -1;
+	for (uint32_t i = 0; i < setup->share->threads; i++)
+		resources->threads[i].shape = shape;
+	return 0;
+}
+
+static void make_endpoints(struct fm_resources *resources)
+{
+	const struct fm_share *share = resources->setup->share;
+	const struct fm_shape *shape = &resources->threads->shape;
+	struct fm_assignment *assignment = &resources->assignment;
+
+	*assignment = fm_assign_endpoints(share, shape);
+	resources->eps = fm_alloc(assignment->endpoint_count, sizeof(*resources->eps));
+	for (uint32_t i = 0; i < assignment->endpoint_count; i++) {
+		struct fm_ep *ep = &resources->eps[i];
+
+		ep->load = assignment->loads[i];
+		ep->pool = &ep->own_pool;
+		if (share->settings.shared_rx && ep->load.targets > 0)
+			ep->pool = &of_thread(resources, first_peer(resources, ep)->thread)
+					    ->shared_pool;
+		ep->pool->load.receivers += ep->load.receivers;
+		ep->pool->load.takers += ep->load.takers;
+		ep->pool->load.targets += ep->load.targets;
+	}
+	for (uint32_t i = 0; i < share->link_count; i++) {
+		struct fm_peer *peer = &resources->threads->all_peers[i];
+
+		peer->tx_ep = &resources->eps[assignment->places[i].tx];
+		peer->rx_ep = &resources->eps[assignment->places[i].rx];
+		peer->rx_ep->thread = peer->thread;
+		if (fm_shape_takes_data(shape, peer->plan) && peer->rx_ep->pool->load.takers == 1)
+			peer->rx_ep->pool->only_taker = peer;
+	}
+}
+
+static int add_cq(struct fm_thread *thread, struct fm_domain *domain, struct fm_error *error)
+{
+	struct fm_thread_queues *queues = &thread->queues;
+
+	if (queues->count == 0) {
+		uint32_t most = thread->shape.private_cq ? thread->peer_count : 1;
+
+		queues->cqs = fm_alloc(most, sizeof(struct fm_cq *));
+		queues->readers = fm_alloc(most, sizeof(*queues->readers));
+		if (thread->settings->wait == FM_WAIT_EVENT)
+			queues->descriptors = fm_alloc(most, sizeof(*queues->descriptors));
+	}
+	if (fm_cq_open(domain, thread->shape.cq.granted, &queues->cqs[queues->count], error))
+		return -1;
+	queues->count++;
+	return 0;
+}
+
+static int post_receives(void *argument, struct fm_error *error)
+{
+	struct fm_ep *ep = argument;
+
+	return fm_pool_open(ep->pool, ep->shared_rx ? ep->shared_rx : ep->endpoint,
+			    ep->thread->setup->share, &ep->thread->shape, error);
+}
+
+static int open_endpoint(struct fm_resources *resources, struct fm_ep *ep, struct fm_error *error)
+{
+	const struct fm_peer *peer = first_peer(resources, ep);
+	struct fm_thread *thread = peer->thread;
+	struct fm_thread_resources *own = of_thread(resources, thread);
+	struct fm_endpoint_spec spec = {
+		.accepts = !peer->plan->outgoing, .post_receives = post_receives, .argument = ep};
+
+	if (thread->settings->domain == FM_DOMAIN_ENDPOINT && thread->shape.private_cq &&
+	    thread->queues.count > 0)
+		own->domain = NULL;
+	if (find_domain(resources, own, error) ||
+	    ((thread->queues.count == 0 || thread->shape.private_cq) &&
+	     add_cq(thread, own->domain, error)))
+		return -1;
+	spec.cq = thread->queues.cqs[thread->queues.count - 1];
+	if (ep->pool == &own->shared_pool) {
+		if (!own->shared_rx &&
+		    fm_endpoint_open_shared_rx(own->domain, &own->shared_rx, error))
+			return -1;
+		spec.shared_rx = ep->shared_rx = own->shared_rx;
+	}
+	if (thread->settings->contexts > 0 && peer->plan->ordinal > 0) {
+		spec.context = peer->plan->ordinal;
+		spec.first_context = (peer - peer->plan->ordinal)->tx_ep->endpoint;
+	}
+	return fm_endpoint_open(own->domain, &spec, &ep->endpoint, error);
+}
+
+static int open_endpoints(struct fm_resources *resources, struct fm_error *error)
+{
+	const struct fm_task_setup *setup = resources->setup;
+	struct fm_ep *end = resources->eps + resources->assignment.endpoint_count;
+
+	for (struct fm_ep *ep = resources->eps; ep < end; ep++) {
+		setup->beat(setup->beat_context);
+		if (open_endpoint(resources, ep, error))
+			return -1;
+	}
+	/* Only now: a scalable endpoint has no address until all its contexts are open. */
+	for (struct fm_ep *ep = resources->eps; ep < end; ep++) {
+		setup->beat(setup->beat_context);
+		if (fm_ep_allocate(ep, setup->share, &resources->threads->shape, error) ||
+		    (fm_endpoint_ready(ep->endpoint) && post_receives(ep, error)))
+			return -1;
+	}
+	return 0;
+}
+
+int fm_resources_open(struct fm_resources *resources, struct fm_thread *threads,
+		      struct fm_error *error)
+{
+	const struct fm_task_setup *setup = threads->setup;
+	const struct fm_share *share = setup->share;
+
+	*resources = (struct fm_resources){
+		.setup = setup,
+		.threads = threads,
+		.domains = fm_alloc(share->link_count, sizeof(struct fm_domain *)),
+		.by_thread = fm_alloc(share->threads, sizeof(*resources->by_thread)),
+	};
+	fm_shape_needs(share, setup->offer->endpoint, &resources->needs);
+	resources->needs.many_threads = share->threads > 1 && one_domain_for_all(&share->settings);
+	setup->beat(setup->beat_context);
+	if (find_domain(resources, resources->by_thread, error) ||
+	    make_shape(resources, resources->by_thread->domain, error))
+		return -1;
+	make_endpoints(resources);
+	if (open_endpoints(resources, error))
+		return -1;
+	for (uint32_t i = 0; i < share->link_count; i++) {
+		setup->beat(setup->beat_context);
+		fm_peer_allocate(&threads->all_peers[i], &resources->assignment.places[i], share,
+				 &threads->shape);
+	}
+	return 0;
+}
+
+int fm_resources_progress(struct fm_resources *resources, struct fm_error *error)
+{
+	const struct fm_common_domain *common = resources->setup->common;
+
+	if (common && fm_domain_progress_connections(common->domain, error))
+		return -1;
+	for (uint32_t i = 0; i < resources->domain_count; i++)
+		if (fm_domain_progress_connections(resources->domains[i], error))
+			return -1;
+	return 0;
+}
+
+void fm_resources_report(const struct fm_resources *resources, json_t *end)
+{
+	static const char *const demux_names[] = {[FM_DEMUX_SOURCE] = "source",
+						  [FM_DEMUX_CQ_DATA] = "cq-data",
+						  [FM_DEMUX_STAMP] = "stamp"};
+	const struct fm_shape *shape = &resources->threads->shape;
+	const struct fm_grant *grant = fm_domain_grant(resources->by_thread->domain);
+	uint32_t count = resources->assignment.endpoint_count;
+	uint32_t for_control = 0;
+	uint64_t bytes = 0;
+
+	for (const struct fm_ep *ep = resources->eps; ep < resources->eps + count; ep++) {
+		bytes += ep->payloads.memory.size + ep->controls.memory.size +
+			 ep->own_pool.buffer.memory.size;
+		for_control += ep->load.for_control;
+	}
+	for (uint32_t i = 0; i < resources->setup->share->threads; i++)
+		bytes += resources->by_thread[i].shared_pool.buffer.memory.size;
+	/* Results keep longest_rest_ns, by which `diff` tells those whose targets paused. */
+	json_object_update_new(end, json_pack("{so sI si sI sI ss?}", "queues",
+					      fm_grant_to_json(grant, &shape->cq), "buffer_bytes",
+					      (json_int_t)bytes, "longest_rest_ns", 0, "endpoints",
+					      (json_int_t)(count - for_control),
+					      "control_endpoints", (json_int_t)for_control,
+					      "flows_told_by", demux_names[shape->sharing.demux]));
+}
+
+void fm_resources_close(struct fm_resources *resources)
+{
+	for (uint32_t i = 0; i < resources->domain_count; i++) {
+		resources->setup->beat(resources->setup->beat_context);
+		fm_domain_close(resources->domains[i]);
+	}
+	for (uint32_t i = 0; i < resources->assignment.endpoint_count; i++)
+		fm_ep_free(&resources->eps[i]);
+	for (uint32_t i = 0; resources->by_thread && i < resources->setup->share->threads; i++)
+		fm_pool_free(&resources->by_thread[i].shared_pool);
+	fm_assignment_free(&resources->assignment);
+	free(resources->eps);
+	free(resources->domains);
+	free(resources->by_thread);
+}

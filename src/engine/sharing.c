@@ -1,0 +1,115 @@
+/* How many peers share an endpoint, and how their messages are told apart there. */
+#include "engine/shape.h"
+
+enum { DATAGRAM_RECEIVES = 8 };
+
+/* The most that any thread has. */
+struct census {
+	uint32_t peers;	 /* In one direction, or in both for a ping-pong. */
+	uint32_t takers; /* Of data. */
+	bool twins;	 /* Two flows bring data from one agent, so perhaps from one address. */
+};
+
+static void count_thread(const struct fm_share *share, const struct fm_shape *shape,
+			 uint32_t thread, struct census *census)
+{
+	bool heard[FM_MAX_AGENTS] = {false};
+	uint32_t sides[2] = {0, 0};
+	uint32_t takers = 0;
+
+	for (size_t i = thread; i < share->link_count; i += share->threads) {
+		const struct fm_link_plan *plan = &share->links[i];
+
+		sides[fm_shape_side(shape, plan)]++;
+		if (!fm_shape_takes_data(shape, plan))
+			continue;
+		takers++;
+		census->twins |= heard[plan->peer];
+		heard[plan->peer] = true;
+	}
+	census->peers = FM_MAX(census->peers, FM_MAX(sides[0], sides[1]));
+	census->takers = FM_MAX(census->takers, takers);
+}
+
+static bool has_short_message(const struct fm_shape *shape)
+{
+	for (size_t i = 0; i < shape->part_count; i++)
+		if (shape->parts[i].size < FM_STAMP_BYTES &&
+		    fm_op_in(shape->parts[i].op, FM_OPS_MESSAGE))
+			return true;
+	return false;
+}
+
+/* Each peer needs an entry of each queue, and with datagrams also receives for its probes. */
+static uint64_t capacity(const struct fm_grant *grant, const struct fm_shape *shape)
+{
+	uint64_t entries =
+		FM_MIN(grant->tx.granted, grant->rx.granted / fm_shape_receive_sets(shape) /
+						  (shape->lossy ? DATAGRAM_RECEIVES : 1));
+
+	/* A peer may have one address for its data and another for its credits. */
+	return FM_MAX(FM_MIN(entries, grant->max_peers / 2), 1U);
+}
+
+static enum fm_demux choose_demux(const struct fm_share *share, const struct fm_grant *grant,
+				  const struct fm_shape *shape, const struct census *census)
+{
+	unsigned messages = shape->ops & FM_OPS_MESSAGE;
+
+	if (!messages)
+		return FM_DEMUX_NONE;
+	if (share->settings.shared_rx)
+		return FM_DEMUX_STAMP;
+	if (shape->sharing.peers == 1 || census->takers <= 1)
+		return FM_DEMUX_NONE;
+	if (shape->control_in_header)
+		return FM_DEMUX_STAMP;
+	if (messages == FM_OP_BIT(FM_OP_SEND_DATA) || census->twins || !grant->sources)
+		return FM_DEMUX_CQ_DATA;
+	return FM_DEMUX_SOURCE;
+}
+
+static void fit_peers(const struct fm_grant *grant, const struct census *census,
+		      struct fm_shape *shape, struct fm_notices *notices)
+{
+	struct fm_sharing *sharing = &shape->sharing;
+
+	if (shape->control_in_header && census->takers > 1 && has_short_message(shape)) {
+		fm_notice(
+			notices, "endpoint-per-flow",
+			"each flow has its own endpoint, because a message needs %d bytes to name "
+			"its sender here",
+			FM_STAMP_BYTES);
+		sharing->per_thread = false;
+		return;
+	}
+	sharing->peers = (uint32_t)FM_MIN(census->peers, capacity(grant, shape));
+	if (sharing->peers < census->peers)
+		fm_notice(notices, "endpoints-added",
+			  "a thread has several endpoints, because one has room for only %u flow%s "
+			  "per direction",
+			  sharing->peers, sharing->peers == 1 ? "" : "s");
+}
+
+void fm_shape_choose_sharing(const struct fm_share *share, const struct fm_grant *grant,
+			     struct fm_shape *shape, struct fm_notices *notices)
+{
+	struct fm_sharing *sharing = &shape->sharing;
+	struct census census = {.peers = 1};
+
+	*sharing = (struct fm_sharing){
+		.per_thread = share->endpoint_per_thread && !grant->connected, .peers = 1};
+	if (grant->connected && share->settings.endpoint_per == FM_ENDPOINT_PER_THREAD)
+		fm_notice(notices, "endpoint-per-unused",
+			  "--endpoint-per thread has no effect: a msg endpoint has one peer");
+	for (uint32_t thread = 0; sharing->per_thread && thread < share->threads; thread++)
+		count_thread(share, shape, thread, &census);
+	fit_peers(grant, &census, shape, notices);
+	sharing->demux = choose_demux(share, grant, shape, &census);
+	if (sharing->demux == FM_DEMUX_CQ_DATA && (shape->ops & FM_OPS_MESSAGE & ~FM_OPS_WITH_DATA))
+		fm_notice(notices, "cq-data-added",
+			  "messages carry their flow in CQ data, because %s; --endpoint-per flow "
+			  "sends them without",
+			  census.twins ? "several flows come from one agent"
+				       : "this provider is not known to report a message's source");
+}

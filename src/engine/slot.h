@@ -1,0 +1,47 @@
+/* The context of one transfer, which comes back in its completion. */
+#ifndef FABMARK_ENGINE_SLOT_H
+#define FABMARK_ENGINE_SLOT_H
+
+#include "fabmark/fabric.h"
+#include "fabmark/tally.h"
+
+enum fm_slot_kind {
+	FM_SLOT_PLAIN_RECEIVE, /* Its data need only be counted. */
+	FM_SLOT_PLAIN_OP,
+	FM_SLOT_RECEIVE,
+	FM_SLOT_MULTI_RECEIVE,
+	FM_SLOT_OP,
+	FM_SLOT_PING, /* A ping or a pong, whose own completion means nothing. */
+	FM_SLOT_CONTROL,
+	FM_SLOT_MARKER,
+	FM_SLOT_WARM_OP, /* A plain operation of the warm-up, still in flight in the window. */
+};
+
+struct fm_slot {
+	struct fm_context context;
+	enum fm_slot_kind kind;
+	uint32_t injects;     /* Earlier injects, which its completion shows to have left. */
+	struct fm_peer *peer; /* NULL in a pool that takes the data of several peers. */
+	void *group; /* Its pool, or an operation's peer: kind and peer in one comparison. */
+	char *buffer;
+	struct fm_slot *next;
+	union {
+		struct fm_transfer *transfer; /* Of a receive. */
+		struct {
+			struct fm_slot *unsignalled; /* Earlier operations that complete with it. */
+			struct fm_tally *tally;
+			uint64_t scheduled, posted;
+			uint64_t sequence;
+			uint64_t word; /* An atomic's remote word, or the bytes before a marker. */
+			uint8_t part;
+			uint8_t waits; /* For its completion, and perhaps for a receipt. */
+			bool checking; /* Its write has completed, and it now carries the CHECK. */
+			bool idle;
+		};
+	};
+};
+
+/* A receive uses no more of its slot than this, so a pool packs them closer. */
+enum { FM_RECEIVE_SLOT_BYTES = offsetof(struct fm_slot, transfer) + sizeof(struct fm_transfer *) };
+
+#endif

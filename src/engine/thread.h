@@ -1,0 +1,228 @@
+/*
+ * One measuring thread's state: its peers, its queues, and who is ready to post or is owed a
+ * control message. Nothing that it calls while running allocates, locks or looks up a setting.
+ */
+#ifndef FABMARK_ENGINE_THREAD_H
+#define FABMARK_ENGINE_THREAD_H
+
+#include <poll.h>
+
+#include "engine/peer.h"
+#include "fabmark/random.h"
+#include "fabmark/task.h"
+
+enum {
+	FM_BURST = 64, /* Completions per poll, and posts between two polls. */
+	FM_MAX_CAUSES = 8,
+};
+
+enum fm_thread_phase {
+	FM_PHASE_NEW,
+	FM_PHASE_PROBE,
+	FM_PHASE_WAIT,
+	FM_PHASE_WARM,
+	FM_PHASE_SETTLE, /* Until the target has all of the warm-up. */
+	FM_PHASE_MEASURE,
+	FM_PHASE_PACE,	 /* An open loop's warm-up, window and cool-down, which do not pause. */
+	FM_PHASE_ROUNDS, /* Likewise an incast's. */
+	FM_PHASE_CLOSE,	 /* Until the target has all of the window. */
+	FM_PHASE_LINGER, /* For late datagrams. */
+	FM_PHASE_RECOUNT,
+	FM_PHASE_COOL,
+	FM_PHASE_FINISH,
+	FM_PHASE_SERVE,
+	FM_PHASE_FAILED,
+};
+
+/* Operations of one part that are offered together. Once begun, it is posted to its end. */
+struct fm_batch {
+	struct fm_peer *peer;
+	uint64_t scheduled;
+	uint32_t left;
+	uint8_t part;
+	bool measured;
+};
+
+/* What a generator wants to be told by the parts below it. One that it has no use for is NULL. */
+struct fm_generator_hooks {
+	/* A message has arrived and has been checked. The generator answers it, not a credit. */
+	void (*arrived)(struct fm_thread *thread, struct fm_peer *peer);
+	/* A later probe has been acknowledged, and the awaited reply has not come. */
+	void (*lost)(struct fm_thread *thread, struct fm_peer *peer);
+	/* It is time to post again what the provider refused. */
+	void (*retry)(struct fm_thread *thread, struct fm_peer *peer);
+	/* GO, STOP or TURN has come. */
+	void (*told)(struct fm_thread *thread, struct fm_peer *peer, const struct fm_control *what);
+};
+
+struct fm_thread_queues {
+	struct fm_cq **cqs;
+	struct fm_cq_reader *readers;
+	struct pollfd *descriptors; /* NULL unless it sleeps on them. */
+	uint32_t count, turn, idle_polls;
+};
+
+struct fm_thread_window {
+	bool timed, closed;
+	uint64_t quota, last_measured_at, drained_at, drain_ends;
+};
+
+struct fm_traced {
+	uint64_t scheduled, posted, completed;
+	uint32_t flow, part;
+};
+
+struct fm_thread_records {
+	struct fm_histogram *service, *part_latency, *flow_latency, *round_times;
+	struct fm_traced *trace;
+	uint64_t traced, trace_limit, verified_bytes;
+	bool spoilt; /* Data was wrong, so the figures must not be given. */
+	struct {
+		char text[160];
+		uint64_t count;
+	} causes[FM_MAX_CAUSES];
+};
+
+struct fm_thread {
+	/* Every turn. */
+	void (*run)(struct fm_thread *thread); /* Turns until `attention_at`. */
+	struct fm_cq_reader reader;
+	struct fm_clock clock;
+	uint64_t now;
+	uint64_t attention_at; /* 0 to attend after every turn. */
+	uint64_t quota;	       /* Operations that this phase may still offer. */
+	uint32_t in_flight;
+	uint32_t posts_per_turn; /* Of a peer, when several are ready. */
+	struct fm_peer *first_ready, *last_ready;
+	struct fm_peer *pending; /* Peers that have come to be owed a control message. */
+	/* Those that could not yet be sent it, or whose acknowledgement is awaited. */
+	struct fm_peer *first_waiting, *last_waiting;
+	uint32_t waiting;
+	struct fm_slot *unposted; /* Receives that the provider refused. */
+	struct fm_meter *meter;
+	bool busy;		/* This turn posted, or has something to try again. */
+	bool detailed;		/* Samples also go to flows, parts or a trace. */
+	bool patient;		/* There is more to do when idle than to poll again. */
+	struct fm_peer *pinged; /* The peer whose pong is awaited. */
+	uint64_t pinged_at, round_trip;
+	struct fm_shape shape;
+
+	/* The generator's. */
+	struct fm_generator_hooks hooks;
+	struct fm_batch batch;
+	struct fm_batch drawn; /* A closed loop's next, not offered until it fits. */
+	bool at_random;
+	struct fm_random random;
+	uint32_t turn;
+	uint64_t allowance;	      /* Of each peer, after each confirmation. */
+	struct fm_schedule *schedule; /* NULL unless it initiates an open loop. */
+	struct fm_incast *incast;     /* NULL unless it is in one. */
+
+	/* The phases'. */
+	enum fm_thread_phase phase;
+	bool probed;  /* This phase has sent its probe to every peer. */
+	bool resting; /* No traffic is due, so it sleeps between polls. */
+	bool always_patient;
+	uint64_t phase_ends, origin, timers_at;
+	uint64_t probed_at; /* When a probe last came. */
+	uint32_t unconfirmed, swept;
+	uint32_t unprobed;		  /* Peers whose first message has yet to pass. */
+	uint64_t seen_progress;		  /* signals->progress at the last look. */
+	uint32_t heard[FM_CONTROL_TYPES]; /* Incoming peers from which each probe has come. */
+	enum fm_control_type usage_probe; /* The last that made a target read its CPU time. */
+	struct fm_thread_window window;
+
+	const struct fm_task_setup *setup;
+	const struct fm_settings *settings;
+	struct fm_peer *all_peers; /* The task's, by handle. */
+	uint32_t all_peer_count;
+	struct fm_peer **peers; /* Those that it initiates data to come first. */
+	uint32_t peer_count, initiating, incoming;
+	uint32_t rank, ranks; /* Among the task's threads that initiate. */
+
+	struct fm_thread_queues queues;
+	struct fm_thread_records records;
+	struct fm_failure failure;
+
+	/* What the last poll gave. The sources are there only with FM_DEMUX_SOURCE. */
+	struct fm_completion completions[FM_BURST];
+	uint64_t sources[FM_BURST];
+	char margin[FM_CACHE_LINE];
+};
+
+/* Keeps the first failure. `peer` may be NULL. */
+void fm_thread_fail(struct fm_thread *thread, const struct fm_peer *peer, const char *format, ...)
+	FM_PRINTF(3, 4);
+/* Likewise for a wait that ran out. The text says only what was seen; the leader adds advice. */
+void fm_thread_fail_stalled(struct fm_thread *thread, const struct fm_peer *peer,
+			    const char *format, ...) FM_PRINTF(3, 4);
+/* Nothing at all has come from the peer. */
+void fm_thread_fail_silent(struct fm_thread *thread, const struct fm_peer *peer);
+const char *fm_thread_name_of(const struct fm_thread *thread, const struct fm_peer *peer);
+/* Deals with a post that did not succeed. */
+void fm_thread_refused(struct fm_thread *thread, struct fm_peer *peer, struct fm_tally *tally,
+		       ssize_t result);
+void fm_repost_refused(struct fm_thread *thread, struct fm_slot *slot, ssize_t result);
+/* Fails the thread, and says so, unless the payload is right. */
+bool fm_verify(struct fm_thread *thread, const struct fm_peer *peer, const char *payload,
+	       size_t size, const struct fm_stamp *stamp);
+
+FM_HOT ssize_t fm_thread_poll(struct fm_thread *thread, bool sources)
+{
+	return sources ? fm_cq_poll_from(&thread->reader, thread->completions, FM_BURST,
+					 thread->sources)
+		       : fm_cq_poll(&thread->reader, thread->completions, FM_BURST);
+}
+
+FM_HOT void fm_repost(struct fm_thread *thread, struct fm_slot *slot)
+{
+	ssize_t result = fm_post(slot->transfer, slot->buffer, slot);
+
+	if (FM_UNLIKELY(result != 0))
+		fm_repost_refused(thread, slot, result);
+}
+
+FM_HOT void fm_peer_owe(struct fm_thread *thread, struct fm_peer *peer, unsigned what)
+{
+	peer->owed |= what;
+	if (peer->pending)
+		return;
+	peer->pending = true;
+	peer->next_pending = thread->pending;
+	thread->pending = peer;
+}
+
+FM_HOT bool fm_thread_owes(const struct fm_thread *thread)
+{
+	return ((uintptr_t)thread->pending | (uintptr_t)thread->first_waiting |
+		(uintptr_t)thread->unposted) != 0;
+}
+
+/* Queues a peer that may have room for operations again. */
+FM_HOT void fm_peer_wake(struct fm_thread *thread, struct fm_peer *peer)
+{
+	if (peer->sender.ready)
+		return;
+	peer->sender.ready = true;
+	peer->sender.next_ready = NULL;
+	if (thread->first_ready)
+		thread->last_ready->sender.next_ready = peer;
+	else
+		thread->first_ready = peer;
+	thread->last_ready = peer;
+}
+
+FM_HOT void fm_thread_pop_ready(struct fm_thread *thread)
+{
+	thread->first_ready->sender.ready = false;
+	thread->first_ready = thread->first_ready->sender.next_ready;
+}
+
+FM_HOT struct fm_tally *fm_batch_tally(const struct fm_batch *batch)
+{
+	const struct fm_peer_counts *counts = &batch->peer->counts;
+
+	return (batch->measured ? counts->window : counts->unmeasured) + batch->part;
+}
+
+#endif
