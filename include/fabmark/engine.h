@@ -4,7 +4,7 @@
 
 #include "fabmark/plan.h"
 
-/* Bytes of buffers and bookkeeping that a share takes. The provider's own come on top. */
-uint64_t fm_traffic_memory(const struct fm_share *share);
+/* Bytes of buffers and bookkeeping that a task takes. The provider's own come on top. */
+uint64_t fm_traffic_memory(const struct fm_task *task);
 
 #endif

@@ -107,10 +107,10 @@ struct fm_job;
 struct fm_job *fm_job_new(const struct fm_point *point);
 void fm_job_free(struct fm_job *job);
 
-/* By agent, the offers whose ports to stay on (see fm_party). They must outlive the job. */
+/* By agent, the offers whose ports to stay on (see fm_place_request). They must outlive the job. */
 void fm_job_stay_beside(struct fm_job *job, const struct fm_offer *const *offers);
 
-/* A path that is dead then fails the job, in place of being passed over (see fm_party). */
+/* A path that is dead then fails the job, in place of being passed over (see fm_place_request). */
 void fm_job_forbid_probes(struct fm_job *job);
 
 /* Adds a notice to each of the job's rows. */

@@ -21,7 +21,7 @@ struct fm_interval {
 	struct fm_histogram latency;
 };
 
-struct fm_usage {
+struct fm_cpu_time {
 	double user_seconds, system_seconds;
 	uint64_t at_ns;
 	uint64_t thread_ns; /* The CPU time of the meter's own thread. */
@@ -37,7 +37,7 @@ struct fm_meter {
 	uint64_t begin, end; /* The thread's window, on the measuring clock; 0 for none. */
 
 	bool whole_process; /* Its task is alone, so the provider's threads' CPU time is its too. */
-	struct fm_usage usage_before, usage_after;
+	struct fm_cpu_time usage_before, usage_after;
 
 	_Atomic uint64_t written, read;
 	struct fm_interval *slots;

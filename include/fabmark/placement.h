@@ -70,7 +70,7 @@ bool fm_sites_are_joined(const struct fm_site *const sites[2],
 			 const struct fm_offer *const offers[2]);
 
 /* One agent's part in one traffic entry. */
-struct fm_seat {
+struct fm_placement {
 	const struct fm_site *site;
 	uint32_t agent;
 	uint32_t threads;
@@ -87,28 +87,28 @@ struct fm_seat {
 };
 
 /* The agents that must reach each other over one stack. */
-struct fm_party {
+struct fm_place_request {
 	const struct fm_settings *settings; /* For provider, endpoint, device and cpus. */
 	unsigned ops;			    /* What the stack must be able to do. */
-	/* NULL, or by seat the offers whose ports to stay on where this stack can use them. */
+	/* NULL, or by agent the offers whose ports to stay on where this stack can use them. */
 	const struct fm_offer *const *beside;
-	/* NULL, or by seat the very offers to use, whether or not they reach each other. */
+	/* NULL, or by agent the very offers to use, whether or not they reach each other. */
 	const struct fm_offer *const *pinned;
 	/* Sends no probe, so that a dead path fails; sockets then keep to control's network. */
 	bool no_probes;
-	struct fm_seat *seats;
-	size_t seat_count;
+	struct fm_placement *placements;
+	size_t agent_count;
 
 	struct fm_notices notices;
-	struct fm_error error; /* Its fault is FM_NO_FAULT if the party was placed. */
+	struct fm_error error; /* Its fault is FM_NO_FAULT if the request was placed. */
 };
 
 /*
- * Places all parties that will run at the same time, so that their threads get distinct cores.
- * A party is refused with FM_UNSUPPORTED, or with FM_BAD_INPUT for a --cpus or --device that is
- * malformed or a CPU that is not there. Its seats then have no offer and no CPUs.
+ * Places all requests that will run at the same time, so that their threads get distinct cores.
+ * A request is refused with FM_UNSUPPORTED, or with FM_BAD_INPUT for a --cpus or --device that is
+ * malformed or a CPU that is not there. Its placements then have no offer and no CPUs.
  */
-void fm_place(struct fm_party *parties, size_t count);
+void fm_place(struct fm_place_request *requests, size_t count);
 
 /*
  * Checks the form of a --device value: a comma-separated list of [SCOPE=]NAME. A SCOPE is a stack

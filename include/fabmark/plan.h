@@ -114,41 +114,41 @@ void fm_entry_free(struct fm_entry *entry);
 void fm_plan_free(struct fm_plan *plan);
 
 /* One end of one stream of a flow, which has as many as its `endpoints`. */
-struct fm_link_plan {
+struct fm_peer_plan {
 	uint32_t id;   /* The same at both ends, and unique in the entry. */
-	uint32_t flow; /* FM_NO_FLOW for the link that passes the turn to an incast's next sink. */
+	uint32_t flow; /* FM_NO_FLOW for the peer that passes the turn to an incast's next sink. */
 	uint32_t peer;
-	uint32_t ordinal; /* Among its flow's links, which are adjacent in a share. */
+	uint32_t ordinal; /* Among its flow's peers, which are adjacent in a task. */
 	bool outgoing;
 };
 
 /* One agent's part in an entry. */
-struct fm_share {
+struct fm_task {
 	uint32_t agent;
 	struct fm_settings settings;
 	struct fm_part parts[FM_MAX_PARTS]; /* All of them; weight 0 where it is no initiator. */
 	size_t part_count;
-	struct fm_link_plan *links;
-	size_t link_count;
+	struct fm_peer_plan *peers;
+	size_t peer_count;
 	struct fm_agent_list members;
-	/* The setting, capped by link_count; 1 in incast and sst; 0 if the agent takes no part. */
+	/* The setting, capped by peer_count; 1 in incast and sst; 0 if the agent takes no part. */
 	uint32_t threads;
 	bool endpoint_per_thread; /* Unless the endpoints turn out to be connected. */
 	bool concurrent;	  /* The entry has several flows, each at its own pace. */
 };
 
-/* One share to each agent, in time linear in agents and links. An idle agent's is all zero. */
-struct fm_share *fm_entry_shares(const struct fm_entry *entry, uint32_t agent_count);
-void fm_shares_free(struct fm_share *shares, uint32_t agent_count);
+/* One task to each agent, in time linear in agents and peers. An idle agent's is all zero. */
+struct fm_task *fm_entry_tasks(const struct fm_entry *entry, uint32_t agent_count);
+void fm_tasks_free(struct fm_task *tasks, uint32_t agent_count);
 
-uint64_t fm_share_memory(const struct fm_share *share);
+uint64_t fm_task_memory(const struct fm_task *task);
 /* Bytes of buffers on each agent, over entries that run at once. The caller frees them. */
 uint64_t *fm_entries_memory(const struct fm_entry *entries, size_t count, uint32_t agent_count);
 /* "1.5 GiB": rounded, unlike fm_show_size. */
 struct fm_text fm_show_memory(uint64_t bytes);
 
-json_t *fm_share_to_json(const struct fm_share *share);
-int fm_share_from_json(const json_t *json, struct fm_share *share, struct fm_error *error);
-void fm_share_free(struct fm_share *share);
+json_t *fm_task_to_json(const struct fm_task *task);
+int fm_task_from_json(const json_t *json, struct fm_task *task, struct fm_error *error);
+void fm_task_free(struct fm_task *task);
 
 #endif

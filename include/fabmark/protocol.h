@@ -10,9 +10,9 @@
  *                              With `listen`, an address, it answers probes there until it ends.
  * probe {from, to, ports, prefer_tcp, patience_ns}
  *                           -> probe {probe}, as fm_reach_probe gives it
- * open {names{"AGENT": name}, tasks[{share, offer, cpus[], node, crowded, watch}]}
- *                           -> opened {mail[{task, to, body}]}
- * connect {mail[{task, from, body, detail}]}
+ * open {names{"AGENT": name}, tasks[{task, offer, cpus[], node, crowded, watch}]}
+ *                           -> opened {addresses[{task, to, body}]}
+ * connect {addresses[{task, from, body, detail}]}
  *                           -> ready, once data has passed between it and each of its peers
  * progress                     No reply. A worker that is slow to open or connect sends it while it
  *                              gets on, and the leader passes it to those that wait.
@@ -25,9 +25,9 @@
  * close                     -> closed. Sent when all have reported, as a close can hurt a peer.
  *
  * A worker has one task to each traffic entry that it takes part in, and `task` in its messages
- * counts those; the leader maps mail from the sender's numbers to the addressee's. `names` holds
- * the agent and its peers. Several intervals may bear one index, and add up. Index 0 starts at
- * at_ns + delay + warm-up. `watch` says whose counters to read around the case: {interface} for
+ * counts those; the leader maps addresses from the sender's numbers to the addressee's. `names`
+ * holds the agent and its peers. Several intervals may bear one index, and add up. Index 0 starts
+ * at at_ns + delay + warm-up. `watch` says whose counters to read around the case: {interface} for
  * all interfaces, that one being the task's own; {ports{NAME: offer}} for RDMA ports; or {}.
  *
  * In place of any reply, or while running, a worker may send error {fault, text, task, peer}:

@@ -28,14 +28,14 @@ struct fm_common_domain {
 
 /* All of it outlives the task. */
 struct fm_task_setup {
-	const struct fm_share *share;
+	const struct fm_task *task;
 	uint32_t ordinal; /* Among the tasks of its agent. */
 	const struct fm_offer *offer;
 	const struct fm_clock *clock;
 	struct fm_signals *signals;
 	const json_t *names;		 /* Agents' names, by their number as text. */
 	struct fm_meter *meters;	 /* One to each thread. */
-	struct fm_common_domain *common; /* NULL unless the share asks for it. */
+	struct fm_common_domain *common; /* NULL unless the task asks for it. */
 	bool crowded;			 /* Yield the CPU whenever idle. */
 	struct fm_notices *notices;	 /* Only for use outside `step`. */
 	/* To be called now and then during long work outside `step`. */
@@ -58,29 +58,29 @@ struct fm_failure {
 
 /* Only `step` is called from the task's own threads, and only while nothing else is called. */
 struct fm_task_kind {
-	/* Adds what the share needs of a domain to `needs`. */
+	/* Adds what the task needs of a domain to `needs`. */
 	void (*needs)(const struct fm_task_setup *setup, struct fm_needs *needs);
 	/*
-	 * Appends {to, body} to `mail` for its peers. `to` is an agent, or a list of [agent,
+	 * Appends {to, body} to `addresses` for its peers. `to` is an agent, or a list of [agent,
 	 * detail] if several get the same body. Even if it fails, *task must be closed.
 	 */
-	int (*open)(const struct fm_task_setup *setup, void **task, json_t *mail,
+	int (*open)(const struct fm_task_setup *setup, void **state, json_t *addresses,
 		    struct fm_error *error);
-	int (*deliver)(void *task, uint32_t from, const json_t *body, const json_t *detail,
+	int (*deliver)(void *state, uint32_t from, const json_t *body, const json_t *detail,
 		       struct fm_error *error);
 	/*
-	 * Called again and again, without waiting, once all mail is delivered: 1 when all is
+	 * Called again and again, without waiting, once all addresses are delivered: 1 when all is
 	 * connected, 0 while *waiting_for is not.
 	 */
-	int (*connect)(void *task, uint32_t *waiting_for, struct fm_error *error);
+	int (*connect)(void *state, uint32_t *waiting_for, struct fm_error *error);
 	/* Works for up to some tens of milliseconds, or until the state changes. */
-	enum fm_thread_state (*step)(void *task, uint32_t thread, struct fm_failure *failure);
+	enum fm_thread_state (*step)(void *state, uint32_t thread, struct fm_failure *failure);
 	/*
 	 * After the threads have ended, in whatever state: settles the meters and adds to the
 	 * REPORT of protocol.h what they do not hold (see fm_meter_report).
 	 */
-	void (*report)(void *task, json_t *report);
-	void (*close)(void *task);
+	void (*report)(void *state, json_t *report);
+	void (*close)(void *state);
 };
 
 extern const struct fm_task_kind fm_traffic_task, fm_sst_task;

@@ -36,9 +36,11 @@ struct inquiry {
 static const char *const medium_names[] = {
 	[FM_MEDIUM_RDMA] = "rdma", [FM_MEDIUM_MEMORY] = "memory", [FM_MEDIUM_IP] = "ip"};
 
-static const char *stage_name(enum fm_phase phase)
+static const char *stage_name(enum fm_repeat_phase phase)
 {
-	return phase == FM_PHASE_OPEN ? "open" : phase <= FM_PHASE_CONNECT ? "connect" : "measure";
+	return phase == FM_REPEAT_OPEN	    ? "open"
+	       : phase <= FM_REPEAT_CONNECT ? "connect"
+					    : "measure";
 }
 
 static const char *protocol_name(int protocol)
@@ -144,7 +146,7 @@ static bool can_probe(const struct fm_session *session, const struct inquiry *in
 {
 	const struct side *a = &inquiry->pair[0], *b = &inquiry->pair[1];
 
-	return inquiry->pair_size == 2 && inquiry->job->mishap.phase != FM_PHASE_OPEN &&
+	return inquiry->pair_size == 2 && inquiry->job->mishap.phase != FM_REPEAT_OPEN &&
 	       !inquiry->job->mishap.lost && a->reachable && b->reachable &&
 	       a->end->offer.address[0] && b->end->offer.address[0] &&
 	       !fm_sites_share_host(fm_session_site(session, a->end->agent),

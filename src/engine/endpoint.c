@@ -20,14 +20,14 @@ static int allocate_payloads(struct fm_ep *ep, const struct fm_settings *setting
 				  (uint32_t)FM_MAX(settings->regions, 1U), error);
 }
 
-int fm_ep_allocate(struct fm_ep *ep, const struct fm_share *share, const struct fm_shape *shape,
+int fm_ep_allocate(struct fm_ep *ep, const struct fm_task *task, const struct fm_shape *shape,
 		   struct fm_error *error)
 {
 	struct fm_area controls = fm_control_area(shape, &ep->load);
 
 	ep->known = json_object();
-	ep->layout = fm_layout_plan(share, shape, &ep->load);
-	if ((ep->layout.size > 0 && allocate_payloads(ep, &share->settings, shape, error)) ||
+	ep->layout = fm_layout_plan(task, shape, &ep->load);
+	if ((ep->layout.size > 0 && allocate_payloads(ep, &task->settings, shape, error)) ||
 	    fm_buffer_allocate(&ep->controls, &fm_host_memory, controls.stride * controls.count,
 			       false, error) ||
 	    fm_buffer_register(&ep->controls, ep->endpoint, 1, error))
@@ -110,18 +110,18 @@ static int post_receives(struct fm_pool *pool, const struct fm_shape *shape, str
 	return 0;
 }
 
-int fm_pool_open(struct fm_pool *pool, struct fm_endpoint *endpoint, const struct fm_share *share,
+int fm_pool_open(struct fm_pool *pool, struct fm_endpoint *endpoint, const struct fm_task *task,
 		 const struct fm_shape *shape, struct fm_error *error)
 {
 	const struct fm_pool_layout *layout = &pool->layout;
 
 	if (pool->slots)
 		return 0;
-	pool->layout = fm_pool_plan(share, shape, &pool->load);
+	pool->layout = fm_pool_plan(task, shape, &pool->load);
 	if (fm_buffer_allocate(&pool->buffer,
 			       layout->takes_payloads ? shape->memory : &fm_host_memory,
 			       layout->buffers.stride * layout->buffers.count,
-			       layout->takes_payloads && share->settings.huge_pages, error) ||
+			       layout->takes_payloads && task->settings.huge_pages, error) ||
 	    fm_buffer_register(&pool->buffer, endpoint, 1, error) ||
 	    prepare_receives(pool, endpoint, shape, error))
 		return -1;

@@ -23,7 +23,7 @@ struct fm_ep {
 	struct fm_endpoint *shared_rx; /* Or NULL. */
 	struct fm_thread *thread;
 	struct fm_load load;
-	struct fm_layout layout;
+	struct fm_buffer_layout layout;
 	struct fm_buffer payloads;
 	struct fm_buffer controls; /* In host memory. */
 	struct fm_pool own_pool;
@@ -34,7 +34,7 @@ struct fm_ep {
 };
 
 /* Allocates and registers what it sends from, and what one-sided operations reach. */
-int fm_ep_allocate(struct fm_ep *ep, const struct fm_share *share, const struct fm_shape *shape,
+int fm_ep_allocate(struct fm_ep *ep, const struct fm_task *task, const struct fm_shape *shape,
 		   struct fm_error *error);
 /* Gives the handle of an address, which it inserts or connects to only the first time. */
 int fm_ep_reach(struct fm_ep *ep, const json_t *address, uint64_t *handle, struct fm_error *error);
@@ -42,7 +42,7 @@ int fm_ep_reach(struct fm_ep *ep, const json_t *address, uint64_t *handle, struc
 void fm_ep_free(struct fm_ep *ep);
 
 /* Posts the receives on `endpoint`, unless they are posted already. */
-int fm_pool_open(struct fm_pool *pool, struct fm_endpoint *endpoint, const struct fm_share *share,
+int fm_pool_open(struct fm_pool *pool, struct fm_endpoint *endpoint, const struct fm_task *task,
 		 const struct fm_shape *shape, struct fm_error *error);
 int fm_pool_add_source(struct fm_pool *pool, uint64_t source, struct fm_peer *peer,
 		       struct fm_error *error);

@@ -61,7 +61,7 @@ static json_t *describe(const struct fm_peer *peer)
 }
 
 void fm_exchange_describe(const struct fm_peer *peers, const struct fm_place *places,
-			  uint32_t count, json_t *mail)
+			  uint32_t count, json_t *addresses)
 {
 	json_t **addressees = fm_alloc(count, sizeof(json_t *)); /* By endpoint. */
 
@@ -72,7 +72,7 @@ void fm_exchange_describe(const struct fm_peer *peers, const struct fm_place *pl
 		if (!*to) {
 			*to = json_array();
 			json_array_append_new(
-				mail, json_pack("{so so}", "to", *to, "body", describe(peer)));
+				addresses, json_pack("{so so}", "to", *to, "body", describe(peer)));
 		}
 		json_array_append_new(*to, json_pack("[I[III]]", (json_int_t)peer->plan->peer,
 						     (json_int_t)peer->plan->id,

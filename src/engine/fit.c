@@ -17,9 +17,9 @@ enum {
 	MOST_MARKERS = 32,
 };
 
-uint32_t fm_shape_wanted_depth(const struct fm_share *share, const struct fm_shape *shape)
+uint32_t fm_shape_wanted_depth(const struct fm_task *task, const struct fm_shape *shape)
 {
-	const struct fm_settings *settings = &share->settings;
+	const struct fm_settings *settings = &task->settings;
 
 	if (shape->one_at_a_time)
 		return shape->drive == FM_DRIVE_ECHO ? ECHO_DEPTH : 1;
@@ -28,10 +28,10 @@ uint32_t fm_shape_wanted_depth(const struct fm_share *share, const struct fm_sha
 	return (uint32_t)settings->depth;
 }
 
-uint32_t fm_shape_wanted_receives(const struct fm_share *share, const struct fm_shape *shape)
+uint32_t fm_shape_wanted_receives(const struct fm_task *task, const struct fm_shape *shape)
 {
-	if (share->settings.receives)
-		return (uint32_t)share->settings.receives;
+	if (task->settings.receives)
+		return (uint32_t)task->settings.receives;
 	if (shape->one_at_a_time)
 		return ECHO_RECEIVES;
 	/* A datagram completes at once, so here it is the credits that bound what is in flight. */
@@ -42,27 +42,27 @@ uint32_t fm_shape_wanted_receives(const struct fm_share *share, const struct fm_
 	return FM_MAX(shape->depth * RECEIVES_PER_DEPTH, (uint32_t)FEWEST_RECEIVES);
 }
 
-static uint32_t budget(const struct fm_share *share, const struct fm_shape *shape, uint32_t wanted,
+static uint32_t budget(const struct fm_task *task, const struct fm_shape *shape, uint32_t wanted,
 		       unsigned depths, unsigned least_eighths)
 {
-	uint64_t depth = FM_MAX(fm_shape_wanted_depth(share, shape), (uint32_t)FEWEST_RECEIVES);
+	uint64_t depth = FM_MAX(fm_shape_wanted_depth(task, shape), (uint32_t)FEWEST_RECEIVES);
 	uint64_t each = FM_MAX(depth * depths / shape->sharing.peers, depth * least_eighths / 8);
 
 	return (uint32_t)FM_MIN(each, wanted);
 }
 
-uint32_t fm_shape_budget_depth(const struct fm_share *share, const struct fm_shape *shape,
+uint32_t fm_shape_budget_depth(const struct fm_task *task, const struct fm_shape *shape,
 			       uint32_t wanted)
 {
-	return share->settings.tx_size
+	return task->settings.tx_size
 		       ? wanted
-		       : budget(share, shape, wanted, DEPTHS_PER_ENDPOINT, LEAST_DEPTH_EIGHTHS);
+		       : budget(task, shape, wanted, DEPTHS_PER_ENDPOINT, LEAST_DEPTH_EIGHTHS);
 }
 
-uint32_t fm_shape_budget_receives(const struct fm_share *share, const struct fm_shape *shape,
+uint32_t fm_shape_budget_receives(const struct fm_task *task, const struct fm_shape *shape,
 				  uint32_t wanted)
 {
-	const struct fm_settings *settings = &share->settings;
+	const struct fm_settings *settings = &task->settings;
 	uint32_t peers = shape->sharing.peers;
 	unsigned depths = shape->costly_receives ? DEPTHS_OF_COSTLY_RECEIVES : DEPTHS_PER_ENDPOINT;
 
@@ -70,9 +70,9 @@ uint32_t fm_shape_budget_receives(const struct fm_share *share, const struct fm_
 		return FM_MAX(wanted / peers, 1U);
 	/* Whatever is posted, a socket drops what its buffer cannot hold. */
 	if (shape->lossy && !shape->one_at_a_time)
-		return FM_MIN(wanted, FM_MAX(fm_shape_wanted_depth(share, shape) / peers, 2U));
+		return FM_MIN(wanted, FM_MAX(fm_shape_wanted_depth(task, shape) / peers, 2U));
 	return settings->rx_size ? wanted
-				 : budget(share, shape, wanted, depths, LEAST_RECEIVE_EIGHTHS);
+				 : budget(task, shape, wanted, depths, LEAST_RECEIVE_EIGHTHS);
 }
 
 uint32_t fm_shape_most_markers(const struct fm_shape *shape)
@@ -81,9 +81,9 @@ uint32_t fm_shape_most_markers(const struct fm_shape *shape)
 		      (uint32_t)MOST_MARKERS);
 }
 
-static uint64_t peers_per_thread(const struct fm_share *share)
+static uint64_t peers_per_thread(const struct fm_task *task)
 {
-	return (share->link_count + share->threads - 1) / share->threads;
+	return (task->peer_count + task->threads - 1) / task->threads;
 }
 
 static uint32_t buffers_that_fit(const struct fm_shape *shape)
@@ -99,14 +99,13 @@ static void lower(uint32_t *value, uint64_t limit, const char *why, const char *
 	*reason = why;
 }
 
-static int fit_receives(const struct fm_share *share, const struct fm_grant *grant,
+static int fit_receives(const struct fm_task *task, const struct fm_grant *grant,
 			struct fm_shape *shape, const char **reason, struct fm_error *error)
 {
-	uint64_t room =
-		grant->rx.granted / fm_shape_receive_sets(shape) /
-		(share->settings.shared_rx ? peers_per_thread(share) : shape->sharing.peers);
+	uint64_t room = grant->rx.granted / fm_shape_receive_sets(shape) /
+			(task->settings.shared_rx ? peers_per_thread(task) : shape->sharing.peers);
 
-	room = FM_MIN(room, grant->max_receives / fm_shape_receive_sets(shape) / share->link_count);
+	room = FM_MIN(room, grant->max_receives / fm_shape_receive_sets(shape) / task->peer_count);
 	if (room == 0)
 		return fm_fail(
 			error, FM_UNSUPPORTED,
@@ -114,14 +113,14 @@ static int fit_receives(const struct fm_share *share, const struct fm_grant *gra
 			"or use fewer endpoints",
 			(uintmax_t)grant->rx.granted);
 	shape->spare = room / 2 > FM_SPARE_RECEIVES ? FM_SPARE_RECEIVES : 0;
-	shape->receives = fm_shape_wanted_receives(share, shape);
-	lower(&shape->receives, fm_shape_budget_receives(share, shape, shape->receives),
+	shape->receives = fm_shape_wanted_receives(task, shape);
+	lower(&shape->receives, fm_shape_budget_receives(task, shape, shape->receives),
 	      "its part of the endpoint's receives", reason);
 	lower(&shape->receives, room - shape->spare, "the receive queue", reason);
 	if (!shape->control_in_header)
 		lower(&shape->receives, fm_control_reach(shape->control_bits),
 		      "the sequence numbers that a credit has room for", reason);
-	if (shape->stamped || share->settings.multi_recv)
+	if (shape->stamped || task->settings.multi_recv)
 		lower(&shape->receives, buffers_that_fit(shape), "the memory for buffers", reason);
 	for (size_t i = 0; shape->stamped && i < shape->part_count; i++)
 		lower(&shape->receives, fm_stamp_reach(shape->parts[i].size),
@@ -140,24 +139,24 @@ static uint64_t cq_demand(const struct fm_shape *shape)
 	return shape->depth + 1 + sets * (shape->receives + shape->spare + shape->slack);
 }
 
-static uint64_t largest_cq(const struct fm_share *share, const struct fm_grant *grant)
+static uint64_t largest_cq(const struct fm_task *task, const struct fm_grant *grant)
 {
-	uint64_t asked = share->settings.cq_size;
+	uint64_t asked = task->settings.cq_size;
 
 	return asked ? FM_MIN(asked, grant->max_cq_size) : grant->max_cq_size;
 }
 
-static uint64_t peers_per_cq(const struct fm_share *share, const struct fm_shape *shape)
+static uint64_t peers_per_cq(const struct fm_task *task, const struct fm_shape *shape)
 {
-	return shape->private_cq ? 1 : peers_per_thread(share);
+	return shape->private_cq ? 1 : peers_per_thread(task);
 }
 
-static int fit_cq(const struct fm_share *share, const struct fm_grant *grant,
-		  struct fm_shape *shape, const char *reasons[2], struct fm_error *error)
+static int fit_cq(const struct fm_task *task, const struct fm_grant *grant, struct fm_shape *shape,
+		  const char *reasons[2], struct fm_error *error)
 {
-	uint64_t asked = share->settings.cq_size;
-	uint64_t cap = largest_cq(share, grant);
-	uint64_t peers = peers_per_cq(share, shape);
+	uint64_t asked = task->settings.cq_size;
+	uint64_t cap = largest_cq(task, grant);
+	uint64_t peers = peers_per_cq(task, shape);
 	const char *why = "the completion queue";
 
 	while (cq_demand(shape) * peers > cap) {
@@ -188,14 +187,14 @@ static int fit_cq(const struct fm_share *share, const struct fm_grant *grant,
 	return 0;
 }
 
-void fm_shape_fit_markers(const struct fm_share *share, const struct fm_grant *grant,
+void fm_shape_fit_markers(const struct fm_task *task, const struct fm_grant *grant,
 			  struct fm_shape *shape)
 {
-	uint64_t peers = peers_per_cq(share, shape);
-	uint64_t room = largest_cq(share, grant) / peers - cq_demand(shape);
+	uint64_t peers = peers_per_cq(task, shape);
+	uint64_t room = largest_cq(task, grant) / peers - cq_demand(shape);
 
 	/* A batch window learns at the end of each batch that it has landed. */
-	if (!shape->buffers_writes || share->settings.window == FM_WINDOW_BATCH ||
+	if (!shape->buffers_writes || task->settings.window == FM_WINDOW_BATCH ||
 	    shape->tx_size <= shape->depth)
 		return;
 	room = FM_MIN(room, shape->tx_size - shape->depth - 1);
@@ -203,7 +202,7 @@ void fm_shape_fit_markers(const struct fm_share *share, const struct fm_grant *g
 	shape->cq.granted = FM_MAX(shape->cq.granted, (cq_demand(shape) + shape->markers) * peers);
 }
 
-void fm_shape_fit_batch(const struct fm_share *share, uint64_t credits, struct fm_shape *shape,
+void fm_shape_fit_batch(const struct fm_task *task, uint64_t credits, struct fm_shape *shape,
 			struct fm_notices *notices)
 {
 	const char *reason = NULL;
@@ -211,7 +210,7 @@ void fm_shape_fit_batch(const struct fm_share *share, uint64_t credits, struct f
 	shape->batch = 1;
 	if (shape->drive == FM_DRIVE_ROUNDS || shape->one_at_a_time)
 		return;
-	shape->batch = (uint32_t)FM_MAX(share->settings.batch, 1U);
+	shape->batch = (uint32_t)FM_MAX(task->settings.batch, 1U);
 	lower(&shape->batch, fm_shape_depth(shape), "the depth", &reason);
 	if ((shape->ops & FM_OPS_SEEN) || shape->verify)
 		lower(&shape->batch, credits, "the target's receives", &reason);
@@ -232,31 +231,31 @@ static void fit_segments(const struct fm_grant *grant, const struct fm_settings 
 }
 
 /* Peers are dealt to the threads in turn, so some threads may get none that initiates. */
-static uint32_t initiating_threads(const struct fm_share *share)
+static uint32_t initiating_threads(const struct fm_task *task)
 {
 	uint32_t count = 0;
 
-	for (uint32_t thread = 0; thread < share->threads; thread++) {
+	for (uint32_t thread = 0; thread < task->threads; thread++) {
 		size_t i = thread;
 
-		while (i < share->link_count && !share->links[i].outgoing)
-			i += share->threads;
-		count += i < share->link_count;
+		while (i < task->peer_count && !task->peers[i].outgoing)
+			i += task->threads;
+		count += i < task->peer_count;
 	}
 	return FM_MAX(count, 1U);
 }
 
-static uint32_t total_depth_per_thread(const struct fm_share *share, const struct fm_shape *shape,
+static uint32_t total_depth_per_thread(const struct fm_task *task, const struct fm_shape *shape,
 				       struct fm_notices *notices)
 {
-	uint64_t total = share->settings.total_depth;
+	uint64_t total = task->settings.total_depth;
 
 	if (shape->one_at_a_time)
 		return 1;
 	if (total == 0)
 		return UINT32_MAX;
 
-	uint32_t threads = initiating_threads(share);
+	uint32_t threads = initiating_threads(task);
 	uint32_t each = (uint32_t)FM_MAX(total / threads, 1U);
 
 	if (total % threads != 0)
@@ -266,21 +265,21 @@ static uint32_t total_depth_per_thread(const struct fm_share *share, const struc
 	return each;
 }
 
-static bool initiates(const struct fm_share *share)
+static bool initiates(const struct fm_task *task)
 {
-	for (size_t i = 0; i < share->link_count; i++)
-		if (share->links[i].outgoing && share->links[i].flow != FM_NO_FLOW)
+	for (size_t i = 0; i < task->peer_count; i++)
+		if (task->peers[i].outgoing && task->peers[i].flow != FM_NO_FLOW)
 			return true;
 	return false;
 }
 
-static void notice_limits(const struct fm_share *share, const struct fm_shape *shape,
+static void notice_limits(const struct fm_task *task, const struct fm_shape *shape,
 			  const char *const reasons[2], struct fm_notices *notices)
 {
-	const struct fm_settings *settings = &share->settings;
+	const struct fm_settings *settings = &task->settings;
 	/* A target's own send queue says nothing of its initiators', if it has more peers. */
-	bool only_target = shape->sharing.peers > 1 && !initiates(share);
-	uint32_t depth = only_target ? fm_shape_wanted_depth(share, shape) : fm_shape_depth(shape);
+	bool only_target = shape->sharing.peers > 1 && !initiates(task);
+	uint32_t depth = only_target ? fm_shape_wanted_depth(task, shape) : fm_shape_depth(shape);
 	const char *why = reasons[1] ? reasons[1] : only_target ? reasons[0] : NULL;
 	bool takes_credits =
 		(shape->ops & FM_OPS_SEEN) || (shape->verify && (shape->ops & FM_OPS_WRITE));
@@ -297,10 +296,10 @@ static void notice_limits(const struct fm_share *share, const struct fm_shape *s
 			  why ? why : "--receives");
 }
 
-int fm_shape_fit(const struct fm_share *share, const struct fm_grant *grant, struct fm_shape *shape,
+int fm_shape_fit(const struct fm_task *task, const struct fm_grant *grant, struct fm_shape *shape,
 		 struct fm_notices *notices, struct fm_error *error)
 {
-	const struct fm_settings *settings = &share->settings;
+	const struct fm_settings *settings = &task->settings;
 	const char *reasons[2] = {NULL, NULL}; /* For the depth and for the receives. */
 
 	shape->private_cq = !shape->sharing.per_thread &&
@@ -310,21 +309,21 @@ int fm_shape_fit(const struct fm_share *share, const struct fm_grant *grant, str
 		fm_notice(notices, "cq-shared",
 			  "--shared-rx makes the completion queue shared too");
 	shape->tx_size = (uint32_t)FM_MIN(grant->tx.granted / shape->sharing.peers, UINT32_MAX);
-	shape->total_depth = total_depth_per_thread(share, shape, notices);
-	shape->depth = fm_shape_wanted_depth(share, shape);
-	lower(&shape->depth, fm_shape_budget_depth(share, shape, shape->depth),
+	shape->total_depth = total_depth_per_thread(task, shape, notices);
+	shape->depth = fm_shape_wanted_depth(task, shape);
+	lower(&shape->depth, fm_shape_budget_depth(task, shape, shape->depth),
 	      "its part of the endpoint's send queue", &reasons[0]);
 	lower(&shape->depth, shape->tx_size, "the send queue", &reasons[0]);
 	if (shape->private_tx)
 		lower(&shape->depth, buffers_that_fit(shape), "the memory for buffers",
 		      &reasons[0]);
-	if (fit_receives(share, grant, shape, &reasons[1], error) ||
-	    fit_cq(share, grant, shape, reasons, error))
+	if (fit_receives(task, grant, shape, &reasons[1], error) ||
+	    fit_cq(task, grant, shape, reasons, error))
 		return -1;
 	if (!shape->one_at_a_time)
-		notice_limits(share, shape, reasons, notices);
+		notice_limits(task, shape, reasons, notices);
 	/* The notice waits until the targets have said how many receives they have. */
-	fm_shape_fit_batch(share, shape->receives, shape, &(struct fm_notices){0});
+	fm_shape_fit_batch(task, shape->receives, shape, &(struct fm_notices){0});
 	fit_segments(grant, settings, shape, notices);
 	return 0;
 }

@@ -40,7 +40,7 @@ static uint64_t most_rounds(const struct fm_thread *thread)
 {
 	const struct fm_settings *settings = thread->settings;
 	uint64_t peers =
-		sink_reads(thread) ? thread->incast->degree : thread->setup->share->members.count;
+		sink_reads(thread) ? thread->incast->degree : thread->setup->task->members.count;
 	uint64_t rounds = settings->iterations ? settings->iterations : UINT64_MAX;
 
 	if (settings->max_ops == 0 || peers == 0)
@@ -65,16 +65,16 @@ static void told(struct fm_thread *thread, struct fm_peer *peer, const struct fm
 
 void fm_incast_prepare(struct fm_thread *thread)
 {
-	const struct fm_share *share = thread->setup->share;
+	const struct fm_task *task = thread->setup->task;
 	struct fm_incast *incast = thread->incast = fm_alloc(1, sizeof(*incast));
 
 	thread->hooks.told = told;
 	find_sources(thread);
 	incast->is_sink = incast->source_count > 0 || incast->next_sink;
-	incast->has_turn = share->members.count > 0 && share->members.agents[0] == share->agent;
+	incast->has_turn = task->members.count > 0 && task->members.agents[0] == task->agent;
 	incast->degree = incast->source_count;
-	if (share->settings.degree > 0)
-		incast->degree = (uint32_t)FM_MIN(share->settings.degree, incast->source_count);
+	if (task->settings.degree > 0)
+		incast->degree = (uint32_t)FM_MIN(task->settings.degree, incast->source_count);
 	incast->most_rounds = most_rounds(thread);
 	incast->list = fm_alloc(2 * (size_t)incast->degree, sizeof(*incast->list));
 	if (incast->is_sink)
@@ -150,7 +150,7 @@ static void pass_turn(struct fm_thread *thread)
 	if (!incast->next_sink && !incast->finished)
 		return;
 	incast->has_turn = false;
-	if (!incast->next_sink || finished >= thread->setup->share->members.count)
+	if (!incast->next_sink || finished >= thread->setup->task->members.count)
 		return;
 	incast->next_sink->argument = finished;
 	fm_peer_probe(thread, incast->next_sink, FM_CONTROL_TURN);

@@ -12,14 +12,14 @@ enum {
 
 #define NONE UINT32_MAX
 
-uint32_t fm_control_slots(const struct fm_shape *shape, const struct fm_link_plan *plan)
+uint32_t fm_control_slots(const struct fm_shape *shape, const struct fm_peer_plan *plan)
 {
 	bool streams_in = !plan->outgoing && shape->drive != FM_DRIVE_ECHO;
 
 	return streams_in ? FM_MIN(shape->depth, (uint32_t)TARGET_CONTROLS) : 1;
 }
 
-uint32_t fm_control_buffers(const struct fm_shape *shape, const struct fm_link_plan *plan)
+uint32_t fm_control_buffers(const struct fm_shape *shape, const struct fm_peer_plan *plan)
 {
 	bool announces = shape->verify && fm_op_in(FM_OP_WRITE, shape->ops) && plan->outgoing;
 
@@ -48,15 +48,15 @@ struct shared_endpoint {
 };
 
 /* Gives each of a thread's peers a data endpoint, whose index in `shared` it leaves in `tx`. */
-static void fill_endpoints(const struct fm_share *share, const struct fm_shape *shape,
+static void fill_endpoints(const struct fm_task *task, const struct fm_shape *shape,
 			   uint32_t thread, struct fm_assignment *assignment,
 			   struct shared_endpoint *shared)
 {
 	uint32_t ranks[2] = {0, 0};
 	uint32_t count = 0;
 
-	for (size_t i = thread; i < share->link_count; i += share->threads) {
-		unsigned side = fm_shape_side(shape, &share->links[i]);
+	for (size_t i = thread; i < task->peer_count; i += task->threads) {
+		unsigned side = fm_shape_side(shape, &task->peers[i]);
 		uint32_t index = ranks[side]++ / shape->sharing.peers;
 
 		if (index == count)
@@ -71,14 +71,14 @@ static void fill_endpoints(const struct fm_share *share, const struct fm_shape *
  * Where data flows both ways, credits would wait behind the data that goes their way, and one flow
  * would be held to the pace of another. There they get an endpoint of their own.
  */
-static void share_endpoints(const struct fm_share *share, const struct fm_shape *shape,
+static void share_endpoints(const struct fm_task *task, const struct fm_shape *shape,
 			    uint32_t thread, struct fm_assignment *assignment)
 {
 	struct shared_endpoint *shared = fm_alloc(
-		share->link_count / share->threads / shape->sharing.peers + 1, sizeof(*shared));
+		task->peer_count / task->threads / shape->sharing.peers + 1, sizeof(*shared));
 
-	fill_endpoints(share, shape, thread, assignment, shared);
-	for (size_t i = thread; i < share->link_count; i += share->threads) {
+	fill_endpoints(task, shape, thread, assignment, shared);
+	for (size_t i = thread; i < task->peer_count; i += task->threads) {
 		struct fm_place *place = &assignment->places[i];
 		struct shared_endpoint *own = &shared[place->tx];
 
@@ -86,13 +86,13 @@ static void share_endpoints(const struct fm_share *share, const struct fm_shape 
 			own->control = own->peers[0] && own->peers[1]
 					       ? add_endpoint(assignment, i, true)
 					       : own->data;
-		place->tx = share->links[i].outgoing ? own->data : own->control;
-		place->rx = share->links[i].outgoing ? own->control : own->data;
+		place->tx = task->peers[i].outgoing ? own->data : own->control;
+		place->rx = task->peers[i].outgoing ? own->control : own->data;
 	}
 	free(shared);
 }
 
-static void add_load(const struct fm_shape *shape, const struct fm_link_plan *plan,
+static void add_load(const struct fm_shape *shape, const struct fm_peer_plan *plan,
 		     struct fm_place *place, struct fm_load *loads)
 {
 	struct fm_load *tx = &loads[place->tx];
@@ -108,21 +108,21 @@ static void add_load(const struct fm_shape *shape, const struct fm_link_plan *pl
 	rx->targets += fm_shape_takes_data(shape, plan) && !plan->outgoing;
 }
 
-struct fm_assignment fm_assign_endpoints(const struct fm_share *share, const struct fm_shape *shape)
+struct fm_assignment fm_assign_endpoints(const struct fm_task *task, const struct fm_shape *shape)
 {
 	struct fm_assignment assignment = {
-		.places = fm_alloc(share->link_count, sizeof(struct fm_place)),
-		.loads = fm_alloc(share->link_count, sizeof(struct fm_load)),
+		.places = fm_alloc(task->peer_count, sizeof(struct fm_place)),
+		.loads = fm_alloc(task->peer_count, sizeof(struct fm_load)),
 	};
 
-	for (uint32_t thread = 0; shape->sharing.per_thread && thread < share->threads; thread++)
-		share_endpoints(share, shape, thread, &assignment);
-	for (size_t i = 0; i < share->link_count; i++) {
+	for (uint32_t thread = 0; shape->sharing.per_thread && thread < task->threads; thread++)
+		share_endpoints(task, shape, thread, &assignment);
+	for (size_t i = 0; i < task->peer_count; i++) {
 		struct fm_place *place = &assignment.places[i];
 
 		if (!shape->sharing.per_thread)
 			place->tx = place->rx = add_endpoint(&assignment, i, false);
-		add_load(shape, &share->links[i], place, assignment.loads);
+		add_load(shape, &task->peers[i], place, assignment.loads);
 	}
 	return assignment;
 }
@@ -133,14 +133,14 @@ void fm_assignment_free(struct fm_assignment *assignment)
 	free(assignment->loads);
 }
 
-static uint64_t working_set(const struct fm_share *share, size_t bytes)
+static uint64_t working_set(const struct fm_task *task, size_t bytes)
 {
 	uint64_t stride = fm_round_up(bytes, FM_CACHE_LINE);
 
-	return FM_MAX((share->settings.working_set + stride - 1) / stride, 1U);
+	return FM_MAX((task->settings.working_set + stride - 1) / stride, 1U);
 }
 
-static void add_area(struct fm_layout *layout, enum fm_use use, size_t bytes, uint64_t count,
+static void add_area(struct fm_buffer_layout *layout, enum fm_use use, size_t bytes, uint64_t count,
 		     uint32_t peers, bool private)
 {
 	struct fm_area *area = &layout->areas[use];
@@ -152,12 +152,12 @@ static void add_area(struct fm_layout *layout, enum fm_use use, size_t bytes, ui
 	layout->size += layout->steps[use] * (peers - 1);
 }
 
-struct fm_layout fm_layout_plan(const struct fm_share *share, const struct fm_shape *shape,
-				const struct fm_load *load)
+struct fm_buffer_layout fm_layout_plan(const struct fm_task *task, const struct fm_shape *shape,
+				       const struct fm_load *load)
 {
-	struct fm_layout layout = {0};
+	struct fm_buffer_layout layout = {0};
 	size_t bytes = shape->largest;
-	uint64_t cycle = shape->watched ? 1 : working_set(share, bytes);
+	uint64_t cycle = shape->watched ? 1 : working_set(task, bytes);
 
 	add_area(&layout, FM_SOURCES, shape->tx_prefix + bytes,
 		 shape->private_tx ? shape->depth : cycle, load->senders,
@@ -171,12 +171,12 @@ struct fm_layout fm_layout_plan(const struct fm_share *share, const struct fm_sh
 			 load->takers, shape->verify);
 	/* A word per slot of the initiator, so that its value holds in any order. */
 	if (shape->ops & FM_OPS_ATOMIC)
-		add_area(&layout, FM_WORDS, sizeof(uint64_t), fm_shape_wanted_depth(share, shape),
+		add_area(&layout, FM_WORDS, sizeof(uint64_t), fm_shape_wanted_depth(task, shape),
 			 load->takers, true);
 	return layout;
 }
 
-struct fm_pool_layout fm_pool_plan(const struct fm_share *share, const struct fm_shape *shape,
+struct fm_pool_layout fm_pool_plan(const struct fm_task *task, const struct fm_shape *shape,
 				   const struct fm_load *load)
 {
 	uint32_t count = (shape->receives + shape->spare + shape->slack) * load->receivers;
@@ -194,7 +194,7 @@ struct fm_pool_layout fm_pool_plan(const struct fm_share *share, const struct fm
 
 	size_t bytes = shape->rx_prefix + pool.longest;
 
-	if (pool.takes_payloads && load->targets > 0 && share->settings.multi_recv) {
+	if (pool.takes_payloads && load->targets > 0 && task->settings.multi_recv) {
 		pool.multi_receive = true;
 		pool.slot_count = pool.untagged_count = MULTI_RECEIVE_BUFFERS;
 		pool.buffers = fm_area_append(&size, bytes * (count + 1), MULTI_RECEIVE_BUFFERS);
@@ -202,8 +202,8 @@ struct fm_pool_layout fm_pool_plan(const struct fm_share *share, const struct fm
 	}
 	if (pool.takes_payloads && fm_op_in(FM_OP_TAGGED, shape->ops))
 		pool.slot_count += shape->receives * load->takers;
-	pool.rotates = !private && pool.takes_payloads && working_set(share, bytes) > 1;
-	count = pool.rotates ? (uint32_t)working_set(share, bytes) : 1;
+	pool.rotates = !private && pool.takes_payloads && working_set(task, bytes) > 1;
+	count = pool.rotates ? (uint32_t)working_set(task, bytes) : 1;
 	pool.buffers = fm_area_append(&size, bytes, private ? pool.slot_count : count);
 	return pool;
 }

@@ -1,4 +1,4 @@
-/* Which endpoints a share opens, which peers each serves, and how large its buffers are. */
+/* Which endpoints a task opens, which peers each serves, and how large its buffers are. */
 #ifndef FABMARK_ENGINE_LAYOUT_H
 #define FABMARK_ENGINE_LAYOUT_H
 
@@ -7,7 +7,7 @@
 
 /* What one endpoint serves. */
 struct fm_load {
-	uint32_t first;		  /* The first of its peers in the share. */
+	uint32_t first;		  /* The first of its peers in the task. */
 	bool for_control;	  /* It carries only what targets send back to their initiators. */
 	uint32_t receivers;	  /* Peers whose messages come to it. */
 	uint32_t senders, takers; /* Peers that send data from it, and that take data on it. */
@@ -23,31 +23,30 @@ struct fm_place {
 };
 
 struct fm_assignment {
-	struct fm_place *places; /* In the order of the share. */
+	struct fm_place *places; /* In the order of the task. */
 	struct fm_load *loads;
 	uint32_t endpoint_count;
 };
 
-struct fm_assignment fm_assign_endpoints(const struct fm_share *share,
-					 const struct fm_shape *shape);
+struct fm_assignment fm_assign_endpoints(const struct fm_task *task, const struct fm_shape *shape);
 void fm_assignment_free(struct fm_assignment *assignment);
 
 /* A peer's payloads. The other end reaches the last three. */
 enum fm_use { FM_SOURCES, FM_LANDING, FM_READABLE, FM_WORDS, FM_USES };
 
-struct fm_layout {
+struct fm_buffer_layout {
 	struct fm_area areas[FM_USES]; /* Of an endpoint's first peer. */
 	size_t steps[FM_USES]; /* From one peer's area to the next, or 0 if they share one. */
 	size_t size;
 };
 
-struct fm_layout fm_layout_plan(const struct fm_share *share, const struct fm_shape *shape,
-				const struct fm_load *load);
+struct fm_buffer_layout fm_layout_plan(const struct fm_task *task, const struct fm_shape *shape,
+				       const struct fm_load *load);
 
 /* Slots for a peer's control messages. */
-uint32_t fm_control_slots(const struct fm_shape *shape, const struct fm_link_plan *plan);
+uint32_t fm_control_slots(const struct fm_shape *shape, const struct fm_peer_plan *plan);
 /* Their buffers, followed by one per operation if writes have to be announced. */
-uint32_t fm_control_buffers(const struct fm_shape *shape, const struct fm_link_plan *plan);
+uint32_t fm_control_buffers(const struct fm_shape *shape, const struct fm_peer_plan *plan);
 struct fm_area fm_control_area(const struct fm_shape *shape, const struct fm_load *load);
 
 struct fm_pool_layout {
@@ -59,7 +58,7 @@ struct fm_pool_layout {
 	bool rotates; /* Each new receive takes the next buffer of a working set. */
 };
 
-struct fm_pool_layout fm_pool_plan(const struct fm_share *share, const struct fm_shape *shape,
+struct fm_pool_layout fm_pool_plan(const struct fm_task *task, const struct fm_shape *shape,
 				   const struct fm_load *load);
 
 #endif

@@ -99,10 +99,10 @@ static void make_records(struct fm_peer *peer, const struct fm_shape *shape)
 }
 
 void fm_peer_allocate(struct fm_peer *peer, const struct fm_place *place,
-		      const struct fm_share *share, const struct fm_shape *shape)
+		      const struct fm_task *task, const struct fm_shape *shape)
 {
 	peer->outgoing = peer->plan->outgoing;
-	peer->secret = fm_random_stream(share->settings.seed, peer->plan->id).state;
+	peer->secret = fm_random_stream(task->settings.seed, peer->plan->id).state;
 	take_areas(peer, place, shape);
 	if (place->taker == 0 || peer->rx_ep->layout.steps[FM_READABLE])
 		fill_readable(peer, shape);

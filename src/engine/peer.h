@@ -135,7 +135,7 @@ struct fm_peer {
 		bool was_waiting;
 	} watchdog;
 
-	const struct fm_link_plan *plan;
+	const struct fm_peer_plan *plan;
 	struct fm_thread *thread;
 	uint32_t handle;
 	uint64_t secret;
@@ -148,7 +148,7 @@ struct fm_peer {
 
 /* Its plan, handle and endpoints are set, and the endpoints are allocated. */
 void fm_peer_allocate(struct fm_peer *peer, const struct fm_place *place,
-		      const struct fm_share *share, const struct fm_shape *shape);
+		      const struct fm_task *task, const struct fm_shape *shape);
 /* Prepares the transfers, once the endpoints are ready and `remote` is known. */
 void fm_peer_arm(struct fm_peer *peer, const struct fm_shape *shape);
 void fm_peer_free(struct fm_peer *peer);

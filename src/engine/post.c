@@ -29,10 +29,10 @@ struct fm_peer *fm_draw_peer(struct fm_thread *thread)
 
 void fm_thread_reset_draws(struct fm_thread *thread)
 {
-	const struct fm_share *share = thread->setup->share;
+	const struct fm_task *task = thread->setup->task;
 
-	thread->random = fm_random_stream(share->settings.seed,
-					  (uint64_t)(share->agent + 1) << 32 |
+	thread->random = fm_random_stream(task->settings.seed,
+					  (uint64_t)(task->agent + 1) << 32 |
 						  thread->setup->ordinal << 16 | thread->rank);
 	thread->drawn.left = 0;
 	thread->turn = 0;

@@ -30,7 +30,7 @@ static int find_domain(struct fm_resources *resources, struct fm_thread_resource
 		    fm_domain_open(setup->offer, &common->needs, &common->domain, error))
 			return -1;
 		own->domain = common->domain;
-	} else if (one_domain_for_all(&setup->share->settings) && resources->domain_count > 0) {
+	} else if (one_domain_for_all(&setup->task->settings) && resources->domain_count > 0) {
 		own->domain = resources->domains[0];
 	} else if (!own->domain) {
 		if (fm_domain_open(setup->offer, &resources->needs, &own->domain, error))
@@ -48,37 +48,37 @@ static int make_shape(struct fm_resources *resources, struct fm_domain *domain,
 	struct fm_notices tentative = {0};
 	struct fm_shape shape;
 
-	if (fm_shape_make(setup->share, &grant, &shape, &tentative, error))
+	if (fm_shape_make(setup->task, &grant, &shape, &tentative, error))
 		return -1;
 	grant.max_cq_size = fm_cq_largest(domain, shape.cq.granted);
-	if (fm_shape_make(setup->share, &grant, &shape, setup->notices, error))
+	if (fm_shape_make(setup->task, &grant, &shape, setup->notices, error))
 		return -1;
-	for (uint32_t i = 0; i < setup->share->threads; i++)
+	for (uint32_t i = 0; i < setup->task->threads; i++)
 		resources->threads[i].shape = shape;
 	return 0;
 }
 
 static void make_endpoints(struct fm_resources *resources)
 {
-	const struct fm_share *share = resources->setup->share;
+	const struct fm_task *task = resources->setup->task;
 	const struct fm_shape *shape = &resources->threads->shape;
 	struct fm_assignment *assignment = &resources->assignment;
 
-	*assignment = fm_assign_endpoints(share, shape);
+	*assignment = fm_assign_endpoints(task, shape);
 	resources->eps = fm_alloc(assignment->endpoint_count, sizeof(*resources->eps));
 	for (uint32_t i = 0; i < assignment->endpoint_count; i++) {
 		struct fm_ep *ep = &resources->eps[i];
 
 		ep->load = assignment->loads[i];
 		ep->pool = &ep->own_pool;
-		if (share->settings.shared_rx && ep->load.targets > 0)
+		if (task->settings.shared_rx && ep->load.targets > 0)
 			ep->pool = &of_thread(resources, first_peer(resources, ep)->thread)
 					    ->shared_pool;
 		ep->pool->load.receivers += ep->load.receivers;
 		ep->pool->load.takers += ep->load.takers;
 		ep->pool->load.targets += ep->load.targets;
 	}
-	for (uint32_t i = 0; i < share->link_count; i++) {
+	for (uint32_t i = 0; i < task->peer_count; i++) {
 		struct fm_peer *peer = &resources->threads->all_peers[i];
 
 		peer->tx_ep = &resources->eps[assignment->places[i].tx];
@@ -112,7 +112,7 @@ static int post_receives(void *argument, struct fm_error *error)
 	struct fm_ep *ep = argument;
 
 	return fm_pool_open(ep->pool, ep->shared_rx ? ep->shared_rx : ep->endpoint,
-			    ep->thread->setup->share, &ep->thread->shape, error);
+			    ep->thread->setup->task, &ep->thread->shape, error);
 }
 
 static int open_endpoint(struct fm_resources *resources, struct fm_ep *ep, struct fm_error *error)
@@ -157,7 +157,7 @@ static int open_endpoints(struct fm_resources *resources, struct fm_error *error
 	/* Only now: a scalable endpoint has no address until all its contexts are open. */
 	for (struct fm_ep *ep = resources->eps; ep < end; ep++) {
 		setup->beat(setup->beat_context);
-		if (fm_ep_allocate(ep, setup->share, &resources->threads->shape, error) ||
+		if (fm_ep_allocate(ep, setup->task, &resources->threads->shape, error) ||
 		    (fm_endpoint_ready(ep->endpoint) && post_receives(ep, error)))
 			return -1;
 	}
@@ -168,16 +168,16 @@ int fm_resources_open(struct fm_resources *resources, struct fm_thread *threads,
 		      struct fm_error *error)
 {
 	const struct fm_task_setup *setup = threads->setup;
-	const struct fm_share *share = setup->share;
+	const struct fm_task *task = setup->task;
 
 	*resources = (struct fm_resources){
 		.setup = setup,
 		.threads = threads,
-		.domains = fm_alloc(share->link_count, sizeof(struct fm_domain *)),
-		.by_thread = fm_alloc(share->threads, sizeof(*resources->by_thread)),
+		.domains = fm_alloc(task->peer_count, sizeof(struct fm_domain *)),
+		.by_thread = fm_alloc(task->threads, sizeof(*resources->by_thread)),
 	};
-	fm_shape_needs(share, setup->offer->endpoint, &resources->needs);
-	resources->needs.many_threads = share->threads > 1 && one_domain_for_all(&share->settings);
+	fm_shape_needs(task, setup->offer->endpoint, &resources->needs);
+	resources->needs.many_threads = task->threads > 1 && one_domain_for_all(&task->settings);
 	setup->beat(setup->beat_context);
 	if (find_domain(resources, resources->by_thread, error) ||
 	    make_shape(resources, resources->by_thread->domain, error))
@@ -185,9 +185,9 @@ int fm_resources_open(struct fm_resources *resources, struct fm_thread *threads,
 	make_endpoints(resources);
 	if (open_endpoints(resources, error))
 		return -1;
-	for (uint32_t i = 0; i < share->link_count; i++) {
+	for (uint32_t i = 0; i < task->peer_count; i++) {
 		setup->beat(setup->beat_context);
-		fm_peer_allocate(&threads->all_peers[i], &resources->assignment.places[i], share,
+		fm_peer_allocate(&threads->all_peers[i], &resources->assignment.places[i], task,
 				 &threads->shape);
 	}
 	return 0;
@@ -221,7 +221,7 @@ void fm_resources_report(const struct fm_resources *resources, json_t *end)
 			 ep->own_pool.buffer.memory.size;
 		for_control += ep->load.for_control;
 	}
-	for (uint32_t i = 0; i < resources->setup->share->threads; i++)
+	for (uint32_t i = 0; i < resources->setup->task->threads; i++)
 		bytes += resources->by_thread[i].shared_pool.buffer.memory.size;
 	/* Results keep longest_rest_ns, by which `diff` tells those whose targets paused. */
 	json_object_update_new(end, json_pack("{so sI si sI sI ss?}", "queues",
@@ -240,7 +240,7 @@ void fm_resources_close(struct fm_resources *resources)
 	}
 	for (uint32_t i = 0; i < resources->assignment.endpoint_count; i++)
 		fm_ep_free(&resources->eps[i]);
-	for (uint32_t i = 0; resources->by_thread && i < resources->setup->share->threads; i++)
+	for (uint32_t i = 0; resources->by_thread && i < resources->setup->task->threads; i++)
 		fm_pool_free(&resources->by_thread[i].shared_pool);
 	fm_assignment_free(&resources->assignment);
 	free(resources->eps);

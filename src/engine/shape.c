@@ -3,9 +3,9 @@
 
 #include "fabmark/task.h"
 
-static void choose_drive(const struct fm_share *share, bool writes_show, struct fm_shape *shape)
+static void choose_drive(const struct fm_task *task, bool writes_show, struct fm_shape *shape)
 {
-	const struct fm_settings *settings = &share->settings;
+	const struct fm_settings *settings = &task->settings;
 
 	shape->drive = FM_DRIVE_CLOSED;
 	shape->kind = FM_LATENCY_COMPLETION;
@@ -29,10 +29,10 @@ static void choose_drive(const struct fm_share *share, bool writes_show, struct 
 	}
 }
 
-static void outline(const struct fm_share *share, const struct fm_grant *grant,
+static void outline(const struct fm_task *task, const struct fm_grant *grant,
 		    struct fm_shape *shape)
 {
-	const struct fm_settings *settings = &share->settings;
+	const struct fm_settings *settings = &task->settings;
 	bool in_header = !grant->reliable || !grant->cq_data;
 	double total = 0;
 	double so_far = 0;
@@ -40,12 +40,12 @@ static void outline(const struct fm_share *share, const struct fm_grant *grant,
 	*shape = (struct fm_shape){
 		.one_at_a_time = settings->pattern == FM_PATTERN_PINGPONG,
 		.lossy = !grant->reliable,
-		.concurrent = share->concurrent,
+		.concurrent = task->concurrent,
 		.verify = settings->verify,
 		.control_in_header = in_header,
 		.control_length =
-			in_header ? fm_control_length(!grant->reliable, share->part_count) : 0,
-		.control_bits = fm_control_bits_for(share->link_count, share->part_count),
+			in_header ? fm_control_length(!grant->reliable, task->part_count) : 0,
+		.control_bits = fm_control_bits_for(task->peer_count, task->part_count),
 		.memory = &fm_host_memory,
 		.stamped = in_header || settings->verify || settings->shared_rx,
 		.filled = settings->verify || settings->fresh_payload,
@@ -54,15 +54,15 @@ static void outline(const struct fm_share *share, const struct fm_grant *grant,
 		.costly_receives = grant->costly_receives,
 		.tx_prefix = grant->tx_prefix,
 		.rx_prefix = grant->rx_prefix,
-		.part_count = share->part_count,
+		.part_count = task->part_count,
 	};
-	for (size_t i = 0; i < share->part_count; i++) {
-		total += share->parts[i].weight;
-		shape->ops |= FM_OP_BIT(share->parts[i].op);
+	for (size_t i = 0; i < task->part_count; i++) {
+		total += task->parts[i].weight;
+		shape->ops |= FM_OP_BIT(task->parts[i].op);
 	}
-	choose_drive(share, grant->ordered_bytes && shape->memory->watchable, shape);
-	for (size_t i = 0; i < share->part_count; i++) {
-		const struct fm_part *part = &share->parts[i];
+	choose_drive(task, grant->ordered_bytes && shape->memory->watchable, shape);
+	for (size_t i = 0; i < task->part_count; i++) {
+		const struct fm_part *part = &task->parts[i];
 		bool checked = settings->verify && part->op == FM_OP_WRITE && !shape->watched;
 
 		so_far += part->weight;
@@ -103,26 +103,25 @@ struct fm_grant fm_shape_ample_grant(enum fm_endpoint_type type)
 				 .ordered_bytes = true};
 }
 
-static void need_queues(const struct fm_share *share, struct fm_shape *shape, bool datagrams,
+static void need_queues(const struct fm_task *task, struct fm_shape *shape, bool datagrams,
 			struct fm_needs *needs)
 {
-	const struct fm_settings *settings = &share->settings;
+	const struct fm_settings *settings = &task->settings;
 	uint64_t peers = shape->sharing.peers;
 
-	shape->depth = fm_shape_budget_depth(share, shape, fm_shape_wanted_depth(share, shape));
+	shape->depth = fm_shape_budget_depth(task, shape, fm_shape_wanted_depth(task, shape));
 
 	uint64_t sends =
 		shape->depth + (may_need_markers(shape) ? fm_shape_most_markers(shape) + 1 : 0);
 	uint64_t receives =
-		fm_shape_budget_receives(share, shape, fm_shape_wanted_receives(share, shape)) +
+		fm_shape_budget_receives(task, shape, fm_shape_wanted_receives(task, shape)) +
 		FM_SPARE_RECEIVES;
 
 	if (datagrams && peers > 1)
 		receives = FM_MIN(receives, FM_MAX(settings->receives, (uint64_t)shape->depth) +
 						    FM_SPARE_RECEIVES) +
 			   FM_SLACK_RECEIVES;
-	receives *=
-		fm_shape_receive_sets(shape) * (settings->shared_rx ? share->link_count : peers);
+	receives *= fm_shape_receive_sets(shape) * (settings->shared_rx ? task->peer_count : peers);
 	needs->tx.requested = FM_MAX(needs->tx.requested, settings->tx_size);
 	needs->tx.wanted = FM_MAX(needs->tx.wanted, sends * peers);
 	needs->rx.requested = FM_MAX(needs->rx.requested, fm_task_rx_size(settings, shape->ops,
@@ -130,16 +129,15 @@ static void need_queues(const struct fm_share *share, struct fm_shape *shape, bo
 	needs->rx.wanted = FM_MAX(needs->rx.wanted, receives);
 }
 
-void fm_shape_needs(const struct fm_share *share, enum fm_endpoint_type type,
-		    struct fm_needs *needs)
+void fm_shape_needs(const struct fm_task *task, enum fm_endpoint_type type, struct fm_needs *needs)
 {
-	const struct fm_settings *settings = &share->settings;
+	const struct fm_settings *settings = &task->settings;
 	struct fm_grant grant = fm_shape_ample_grant(type);
 	struct fm_shape shape;
 
-	outline(share, &grant, &shape);
-	fm_shape_choose_sharing(share, &grant, &shape, &(struct fm_notices){0});
-	need_queues(share, &shape, type == FM_ENDPOINT_DGRAM, needs);
+	outline(task, &grant, &shape);
+	fm_shape_choose_sharing(task, &grant, &shape, &(struct fm_notices){0});
+	need_queues(task, &shape, type == FM_ENDPOINT_DGRAM, needs);
 	needs->ops |= shape.ops;
 	needs->cq_data |= type != FM_ENDPOINT_DGRAM;
 	needs->sources |= type != FM_ENDPOINT_DGRAM && shape.sharing.demux == FM_DEMUX_SOURCE;
@@ -157,10 +155,10 @@ void fm_shape_needs(const struct fm_share *share, enum fm_endpoint_type type,
 		needs->traffic_class = settings->traffic_class;
 }
 
-static int refuse_impossible(const struct fm_share *share, const struct fm_grant *grant,
+static int refuse_impossible(const struct fm_task *task, const struct fm_grant *grant,
 			     const struct fm_shape *shape, struct fm_error *error)
 {
-	const struct fm_settings *settings = &share->settings;
+	const struct fm_settings *settings = &task->settings;
 
 	if (shape->largest > grant->max_message)
 		return fm_fail(error, FM_UNSUPPORTED,
@@ -198,10 +196,10 @@ static int refuse_impossible(const struct fm_share *share, const struct fm_grant
 	return 0;
 }
 
-static void choose_level(const struct fm_share *share, const struct fm_grant *grant,
+static void choose_level(const struct fm_task *task, const struct fm_grant *grant,
 			 struct fm_shape *shape, struct fm_notices *notices)
 {
-	enum fm_level asked = share->settings.completion;
+	enum fm_level asked = task->settings.completion;
 	bool arrives = grant->completes_on_arrival && grant->reliable;
 	/* A time that ended when a buffer was handed to the kernel would hide a stalled target. */
 	bool wants_delivery = shape->drive == FM_DRIVE_OPEN || shape->drive == FM_DRIVE_ROUNDS ||
@@ -227,7 +225,7 @@ static void choose_level(const struct fm_share *share, const struct fm_grant *gr
 }
 
 /* Why every operation has to give a completion, or NULL. */
-static const char *why_all_signal(const struct fm_share *share, const struct fm_shape *shape)
+static const char *why_all_signal(const struct fm_task *task, const struct fm_shape *shape)
 {
 	if (shape->drive == FM_DRIVE_OPEN || shape->drive == FM_DRIVE_ROUNDS || shape->receipts)
 		return "each operation is followed to its target";
@@ -235,19 +233,18 @@ static const char *why_all_signal(const struct fm_share *share, const struct fm_
 		return NULL;
 	if (shape->depth == 1)
 		return "the depth is 1";
-	if (share->link_count > 1 &&
-	    shape->total_depth < (uint64_t)shape->depth * share->link_count)
+	if (task->peer_count > 1 && shape->total_depth < (uint64_t)shape->depth * task->peer_count)
 		return "the endpoints share a total depth";
 	if ((shape->ops & FM_OPS_ATOMIC) || (shape->verify && fm_op_in(FM_OP_WRITE, shape->ops)))
 		return "each operation is checked when it completes";
 	return NULL;
 }
 
-static void choose_signalling(const struct fm_share *share, const struct fm_grant *grant,
+static void choose_signalling(const struct fm_task *task, const struct fm_grant *grant,
 			      struct fm_shape *shape, struct fm_notices *notices)
 {
-	uint64_t asked = share->settings.signal_every;
-	const char *obstacle = why_all_signal(share, shape);
+	uint64_t asked = task->settings.signal_every;
+	const char *obstacle = why_all_signal(task, shape);
 
 	shape->run = 1;
 	if (asked <= 1)
@@ -270,12 +267,12 @@ static void choose_signalling(const struct fm_share *share, const struct fm_gran
 			  shape->run, shape->depth);
 }
 
-static const char *why_no_inject(const struct fm_share *share, const struct fm_shape *shape)
+static const char *why_no_inject(const struct fm_task *task, const struct fm_shape *shape)
 {
 	if (fm_shape_timed(shape) && shape->drive != FM_DRIVE_ECHO)
 		return "an inject has no completion to time";
-	if (share->settings.completion != FM_LEVEL_AUTO &&
-	    share->settings.completion != FM_LEVEL_INJECT)
+	if (task->settings.completion != FM_LEVEL_AUTO &&
+	    task->settings.completion != FM_LEVEL_INJECT)
 		return "an inject has no completion level";
 	if (shape->segments > 1)
 		return "an inject has one segment";
@@ -283,14 +280,14 @@ static const char *why_no_inject(const struct fm_share *share, const struct fm_s
 		return "an inject cannot be part of a batch";
 	if (shape->unsignalled)
 		return "--signal-every applies instead";
-	return why_all_signal(share, shape);
+	return why_all_signal(task, shape);
 }
 
-static void choose_inject(const struct fm_share *share, const struct fm_grant *grant,
+static void choose_inject(const struct fm_task *task, const struct fm_grant *grant,
 			  struct fm_shape *shape, struct fm_notices *notices)
 {
-	uint64_t asked = share->settings.inject;
-	const char *obstacle = why_no_inject(share, shape);
+	uint64_t asked = task->settings.inject;
+	const char *obstacle = why_no_inject(task, shape);
 	uint64_t limit = obstacle ? 0 : FM_MIN(asked, grant->inject.granted);
 
 	if (obstacle && asked != FM_AUTO && asked != 0)
@@ -317,29 +314,29 @@ static bool is_plain(const struct fm_settings *settings, const struct fm_shape *
 	       (settings->choice == FM_CHOICE_ROUND_ROBIN || shape->drive == FM_DRIVE_ECHO);
 }
 
-int fm_shape_make(const struct fm_share *share, const struct fm_grant *grant,
-		  struct fm_shape *shape, struct fm_notices *notices, struct fm_error *error)
+int fm_shape_make(const struct fm_task *task, const struct fm_grant *grant, struct fm_shape *shape,
+		  struct fm_notices *notices, struct fm_error *error)
 {
-	outline(share, grant, shape);
-	if (refuse_impossible(share, grant, shape, error))
+	outline(task, grant, shape);
+	if (refuse_impossible(task, grant, shape, error))
 		return -1;
-	fm_shape_choose_sharing(share, grant, shape, notices);
-	if (fm_shape_fit(share, grant, shape, notices, error))
+	fm_shape_choose_sharing(task, grant, shape, notices);
+	if (fm_shape_fit(task, grant, shape, notices, error))
 		return -1;
 	if (shape->one_at_a_time && shape->kind == FM_LATENCY_COMPLETION)
 		fm_notice(notices, "write-completion",
 			  "a plain write cannot be watched for here, so each is timed until it is "
 			  "delivered; --op write-data gives half a round trip");
-	fm_task_rx_size(&share->settings, shape->ops, notices);
-	choose_level(share, grant, shape, notices);
+	fm_task_rx_size(&task->settings, shape->ops, notices);
+	choose_level(task, grant, shape, notices);
 	shape->buffers_writes = may_need_markers(shape) && grant->write_levels &&
 				!grant->completes_on_arrival &&
 				(shape->level == FM_LEVEL_AUTO || shape->level == FM_LEVEL_INJECT);
-	fm_shape_fit_markers(share, grant, shape);
-	choose_signalling(share, grant, shape, notices);
-	choose_inject(share, grant, shape, notices);
+	fm_shape_fit_markers(task, grant, shape);
+	choose_signalling(task, grant, shape, notices);
+	choose_inject(task, grant, shape, notices);
 
-	fm_shape_notice_unused(share, shape, notices);
-	shape->plain = is_plain(&share->settings, shape);
+	fm_shape_notice_unused(task, shape, notices);
+	shape->plain = is_plain(&task->settings, shape);
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* The shape of a share's traffic: its settings, reconciled once with what the provider granted. */
+/* The shape of a task's traffic: its settings, reconciled once with what the provider granted. */
 #ifndef FABMARK_ENGINE_SHAPE_H
 #define FABMARK_ENGINE_SHAPE_H
 
@@ -53,7 +53,7 @@ struct fm_shape {
 	bool private_tx;    /* A buffer to each operation in flight. */
 	bool private_cq;
 	bool control_in_header; /* Rather than in CQ data. */
-	bool concurrent;	/* As in the share. */
+	bool concurrent;	/* As in the task. */
 	bool buffers_writes;	/* Plain writes complete long before they land, and it matters. */
 	bool write_data_takes_receive, registers_memory, costly_receives; /* As granted. */
 
@@ -78,39 +78,38 @@ struct fm_shape {
 
 /* The grant of a provider without limits, for what must be worked out before one is asked. */
 struct fm_grant fm_shape_ample_grant(enum fm_endpoint_type type);
-void fm_shape_needs(const struct fm_share *share, enum fm_endpoint_type type,
-		    struct fm_needs *needs);
+void fm_shape_needs(const struct fm_task *task, enum fm_endpoint_type type, struct fm_needs *needs);
 
-/* Fails with FM_UNSUPPORTED if the grant cannot carry the share at all. */
-int fm_shape_make(const struct fm_share *share, const struct fm_grant *grant,
-		  struct fm_shape *shape, struct fm_notices *notices, struct fm_error *error);
+/* Fails with FM_UNSUPPORTED if the grant cannot carry the task at all. */
+int fm_shape_make(const struct fm_task *task, const struct fm_grant *grant, struct fm_shape *shape,
+		  struct fm_notices *notices, struct fm_error *error);
 
-void fm_shape_notice_unused(const struct fm_share *share, const struct fm_shape *shape,
+void fm_shape_notice_unused(const struct fm_task *task, const struct fm_shape *shape,
 			    struct fm_notices *notices);
 
-void fm_shape_choose_sharing(const struct fm_share *share, const struct fm_grant *grant,
+void fm_shape_choose_sharing(const struct fm_task *task, const struct fm_grant *grant,
 			     struct fm_shape *shape, struct fm_notices *notices);
 
 /* What a peer is given of `wanted`, so that an endpoint's queues do not grow with their number. */
-uint32_t fm_shape_budget_depth(const struct fm_share *share, const struct fm_shape *shape,
+uint32_t fm_shape_budget_depth(const struct fm_task *task, const struct fm_shape *shape,
 			       uint32_t wanted);
-uint32_t fm_shape_budget_receives(const struct fm_share *share, const struct fm_shape *shape,
+uint32_t fm_shape_budget_receives(const struct fm_task *task, const struct fm_shape *shape,
 				  uint32_t wanted);
 
 /* The depth, and then the receives, that the settings ask for. */
-uint32_t fm_shape_wanted_depth(const struct fm_share *share, const struct fm_shape *shape);
-uint32_t fm_shape_wanted_receives(const struct fm_share *share, const struct fm_shape *shape);
+uint32_t fm_shape_wanted_depth(const struct fm_task *task, const struct fm_shape *shape);
+uint32_t fm_shape_wanted_receives(const struct fm_task *task, const struct fm_shape *shape);
 
 /* Lowers the depth and the receives until no queue can be overrun. */
-int fm_shape_fit(const struct fm_share *share, const struct fm_grant *grant, struct fm_shape *shape,
+int fm_shape_fit(const struct fm_task *task, const struct fm_grant *grant, struct fm_shape *shape,
 		 struct fm_notices *notices, struct fm_error *error);
 
 /* A batch is posted whole, so it must fit the peer that has the fewest credits. */
-void fm_shape_fit_batch(const struct fm_share *share, uint64_t credits, struct fm_shape *shape,
+void fm_shape_fit_batch(const struct fm_task *task, uint64_t credits, struct fm_shape *shape,
 			struct fm_notices *notices);
 
 /* Gives markers what room the queues have left. */
-void fm_shape_fit_markers(const struct fm_share *share, const struct fm_grant *grant,
+void fm_shape_fit_markers(const struct fm_task *task, const struct fm_grant *grant,
 			  struct fm_shape *shape);
 
 uint32_t fm_shape_most_markers(const struct fm_shape *shape);
@@ -130,19 +129,19 @@ static inline uint32_t fm_shape_depth(const struct fm_shape *shape)
 }
 
 static inline bool fm_shape_sends_data(const struct fm_shape *shape,
-				       const struct fm_link_plan *plan)
+				       const struct fm_peer_plan *plan)
 {
 	return plan->flow != FM_NO_FLOW && (plan->outgoing || shape->drive == FM_DRIVE_ECHO);
 }
 
 static inline bool fm_shape_takes_data(const struct fm_shape *shape,
-				       const struct fm_link_plan *plan)
+				       const struct fm_peer_plan *plan)
 {
 	return plan->flow != FM_NO_FLOW && (!plan->outgoing || shape->drive == FM_DRIVE_ECHO);
 }
 
 /* Peers of one side use the same queues. In a ping-pong all send and receive, so all do. */
-static inline unsigned fm_shape_side(const struct fm_shape *shape, const struct fm_link_plan *plan)
+static inline unsigned fm_shape_side(const struct fm_shape *shape, const struct fm_peer_plan *plan)
 {
 	return plan->outgoing && shape->drive != FM_DRIVE_ECHO;
 }

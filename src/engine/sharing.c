@@ -10,15 +10,15 @@ struct census {
 	bool twins;	 /* Two flows bring data from one agent, so perhaps from one address. */
 };
 
-static void count_thread(const struct fm_share *share, const struct fm_shape *shape,
-			 uint32_t thread, struct census *census)
+static void count_thread(const struct fm_task *task, const struct fm_shape *shape, uint32_t thread,
+			 struct census *census)
 {
 	bool heard[FM_MAX_AGENTS] = {false};
 	uint32_t sides[2] = {0, 0};
 	uint32_t takers = 0;
 
-	for (size_t i = thread; i < share->link_count; i += share->threads) {
-		const struct fm_link_plan *plan = &share->links[i];
+	for (size_t i = thread; i < task->peer_count; i += task->threads) {
+		const struct fm_peer_plan *plan = &task->peers[i];
 
 		sides[fm_shape_side(shape, plan)]++;
 		if (!fm_shape_takes_data(shape, plan))
@@ -51,14 +51,14 @@ static uint64_t capacity(const struct fm_grant *grant, const struct fm_shape *sh
 	return FM_MAX(FM_MIN(entries, grant->max_peers / 2), 1U);
 }
 
-static enum fm_demux choose_demux(const struct fm_share *share, const struct fm_grant *grant,
+static enum fm_demux choose_demux(const struct fm_task *task, const struct fm_grant *grant,
 				  const struct fm_shape *shape, const struct census *census)
 {
 	unsigned messages = shape->ops & FM_OPS_MESSAGE;
 
 	if (!messages)
 		return FM_DEMUX_NONE;
-	if (share->settings.shared_rx)
+	if (task->settings.shared_rx)
 		return FM_DEMUX_STAMP;
 	if (shape->sharing.peers == 1 || census->takers <= 1)
 		return FM_DEMUX_NONE;
@@ -91,21 +91,21 @@ static void fit_peers(const struct fm_grant *grant, const struct census *census,
 			  sharing->peers, sharing->peers == 1 ? "" : "s");
 }
 
-void fm_shape_choose_sharing(const struct fm_share *share, const struct fm_grant *grant,
+void fm_shape_choose_sharing(const struct fm_task *task, const struct fm_grant *grant,
 			     struct fm_shape *shape, struct fm_notices *notices)
 {
 	struct fm_sharing *sharing = &shape->sharing;
 	struct census census = {.peers = 1};
 
-	*sharing = (struct fm_sharing){
-		.per_thread = share->endpoint_per_thread && !grant->connected, .peers = 1};
-	if (grant->connected && share->settings.endpoint_per == FM_ENDPOINT_PER_THREAD)
+	*sharing = (struct fm_sharing){.per_thread = task->endpoint_per_thread && !grant->connected,
+				       .peers = 1};
+	if (grant->connected && task->settings.endpoint_per == FM_ENDPOINT_PER_THREAD)
 		fm_notice(notices, "endpoint-per-unused",
 			  "--endpoint-per thread has no effect: a msg endpoint has one peer");
-	for (uint32_t thread = 0; sharing->per_thread && thread < share->threads; thread++)
-		count_thread(share, shape, thread, &census);
+	for (uint32_t thread = 0; sharing->per_thread && thread < task->threads; thread++)
+		count_thread(task, shape, thread, &census);
 	fit_peers(grant, &census, shape, notices);
-	sharing->demux = choose_demux(share, grant, shape, &census);
+	sharing->demux = choose_demux(task, grant, shape, &census);
 	if (sharing->demux == FM_DEMUX_CQ_DATA && (shape->ops & FM_OPS_MESSAGE & ~FM_OPS_WITH_DATA))
 		fm_notice(notices, "cq-data-added",
 			  "messages carry their flow in CQ data, because %s; --endpoint-per flow "

@@ -46,7 +46,7 @@ void fm_thread_fail_silent(struct fm_thread *thread, const struct fm_peer *peer)
 {
 	fm_thread_fail_stalled(thread, peer, "no data from %s to %s, though control works",
 			       fm_thread_name_of(thread, peer),
-			       fm_task_peer_name(thread->setup, thread->setup->share->agent));
+			       fm_task_peer_name(thread->setup, thread->setup->task->agent));
 }
 
 void fm_thread_refused(struct fm_thread *thread, struct fm_peer *peer, struct fm_tally *tally,

@@ -48,21 +48,21 @@ static void deal_peers(struct traffic *traffic, struct fm_thread *thread)
 
 static struct traffic *new_traffic(const struct fm_task_setup *setup)
 {
-	const struct fm_share *share = setup->share;
+	const struct fm_task *task = setup->task;
 	struct traffic *traffic = fm_alloc(1, sizeof(*traffic));
 	uint32_t ranks = 0;
 
 	*traffic = (struct traffic){
 		.setup = setup,
-		.peers = fm_alloc(share->link_count, sizeof(struct fm_peer)),
-		.by_id = fm_alloc(share->link_count, sizeof(struct fm_peer *)),
-		.threads = fm_alloc(share->threads, sizeof(struct fm_thread)),
+		.peers = fm_alloc(task->peer_count, sizeof(struct fm_peer)),
+		.by_id = fm_alloc(task->peer_count, sizeof(struct fm_peer *)),
+		.threads = fm_alloc(task->threads, sizeof(struct fm_thread)),
 
-		.peer_count = (uint32_t)share->link_count,
-		.thread_count = share->threads,
+		.peer_count = (uint32_t)task->peer_count,
+		.thread_count = task->threads,
 	};
 	for (uint32_t i = 0; i < traffic->peer_count; i++) {
-		traffic->peers[i] = (struct fm_peer){.plan = &share->links[i], .handle = i};
+		traffic->peers[i] = (struct fm_peer){.plan = &task->peers[i], .handle = i};
 		traffic->by_id[i] = &traffic->peers[i];
 	}
 	qsort(traffic->by_id, traffic->peer_count, sizeof(struct fm_peer *), compare_ids);
@@ -70,7 +70,7 @@ static struct traffic *new_traffic(const struct fm_task_setup *setup)
 		struct fm_thread *thread = &traffic->threads[i];
 
 		thread->setup = setup;
-		thread->settings = &share->settings;
+		thread->settings = &task->settings;
 		thread->meter = &setup->meters[i];
 		thread->all_peers = traffic->peers;
 		thread->all_peer_count = traffic->peer_count;
@@ -83,27 +83,27 @@ static struct traffic *new_traffic(const struct fm_task_setup *setup)
 	return traffic;
 }
 
-static int open_traffic(const struct fm_task_setup *setup, void **task, json_t *mail,
+static int open_traffic(const struct fm_task_setup *setup, void **state, json_t *addresses,
 			struct fm_error *error)
 {
-	struct traffic *traffic = *task = new_traffic(setup);
+	struct traffic *traffic = *state = new_traffic(setup);
 
-	if (setup->share->link_count > FM_MAX_HANDLES)
+	if (setup->task->peer_count > FM_MAX_HANDLES)
 		return fm_fail(error, FM_UNSUPPORTED,
 			       "an agent can have at most %d endpoints in one entry",
 			       FM_MAX_HANDLES);
 	if (fm_resources_open(&traffic->resources, traffic->threads, error))
 		return -1;
 	fm_exchange_describe(traffic->peers, traffic->resources.assignment.places,
-			     traffic->peer_count, mail);
+			     traffic->peer_count, addresses);
 	return 0;
 }
 
-static int deliver(void *task, uint32_t from, const json_t *body, const json_t *detail,
+static int deliver(void *state, uint32_t from, const json_t *body, const json_t *detail,
 		   struct fm_error *error)
 {
-	struct traffic *traffic = task;
-	struct fm_link_plan plan = {.id = fm_exchange_id(detail)};
+	struct traffic *traffic = state;
+	struct fm_peer_plan plan = {.id = fm_exchange_id(detail)};
 	const struct fm_peer *wanted = &(struct fm_peer){.plan = &plan};
 	struct fm_peer **found = bsearch(&wanted, traffic->by_id, traffic->peer_count,
 					 sizeof(struct fm_peer *), compare_ids);
@@ -132,7 +132,7 @@ static void fit_batch_to_targets(struct traffic *traffic)
 		if (fm_peer_initiates(&traffic->peers[i]))
 			fewest = FM_MIN(fewest, traffic->peers[i].credits);
 	for (uint32_t i = 0; fewest != UINT64_MAX && i < traffic->thread_count; i++)
-		fm_shape_fit_batch(traffic->setup->share, fewest, &traffic->threads[i].shape,
+		fm_shape_fit_batch(traffic->setup->task, fewest, &traffic->threads[i].shape,
 				   traffic->setup->notices);
 }
 
@@ -143,9 +143,9 @@ static void fit_spare_to_targets(struct fm_thread *thread)
 		thread->shape.spare = FM_MIN(thread->shape.spare, thread->peers[i]->remote.spare);
 }
 
-static int connect_traffic(void *task, uint32_t *waiting_for, struct fm_error *error)
+static int connect_traffic(void *state, uint32_t *waiting_for, struct fm_error *error)
 {
-	struct traffic *traffic = task;
+	struct traffic *traffic = state;
 	const struct fm_task_setup *setup = traffic->setup;
 
 	if (traffic->armed == traffic->peer_count)
@@ -173,19 +173,19 @@ static int connect_traffic(void *task, uint32_t *waiting_for, struct fm_error *e
 	return 1;
 }
 
-static enum fm_thread_state step(void *task, uint32_t index, struct fm_failure *failure)
+static enum fm_thread_state step(void *state, uint32_t index, struct fm_failure *failure)
 {
-	struct fm_thread *thread = &((struct traffic *)task)->threads[index];
-	enum fm_thread_state state = fm_thread_step(thread);
+	struct fm_thread *thread = &((struct traffic *)state)->threads[index];
+	enum fm_thread_state reached = fm_thread_step(thread);
 
-	if (state == FM_THREAD_FAILED)
+	if (reached == FM_THREAD_FAILED)
 		*failure = thread->failure;
-	return state;
+	return reached;
 }
 
-static void report(void *task, json_t *into)
+static void report(void *state, json_t *into)
 {
-	struct traffic *traffic = task;
+	struct traffic *traffic = state;
 
 	for (uint32_t i = 0; i < traffic->thread_count; i++)
 		fm_thread_close_window(&traffic->threads[i]);
@@ -193,9 +193,9 @@ static void report(void *task, json_t *into)
 	fm_resources_report(&traffic->resources, json_object_get(into, "end"));
 }
 
-static void close_traffic(void *task)
+static void close_traffic(void *state)
 {
-	struct traffic *traffic = task;
+	struct traffic *traffic = state;
 
 	fm_resources_close(&traffic->resources);
 	for (uint32_t i = 0; i < traffic->peer_count; i++)
@@ -211,7 +211,7 @@ static void close_traffic(void *task)
 
 static void add_needs(const struct fm_task_setup *setup, struct fm_needs *needs)
 {
-	fm_shape_needs(setup->share, setup->offer->endpoint, needs);
+	fm_shape_needs(setup->task, setup->offer->endpoint, needs);
 }
 
 const struct fm_task_kind fm_traffic_task = {

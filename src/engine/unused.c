@@ -17,23 +17,23 @@ static bool can_be_cut(const struct fm_shape *shape)
 	return false;
 }
 
-static uint64_t initiating_peers(const struct fm_share *share)
+static uint64_t initiating_peers(const struct fm_task *task)
 {
 	uint64_t count = 0;
 
-	for (size_t i = 0; i < share->link_count; i++)
-		count += share->links[i].outgoing && share->links[i].flow != FM_NO_FLOW;
+	for (size_t i = 0; i < task->peer_count; i++)
+		count += task->peers[i].outgoing && task->peers[i].flow != FM_NO_FLOW;
 	return count;
 }
 
-void fm_shape_notice_unused(const struct fm_share *share, const struct fm_shape *shape,
+void fm_shape_notice_unused(const struct fm_task *task, const struct fm_shape *shape,
 			    struct fm_notices *notices)
 {
-	const struct fm_settings *s = &share->settings;
+	const struct fm_settings *s = &task->settings;
 	bool rounds = shape->drive == FM_DRIVE_ROUNDS;
-	uint64_t initiated = initiating_peers(share);
+	uint64_t initiated = initiating_peers(task);
 	const struct unused settings[] = {
-		{"threads", s->threads > share->threads,
+		{"threads", s->threads > task->threads,
 		 rounds ? "an incast runs on one thread"
 			: "an agent has no more threads than endpoints; raise --endpoints"},
 		{"working-set", s->working_set && shape->private_tx,

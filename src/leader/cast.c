@@ -1,14 +1,14 @@
-/* From a job to its agents' orders: shares, placement, and who writes to whom. */
+/* From a job to its agents' orders: tasks, placement, and who writes to whom. */
 #include <stdlib.h>
 
 #include "fabmark/clock.h"
 #include "leader/job.h"
 
-/* One party and one list of shares to each entry of the jobs that can run. */
+/* One request and one list of tasks to each entry of the jobs that can run. */
 struct casting {
 	struct fm_session *session;
-	struct fm_party *parties;
-	struct fm_share **shares;
+	struct fm_place_request *requests;
+	struct fm_task **tasks;
 	size_t count;
 };
 
@@ -72,34 +72,34 @@ static bool can_run(const struct fm_session *session, struct fm_job *job)
 	return job->error.fault == FM_NO_FAULT;
 }
 
-static void add_party(struct casting *casting, const struct fm_job *job,
-		      const struct fm_entry *entry)
+static void add_request(struct casting *casting, const struct fm_job *job,
+			const struct fm_entry *entry)
 {
-	struct fm_share *shares = fm_entry_shares(entry, fm_session_size(casting->session));
+	struct fm_task *tasks = fm_entry_tasks(entry, fm_session_size(casting->session));
 	struct fm_agent_list list = participants(entry);
-	struct fm_party *party = &casting->parties[casting->count];
+	struct fm_place_request *request = &casting->requests[casting->count];
 	const struct fm_offer *const *given = job->pinned ? job->pinned : job->beside;
-	const struct fm_offer **by_seat =
+	const struct fm_offer **by_position =
 		given ? fm_alloc(list.count, sizeof(const struct fm_offer *)) : NULL;
 
-	casting->shares[casting->count++] = shares;
-	party->settings = &entry->settings;
-	party->ops = entry->settings.pattern == FM_PATTERN_SST ? FM_OP_BIT(FM_OP_SEND)
-							       : fm_entry_ops(entry);
-	*(job->pinned ? &party->pinned : &party->beside) = by_seat;
-	party->no_probes = job->no_probes;
-	party->seats = fm_alloc(list.count, sizeof(*party->seats));
+	casting->tasks[casting->count++] = tasks;
+	request->settings = &entry->settings;
+	request->ops = entry->settings.pattern == FM_PATTERN_SST ? FM_OP_BIT(FM_OP_SEND)
+								 : fm_entry_ops(entry);
+	*(job->pinned ? &request->pinned : &request->beside) = by_position;
+	request->no_probes = job->no_probes;
+	request->placements = fm_alloc(list.count, sizeof(*request->placements));
 	for (size_t i = 0; i < list.count; i++) {
 		uint32_t agent = list.agents[i];
 
-		if (shares[agent].threads == 0)
+		if (tasks[agent].threads == 0)
 			continue;
-		if (by_seat)
-			by_seat[party->seat_count] = given[agent];
-		party->seats[party->seat_count++] = (struct fm_seat){
+		if (by_position)
+			by_position[request->agent_count] = given[agent];
+		request->placements[request->agent_count++] = (struct fm_placement){
 			.site = fm_session_site(casting->session, agent),
 			.agent = agent,
-			.threads = shares[agent].threads,
+			.threads = tasks[agent].threads,
 		};
 	}
 	free(list.agents);
@@ -108,17 +108,17 @@ static void add_party(struct casting *casting, const struct fm_job *job,
 static void free_casting(struct casting *casting)
 {
 	for (size_t i = 0; i < casting->count; i++) {
-		struct fm_party *party = &casting->parties[i];
+		struct fm_place_request *request = &casting->requests[i];
 
-		for (size_t seat = 0; seat < party->seat_count; seat++)
-			free(party->seats[seat].cpus);
-		free(party->seats);
-		free((void *)party->beside);
-		free((void *)party->pinned);
-		fm_shares_free(casting->shares[i], fm_session_size(casting->session));
+		for (size_t placement = 0; placement < request->agent_count; placement++)
+			free(request->placements[placement].cpus);
+		free(request->placements);
+		free((void *)request->beside);
+		free((void *)request->pinned);
+		fm_tasks_free(casting->tasks[i], fm_session_size(casting->session));
 	}
-	free(casting->parties);
-	free((void *)casting->shares);
+	free(casting->requests);
+	free((void *)casting->tasks);
 }
 
 static void add_name(const struct fm_session *session, json_t *order, uint32_t agent)
@@ -147,35 +147,35 @@ static struct fm_player *enlist(struct fm_repeat *repeat, uint32_t agent)
 	return player;
 }
 
-static void add_task(struct fm_repeat *repeat, struct fm_role role, const struct fm_seat *seat,
-		     const struct fm_share *share)
+static void add_task(struct fm_repeat *repeat, struct fm_role role,
+		     const struct fm_placement *placement, const struct fm_task *task)
 {
 	struct fm_record *record = &repeat->job->records[role.entry];
-	struct fm_player *player = enlist(repeat, seat->agent);
-	const json_t *survey = fm_session_survey(repeat->session, seat->agent);
+	struct fm_player *player = enlist(repeat, placement->agent);
+	const json_t *survey = fm_session_survey(repeat->session, placement->agent);
 	struct fm_witness *witness = &repeat->job->witnesses[role.entry][role.end];
 
-	*witness = (struct fm_witness){seat->site, seat->offer, seat->route, seat->device_named,
-				       .traffic = witness->traffic};
-	fm_record_seat(record, role.end, seat, share, fm_text_at(survey, "host"));
+	*witness = (struct fm_witness){placement->site, placement->offer, placement->route,
+				       placement->device_named, .traffic = witness->traffic};
+	fm_record_placement(record, role.end, placement, task, fm_text_at(survey, "host"));
 	player->roles = fm_resize(player->roles, player->role_count + 1, sizeof(*player->roles));
 	player->roles[player->role_count++] = role;
 	json_array_append_new(json_object_get(player->order, "tasks"),
-			      json_pack("{so so so si sb so}", "share", fm_share_to_json(share),
-					"offer", fm_offer_to_json(seat->offer), "cpus",
+			      json_pack("{so so so si sb so}", "task", fm_task_to_json(task),
+					"offer", fm_offer_to_json(placement->offer), "cpus",
 					fm_json_member(record->ends[role.end].facts, "cpus"),
-					"node", seat->node, "crowded", seat->crowded, "watch",
-					fm_witness_watch(witness, record->end_count)));
-	for (size_t i = 0; i < share->link_count; i++)
-		add_name(repeat->session, player->order, share->links[i].peer);
-	for (size_t i = 0; i < share->members.count; i++)
-		add_name(repeat->session, player->order, share->members.agents[i]);
+					"node", placement->node, "crowded", placement->crowded,
+					"watch", fm_witness_watch(witness, record->end_count)));
+	for (size_t i = 0; i < task->peer_count; i++)
+		add_name(repeat->session, player->order, task->peers[i].peer);
+	for (size_t i = 0; i < task->members.count; i++)
+		add_name(repeat->session, player->order, task->members.agents[i]);
 }
 
-static bool placed(struct fm_job *job, const struct fm_party *parties)
+static bool placed(struct fm_job *job, const struct fm_place_request *requests)
 {
 	for (size_t i = 0; i < job->point.entry_count; i++) {
-		struct fm_error error = parties[i].error;
+		struct fm_error error = requests[i].error;
 
 		if (error.fault == FM_NO_FAULT)
 			continue;
@@ -190,32 +190,33 @@ static bool placed(struct fm_job *job, const struct fm_party *parties)
 static void cast(struct fm_repeat *repeat, const struct casting *casting, size_t first)
 {
 	struct fm_job *job = repeat->job;
-	const struct fm_party *parties = &casting->parties[first];
+	const struct fm_place_request *requests = &casting->requests[first];
 	struct fm_error error = {0};
-	size_t seats = 0;
+	size_t placements = 0;
 
 	/* Placement asks the agents, so meanwhile one may have been lost. */
-	if (!can_run(repeat->session, job) || !placed(job, parties))
+	if (!can_run(repeat->session, job) || !placed(job, requests))
 		return;
-	if (fm_job_check_memory(repeat->session, job, parties, &casting->shares[first], &error) <
+	if (fm_job_check_memory(repeat->session, job, requests, &casting->tasks[first], &error) <
 	    0) {
 		fm_job_halt(job, &error);
 		return;
 	}
 	for (size_t i = 0; i < job->point.entry_count; i++)
-		seats += parties[i].seat_count;
-	repeat->players = fm_alloc(seats, sizeof(*repeat->players));
+		placements += requests[i].agent_count;
+	repeat->players = fm_alloc(placements, sizeof(*repeat->players));
 	for (size_t i = 0; i < job->point.entry_count; i++) {
-		const struct fm_party *party = &parties[i];
+		const struct fm_place_request *request = &requests[i];
 
-		repeat->timeout_ns = FM_MAX(repeat->timeout_ns, party->settings->timeout_ns);
-		fm_record_begin(&job->records[i], party->seat_count);
+		repeat->timeout_ns = FM_MAX(repeat->timeout_ns, request->settings->timeout_ns);
+		fm_record_begin(&job->records[i], request->agent_count);
 		if (!job->witnesses[i])
-			job->witnesses[i] = fm_alloc(party->seat_count, sizeof(struct fm_witness));
-		fm_record_add_notices(&job->records[i], &party->notices);
-		for (size_t end = 0; end < party->seat_count; end++)
-			add_task(repeat, (struct fm_role){i, end}, &party->seats[end],
-				 &casting->shares[first + i][party->seats[end].agent]);
+			job->witnesses[i] =
+				fm_alloc(request->agent_count, sizeof(struct fm_witness));
+		fm_record_add_notices(&job->records[i], &request->notices);
+		for (size_t end = 0; end < request->agent_count; end++)
+			add_task(repeat, (struct fm_role){i, end}, &request->placements[end],
+				 &casting->tasks[first + i][request->placements[end].agent]);
 	}
 }
 
@@ -227,18 +228,18 @@ void fm_repeats_cast(struct fm_session *session, struct fm_job *const *jobs, siz
 
 	for (size_t i = 0; i < count; i++)
 		entries += jobs[i]->point.entry_count;
-	casting.parties = fm_alloc(entries, sizeof(*casting.parties));
-	casting.shares = (struct fm_share **)fm_alloc(entries, sizeof(struct fm_share *));
+	casting.requests = fm_alloc(entries, sizeof(*casting.requests));
+	casting.tasks = (struct fm_task **)fm_alloc(entries, sizeof(struct fm_task *));
 	for (size_t i = 0; i < count; i++) {
 		if (!can_run(session, jobs[i]))
 			continue;
 		repeats[i] = (struct fm_repeat){
 			.session = session, .job = jobs[i], .settle_at = FM_NEVER};
 		for (size_t entry = 0; entry < jobs[i]->point.entry_count; entry++)
-			add_party(&casting, jobs[i], &jobs[i]->point.entries[entry]);
+			add_request(&casting, jobs[i], &jobs[i]->point.entries[entry]);
 	}
 	if (casting.count > 0)
-		fm_place(casting.parties, casting.count);
+		fm_place(casting.requests, casting.count);
 	for (size_t i = 0, first = 0; i < count; i++) {
 		if (repeats[i].job) {
 			cast(&repeats[i], &casting, first);
@@ -254,26 +255,27 @@ int fm_session_place_pair(const struct fm_session *session, const struct fm_sett
 			  const struct fm_offer *const *beside, const struct fm_offer *offers[2],
 			  struct fm_error *error)
 {
-	struct fm_seat seats[2] = {0};
-	struct fm_party party = {
+	struct fm_placement placements[2] = {0};
+	struct fm_place_request request = {
 		.settings = settings,
 		.ops = FM_OP_BIT(settings->op),
 		.beside = beside,
-		.seats = seats,
-		.seat_count = FM_COUNT(seats),
+		.placements = placements,
+		.agent_count = FM_COUNT(placements),
 	};
 
-	if (fm_session_size(session) < FM_COUNT(seats))
+	if (fm_session_size(session) < FM_COUNT(placements))
 		return fm_fail(error, FM_BAD_INPUT, "it needs two agents, and there is one");
-	for (uint32_t i = 0; i < FM_COUNT(seats); i++)
-		seats[i] = (struct fm_seat){
+	for (uint32_t i = 0; i < FM_COUNT(placements); i++)
+		placements[i] = (struct fm_placement){
 			.site = fm_session_site(session, i), .agent = i, .threads = 1};
-	fm_place(&party, 1);
-	for (size_t i = 0; i < FM_COUNT(seats); i++) {
-		offers[i] = party.error.fault ? NULL : seats[i].offer;
-		free(seats[i].cpus);
+	fm_place(&request, 1);
+	for (size_t i = 0; i < FM_COUNT(placements); i++) {
+		offers[i] = request.error.fault ? NULL : placements[i].offer;
+		free(placements[i].cpus);
 	}
-	return party.error.fault ? fm_fail(error, party.error.fault, "%s", party.error.text) : 0;
+	return request.error.fault ? fm_fail(error, request.error.fault, "%s", request.error.text)
+				   : 0;
 }
 
 void fm_repeat_free(struct fm_repeat *repeat)
@@ -302,48 +304,48 @@ struct fm_player *fm_repeat_player(const struct fm_repeat *repeat, uint64_t agen
 
 static size_t task_for(const struct fm_player *player, size_t entry)
 {
-	size_t task = 0;
+	size_t ordinal = 0;
 
-	while (task < player->role_count && player->roles[task].entry != entry)
-		task++;
-	return task;
+	while (ordinal < player->role_count && player->roles[ordinal].entry != entry)
+		ordinal++;
+	return ordinal;
 }
 
 /* The body is shared, not copied, so the leader holds each address once. */
-static int forward(const struct fm_player *sender, const json_t *letter, const json_t *to,
+static int forward(const struct fm_player *sender, const json_t *address_item, const json_t *to,
 		   json_t *detail)
 {
-	uint64_t task = fm_json_unsigned(letter, "task");
+	uint64_t ordinal = fm_json_unsigned(address_item, "task");
 	struct fm_player *addressee =
 		fm_repeat_player(sender->repeat, (uint64_t)json_integer_value(to));
 
-	if (!json_is_integer(to) || !addressee || task >= sender->role_count)
+	if (!json_is_integer(to) || !addressee || ordinal >= sender->role_count)
 		return -1;
-	task = task_for(addressee, sender->roles[task].entry);
-	if (task == addressee->role_count)
+	ordinal = task_for(addressee, sender->roles[ordinal].entry);
+	if (ordinal == addressee->role_count)
 		return -1;
-	json_array_append_new(json_object_get(addressee->order, "mail"),
-			      json_pack("{si si so sO*}", "task", (int)task, "from",
-					(int)sender->agent, "body", fm_json_member(letter, "body"),
-					"detail", detail));
+	json_array_append_new(json_object_get(addressee->order, "addresses"),
+			      json_pack("{si si so sO*}", "task", (int)ordinal, "from",
+					(int)sender->agent, "body",
+					fm_json_member(address_item, "body"), "detail", detail));
 	return 0;
 }
 
-int fm_repeat_route_mail(struct fm_player *sender, const json_t *message)
+int fm_repeat_forward_addresses(struct fm_player *sender, const json_t *message)
 {
-	const json_t *mail = json_object_get(message, "mail");
+	const json_t *addresses = json_object_get(message, "addresses");
 	int status = 0;
 
-	for (size_t i = 0; status == 0 && i < json_array_size(mail); i++) {
-		const json_t *letter = json_array_get(mail, i);
-		const json_t *to = json_object_get(letter, "to");
+	for (size_t i = 0; status == 0 && i < json_array_size(addresses); i++) {
+		const json_t *address_item = json_array_get(addresses, i);
+		const json_t *to = json_object_get(address_item, "to");
 
 		if (!json_is_array(to))
-			status = forward(sender, letter, to, NULL);
+			status = forward(sender, address_item, to, NULL);
 		for (size_t j = 0; status == 0 && j < json_array_size(to); j++) {
 			const json_t *each = json_array_get(to, j);
 
-			status = forward(sender, letter, json_array_get(each, 0),
+			status = forward(sender, address_item, json_array_get(each, 0),
 					 json_array_get(each, 1));
 		}
 	}

@@ -15,7 +15,7 @@ struct fm_job *fm_job_new(const struct fm_point *point)
 	job->witnesses =
 		(struct fm_witness **)fm_alloc(point->entry_count, sizeof(struct fm_witness *));
 	job->mishap =
-		(struct fm_mishap){.phase = FM_PHASE_RUN, .agent = FM_UNKNOWN, .peer = FM_UNKNOWN};
+		(struct fm_mishap){.phase = FM_REPEAT_RUN, .agent = FM_UNKNOWN, .peer = FM_UNKNOWN};
 	job->records = fm_alloc(point->entry_count, sizeof(*job->records));
 	for (size_t i = 0; i < point->entry_count; i++)
 		fm_record_init(&job->records[i], &point->entries[i]);
@@ -140,7 +140,7 @@ struct round {
 /* Follows each call that may have moved a repeat on. */
 static void review(struct round *round, struct fm_repeat *repeat)
 {
-	if (repeat->phase != FM_PHASE_OVER) {
+	if (repeat->phase != FM_REPEAT_OVER) {
 		round->wake_at =
 			FM_MIN(round->wake_at, FM_MIN(repeat->deadline, repeat->settle_at));
 		return;

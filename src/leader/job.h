@@ -5,15 +5,15 @@
 #include "leader/path.h"
 #include "leader/session.h"
 
-enum fm_phase {
-	FM_PHASE_OPEN,
-	FM_PHASE_CONNECT,
-	FM_PHASE_PING,
-	FM_PHASE_RUN,
-	FM_PHASE_COLLECT,
-	FM_PHASE_CLOSE,
-	FM_PHASE_ABORT, /* Takes the place of whichever one failed, and of those after it. */
-	FM_PHASE_OVER,
+enum fm_repeat_phase {
+	FM_REPEAT_OPEN,
+	FM_REPEAT_CONNECT,
+	FM_REPEAT_PING,
+	FM_REPEAT_RUN,
+	FM_REPEAT_COLLECT,
+	FM_REPEAT_CLOSE,
+	FM_REPEAT_ABORT, /* Takes the place of whichever one failed, and of those after it. */
+	FM_REPEAT_OVER,
 };
 
 /* An agent's part in one entry, which is one task of its worker. */
@@ -49,7 +49,7 @@ struct fm_repeat {
 	struct fm_player *players;
 	size_t player_count, awaited, owing_facts;
 
-	enum fm_phase phase;
+	enum fm_repeat_phase phase;
 	uint64_t timeout_ns, phase_began_at, deadline;
 	uint64_t start_at;  /* On the leader's clock; 0 until it is set. */
 	uint64_t settle_at; /* When to give out the intervals that have come, or FM_NEVER. */
@@ -69,7 +69,7 @@ struct fm_testimony {
 
 /* The circumstances of a job's error. */
 struct fm_mishap {
-	enum fm_phase phase;
+	enum fm_repeat_phase phase;
 	size_t entry;
 	int64_t agent, peer; /* Whose error it is, and whom that suspects; or FM_UNKNOWN. */
 	bool stalled;	     /* Something stopped, and no call said why. */
@@ -108,9 +108,9 @@ void fm_job_halt(struct fm_job *job, const struct fm_error *error);
 /* An agent's, made empty on first use. It is valid until the next call. */
 struct fm_testimony *fm_job_testimony(struct fm_job *job, uint32_t agent);
 
-/* Takes a party, and a list of shares by agent, to each of the job's entries. */
+/* Takes a request, and a list of tasks by agent, to each of the job's entries. */
 int fm_job_check_memory(const struct fm_session *session, const struct fm_job *job,
-			const struct fm_party *parties, struct fm_share *const *shares,
+			const struct fm_place_request *requests, struct fm_task *const *tasks,
 			struct fm_error *error);
 
 /*
@@ -121,8 +121,9 @@ void fm_repeats_cast(struct fm_session *session, struct fm_job *const *jobs, siz
 		     struct fm_repeat *repeats);
 void fm_repeat_free(struct fm_repeat *repeat);
 
-/* Puts the mail of an `opened` message in its addressees' orders. Returns -1 if it is malformed. */
-int fm_repeat_route_mail(struct fm_player *sender, const json_t *message);
+/* Puts the addresses of an `opened` message in its addressees' orders. Returns -1 if it is
+ * malformed. */
+int fm_repeat_forward_addresses(struct fm_player *sender, const json_t *message);
 
 /* The player of this repeat that an agent is, or NULL. */
 struct fm_player *fm_repeat_player(const struct fm_repeat *repeat, uint64_t agent);

@@ -3,13 +3,13 @@
 #include "leader/job.h"
 
 /* Agents on one machine add up. One that did not say what is available is held to nothing. */
-static int add_share(const struct fm_session *session, uint32_t agent, const struct fm_share *share,
-		     json_t *needs, struct fm_error *error)
+static int add_task(const struct fm_session *session, uint32_t agent, const struct fm_task *task,
+		    json_t *needs, struct fm_error *error)
 {
 	const json_t *topology = fm_at(fm_session_survey(session, agent), "topology");
 	const char *machine = fm_text_at(topology, "machine");
 	uint64_t available = fm_json_unsigned(topology, "available_bytes");
-	uint64_t needed = fm_json_unsigned(needs, machine) + fm_share_memory(share);
+	uint64_t needed = fm_json_unsigned(needs, machine) + fm_task_memory(task);
 
 	json_object_set_new(needs, machine, fm_json_count(needed));
 	if (available == 0 || needed <= available)
@@ -23,7 +23,7 @@ static int add_share(const struct fm_session *session, uint32_t agent, const str
 }
 
 int fm_job_check_memory(const struct fm_session *session, const struct fm_job *job,
-			const struct fm_party *parties, struct fm_share *const *shares,
+			const struct fm_place_request *requests, struct fm_task *const *tasks,
 			struct fm_error *error)
 {
 	json_t *needs = json_object();
@@ -31,12 +31,13 @@ int fm_job_check_memory(const struct fm_session *session, const struct fm_job *j
 
 	for (size_t i = 0; i < job->point.entry_count; i++) {
 		/* Huge pages are set aside, and the kernel refuses when they run out. */
-		if (parties[i].settings->huge_pages)
+		if (requests[i].settings->huge_pages)
 			continue;
-		for (size_t seat = 0; status == 0 && seat < parties[i].seat_count; seat++) {
-			uint32_t agent = parties[i].seats[seat].agent;
+		for (size_t placement = 0; status == 0 && placement < requests[i].agent_count;
+		     placement++) {
+			uint32_t agent = requests[i].placements[placement].agent;
 
-			status = add_share(session, agent, &shares[i][agent], needs, error);
+			status = add_task(session, agent, &tasks[i][agent], needs, error);
 		}
 	}
 	json_decref(needs);

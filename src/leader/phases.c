@@ -45,13 +45,13 @@ static void end_now(struct fm_repeat *repeat)
 {
 	for (size_t i = 0; i < repeat->player_count; i++)
 		dismiss(&repeat->players[i]);
-	repeat->phase = FM_PHASE_OVER;
+	repeat->phase = FM_REPEAT_OVER;
 }
 
 static void order_open(struct fm_player *player)
 {
 	fm_fleet_send(player->repeat->session->fleet, player->agent, player->order);
-	player->order = json_pack("{ss s[]}", "type", "connect", "mail");
+	player->order = json_pack("{ss s[]}", "type", "connect", "addresses");
 }
 
 static void order_connect(struct fm_player *player)
@@ -114,13 +114,14 @@ static const struct phase {
 	int (*take)(struct fm_player *player, const json_t *message);
 	const char *activity;
 } phases[] = {
-	[FM_PHASE_OPEN] = {order_open, "opened", fm_repeat_route_mail, "opening its endpoints"},
-	[FM_PHASE_CONNECT] = {order_connect, "ready", take_ready, "connecting to its peers"},
-	[FM_PHASE_PING] = {order_ping, "pong", take_pong, "agreeing on the start"},
-	[FM_PHASE_RUN] = {order_start, "done", NULL, "measuring"},
-	[FM_PHASE_COLLECT] = {order_collect, "report", fm_repeat_take_report, "reporting"},
-	[FM_PHASE_CLOSE] = {order_close, "closed", NULL, "closing"},
-	[FM_PHASE_ABORT] = {NULL, "report", fm_repeat_take_report, "stopping"},
+	[FM_REPEAT_OPEN] = {order_open, "opened", fm_repeat_forward_addresses,
+			    "opening its endpoints"},
+	[FM_REPEAT_CONNECT] = {order_connect, "ready", take_ready, "connecting to its peers"},
+	[FM_REPEAT_PING] = {order_ping, "pong", take_pong, "agreeing on the start"},
+	[FM_REPEAT_RUN] = {order_start, "done", NULL, "measuring"},
+	[FM_REPEAT_COLLECT] = {order_collect, "report", fm_repeat_take_report, "reporting"},
+	[FM_REPEAT_CLOSE] = {order_close, "closed", NULL, "closing"},
+	[FM_REPEAT_ABORT] = {NULL, "report", fm_repeat_take_report, "stopping"},
 };
 
 static void choose_start(struct fm_repeat *repeat)
@@ -168,26 +169,26 @@ static void renew_deadline(struct fm_repeat *repeat)
 {
 	uint64_t now = fm_monotonic();
 
-	if (repeat->phase == FM_PHASE_ABORT) {
+	if (repeat->phase == FM_REPEAT_ABORT) {
 		bool suspect_alone = repeat->awaited == 1 && repeat->owing_facts == 0 &&
 				     repeat->suspect && repeat->suspect->awaited;
 
 		repeat->deadline = now + (suspect_alone ? SUSPECT_GRACE : SALVAGE);
-	} else if (repeat->phase == FM_PHASE_CLOSE || repeat->stopped) {
+	} else if (repeat->phase == FM_REPEAT_CLOSE || repeat->stopped) {
 		repeat->deadline = now + WIND_DOWN;
 	} else {
 		repeat->deadline =
-			(repeat->phase == FM_PHASE_RUN ? next_word_at(repeat, now) : now) +
-			(repeat->phase == FM_PHASE_OPEN ? FM_LOADING_PATIENCE : 0) +
+			(repeat->phase == FM_REPEAT_RUN ? next_word_at(repeat, now) : now) +
+			(repeat->phase == FM_REPEAT_OPEN ? FM_LOADING_PATIENCE : 0) +
 			2 * repeat->timeout_ns + FM_SECOND;
 	}
 }
 
-static void enter(struct fm_repeat *repeat, enum fm_phase phase)
+static void enter(struct fm_repeat *repeat, enum fm_repeat_phase phase)
 {
 	repeat->phase = phase;
 	repeat->phase_began_at = fm_monotonic();
-	if (phase == FM_PHASE_RUN)
+	if (phase == FM_REPEAT_RUN)
 		choose_start(repeat);
 	for (size_t i = 0; i < repeat->player_count; i++) {
 		struct fm_player *player = &repeat->players[i];
@@ -201,33 +202,33 @@ static void enter(struct fm_repeat *repeat, enum fm_phase phase)
 
 void fm_repeat_begin(struct fm_repeat *repeat)
 {
-	enter(repeat, FM_PHASE_OPEN);
+	enter(repeat, FM_REPEAT_OPEN);
 }
 
 static void move_on(struct fm_repeat *repeat)
 {
-	while (repeat->awaited == 0 && repeat->phase < FM_PHASE_CLOSE)
+	while (repeat->awaited == 0 && repeat->phase < FM_REPEAT_CLOSE)
 		enter(repeat, repeat->phase + 1);
 	if (repeat->awaited > 0 || repeat->owing_facts > 0)
 		renew_deadline(repeat);
-	else if (repeat->phase == FM_PHASE_ABORT)
+	else if (repeat->phase == FM_REPEAT_ABORT)
 		end_now(repeat);
 	else
-		repeat->phase = FM_PHASE_OVER;
+		repeat->phase = FM_REPEAT_OVER;
 }
 
 /* Gets what facts and figures there are, and gives the suspect a moment to turn out dead. */
 static void abort_repeat(struct fm_repeat *repeat)
 {
-	bool collecting = repeat->phase == FM_PHASE_COLLECT;
+	bool collecting = repeat->phase == FM_REPEAT_COLLECT;
 	uint64_t waited_ns = fm_monotonic() - repeat->phase_began_at;
 	/* A worker that lives to refuse a case may only have been slow to load libfabric. */
-	bool refused = repeat->phase == FM_PHASE_OPEN && repeat->blame != FM_BLAME_LOSS;
+	bool refused = repeat->phase == FM_REPEAT_OPEN && repeat->blame != FM_BLAME_LOSS;
 
 	repeat->job->hung = !refused && waited_ns > repeat->timeout_ns - repeat->timeout_ns / 8;
-	repeat->job->unconnected = repeat->phase == FM_PHASE_CONNECT;
+	repeat->job->unconnected = repeat->phase == FM_REPEAT_CONNECT;
 	repeat->job->mishap.phase = repeat->phase;
-	repeat->phase = FM_PHASE_ABORT;
+	repeat->phase = FM_REPEAT_ABORT;
 	for (size_t i = 0; i < repeat->player_count; i++) {
 		struct fm_player *player = &repeat->players[i];
 		bool has_figures = player->ready && !player->gone && !player->reported;
@@ -252,12 +253,12 @@ static void note_mishap(const struct fm_player *player, const json_t *complaint)
 {
 	const struct fm_repeat *repeat = player->repeat;
 	struct fm_mishap *mishap = &repeat->job->mishap;
-	uint64_t task = fm_json_unsigned(complaint, "task");
+	uint64_t ordinal = fm_json_unsigned(complaint, "task");
 
 	/* A suspect that turns out to be the cause takes the place of its accuser. */
 	mishap->peer = player == repeat->suspect ? mishap->agent : agent_of(repeat->suspect);
 	mishap->agent = player->agent;
-	mishap->entry = player->roles[task < player->role_count ? task : 0].entry;
+	mishap->entry = player->roles[ordinal < player->role_count ? ordinal : 0].entry;
 	mishap->stalled = json_is_true(fm_at(complaint, "stalled"));
 	mishap->lost = repeat->blame == FM_BLAME_LOSS;
 	json_decref(mishap->complaint);
@@ -275,7 +276,7 @@ static void fail(const struct fm_player *player, enum fm_blame blame, const stru
 		repeat->job->error = *error;
 		note_mishap(player, complaint);
 	}
-	if (repeat->phase != FM_PHASE_ABORT)
+	if (repeat->phase != FM_REPEAT_ABORT)
 		abort_repeat(repeat);
 }
 
@@ -299,12 +300,12 @@ static void take_error(struct fm_player *player, const json_t *message)
 	struct fm_error error = {0};
 
 	player->failed = true;
-	if (repeat->phase != FM_PHASE_CLOSE)
+	if (repeat->phase != FM_REPEAT_CLOSE)
 		take_facts(player, message);
 	fm_session_read_error(repeat->session, player->agent, message, &error);
-	if (repeat->phase == FM_PHASE_CLOSE) {
+	if (repeat->phase == FM_REPEAT_CLOSE) {
 		dismiss(player);
-	} else if (repeat->phase != FM_PHASE_ABORT) {
+	} else if (repeat->phase != FM_REPEAT_ABORT) {
 		repeat->suspect = error.fault == FM_FAILED && suspect != player ? suspect : NULL;
 		fail(player, repeat->suspect ? FM_BLAME_PEER : FM_BLAME_SELF, &error, message);
 	} else if (player == repeat->suspect && !suspect) {
@@ -320,7 +321,7 @@ static void pass_on_progress(struct fm_repeat *repeat)
 {
 	uint64_t now = fm_monotonic();
 
-	if (repeat->phase != FM_PHASE_CONNECT ||
+	if (repeat->phase != FM_REPEAT_CONNECT ||
 	    now - repeat->passed_progress_at < repeat->timeout_ns / 8)
 		return;
 	repeat->passed_progress_at = now;
@@ -338,7 +339,7 @@ static int take_answer(struct fm_player *player, const char *type, const json_t 
 		return fm_repeat_take_interval(player, message);
 	/* After a stop or an abort, answers to earlier orders are still on their way. */
 	if (!player->awaited || strcmp(type, phase->answer) != 0)
-		return repeat->stopped || repeat->phase == FM_PHASE_ABORT ? 0 : -1;
+		return repeat->stopped || repeat->phase == FM_REPEAT_ABORT ? 0 : -1;
 	set_awaited(player, false);
 	return phase->take ? phase->take(player, message) : 0;
 }
@@ -348,11 +349,11 @@ void fm_repeat_hear(struct fm_player *player, const json_t *message)
 	struct fm_repeat *repeat = player->repeat;
 	const char *type = fm_text_at(message, "type");
 	uint64_t deadline = repeat->deadline;
-	bool winding_down = repeat->stopped || repeat->phase == FM_PHASE_ABORT;
+	bool winding_down = repeat->stopped || repeat->phase == FM_REPEAT_ABORT;
 
 	if (strcmp(type, "error") == 0) {
 		take_error(player, message);
-	} else if (strcmp(type, "facts") == 0 && repeat->phase == FM_PHASE_ABORT) {
+	} else if (strcmp(type, "facts") == 0 && repeat->phase == FM_REPEAT_ABORT) {
 		take_facts(player, message);
 	} else if (strcmp(type, "progress") == 0) {
 		pass_on_progress(repeat);
@@ -362,7 +363,7 @@ void fm_repeat_hear(struct fm_player *player, const json_t *message)
 		fm_error_set(&error, FM_FAILED, "%s sent a malformed or untimely \"%.32s\" message",
 			     fm_session_name(repeat->session, player->agent), type);
 		dismiss(player);
-		if (repeat->phase != FM_PHASE_CLOSE)
+		if (repeat->phase != FM_REPEAT_CLOSE)
 			fail(player, FM_BLAME_SELF, &error, NULL);
 	}
 	move_on(repeat);
@@ -376,7 +377,7 @@ static bool can_spare(const struct fm_player *player)
 {
 	const struct fm_repeat *repeat = player->repeat;
 
-	if (repeat->phase != FM_PHASE_RUN && repeat->phase != FM_PHASE_COLLECT)
+	if (repeat->phase != FM_REPEAT_RUN && repeat->phase != FM_REPEAT_COLLECT)
 		return false;
 	for (size_t i = 0; i < player->role_count; i++) {
 		const struct fm_record *record = &repeat->job->records[player->roles[i].entry];
@@ -411,7 +412,7 @@ static void give_up(struct fm_player *player, const struct fm_error *why)
 	/* A dead worker is not a silent one: its successor can be asked. */
 	set_owes_facts(player, false);
 	dismiss(player);
-	if (player->reported || player->failed || repeat->phase == FM_PHASE_CLOSE)
+	if (player->reported || player->failed || repeat->phase == FM_REPEAT_CLOSE)
 		return;
 	if (can_spare(player)) {
 		go_on_without(player, &error);
@@ -432,14 +433,14 @@ void fm_repeat_interrupt(struct fm_repeat *repeat)
 	struct fm_job *job = repeat->job;
 	const struct fm_error error = {FM_INTERRUPTED, "interrupted before anything was measured"};
 
-	if (repeat->phase <= FM_PHASE_RUN || repeat->session->interrupts > 1)
+	if (repeat->phase <= FM_REPEAT_RUN || repeat->session->interrupts > 1)
 		fm_job_halt(job, &error);
-	if (repeat->phase < FM_PHASE_RUN || repeat->session->interrupts > 1) {
+	if (repeat->phase < FM_REPEAT_RUN || repeat->session->interrupts > 1) {
 		end_now(repeat);
 		return;
 	}
 	repeat->stopped = true;
-	for (size_t i = 0; repeat->phase == FM_PHASE_RUN && i < repeat->player_count; i++)
+	for (size_t i = 0; repeat->phase == FM_REPEAT_RUN && i < repeat->player_count; i++)
 		if (!repeat->players[i].gone)
 			send(&repeat->players[i], "stop");
 	renew_deadline(repeat);
@@ -461,15 +462,15 @@ static void blame_silent_suspect(struct fm_repeat *repeat)
 
 void fm_repeat_expire(struct fm_repeat *repeat)
 {
-	enum fm_phase phase = repeat->phase;
+	enum fm_repeat_phase phase = repeat->phase;
 
-	if (phase == FM_PHASE_ABORT) {
+	if (phase == FM_REPEAT_ABORT) {
 		blame_silent_suspect(repeat);
 		end_now(repeat);
 		return;
 	}
-	if (phase == FM_PHASE_RUN && repeat->stopped) {
-		enter(repeat, FM_PHASE_COLLECT);
+	if (phase == FM_REPEAT_RUN && repeat->stopped) {
+		enter(repeat, FM_REPEAT_COLLECT);
 		return;
 	}
 	for (size_t i = 0; repeat->phase == phase && i < repeat->player_count; i++) {
@@ -481,7 +482,7 @@ void fm_repeat_expire(struct fm_repeat *repeat)
 		fm_session_blame_silence(repeat->session, player->agent, phases[phase].activity,
 					 &error);
 		give_up(player, &error);
-		repeat->job->mishap.stalled = repeat->phase == FM_PHASE_ABORT;
+		repeat->job->mishap.stalled = repeat->phase == FM_REPEAT_ABORT;
 	}
 	move_on(repeat);
 }

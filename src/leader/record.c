@@ -113,26 +113,26 @@ const struct fm_end *fm_record_end(const struct fm_record *record, uint32_t agen
 	return &record->ends[low];
 }
 
-static bool initiates(const struct fm_share *share)
+static bool initiates(const struct fm_task *task)
 {
-	for (size_t i = 0; i < share->link_count; i++)
-		if (share->links[i].outgoing && share->links[i].flow != FM_NO_FLOW)
+	for (size_t i = 0; i < task->peer_count; i++)
+		if (task->peers[i].outgoing && task->peers[i].flow != FM_NO_FLOW)
 			return true;
-	return share->settings.pattern == FM_PATTERN_SST;
+	return task->settings.pattern == FM_PATTERN_SST;
 }
 
-static double asked_per_second(const struct fm_share *share)
+static double asked_per_second(const struct fm_task *task)
 {
 	double weight = 0;
 	double bits = 0;
 
-	for (size_t i = 0; i < share->part_count; i++) {
-		weight += share->parts[i].weight;
-		bits += share->parts[i].weight * (double)share->parts[i].size * 8;
+	for (size_t i = 0; i < task->part_count; i++) {
+		weight += task->parts[i].weight;
+		bits += task->parts[i].weight * (double)task->parts[i].size * 8;
 	}
-	if (!share->settings.rate.in_bits)
-		return share->settings.rate.per_second;
-	return bits > 0 ? share->settings.rate.per_second * weight / bits : 0;
+	if (!task->settings.rate.in_bits)
+		return task->settings.rate.per_second;
+	return bits > 0 ? task->settings.rate.per_second * weight / bits : 0;
 }
 
 static json_t *known(int64_t value, int64_t unknown)
@@ -140,32 +140,32 @@ static json_t *known(int64_t value, int64_t unknown)
 	return value == unknown ? json_null() : json_integer(value);
 }
 
-void fm_record_seat(struct fm_record *record, size_t end, const struct fm_seat *seat,
-		    const struct fm_share *share, const char *host)
+void fm_record_placement(struct fm_record *record, size_t end, const struct fm_placement *placement,
+			 const struct fm_task *task, const char *host)
 {
-	struct fm_end *seated = &record->ends[end];
-	const struct fm_offer *offer = seat->offer;
+	struct fm_end *placed = &record->ends[end];
+	const struct fm_offer *offer = placement->offer;
 	json_t *cpus = json_array();
 
-	for (uint32_t i = 0; i < seat->threads; i++)
-		json_array_append_new(cpus, json_integer(seat->cpus[i]));
-	seated->agent = seat->agent;
-	seated->offer = *offer;
-	seated->initiates = initiates(share);
-	seated->asked_per_second = seated->initiates ? asked_per_second(share) : 0;
-	seated->next_interval = 0;
-	seated->reported = false;
-	if (!seated->facts)
-		seated->facts = json_object();
-	json_object_update_new(seated->facts,
-			       json_pack("{si so so so so so so so sb so}", "agent",
-					 (int)seat->agent, "host", fm_json_text(host), "device",
-					 fm_json_text(offer->device.name), "address",
-					 fm_json_text(offer->address), "link_speed",
-					 known((int64_t)offer->link_speed, 0), "cpus", cpus,
-					 "numa_node", known(seat->node, FM_UNKNOWN), "distance",
-					 known(seat->distance, FM_UNKNOWN), "crowded",
-					 seat->crowded, "placement", fm_json_text(seat->reason)));
+	for (uint32_t i = 0; i < placement->threads; i++)
+		json_array_append_new(cpus, json_integer(placement->cpus[i]));
+	placed->agent = placement->agent;
+	placed->offer = *offer;
+	placed->initiates = initiates(task);
+	placed->asked_per_second = placed->initiates ? asked_per_second(task) : 0;
+	placed->next_interval = 0;
+	placed->reported = false;
+	if (!placed->facts)
+		placed->facts = json_object();
+	json_object_update_new(
+		placed->facts,
+		json_pack("{si so so so so so so so sb so}", "agent", (int)placement->agent, "host",
+			  fm_json_text(host), "device", fm_json_text(offer->device.name), "address",
+			  fm_json_text(offer->address), "link_speed",
+			  known((int64_t)offer->link_speed, 0), "cpus", cpus, "numa_node",
+			  known(placement->node, FM_UNKNOWN), "distance",
+			  known(placement->distance, FM_UNKNOWN), "crowded", placement->crowded,
+			  "placement", fm_json_text(placement->reason)));
 }
 
 static void read_kind(struct fm_record *record, const json_t *message)

@@ -65,8 +65,8 @@ void fm_record_add_notices(struct fm_record *record, const struct fm_notices *no
 
 /* Starts a repeat. Then each of its agents is seated, in order. */
 void fm_record_begin(struct fm_record *record, size_t end_count);
-void fm_record_seat(struct fm_record *record, size_t end, const struct fm_seat *seat,
-		    const struct fm_share *share, const char *host);
+void fm_record_placement(struct fm_record *record, size_t end, const struct fm_placement *placement,
+			 const struct fm_task *task, const char *host);
 
 /* The end of an agent that was seated. */
 const struct fm_end *fm_record_end(const struct fm_record *record, uint32_t agent);

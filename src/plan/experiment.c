@@ -70,7 +70,7 @@ static void add_values(struct fm_experiment *experiment, const struct level *lev
 		return;
 	experiment->axes =
 		fm_resize(experiment->axes, experiment->axis_count + 1, sizeof(*experiment->axes));
-	experiment->axes[experiment->axis_count++] = (struct fm_axis){
+	experiment->axes[experiment->axis_count++] = (struct fm_sweep_axis){
 		.label =
 			level->entry ? fm_format("%s.%s", level->entry, key) : fm_format("%s", key),
 		.key = key,

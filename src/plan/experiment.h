@@ -23,7 +23,7 @@ struct fm_traffic {
 };
 
 /* One key of one layer that takes several values in turn. */
-struct fm_axis {
+struct fm_sweep_axis {
 	char *label; /* "size", or "burst.size" for one entry's. */
 	const char *key;
 	json_t *layer; /* Borrowed. */
@@ -38,7 +38,7 @@ struct fm_experiment {
 	json_t *top, *swept, *flags;
 	struct fm_traffic *traffic;
 	size_t traffic_count;
-	struct fm_axis *axes; /* The first varies slowest. */
+	struct fm_sweep_axis *axes; /* The first varies slowest. */
 	size_t axis_count;
 	json_t *aliases; /* From name to number, in order. */
 };

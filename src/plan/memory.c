@@ -4,13 +4,13 @@
 #include "entry.h"
 #include "fabmark/engine.h"
 
-uint64_t fm_share_memory(const struct fm_share *share)
+uint64_t fm_task_memory(const struct fm_task *task)
 {
-	const struct fm_settings *s = &share->settings;
+	const struct fm_settings *s = &task->settings;
 
 	if (s->pattern != FM_PATTERN_SST)
-		return fm_traffic_memory(share);
-	return share->members.count *
+		return fm_traffic_memory(task);
+	return task->members.count *
 	       (s->workload == FM_WORKLOAD_MULTICAST ? s->slots * s->size : s->row_size);
 }
 
@@ -19,11 +19,11 @@ uint64_t *fm_entries_memory(const struct fm_entry *entries, size_t count, uint32
 	uint64_t *bytes = fm_alloc(agent_count, sizeof(*bytes));
 
 	for (size_t i = 0; i < count; i++) {
-		struct fm_share *shares = fm_entry_shares(&entries[i], agent_count);
+		struct fm_task *tasks = fm_entry_tasks(&entries[i], agent_count);
 
 		for (uint32_t agent = 0; agent < agent_count; agent++)
-			bytes[agent] += fm_share_memory(&shares[agent]);
-		fm_shares_free(shares, agent_count);
+			bytes[agent] += fm_task_memory(&tasks[agent]);
+		fm_tasks_free(tasks, agent_count);
 	}
 	return bytes;
 }

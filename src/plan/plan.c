@@ -24,7 +24,7 @@ static int count_agents(const struct fm_experiment *experiment, uint32_t *count,
 		return fm_fail(error, FM_BAD_INPUT, "a run takes from 2 to %d agents, not %u",
 			       FM_MAX_AGENTS, present);
 	for (size_t i = 0; i < experiment->axis_count; i++) {
-		const struct fm_axis *axis = &experiment->axes[i];
+		const struct fm_sweep_axis *axis = &experiment->axes[i];
 
 		if (strcmp(axis->key, "agents") != 0)
 			continue;

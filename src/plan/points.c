@@ -64,7 +64,7 @@ static json_t *stack_layers(const struct fm_experiment *experiment,
 	return layer;
 }
 
-static bool swept_pattern_takes(const struct fm_axis *axis, const char *key)
+static bool swept_pattern_takes(const struct fm_sweep_axis *axis, const char *key)
 {
 	json_t *layer = json_object();
 	bool takes = false;
@@ -165,7 +165,7 @@ static json_t *shown_value(const struct sweeper *sweeper, size_t axis)
 	return in_base_units(row, value);
 }
 
-static void add_to_sweep(struct fm_point *point, const struct fm_axis *axis, json_t *shown)
+static void add_to_sweep(struct fm_point *point, const struct fm_sweep_axis *axis, json_t *shown)
 {
 	const struct fm_setting *row = fm_setting_find(axis->key);
 	bool convert = row && row->type != FM_TYPE_TEXT && json_is_string(shown);
@@ -200,7 +200,7 @@ static bool label_axis(const struct sweeper *sweeper, struct fm_point *point, si
 		"provider", "op",	  "size",	  "endpoint", "workload",
 		"row-size", "predicates", "endpoint-per", NULL,
 	};
-	const struct fm_axis *axis = &sweeper->experiment->axes[index];
+	const struct fm_sweep_axis *axis = &sweeper->experiment->axes[index];
 	bool heeded = false;
 
 	for (size_t i = 0; i < point->entry_count; i++)
@@ -320,7 +320,7 @@ static int count_points(const struct fm_experiment *experiment, size_t *count,
 {
 	*count = 1;
 	for (size_t i = 0; i < experiment->axis_count; i++) {
-		const struct fm_axis *axis = &experiment->axes[i];
+		const struct fm_sweep_axis *axis = &experiment->axes[i];
 
 		*count *= json_array_size(axis->values);
 		if (*count > FM_MAX_POINTS || *count * experiment->traffic_count > FM_MAX_CASES)

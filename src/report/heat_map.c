@@ -36,7 +36,7 @@ struct map {
 	double margin, cell;
 };
 
-static size_t shade_of(const struct map *map, const struct fm_pair *pair)
+static size_t shade_of(const struct map *map, const struct fm_matrix_cell *pair)
 {
 	double median = map->matrix.median;
 	size_t shade = 0;
@@ -102,7 +102,7 @@ static void draw_figures(const struct map *map)
 
 	for (size_t from = 0; from < side; from++)
 		for (size_t to = 0; to < side; to++) {
-			const struct fm_pair *pair = &map->matrix.cells[from * side + to];
+			const struct fm_matrix_cell *pair = &map->matrix.cells[from * side + to];
 			size_t shade = shade_of(map, pair);
 
 			if (shade < DEAD)

@@ -141,13 +141,13 @@ const json_t *fm_row_end(const json_t *row, double agent)
 	return NULL;
 }
 
-struct party {
+struct request {
 	const json_t *agent, *end;
 };
 
-static struct party party_of(const json_t *result, const json_t *row, double agent)
+static struct request request_of(const json_t *result, const json_t *row, double agent)
 {
-	return (struct party){
+	return (struct request){
 		agent >= 0 ? json_array_get(fm_at(result, "agents"), (size_t)agent) : NULL,
 		fm_row_end(row, agent),
 	};
@@ -165,7 +165,7 @@ static bool is_on_loopback(const json_t *end)
 }
 
 /* It reads only what every result has, so that old and new ones are judged alike. */
-static enum fm_reach reach_between(struct party one, struct party other)
+static enum fm_reach reach_between(struct request one, struct request other)
 {
 	if (differ(one.agent, other.agent, "host") || differ(one.end, other.end, "host"))
 		return FM_REACH_REMOTE;
@@ -179,15 +179,15 @@ enum fm_reach fm_row_reach(const json_t *result, const json_t *row)
 {
 	const json_t *members =
 		fm_count_at(row, "ends") ? fm_at(row, "ends") : fm_at(result, "agents");
-	struct party first = party_of(result, row, fm_number_at(members, "0.agent"));
+	struct request first = request_of(result, row, fm_number_at(members, "0.agent"));
 	unsigned reach = 0;
 
 	FM_EACH(flow, fm_at(row, "flows"))
-		reach |= reach_between(party_of(result, row, fm_number_at(flow, "from")),
-				       party_of(result, row, fm_number_at(flow, "to")));
+		reach |= reach_between(request_of(result, row, fm_number_at(flow, "from")),
+				       request_of(result, row, fm_number_at(flow, "to")));
 	FM_EACH(member, reach ? NULL : members)
 		if (member_index > 0)
 			reach |= reach_between(
-				first, party_of(result, row, fm_number_at(member, "agent")));
+				first, request_of(result, row, fm_number_at(member, "agent")));
 	return reach ? (enum fm_reach)reach : FM_REACH_LOCAL;
 }

@@ -38,7 +38,7 @@ static enum fm_pair_state state_of(const json_t *row)
 	return fm_row_ok(row) ? FM_PAIR_OK : FM_PAIR_UNMEASURED;
 }
 
-static struct fm_pair *cell_of(const struct fm_matrix *matrix, const json_t *row)
+static struct fm_matrix_cell *cell_of(const struct fm_matrix *matrix, const json_t *row)
 {
 	double from = fm_number_at(row, "from");
 	double to = fm_number_at(row, "to");
@@ -64,7 +64,7 @@ struct fm_matrix fm_matrix_of(const json_t *result, const json_t *rows,
 	matrix.side = (matrix.hosts + matrix.span - 1) / matrix.span;
 	matrix.cells = fm_alloc(matrix.side * matrix.side, sizeof(*matrix.cells));
 	FM_EACH(row, rows) {
-		struct fm_pair *cell = cell_of(&matrix, row);
+		struct fm_matrix_cell *cell = cell_of(&matrix, row);
 		double value = metric && fm_row_ok(row) ? fm_metric_value(metric, row) : NAN;
 
 		if (!cell || (measure && !fm_text_is(row, "name", measure->name)))

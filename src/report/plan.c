@@ -15,13 +15,13 @@ static void print_agent(FILE *out, const struct fm_plan *plan, uint32_t agent)
 		fprintf(out, "agent %u", agent);
 }
 
-static void print_peers(FILE *out, const struct fm_plan *plan, const struct fm_share *share,
+static void print_peers(FILE *out, const struct fm_plan *plan, const struct fm_task *task,
 			bool outgoing)
 {
 	size_t flows = 0;
 
-	for (size_t i = 0; i < share->link_count; i++) {
-		const struct fm_link_plan *link = &share->links[i];
+	for (size_t i = 0; i < task->peer_count; i++) {
+		const struct fm_peer_plan *link = &task->peers[i];
 
 		if (link->outgoing != outgoing || link->ordinal > 0 || link->flow == FM_NO_FLOW ||
 		    ++flows > MOST_PEERS_SHOWN)
@@ -38,19 +38,19 @@ static void print_peers(FILE *out, const struct fm_plan *plan, const struct fm_s
 		fputs("; ", out);
 }
 
-static void print_share(FILE *out, const struct fm_plan *plan, const struct fm_share *share)
+static void print_task(FILE *out, const struct fm_plan *plan, const struct fm_task *task)
 {
 	fputs("    ", out);
-	print_agent(out, plan, share->agent);
+	print_agent(out, plan, task->agent);
 	fputs(": ", out);
-	print_peers(out, plan, share, true);
-	print_peers(out, plan, share, false);
-	if (share->settings.pattern == FM_PATTERN_SST)
-		fprintf(out, "one of %zu members, ", share->members.count);
+	print_peers(out, plan, task, true);
+	print_peers(out, plan, task, false);
+	if (task->settings.pattern == FM_PATTERN_SST)
+		fprintf(out, "one of %zu members, ", task->members.count);
 	else
-		fprintf(out, "%zu endpoint%s, ", share->link_count, fm_plural(share->link_count));
-	fprintf(out, "%u thread%s, %s of buffers\n", share->threads, fm_plural(share->threads),
-		fm_show_memory(fm_share_memory(share)).text);
+		fprintf(out, "%zu endpoint%s, ", task->peer_count, fm_plural(task->peer_count));
+	fprintf(out, "%u thread%s, %s of buffers\n", task->threads, fm_plural(task->threads),
+		fm_show_memory(fm_task_memory(task)).text);
 }
 
 static void print_work(FILE *out, const struct fm_entry *entry)
@@ -79,7 +79,7 @@ static void print_work(FILE *out, const struct fm_entry *entry)
 static void print_entry(FILE *out, const struct fm_plan *plan, const struct fm_entry *entry)
 {
 	const struct fm_settings *settings = &entry->settings;
-	struct fm_share *shares = fm_entry_shares(entry, plan->agent_count);
+	struct fm_task *tasks = fm_entry_tasks(entry, plan->agent_count);
 
 	fputs("  ", out);
 	fm_write_plain(out, entry->name);
@@ -94,11 +94,11 @@ static void print_entry(FILE *out, const struct fm_plan *plan, const struct fm_e
 	else
 		fprintf(out, ", for %s\n", fm_show_time((double)settings->duration_ns).text);
 	for (uint32_t agent = 0; agent < plan->agent_count; agent++)
-		if (shares[agent].threads)
-			print_share(out, plan, &shares[agent]);
+		if (tasks[agent].threads)
+			print_task(out, plan, &tasks[agent]);
 	for (size_t i = 0; entry->notices && i < entry->notices->count; i++)
 		fprintf(out, "    notice: %s\n", entry->notices->items[i].text);
-	fm_shares_free(shares, plan->agent_count);
+	fm_tasks_free(tasks, plan->agent_count);
 }
 
 static void print_heading(FILE *out, const struct fm_plan *plan, size_t index)

@@ -32,7 +32,7 @@ static struct scale scale_for(const struct fm_metric *metric, double median)
 	return scales[(median >= scales[1].size) + (median >= scales[2].size)];
 }
 
-static struct fm_phrase show_pair(const struct fm_pair *pair, struct scale scale)
+static struct fm_phrase show_pair(const struct fm_matrix_cell *pair, struct scale scale)
 {
 	double value = pair->value / scale.size;
 
@@ -59,7 +59,7 @@ static void write_figures(struct fm_page *page, const json_t *result, const char
 		fm_table_cell(&table, "from \\ to", FM_COLUMN_KEY,
 			      fm_agent_name(result, (double)from).text);
 		for (size_t to = 0; to < matrix.side; to++) {
-			const struct fm_pair *pair = &matrix.cells[from * matrix.side + to];
+			const struct fm_matrix_cell *pair = &matrix.cells[from * matrix.side + to];
 
 			any_slow |= pair->state == FM_PAIR_SLOW;
 			fm_table_cell(&table, fm_phrase("%zu", to).text, FM_COLUMN_NUMBER,

@@ -23,7 +23,7 @@ static json_t *link_fields(const struct fm_rail *rail, struct fm_way way)
 			 finding_names[finding]);
 }
 
-static void add_rows(const struct fm_rail *rail, enum fm_metric metric, json_t *rows)
+static void add_rows(const struct fm_rail *rail, enum fm_scan_metric metric, json_t *rows)
 {
 	for (uint32_t from = 0; from < rail->matrix.size; from++) {
 		for (uint32_t to = 0; to < rail->matrix.size; to++) {
@@ -40,13 +40,14 @@ static void add_rows(const struct fm_rail *rail, enum fm_metric metric, json_t *
 	}
 }
 
-static struct fm_text show(enum fm_metric metric, double value)
+static struct fm_text show(enum fm_scan_metric metric, double value)
 {
 	return metric == FM_METRIC_LATENCY ? fm_show_time(value) : fm_show_bit_rate(value * 8);
 }
 
 /* "19.8 Mb/s against a median of 198 Mb/s" */
-static char *shortfall(const struct fm_matrix *matrix, enum fm_metric metric, double value)
+static char *shortfall(const struct fm_scan_matrix *matrix, enum fm_scan_metric metric,
+		       double value)
 {
 	bool asked = matrix->asked[metric] > 0;
 
@@ -86,7 +87,7 @@ static void add_link(const struct fm_rail *rail, struct fm_way way, json_t *link
 /* The ways in which a host can be bad, the most telling first. */
 static const struct symptom {
 	enum fm_finding finding;
-	enum fm_metric metric;
+	enum fm_scan_metric metric;
 	bool inward;
 	const char *words;
 } symptoms[] = {
@@ -176,7 +177,7 @@ static json_t *bad_host(const struct fm_session *session, uint32_t host, const c
 
 static void add_culprits(const struct fm_rail *rail, json_t *verdict)
 {
-	const struct fm_matrix *matrix = &rail->matrix;
+	const struct fm_scan_matrix *matrix = &rail->matrix;
 
 	for (uint32_t host = 0; host < matrix->size; host++) {
 		if (matrix->hosts[host].round > 0)
@@ -192,10 +193,10 @@ static void add_culprits(const struct fm_rail *rail, json_t *verdict)
 
 void fm_rail_report(const struct fm_rail *rail, json_t *result)
 {
-	const struct fm_matrix *matrix = &rail->matrix;
+	const struct fm_scan_matrix *matrix = &rail->matrix;
 	json_t *verdict = json_object_get(result, "verdict");
 
-	for (enum fm_metric metric = 0; metric < FM_METRIC_COUNT; metric++)
+	for (enum fm_scan_metric metric = 0; metric < FM_METRIC_COUNT; metric++)
 		add_rows(rail, metric, json_object_get(result, "results"));
 	json_array_append_new(
 		json_object_get(verdict, "references"),

@@ -41,30 +41,30 @@ static struct fm_settings settings_of(const struct fm_rail *rail, struct fm_way 
 
 static bool would_crowd(const struct fm_rail *rail, const struct fm_host_pair *pairs, size_t count)
 {
-	struct fm_party *parties = fm_alloc(count, sizeof(*parties));
-	struct fm_seat *seats = fm_alloc(2 * count, sizeof(*seats));
+	struct fm_place_request *requests = fm_alloc(count, sizeof(*requests));
+	struct fm_placement *placements = fm_alloc(2 * count, sizeof(*placements));
 	uint32_t threads = (uint32_t)FM_MIN(rail->settings.threads, rail->settings.endpoints);
 	bool crowded = false;
 
 	for (size_t i = 0; i < 2 * count; i++) {
 		uint32_t agent = i % 2 ? pairs[i / 2].b : pairs[i / 2].a;
 
-		seats[i] = (struct fm_seat){.site = fm_session_site(rail->session, agent),
-					    .agent = agent,
-					    .threads = threads};
+		placements[i] = (struct fm_placement){.site = fm_session_site(rail->session, agent),
+						      .agent = agent,
+						      .threads = threads};
 	}
 	for (size_t i = 0; i < count; i++)
-		parties[i] = (struct fm_party){.settings = &rail->settings,
-					       .no_probes = true,
-					       .seats = &seats[2 * i],
-					       .seat_count = 2};
-	fm_place(parties, count);
+		requests[i] = (struct fm_place_request){.settings = &rail->settings,
+							.no_probes = true,
+							.placements = &placements[2 * i],
+							.agent_count = 2};
+	fm_place(requests, count);
 	for (size_t i = 0; i < 2 * count; i++) {
-		crowded |= seats[i].crowded;
-		free(seats[i].cpus);
+		crowded |= placements[i].crowded;
+		free(placements[i].cpus);
 	}
-	free(seats);
-	free(parties);
+	free(placements);
+	free(requests);
 	return crowded;
 }
 

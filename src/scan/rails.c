@@ -27,22 +27,23 @@ static struct sites live_sites(const struct fm_session *session)
 static const struct fm_offer *offer_among(const struct fm_site *const *sites, size_t count,
 					  const struct fm_settings *settings)
 {
-	struct fm_seat *seats = fm_alloc(count, sizeof(*seats));
-	struct fm_party party = {.settings = settings,
-				 .ops = FM_OP_BIT(settings->op),
-				 .no_probes = true,
-				 .seats = seats,
-				 .seat_count = count};
+	struct fm_placement *placements = fm_alloc(count, sizeof(*placements));
+	struct fm_place_request request = {.settings = settings,
+					   .ops = FM_OP_BIT(settings->op),
+					   .no_probes = true,
+					   .placements = placements,
+					   .agent_count = count};
 
 	for (size_t i = 0; i < count; i++)
-		seats[i] = (struct fm_seat){.site = sites[i], .agent = (uint32_t)i, .threads = 1};
-	fm_place(&party, 1);
+		placements[i] =
+			(struct fm_placement){.site = sites[i], .agent = (uint32_t)i, .threads = 1};
+	fm_place(&request, 1);
 
-	const struct fm_offer *offer = seats[0].offer;
+	const struct fm_offer *offer = placements[0].offer;
 
 	for (size_t i = 0; i < count; i++)
-		free(seats[i].cpus);
-	free(seats);
+		free(placements[i].cpus);
+	free(placements);
 	return offer;
 }
 

@@ -114,7 +114,7 @@ static void judge(struct fm_rail *rail)
 static bool is_suspect(const struct fm_rail *rail, struct fm_host_pair pair, unsigned step)
 {
 	const struct fm_probe *probe = probe_of(rail, pair, step);
-	enum fm_metric metric = fm_pair_way(pair, step).metric;
+	enum fm_scan_metric metric = fm_pair_way(pair, step).metric;
 
 	/* The finding is from before this pair's retries, and the value from after. */
 	return probe->finding > FM_FINDING_OK &&

@@ -35,7 +35,7 @@ struct fm_rail {
 	const struct fm_offer *model; /* With --all-devices, the device on some host; or NULL. */
 	struct fm_device_label name;  /* The model's. */
 	double begins, share;	      /* Its part of the command's progress. */
-	struct fm_matrix matrix;
+	struct fm_scan_matrix matrix;
 	struct fm_scan_case *cases; /* In the order of the matrix's probes. */
 	struct fm_scan_record *records;
 };
@@ -57,13 +57,13 @@ enum { FM_PAIR_CASES = 2 * FM_METRIC_COUNT };
 
 struct fm_way {
 	uint32_t from, to;
-	enum fm_metric metric;
+	enum fm_scan_metric metric;
 };
 
 static inline struct fm_way fm_pair_way(struct fm_host_pair pair, unsigned step)
 {
 	return (struct fm_way){step % 2 ? pair.b : pair.a, step % 2 ? pair.a : pair.b,
-			       (enum fm_metric)(step / 2)};
+			       (enum fm_scan_metric)(step / 2)};
 }
 
 static inline size_t fm_rail_index(const struct fm_rail *rail, struct fm_way way)

@@ -13,16 +13,16 @@ static const double tolerated[FM_METRIC_COUNT] = {2.0, 0.7};
 /* A host is bad if it is in trouble with more than this share of its peers, and with two. */
 static const double everyone = 0.75;
 
-void fm_matrix_init(struct fm_matrix *matrix, uint32_t size)
+void fm_matrix_init(struct fm_scan_matrix *matrix, uint32_t size)
 {
-	*matrix = (struct fm_matrix){
+	*matrix = (struct fm_scan_matrix){
 		.size = size,
 		.probes = fm_alloc((size_t)size * size * FM_METRIC_COUNT, sizeof(struct fm_probe)),
 		.hosts = fm_alloc(size, sizeof(struct fm_matrix_host)),
 	};
 }
 
-void fm_matrix_free(struct fm_matrix *matrix)
+void fm_matrix_free(struct fm_scan_matrix *matrix)
 {
 	free(matrix->probes);
 	free(matrix->hosts);
@@ -34,7 +34,7 @@ static int ascending(const void *a, const void *b)
 	       (*(const double *)a < *(const double *)b);
 }
 
-double fm_metric_median(enum fm_metric metric, double *values, size_t count)
+double fm_metric_median(enum fm_scan_metric metric, double *values, size_t count)
 {
 	if (count == 0)
 		return NAN;
@@ -42,12 +42,12 @@ double fm_metric_median(enum fm_metric metric, double *values, size_t count)
 	return values[metric == FM_METRIC_LATENCY ? (count - 1) / 2 : count / 2];
 }
 
-static bool both_live(const struct fm_matrix *matrix, uint32_t a, uint32_t b)
+static bool both_live(const struct fm_scan_matrix *matrix, uint32_t a, uint32_t b)
 {
 	return !matrix->hosts[a].lost && !matrix->hosts[b].lost;
 }
 
-static unsigned find_plainest(const struct fm_matrix *matrix)
+static unsigned find_plainest(const struct fm_scan_matrix *matrix)
 {
 	unsigned plainest = UINT_MAX;
 
@@ -57,13 +57,13 @@ static unsigned find_plainest(const struct fm_matrix *matrix)
 	return plainest;
 }
 
-static bool is_comparable(const struct fm_matrix *matrix, const struct fm_probe *probe)
+static bool is_comparable(const struct fm_scan_matrix *matrix, const struct fm_probe *probe)
 {
 	return probe->state == FM_PROBE_MEASURED && probe->oddities == matrix->plainest;
 }
 
 /* Over the hosts' own medians: among three hosts, a single bad one spoils most of the links. */
-static double fleet_median(const struct fm_matrix *matrix, enum fm_metric metric)
+static double fleet_median(const struct fm_scan_matrix *matrix, enum fm_scan_metric metric)
 {
 	double *medians = fm_alloc(matrix->size, sizeof(*medians));
 	double *values = fm_alloc(2 * (size_t)matrix->size, sizeof(*values));
@@ -92,8 +92,8 @@ static double fleet_median(const struct fm_matrix *matrix, enum fm_metric metric
 	return median;
 }
 
-static enum fm_finding judge_probe(const struct fm_matrix *matrix, const struct fm_probe *probe,
-				   enum fm_metric metric)
+static enum fm_finding judge_probe(const struct fm_scan_matrix *matrix,
+				   const struct fm_probe *probe, enum fm_scan_metric metric)
 {
 	if (probe->state == FM_PROBE_FAILED)
 		return FM_FINDING_DEAD;
@@ -107,18 +107,18 @@ static enum fm_finding judge_probe(const struct fm_matrix *matrix, const struct 
 }
 
 /* The worst of a pair, in either direction. */
-static enum fm_finding pair_finding(const struct fm_matrix *matrix, uint32_t a, uint32_t b)
+static enum fm_finding pair_finding(const struct fm_scan_matrix *matrix, uint32_t a, uint32_t b)
 {
 	enum fm_finding worst = FM_FINDING_NONE;
 
-	for (enum fm_metric metric = 0; metric < FM_METRIC_COUNT; metric++) {
+	for (enum fm_scan_metric metric = 0; metric < FM_METRIC_COUNT; metric++) {
 		worst = FM_MAX(worst, fm_matrix_probe(matrix, a, b, metric)->finding);
 		worst = FM_MAX(worst, fm_matrix_probe(matrix, b, a, metric)->finding);
 	}
 	return worst;
 }
 
-bool fm_matrix_is_witness(const struct fm_matrix *matrix, uint32_t host, uint32_t peer)
+bool fm_matrix_is_witness(const struct fm_scan_matrix *matrix, uint32_t host, uint32_t peer)
 {
 	uint32_t own = matrix->hosts[host].round, other = matrix->hosts[peer].round;
 
@@ -136,7 +136,7 @@ static bool is_worse(struct trouble a, struct trouble b)
 	return a.share != b.share ? a.share > b.share : a.dead_share > b.dead_share;
 }
 
-static struct trouble trouble_of(const struct fm_matrix *matrix, uint32_t host)
+static struct trouble trouble_of(const struct fm_scan_matrix *matrix, uint32_t host)
 {
 	uint32_t peers = 0, troubled = 0, dead = 0;
 
@@ -156,7 +156,7 @@ static struct trouble trouble_of(const struct fm_matrix *matrix, uint32_t host)
 }
 
 /* The worst go first, so that a good host is not blamed for having mostly bad peers. */
-static bool blame_worst_hosts(struct fm_matrix *matrix, uint32_t round)
+static bool blame_worst_hosts(struct fm_scan_matrix *matrix, uint32_t round)
 {
 	struct trouble *troubles = fm_alloc(matrix->size, sizeof(*troubles));
 	struct trouble worst = {0};
@@ -178,12 +178,12 @@ static bool blame_worst_hosts(struct fm_matrix *matrix, uint32_t round)
 	return worst.share > everyone;
 }
 
-void fm_matrix_judge(struct fm_matrix *matrix)
+void fm_matrix_judge(struct fm_scan_matrix *matrix)
 {
 	uint32_t round = 1;
 
 	matrix->plainest = find_plainest(matrix);
-	for (enum fm_metric metric = 0; metric < FM_METRIC_COUNT; metric++) {
+	for (enum fm_scan_metric metric = 0; metric < FM_METRIC_COUNT; metric++) {
 		matrix->median[metric] = fleet_median(matrix, metric);
 		matrix->limit[metric] = matrix->asked[metric] > 0
 						? matrix->asked[metric]
@@ -191,7 +191,7 @@ void fm_matrix_judge(struct fm_matrix *matrix)
 	}
 	for (size_t i = 0; i < fm_matrix_index(matrix, matrix->size, 0, 0); i++)
 		matrix->probes[i].finding = judge_probe(matrix, &matrix->probes[i],
-							(enum fm_metric)(i % FM_METRIC_COUNT));
+							(enum fm_scan_metric)(i % FM_METRIC_COUNT));
 	for (struct fm_matrix_host *host = matrix->hosts; host < matrix->hosts + matrix->size;
 	     host++)
 		*host = (struct fm_matrix_host){host->lost,
@@ -200,8 +200,8 @@ void fm_matrix_judge(struct fm_matrix *matrix)
 		round++;
 }
 
-bool fm_matrix_blames_link(const struct fm_matrix *matrix, uint32_t from, uint32_t to,
-			   enum fm_metric *metric)
+bool fm_matrix_blames_link(const struct fm_scan_matrix *matrix, uint32_t from, uint32_t to,
+			   enum fm_scan_metric *metric)
 {
 	enum fm_finding latency = fm_matrix_probe(matrix, from, to, FM_METRIC_LATENCY)->finding;
 	enum fm_finding there = fm_matrix_probe(matrix, from, to, FM_METRIC_BANDWIDTH)->finding;

@@ -4,7 +4,7 @@
 
 #include "fabmark/base.h"
 
-enum fm_metric {
+enum fm_scan_metric {
 	FM_METRIC_LATENCY,   /* The median, in nanoseconds. */
 	FM_METRIC_BANDWIDTH, /* Bytes a second. */
 	FM_METRIC_COUNT,
@@ -38,7 +38,7 @@ struct fm_matrix_host {
 			   peers. */
 };
 
-struct fm_matrix {
+struct fm_scan_matrix {
 	uint32_t size;
 	struct fm_probe *probes;
 	struct fm_matrix_host *hosts;
@@ -49,36 +49,36 @@ struct fm_matrix {
 	unsigned plainest;
 };
 
-void fm_matrix_init(struct fm_matrix *matrix, uint32_t size);
-void fm_matrix_free(struct fm_matrix *matrix);
+void fm_matrix_init(struct fm_scan_matrix *matrix, uint32_t size);
+void fm_matrix_free(struct fm_scan_matrix *matrix);
 
-static inline size_t fm_matrix_index(const struct fm_matrix *matrix, uint32_t from, uint32_t to,
-				     enum fm_metric metric)
+static inline size_t fm_matrix_index(const struct fm_scan_matrix *matrix, uint32_t from,
+				     uint32_t to, enum fm_scan_metric metric)
 {
 	return ((size_t)from * matrix->size + to) * FM_METRIC_COUNT + metric;
 }
 
-static inline struct fm_probe *fm_matrix_probe(const struct fm_matrix *matrix, uint32_t from,
-					       uint32_t to, enum fm_metric metric)
+static inline struct fm_probe *fm_matrix_probe(const struct fm_scan_matrix *matrix, uint32_t from,
+					       uint32_t to, enum fm_scan_metric metric)
 {
 	return &matrix->probes[fm_matrix_index(matrix, from, to, metric)];
 }
 
-static inline bool fm_metric_is_better(enum fm_metric metric, double a, double b)
+static inline bool fm_metric_is_better(enum fm_scan_metric metric, double a, double b)
 {
 	return metric == FM_METRIC_LATENCY ? a < b : a > b;
 }
 
 /* The middle value, or the better of the middle two; NAN of none. Sorts the values. */
-double fm_metric_median(enum fm_metric metric, double *values, size_t count);
+double fm_metric_median(enum fm_scan_metric metric, double *values, size_t count);
 
-void fm_matrix_judge(struct fm_matrix *matrix);
+void fm_matrix_judge(struct fm_scan_matrix *matrix);
 
 /* Whether a host's links to a peer count for or against it. */
-bool fm_matrix_is_witness(const struct fm_matrix *matrix, uint32_t host, uint32_t peer);
+bool fm_matrix_is_witness(const struct fm_scan_matrix *matrix, uint32_t host, uint32_t peer);
 
 /* Whether a link is bad with no bad host to explain it, and in which metric. */
-bool fm_matrix_blames_link(const struct fm_matrix *matrix, uint32_t from, uint32_t to,
-			   enum fm_metric *metric);
+bool fm_matrix_blames_link(const struct fm_scan_matrix *matrix, uint32_t from, uint32_t to,
+			   enum fm_scan_metric *metric);
 
 #endif

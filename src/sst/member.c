@@ -271,9 +271,9 @@ static void poll_for_a_slice(struct fm_sst_member *member)
 	member->stuck_ns += FM_MIN(view->now - began, member->failure_timeout_ns);
 }
 
-enum fm_thread_state fm_sst_member_step(void *task, uint32_t thread, struct fm_failure *failure)
+enum fm_thread_state fm_sst_member_step(void *state, uint32_t thread, struct fm_failure *failure)
 {
-	struct fm_sst_member *member = task;
+	struct fm_sst_member *member = state;
 
 	(void)thread;
 	change_phase(member);

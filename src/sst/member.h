@@ -82,7 +82,7 @@ static inline uint64_t *fm_sst_member_words(const struct fm_sst_member *member, 
 
 static inline uint32_t fm_sst_member_agent(const struct fm_sst_member *member, uint32_t row)
 {
-	return member->setup->share->members.agents[row];
+	return member->setup->task->members.agents[row];
 }
 
 static inline const char *fm_sst_member_name(const struct fm_sst_member *member, uint32_t row)
@@ -104,7 +104,7 @@ void fm_sst_member_verify(struct fm_sst_member *member, uint32_t row, struct fm_
 void fm_sst_member_await(struct fm_sst_member *member, uint32_t row);
 
 void fm_sst_member_upcall(const struct fm_sst_failure *failure, void *argument);
-enum fm_thread_state fm_sst_member_step(void *task, uint32_t thread, struct fm_failure *failure);
-void fm_sst_member_report(void *task, json_t *report);
+enum fm_thread_state fm_sst_member_step(void *state, uint32_t thread, struct fm_failure *failure);
+void fm_sst_member_report(void *state, json_t *report);
 
 #endif

@@ -16,7 +16,7 @@ static void lay_out(struct fm_sst_member *member, struct fm_sst_layout *layout)
 					    settings->slots);
 	member->counter = fm_sst_layout_add(layout, "sent", sizeof(uint64_t), 1);
 	member->received = fm_sst_layout_add(layout, "received", sizeof(uint64_t),
-					     member->setup->share->members.count);
+					     member->setup->task->members.count);
 	member->put_bytes = size;
 	member->sent_at = fm_alloc(settings->slots, sizeof(*member->sent_at));
 }

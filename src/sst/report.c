@@ -57,9 +57,9 @@ static int rank_as_witness(const struct fm_sst_member *member)
 	return member->leader == member->view->self ? 2 : 1;
 }
 
-void fm_sst_member_report(void *task, json_t *report)
+void fm_sst_member_report(void *state, json_t *report)
 {
-	struct fm_sst_member *member = task;
+	struct fm_sst_member *member = state;
 	const struct fm_sst_view *view = member->view;
 	json_t *end = json_object_get(report, "end");
 

@@ -17,18 +17,18 @@ static const struct fm_sst_workload *const workloads[] = {
 /* A table opens domains of its own. */
 static void add_needs(const struct fm_task_setup *setup, struct fm_needs *needs)
 {
-	const struct fm_share *share = setup->share;
+	const struct fm_task *task = setup->task;
 
-	(void)share;
+	(void)task;
 	(void)needs;
 }
 
 /* The number of members, if the agent is not one of them. */
-static uint32_t row_of(const struct fm_share *share, uint32_t agent)
+static uint32_t row_of(const struct fm_task *task, uint32_t agent)
 {
 	uint32_t row = 0;
 
-	while (row < share->members.count && share->members.agents[row] != agent)
+	while (row < task->members.count && task->members.agents[row] != agent)
 		row++;
 	return row;
 }
@@ -39,8 +39,8 @@ static int open_table(struct fm_sst_member *member, struct fm_error *error)
 	struct fm_sst_spec spec = {
 		.offer = setup->offer,
 		.clock = setup->clock,
-		.members = (uint32_t)setup->share->members.count,
-		.self = row_of(setup->share, setup->share->agent),
+		.members = (uint32_t)setup->task->members.count,
+		.self = row_of(setup->task, setup->task->agent),
 		.failure_timeout_ns = member->failure_timeout_ns,
 		.tx_size = member->settings->tx_size,
 		.rx_size =
@@ -102,21 +102,21 @@ static uint64_t asked_bytes(const struct fm_settings *settings)
 	return settings->workload == FM_WORKLOAD_MULTICAST ? settings->size : settings->row_size;
 }
 
-static int open_member(const struct fm_task_setup *setup, void **task, json_t *mail,
+static int open_member(const struct fm_task_setup *setup, void **state, json_t *addresses,
 		       struct fm_error *error)
 {
-	const struct fm_share *share = setup->share;
+	const struct fm_task *task = setup->task;
 	struct fm_sst_member *member = fm_alloc(1, sizeof(*member));
 
-	*task = member;
+	*state = member;
 	*member = (struct fm_sst_member){
 		.setup = setup,
 		.clock = setup->clock,
-		.settings = &share->settings,
-		.workload = workloads[share->settings.workload],
-		.live = (uint32_t)share->members.count,
-		.failure_timeout_ns = share->settings.timeout_ns / FAILURE_TIMEOUTS_IN_TIMEOUT,
-		.upcalls = fm_alloc(share->members.count, sizeof(*member->upcalls)),
+		.settings = &task->settings,
+		.workload = workloads[task->settings.workload],
+		.live = (uint32_t)task->members.count,
+		.failure_timeout_ns = task->settings.timeout_ns / FAILURE_TIMEOUTS_IN_TIMEOUT,
+		.upcalls = fm_alloc(task->members.count, sizeof(*member->upcalls)),
 	};
 	setup->meters->kind = member->workload->kind;
 	if (open_table(member, error) < 0)
@@ -128,9 +128,10 @@ static int open_member(const struct fm_task_setup *setup, void **task, json_t *m
 			continue;
 		if (fm_sst_introduce(member->table, row, &body, error) < 0)
 			return -1;
-		json_array_append_new(mail, json_pack("{sI so}", "to",
-						      (json_int_t)fm_sst_member_agent(member, row),
-						      "body", body));
+		json_array_append_new(addresses,
+				      json_pack("{sI so}", "to",
+						(json_int_t)fm_sst_member_agent(member, row),
+						"body", body));
 	}
 	if (member->view->over_messages)
 		fm_notice(setup->notices, "sst-over-messages",
@@ -149,21 +150,21 @@ static int open_member(const struct fm_task_setup *setup, void **task, json_t *m
 	return 0;
 }
 
-static int deliver(void *task, uint32_t from, const json_t *body, const json_t *detail,
+static int deliver(void *state, uint32_t from, const json_t *body, const json_t *detail,
 		   struct fm_error *error)
 {
 	(void)detail;
-	struct fm_sst_member *member = task;
+	struct fm_sst_member *member = state;
 
-	if (fm_sst_meet(member->table, row_of(member->setup->share, from), body, error) == 0)
+	if (fm_sst_meet(member->table, row_of(member->setup->task, from), body, error) == 0)
 		return 0;
 	fm_error_locate(error, "%s", fm_task_peer_name(member->setup, from));
 	return -1;
 }
 
-static int connect_member(void *task, uint32_t *waiting_for, struct fm_error *error)
+static int connect_member(void *state, uint32_t *waiting_for, struct fm_error *error)
 {
-	struct fm_sst_member *member = task;
+	struct fm_sst_member *member = state;
 	uint32_t row = 0;
 	int connected = fm_sst_connect(member->table, &row, error);
 
@@ -173,9 +174,9 @@ static int connect_member(void *task, uint32_t *waiting_for, struct fm_error *er
 	return connected;
 }
 
-static void close_member(void *task)
+static void close_member(void *state)
 {
-	struct fm_sst_member *member = task;
+	struct fm_sst_member *member = state;
 
 	fm_sst_close(member->table);
 	free(member->sent_at);

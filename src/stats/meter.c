@@ -71,14 +71,14 @@ void fm_meter_finish(struct fm_meter *meter, const struct fm_tally *total)
 	meter->next_edge = FM_NEVER;
 }
 
-static struct fm_usage read_usage(const struct fm_meter *meter, uint64_t now)
+static struct fm_cpu_time read_usage(const struct fm_meter *meter, uint64_t now)
 {
 	struct rusage usage = {0};
 	struct timespec own = {0};
 
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &own);
 	getrusage(meter->whole_process ? RUSAGE_SELF : RUSAGE_THREAD, &usage);
-	return (struct fm_usage){
+	return (struct fm_cpu_time){
 		.user_seconds =
 			(double)usage.ru_utime.tv_sec + (double)usage.ru_utime.tv_usec / 1e6,
 		.system_seconds =
@@ -125,8 +125,8 @@ double fm_meter_running_share(const struct fm_meter *meter)
 	       (double)passed;
 }
 
-static void add_usage(struct fm_usage *used, const struct fm_usage *before,
-		      const struct fm_usage *after)
+static void add_usage(struct fm_cpu_time *used, const struct fm_cpu_time *before,
+		      const struct fm_cpu_time *after)
 {
 	used->user_seconds += after->user_seconds - before->user_seconds;
 	used->system_seconds += after->system_seconds - before->system_seconds;
@@ -136,9 +136,9 @@ static void add_usage(struct fm_usage *used, const struct fm_usage *before,
 /* Threads' own times add up; readings of the whole process span from the first to the last. */
 static void report_usage(const struct fm_meter *meters, size_t count, json_t *end)
 {
-	const struct fm_usage *first = NULL;
-	const struct fm_usage *last = NULL;
-	struct fm_usage used = {0};
+	const struct fm_cpu_time *first = NULL;
+	const struct fm_cpu_time *last = NULL;
+	struct fm_cpu_time used = {0};
 
 	for (const struct fm_meter *meter = meters; meter < meters + count; meter++) {
 		if (!has_usage(meter))

@@ -30,7 +30,7 @@ static void note_fallback(const struct fm_trial *trial, const struct fm_network 
 	if (fm_trial_fits(&best, used)) {
 		struct name name = stack_name(used);
 
-		if (used->layered && !strpbrk(trial->party->settings->provider, "+;"))
+		if (used->layered && !strpbrk(trial->request->settings->provider, "+;"))
 			fm_notice(notices, "layered",
 				  "ran on %s: only with that utility layer does %.*s have this "
 				  "endpoint type and operation",
@@ -38,7 +38,7 @@ static void note_fallback(const struct fm_trial *trial, const struct fm_network 
 		return;
 	}
 	if (best.stack->medium != FM_MEDIUM_RDMA ||
-	    (used->medium != FM_MEDIUM_RDMA && trial->party->settings->device[0]))
+	    (used->medium != FM_MEDIUM_RDMA && trial->request->settings->device[0]))
 		return;
 	if (fm_network_choose(&best, &slower))
 		fm_error_set(&why, FM_UNSUPPORTED, "that would run on %s at %s, and this at %s",
@@ -106,7 +106,7 @@ static bool can_use(const struct fm_trial *trial, const struct fm_terminal *end)
 	     offer++)
 		if (fm_stack_is_asked_for(trial, offer) &&
 		    fm_offers_share_port(offer, end->port->offer) &&
-		    (offer->ops & trial->party->ops) == trial->party->ops)
+		    (offer->ops & trial->request->ops) == trial->request->ops)
 			return true;
 	return false;
 }
@@ -134,10 +134,10 @@ static void note_faster(const struct fm_trial *trial, const struct fm_network *n
 {
 	const struct fm_path *used = &network->path;
 	const struct fm_offer *offer = used->ends[0].port->offer;
-	const struct fm_offer *const *beside = trial->party->beside;
+	const struct fm_offer *const *beside = trial->request->beside;
 
 	/* A scan lists what it left out, and the baseline's row speaks for those beside it. */
-	if (used->speed == 0 || trial->party->no_probes ||
+	if (used->speed == 0 || trial->request->no_probes ||
 	    (beside && beside[0] && strcmp(beside[0]->provider, offer->provider) != 0 &&
 	     fm_offers_share_port(offer, beside[0])))
 		return;

@@ -118,29 +118,29 @@ struct keys {
 	char device[256], agent[16];
 };
 
-static struct keys keys_of(const struct fm_seat *seat, const struct fm_offer *offer)
+static struct keys keys_of(const struct fm_placement *placement, const struct fm_offer *offer)
 {
 	struct keys keys;
 
-	fm_print(keys.device, sizeof(keys.device), "%s %s", seat->site->layout.network,
+	fm_print(keys.device, sizeof(keys.device), "%s %s", placement->site->layout.network,
 		 offer->device.name);
-	fm_print(keys.agent, sizeof(keys.agent), "%u", seat->agent);
+	fm_print(keys.agent, sizeof(keys.agent), "%u", placement->agent);
 	return keys;
 }
 
-void fm_ledger_take_device(struct fm_ledger *ledger, const struct fm_seat *seat)
+void fm_ledger_take_device(struct fm_ledger *ledger, const struct fm_placement *placement)
 {
-	struct keys keys = keys_of(seat, seat->offer);
+	struct keys keys = keys_of(placement, placement->offer);
 
 	if (!json_object_get(ledger->devices, keys.device))
 		json_object_set_new_nocheck(ledger->devices, keys.device, json_object());
 	json_object_set_new(json_object_get(ledger->devices, keys.device), keys.agent, json_true());
 }
 
-int fm_ledger_device_users(struct fm_ledger *ledger, const struct fm_seat *seat,
+int fm_ledger_device_users(struct fm_ledger *ledger, const struct fm_placement *placement,
 			   const struct fm_offer *offer)
 {
-	struct keys keys = keys_of(seat, offer);
+	struct keys keys = keys_of(placement, offer);
 	const json_t *users = json_object_get(ledger->devices, keys.device);
 
 	return json_object_get(users, keys.agent) ? -1 : (int)json_object_size(users);

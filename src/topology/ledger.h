@@ -1,4 +1,4 @@
-/* What the seats placed so far have taken of each machine. */
+/* What the placements placed so far have taken of each machine. */
 #ifndef FABMARK_TOPOLOGY_LEDGER_H
 #define FABMARK_TOPOLOGY_LEDGER_H
 
@@ -22,10 +22,11 @@ struct fm_cpu_set fm_ledger_spare_cpus(struct fm_ledger *ledger, const struct fm
 
 unsigned fm_ledger_threads_on(struct fm_ledger *ledger, const struct fm_site *site, int cpu);
 
-void fm_ledger_take_device(struct fm_ledger *ledger, const struct fm_seat *seat);
+void fm_ledger_take_device(struct fm_ledger *ledger, const struct fm_placement *placement);
 
-/* How many agents use the offer's device; -1 if the seat's own agent is one, so that it stays. */
-int fm_ledger_device_users(struct fm_ledger *ledger, const struct fm_seat *seat,
+/* How many agents use the offer's device; -1 if the placement's own agent is one, so that it stays.
+ */
+int fm_ledger_device_users(struct fm_ledger *ledger, const struct fm_placement *placement,
 			   const struct fm_offer *offer);
 
 #endif

@@ -36,40 +36,43 @@ struct candidate {
 	size_t order;
 };
 
-const char *fm_trial_wish(const struct fm_trial *trial, size_t seat)
+const char *fm_trial_wish(const struct fm_trial *trial, size_t placement)
 {
-	return fm_device_list_find(trial->devices, trial->stack, trial->party->seats[seat].agent);
+	return fm_device_list_find(trial->devices, trial->stack,
+				   trial->request->placements[placement].agent);
 }
 
 bool fm_trial_fits(const struct fm_trial *trial, const struct fm_offer *offer)
 {
 	return offer->endpoint == trial->stack->endpoint &&
-	       (offer->ops & trial->party->ops) == trial->party->ops &&
+	       (offer->ops & trial->request->ops) == trial->request->ops &&
 	       strcmp(offer->provider, trial->stack->provider) == 0;
 }
 
-bool fm_trial_admits(const struct fm_trial *trial, size_t seat, const struct fm_offer *offer)
+bool fm_trial_admits(const struct fm_trial *trial, size_t placement, const struct fm_offer *offer)
 {
 	if (!offer->up || !fm_trial_fits(trial, offer))
 		return false;
 
-	const char *wish = fm_trial_wish(trial, seat);
+	const char *wish = fm_trial_wish(trial, placement);
 	/* One --device may serve a list of providers, of which some use no device. */
-	bool exempt = offer->medium == FM_MEDIUM_MEMORY && trial->party->settings->provider[0];
+	bool exempt = offer->medium == FM_MEDIUM_MEMORY && trial->request->settings->provider[0];
 
-	return !wish || exempt || fm_site_names_offer(trial->party->seats[seat].site, offer, wish);
+	return !wish || exempt ||
+	       fm_site_names_offer(trial->request->placements[placement].site, offer, wish);
 }
 
-static struct score score_port(const struct fm_trial *trial, size_t seat,
+static struct score score_port(const struct fm_trial *trial, size_t placement,
 			       const struct fm_port *port)
 {
-	const struct fm_site *site = trial->party->seats[seat].site;
+	const struct fm_site *site = trial->request->placements[placement].site;
 	const struct fm_offer *offer = port->offer;
-	const struct fm_offer *beside = trial->party->beside ? trial->party->beside[seat] : NULL;
+	const struct fm_offer *beside =
+		trial->request->beside ? trial->request->beside[placement] : NULL;
 	bool is_named = site->named.family != AF_UNSPEC;
 	bool off_address = is_named && !fm_ips_equal(&port->address, &site->named);
-	struct fm_port_cost cost =
-		trial->cost ? trial->cost(trial->context, seat, offer) : (struct fm_port_cost){0};
+	struct fm_port_cost cost = trial->cost ? trial->cost(trial->context, placement, offer)
+					       : (struct fm_port_cost){0};
 
 	return (struct score){{
 		[OFF_BASELINE] = beside && !fm_offers_share_port(offer, beside),
@@ -89,7 +92,7 @@ static struct score score_port(const struct fm_trial *trial, size_t seat,
 static double slowness(const struct fm_trial *trial, const struct fm_path *path)
 {
 	bool stays = trial->stack->medium == FM_MEDIUM_IP && path->is_control &&
-		     (path->speed == 0 || trial->party->no_probes);
+		     (path->speed == 0 || trial->request->no_probes);
 
 	return stays ? -INFINITY : -(double)path->speed;
 }
@@ -116,26 +119,26 @@ static void add_path_score(const struct fm_trial *trial, const struct fm_path *p
 }
 
 /* A detour is taken only from a port that the user chose, or whose address control is using. */
-static bool may_stray(const struct fm_trial *trial, size_t seat, const struct fm_terminal *end)
+static bool may_stray(const struct fm_trial *trial, size_t placement, const struct fm_terminal *end)
 {
 	const struct fm_ip *address = &end->port->address;
 
-	return fm_trial_wish(trial, seat) || (end->port->offer->medium == FM_MEDIUM_IP &&
-					      (fm_ips_equal(address, &end->site->named) ||
-					       fm_ips_equal(address, &end->site->control)));
+	return fm_trial_wish(trial, placement) || (end->port->offer->medium == FM_MEDIUM_IP &&
+						   (fm_ips_equal(address, &end->site->named) ||
+						    fm_ips_equal(address, &end->site->control)));
 }
 
-static bool is_usable(const struct fm_trial *trial, const size_t seats[2],
+static bool is_usable(const struct fm_trial *trial, const size_t placements[2],
 		      const struct fm_path *path)
 {
-	bool named = trial->party->settings->provider[0] && !trial->exact;
+	bool named = trial->request->settings->provider[0] && !trial->exact;
 
 	/* Hosts in namespaces of their own are meant to use the network, unless -p says not. */
 	if (trial->stack->medium == FM_MEDIUM_MEMORY && !named &&
 	    !fm_sites_share_host(path->ends[0].site, path->ends[1].site))
 		return false;
 	for (size_t i = 0; i < FM_COUNT(path->ends); i++)
-		if (path->astray[i] && !may_stray(trial, seats[i], &path->ends[i]))
+		if (path->astray[i] && !may_stray(trial, placements[i], &path->ends[i]))
 			return false;
 	return path->reach != FM_REACH_NONE &&
 	       !(trial->heeds_probes && path->reach == FM_REACH_SILENT);
@@ -151,25 +154,25 @@ static int best_first(const void *left, const void *right)
 	return a->order < b->order ? -1 : 1;
 }
 
-/* The best path from any port of seats[0] to a given port of seats[1]. */
-static bool find_best(const struct fm_trial *trial, const size_t seats[2], struct fm_terminal far,
-		      struct candidate *best)
+/* The best path from any port of placements[0] to a given port of placements[1]. */
+static bool find_best(const struct fm_trial *trial, const size_t placements[2],
+		      struct fm_terminal far, struct candidate *best)
 {
-	const struct fm_site *site = trial->party->seats[seats[0]].site;
+	const struct fm_site *site = trial->request->placements[placements[0]].site;
 	bool found = false;
 
 	for (size_t i = 0; i < site->offers.count; i++) {
 		const struct fm_port *port = &site->ports[i];
 
-		if (!fm_trial_admits(trial, seats[0], port->offer))
+		if (!fm_trial_admits(trial, placements[0], port->offer))
 			continue;
 
 		struct candidate candidate = {
 			.path = fm_path_between((struct fm_terminal){site, port}, far), .order = i};
 
-		if (!is_usable(trial, seats, &candidate.path))
+		if (!is_usable(trial, placements, &candidate.path))
 			continue;
-		candidate.score = score_port(trial, seats[0], port);
+		candidate.score = score_port(trial, placements[0], port);
 		add_path_score(trial, &candidate.path, &candidate.score);
 		if (!found || best_first(&candidate, best) < 0)
 			*best = candidate;
@@ -190,52 +193,54 @@ static struct fm_path reversed(struct fm_path path)
 	return back;
 }
 
-bool fm_network_join(const struct fm_trial *trial, const struct fm_network *network, size_t seat,
-		     struct fm_path *path)
+bool fm_network_join(const struct fm_trial *trial, const struct fm_network *network,
+		     size_t placement, struct fm_path *path)
 {
-	const struct fm_site *site = trial->party->seats[seat].site;
+	const struct fm_site *site = trial->request->placements[placement].site;
 	const struct fm_terminal *ends = network->path.ends;
 	/* What counts is the way to another host. */
 	bool to_witness =
 		fm_sites_share_host(site, ends[0].site) && !fm_sites_share_host(site, ends[1].site);
-	const size_t seats[] = {seat, to_witness ? network->witness : 0};
+	const size_t placements[] = {placement, to_witness ? network->witness : 0};
 	struct candidate best;
 
-	if (seat == 0) {
+	if (placement == 0) {
 		*path = network->path;
 		return true;
 	}
 	fm_paths_prefetch(ends[to_witness].site, ends[to_witness].port, site, trial->stack->medium);
-	if (!find_best(trial, seats, ends[to_witness], &best))
+	if (!find_best(trial, placements, ends[to_witness], &best))
 		return false;
 	*path = best.path;
 	return true;
 }
 
-static size_t find_witness(const struct fm_party *party)
+static size_t find_witness(const struct fm_place_request *request)
 {
-	for (size_t seat = 1; seat < party->seat_count; seat++)
-		if (!fm_sites_share_host(party->seats[0].site, party->seats[seat].site))
-			return seat;
-	return party->seat_count > 1;
+	for (size_t placement = 1; placement < request->agent_count; placement++)
+		if (!fm_sites_share_host(request->placements[0].site,
+					 request->placements[placement].site))
+			return placement;
+	return request->agent_count > 1;
 }
 
-/* One per port of the first seat that reaches the witness, best first. Free the list. */
+/* One per port of the first placement that reaches the witness, best first. Free the list. */
 static struct candidate *list_candidates(const struct fm_trial *trial, size_t witness,
 					 size_t *count)
 {
-	const struct fm_site *first = trial->party->seats[0].site;
+	const struct fm_site *first = trial->request->placements[0].site;
 	struct candidate *candidates = fm_alloc(first->offers.count, sizeof(*candidates));
-	const size_t seats[] = {witness, 0};
+	const size_t placements[] = {witness, 0};
 
 	*count = 0;
-	fm_paths_prefetch(first, NULL, trial->party->seats[witness].site, trial->stack->medium);
+	fm_paths_prefetch(first, NULL, trial->request->placements[witness].site,
+			  trial->stack->medium);
 	for (const struct fm_port *port = first->ports; port < first->ports + first->offers.count;
 	     port++) {
 		struct candidate *candidate = &candidates[*count];
 
 		if (!fm_trial_admits(trial, 0, port->offer) ||
-		    !find_best(trial, seats, (struct fm_terminal){first, port}, candidate))
+		    !find_best(trial, placements, (struct fm_terminal){first, port}, candidate))
 			continue;
 
 		struct score own = score_port(trial, 0, port);
@@ -255,15 +260,16 @@ static bool joins_all(const struct fm_trial *trial, const struct fm_network *net
 	struct fm_path path;
 
 	by_reach.cost = NULL;
-	for (size_t seat = 1; seat < trial->party->seat_count; seat++)
-		if (seat != network->witness && !fm_network_join(&by_reach, network, seat, &path))
+	for (size_t placement = 1; placement < trial->request->agent_count; placement++)
+		if (placement != network->witness &&
+		    !fm_network_join(&by_reach, network, placement, &path))
 			return false;
 	return true;
 }
 
 bool fm_network_choose(const struct fm_trial *trial, struct fm_network *network)
 {
-	size_t witness = find_witness(trial->party), count = 0;
+	size_t witness = find_witness(trial->request), count = 0;
 	struct candidate *candidates = list_candidates(trial, witness, &count);
 	bool found = false;
 

@@ -1,4 +1,4 @@
-/* Why a party cannot be placed. Each check finds one kind of lack, from the coarsest down. */
+/* Why a request cannot be placed. Each check finds one kind of lack, from the coarsest down. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -49,10 +49,10 @@ static struct words op_names(unsigned ops)
 	return names;
 }
 
-static int lacks_provider(const struct fm_trial *trial, size_t seat, struct fm_error *error)
+static int lacks_provider(const struct fm_trial *trial, size_t placement, struct fm_error *error)
 {
-	const struct fm_site *site = trial->party->seats[seat].site;
-	const char *asked = trial->party->settings->provider;
+	const struct fm_site *site = trial->request->placements[placement].site;
+	const char *asked = trial->request->settings->provider;
 	struct words present = {""}, wanted = {""};
 
 	if (trial->stack)
@@ -78,10 +78,10 @@ static int lacks_provider(const struct fm_trial *trial, size_t seat, struct fm_e
 		       site->name, or_none(&present));
 }
 
-static int lacks_endpoint(const struct fm_trial *trial, size_t seat, struct fm_error *error)
+static int lacks_endpoint(const struct fm_trial *trial, size_t placement, struct fm_error *error)
 {
-	const struct fm_site *site = trial->party->seats[seat].site;
-	const struct fm_settings *settings = trial->party->settings;
+	const struct fm_site *site = trial->request->placements[placement].site;
+	const struct fm_settings *settings = trial->request->settings;
 	struct words present = {""};
 
 	if (trial->stack)
@@ -100,20 +100,20 @@ static int lacks_endpoint(const struct fm_trial *trial, size_t seat, struct fm_e
 		       fm_endpoint_names[settings->endpoint], site->name, or_none(&present));
 }
 
-static int lacks_operation(const struct fm_trial *trial, size_t seat, struct fm_error *error)
+static int lacks_operation(const struct fm_trial *trial, size_t placement, struct fm_error *error)
 {
-	const struct fm_party *party = trial->party;
-	const struct fm_site *site = party->seats[seat].site;
+	const struct fm_place_request *request = trial->request;
+	const struct fm_site *site = request->placements[placement].site;
 	struct words able = {""}, tried = {""};
 	const char *fault = "";
 
 	for (size_t i = 0; i < site->offers.count; i++) {
 		const struct fm_offer *offer = &site->offers.items[i];
-		bool can = (offer->ops & party->ops) == party->ops;
+		bool can = (offer->ops & request->ops) == request->ops;
 
 		if (trial->stack && fm_trial_fits(trial, offer))
 			return 0;
-		if ((offer->faulty_ops & party->ops) && fm_stack_is_asked_for(trial, offer))
+		if ((offer->faulty_ops & request->ops) && fm_stack_is_asked_for(trial, offer))
 			fault = offer->fault;
 		if (can || (!trial->stack && fm_stack_is_asked_for(trial, offer)))
 			add_word(can ? &able : &tried, "%s/%s", stack_name(offer).text,
@@ -123,23 +123,23 @@ static int lacks_operation(const struct fm_trial *trial, size_t seat, struct fm_
 		add_word(&tried, "%s/%s", stack_name(trial->stack).text,
 			 fm_endpoint_names[trial->stack->endpoint]);
 	return fm_fail(error, FM_UNSUPPORTED, "%s cannot do %s on %s%s%s; those that can: %s",
-		       tried.text, op_names(party->ops).text, site->name, *fault ? ": " : "", fault,
-		       or_none(&able));
+		       tried.text, op_names(request->ops).text, site->name, *fault ? ": " : "",
+		       fault, or_none(&able));
 }
 
-static int lacks_device(const struct fm_trial *trial, size_t seat, struct fm_error *error)
+static int lacks_device(const struct fm_trial *trial, size_t placement, struct fm_error *error)
 {
-	const struct fm_site *site = trial->party->seats[seat].site;
-	const char *wish = fm_trial_wish(trial, seat);
+	const struct fm_site *site = trial->request->placements[placement].site;
+	const char *wish = fm_trial_wish(trial, placement);
 	const struct fm_offer *faulty = NULL;
 	struct words present = {""};
 
 	for (size_t i = 0; i < site->offers.count; i++) {
 		const struct fm_offer *offer = &site->offers.items[i];
 
-		if (fm_trial_admits(trial, seat, offer))
+		if (fm_trial_admits(trial, placement, offer))
 			return 0;
-		if (wish && (offer->faulty_ops & trial->party->ops) &&
+		if (wish && (offer->faulty_ops & trial->request->ops) &&
 		    fm_stack_is_asked_for(trial, offer) && fm_site_names_offer(site, offer, wish))
 			faulty = offer;
 		if (fm_trial_fits(trial, offer))
@@ -154,15 +154,15 @@ static int lacks_device(const struct fm_trial *trial, size_t seat, struct fm_err
 		       present.text);
 }
 
-static struct words addresses(const struct fm_trial *trial, size_t seat)
+static struct words addresses(const struct fm_trial *trial, size_t placement)
 {
-	const struct fm_site *site = trial->party->seats[seat].site;
+	const struct fm_site *site = trial->request->placements[placement].site;
 	struct words list = {""};
 
 	for (size_t i = 0; i < site->offers.count; i++) {
 		const struct fm_offer *offer = &site->offers.items[i];
 
-		if (!fm_trial_admits(trial, seat, offer))
+		if (!fm_trial_admits(trial, placement, offer))
 			continue;
 		if (offer->address[0] && !offer->loopback)
 			add_word(&list, "%s %s/%d", fm_offer_label(offer).text, offer->address,
@@ -173,18 +173,18 @@ static struct words addresses(const struct fm_trial *trial, size_t seat)
 	return list;
 }
 
-/* The first seat that the ones before it cannot be joined with. */
+/* The first placement that the ones before it cannot be joined with. */
 static size_t find_outsider(const struct fm_trial *trial)
 {
-	struct fm_party some = *trial->party;
+	struct fm_place_request some = *trial->request;
 	struct fm_trial shorter = *trial;
 	struct fm_network network;
-	size_t joined = 1, apart = some.seat_count;
+	size_t joined = 1, apart = some.agent_count;
 
-	shorter.party = &some;
+	shorter.request = &some;
 	while (joined + 1 < apart) {
-		some.seat_count = (joined + apart) / 2;
-		*(fm_network_choose(&shorter, &network) ? &joined : &apart) = some.seat_count;
+		some.agent_count = (joined + apart) / 2;
+		*(fm_network_choose(&shorter, &network) ? &joined : &apart) = some.agent_count;
 	}
 	return apart - 1;
 }
@@ -210,8 +210,8 @@ static const char *why_apart(const struct fm_trial *trial, const struct fm_site 
 static int lacks_path(const struct fm_trial *trial, struct fm_error *error)
 {
 	size_t outsider = find_outsider(trial);
-	const struct fm_site *a = trial->party->seats[0].site;
-	const struct fm_site *b = trial->party->seats[outsider].site;
+	const struct fm_site *a = trial->request->placements[0].site;
+	const struct fm_site *b = trial->request->placements[outsider].site;
 	struct words name = stack_name(trial->stack);
 
 	if (trial->stack->medium == FM_MEDIUM_MEMORY &&
@@ -235,7 +235,7 @@ static int lacks_path(const struct fm_trial *trial, struct fm_error *error)
 
 int fm_stack_refuse(const struct fm_trial *trial, struct fm_error *error)
 {
-	/* Without a stack, one of the first three fails for the first seat. */
+	/* Without a stack, one of the first three fails for the first placement. */
 	static int (*const checks[])(const struct fm_trial *, size_t, struct fm_error *) = {
 		lacks_provider,
 		lacks_endpoint,
@@ -243,9 +243,9 @@ int fm_stack_refuse(const struct fm_trial *trial, struct fm_error *error)
 		lacks_device,
 	};
 
-	for (size_t seat = 0; seat < trial->party->seat_count; seat++)
+	for (size_t placement = 0; placement < trial->request->agent_count; placement++)
 		for (size_t i = 0; i < FM_COUNT(checks); i++)
-			if (checks[i](trial, seat, error))
+			if (checks[i](trial, placement, error))
 				return -1;
 	return lacks_path(trial, error);
 }

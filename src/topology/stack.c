@@ -5,7 +5,7 @@
 
 bool fm_stack_is_asked_for(const struct fm_trial *trial, const struct fm_offer *offer)
 {
-	const struct fm_settings *settings = trial->party->settings;
+	const struct fm_settings *settings = trial->request->settings;
 
 	return (!trial->exact || strcmp(trial->exact, offer->provider) == 0) &&
 	       (!settings->provider[0] || fm_offer_matches(offer, settings->provider)) &&
@@ -26,15 +26,15 @@ static int compare_stacks(const struct fm_offer *a, const struct fm_offer *b)
 
 const struct fm_offer *fm_stack_next(const struct fm_trial *trial)
 {
-	const struct fm_party *party = trial->party;
-	const struct fm_offers *offers = &party->seats[0].site->offers;
+	const struct fm_place_request *request = trial->request;
+	const struct fm_offers *offers = &request->placements[0].site->offers;
 	const struct fm_offer *best = NULL;
 
 	for (size_t i = 0; i < offers->count; i++) {
 		const struct fm_offer *offer = &offers->items[i];
 
 		if (fm_stack_is_asked_for(trial, offer) &&
-		    (offer->ops & party->ops) == party->ops &&
+		    (offer->ops & request->ops) == request->ops &&
 		    (!trial->stack || compare_stacks(trial->stack, offer) < 0) &&
 		    (!best || compare_stacks(offer, best) < 0))
 			best = offer;
@@ -45,7 +45,7 @@ const struct fm_offer *fm_stack_next(const struct fm_trial *trial)
 /* Spares the questions to the kernels for a stack that cannot win. */
 static bool has_port_above(const struct fm_trial *trial, uint64_t speed)
 {
-	const struct fm_offers *offers = &trial->party->seats[0].site->offers;
+	const struct fm_offers *offers = &trial->request->placements[0].site->offers;
 
 	for (size_t i = 0; i < offers->count; i++)
 		if (offers->items[i].link_speed > speed && fm_trial_fits(trial, &offers->items[i]))
@@ -93,7 +93,7 @@ int fm_stack_choose(struct fm_trial *trial, struct fm_network *network, struct f
 struct stack_list {
 	struct fm_stack *stacks;
 	size_t count;
-	struct fm_party party;
+	struct fm_place_request request;
 	struct fm_device_list devices;
 	const struct fm_settings *settings;
 };
@@ -102,7 +102,7 @@ static void consider(struct stack_list *list, const char *provider)
 {
 	struct fm_settings settings = *list->settings;
 	struct fm_trial trial = {
-		.party = &list->party, .devices = &list->devices, .exact = provider};
+		.request = &list->request, .devices = &list->devices, .exact = provider};
 	struct fm_stack stack = {0};
 	struct fm_network network;
 	struct fm_error error;
@@ -112,11 +112,11 @@ static void consider(struct stack_list *list, const char *provider)
 		if (strcmp(list->stacks[i].name, stack.name) == 0)
 			return;
 	fm_copy(settings.provider, sizeof(settings.provider), stack.name);
-	list->party.settings = &settings;
+	list->request.settings = &settings;
 	if (fm_stack_choose(&trial, &network, &error))
 		fm_copy(stack.reason, sizeof(stack.reason), error.text);
 	stack.offer = trial.stack;
-	list->party.settings = NULL;
+	list->request.settings = NULL;
 	list->stacks = fm_resize(list->stacks, list->count + 1, sizeof(stack));
 	list->stacks[list->count++] = stack;
 }
@@ -148,10 +148,12 @@ static void consider_site(struct stack_list *list, const struct fm_site *site)
 struct fm_stack *fm_list_stacks(const struct fm_site *const *sites, size_t site_count,
 				const struct fm_settings *settings, size_t *count)
 {
-	struct fm_seat *seats = fm_alloc(site_count, sizeof(*seats));
+	struct fm_placement *placements = fm_alloc(site_count, sizeof(*placements));
 	struct stack_list list = {
 		.stacks = fm_alloc(0, sizeof(struct fm_stack)),
-		.party = {.ops = FM_OP_BIT(FM_OP_SEND), .seats = seats, .seat_count = site_count},
+		.request = {.ops = FM_OP_BIT(FM_OP_SEND),
+			    .placements = placements,
+			    .agent_count = site_count},
 		.settings = settings,
 	};
 	struct fm_error malformed;
@@ -160,11 +162,11 @@ struct fm_stack *fm_list_stacks(const struct fm_site *const *sites, size_t site_
 	if (fm_device_list_parse(settings->device, &list.devices, &malformed))
 		list.devices.count = 0;
 	for (size_t i = 0; i < site_count; i++)
-		seats[i] = (struct fm_seat){.site = sites[i], .agent = (uint32_t)i};
+		placements[i] = (struct fm_placement){.site = sites[i], .agent = (uint32_t)i};
 	for (size_t i = 0; i < site_count; i++)
 		consider_site(&list, sites[i]);
 	qsort(list.stacks, list.count, sizeof(*list.stacks), usable_and_best_first);
-	free(seats);
+	free(placements);
 	*count = list.count;
 	return list.stacks;
 }

@@ -1,16 +1,16 @@
-/* The choice of a stack and endpoint type for a party, and the reasons given for it. */
+/* The choice of a stack and endpoint type for a request, and the reasons given for it. */
 #ifndef FABMARK_TOPOLOGY_STACK_H
 #define FABMARK_TOPOLOGY_STACK_H
 
 #include "topology/network.h"
 
-/* Sets trial->stack to the best one on the fastest network that joins the seats. */
+/* Sets trial->stack to the best one on the fastest network that joins the placements. */
 int fm_stack_choose(struct fm_trial *trial, struct fm_network *network, struct fm_error *error);
 
 /* The first site's best stack that is worse than trial->stack and can do what is asked, or NULL. */
 const struct fm_offer *fm_stack_next(const struct fm_trial *trial);
 
-/* Says what the party lacks, where, and what there is instead. trial->stack may be NULL. */
+/* Says what the request lacks, where, and what there is instead. trial->stack may be NULL. */
 int fm_stack_refuse(const struct fm_trial *trial, struct fm_error *error);
 
 /* Whether an offer is of the provider and endpoint type that the settings name, if they do. */

@@ -15,7 +15,7 @@ static bool same_offer(const struct fm_offer *a, const struct fm_offer *b)
 static bool can_share_domain(const struct fm_worker_task *a, const struct fm_worker_task *b)
 {
 	return a->setup.common && same_offer(&a->offer, &b->offer) &&
-	       strcmp(a->share.settings.traffic_class, b->share.settings.traffic_class) == 0;
+	       strcmp(a->plan.settings.traffic_class, b->plan.settings.traffic_class) == 0;
 }
 
 static void join_common_domain(struct fm_case *open, struct fm_worker_task *task)
@@ -26,12 +26,12 @@ static void join_common_domain(struct fm_case *open, struct fm_worker_task *task
 		first++;
 	task->setup.common = &first->common;
 	task->kind->needs(&task->setup, &first->common.needs);
-	first->common.needs.many_threads |= first != task || task->share.threads > 1;
+	first->common.needs.many_threads |= first != task || task->plan.threads > 1;
 }
 
 static void make_threads(struct fm_worker_task *task, const json_t *cpus, bool alone)
 {
-	uint32_t count = task->share.threads;
+	uint32_t count = task->plan.threads;
 
 	task->threads = fm_alloc(count, sizeof(*task->threads));
 	task->setup.meters = fm_alloc(count, sizeof(*task->setup.meters));
@@ -39,20 +39,20 @@ static void make_threads(struct fm_worker_task *task, const json_t *cpus, bool a
 		task->threads[i].owner = task;
 		task->threads[i].index = i;
 		task->threads[i].cpu = (int)json_integer_value(json_array_get(cpus, i));
-		fm_meter_init(&task->setup.meters[i], task->share.settings.interval_ns, alone);
+		fm_meter_init(&task->setup.meters[i], task->plan.settings.interval_ns, alone);
 	}
 }
 
 static int read_task(struct fm_case *open, struct fm_worker_task *task, const json_t *json,
 		     struct fm_error *error)
 {
-	const struct fm_settings *settings = &task->share.settings;
+	const struct fm_settings *settings = &task->plan.settings;
 	const json_t *cpus = json_object_get(json, "cpus");
 
-	if (fm_share_from_json(json_object_get(json, "share"), &task->share, error) ||
+	if (fm_task_from_json(json_object_get(json, "task"), &task->plan, error) ||
 	    fm_offer_from_json(json_object_get(json, "offer"), &task->offer, error))
 		return -1;
-	if (task->share.threads == 0 || json_array_size(cpus) != task->share.threads)
+	if (task->plan.threads == 0 || json_array_size(cpus) != task->plan.threads)
 		return fm_fail(error, FM_FAILED,
 			       "the leader sent a task without a CPU to each thread");
 	task->of = open;
@@ -60,7 +60,7 @@ static int read_task(struct fm_case *open, struct fm_worker_task *task, const js
 	task->kind = settings->pattern == FM_PATTERN_SST ? &fm_sst_task : &fm_traffic_task;
 	task->node = (int)json_integer_value(json_object_get(json, "node"));
 	task->setup = (struct fm_task_setup){
-		.share = &task->share,
+		.task = &task->plan,
 		.ordinal = (uint32_t)(task - open->tasks),
 		.offer = &task->offer,
 		.clock = open->clock,
@@ -98,23 +98,24 @@ static void load_provider(struct fm_case *open, const struct fm_worker_task *tas
 	fm_line_beat(open->line);
 }
 
-static int open_task(struct fm_case *open, size_t index, json_t *mail, struct fm_error *error)
+static int open_task(struct fm_case *open, size_t index, json_t *addresses, struct fm_error *error)
 {
 	struct fm_worker_task *task = &open->tasks[index];
-	size_t first_letter = json_array_size(mail);
+	size_t first_letter = json_array_size(addresses);
 
 	if (fm_case_move_to(open, index, error))
 		return -1;
 	load_provider(open, task);
-	if (task->kind->open(&task->setup, &task->state, mail, error))
+	if (task->kind->open(&task->setup, &task->state, addresses, error))
 		return -1;
-	for (size_t i = first_letter; i < json_array_size(mail); i++)
-		json_object_set_new(json_array_get(mail, i), "task",
+	for (size_t i = first_letter; i < json_array_size(addresses); i++)
+		json_object_set_new(json_array_get(addresses, i), "task",
 				    json_integer((json_int_t)index));
 	return 0;
 }
 
-int fm_case_open(struct fm_case *open, const json_t *request, json_t *mail, struct fm_error *error)
+int fm_case_open(struct fm_case *open, const json_t *request, json_t *addresses,
+		 struct fm_error *error)
 {
 	const json_t *tasks = json_object_get(request, "tasks");
 	int failed = 0;
@@ -128,7 +129,7 @@ int fm_case_open(struct fm_case *open, const json_t *request, json_t *mail, stru
 	for (size_t i = 0; !failed && i < open->task_count; i++)
 		failed = read_task(open, &open->tasks[i], json_array_get(tasks, i), error);
 	for (size_t i = 0; !failed && i < open->task_count; i++)
-		failed = open_task(open, i, mail, error);
+		failed = open_task(open, i, addresses, error);
 	open->opening = false;
 	fm_topology_unbind_thread(open->topology);
 	return failed;
@@ -144,13 +145,13 @@ void fm_case_close(struct fm_case *open)
 	for (struct fm_worker_task *task = open->tasks; task < end; task++) {
 		if (task->state)
 			task->kind->close(task->state);
-		for (uint32_t i = 0; task->setup.meters && i < task->share.threads; i++)
+		for (uint32_t i = 0; task->setup.meters && i < task->plan.threads; i++)
 			fm_meter_free(&task->setup.meters[i]);
 		free(task->setup.meters);
 		free(task->threads);
 		json_decref(task->watch);
 		json_decref(task->counters);
-		fm_share_free(&task->share);
+		fm_task_free(&task->plan);
 	}
 	free(open->tasks);
 	json_decref(open->names);

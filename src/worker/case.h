@@ -29,7 +29,7 @@ struct fm_worker_task {
 	const struct fm_task_kind *kind;
 	void *state;
 	bool connected;
-	struct fm_share share;
+	struct fm_task plan;
 	struct fm_offer offer;
 	int node;
 	struct fm_task_setup setup;
@@ -62,9 +62,11 @@ struct fm_case {
 	bool stalled;
 };
 
-/* Each gives the mail or the tasks of its reply. The case must be closed even if opening fails. */
-int fm_case_open(struct fm_case *open, const json_t *request, json_t *mail, struct fm_error *error);
-int fm_case_deliver(struct fm_case *open, const json_t *mail, struct fm_error *error);
+/* Each gives the addresses or the tasks of its reply. The case must be closed even if opening
+ * fails. */
+int fm_case_open(struct fm_case *open, const json_t *request, json_t *addresses,
+		 struct fm_error *error);
+int fm_case_deliver(struct fm_case *open, const json_t *addresses, struct fm_error *error);
 /* Does not wait. Returns 1 once all is connected and the threads are started, and 0 until then. */
 int fm_case_connect(struct fm_case *open, struct fm_error *error);
 void fm_case_close(struct fm_case *open);

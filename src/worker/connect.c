@@ -1,27 +1,27 @@
 /* Connecting a case's tasks, in steps between which the worker can answer the leader. */
 #include "worker/case.h"
 
-static int deliver(struct fm_case *open, const json_t *letter, struct fm_error *error)
+static int deliver(struct fm_case *open, const json_t *address_item, struct fm_error *error)
 {
-	size_t index = (size_t)json_integer_value(json_object_get(letter, "task"));
-	uint32_t from = (uint32_t)json_integer_value(json_object_get(letter, "from"));
+	size_t index = (size_t)json_integer_value(json_object_get(address_item, "task"));
+	uint32_t from = (uint32_t)json_integer_value(json_object_get(address_item, "from"));
 
 	if (index >= open->task_count)
 		return fm_fail(error, FM_FAILED,
-			       "the leader sent mail for a task that is not open");
+			       "the leader sent an address for a task that is not open");
 	open->blamed_task = index;
 	open->blamed_peer = from;
 	fm_case_advance(open);
 	return open->tasks[index].kind->deliver(open->tasks[index].state, from,
-						json_object_get(letter, "body"),
-						json_object_get(letter, "detail"), error);
+						json_object_get(address_item, "body"),
+						json_object_get(address_item, "detail"), error);
 }
 
-int fm_case_deliver(struct fm_case *open, const json_t *mail, struct fm_error *error)
+int fm_case_deliver(struct fm_case *open, const json_t *addresses, struct fm_error *error)
 {
 	open->told_progress_at = fm_monotonic();
-	for (size_t i = 0; i < json_array_size(mail); i++)
-		if (deliver(open, json_array_get(mail, i), error))
+	for (size_t i = 0; i < json_array_size(addresses); i++)
+		if (deliver(open, json_array_get(addresses, i), error))
 			return -1;
 	open->progress_at = fm_monotonic();
 	return 0;
@@ -66,7 +66,7 @@ static int give_up(struct fm_case *open, struct fm_error *error)
 	return fm_fail(error, FM_FAILED,
 		       "no data from %s to %s, though control works: %s could not connect them",
 		       fm_task_peer_name(&task->setup, (uint32_t)open->blamed_peer),
-		       fm_task_peer_name(&task->setup, task->share.agent), task->offer.provider);
+		       fm_task_peer_name(&task->setup, task->plan.agent), task->offer.provider);
 }
 
 int fm_case_connect(struct fm_case *open, struct fm_error *error)

@@ -33,7 +33,7 @@ static void send_interval(struct fm_case *open, size_t index, const struct fm_in
 void fm_case_send_intervals(struct fm_case *open)
 {
 	for (size_t t = 0; t < open->task_count; t++) {
-		for (uint32_t i = 0; i < open->tasks[t].share.threads; i++) {
+		for (uint32_t i = 0; i < open->tasks[t].plan.threads; i++) {
 			struct fm_meter *meter = &open->tasks[t].setup.meters[i];
 
 			for (const struct fm_interval *interval;
@@ -69,19 +69,19 @@ static void notice_preemption(const struct fm_task_setup *setup)
 {
 	double least = 1;
 
-	for (uint32_t i = 0; i < setup->share->threads; i++)
+	for (uint32_t i = 0; i < setup->task->threads; i++)
 		least = fmin(least, fm_meter_running_share(&setup->meters[i]));
-	if (least < UNDISTURBED && !setup->crowded && setup->share->settings.wait == FM_WAIT_POLL)
+	if (least < UNDISTURBED && !setup->crowded && setup->task->settings.wait == FM_WAIT_POLL)
 		fm_notice(
 			setup->notices, "preempted",
 			"a polling thread of %s ran for only %.0f%% of its window, so the figures "
 			"show the scheduler too; stop other work on its CPU, or choose --cpus",
-			fm_task_peer_name(setup, setup->share->agent), floor(100 * least));
+			fm_task_peer_name(setup, setup->task->agent), floor(100 * least));
 }
 
 static void notice_overruns(const struct fm_task_setup *setup)
 {
-	for (uint32_t i = 0; i < setup->share->threads; i++)
+	for (uint32_t i = 0; i < setup->task->threads; i++)
 		if (setup->meters[i].overruns > 0)
 			fm_notice(
 				setup->notices, "intervals-merged",
@@ -110,7 +110,7 @@ static json_t *report_task(struct fm_case *open, struct fm_worker_task *task)
 	notice_preemption(&task->setup);
 	notice_overruns(&task->setup);
 	fm_case_send_intervals(open);
-	fm_meter_report(task->setup.meters, task->share.threads, open->signals.start_at, report);
+	fm_meter_report(task->setup.meters, task->plan.threads, open->signals.start_at, report);
 	json_object_set_new(report, "tally", fm_tally_to_json(&task->tally));
 	json_object_set_new(report, "latency", fm_histogram_to_json(&task->latency));
 	json_object_set_new(report, "notices", notices_to_json(&task->notices));

@@ -38,7 +38,7 @@ static void *run_thread(void *argument)
 int fm_case_start_threads(struct fm_case *open, struct fm_error *error)
 {
 	for (size_t t = 0; t < open->task_count; t++) {
-		for (uint32_t i = 0; i < open->tasks[t].share.threads; i++) {
+		for (uint32_t i = 0; i < open->tasks[t].plan.threads; i++) {
 			struct fm_worker_thread *thread = &open->tasks[t].threads[i];
 			int cause = pthread_create(&thread->handle, NULL, run_thread, thread);
 
@@ -84,7 +84,7 @@ int fm_case_check_threads(struct fm_case *open, enum fm_thread_state *state, str
 
 	*state = FM_THREAD_DONE;
 	for (size_t t = 0; t < open->task_count; t++) {
-		for (uint32_t i = 0; i < open->tasks[t].share.threads; i++) {
+		for (uint32_t i = 0; i < open->tasks[t].plan.threads; i++) {
 			struct fm_worker_thread *thread = &open->tasks[t].threads[i];
 			enum fm_thread_state own = thread->state;
 
@@ -115,7 +115,7 @@ int fm_case_halt_threads(struct fm_case *open, struct fm_error *error)
 	for (size_t t = 0; t < open->task_count; t++) {
 		struct fm_worker_task *task = &open->tasks[t];
 
-		for (uint32_t i = 0; task->threads && i < task->share.threads; i++) {
+		for (uint32_t i = 0; task->threads && i < task->plan.threads; i++) {
 			open->blamed_task = t;
 			if (!join_thread(open, &task->threads[i]))
 				return fail_stuck(task, error);

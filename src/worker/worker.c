@@ -152,7 +152,7 @@ static int open_case(struct worker *worker, const json_t *request, struct fm_err
 	if (load_topology(worker, error))
 		return -1;
 
-	json_t *mail = json_array();
+	json_t *addresses = json_array();
 
 	if (!worker->clock.source)
 		fm_clock_init(&worker->clock);
@@ -161,15 +161,15 @@ static int open_case(struct worker *worker, const json_t *request, struct fm_err
 	worker->open->topology = worker->topology;
 	worker->open->clock = &worker->clock;
 	worker->stage = OPENED;
-	if (fm_case_open(worker->open, request, mail, error) == 0)
-		return say(worker, "opened", "mail", mail);
-	json_decref(mail);
+	if (fm_case_open(worker->open, request, addresses, error) == 0)
+		return say(worker, "opened", "addresses", addresses);
+	json_decref(addresses);
 	return -1;
 }
 
 static int connect_case(struct worker *worker, const json_t *request, struct fm_error *error)
 {
-	if (fm_case_deliver(worker->open, json_object_get(request, "mail"), error))
+	if (fm_case_deliver(worker->open, json_object_get(request, "addresses"), error))
 		return -1;
 	worker->stage = CONNECTING;
 	return 0;
@@ -317,7 +317,7 @@ static uint64_t nap(const struct worker *worker)
 	uint64_t length = worker->stage == CONNECTING ? CONNECT_PAUSE : LONGEST_NAP;
 
 	for (size_t t = 0; has_threads(worker) && t < worker->open->task_count; t++) {
-		const struct fm_settings *settings = &worker->open->tasks[t].share.settings;
+		const struct fm_settings *settings = &worker->open->tasks[t].plan.settings;
 
 		length =
 			FM_MIN(length, FM_MIN(settings->interval_ns / 2, settings->timeout_ns / 8));

@@ -1,15 +1,15 @@
-/* Bytes on a control connection, down to the share, survey, interval or report in a message. */
+/* Bytes on a control connection, down to the task, survey, interval or report in a message. */
 #include "control/frame.h"
 #include "leader/record.h"
 #include "spoil.h"
 
-static void read_share(const json_t *message)
+static void read_task(const json_t *message)
 {
-	struct fm_share share;
+	struct fm_task task;
 	struct fm_error error = {0};
 
-	if (fm_share_from_json(message, &share, &error) == 0)
-		fm_share_free(&share);
+	if (fm_task_from_json(message, &task, &error) == 0)
+		fm_task_free(&task);
 	else
 		require_refusal(&error);
 }
@@ -24,13 +24,16 @@ static void read_survey(const json_t *message, const struct fm_settings *setting
 		return;
 	}
 
-	struct fm_seat seats[] = {{site, 0, .threads = 1}, {site, 1, .threads = 2}};
+	struct fm_placement placements[] = {{site, 0, .threads = 1}, {site, 1, .threads = 2}};
 	size_t count = 0;
 
-	fm_place(&(struct fm_party){.settings = settings, .seats = seats, .seat_count = 2}, 1);
+	fm_place(&(struct fm_place_request){.settings = settings,
+					    .placements = placements,
+					    .agent_count = 2},
+		 1);
 	free(fm_list_stacks((const struct fm_site *[]){site, site}, 2, settings, &count));
-	free(seats[0].cpus);
-	free(seats[1].cpus);
+	free(placements[0].cpus);
+	free(placements[1].cpus);
 	fm_site_free(site);
 }
 
@@ -44,16 +47,16 @@ static void read_figures(const json_t *message, const struct fm_settings *settin
 	fm_entry_init_pair(&entry, "case", settings, 0, 1);
 	entry.parts[entry.part_count++] = (struct fm_part){FM_OP_READ, 8, 1};
 
-	struct fm_share *shares = fm_entry_shares(&entry, 2);
+	struct fm_task *tasks = fm_entry_tasks(&entry, 2);
 
 	fm_record_init(&record, &entry);
 	fm_record_begin(&record, 2);
 	for (uint32_t agent = 0; agent < 2; agent++)
-		fm_record_seat(
+		fm_record_placement(
 			&record, agent,
-			&(struct fm_seat){
+			&(struct fm_placement){
 				.agent = agent, .threads = 1, .offer = &offer, .cpus = &(int){0}},
-			&shares[agent], "a");
+			&tasks[agent], "a");
 	if (!fm_at(message, "index"))
 		fm_record_add_report(&record, 0, message);
 	else if (fm_json_unsigned(message, "index") < 5000)
@@ -62,7 +65,7 @@ static void read_figures(const json_t *message, const struct fm_settings *settin
 	fm_record_judge(&record, &error);
 	json_decref(fm_record_row(&record, &error));
 	fm_record_free(&record);
-	fm_shares_free(shares, 2);
+	fm_tasks_free(tasks, 2);
 	fm_entry_free(&entry);
 }
 
@@ -75,7 +78,7 @@ static void read_message(json_t *message)
 	fm_settings_init(&settings);
 	/* So that no window holds so many intervals as to slow the search. */
 	settings.interval_ns = UINT64_C(1) << 58;
-	read_share(message);
+	read_task(message);
 	read_survey(message, &settings);
 	read_figures(message, &settings);
 	json_decref(message);

@@ -45,22 +45,22 @@ static inline void require_sound_plan(const struct fm_plan *plan)
 	require(plan->point_count > 0);
 
 	const struct fm_entry *entry = plan->points[plan->point_count - 1].entries;
-	struct fm_share *shares = fm_entry_shares(entry, plan->agent_count);
+	struct fm_task *tasks = fm_entry_tasks(entry, plan->agent_count);
 
 	for (uint32_t agent = 0; agent < FM_MIN(plan->agent_count, 4U); agent++) {
-		struct fm_share received;
+		struct fm_task received;
 		struct fm_error error;
 
-		if (shares[agent].threads == 0 || shares[agent].link_count > 1000)
+		if (tasks[agent].threads == 0 || tasks[agent].peer_count > 1000)
 			continue;
 
-		json_t *wire = fm_share_to_json(&shares[agent]);
+		json_t *wire = fm_task_to_json(&tasks[agent]);
 
-		require(fm_share_from_json(wire, &received, &error) == 0);
-		fm_share_free(&received);
+		require(fm_task_from_json(wire, &received, &error) == 0);
+		fm_task_free(&received);
 		json_decref(wire);
 	}
-	fm_shares_free(shares, plan->agent_count);
+	fm_tasks_free(tasks, plan->agent_count);
 	if (plan->point_count * plan->agent_count < 100)
 		fm_plan_print(stdout, plan);
 }

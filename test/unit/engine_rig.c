@@ -13,7 +13,7 @@ struct end {
 	struct fm_notices notices;
 	struct fm_task_setup setup;
 	void *task;
-	json_t *mail;
+	json_t *addresses;
 };
 
 static struct {
@@ -66,7 +66,7 @@ static const struct fm_offer *find_offer(const char *provider)
 	return NULL;
 }
 
-static struct fm_share *make_shares(const struct rig_script *script)
+static struct fm_task *make_tasks(const struct rig_script *script)
 {
 	char *words = fm_format("pattern=flows size=8 warmup=0 %s", script->settings);
 	struct fm_settings settings;
@@ -84,12 +84,12 @@ static struct fm_share *make_shares(const struct rig_script *script)
 		entry.parts[i] = script->mix[i];
 	entry.part_count = FM_MAX(script->mix_count, 1U);
 
-	struct fm_share *shares = fm_entry_shares(&entry, 2);
+	struct fm_task *tasks = fm_entry_tasks(&entry, 2);
 
-	shares[INITIATOR].concurrent = shares[TARGET].concurrent = script->concurrent;
-	shares[TARGET].settings.timeout_ns = 1000000 * FM_SECOND;
+	tasks[INITIATOR].concurrent = tasks[TARGET].concurrent = script->concurrent;
+	tasks[TARGET].settings.timeout_ns = 1000000 * FM_SECOND;
 	fm_entry_free(&entry);
-	return shares;
+	return tasks;
 }
 
 static void beat(void *argument)
@@ -97,13 +97,13 @@ static void beat(void *argument)
 	(void)argument;
 }
 
-static void open_end(struct end *end, const struct fm_share *share, const json_t *names)
+static void open_end(struct end *end, const struct fm_task *task, const json_t *names)
 {
 	struct fm_error error;
 
 	*end = (struct end){
-		.clock.read = share->agent == TARGET ? read_target_clock : read_initiator_clock,
-		.setup = {.share = share,
+		.clock.read = task->agent == TARGET ? read_target_clock : read_initiator_clock,
+		.setup = {.task = task,
 			  .offer = find_offer(rig.script->provider),
 			  .clock = &end->clock,
 			  .signals = &rig.signals,
@@ -111,22 +111,23 @@ static void open_end(struct end *end, const struct fm_share *share, const json_t
 			  .meters = &end->meter,
 			  .notices = &end->notices,
 			  .beat = beat},
-		.mail = json_array(),
+		.addresses = json_array(),
 	};
-	fm_meter_init(&end->meter, share->settings.interval_ns, false);
-	ck_assert_msg(!fm_traffic_task.open(&end->setup, &end->task, end->mail, &error), "%s",
+	fm_meter_init(&end->meter, task->settings.interval_ns, false);
+	ck_assert_msg(!fm_traffic_task.open(&end->setup, &end->task, end->addresses, &error), "%s",
 		      error.text);
 }
 
-static void deliver(uint32_t from, const json_t *letter)
+static void deliver(uint32_t from, const json_t *address_item)
 {
-	const json_t *to = json_object_get(letter, "to");
+	const json_t *to = json_object_get(address_item, "to");
 	struct fm_error error;
 
 	for (size_t i = 0; i < json_array_size(to); i++)
-		ck_assert_msg(!fm_traffic_task.deliver(
-				      rig.ends[!from].task, from, json_object_get(letter, "body"),
-				      json_array_get(json_array_get(to, i), 1), &error),
+		ck_assert_msg(!fm_traffic_task.deliver(rig.ends[!from].task, from,
+						       json_object_get(address_item, "body"),
+						       json_array_get(json_array_get(to, i), 1),
+						       &error),
 			      "%s", error.text);
 }
 
@@ -136,10 +137,10 @@ static void connect_ends(void)
 	uint32_t peer = 0;
 
 	for (uint32_t from = 0; from < 2; from++) {
-		const json_t *mail = rig.ends[from].mail;
+		const json_t *addresses = rig.ends[from].addresses;
 
-		for (size_t i = 0; i < json_array_size(mail); i++)
-			deliver(from, json_array_get(mail, i));
+		for (size_t i = 0; i < json_array_size(addresses); i++)
+			deliver(from, json_array_get(addresses, i));
 	}
 	for (uint32_t i = 0; i < 2; i++)
 		ck_assert_int_eq(fm_traffic_task.connect(rig.ends[i].task, &peer, &error), 1);
@@ -179,7 +180,7 @@ static void drive(struct end *end, struct rig_outcome *outcome)
 const struct rig_outcome *rig_run(const struct rig_script *script)
 {
 	json_t *names = json_pack("{ss ss}", "0", "alpha", "1", "beta");
-	struct fm_share *shares = make_shares(script);
+	struct fm_task *tasks = make_tasks(script);
 
 	json_decref(rig.outcome.report);
 	memset(&rig.outcome, 0, sizeof(rig.outcome));
@@ -187,15 +188,15 @@ const struct rig_outcome *rig_run(const struct rig_script *script)
 	rig.signals.start_at = RIG_START;
 	rig.target_now = FM_SECOND;
 	for (uint32_t i = 0; i < 2; i++)
-		open_end(&rig.ends[i], &shares[i], names);
+		open_end(&rig.ends[i], &tasks[i], names);
 	connect_ends();
 	drive(&rig.ends[INITIATOR], &rig.outcome);
 	for (struct end *end = rig.ends; end < rig.ends + 2; end++) {
 		fm_traffic_task.close(end->task);
 		fm_meter_free(&end->meter);
-		json_decref(end->mail);
+		json_decref(end->addresses);
 	}
-	fm_shares_free(shares, 2);
+	fm_tasks_free(tasks, 2);
 	json_decref(names);
 	return &rig.outcome;
 }

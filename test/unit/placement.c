@@ -189,35 +189,36 @@ START_TEST(two_agents_are_placed)
 
 	fm_test_cluster_open(&cluster);
 
-	struct fm_seat seats[] = {{cluster.sites[0], 0, .threads = threads},
-				  {cluster.sites[1], 1, .threads = threads}};
-	struct fm_party party = fm_test_party(&scene->settings, seats, 2);
+	struct fm_placement placements[] = {{cluster.sites[0], 0, .threads = threads},
+					    {cluster.sites[1], 1, .threads = threads}};
+	struct fm_place_request request = fm_test_request(&scene->settings, placements, 2);
 
-	fm_place(&party, 1);
-	fm_test_expect(&party, scene->outcome);
+	fm_place(&request, 1);
+	fm_test_expect(&request, scene->outcome);
 	fm_test_cluster_close(&cluster);
 }
 
-START_TEST(parties_spread_over_rails_and_a_refused_one_takes_nothing)
+START_TEST(requests_spread_over_rails_and_a_refused_one_takes_nothing)
 {
 	static const struct fm_settings any = {0}, lacking = {.provider = "efa"};
 	struct fm_site *a = fm_test_site((struct fm_test_host){.name = "a", .devices = RAILS_A});
 	struct fm_site *b = fm_test_site((struct fm_test_host){.name = "b", .devices = RAILS_B});
-	struct fm_seat seats[][2] = {
+	struct fm_placement placements[][2] = {
 		{{a, 0, .threads = 1}, {b, 1, .threads = 1}},
 		{{a, 2, .threads = 1}, {b, 3, .threads = 1}},
 	};
-	struct fm_seat again[2] = {seats[0][0], seats[0][1]}, refused[2] = {again[0], again[1]};
-	struct fm_party parties[] = {
-		fm_test_party(&lacking, refused, 2), fm_test_party(&any, seats[0], 2),
-		fm_test_party(&any, seats[1], 2), fm_test_party(&any, again, 2)};
+	struct fm_placement again[2] = {placements[0][0], placements[0][1]},
+			    refused[2] = {again[0], again[1]};
+	struct fm_place_request requests[] = {
+		fm_test_request(&lacking, refused, 2), fm_test_request(&any, placements[0], 2),
+		fm_test_request(&any, placements[1], 2), fm_test_request(&any, again, 2)};
 
-	fm_place(parties, FM_COUNT(parties));
-	fm_test_expect(&parties[0], "no efa on a");
-	fm_test_expect(&parties[1], "verbs/msg mlx5_0:0 mlx5_0:0");
-	fm_test_expect(&parties[2], "verbs/msg mlx5_1:1 mlx5_1:1");
+	fm_place(requests, FM_COUNT(requests));
+	fm_test_expect(&requests[0], "no efa on a");
+	fm_test_expect(&requests[1], "verbs/msg mlx5_0:0 mlx5_0:0");
+	fm_test_expect(&requests[2], "verbs/msg mlx5_1:1 mlx5_1:1");
 	/* Node 0 has no free core left. */
-	fm_test_expect(&parties[3], "verbs/msg mlx5_2:6 mlx5_2:6");
+	fm_test_expect(&requests[3], "verbs/msg mlx5_2:6 mlx5_2:6");
 	fm_site_free(a);
 	fm_site_free(b);
 }
@@ -230,16 +231,16 @@ START_TEST(another_stack_stays_on_the_baselines_port)
 	struct fm_site *a = fm_test_site((struct fm_test_host){.name = "a", .devices = RAILS_A});
 	struct fm_site *b = fm_test_site(
 		(struct fm_test_host){.name = "b", .control = "10.0.0.2", .devices = RAILS_B});
-	struct fm_seat seats[] = {{a, 0, .threads = 1}, {b, 1, .threads = 1}};
-	struct fm_party party = fm_test_party(&tcp, seats, 2);
+	struct fm_placement placements[] = {{a, 0, .threads = 1}, {b, 1, .threads = 1}};
+	struct fm_place_request request = fm_test_request(&tcp, placements, 2);
 
-	party.beside = beside;
-	fm_place(&party, 1);
-	ck_assert_int_eq(seats[0].node, 3);
-	ck_assert_int_eq(seats[0].distance, 10);
-	ck_assert_str_eq(seats[0].reason,
+	request.beside = beside;
+	fm_place(&request, 1);
+	ck_assert_int_eq(placements[0].node, 3);
+	ck_assert_int_eq(placements[0].distance, 10);
+	ck_assert_str_eq(placements[0].reason,
 			 "the baseline's port: on node 3, at distance 10 from CPU 6");
-	fm_test_expect(&party, "tcp/msg eth2:6 eth2:6");
+	fm_test_expect(&request, "tcp/msg eth2:6 eth2:6");
 	fm_site_free(a);
 	fm_site_free(b);
 }
@@ -248,21 +249,21 @@ START_TEST(the_most_agents_share_cpus_evenly)
 {
 	static const struct fm_settings any = {0};
 	struct fm_site *site = fm_test_site((struct fm_test_host){.name = "a", .devices = CARDS_A});
-	struct fm_seat *seats = fm_alloc(FM_MAX_AGENTS, sizeof(*seats));
-	struct fm_party party = fm_test_party(&any, seats, FM_MAX_AGENTS);
+	struct fm_placement *placements = fm_alloc(FM_MAX_AGENTS, sizeof(*placements));
+	struct fm_place_request request = fm_test_request(&any, placements, FM_MAX_AGENTS);
 	int threads[16] = {0};
 
 	for (uint32_t i = 0; i < FM_MAX_AGENTS; i++)
-		seats[i] = (struct fm_seat){site, i, .threads = 1};
-	fm_place(&party, 1);
+		placements[i] = (struct fm_placement){site, i, .threads = 1};
+	fm_place(&request, 1);
 	for (size_t i = 0; i < FM_MAX_AGENTS; i++) {
-		ck_assert(seats[i].crowded && seats[i].distance <= 12);
-		threads[seats[i].cpus[0]]++;
-		free(seats[i].cpus);
+		ck_assert(placements[i].crowded && placements[i].distance <= 12);
+		threads[placements[i].cpus[0]]++;
+		free(placements[i].cpus);
 	}
 	for (size_t cpu = 0; cpu < FM_COUNT(threads); cpu++)
 		ck_assert_int_eq(threads[cpu], FM_MAX_AGENTS / 16);
-	free(seats);
+	free(placements);
 	fm_site_free(site);
 }
 
@@ -308,7 +309,7 @@ START_TEST(a_malformed_survey_is_refused)
 FM_SUITE(placement)
 {
 	tcase_add_loop_test(tests, two_agents_are_placed, 0, FM_COUNT(scenes));
-	tcase_add_test(tests, parties_spread_over_rails_and_a_refused_one_takes_nothing);
+	tcase_add_test(tests, requests_spread_over_rails_and_a_refused_one_takes_nothing);
 	tcase_add_test(tests, another_stack_stays_on_the_baselines_port);
 	tcase_add_test(tests, the_most_agents_share_cpus_evenly);
 	tcase_add_test(tests, stacks_are_listed_best_first_and_the_rest_with_reasons);

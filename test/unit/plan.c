@@ -128,11 +128,11 @@ START_TEST(a_mix_gives_each_initiator_its_parts)
 	ck_assert_str_eq(entry_at(0, 0)->key,
 			 "flows auto write 256+read 4096+fetch-add 8 bidirectional");
 
-	struct fm_share *shares = fm_entry_shares(entry_at(0, 0), 2);
+	struct fm_task *tasks = fm_entry_tasks(entry_at(0, 0), 2);
 
-	ck_assert(shares[0].parts[0].weight == 3 && shares[1].parts[0].weight == 0);
-	ck_assert(shares[1].parts[1].weight == 0.5 && shares[1].parts[2].weight == 1);
-	fm_shares_free(shares, 2);
+	ck_assert(tasks[0].parts[0].weight == 3 && tasks[1].parts[0].weight == 0);
+	ck_assert(tasks[1].parts[1].weight == 0.5 && tasks[1].parts[2].weight == 1);
+	fm_tasks_free(tasks, 2);
 	planning_free(&p);
 }
 END_TEST
@@ -252,33 +252,33 @@ START_TEST(a_replay_keeps_the_defaults_of_its_day)
 }
 END_TEST
 
-static size_t count_other_ends(const struct fm_share *shares, uint32_t agent,
-			       const struct fm_link_plan *link)
+static size_t count_other_ends(const struct fm_task *tasks, uint32_t agent,
+			       const struct fm_peer_plan *link)
 {
-	const struct fm_share *peer = &shares[link->peer];
+	const struct fm_task *peer = &tasks[link->peer];
 	size_t count = 0;
 
-	for (const struct fm_link_plan *end = peer->links; end < peer->links + peer->link_count;
+	for (const struct fm_peer_plan *end = peer->peers; end < peer->peers + peer->peer_count;
 	     end++)
 		count += end->id == link->id && end->peer == agent && end->flow == link->flow &&
 			 end->ordinal == link->ordinal && end->outgoing != link->outgoing;
 	return count;
 }
 
-static void check_wire(const struct fm_share *share)
+static void check_wire(const struct fm_task *task)
 {
-	struct fm_share received;
-	json_t *sent = fm_share_to_json(share);
+	struct fm_task received;
+	json_t *sent = fm_task_to_json(task);
 
-	ck_assert_int_eq(fm_share_from_json(sent, &received, &p.error), 0);
+	ck_assert_int_eq(fm_task_from_json(sent, &received, &p.error), 0);
 
-	json_t *again = fm_share_to_json(&received);
+	json_t *again = fm_task_to_json(&received);
 
 	ck_assert(json_equal(sent, again));
-	ck_assert_uint_eq(received.link_count, share->link_count);
-	fm_share_free(&received);
+	ck_assert_uint_eq(received.peer_count, task->peer_count);
+	fm_task_free(&received);
 	json_object_set_new(sent, "links", json_pack("[[iiiib]]", 0, 0, FM_MAX_AGENTS, 0, 1));
-	ck_assert_int_eq(fm_share_from_json(sent, &received, &p.error), -1);
+	ck_assert_int_eq(fm_task_from_json(sent, &received, &p.error), -1);
 	json_decref(sent);
 	json_decref(again);
 }
@@ -298,21 +298,21 @@ START_TEST(every_link_has_exactly_two_ends)
 	read_yaml(yaml, "");
 
 	bool incast = entry_at(0, 0)->settings.pattern == FM_PATTERN_INCAST;
-	struct fm_share *shares = fm_entry_shares(entry_at(0, 0), agents + 1);
+	struct fm_task *tasks = fm_entry_tasks(entry_at(0, 0), agents + 1);
 	size_t flows = (agents - 1) * sinks - (sinks - 1);
 	size_t ends = 0;
 
 	for (uint32_t agent = 0; agent < agents; agent++) {
-		const struct fm_share *share = &shares[agent];
+		const struct fm_task *task = &tasks[agent];
 
-		for (size_t i = 0; i < share->link_count; i++, ends++)
-			ck_assert_uint_eq(count_other_ends(shares, agent, &share->links[i]), 1);
-		ck_assert_uint_eq(share->threads, incast ? 1 : FM_MIN(share->link_count, 4U));
-		check_wire(share);
+		for (size_t i = 0; i < task->peer_count; i++, ends++)
+			ck_assert_uint_eq(count_other_ends(tasks, agent, &task->peers[i]), 1);
+		ck_assert_uint_eq(task->threads, incast ? 1 : FM_MIN(task->peer_count, 4U));
+		check_wire(task);
 	}
-	ck_assert_uint_eq(shares[agents].threads, 0);
+	ck_assert_uint_eq(tasks[agents].threads, 0);
 	ck_assert_uint_eq(ends / 2, flows * endpoints + (incast && sinks > 1 ? sinks : 0));
-	fm_shares_free(shares, agents + 1);
+	fm_tasks_free(tasks, agents + 1);
 	planning_free(&p);
 }
 END_TEST

@@ -73,12 +73,13 @@ static json_t *report_of(const struct pace *pace, const struct fm_entry *entry, 
 static void run_repeat(struct fm_record *record, const struct pace *paces)
 {
 	static const struct fm_offer offer = {.provider = "p", .endpoint = FM_ENDPOINT_RDM};
-	struct fm_share *shares = fm_entry_shares(record->entry, AGENTS);
+	struct fm_task *tasks = fm_entry_tasks(record->entry, AGENTS);
 
 	fm_record_begin(record, AGENTS);
 	for (uint32_t agent = 0; agent < AGENTS; agent++)
-		fm_record_seat(record, agent, &(struct fm_seat){.agent = agent, .offer = &offer},
-			       &shares[agent], "host");
+		fm_record_placement(record, agent,
+				    &(struct fm_placement){.agent = agent, .offer = &offer},
+				    &tasks[agent], "host");
 	for (size_t agent = 0; agent < AGENTS; agent++) {
 		json_t *report = agent % 2 ? json_object()
 					   : report_of(&paces[agent / 2], record->entry, agent / 2);
@@ -90,7 +91,7 @@ static void run_repeat(struct fm_record *record, const struct pace *paces)
 		json_decref(report);
 	}
 	fm_record_finish(record, NULL);
-	fm_shares_free(shares, AGENTS);
+	fm_tasks_free(tasks, AGENTS);
 }
 
 /* Agent 0 sends to 1, and 2 to 3. With two parts, each flow has one of them. */

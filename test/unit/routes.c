@@ -250,12 +250,12 @@ static void build(struct fm_test_cluster *cluster, const struct scene *scene, st
 	}
 }
 
-static bool says(const struct fm_party *party, const char *text)
+static bool says(const struct fm_place_request *request, const char *text)
 {
-	for (size_t i = 0; i < party->notices.count; i++)
-		if (strstr(party->notices.items[i].text, text))
+	for (size_t i = 0; i < request->notices.count; i++)
+		if (strstr(request->notices.items[i].text, text))
 			return true;
-	return party->error.fault && strstr(party->error.text, text);
+	return request->error.fault && strstr(request->error.text, text);
 }
 
 START_TEST(the_best_stack_on_the_fastest_network_wins)
@@ -268,15 +268,15 @@ START_TEST(the_best_stack_on_the_fastest_network_wins)
 	fm_test_cluster_open(&cluster);
 	/* The second time, all is known. */
 	for (unsigned pass = 0, queries = 0; pass < 2; pass++, queries = cluster.queries) {
-		struct fm_seat seats[] = {{cluster.sites[0], 0, .threads = 1},
-					  {cluster.sites[1], 1, .threads = 1}};
-		struct fm_party party = fm_test_party(&scene->settings, seats, 2);
+		struct fm_placement placements[] = {{cluster.sites[0], 0, .threads = 1},
+						    {cluster.sites[1], 1, .threads = 1}};
+		struct fm_place_request request = fm_test_request(&scene->settings, placements, 2);
 
-		party.no_probes = scene->no_probes;
-		fm_place(&party, 1);
-		fm_test_expect(&party, scene->outcome);
-		ck_assert_msg(!scene->said || says(&party, scene->said), "%s",
-			      party.notices.items[0].text);
+		request.no_probes = scene->no_probes;
+		fm_place(&request, 1);
+		fm_test_expect(&request, scene->outcome);
+		ck_assert_msg(!scene->said || says(&request, scene->said), "%s",
+			      request.notices.items[0].text);
 		ck_assert_uint_eq(cluster.probes, scene->probes);
 		ck_assert(pass == 0 || cluster.queries == queries);
 	}
@@ -297,13 +297,13 @@ START_TEST(a_named_address_is_the_one_used)
 	fm_test_cluster_open(&cluster);
 	fm_copy(settings.device, sizeof(settings.device), spellings[_i].device);
 
-	struct fm_seat seats[] = {{cluster.sites[0], 0, .threads = 1},
-				  {cluster.sites[1], 1, .threads = 1}};
-	struct fm_party party = fm_test_party(&settings, seats, 2);
+	struct fm_placement placements[] = {{cluster.sites[0], 0, .threads = 1},
+					    {cluster.sites[1], 1, .threads = 1}};
+	struct fm_place_request request = fm_test_request(&settings, placements, 2);
 
-	fm_place(&party, 1);
-	ck_assert_str_eq(seats[1].offer->address, spellings[_i].address);
-	fm_test_expect(&party, "tcp/msg eno1:0 eno1:0");
+	fm_place(&request, 1);
+	ck_assert_str_eq(placements[1].offer->address, spellings[_i].address);
+	fm_test_expect(&request, "tcp/msg eno1:0 eno1:0");
 	fm_test_cluster_close(&cluster);
 }
 
@@ -311,19 +311,19 @@ START_TEST(a_network_must_join_every_host_and_one_probe_serves_all)
 {
 	static const struct fm_settings any = {.cpus = "0"};
 	struct fm_test_cluster cluster = {0};
-	struct fm_seat seats[4];
+	struct fm_placement placements[4];
 	struct texts texts[4];
 
 	build(&cluster, &(struct scene){&routed_roce, .naming = BY_HOST_NAME}, texts, 4);
 	cluster.hosts[3].routes = "0.0.0.0/0>eno1 10.2.0.0/16>eth1";
 	fm_test_cluster_open(&cluster);
-	for (uint32_t i = 0; i < FM_COUNT(seats); i++)
-		seats[i] = (struct fm_seat){cluster.sites[i], i, .threads = 1};
+	for (uint32_t i = 0; i < FM_COUNT(placements); i++)
+		placements[i] = (struct fm_placement){cluster.sites[i], i, .threads = 1};
 
-	struct fm_party party = fm_test_party(&any, seats, FM_COUNT(seats));
+	struct fm_place_request request = fm_test_request(&any, placements, FM_COUNT(placements));
 
-	fm_place(&party, 1);
-	fm_test_expect(&party, "verbs/msg mlx5_1:0 mlx5_1:0 mlx5_1:0 mlx5_1:0");
+	fm_place(&request, 1);
+	fm_test_expect(&request, "verbs/msg mlx5_1:0 mlx5_1:0 mlx5_1:0 mlx5_1:0");
 	ck_assert_uint_eq(cluster.probes, 1);
 	fm_test_cluster_close(&cluster);
 }

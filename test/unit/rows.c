@@ -46,17 +46,17 @@ static void set_up(struct scene *scene, enum fm_pattern pattern, enum fm_op op)
 static void begin(struct scene *scene)
 {
 	static const char *const hosts[AGENTS] = {"a", "b", "c"};
-	struct fm_share *shares = fm_entry_shares(&scene->entry, AGENTS);
+	struct fm_task *tasks = fm_entry_tasks(&scene->entry, AGENTS);
 
 	fm_record_begin(&scene->record, AGENTS);
 	for (uint32_t agent = 0; agent < AGENTS; agent++) {
 		int cpu = (int)agent;
-		const struct fm_seat seat = {
+		const struct fm_placement placement = {
 			.agent = agent, .threads = 1, .offer = &scene->offer, .cpus = &cpu};
 
-		fm_record_seat(&scene->record, agent, &seat, &shares[agent], hosts[agent]);
+		fm_record_placement(&scene->record, agent, &placement, &tasks[agent], hosts[agent]);
 	}
-	fm_shares_free(shares, AGENTS);
+	fm_tasks_free(tasks, AGENTS);
 }
 
 /* `count` operations of 1000 bytes that all arrived, each after `latency_ns`. */

@@ -53,7 +53,7 @@ START_TEST(retries_take_each_round_once_and_begin_far_apart)
 /* A change to the links from one host, or ANY, to another. */
 struct fault {
 	uint32_t from, to;
-	enum fm_metric metric;
+	enum fm_scan_metric metric;
 	double factor;
 	enum fm_probe_state state; /* In place of a factor. */
 	unsigned oddities;
@@ -117,7 +117,8 @@ static const struct fleet {
 	{"", 3, .faults = {ODD(0, 1, 9, FM_PAIR_ON_ONE_HOST), ODD(1, 0, 9, FM_PAIR_ON_ONE_HOST)}},
 };
 
-static void apply(const struct fault *fault, uint32_t from, uint32_t to, struct fm_matrix *matrix)
+static void apply(const struct fault *fault, uint32_t from, uint32_t to,
+		  struct fm_scan_matrix *matrix)
 {
 	struct fm_probe *probe = fm_matrix_probe(matrix, from, to, fault->metric);
 
@@ -131,13 +132,14 @@ static void apply(const struct fault *fault, uint32_t from, uint32_t to, struct 
 }
 
 /* With noise of 5% either way. */
-static void measure(const struct fleet *fleet, struct fm_random *random, struct fm_matrix *matrix)
+static void measure(const struct fleet *fleet, struct fm_random *random,
+		    struct fm_scan_matrix *matrix)
 {
 	fm_matrix_init(matrix, fleet->hosts);
 	for (uint32_t from = 0; from < fleet->hosts; from++) {
 		matrix->hosts[from].lost = fleet->lost >> from & 1;
 		for (uint32_t to = 0; to < fleet->hosts; to++) {
-			for (enum fm_metric metric = 0; from != to && metric < FM_METRIC_COUNT;
+			for (enum fm_scan_metric metric = 0; from != to && metric < FM_METRIC_COUNT;
 			     metric++)
 				*fm_matrix_probe(matrix, from, to, metric) = (struct fm_probe){
 					.state = FM_PROBE_MEASURED,
@@ -147,14 +149,14 @@ static void measure(const struct fleet *fleet, struct fm_random *random, struct 
 				apply(&fleet->faults[i], from, to, matrix);
 		}
 	}
-	for (enum fm_metric metric = 0; metric < FM_METRIC_COUNT; metric++)
+	for (enum fm_scan_metric metric = 0; metric < FM_METRIC_COUNT; metric++)
 		matrix->asked[metric] = fleet->asked[metric];
 }
 
-static void show_verdict(const struct fm_matrix *matrix, FILE *out)
+static void show_verdict(const struct fm_scan_matrix *matrix, FILE *out)
 {
 	static const char *const words[] = {"none", "ok", "slow", "dead"};
-	enum fm_metric metric;
+	enum fm_scan_metric metric;
 
 	for (uint32_t host = 0; host < matrix->size; host++) {
 		if (matrix->hosts[host].finding != FM_FINDING_OK)
@@ -171,7 +173,7 @@ START_TEST(the_verdict_names_exactly_the_culprits)
 {
 	for (uint64_t seed = 0; seed < 20; seed++) {
 		struct fm_random random = fm_random_stream(seed, 0);
-		struct fm_matrix matrix;
+		struct fm_scan_matrix matrix;
 		char verdict[512] = "";
 		FILE *out = fmemopen(verdict, sizeof(verdict), "w");
 

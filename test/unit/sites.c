@@ -285,47 +285,47 @@ void fm_test_cluster_close(struct fm_test_cluster *cluster)
 	fm_paths_free(cluster->paths);
 }
 
-static void show_party(const struct fm_party *party, FILE *out)
+static void show_request(const struct fm_place_request *request, FILE *out)
 {
-	char stack[sizeof(party->settings->provider)];
+	char stack[sizeof(request->settings->provider)];
 
-	if (party->error.fault != FM_NO_FAULT) {
-		fprintf(out, "%s%s", party->error.fault == FM_UNSUPPORTED ? "" : "bad input: ",
-			party->error.text);
+	if (request->error.fault != FM_NO_FAULT) {
+		fprintf(out, "%s%s", request->error.fault == FM_UNSUPPORTED ? "" : "bad input: ",
+			request->error.text);
 		return;
 	}
-	fm_stack_name(party->seats[0].offer->provider, stack, sizeof(stack));
-	fprintf(out, "%s/%s", stack, fm_endpoint_names[party->seats[0].offer->endpoint]);
-	for (size_t i = 0; i < party->seat_count; i++) {
-		const struct fm_seat *seat = &party->seats[i];
+	fm_stack_name(request->placements[0].offer->provider, stack, sizeof(stack));
+	fprintf(out, "%s/%s", stack, fm_endpoint_names[request->placements[0].offer->endpoint]);
+	for (size_t i = 0; i < request->agent_count; i++) {
+		const struct fm_placement *placement = &request->placements[i];
 
-		fprintf(out, " %s", fm_offer_label(seat->offer).text);
-		for (uint32_t thread = 0; thread < seat->threads; thread++)
-			fprintf(out, "%c%d", thread ? ',' : ':', seat->cpus[thread]);
+		fprintf(out, " %s", fm_offer_label(placement->offer).text);
+		for (uint32_t thread = 0; thread < placement->threads; thread++)
+			fprintf(out, "%c%d", thread ? ',' : ':', placement->cpus[thread]);
 	}
-	for (size_t i = 0; i < party->notices.count; i++)
-		fprintf(out, " %s", party->notices.items[i].code);
+	for (size_t i = 0; i < request->notices.count; i++)
+		fprintf(out, " %s", request->notices.items[i].code);
 }
 
-void fm_test_expect(struct fm_party *party, const char *outcome)
+void fm_test_expect(struct fm_place_request *request, const char *outcome)
 {
 	char shown[2048] = "";
 	FILE *out = fmemopen(shown, sizeof(shown), "w");
 
-	show_party(party, out);
+	show_request(request, out);
 	fclose(out);
-	if (party->error.fault != FM_NO_FAULT)
+	if (request->error.fault != FM_NO_FAULT)
 		shown[strlen(outcome)] = '\0';
 	ck_assert_str_eq(shown, outcome);
-	for (size_t i = 0; i < party->seat_count; i++)
-		free(party->seats[i].cpus);
+	for (size_t i = 0; i < request->agent_count; i++)
+		free(request->placements[i].cpus);
 }
 
-struct fm_party fm_test_party(const struct fm_settings *settings, struct fm_seat *seats,
-			      size_t count)
+struct fm_place_request fm_test_request(const struct fm_settings *settings,
+					struct fm_placement *placements, size_t count)
 {
-	return (struct fm_party){.settings = settings,
-				 .ops = FM_OP_BIT(settings->op),
-				 .seats = seats,
-				 .seat_count = count};
+	return (struct fm_place_request){.settings = settings,
+					 .ops = FM_OP_BIT(settings->op),
+					 .placements = placements,
+					 .agent_count = count};
 }

@@ -45,13 +45,13 @@ void fm_test_cluster_close(struct fm_test_cluster *cluster);
 /* One that nobody can ask. */
 struct fm_site *fm_test_site(struct fm_test_host host);
 
-struct fm_party fm_test_party(const struct fm_settings *settings, struct fm_seat *seats,
-			      size_t count);
+struct fm_place_request fm_test_request(const struct fm_settings *settings,
+					struct fm_placement *placements, size_t count);
 
 /*
- * Holds a placed party to "STACK/ENDPOINT DEVICE:CPUS DEVICE:CPUS NOTICE...", or to the start of
- * its refusal. Also frees the seats' CPUs.
+ * Holds a placed request to "STACK/ENDPOINT DEVICE:CPUS DEVICE:CPUS NOTICE...", or to the start of
+ * its refusal. Also frees the placements' CPUs.
  */
-void fm_test_expect(struct fm_party *party, const char *outcome);
+void fm_test_expect(struct fm_place_request *request, const char *outcome);
 
 #endif

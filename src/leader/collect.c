@@ -8,14 +8,14 @@
 int fm_repeat_take_interval(struct fm_player *player, const json_t *message)
 {
 	struct fm_repeat *repeat = player->repeat;
-	uint64_t task = fm_json_unsigned(message, "task");
+	uint64_t ordinal = fm_json_unsigned(message, "task");
 
-	if (task >= player->role_count)
+	if (ordinal >= player->role_count)
 		return -1;
 	if (!repeat->job->is_probe)
 		repeat->settle_at = FM_MIN(repeat->settle_at, fm_monotonic() + STRAGGLERS);
-	return fm_record_add_interval(&repeat->job->records[player->roles[task].entry],
-				      player->roles[task].end, message);
+	return fm_record_add_interval(&repeat->job->records[player->roles[ordinal].entry],
+				      player->roles[ordinal].end, message);
 }
 
 int fm_repeat_take_report(struct fm_player *player, const json_t *message)
@@ -68,7 +68,7 @@ void fm_repeat_settle(struct fm_repeat *repeat)
 	json_t *news = json_array();
 
 	repeat->settle_at = FM_NEVER;
-	for (size_t i = 0; repeat->phase == FM_PHASE_RUN && i < job->point.entry_count; i++) {
+	for (size_t i = 0; repeat->phase == FM_REPEAT_RUN && i < job->point.entry_count; i++) {
 		struct fm_record *record = &job->records[i];
 
 		fm_record_settle(record, whole_intervals(repeat, record), news);

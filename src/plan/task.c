@@ -1,0 +1,212 @@
+/* Each agent's part in an entry, and its form on the wire. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "entry.h"
+#include "table.h"
+
+/* The first pass only counts each agent's links; the second has room to keep them. */
+static void add_end(struct fm_task *task, struct fm_peer_plan link)
+{
+	if (task->peers)
+		task->peers[task->peer_count] = link;
+	task->peer_count++;
+}
+
+static void add_link(struct fm_task *tasks, uint32_t from, uint32_t to, struct fm_peer_plan link)
+{
+	link.peer = to;
+	link.outgoing = true;
+	add_end(&tasks[from], link);
+	link.peer = from;
+	link.outgoing = false;
+	add_end(&tasks[to], link);
+}
+
+static void add_links(const struct fm_entry *entry, struct fm_task *tasks)
+{
+	const struct fm_agent_list *sinks = &entry->members;
+	uint32_t id = 0;
+
+	for (uint32_t i = 0; i < entry->flow_count; i++)
+		for (uint32_t ordinal = 0; ordinal < entry->flows[i].endpoints; ordinal++)
+			add_link(tasks, entry->flows[i].from, entry->flows[i].to,
+				 (struct fm_peer_plan){.id = id++, .flow = i, .ordinal = ordinal});
+	if (entry->settings.pattern != FM_PATTERN_INCAST || sinks->count < 2)
+		return;
+	for (size_t i = 0; i < sinks->count; i++)
+		add_link(tasks, sinks->agents[i], sinks->agents[(i + 1) % sinks->count],
+			 (struct fm_peer_plan){.id = id++, .flow = FM_NO_FLOW});
+}
+
+static bool has_endpoint_per_thread(const struct fm_entry *entry)
+{
+	if (entry->settings.endpoint_per != FM_ENDPOINT_PER_AUTO)
+		return entry->settings.endpoint_per == FM_ENDPOINT_PER_THREAD;
+	for (size_t i = 0; i < entry->flow_count; i++)
+		if (entry->flows[i].endpoints > 1)
+			return false;
+	return !fm_settings_imply_endpoint_per_flow(&entry->settings);
+}
+
+static void fill_task(const struct fm_entry *entry, uint32_t agent, struct fm_task *task)
+{
+	enum fm_pattern pattern = entry->settings.pattern;
+	bool one_thread = pattern == FM_PATTERN_INCAST || pattern == FM_PATTERN_SST;
+
+	task->agent = agent;
+	task->settings = entry->settings;
+	task->concurrent = fm_entry_is_concurrent(entry);
+	task->part_count = entry->part_count;
+	for (size_t part = 0; part < entry->part_count; part++) {
+		task->parts[part] = entry->parts[part];
+		if (entry->initiators[part].count)
+			task->parts[part].weight = 0;
+	}
+	task->members = fm_agent_list_copy(&entry->members);
+	task->threads =
+		one_thread ? 1 : (uint32_t)FM_MIN(entry->settings.threads, task->peer_count);
+	task->peers = fm_alloc(task->peer_count, sizeof(*task->peers));
+	task->peer_count = 0;
+}
+
+/* A scan makes shares for each pair of a large fleet, so those of idle agents are never written. */
+struct fm_task *fm_entry_tasks(const struct fm_entry *entry, uint32_t agent_count)
+{
+	struct fm_task *tasks = fm_alloc(agent_count, sizeof(*tasks));
+	bool per_thread = has_endpoint_per_thread(entry);
+
+	add_links(entry, tasks);
+	for (uint32_t agent = 0; agent < agent_count; agent++) {
+		if (!tasks[agent].peer_count)
+			continue;
+		fill_task(entry, agent, &tasks[agent]);
+		tasks[agent].endpoint_per_thread = per_thread;
+	}
+	add_links(entry, tasks);
+	for (size_t i = 0; entry->settings.pattern == FM_PATTERN_SST && i < entry->members.count;
+	     i++)
+		fill_task(entry, entry->members.agents[i], &tasks[entry->members.agents[i]]);
+	for (size_t part = 0; part < entry->part_count; part++)
+		for (size_t i = 0; i < entry->initiators[part].count; i++)
+			tasks[entry->initiators[part].agents[i]].parts[part] = entry->parts[part];
+	return tasks;
+}
+
+void fm_task_free(struct fm_task *task)
+{
+	free(task->peers);
+	free(task->members.agents);
+	*task = (struct fm_task){0};
+}
+
+void fm_tasks_free(struct fm_task *tasks, uint32_t agent_count)
+{
+	for (uint32_t agent = 0; tasks && agent < agent_count; agent++)
+		if (tasks[agent].threads)
+			fm_task_free(&tasks[agent]);
+	free(tasks);
+}
+
+json_t *fm_task_to_json(const struct fm_task *task)
+{
+	json_t *parts = json_array();
+	json_t *links = json_array();
+	json_t *members = json_array();
+
+	for (const struct fm_part *part = task->parts; part < task->parts + task->part_count;
+	     part++)
+		json_array_append_new(parts, json_pack("[sIf]", fm_op_names[part->op],
+						       (json_int_t)part->size, part->weight));
+	for (size_t i = 0; i < task->peer_count; i++) {
+		const struct fm_peer_plan *link = &task->peers[i];
+
+		json_array_append_new(links,
+				      json_pack("[IIIIb]", (json_int_t)link->id,
+						(json_int_t)link->flow, (json_int_t)link->peer,
+						(json_int_t)link->ordinal, link->outgoing));
+	}
+	for (size_t i = 0; i < task->members.count; i++)
+		json_array_append_new(members, json_integer(task->members.agents[i]));
+	return json_pack("{sIsIsososososbsb}", "agent", (json_int_t)task->agent, "threads",
+			 (json_int_t)task->threads, "settings",
+			 fm_settings_to_json(&task->settings), "parts", parts, "links", links,
+			 "members", members, "concurrent", task->concurrent, "endpoint_per_thread",
+			 task->endpoint_per_thread);
+}
+
+static bool read_up_to(const json_t *json, uint32_t most, uint32_t *number)
+{
+	json_int_t value = json_integer_value(json);
+
+	*number = (uint32_t)value;
+	return json_is_integer(json) && value >= 0 && value <= most;
+}
+
+static bool read_parts(const json_t *parts, struct fm_task *task)
+{
+	task->part_count = json_array_size(parts);
+	if (task->part_count == 0 || task->part_count > FM_MAX_PARTS)
+		return false;
+	for (size_t i = 0; i < task->part_count; i++) {
+		const json_t *part = json_array_get(parts, i);
+		int op = fm_name_index(fm_op_names, json_string_value(json_array_get(part, 0)));
+		double weight = json_number_value(json_array_get(part, 2));
+		uint32_t size = 0;
+
+		if (op < 0 || weight < 0 || weight > FM_MAX_WEIGHT ||
+		    !read_up_to(json_array_get(part, 1), (uint32_t)fm_setting_find("size")->max,
+				&size) ||
+		    size == 0)
+			return false;
+		task->parts[i] = (struct fm_part){(enum fm_op)op, size, weight};
+	}
+	return true;
+}
+
+static bool read_links(const json_t *links, struct fm_task *task)
+{
+	task->peer_count = json_array_size(links);
+	task->peers = fm_alloc(task->peer_count, sizeof(*task->peers));
+	for (size_t i = 0; i < task->peer_count; i++) {
+		const json_t *json = json_array_get(links, i);
+		struct fm_peer_plan *link = &task->peers[i];
+
+		if (!read_up_to(json_array_get(json, 0), UINT32_MAX, &link->id) ||
+		    !read_up_to(json_array_get(json, 1), FM_NO_FLOW, &link->flow) ||
+		    !read_up_to(json_array_get(json, 2), FM_MAX_AGENTS - 1, &link->peer) ||
+		    !read_up_to(json_array_get(json, 3), (uint32_t)i, &link->ordinal))
+			return false;
+		link->outgoing = json_is_true(json_array_get(json, 4));
+	}
+	return json_is_array(links);
+}
+
+static bool read_members(const json_t *json, struct fm_agent_list *members)
+{
+	members->count = json_array_size(json);
+	members->agents = fm_alloc(members->count, sizeof(*members->agents));
+	for (size_t i = 0; i < members->count; i++)
+		if (!read_up_to(json_array_get(json, i), FM_MAX_AGENTS - 1, &members->agents[i]))
+			return false;
+	return json_is_array(json);
+}
+
+int fm_task_from_json(const json_t *json, struct fm_task *task, struct fm_error *error)
+{
+	*task = (struct fm_task){
+		.concurrent = json_is_true(json_object_get(json, "concurrent")),
+		.endpoint_per_thread = json_is_true(json_object_get(json, "endpoint_per_thread"))};
+	if (fm_settings_from_json(json_object_get(json, "settings"), &task->settings, error))
+		return -1;
+	if (read_up_to(json_object_get(json, "agent"), FM_MAX_AGENTS - 1, &task->agent) &&
+	    read_up_to(json_object_get(json, "threads"), (uint32_t)task->settings.threads,
+		       &task->threads) &&
+	    read_parts(json_object_get(json, "parts"), task) &&
+	    read_links(json_object_get(json, "links"), task) &&
+	    read_members(json_object_get(json, "members"), &task->members))
+		return 0;
+	fm_task_free(task);
+	return fm_fail(error, FM_BAD_INPUT, "an agent's share of the plan is malformed");
+}
