@@ -14,6 +14,7 @@ CLEANFILES =
 include providers/Makefile.include
 include src/base/Makefile.include
 include src/cli/Makefile.include
+include src/compare/Makefile.include
 include src/control/Makefile.include
 include src/diagnosis/Makefile.include
 include src/doctor/Makefile.include
@@ -21,12 +22,14 @@ include src/engine/Makefile.include
 include src/fabric/Makefile.include
 include src/info/Makefile.include
 include src/leader/Makefile.include
+include src/load/Makefile.include
 include src/plan/Makefile.include
 include src/report/Makefile.include
 include src/scan/Makefile.include
 include src/sst/Makefile.include
 include src/stats/Makefile.include
 include src/topology/Makefile.include
+include src/tune/Makefile.include
 include src/worker/Makefile.include
 include man/Makefile.include
 include test/Makefile.include

@@ -1,5 +1,5 @@
 /*
- * Why a case failed. Workers gather facts, and the leader judges them together. A row keeps them
+ * Why a case failed. Workers gather facts, and the leader weighs them together. A row keeps them
  * as `diagnosis`, which fabmark-result(5) describes.
  */
 #ifndef FABMARK_DIAGNOSIS_H

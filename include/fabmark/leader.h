@@ -52,6 +52,7 @@
 #ifndef FABMARK_LEADER_H
 #define FABMARK_LEADER_H
 
+#include "fabmark/lookup.h"
 #include "fabmark/placement.h"
 #include "fabmark/plan.h"
 #include "fabmark/result.h"
@@ -73,6 +74,7 @@ int fm_session_open(const struct fm_session_spec *spec, struct fm_session **sess
 		    struct fm_error *error);
 void fm_session_close(struct fm_session *session);
 
+const struct fm_options *fm_session_options(const struct fm_session *session);
 uint32_t fm_session_size(const struct fm_session *session);
 /* As the user typed it. */
 const char *fm_session_name(const struct fm_session *session, uint32_t agent);
@@ -96,9 +98,27 @@ int fm_session_place_pair(const struct fm_session *session, const struct fm_sett
 			  const struct fm_offer *const *beside, const struct fm_offer *offers[2],
 			  struct fm_error *error);
 
+/* Keeps the first bad input that placement finds. It ends a command that measures nothing. */
+void fm_session_refuse(struct fm_session *session, const struct fm_error *why);
+
 /* Says on standard error what runs next. `done` is the fraction of the command that is behind. */
 void fm_session_progress(struct fm_session *session, double done, const char *format, ...)
 	FM_PRINTF(3, 4);
+
+struct fm_request {
+	uint32_t agent;
+	json_t *message; /* It is taken over. */
+
+	json_t *reply; /* NULL after an error, a loss or silence. The caller releases it. */
+	bool awaited;  /* No answer came, and its worker has been ended. */
+};
+
+/*
+ * Sends requests of protocol.h, at most one per agent, and waits for all replies or Ctrl-C. No job
+ * may be running, since other agents' messages are dropped.
+ */
+void fm_session_request(struct fm_session *session, struct fm_request *requests, size_t count,
+			uint64_t patience_ns);
 
 /* A point, and all that its repeats have measured so far. */
 struct fm_job;
@@ -109,6 +129,9 @@ void fm_job_free(struct fm_job *job);
 
 /* By agent, the offers whose ports to stay on (see fm_place_request). They must outlive the job. */
 void fm_job_stay_beside(struct fm_job *job, const struct fm_offer *const *offers);
+
+/* Names the stack in its rows in case it is never placed. The offer must outlive the job. */
+void fm_job_expect_offer(struct fm_job *job, const struct fm_offer *offer);
 
 /* A path that is dead then fails the job, in place of being passed over (see fm_place_request). */
 void fm_job_forbid_probes(struct fm_job *job);
@@ -134,6 +157,9 @@ void fm_session_run_series(struct fm_session *session, struct fm_job *const *job
 
 /* Why the job failed or was skipped; the fault is FM_NO_FAULT if it did not. */
 const struct fm_error *fm_job_error(const struct fm_job *job);
+
+/* Whether a worker hung or crashed, so that another try may only cost the timeout again. */
+bool fm_job_hung_or_crashed(const struct fm_job *job);
 
 /* A new row for one of the point's entries, over all repeats so far. */
 json_t *fm_job_row(const struct fm_job *job, size_t entry);
@@ -161,19 +187,50 @@ typedef int fm_lead_fn(struct fm_session *session, json_t *result, void *context
 enum fm_exit fm_lead(const struct fm_session_spec *spec, fm_lead_fn *lead, void *context,
 		     struct fm_error *error);
 
-/* The work of `compare`, which takes no context, and of `bandwidth --tune`, likewise. */
-fm_lead_fn fm_lead_compare, fm_lead_tune;
-
-/* That of `load`, whose context is an objective. */
-fm_lead_fn fm_lead_load;
-
-struct fm_objective {
-	const char *percentile; /* A field of a latency, such as "p99_ns"; NULL for no objective. */
-	double fraction;
-	uint64_t limit_ns;
+/* A job between agents 0 and 1 that owns its entries, for commands that make their own points. */
+struct fm_pair {
+	struct fm_entry entries[2];
+	size_t entry_count;
+	struct fm_job *job;
 };
 
-/* Reads "p99=50us". */
-int fm_objective_parse(const char *text, struct fm_objective *objective, struct fm_error *error);
+/* These settings as a ping-pong, without what only a stream can have. */
+struct fm_settings fm_as_pingpong(const struct fm_settings *settings);
+
+/* Adds an entry. `detail`, unless NULL, tells its key from those of others with the same name. */
+struct fm_entry *fm_pair_add(struct fm_pair *pair, const char *name, const char *detail,
+			     const struct fm_settings *settings);
+
+/* Makes the job, after which the pair must not move. */
+struct fm_job *fm_pair_start(struct fm_pair *pair);
+
+/* Lowers an entry's size to what both offers carry, with a notice. Its key stays as asked. */
+void fm_pair_clamp(struct fm_pair *pair, size_t entry, const struct fm_offer *const offers[2]);
+
+/* Runs pairs that have been started as a series. */
+void fm_pairs_run(struct fm_session *session, const struct fm_pair *pairs, size_t count,
+		  const struct fm_series_rules *rules);
+
+/* Also takes a pair that is all zeros. */
+void fm_pair_free(struct fm_pair *pair);
+
+/* Fails unless the session has exactly two agents. */
+int fm_pair_check_session(const struct fm_session *session, struct fm_error *error);
+
+/* {provider, endpoint, op, size} of a row: how a summary of several rows starts. */
+json_t *fm_summary_new(const json_t *row);
+
+static inline json_t *fm_json_count(uint64_t count)
+{
+	return json_integer((json_int_t)count);
+}
+
+/* Null for NULL or "". Bytes that are not UTF-8, as in a cut text, become question marks. */
+json_t *fm_json_text(const char *text);
+
+/* A member's value, or 0 if it is not a positive integer. */
+uint64_t fm_json_unsigned(const json_t *object, const char *key);
+/* A new reference to a member, or null. */
+json_t *fm_json_member(const json_t *object, const char *key);
 
 #endif

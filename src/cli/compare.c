@@ -1,5 +1,5 @@
+#include "compare/compare.h"
 #include "cli/commands.h"
-#include "fabmark/leader.h"
 
 enum fm_exit fm_command_compare(struct fm_options *options, struct fm_error *error)
 {

@@ -1,5 +1,5 @@
+#include "load/load.h"
 #include "cli/commands.h"
-#include "fabmark/leader.h"
 
 enum fm_exit fm_command_load(struct fm_options *options, struct fm_error *error)
 {

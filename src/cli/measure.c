@@ -1,7 +1,7 @@
 /* latency, bandwidth and sst: one plan, made from flags. */
 #include "cli/commands.h"
 #include "fabmark/fleet.h"
-#include "fabmark/leader.h"
+#include "tune/tune.h"
 
 static int measure(struct fm_session *session, json_t *result, void *options,
 		   struct fm_error *error)

@@ -18,7 +18,7 @@ enum {
 };
 
 /* One host, as a cause is looked for on it. */
-struct suspect {
+struct host {
 	const json_t *facts; /* NULL outside a case. */
 	const char *name;
 	const json_t *resources;
@@ -36,7 +36,7 @@ bool fm_conclude(struct fm_diagnosis *diagnosis, const char *cause, const char *
 	return true;
 }
 
-static double resource(const struct suspect *host, const char *path)
+static double resource(const struct host *host, const char *path)
 {
 	return fm_number_at(host->resources, path);
 }
@@ -46,7 +46,7 @@ static struct fm_text show_bytes(double bytes)
 	return fm_show_memory(bytes > 0 ? (uint64_t)bytes : 0);
 }
 
-static bool lacks_files(const struct suspect *host, struct fm_diagnosis *diagnosis)
+static bool lacks_files(const struct host *host, struct fm_diagnosis *diagnosis)
 {
 	double limit = resource(host, "open_files.limit"), used = resource(host, "open_files.used");
 	bool told = strstr(host->error, strerror(EMFILE)) && used <= limit;
@@ -58,7 +58,7 @@ static bool lacks_files(const struct suspect *host, struct fm_diagnosis *diagnos
 			   host->name, used, limit, advised ? "" : "; raise `ulimit -n` there");
 }
 
-static bool lacks_threads(const struct suspect *host, struct fm_diagnosis *diagnosis)
+static bool lacks_threads(const struct host *host, struct fm_diagnosis *diagnosis)
 {
 	double limit = resource(host, "processes.limit");
 
@@ -77,7 +77,7 @@ static bool lacks_threads(const struct suspect *host, struct fm_diagnosis *diagn
 }
 
 /* The files are sparse, so the room runs out when a page is first touched, with SIGBUS. */
-static bool lacks_shared_memory(const struct suspect *host, struct fm_diagnosis *diagnosis)
+static bool lacks_shared_memory(const struct host *host, struct fm_diagnosis *diagnosis)
 {
 	double room = resource(host, "shared_memory_bytes.free");
 	double least = resource(host, "shared_memory_bytes.least");
@@ -105,14 +105,14 @@ static bool lacks_shared_memory(const struct suspect *host, struct fm_diagnosis 
 			   used ? need.text : "");
 }
 
-static bool may_lock_little(const struct suspect *host)
+static bool may_lock_little(const struct host *host)
 {
 	return fm_text_is(host->facts, "medium", "rdma") &&
 	       !json_is_true(fm_at(host->resources, "locked_bytes.exempt")) &&
 	       resource(host, "locked_bytes.limit") >= 0;
 }
 
-static bool lacks_locked_memory(const struct suspect *host, struct fm_diagnosis *diagnosis)
+static bool lacks_locked_memory(const struct host *host, struct fm_diagnosis *diagnosis)
 {
 	double limit = resource(host, "locked_bytes.limit");
 	double used = resource(host, "locked_bytes.used");
@@ -125,7 +125,7 @@ static bool lacks_locked_memory(const struct suspect *host, struct fm_diagnosis 
 			   host->name, show_bytes(limit).text, show_bytes(used).text);
 }
 
-static bool lacks_address_space(const struct suspect *host, struct fm_diagnosis *diagnosis)
+static bool lacks_address_space(const struct host *host, struct fm_diagnosis *diagnosis)
 {
 	double limit = resource(host, "address_space_bytes.limit");
 	double used = resource(host, "address_space_bytes.used");
@@ -138,17 +138,17 @@ static bool lacks_address_space(const struct suspect *host, struct fm_diagnosis 
 }
 
 /* A thread needs room for its stack too, so address space comes first. */
-static bool lacks_something(const struct suspect *host, struct fm_diagnosis *diagnosis)
+static bool lacks_something(const struct host *host, struct fm_diagnosis *diagnosis)
 {
 	return lacks_files(host, diagnosis) || lacks_shared_memory(host, diagnosis) ||
 	       lacks_locked_memory(host, diagnosis) || lacks_address_space(host, diagnosis) ||
 	       lacks_threads(host, diagnosis);
 }
 
-static struct suspect suspect_at(const json_t *facts, const json_t *end, const char *error)
+static struct host host_at(const json_t *facts, const json_t *end, const char *error)
 {
-	return (struct suspect){facts, fm_text_at(end, "name"), fm_at(end, "resources"),
-				end == fm_at(facts, "ends.0") ? error : ""};
+	return (struct host){facts, fm_text_at(end, "name"), fm_at(end, "resources"),
+			     end == fm_at(facts, "ends.0") ? error : ""};
 }
 
 static bool is_slow(const json_t *facts, struct fm_diagnosis *diagnosis)
@@ -193,7 +193,7 @@ static void say_what_was_seen(const json_t *facts, struct fm_diagnosis *diagnosi
 
 	fm_phrase_add(&seen, "; ", fm_describe_path(facts).text);
 	FM_EACH(end, fm_at(facts, "ends")) {
-		struct suspect host = suspect_at(facts, end, "");
+		struct host host = host_at(facts, end, "");
 		double limit = resource(&host, "locked_bytes.limit");
 
 		if (end_index < 2 && may_lock_little(&host) && limit < LITTLE_LOCKED_BYTES)
@@ -216,7 +216,7 @@ struct fm_diagnosis fm_diagnose(const json_t *facts, const char *error)
 		fm_text_is(facts, "during", "connect") && !json_is_true(fm_at(facts, "lost"));
 
 	FM_EACH(end, fm_at(facts, "ends")) {
-		struct suspect host = suspect_at(facts, end, error);
+		struct host host = host_at(facts, end, error);
 
 		if (lacks_something(&host, &diagnosis))
 			return diagnosis;
@@ -240,6 +240,6 @@ struct fm_diagnosis fm_diagnose_host(const char *name, const json_t *resources, 
 {
 	struct fm_diagnosis diagnosis = {0};
 
-	lacks_something(&(struct suspect){NULL, name, resources, error}, &diagnosis);
+	lacks_something(&(struct host){NULL, name, resources, error}, &diagnosis);
 	return diagnosis;
 }

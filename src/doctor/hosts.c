@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "doctor/doctor.h"
-#include "leader/figures.h"
-#include "leader/session.h"
+#include "fabmark/clock.h"
 
 static void check_host(const struct fm_checkup *checkup, const struct fm_session *session,
 		       uint32_t agent, const json_t *reply)
@@ -30,24 +29,24 @@ static void check_host(const struct fm_checkup *checkup, const struct fm_session
 json_t *fm_check_hosts(const struct fm_checkup *checkup, struct fm_session *session)
 {
 	uint32_t agents = fm_session_size(session);
-	struct fm_question *questions = fm_alloc(agents, sizeof(*questions));
+	struct fm_request *requests = fm_alloc(agents, sizeof(*requests));
 	json_t *mtus = json_array();
 
 	for (uint32_t agent = 0; agent < agents; agent++)
-		questions[agent] = (struct fm_question){
+		requests[agent] = (struct fm_request){
 			.agent = agent,
-			.request = json_pack("{ss sO}", "type", "checkup", "survey",
+			.message = json_pack("{ss sO}", "type", "checkup", "survey",
 					     fm_session_survey(session, agent)),
 		};
-	fm_session_ask(session, questions, agents,
-		       session->options->settings.timeout_ns + FM_SECOND);
+	fm_session_request(session, requests, agents,
+			   fm_session_options(session)->settings.timeout_ns + FM_SECOND);
 	for (uint32_t agent = 0; agent < agents; agent++) {
 		/* With a HOST operand the first agent is this machine, which has been examined. */
-		if (agent > 0 || !session->options->operand_count)
-			check_host(checkup, session, agent, questions[agent].reply);
-		json_array_append_new(mtus, fm_json_member(questions[agent].reply, "mtus"));
-		json_decref(questions[agent].reply);
+		if (agent > 0 || !fm_session_options(session)->operand_count)
+			check_host(checkup, session, agent, requests[agent].reply);
+		json_array_append_new(mtus, fm_json_member(requests[agent].reply, "mtus"));
+		json_decref(requests[agent].reply);
 	}
-	free(questions);
+	free(requests);
 	return mtus;
 }

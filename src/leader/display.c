@@ -132,13 +132,13 @@ static void write_line(struct fm_display *display, const char *key, const char *
 }
 
 void fm_display_intervals(struct fm_display *display, const char *key, const char *name,
-			  json_t *news, bool live)
+			  json_t *settled, bool live)
 {
-	size_t count = json_array_size(news);
+	size_t count = json_array_size(settled);
 
 	for (size_t i = 0; display->lines && i < count; i++)
-		write_line(display, key, name, json_array_get(news, i));
+		write_line(display, key, name, json_array_get(settled, i));
 	if (live && count > 0)
-		show_interval(display, name ? name : key, json_array_get(news, count - 1));
-	json_array_clear(news);
+		show_interval(display, name ? name : key, json_array_get(settled, count - 1));
+	json_array_clear(settled);
 }

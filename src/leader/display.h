@@ -21,8 +21,8 @@ int fm_display_close(struct fm_display *display, struct fm_error *error);
 
 void fm_display_step(struct fm_display *display, double done, const char *step);
 
-/* Takes a case's new intervals out of `news`. Only `live` ones show on standard error. */
+/* Takes a case's new intervals out of `settled`. Only `live` ones show on standard error. */
 void fm_display_intervals(struct fm_display *display, const char *key, const char *name,
-			  json_t *news, bool live);
+			  json_t *settled, bool live);
 
 #endif

@@ -3,19 +3,16 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "diagnosis/inquiry.h"
-#include "fabmark/clock.h"
-
 struct fm_job *fm_job_new(const struct fm_point *point)
 {
 	struct fm_job *job = fm_alloc(1, sizeof(*job));
 
 	job->point = *point;
-	job->culprit = SIZE_MAX;
-	job->witnesses =
-		(struct fm_witness **)fm_alloc(point->entry_count, sizeof(struct fm_witness *));
-	job->mishap =
-		(struct fm_mishap){.phase = FM_REPEAT_RUN, .agent = FM_UNKNOWN, .peer = FM_UNKNOWN};
+	job->failed_entry = SIZE_MAX;
+	job->path_ends =
+		(struct fm_path_end **)fm_alloc(point->entry_count, sizeof(struct fm_path_end *));
+	job->failure = (struct fm_job_failure){
+		.phase = FM_REPEAT_RUN, .agent = FM_UNKNOWN, .peer = FM_UNKNOWN};
 	job->records = fm_alloc(point->entry_count, sizeof(*job->records));
 	for (size_t i = 0; i < point->entry_count; i++)
 		fm_record_init(&job->records[i], &point->entries[i]);
@@ -27,15 +24,15 @@ void fm_job_free(struct fm_job *job)
 	if (!job)
 		return;
 	for (size_t i = 0; i < job->point.entry_count; i++) {
-		fm_witnesses_free(job->witnesses[i], job->records[i].end_count);
+		fm_path_ends_free(job->path_ends[i], job->records[i].end_count);
 		fm_record_free(&job->records[i]);
 	}
 	json_decref(job->precision);
-	free((void *)job->witnesses);
-	for (size_t i = 0; i < job->mishap.testimony_count; i++)
-		json_decref(job->mishap.testimonies[i].resources);
-	free(job->mishap.testimonies);
-	json_decref(job->mishap.complaint);
+	free((void *)job->path_ends);
+	for (size_t i = 0; i < job->failure.agent_count; i++)
+		json_decref(job->failure.agents[i].resources);
+	free(job->failure.agents);
+	json_decref(job->failure.message);
 	json_decref(job->diagnosis);
 	free(job->cause);
 	free(job->records);
@@ -45,6 +42,12 @@ void fm_job_free(struct fm_job *job)
 void fm_job_stay_beside(struct fm_job *job, const struct fm_offer *const *offers)
 {
 	job->beside = offers;
+}
+
+void fm_job_expect_offer(struct fm_job *job, const struct fm_offer *offer)
+{
+	for (size_t i = 0; i < job->point.entry_count; i++)
+		job->records[i].expected = offer;
 }
 
 void fm_job_forbid_probes(struct fm_job *job)
@@ -73,22 +76,27 @@ void fm_job_halt(struct fm_job *job, const struct fm_error *error)
 		job->records[i].cut_short = true;
 }
 
-struct fm_testimony *fm_job_testimony(struct fm_job *job, uint32_t agent)
+struct fm_agent_facts *fm_job_agent_facts(struct fm_job *job, uint32_t agent)
 {
-	struct fm_mishap *mishap = &job->mishap;
+	struct fm_job_failure *failure = &job->failure;
 
-	for (size_t i = 0; i < mishap->testimony_count; i++)
-		if (mishap->testimonies[i].agent == agent)
-			return &mishap->testimonies[i];
-	mishap->testimonies = fm_resize(mishap->testimonies, mishap->testimony_count + 1,
-					sizeof(*mishap->testimonies));
-	mishap->testimonies[mishap->testimony_count] = (struct fm_testimony){.agent = agent};
-	return &mishap->testimonies[mishap->testimony_count++];
+	for (size_t i = 0; i < failure->agent_count; i++)
+		if (failure->agents[i].agent == agent)
+			return &failure->agents[i];
+	failure->agents =
+		fm_resize(failure->agents, failure->agent_count + 1, sizeof(*failure->agents));
+	failure->agents[failure->agent_count] = (struct fm_agent_facts){.agent = agent};
+	return &failure->agents[failure->agent_count++];
 }
 
 const struct fm_error *fm_job_error(const struct fm_job *job)
 {
 	return &job->error;
+}
+
+bool fm_job_hung_or_crashed(const struct fm_job *job)
+{
+	return job->hung || job->crashed;
 }
 
 json_t *fm_job_row(const struct fm_job *job, size_t entry)
@@ -98,10 +106,10 @@ json_t *fm_job_row(const struct fm_job *job, size_t entry)
 	bool interrupted = error.fault == FM_INTERRUPTED && fm_record_measured(record);
 
 	/* An interruption, or another entry's figures, are no failure of this one. */
-	if (interrupted || job->culprit != SIZE_MAX) {
+	if (interrupted || job->failed_entry != SIZE_MAX) {
 		error.fault = FM_NO_FAULT;
-		fm_record_judge(record, &error);
-		if (job->culprit == entry && job->cause)
+		fm_record_check(record, &error);
+		if (job->failed_entry == entry && job->cause)
 			fm_error_advise(&error, "%s", job->cause);
 	} else if (error.fault != FM_NO_FAULT && fm_record_measured(record)) {
 		error.fault = FM_FAILED;
@@ -112,9 +120,9 @@ json_t *fm_job_row(const struct fm_job *job, size_t entry)
 
 	if (interrupted)
 		fm_notices_add(notices, "interrupted", "the figures are of what ran until then");
-	else if (job->culprit != SIZE_MAX && error.fault == FM_NO_FAULT)
+	else if (job->failed_entry != SIZE_MAX && error.fault == FM_NO_FAULT)
 		fm_notices_add(notices, "beside-failure", "it ran beside %s, which failed",
-			       job->point.entries[job->culprit].name);
+			       job->point.entries[job->failed_entry].name);
 	json_object_set(row, "diagnosis",
 			error.fault && job->diagnosis ? job->diagnosis : json_null());
 	json_object_set(row, "sweep", job->point.sweep ? job->point.sweep : json_null());
@@ -126,95 +134,4 @@ void fm_job_add_rows(const struct fm_job *job, json_t *result)
 {
 	for (size_t i = 0; i < job->point.entry_count; i++)
 		json_array_append_new(json_object_get(result, "results"), fm_job_row(job, i));
-}
-
-/* The repeats that run together. `wake_at` is never later than the earliest time due in them. */
-struct round {
-	struct fm_repeat *repeats;
-	size_t count, running;
-	uint64_t wake_at;
-	struct fm_job **failed;
-	size_t failed_count;
-};
-
-/* Follows each call that may have moved a repeat on. */
-static void review(struct round *round, struct fm_repeat *repeat)
-{
-	if (repeat->phase != FM_REPEAT_OVER) {
-		round->wake_at =
-			FM_MIN(round->wake_at, FM_MIN(repeat->deadline, repeat->settle_at));
-		return;
-	}
-	fm_repeat_conclude(repeat);
-	if (repeat->job->error.fault == FM_FAILED && !repeat->job->is_probe)
-		round->failed[round->failed_count++] = repeat->job;
-	fm_repeat_free(repeat);
-	round->running--;
-}
-
-static void review_all(struct round *round, bool interrupted)
-{
-	uint64_t now = fm_monotonic();
-
-	round->wake_at = FM_NEVER;
-	for (size_t i = 0; i < round->count; i++) {
-		struct fm_repeat *repeat = &round->repeats[i];
-
-		if (repeat->player_count == 0)
-			continue;
-		if (now >= repeat->settle_at)
-			fm_repeat_settle(repeat);
-		if (interrupted)
-			fm_repeat_interrupt(repeat);
-		else if (now >= repeat->deadline)
-			fm_repeat_expire(repeat);
-		review(round, repeat);
-	}
-}
-
-static void take_event(struct fm_session *session, struct round *round)
-{
-	struct fm_event event = {0};
-
-	fm_fleet_next(session->fleet, round->wake_at, &event);
-	if (event.kind == FM_EVENT_INTERRUPT || event.kind == FM_EVENT_DEADLINE) {
-		session->interrupts += event.kind == FM_EVENT_INTERRUPT;
-		review_all(round, event.kind == FM_EVENT_INTERRUPT);
-		return;
-	}
-	struct fm_player *player = session->agents[event.agent].player;
-
-	if (player && !player->gone) {
-		if (event.kind == FM_EVENT_MESSAGE)
-			fm_repeat_hear(player, event.message);
-		else
-			fm_repeat_lose(player, &event.error);
-		review(round, player->repeat);
-	}
-	json_decref(event.message);
-}
-
-void fm_session_run(struct fm_session *session, struct fm_job *const *jobs, size_t count)
-{
-	struct round round = {
-		.repeats = fm_alloc(count, sizeof(*round.repeats)),
-		.count = count,
-		.wake_at = FM_NEVER,
-		.failed = fm_alloc(count, sizeof(struct fm_job *)),
-	};
-
-	fm_repeats_cast(session, jobs, count, round.repeats);
-	for (size_t i = 0; i < count; i++) {
-		if (round.repeats[i].player_count == 0)
-			continue;
-		round.running++;
-		fm_repeat_begin(&round.repeats[i]);
-		review(&round, &round.repeats[i]);
-	}
-	while (round.running > 0)
-		take_event(session, &round);
-	if (round.failed_count > 0)
-		fm_jobs_diagnose(session, round.failed, round.failed_count);
-	free(round.failed);
-	free(round.repeats);
 }

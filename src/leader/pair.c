@@ -1,5 +1,4 @@
-#include "leader/pair.h"
-
+/* Jobs between agents 0 and 1. */
 #include <stdlib.h>
 
 #include "leader/job.h"

@@ -1,4 +1,4 @@
-/* Placement's questions about the network, put to the agents. */
+/* Answers placement's queries about the network by asking the agents. */
 #include <stdlib.h>
 
 #include "fabmark/clock.h"
@@ -10,18 +10,18 @@
 static json_t *ask_for_routes(void *context, uint32_t agent, const json_t *queries)
 {
 	struct fm_session *session = context;
-	struct fm_question question = {.agent = agent};
+	struct fm_request request = {.agent = agent};
 
 	if (fm_session_interrupted(session))
 		return NULL;
-	question.request = json_pack("{ss sO}", "type", "routes", "queries", queries);
+	request.message = json_pack("{ss sO}", "type", "routes", "queries", queries);
 	/* The fleet notices a frozen worker before that. */
-	fm_session_ask(session, &question, 1,
-		       2 * session->options->settings.timeout_ns + FM_SECOND);
+	fm_session_request(session, &request, 1,
+			   2 * session->options->settings.timeout_ns + FM_SECOND);
 
-	json_t *routes = json_incref(json_object_get(question.reply, "routes"));
+	json_t *routes = json_incref(json_object_get(request.reply, "routes"));
 
-	json_decref(question.reply);
+	json_decref(request.reply);
 	return routes;
 }
 

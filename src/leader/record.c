@@ -87,7 +87,7 @@ void fm_record_begin(struct fm_record *record, size_t end_count)
 	record->accounts = fm_alloc(record->account_count, sizeof(*record->accounts));
 	for (size_t i = 0; i < record->account_count; i++) {
 		record->accounts[i] =
-			(struct fm_account){.begin_ns = FM_NEVER, .witness = INT64_MIN};
+			(struct fm_account){.begin_ns = FM_NEVER, .priority = INT64_MIN};
 		fm_timeline_init(&record->accounts[i].timeline, settings->interval_ns,
 				 json_array_size(record->repeats), &record->reading);
 	}
@@ -301,13 +301,13 @@ int fm_record_add_report(struct fm_record *record, size_t end, const json_t *rep
 		return -1;
 	sender->reported = true;
 	read_kind(record, report);
-	account->witness = json_integer_value(json_object_get(report, "witness"));
+	account->priority = json_integer_value(json_object_get(report, "witness"));
 	if (!account->details && json_object_size(json_object_get(report, "details")) > 0)
 		account->details = fm_json_member(report, "details");
 	add_figures(record, end, &figures, fm_json_unsigned(report, "begin_ns"),
 		    sender->initiates ? fm_json_unsigned(report, "end_ns") : 0);
 	fm_figures_free(&figures);
-	fm_end_note_delivered(sender, report);
+	fm_end_set_delivered(sender, report);
 	add_facts(sender, report);
 	add_remarks(record, sender->agent, report);
 	return add_breakdown(record, report);
@@ -328,7 +328,7 @@ static void stand_in(struct fm_record *record, size_t number)
 		    origin + end->next_interval * record->entry->settings.interval_ns);
 }
 
-void fm_record_settle(struct fm_record *record, uint64_t limit, json_t *news)
+void fm_record_settle(struct fm_record *record, uint64_t limit, json_t *settled)
 {
 	size_t furthest = 0;
 
@@ -337,15 +337,15 @@ void fm_record_settle(struct fm_record *record, uint64_t limit, json_t *news)
 			furthest = i;
 	for (size_t i = 0; i < record->account_count; i++)
 		fm_timeline_settle(&record->accounts[i].timeline, limit,
-				   i == furthest ? news : NULL);
+				   i == furthest ? settled : NULL);
 }
 
-static void add_intervals(struct fm_record *record, struct fm_account *account, json_t *news)
+static void add_intervals(struct fm_record *record, struct fm_account *account, json_t *settled)
 {
 	struct fm_timeline *timeline = &account->timeline;
 	uint64_t origin = FM_MIN(fm_record_origin(record), account->end_ns);
 
-	fm_timeline_finish(timeline, account->end_ns - origin, news, record->intervals);
+	fm_timeline_finish(timeline, account->end_ns - origin, settled, record->intervals);
 	record->idle_intervals += timeline->idle;
 	if (timeline->worst && fm_interval_is_worse(timeline->worst, record->worst_interval)) {
 		json_decref(record->worst_interval);
@@ -370,7 +370,7 @@ static void discard_figures(struct fm_record *record)
 	fm_samples_free(&record->rounds);
 }
 
-void fm_record_finish(struct fm_record *record, json_t *news)
+void fm_record_finish(struct fm_record *record, json_t *settled)
 {
 	struct fm_account *best = record->accounts;
 
@@ -378,7 +378,7 @@ void fm_record_finish(struct fm_record *record, json_t *news)
 		if (record->ends[i].initiates && !record->ends[i].reported)
 			stand_in(record, i);
 	for (size_t i = 0; i < record->account_count; i++)
-		if (record->accounts[i].witness > best->witness)
+		if (record->accounts[i].priority > best->priority)
 			best = &record->accounts[i];
 	if (best->details) {
 		json_decref(record->details);
@@ -390,7 +390,7 @@ void fm_record_finish(struct fm_record *record, json_t *news)
 		json_t *repeat = json_object();
 		uint64_t span_ns = fm_record_take_span(record, best);
 
-		add_intervals(record, best, news);
+		add_intervals(record, best, settled);
 		fm_figures_write(&best->figures, best->end_ns - best->begin_ns, span_ns,
 				 &record->reading, repeat);
 		json_object_set_new(repeat, "rate_seconds", json_real((double)span_ns / 1e9));

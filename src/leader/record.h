@@ -32,7 +32,7 @@ struct fm_end {
 struct fm_account {
 	struct fm_figures figures;
 	uint64_t begin_ns, end_ns; /* From the common start. */
-	int64_t witness;	   /* The highest is the best. */
+	int64_t priority;	   /* The highest is the best. */
 	json_t *details;
 	struct fm_timeline timeline;
 };
@@ -63,35 +63,35 @@ void fm_record_free(struct fm_record *record);
 
 void fm_record_add_notices(struct fm_record *record, const struct fm_notices *notices);
 
-/* Starts a repeat. Then each of its agents is seated, in order. */
+/* Starts a repeat. Then each of its agents is placed, in order. */
 void fm_record_begin(struct fm_record *record, size_t end_count);
 void fm_record_placement(struct fm_record *record, size_t end, const struct fm_placement *placement,
 			 const struct fm_task *task, const char *host);
 
-/* The end of an agent that was seated. */
+/* The end of an agent that was placed. */
 const struct fm_end *fm_record_end(const struct fm_record *record, uint32_t agent);
 
 /* An `interval` message and a REPORT of protocol.h. Both return -1 if it is malformed. */
 int fm_record_add_interval(struct fm_record *record, size_t end, const json_t *message);
 int fm_record_add_report(struct fm_record *record, size_t end, const json_t *report);
 
-/* Appends to `news` the whole intervals before `limit` that it has not given out yet. */
-void fm_record_settle(struct fm_record *record, uint64_t limit, json_t *news);
+/* Appends to `settled` the whole intervals before `limit` that it has not given out yet. */
+void fm_record_settle(struct fm_record *record, uint64_t limit, json_t *settled);
 
-/* Ends the repeat, and appends its last intervals to `news`. */
-void fm_record_finish(struct fm_record *record, json_t *news);
+/* Ends the repeat, and appends its last intervals to `settled`. */
+void fm_record_finish(struct fm_record *record, json_t *settled);
 
-/* overlap.c. Reads a flow's item of a REPORT, or returns -1. */
+/* common_span.c. Reads a flow's item of a REPORT, or returns -1. */
 int fm_record_add_run(struct fm_record *record, size_t flow, const json_t *item);
-void fm_end_note_delivered(struct fm_end *end, const json_t *report);
+void fm_end_set_delivered(struct fm_end *end, const json_t *report);
 /* Leaves out of the repeat's rates what did not arrive while all flows ran. Returns that time. */
 uint64_t fm_record_take_span(struct fm_record *record, struct fm_account *account);
 
 /* Fails if the figures so far do not make a good measurement. */
-int fm_record_judge(const struct fm_record *record, struct fm_error *error);
+int fm_record_check(const struct fm_record *record, struct fm_error *error);
 
 /* Appends to a row's notices what is doubtful about its figures. */
-void fm_record_add_doubts(const struct fm_record *record, json_t *notices);
+void fm_record_add_figure_notices(const struct fm_record *record, json_t *notices);
 
 /* `error` is why the case failed or was skipped, if it has a fault. */
 json_t *fm_record_row(const struct fm_record *record, const struct fm_error *error);

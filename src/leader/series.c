@@ -119,7 +119,7 @@ static void spare_the_rest(struct series *series, const struct fm_job *job)
 	series->hangs = failed && job->hung ? 1 + (again ? series->hangs : 0) : 0;
 	series->last_hung = series->hangs > 0 ? job : NULL;
 
-	bool whole_stack = failed && series->rules->one_chance && (job->hung || job->crashed);
+	bool whole_stack = failed && series->rules->one_chance && fm_job_hung_or_crashed(job);
 
 	for (size_t i = 0; (whole_stack || series->hangs >= HANGS_TO_GIVE_UP) && i < series->count;
 	     i++) {

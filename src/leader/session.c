@@ -10,9 +10,14 @@
 #include "fabmark/protocol.h"
 #include "leader/figures.h"
 
+const struct fm_options *fm_session_options(const struct fm_session *session)
+{
+	return session->options;
+}
+
 uint32_t fm_session_size(const struct fm_session *session)
 {
-	return fm_fleet_size(session->fleet);
+	return session->agent_count;
 }
 
 const char *fm_session_name(const struct fm_session *session, uint32_t agent)
@@ -43,6 +48,12 @@ bool fm_session_interrupted(const struct fm_session *session)
 	return session->interrupts > 0;
 }
 
+void fm_session_refuse(struct fm_session *session, const struct fm_error *why)
+{
+	if (why->fault == FM_BAD_INPUT && !session->refusal.fault)
+		session->refusal = *why;
+}
+
 void fm_session_progress(struct fm_session *session, double done, const char *format, ...)
 {
 	char step[160];
@@ -66,7 +77,7 @@ void fm_session_read_error(const struct fm_session *session, uint32_t agent, con
 		     fm_session_name(session, agent), fm_text_at(message, "text"));
 }
 
-void fm_session_blame_silence(const struct fm_session *session, uint32_t agent, const char *during,
+void fm_session_timeout_error(const struct fm_session *session, uint32_t agent, const char *during,
 			      struct fm_error *error)
 {
 	fm_error_set(error, FM_FAILED, "%s did not answer while %s",
@@ -168,7 +179,7 @@ static int survey(struct fm_session *session, const struct fm_fleet_spec *spec,
 
 		if (!awaits_survey(session, i))
 			continue;
-		fm_session_blame_silence(session, i, "listing its providers", &why);
+		fm_session_timeout_error(session, i, "listing its providers", &why);
 		if (!spec->tolerate_absent)
 			return fm_fail(error, FM_FAILED, "%s", why.text);
 		give_up(session, i, &why);
@@ -203,7 +214,8 @@ int fm_session_open(const struct fm_session_spec *spec, struct fm_session **sess
 	opened->faulty_paths = json_object();
 	opened->fleet = fleet;
 	opened->paths = fm_session_new_paths(opened);
-	opened->agents = fm_alloc(fm_fleet_size(fleet), sizeof(*opened->agents));
+	opened->agent_count = fm_fleet_size(fleet);
+	opened->agents = fm_alloc(opened->agent_count, sizeof(*opened->agents));
 	if (survey(opened, &fleet_spec, error) < 0 ||
 	    fm_display_open(&opened->display, spec->options, error) < 0) {
 		fm_session_close(opened);

@@ -8,14 +8,15 @@
 struct fm_surveyed {
 	json_t *survey;
 	struct fm_site *site;
-	char *unusable;		  /* Why it gave no survey. */
-	struct fm_player *player; /* Its place in a job that is running. */
+	char *unusable;			    /* Why it gave no survey. */
+	struct fm_participant *participant; /* Its place in a job that is running. */
 };
 
 struct fm_session {
 	const struct fm_options *options;
 	struct fm_fleet *fleet;
 	struct fm_surveyed *agents;
+	uint32_t agent_count;
 	struct fm_display display;
 	struct fm_paths *paths;
 	char own_name[256];	/* Unless "", what the first agent is called. */
@@ -31,27 +32,12 @@ struct fm_paths *fm_session_new_paths(struct fm_session *session);
 /* The result's `agents`. */
 json_t *fm_session_describe_agents(const struct fm_session *session);
 
-struct fm_question {
-	uint32_t agent;
-	json_t *request; /* It is taken over. */
-
-	json_t *reply; /* NULL after an error, a loss or silence. The caller releases it. */
-	bool awaited;  /* No answer came, and its worker has been ended. */
-};
-
-/*
- * Sends requests of protocol.h, at most one per agent, and waits for all replies or Ctrl-C. No job
- * may be running, since other agents' messages are dropped.
- */
-void fm_session_ask(struct fm_session *session, struct fm_question *questions, size_t count,
-		    uint64_t patience_ns);
-
 /* Reads an `error` message of protocol.h, and names its sender. */
 void fm_session_read_error(const struct fm_session *session, uint32_t agent, const json_t *message,
 			   struct fm_error *error);
 
 /* Why a worker is given up at the end of a wait for it. */
-void fm_session_blame_silence(const struct fm_session *session, uint32_t agent, const char *during,
+void fm_session_timeout_error(const struct fm_session *session, uint32_t agent, const char *during,
 			      struct fm_error *error);
 
 #endif

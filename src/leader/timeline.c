@@ -104,7 +104,7 @@ bool fm_interval_is_worse(const json_t *interval, const json_t *other)
 	return isnan(other_tail) || tail > other_tail;
 }
 
-static void judge(struct fm_timeline *timeline, json_t *interval, const struct fm_tally *tally)
+static void rank(struct fm_timeline *timeline, json_t *interval, const struct fm_tally *tally)
 {
 	timeline->idle += tally->delivered == 0 && tally->completed == 0;
 	if (fm_interval_is_worse(interval, timeline->worst)) {
@@ -113,30 +113,30 @@ static void judge(struct fm_timeline *timeline, json_t *interval, const struct f
 	}
 }
 
-static void give_out(struct fm_timeline *timeline, uint64_t end_ns,
-		     const struct fm_figures *figures, json_t *news)
+static void emit(struct fm_timeline *timeline, uint64_t end_ns, const struct fm_figures *figures,
+		 json_t *settled)
 {
 	json_t *interval = describe(timeline, timeline->settled, end_ns, figures);
 	uint64_t step = timeline->interval_ns;
 
 	if (!interval)
 		return;
-	/* The window may open just before an edge of the grid, which leaves too little to judge. */
+	/* The window may open just before an edge of the grid, which leaves too little to rank. */
 	if (end_ns % step != 0 || end_ns - timeline->begin_ns >= step / SLIVER)
-		judge(timeline, interval, &figures->tally);
-	if (news)
-		json_array_append(news, interval);
+		rank(timeline, interval, &figures->tally);
+	if (settled)
+		json_array_append(settled, interval);
 	json_decref(interval);
 }
 
 /* Of the next `count` intervals, the last one ends at `end_ns`. */
-static void settle(struct fm_timeline *timeline, size_t count, uint64_t end_ns, json_t *news)
+static void settle(struct fm_timeline *timeline, size_t count, uint64_t end_ns, json_t *settled)
 {
 	extend(&timeline->pending, &timeline->pending_count, count);
 	for (size_t i = 0; i < count; i++) {
 		uint64_t edge_ns = (timeline->settled + 1) * timeline->interval_ns;
 
-		give_out(timeline, i + 1 < count ? edge_ns : end_ns, &timeline->pending[i], news);
+		emit(timeline, i + 1 < count ? edge_ns : end_ns, &timeline->pending[i], settled);
 		keep(timeline, timeline->settled++, &timeline->pending[i]);
 		fm_figures_free(&timeline->pending[i]);
 	}
@@ -145,14 +145,15 @@ static void settle(struct fm_timeline *timeline, size_t count, uint64_t end_ns, 
 		timeline->pending_count * sizeof(*timeline->pending));
 }
 
-void fm_timeline_settle(struct fm_timeline *timeline, uint64_t limit, json_t *news)
+void fm_timeline_settle(struct fm_timeline *timeline, uint64_t limit, json_t *settled)
 {
 	if (limit > timeline->settled)
-		settle(timeline, limit - timeline->settled, limit * timeline->interval_ns, news);
+		settle(timeline, limit - timeline->settled, limit * timeline->interval_ns, settled);
 }
 
-/* What was counted after the window's end, such as the receiver's last word, belongs to it. */
-static void settle_rest(struct fm_timeline *timeline, uint64_t end_ns, json_t *news)
+/* What was counted after the window's end, such as the receiver's last acknowledgement, belongs to
+ * it. */
+static void settle_rest(struct fm_timeline *timeline, uint64_t end_ns, json_t *settled)
 {
 	uint64_t step = timeline->interval_ns;
 	uint64_t total =
@@ -167,13 +168,13 @@ static void settle_rest(struct fm_timeline *timeline, uint64_t end_ns, json_t *n
 
 	for (size_t i = count; i < timeline->pending_count; i++)
 		move(&timeline->pending[count - 1], &timeline->pending[i]);
-	settle(timeline, count, end_ns, news);
+	settle(timeline, count, end_ns, settled);
 }
 
-void fm_timeline_finish(struct fm_timeline *timeline, uint64_t end_ns, json_t *news,
+void fm_timeline_finish(struct fm_timeline *timeline, uint64_t end_ns, json_t *settled,
 			json_t *intervals)
 {
-	settle_rest(timeline, end_ns, news);
+	settle_rest(timeline, end_ns, settled);
 	/* Intervals may have been settled after the window's end, before that was known. */
 	while (timeline->kept_count > 1 &&
 	       (timeline->kept_count - 1) * timeline->stride * timeline->interval_ns >= end_ns) {

@@ -27,14 +27,14 @@ void fm_timeline_free(struct fm_timeline *timeline);
 /* Returns -1 for an index that is absurdly far ahead. */
 int fm_timeline_add(struct fm_timeline *timeline, uint64_t index, const struct fm_figures *figures);
 
-/* Settles the whole intervals before `limit`, and appends them to `news` unless it is NULL. */
-void fm_timeline_settle(struct fm_timeline *timeline, uint64_t limit, json_t *news);
+/* Settles the whole intervals before `limit`, and appends them to `settled` unless it is NULL. */
+void fm_timeline_settle(struct fm_timeline *timeline, uint64_t limit, json_t *settled);
 
 /*
  * Settles the rest, up to a window's end counted from the grid's origin, and appends all that it
  * keeps to `intervals`.
  */
-void fm_timeline_finish(struct fm_timeline *timeline, uint64_t end_ns, json_t *news,
+void fm_timeline_finish(struct fm_timeline *timeline, uint64_t end_ns, json_t *settled,
 			json_t *intervals);
 
 /* Whether an interval is worse than another, which may be NULL. */

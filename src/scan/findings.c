@@ -1,4 +1,4 @@
-/* A judged rail as rows and as a verdict in words. */
+/* A classified rail as rows and as a verdict in words. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,14 +8,14 @@
 
 static const char *const finding_names[] = {NULL, "ok", "slow", "dead"};
 
-static const char *rail_name(const struct fm_rail *rail)
+static const char *rail_name(const struct fm_scan_rail *rail)
 {
 	return rail->model ? rail->name.text : NULL;
 }
 
-static json_t *link_fields(const struct fm_rail *rail, struct fm_way way)
+static json_t *link_fields(const struct fm_scan_rail *rail, struct fm_way way)
 {
-	enum fm_finding finding = rail->matrix.probes[fm_rail_index(rail, way)].finding;
+	enum fm_finding finding = rail->matrix.cells[fm_scan_index(rail, way)].finding;
 
 	return json_pack("{si si ss ss ss? ss?}", "from", (int)way.from, "to", (int)way.to,
 			 "from_host", fm_session_name(rail->session, way.from), "to_host",
@@ -23,12 +23,12 @@ static json_t *link_fields(const struct fm_rail *rail, struct fm_way way)
 			 finding_names[finding]);
 }
 
-static void add_rows(const struct fm_rail *rail, enum fm_scan_metric metric, json_t *rows)
+static void add_rows(const struct fm_scan_rail *rail, enum fm_scan_metric metric, json_t *rows)
 {
 	for (uint32_t from = 0; from < rail->matrix.size; from++) {
 		for (uint32_t to = 0; to < rail->matrix.size; to++) {
 			struct fm_way way = {from, to, metric};
-			const struct fm_scan_case *tried = &rail->cases[fm_rail_index(rail, way)];
+			const struct fm_scan_case *tried = &rail->cases[fm_scan_index(rail, way)];
 
 			if (from == to)
 				continue;
@@ -56,23 +56,23 @@ static char *shortfall(const struct fm_scan_matrix *matrix, enum fm_scan_metric 
 			 show(metric, asked ? matrix->limit[metric] : matrix->median[metric]).text);
 }
 
-static const char *failure_of(const struct fm_rail *rail, struct fm_way way)
+static const char *failure_of(const struct fm_scan_rail *rail, struct fm_way way)
 {
-	const json_t *row = rail->cases[fm_rail_index(rail, way)].row;
+	const json_t *row = rail->cases[fm_scan_index(rail, way)].row;
 	const char *reason = json_string_value(json_object_get(row, "reason"));
 
 	return reason ? reason : "nothing arrived";
 }
 
-static void add_link(const struct fm_rail *rail, struct fm_way way, json_t *links)
+static void add_link(const struct fm_scan_rail *rail, struct fm_way way, json_t *links)
 {
-	const struct fm_probe *probe = &rail->matrix.probes[fm_rail_index(rail, way)];
+	const struct fm_scan_cell *cell = &rail->matrix.cells[fm_scan_index(rail, way)];
 	json_t *link = link_fields(rail, way);
 
-	if (probe->finding == FM_FINDING_DEAD) {
+	if (cell->finding == FM_FINDING_DEAD) {
 		json_object_set_new(link, "reason", json_string(failure_of(rail, way)));
 	} else {
-		char *figures = shortfall(&rail->matrix, way.metric, probe->value);
+		char *figures = shortfall(&rail->matrix, way.metric, cell->value);
 
 		json_object_set_new(
 			link, "reason",
@@ -101,54 +101,54 @@ static const struct symptom {
 	{FM_FINDING_DEAD, FM_METRIC_LATENCY, true, "no data passes with"},
 };
 
-struct evidence {
+struct extent {
 	uint32_t count, peers;
 	uint32_t skipped; /* Of both: pairs that were given up without a try. */
 	double typical;
 	const char *failure; /* That of a case that ran, if one did. */
 };
 
-static struct evidence gather(const struct fm_rail *rail, uint32_t host,
-			      const struct symptom *symptom)
+static struct extent extent_of(const struct fm_scan_rail *rail, uint32_t host,
+			       const struct symptom *symptom)
 {
 	double *values = fm_alloc(rail->matrix.size, sizeof(*values));
-	struct evidence evidence = {0};
+	struct extent extent = {0};
 
 	for (uint32_t peer = 0; peer < rail->matrix.size; peer++) {
 		struct fm_way way = {symptom->inward ? peer : host, symptom->inward ? host : peer,
 				     symptom->metric};
-		const struct fm_probe *probe = &rail->matrix.probes[fm_rail_index(rail, way)];
+		const struct fm_scan_cell *cell = &rail->matrix.cells[fm_scan_index(rail, way)];
 		struct fm_way first = fm_pair_way(
 			(struct fm_host_pair){FM_MIN(host, peer), FM_MAX(host, peer)}, 0);
 		bool silent =
-			rail->matrix.probes[fm_rail_index(rail, first)].state == FM_PROBE_FAILED;
-		bool skipped = silent && rail->cases[fm_rail_index(rail, first)].given_up;
+			rail->matrix.cells[fm_scan_index(rail, first)].state == FM_CELL_FAILED;
+		bool skipped = silent && rail->cases[fm_scan_index(rail, first)].given_up;
 
-		if (!fm_matrix_is_witness(&rail->matrix, host, peer))
+		if (!fm_matrix_peer_counts(&rail->matrix, host, peer))
 			continue;
-		evidence.peers++;
-		if (probe->finding != symptom->finding)
+		extent.peers++;
+		if (cell->finding != symptom->finding)
 			continue;
-		values[evidence.count++] = probe->value;
-		evidence.skipped += skipped;
-		if (!evidence.failure || (!skipped && evidence.count == evidence.skipped + 1))
-			evidence.failure = failure_of(rail, silent ? first : way);
+		values[extent.count++] = cell->value;
+		extent.skipped += skipped;
+		if (!extent.failure || (!skipped && extent.count == extent.skipped + 1))
+			extent.failure = failure_of(rail, silent ? first : way);
 	}
-	evidence.typical = fm_metric_median(symptom->metric, values, evidence.count);
+	extent.typical = fm_metric_median(symptom->metric, values, extent.count);
 	free(values);
-	return evidence;
+	return extent;
 }
 
-static json_t *host_reason(const struct fm_rail *rail, uint32_t host)
+static json_t *host_reason(const struct fm_scan_rail *rail, uint32_t host)
 {
 	const struct symptom *symptom = symptoms;
-	struct evidence most = {0};
+	struct extent most = {0};
 
 	for (size_t i = 0; i < FM_COUNT(symptoms); i++) {
-		struct evidence evidence = gather(rail, host, &symptoms[i]);
+		struct extent extent = extent_of(rail, host, &symptoms[i]);
 
-		if (evidence.count > most.count) {
-			most = evidence;
+		if (extent.count > most.count) {
+			most = extent;
 			symptom = &symptoms[i];
 		}
 	}
@@ -175,7 +175,7 @@ static json_t *bad_host(const struct fm_session *session, uint32_t host, const c
 			 finding_names[finding], "reason", reason);
 }
 
-static void add_culprits(const struct fm_rail *rail, json_t *verdict)
+static void add_bad_hosts_and_links(const struct fm_scan_rail *rail, json_t *verdict)
 {
 	const struct fm_scan_matrix *matrix = &rail->matrix;
 
@@ -186,12 +186,12 @@ static void add_culprits(const struct fm_rail *rail, json_t *verdict)
 						       matrix->hosts[host].finding,
 						       host_reason(rail, host)));
 		for (struct fm_way way = {.from = host}; way.to < matrix->size; way.to++)
-			if (fm_matrix_blames_link(matrix, way.from, way.to, &way.metric))
+			if (fm_matrix_is_bad_link(matrix, way.from, way.to, &way.metric))
 				add_link(rail, way, json_object_get(verdict, "bad_links"));
 	}
 }
 
-void fm_rail_report(const struct fm_rail *rail, json_t *result)
+void fm_scan_report(const struct fm_scan_rail *rail, json_t *result)
 {
 	const struct fm_scan_matrix *matrix = &rail->matrix;
 	json_t *verdict = json_object_get(result, "verdict");
@@ -208,7 +208,7 @@ void fm_rail_report(const struct fm_rail *rail, json_t *result)
 			fm_json_number(matrix->limit[FM_METRIC_BANDWIDTH])));
 	/* Its suspects have not all had their second chance. */
 	if (!fm_session_interrupted(rail->session))
-		add_culprits(rail, verdict);
+		add_bad_hosts_and_links(rail, verdict);
 }
 
 json_t *fm_verdict_new(void)

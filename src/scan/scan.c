@@ -7,7 +7,7 @@
 #include "fabmark/sysfs.h"
 
 enum {
-	/* Pairs that settle the case against a host, which spares a try with each peer. */
+	/* So many bad pairs show that a host is bad, which spares a try with each peer. */
 	ENOUGH_PAIRS = 3,
 	RETRIES_IF_SLOW = 2,
 	RETRIES_IF_DEAD = 1, /* Each may take the whole timeout. */
@@ -15,33 +15,33 @@ enum {
 	ROW_BYTES = 50 << 10,
 };
 
-static const struct fm_probe *probe_of(const struct fm_rail *rail, struct fm_host_pair pair,
-				       unsigned step)
+static const struct fm_scan_cell *cell_of(const struct fm_scan_rail *rail, struct fm_host_pair pair,
+					  unsigned step)
 {
-	return &rail->matrix.probes[fm_rail_index(rail, fm_pair_way(pair, step))];
+	return &rail->matrix.cells[fm_scan_index(rail, fm_pair_way(pair, step))];
 }
 
-static const char *loss_in(const struct fm_rail *rail, struct fm_host_pair pair)
+static const char *loss_in(const struct fm_scan_rail *rail, struct fm_host_pair pair)
 {
 	const char *loss = fm_session_loss(rail->session, pair.a);
 
 	return loss ? loss : fm_session_loss(rail->session, pair.b);
 }
 
-static bool is_hopeless(const struct fm_rail *rail, uint32_t host)
+static bool is_hopeless(const struct fm_scan_rail *rail, uint32_t host)
 {
 	return rail->records[host].failures >= ENOUGH_PAIRS && !rail->records[host].answered;
 }
 
 /* Gives the case up if running it could only wait out the timeout. */
-static bool is_worth_running(struct fm_rail *rail, struct fm_host_pair pair, unsigned step)
+static bool is_worth_running(struct fm_scan_rail *rail, struct fm_host_pair pair, unsigned step)
 {
 	uint32_t worse = is_hopeless(rail, pair.a) ? pair.a : pair.b;
 	struct fm_error why;
 
 	if (loss_in(rail, pair))
 		fm_error_set(&why, FM_FAILED, "%s", loss_in(rail, pair));
-	else if (step > 0 && probe_of(rail, pair, 0)->state == FM_PROBE_FAILED)
+	else if (step > 0 && cell_of(rail, pair, 0)->state == FM_CELL_FAILED)
 		fm_error_set(&why, FM_FAILED, "the pair's first ping-pong did not get through");
 	else if (is_hopeless(rail, worse))
 		fm_error_set(&why, FM_FAILED,
@@ -49,23 +49,23 @@ static bool is_worth_running(struct fm_rail *rail, struct fm_host_pair pair, uns
 			     fm_session_name(rail->session, worse), ENOUGH_PAIRS);
 	else
 		return true;
-	fm_rail_give_up(rail, fm_pair_way(pair, step), why.text);
+	fm_scan_give_up(rail, fm_pair_way(pair, step), why.text);
 	return false;
 }
 
-static void record_first_contact(struct fm_rail *rail, struct fm_host_pair pair)
+static void record_first_contact(struct fm_scan_rail *rail, struct fm_host_pair pair)
 {
-	enum fm_probe_state state = probe_of(rail, pair, 0)->state;
+	enum fm_cell_state state = cell_of(rail, pair, 0)->state;
 	const uint32_t hosts[] = {pair.a, pair.b};
 
 	for (size_t i = 0; i < FM_COUNT(hosts); i++) {
 		rail->records[hosts[i]].failures +=
-			state == FM_PROBE_FAILED && rail->records[hosts[1 - i]].answered;
-		rail->records[hosts[i]].answered |= state == FM_PROBE_MEASURED;
+			state == FM_CELL_FAILED && rail->records[hosts[1 - i]].answered;
+		rail->records[hosts[i]].answered |= state == FM_CELL_MEASURED;
 	}
 }
 
-static void run_step(struct fm_rail *rail, const struct fm_host_pair *pairs, size_t count,
+static void run_step(struct fm_scan_rail *rail, const struct fm_host_pair *pairs, size_t count,
 		     unsigned step)
 {
 	struct fm_host_pair *ready = fm_alloc(count, sizeof(*ready));
@@ -78,15 +78,15 @@ static void run_step(struct fm_rail *rail, const struct fm_host_pair *pairs, siz
 		/* After an interrupt nothing runs, and each case only gets its row. */
 		room = fm_session_interrupted(rail->session)
 			       ? total - done
-			       : fm_rail_room(rail, ready + done, total - done);
-		fm_rail_measure(rail, ready + done, room, step);
+			       : fm_scan_room(rail, ready + done, total - done);
+		fm_scan_measure(rail, ready + done, room, step);
 	}
 	for (size_t i = 0; step == 0 && i < total; i++)
 		record_first_contact(rail, ready[i]);
 	free(ready);
 }
 
-static void run_rounds(struct fm_rail *rail)
+static void run_rounds(struct fm_scan_rail *rail)
 {
 	uint32_t hosts = rail->matrix.size, rounds = fm_round_count(hosts);
 	struct fm_host_pair *pairs = fm_alloc(hosts / 2, sizeof(*pairs));
@@ -104,44 +104,44 @@ static void run_rounds(struct fm_rail *rail)
 	free(pairs);
 }
 
-static void judge(struct fm_rail *rail)
+static void classify(struct fm_scan_rail *rail)
 {
 	for (uint32_t host = 0; host < rail->matrix.size; host++)
 		rail->matrix.hosts[host].lost = fm_session_loss(rail->session, host) != NULL;
-	fm_matrix_judge(&rail->matrix);
+	fm_matrix_classify(&rail->matrix);
 }
 
-static bool is_suspect(const struct fm_rail *rail, struct fm_host_pair pair, unsigned step)
+static bool is_suspect(const struct fm_scan_rail *rail, struct fm_host_pair pair, unsigned step)
 {
-	const struct fm_probe *probe = probe_of(rail, pair, step);
+	const struct fm_scan_cell *cell = cell_of(rail, pair, step);
 	enum fm_scan_metric metric = fm_pair_way(pair, step).metric;
 
 	/* The finding is from before this pair's retries, and the value from after. */
-	return probe->finding > FM_FINDING_OK &&
-	       (probe->state != FM_PROBE_MEASURED ||
-		fm_metric_is_better(metric, rail->matrix.limit[metric], probe->value));
+	return cell->finding > FM_FINDING_OK &&
+	       (cell->state != FM_CELL_MEASURED ||
+		fm_metric_is_better(metric, rail->matrix.limit[metric], cell->value));
 }
 
-static bool needs_retry(const struct fm_rail *rail, struct fm_host_pair pair, unsigned step)
+static bool needs_retry(const struct fm_scan_rail *rail, struct fm_host_pair pair, unsigned step)
 {
-	unsigned alone = rail->cases[fm_rail_index(rail, fm_pair_way(pair, step))].alone;
-	bool measured = probe_of(rail, pair, step)->state == FM_PROBE_MEASURED;
+	unsigned alone = rail->cases[fm_scan_index(rail, fm_pair_way(pair, step))].alone;
+	bool measured = cell_of(rail, pair, step)->state == FM_CELL_MEASURED;
 
 	if (loss_in(rail, pair) || fm_session_interrupted(rail->session) ||
-	    (step > 0 && probe_of(rail, pair, 0)->state == FM_PROBE_FAILED))
+	    (step > 0 && cell_of(rail, pair, 0)->state == FM_CELL_FAILED))
 		return false;
 	return is_suspect(rail, pair, step) &&
 	       alone < (measured ? RETRIES_IF_SLOW : RETRIES_IF_DEAD);
 }
 
-static bool is_settled(const struct fm_rail *rail, uint32_t host)
+static bool is_settled(const struct fm_scan_rail *rail, uint32_t host)
 {
 	return rail->matrix.hosts[host].finding != FM_FINDING_OK &&
 	       rail->records[host].confirmed >= ENOUGH_PAIRS && !rail->records[host].cleared;
 }
 
 /* Returns whether it measured anything. */
-static bool retry_pair(struct fm_rail *rail, struct fm_host_pair pair)
+static bool retry_pair(struct fm_scan_rail *rail, struct fm_host_pair pair)
 {
 	const uint32_t hosts[] = {pair.a, pair.b};
 	bool retried = false, still_bad = false;
@@ -155,8 +155,8 @@ static bool retry_pair(struct fm_rail *rail, struct fm_host_pair pair)
 						    "%s and %s again, alone",
 						    fm_session_name(rail->session, pair.a),
 						    fm_session_name(rail->session, pair.b));
-			fm_rail_measure(rail, &pair, 1, step);
-			rail->cases[fm_rail_index(rail, fm_pair_way(pair, step))].alone++;
+			fm_scan_measure(rail, &pair, 1, step);
+			rail->cases[fm_scan_index(rail, fm_pair_way(pair, step))].alone++;
 			retried = true;
 		}
 		still_bad |= is_suspect(rail, pair, step);
@@ -169,13 +169,13 @@ static bool retry_pair(struct fm_rail *rail, struct fm_host_pair pair)
 }
 
 /* Better figures can raise the median and so make new suspects, but each case has few retries. */
-static void retry_suspects(struct fm_rail *rail)
+static void retry_suspects(struct fm_scan_rail *rail)
 {
 	uint32_t hosts = rail->matrix.size;
 	struct fm_host_pair *pairs = fm_alloc(hosts / 2, sizeof(*pairs));
 
 	for (bool retried = true; retried;) {
-		judge(rail);
+		classify(rail);
 		retried = false;
 		for (uint32_t turn = 0; turn < fm_round_count(hosts); turn++) {
 			fm_round_pairs(hosts, fm_round_scattered(hosts, turn), pairs);
@@ -186,7 +186,7 @@ static void retry_suspects(struct fm_rail *rail)
 	free(pairs);
 }
 
-static void scan_rail(struct fm_rail *rail, const struct fm_options *options, json_t *result)
+static void scan_rail(struct fm_scan_rail *rail, const struct fm_options *options, json_t *result)
 {
 	uint32_t hosts = fm_session_size(rail->session);
 	const struct fm_rate *least = &options->min_bandwidth;
@@ -200,7 +200,7 @@ static void scan_rail(struct fm_rail *rail, const struct fm_options *options, js
 
 	run_rounds(rail);
 	retry_suspects(rail);
-	fm_rail_report(rail, result);
+	fm_scan_report(rail, result);
 
 	for (size_t i = 0; i < fm_matrix_index(&rail->matrix, hosts, 0, 0); i++)
 		json_decref(rail->cases[i].row);
@@ -252,7 +252,7 @@ static int conclude(const struct fm_session *session, const struct fm_options *o
 int fm_scan(struct fm_session *session, json_t *result, void *context, struct fm_error *error)
 {
 	const struct fm_options *options = context;
-	struct fm_rail rail = {
+	struct fm_scan_rail rail = {
 		.session = session, .asked = &options->settings, .settings = options->settings};
 	size_t count;
 

@@ -12,11 +12,11 @@ fm_lead_fn fm_scan;
 /* Fails if this machine could not hold the result. */
 int fm_scan_check_size(uint32_t hosts, size_t rails, struct fm_error *error);
 
-/* One measurement of a rail, beside its probe in the matrix. */
+/* One measurement of a rail, beside its cell in the matrix. */
 struct fm_scan_case {
 	json_t *row;	/* Of its best try. */
 	unsigned alone; /* How often it was tried again on its own. */
-	bool given_up;	/* It never ran, so it is no evidence. */
+	bool given_up;	/* It never ran, so it says nothing of the link. */
 };
 
 /* What has been seen of a host on a rail. */
@@ -28,7 +28,7 @@ struct fm_scan_record {
 };
 
 /* The scan of one device on each host. */
-struct fm_rail {
+struct fm_scan_rail {
 	struct fm_session *session;
 	const struct fm_settings *asked; /* Before the scan chose its stack. */
 	struct fm_settings settings;
@@ -36,7 +36,7 @@ struct fm_rail {
 	struct fm_device_label name;  /* The model's. */
 	double begins, share;	      /* Its part of the command's progress. */
 	struct fm_scan_matrix matrix;
-	struct fm_scan_case *cases; /* In the order of the matrix's probes. */
+	struct fm_scan_case *cases; /* In the order of the matrix's cells. */
 	struct fm_scan_record *records;
 };
 
@@ -66,23 +66,24 @@ static inline struct fm_way fm_pair_way(struct fm_host_pair pair, unsigned step)
 			       (enum fm_scan_metric)(step / 2)};
 }
 
-static inline size_t fm_rail_index(const struct fm_rail *rail, struct fm_way way)
+static inline size_t fm_scan_index(const struct fm_scan_rail *rail, struct fm_way way)
 {
 	return fm_matrix_index(&rail->matrix, way.from, way.to, way.metric);
 }
 
 /* How many of these pairs, from the first, can run at once without sharing a CPU; at least one. */
-size_t fm_rail_room(const struct fm_rail *rail, const struct fm_host_pair *pairs, size_t count);
+size_t fm_scan_room(const struct fm_scan_rail *rail, const struct fm_host_pair *pairs,
+		    size_t count);
 
 /* Runs one of the four cases of each pair, all at once, and keeps what is better than before. */
-void fm_rail_measure(struct fm_rail *rail, const struct fm_host_pair *pairs, size_t count,
+void fm_scan_measure(struct fm_scan_rail *rail, const struct fm_host_pair *pairs, size_t count,
 		     unsigned step);
 
 /* Gives a case up as dead without running it, unless it has been tried. */
-void fm_rail_give_up(struct fm_rail *rail, struct fm_way way, const char *reason);
+void fm_scan_give_up(struct fm_scan_rail *rail, struct fm_way way, const char *reason);
 
 /* Appends the rail's rows to the result, and its findings to the result's verdict. */
-void fm_rail_report(const struct fm_rail *rail, json_t *result);
+void fm_scan_report(const struct fm_scan_rail *rail, json_t *result);
 
 /* An empty verdict; and, once the rails are reported, the hosts that are lost put first in it. */
 json_t *fm_verdict_new(void);

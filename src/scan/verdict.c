@@ -17,14 +17,15 @@ void fm_matrix_init(struct fm_scan_matrix *matrix, uint32_t size)
 {
 	*matrix = (struct fm_scan_matrix){
 		.size = size,
-		.probes = fm_alloc((size_t)size * size * FM_METRIC_COUNT, sizeof(struct fm_probe)),
+		.cells = fm_alloc((size_t)size * size * FM_METRIC_COUNT,
+				  sizeof(struct fm_scan_cell)),
 		.hosts = fm_alloc(size, sizeof(struct fm_matrix_host)),
 	};
 }
 
 void fm_matrix_free(struct fm_scan_matrix *matrix)
 {
-	free(matrix->probes);
+	free(matrix->cells);
 	free(matrix->hosts);
 }
 
@@ -52,14 +53,14 @@ static unsigned find_plainest(const struct fm_scan_matrix *matrix)
 	unsigned plainest = UINT_MAX;
 
 	for (size_t i = 0; i < fm_matrix_index(matrix, matrix->size, 0, 0); i++)
-		if (matrix->probes[i].state == FM_PROBE_MEASURED)
-			plainest = FM_MIN(plainest, matrix->probes[i].oddities);
+		if (matrix->cells[i].state == FM_CELL_MEASURED)
+			plainest = FM_MIN(plainest, matrix->cells[i].oddities);
 	return plainest;
 }
 
-static bool is_comparable(const struct fm_scan_matrix *matrix, const struct fm_probe *probe)
+static bool is_comparable(const struct fm_scan_matrix *matrix, const struct fm_scan_cell *cell)
 {
-	return probe->state == FM_PROBE_MEASURED && probe->oddities == matrix->plainest;
+	return cell->state == FM_CELL_MEASURED && cell->oddities == matrix->plainest;
 }
 
 /* Over the hosts' own medians: among three hosts, a single bad one spoils most of the links. */
@@ -73,9 +74,9 @@ static double fleet_median(const struct fm_scan_matrix *matrix, enum fm_scan_met
 		size_t count = 0;
 
 		for (uint32_t peer = 0; peer < matrix->size; peer++) {
-			const struct fm_probe *both[] = {
-				fm_matrix_probe(matrix, host, peer, metric),
-				fm_matrix_probe(matrix, peer, host, metric)};
+			const struct fm_scan_cell *both[] = {
+				fm_matrix_cell(matrix, host, peer, metric),
+				fm_matrix_cell(matrix, peer, host, metric)};
 
 			for (size_t i = 0; i < FM_COUNT(both); i++)
 				if (is_comparable(matrix, both[i]))
@@ -92,18 +93,18 @@ static double fleet_median(const struct fm_scan_matrix *matrix, enum fm_scan_met
 	return median;
 }
 
-static enum fm_finding judge_probe(const struct fm_scan_matrix *matrix,
-				   const struct fm_probe *probe, enum fm_scan_metric metric)
+static enum fm_finding classify_cell(const struct fm_scan_matrix *matrix,
+				     const struct fm_scan_cell *cell, enum fm_scan_metric metric)
 {
-	if (probe->state == FM_PROBE_FAILED)
+	if (cell->state == FM_CELL_FAILED)
 		return FM_FINDING_DEAD;
-	if (probe->state == FM_PROBE_REFUSED && !isnan(matrix->median[metric]))
+	if (cell->state == FM_CELL_REFUSED && !isnan(matrix->median[metric]))
 		return FM_FINDING_DEAD;
-	if (probe->state != FM_PROBE_MEASURED ||
-	    (matrix->asked[metric] == 0 && !is_comparable(matrix, probe)))
+	if (cell->state != FM_CELL_MEASURED ||
+	    (matrix->asked[metric] == 0 && !is_comparable(matrix, cell)))
 		return FM_FINDING_NONE;
-	return fm_metric_is_better(metric, matrix->limit[metric], probe->value) ? FM_FINDING_SLOW
-										: FM_FINDING_OK;
+	return fm_metric_is_better(metric, matrix->limit[metric], cell->value) ? FM_FINDING_SLOW
+									       : FM_FINDING_OK;
 }
 
 /* The worst of a pair, in either direction. */
@@ -112,13 +113,13 @@ static enum fm_finding pair_finding(const struct fm_scan_matrix *matrix, uint32_
 	enum fm_finding worst = FM_FINDING_NONE;
 
 	for (enum fm_scan_metric metric = 0; metric < FM_METRIC_COUNT; metric++) {
-		worst = FM_MAX(worst, fm_matrix_probe(matrix, a, b, metric)->finding);
-		worst = FM_MAX(worst, fm_matrix_probe(matrix, b, a, metric)->finding);
+		worst = FM_MAX(worst, fm_matrix_cell(matrix, a, b, metric)->finding);
+		worst = FM_MAX(worst, fm_matrix_cell(matrix, b, a, metric)->finding);
 	}
 	return worst;
 }
 
-bool fm_matrix_is_witness(const struct fm_scan_matrix *matrix, uint32_t host, uint32_t peer)
+bool fm_matrix_peer_counts(const struct fm_scan_matrix *matrix, uint32_t host, uint32_t peer)
 {
 	uint32_t own = matrix->hosts[host].round, other = matrix->hosts[peer].round;
 
@@ -141,7 +142,7 @@ static struct trouble trouble_of(const struct fm_scan_matrix *matrix, uint32_t h
 	uint32_t peers = 0, troubled = 0, dead = 0;
 
 	for (uint32_t peer = 0; peer < matrix->size; peer++) {
-		if (!fm_matrix_is_witness(matrix, host, peer))
+		if (!fm_matrix_peer_counts(matrix, host, peer))
 			continue;
 
 		enum fm_finding finding = pair_finding(matrix, host, peer);
@@ -155,8 +156,8 @@ static struct trouble trouble_of(const struct fm_scan_matrix *matrix, uint32_t h
 	return (struct trouble){(double)troubled / peers, (double)dead / peers};
 }
 
-/* The worst go first, so that a good host is not blamed for having mostly bad peers. */
-static bool blame_worst_hosts(struct fm_scan_matrix *matrix, uint32_t round)
+/* The worst go first, so that a good host is not marked bad for having mostly bad peers. */
+static bool mark_worst_hosts(struct fm_scan_matrix *matrix, uint32_t round)
 {
 	struct trouble *troubles = fm_alloc(matrix->size, sizeof(*troubles));
 	struct trouble worst = {0};
@@ -178,7 +179,7 @@ static bool blame_worst_hosts(struct fm_scan_matrix *matrix, uint32_t round)
 	return worst.share > everyone;
 }
 
-void fm_matrix_judge(struct fm_scan_matrix *matrix)
+void fm_matrix_classify(struct fm_scan_matrix *matrix)
 {
 	uint32_t round = 1;
 
@@ -190,22 +191,22 @@ void fm_matrix_judge(struct fm_scan_matrix *matrix)
 						: matrix->median[metric] * tolerated[metric];
 	}
 	for (size_t i = 0; i < fm_matrix_index(matrix, matrix->size, 0, 0); i++)
-		matrix->probes[i].finding = judge_probe(matrix, &matrix->probes[i],
-							(enum fm_scan_metric)(i % FM_METRIC_COUNT));
+		matrix->cells[i].finding = classify_cell(
+			matrix, &matrix->cells[i], (enum fm_scan_metric)(i % FM_METRIC_COUNT));
 	for (struct fm_matrix_host *host = matrix->hosts; host < matrix->hosts + matrix->size;
 	     host++)
 		*host = (struct fm_matrix_host){host->lost,
 						host->lost ? FM_FINDING_DEAD : FM_FINDING_OK, 0};
-	while (blame_worst_hosts(matrix, round))
+	while (mark_worst_hosts(matrix, round))
 		round++;
 }
 
-bool fm_matrix_blames_link(const struct fm_scan_matrix *matrix, uint32_t from, uint32_t to,
+bool fm_matrix_is_bad_link(const struct fm_scan_matrix *matrix, uint32_t from, uint32_t to,
 			   enum fm_scan_metric *metric)
 {
-	enum fm_finding latency = fm_matrix_probe(matrix, from, to, FM_METRIC_LATENCY)->finding;
-	enum fm_finding there = fm_matrix_probe(matrix, from, to, FM_METRIC_BANDWIDTH)->finding;
-	enum fm_finding back = fm_matrix_probe(matrix, to, from, FM_METRIC_BANDWIDTH)->finding;
+	enum fm_finding latency = fm_matrix_cell(matrix, from, to, FM_METRIC_LATENCY)->finding;
+	enum fm_finding there = fm_matrix_cell(matrix, from, to, FM_METRIC_BANDWIDTH)->finding;
+	enum fm_finding back = fm_matrix_cell(matrix, to, from, FM_METRIC_BANDWIDTH)->finding;
 
 	if (matrix->hosts[from].finding != FM_FINDING_OK ||
 	    matrix->hosts[to].finding != FM_FINDING_OK)

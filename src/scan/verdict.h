@@ -1,4 +1,4 @@
-/* Who is to blame, given what was measured between all pairs. Pure. */
+/* Which hosts and links are bad, given what was measured between all pairs. Pure. */
 #ifndef FABMARK_SCAN_VERDICT_H
 #define FABMARK_SCAN_VERDICT_H
 
@@ -10,11 +10,11 @@ enum fm_scan_metric {
 	FM_METRIC_COUNT,
 };
 
-enum fm_probe_state {
-	FM_PROBE_UNTRIED,
-	FM_PROBE_MEASURED,
-	FM_PROBE_FAILED,
-	FM_PROBE_REFUSED, /* A fault only if other pairs could be measured. */
+enum fm_cell_state {
+	FM_CELL_UNTRIED,
+	FM_CELL_MEASURED,
+	FM_CELL_FAILED,
+	FM_CELL_REFUSED, /* A fault only if other pairs could be measured. */
 };
 
 enum fm_finding { FM_FINDING_NONE, FM_FINDING_OK, FM_FINDING_SLOW, FM_FINDING_DEAD };
@@ -22,29 +22,28 @@ enum fm_finding { FM_FINDING_NONE, FM_FINDING_OK, FM_FINDING_SLOW, FM_FINDING_DE
 /* What makes a pair unlike the rest. Only the plainest kind in a matrix is held to a median. */
 enum { FM_PAIR_CROWDED = 1, FM_PAIR_ON_ONE_HOST = 2, FM_PAIR_TIMED_ONE_WAY = 4 };
 
-struct fm_probe {
-	enum fm_probe_state state;
+struct fm_scan_cell {
+	enum fm_cell_state state;
 	double value;
 	unsigned oddities;
-	enum fm_finding finding; /* Set by fm_matrix_judge. */
+	enum fm_finding finding; /* Set by fm_matrix_classify. */
 };
 
 struct fm_matrix_host {
 	bool lost;
 
-	/* The rest is set by fm_matrix_judge. */
+	/* The rest is set by fm_matrix_classify. */
 	enum fm_finding finding;
-	uint32_t round; /* In which it was blamed, from 1; hosts of earlier rounds are not its
-			   peers. */
+	uint32_t round; /* In which it was marked bad, from 1. Earlier ones are not its peers. */
 };
 
 struct fm_scan_matrix {
 	uint32_t size;
-	struct fm_probe *probes;
+	struct fm_scan_cell *cells;
 	struct fm_matrix_host *hosts;
 	double asked[FM_METRIC_COUNT]; /* The user's limits; 0 to go by the median. */
 
-	/* Set by fm_matrix_judge; NAN where nothing was measured. */
+	/* Set by fm_matrix_classify; NAN where nothing was measured. */
 	double median[FM_METRIC_COUNT], limit[FM_METRIC_COUNT];
 	unsigned plainest;
 };
@@ -58,10 +57,11 @@ static inline size_t fm_matrix_index(const struct fm_scan_matrix *matrix, uint32
 	return ((size_t)from * matrix->size + to) * FM_METRIC_COUNT + metric;
 }
 
-static inline struct fm_probe *fm_matrix_probe(const struct fm_scan_matrix *matrix, uint32_t from,
-					       uint32_t to, enum fm_scan_metric metric)
+static inline struct fm_scan_cell *fm_matrix_cell(const struct fm_scan_matrix *matrix,
+						  uint32_t from, uint32_t to,
+						  enum fm_scan_metric metric)
 {
-	return &matrix->probes[fm_matrix_index(matrix, from, to, metric)];
+	return &matrix->cells[fm_matrix_index(matrix, from, to, metric)];
 }
 
 static inline bool fm_metric_is_better(enum fm_scan_metric metric, double a, double b)
@@ -72,13 +72,13 @@ static inline bool fm_metric_is_better(enum fm_scan_metric metric, double a, dou
 /* The middle value, or the better of the middle two; NAN of none. Sorts the values. */
 double fm_metric_median(enum fm_scan_metric metric, double *values, size_t count);
 
-void fm_matrix_judge(struct fm_scan_matrix *matrix);
+void fm_matrix_classify(struct fm_scan_matrix *matrix);
 
 /* Whether a host's links to a peer count for or against it. */
-bool fm_matrix_is_witness(const struct fm_scan_matrix *matrix, uint32_t host, uint32_t peer);
+bool fm_matrix_peer_counts(const struct fm_scan_matrix *matrix, uint32_t host, uint32_t peer);
 
 /* Whether a link is bad with no bad host to explain it, and in which metric. */
-bool fm_matrix_blames_link(const struct fm_scan_matrix *matrix, uint32_t from, uint32_t to,
+bool fm_matrix_is_bad_link(const struct fm_scan_matrix *matrix, uint32_t from, uint32_t to,
 			   enum fm_scan_metric *metric);
 
 #endif

@@ -1,6 +1,6 @@
 /* A command line, split at spaces: every setting and unit. It is planned and never run. */
-#include "fabmark/leader.h"
 #include "fuzz.h"
+#include "load/curve.h"
 
 enum { MOST_WORDS = 32 };
 

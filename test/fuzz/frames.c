@@ -62,7 +62,7 @@ static void read_figures(const json_t *message, const struct fm_settings *settin
 	else if (fm_json_unsigned(message, "index") < 5000)
 		fm_record_add_interval(&record, 0, message);
 	fm_record_finish(&record, NULL);
-	fm_record_judge(&record, &error);
+	fm_record_check(&record, &error);
 	json_decref(fm_record_row(&record, &error));
 	fm_record_free(&record);
 	fm_tasks_free(tasks, 2);

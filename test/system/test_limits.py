@@ -76,3 +76,9 @@ def test_a_result_is_read_only_up_to_its_limit(size, complaint):
         file.write("x" * 100)
         file.truncate(size)
     assert complaint in capped("report sparse.json", status=2).stderr
+
+
+def test_all_to_all_plans_for_1024_agents():
+    Path("mesh.yaml").write_text("{agents: 1024, pattern: all-to-all, size: 8}")
+    plan = capped("run mesh.yaml --dry-run").stdout
+    assert "1024 agents, 1 point" in plan and "agent 7, agent 8 and 1015 more" in plan

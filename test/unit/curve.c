@@ -1,5 +1,5 @@
 /* Objectives, and the reading of a load curve. */
-#include "leader/curve.h"
+#include "load/curve.h"
 
 #include "fabmark/lookup.h"
 #include "unit.h"

@@ -1,7 +1,7 @@
 /* The proof of a path, on counters that are given. */
 #include <string.h>
 
-#include "leader/proof.h"
+#include "leader/path_proof.h"
 #include "sites.h"
 #include "unit.h"
 
@@ -16,7 +16,7 @@ static const struct scene {
 	const char *traffic[2];
 	const char *route; /* The first host's, if it is not the device's own. */
 	enum fm_path_status status;
-	const char *carrier, *doubt;
+	const char *carrier, *why_unproved;
 } scenes[] = {
 	{"tcp",
 	 {"{'eth1':" OWN(1.1e6, 900) ",'eth0':" OTHER(4e3, 4e3) ",'lo':" OTHER(9e9, 9e9) "}"},
@@ -49,18 +49,20 @@ static const struct scene {
 	/* A driver that has not updated its counters yet, beside other traffic. */
 	{"tcp",
 	 {"{'eth1':" OWN(0, 0) ",'eth0':" OTHER(7e6, 900) "}", "{'eth1':" OWN(900, 1.12e6) "}"},
-	 .doubt = "less than the payload"},
-	{"tcp", {"{'eth1':" OWN(1.1e6, 900) ",'eth0':" OTHER(7e6, 900) "}"}, .doubt = "swamped"},
+	 .why_unproved = "less than the payload"},
+	{"tcp",
+	 {"{'eth1':" OWN(1.1e6, 900) ",'eth0':" OTHER(7e6, 900) "}"},
+	 .why_unproved = "swamped"},
 	{"tcp",
 	 {"{'eth1':" OWN(7e6, 900) ",'eth0':" OTHER(1.1e6, 900) "}"},
 	 "eth0",
-	 .doubt = "swamped"},
-	{"tcp", {"{'eth1':" OWN(7e6, 900) "}"}, "eth0", .doubt = "disagree"},
+	 .why_unproved = "swamped"},
+	{"tcp", {"{'eth1':" OWN(7e6, 900) "}"}, "eth0", .why_unproved = "disagree"},
 	{"tcp",
 	 {"{'eth1':" OWN(6e5, 900) ",'eth0':" OTHER(6e5, 900) "}"},
-	 .doubt = "less than the payload"},
-	{"tcp", {"{'eth0':" OTHER(1.1e6, 900) "}"}, "eth0", .doubt = "absent"},
-	{"tcp", {NULL}, .doubt = "no payload"},
+	 .why_unproved = "less than the payload"},
+	{"tcp", {"{'eth0':" OTHER(1.1e6, 900) "}"}, "eth0", .why_unproved = "absent"},
+	{"tcp", {NULL}, .why_unproved = "no payload"},
 
 	{"verbs",
 	 {"{'mlx5_1':" PORT(1.1e6, 900, false) ",'mlx5_0':" PORT(0, 0, false) "}"},
@@ -70,7 +72,7 @@ static const struct scene {
 	 {"{'mlx5_1':" PORT(100, 3, true) "}"},
 	 .status = FM_PATH_PROVED,
 	 .carrier = "mlx5_1"},
-	{"verbs", {"{'mlx5_1':" PORT(99, 3, true) "}"}, .doubt = "less than the payload"},
+	{"verbs", {"{'mlx5_1':" PORT(99, 3, true) "}"}, .why_unproved = "less than the payload"},
 	{"verbs",
 	 {"{'mlx5_1':" PORT(0, 0, false) ",'mlx5_0':" PORT(1.1e6, 0, false) "}",
 	  "{'mlx5_1':" PORT(0, 1.1e6, false) "}"},
@@ -78,7 +80,7 @@ static const struct scene {
 	 .carrier = "mlx5_0"},
 	{"verbs",
 	 {"{'mlx5_0':" PORT(1.1e6, 0, false) "}", "{'mlx5_1':" PORT(0, 1.1e6, false) "}"},
-	 .doubt = "saturated"},
+	 .why_unproved = "saturated"},
 };
 
 static json_t *parse(const char *text)
@@ -95,14 +97,14 @@ static json_t *parse(const char *text)
 	return json;
 }
 
-static struct fm_witness witness_on(const struct fm_site *site, const char *provider)
+static struct fm_path_end path_end_on(const struct fm_site *site, const char *provider)
 {
 	const struct fm_offer *offer = fm_site_offers(site)->items;
 
 	while (strcmp(offer->provider, provider) != 0 ||
 	       strcmp(offer->device.interface, "eth1") != 0)
 		offer++;
-	return (struct fm_witness){
+	return (struct fm_path_end){
 		site, offer, {FM_ROUTE_ON_LINK, "eth1", .own_source = true}, .device_named = true};
 }
 
@@ -115,25 +117,26 @@ START_TEST(counters_prove_a_path_or_leave_it_unproved)
 		fm_test_site((struct fm_test_host){
 			"b", .devices = "mlx5_0=10.0.0.2/24 mlx5_1=10.0.0.12/24"}),
 	};
-	struct fm_witness *witnesses = fm_alloc(2, sizeof(*witnesses));
+	struct fm_path_end *path_ends = fm_alloc(2, sizeof(*path_ends));
 
 	for (size_t i = 0; i < 2; i++) {
-		witnesses[i] = witness_on(sites[i], scene->provider);
-		witnesses[i].traffic = parse(scene->traffic[i]);
-		witnesses[i].payload[i] = (struct fm_payload){1e6, 100};
+		path_ends[i] = path_end_on(sites[i], scene->provider);
+		path_ends[i].traffic = parse(scene->traffic[i]);
+		path_ends[i].payload[i] = (struct fm_payload){1e6, 100};
 	}
 	if (scene->route)
-		fm_copy(witnesses->route.interface, sizeof(witnesses->route.interface),
+		fm_copy(path_ends->route.interface, sizeof(path_ends->route.interface),
 			scene->route);
 
-	struct fm_path_proof proof = fm_path_prove(witnesses, 2, 0);
+	struct fm_path_proof proof = fm_path_prove(path_ends, 2, 0);
 
 	ck_assert_int_eq(proof.status, scene->status);
 	ck_assert_str_eq(proof.carriers[FM_SENT].text, scene->carrier ? scene->carrier : "");
 	ck_assert_str_eq(proof.carriers[FM_RECEIVED].text, "");
-	ck_assert_msg(scene->doubt ? strstr(proof.doubt, scene->doubt) != NULL : !proof.doubt, "%s",
-		      proof.doubt);
-	fm_witnesses_free(witnesses, 2);
+	ck_assert_msg(scene->why_unproved ? strstr(proof.why_unproved, scene->why_unproved) != NULL
+					  : !proof.why_unproved,
+		      "%s", proof.why_unproved);
+	fm_path_ends_free(path_ends, 2);
 	fm_site_free(sites[0]);
 	fm_site_free(sites[1]);
 }
@@ -145,18 +148,18 @@ START_TEST(repeats_add_up_and_a_counter_that_fails_once_is_out)
 		"{'eth1':" OWN(10.0, 20.0) "}",
 	};
 	json_t *expected = parse("{'eth1':" OWN(11.0, 22.0) ",'eth0':" OTHER(5.0, 5.0) "}");
-	struct fm_witness witness = {0};
+	struct fm_path_end path_end = {0};
 
 	for (size_t i = 0; i < FM_COUNT(repeats); i++) {
 		json_t *traffic = parse(repeats[i]);
 
-		fm_witness_add_traffic(&witness, traffic, i == 0);
+		fm_path_end_add_traffic(&path_end, traffic, i == 0);
 		json_decref(traffic);
 	}
-	ck_assert(json_equal(witness.traffic, expected));
-	fm_witness_add_traffic(&witness, NULL, false);
-	fm_witness_add_traffic(&witness, expected, false);
-	ck_assert_ptr_null(witness.traffic);
+	ck_assert(json_equal(path_end.traffic, expected));
+	fm_path_end_add_traffic(&path_end, NULL, false);
+	fm_path_end_add_traffic(&path_end, expected, false);
+	ck_assert_ptr_null(path_end.traffic);
 	json_decref(expected);
 }
 

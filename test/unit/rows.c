@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "fabmark/clock.h"
-#include "leader/curve.h"
 #include "leader/record.h"
+#include "load/curve.h"
 #include "unit.h"
 
 enum { AGENTS = 3 };
@@ -109,7 +109,7 @@ static const json_t *finish(struct scene *scene)
 {
 	fm_record_finish(&scene->record, scene->news);
 	scene->error = (struct fm_error){0};
-	fm_record_judge(&scene->record, &scene->error);
+	fm_record_check(&scene->record, &scene->error);
 	json_decref(scene->row);
 	scene->row = fm_record_row(&scene->record, &scene->error);
 	return scene->row;

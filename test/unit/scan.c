@@ -55,7 +55,7 @@ struct fault {
 	uint32_t from, to;
 	enum fm_scan_metric metric;
 	double factor;
-	enum fm_probe_state state; /* In place of a factor. */
+	enum fm_cell_state state; /* In place of a factor. */
 	unsigned oddities;
 };
 
@@ -93,16 +93,16 @@ static const struct fleet {
 	{"2:slow 4>1:slow 6:dead", 8, 1U << 6,
 	 .faults = {SCALE(2, ANY, BANDWIDTH, 0.1), SCALE(4, 1, BANDWIDTH, 0.1),
 		    SCALE(4, 1, LATENCY, 9), SCALE(1, 4, LATENCY, 9),
-		    BECOME(6, ANY, LATENCY, FM_PROBE_FAILED)}},
-	{"0:dead 1:dead", 3, 3, .faults = {BECOME(ANY, ANY, LATENCY, FM_PROBE_FAILED)}},
-	{"5:dead", 8, .faults = {BECOME(5, ANY, LATENCY, FM_PROBE_FAILED)}},
-	{"5:dead", 8, .faults = {BECOME(ANY, 5, LATENCY, FM_PROBE_REFUSED)}},
+		    BECOME(6, ANY, LATENCY, FM_CELL_FAILED)}},
+	{"0:dead 1:dead", 3, 3, .faults = {BECOME(ANY, ANY, LATENCY, FM_CELL_FAILED)}},
+	{"5:dead", 8, .faults = {BECOME(5, ANY, LATENCY, FM_CELL_FAILED)}},
+	{"5:dead", 8, .faults = {BECOME(ANY, 5, LATENCY, FM_CELL_REFUSED)}},
 	/* All three have trouble with both peers. */
 	{"0>1:slow 2:dead", 3,
-	 .faults = {BECOME(2, ANY, LATENCY, FM_PROBE_FAILED), SCALE(0, 1, BANDWIDTH, 0.5)}},
-	{"0>1:dead", 4, .faults = {BECOME(0, 1, BANDWIDTH, FM_PROBE_FAILED)}},
+	 .faults = {BECOME(2, ANY, LATENCY, FM_CELL_FAILED), SCALE(0, 1, BANDWIDTH, 0.5)}},
+	{"0>1:dead", 4, .faults = {BECOME(0, 1, BANDWIDTH, FM_CELL_FAILED)}},
 	/* What no pair can do is nobody's fault. */
-	{"", 4, .faults = {BECOME(ANY, ANY, BANDWIDTH, FM_PROBE_REFUSED)}},
+	{"", 4, .faults = {BECOME(ANY, ANY, BANDWIDTH, FM_CELL_REFUSED)}},
 	/* Good hosts whose peers are mostly bad. */
 	{"0:slow 1:slow 2:slow 3:slow 4:slow", 7, .asked = {0, 8e9},
 	 .faults = {SCALE(0, ANY, BANDWIDTH, 0.5), SCALE(1, ANY, BANDWIDTH, 0.5),
@@ -120,15 +120,15 @@ static const struct fleet {
 static void apply(const struct fault *fault, uint32_t from, uint32_t to,
 		  struct fm_scan_matrix *matrix)
 {
-	struct fm_probe *probe = fm_matrix_probe(matrix, from, to, fault->metric);
+	struct fm_scan_cell *cell = fm_matrix_cell(matrix, from, to, fault->metric);
 
 	if ((fault->from != ANY && fault->from != from) || (fault->to != ANY && fault->to != to))
 		return;
 	if (fault->factor > 0)
-		probe->value *= fault->factor;
-	if (fault->state != FM_PROBE_UNTRIED)
-		probe->state = fault->state;
-	probe->oddities |= fault->oddities;
+		cell->value *= fault->factor;
+	if (fault->state != FM_CELL_UNTRIED)
+		cell->state = fault->state;
+	cell->oddities |= fault->oddities;
 }
 
 /* With noise of 5% either way. */
@@ -141,8 +141,8 @@ static void measure(const struct fleet *fleet, struct fm_random *random,
 		for (uint32_t to = 0; to < fleet->hosts; to++) {
 			for (enum fm_scan_metric metric = 0; from != to && metric < FM_METRIC_COUNT;
 			     metric++)
-				*fm_matrix_probe(matrix, from, to, metric) = (struct fm_probe){
-					.state = FM_PROBE_MEASURED,
+				*fm_matrix_cell(matrix, from, to, metric) = (struct fm_scan_cell){
+					.state = FM_CELL_MEASURED,
 					.value = healthy[metric] *
 						 (double)(95 + fm_random_below(random, 11)) / 100};
 			for (size_t i = 0; from != to && i < FM_COUNT(fleet->faults); i++)
@@ -162,10 +162,9 @@ static void show_verdict(const struct fm_scan_matrix *matrix, FILE *out)
 		if (matrix->hosts[host].finding != FM_FINDING_OK)
 			fprintf(out, " %u:%s", host, words[matrix->hosts[host].finding]);
 		for (uint32_t peer = 0; peer < matrix->size; peer++)
-			if (fm_matrix_blames_link(matrix, host, peer, &metric))
+			if (fm_matrix_is_bad_link(matrix, host, peer, &metric))
 				fprintf(out, " %u>%u:%s", host, peer,
-					words[fm_matrix_probe(matrix, host, peer, metric)
-						      ->finding]);
+					words[fm_matrix_cell(matrix, host, peer, metric)->finding]);
 	}
 }
 
@@ -178,7 +177,7 @@ START_TEST(the_verdict_names_exactly_the_culprits)
 		FILE *out = fmemopen(verdict, sizeof(verdict), "w");
 
 		measure(&fleets[_i], &random, &matrix);
-		fm_matrix_judge(&matrix);
+		fm_matrix_classify(&matrix);
 		show_verdict(&matrix, out);
 		fclose(out);
 		ck_assert_str_eq(verdict + 1, fleets[_i].verdict);

@@ -1,13 +1,13 @@
 /* Which devices carried an entry's data, by the counters that each end read around it. Pure. */
-#ifndef FABMARK_LEADER_PROOF_H
-#define FABMARK_LEADER_PROOF_H
+#ifndef FABMARK_LEADER_PATH_PROOF_H
+#define FABMARK_LEADER_PATH_PROOF_H
 
 #include "fabmark/placement.h"
 
 enum fm_direction { FM_SENT, FM_RECEIVED, FM_DIRECTIONS };
 
 /* What is known of one end, over all repeats. */
-struct fm_witness {
+struct fm_path_end {
 	const struct fm_site *site;
 	const struct fm_offer *offer;
 	struct fm_route route;
@@ -27,20 +27,20 @@ struct fm_path_proof {
 	enum fm_path_status status;
 	struct fm_device_label expected;
 	struct fm_device_label carriers[FM_DIRECTIONS]; /* "" where none is known. */
-	const char *doubt;				/* Why it is unproved. */
-	const char *routed;   /* The interface by which the kernel's route leaves, or "". */
-	bool route_is_astray; /* The kernel's route leaves by another device than the expected. */
-	bool route_is_belied; /* Yet the expected one sent the payload, and that one did not. */
+	const char *why_unproved;			/* Why it is unproved. */
+	const char *routed; /* The interface by which the kernel's route leaves, or "". */
+	bool route_differs; /* The kernel's route leaves by another device than the expected. */
+	bool route_contradicted; /* Yet the expected one sent the payload, and that one did not. */
 };
 
 /* An open's `watch` for one of `count` ends. */
-json_t *fm_witness_watch(const struct fm_witness *witness, size_t count);
+json_t *fm_path_end_watch(const struct fm_path_end *path_end, size_t count);
 
 /* Adds a REPORT's `traffic`. A device counts only if every repeat could read it. */
-void fm_witness_add_traffic(struct fm_witness *witness, const json_t *traffic, bool first);
+void fm_path_end_add_traffic(struct fm_path_end *path_end, const json_t *traffic, bool first);
 
-void fm_witnesses_free(struct fm_witness *witnesses, size_t count);
+void fm_path_ends_free(struct fm_path_end *path_ends, size_t count);
 
-struct fm_path_proof fm_path_prove(const struct fm_witness *witnesses, size_t count, size_t end);
+struct fm_path_proof fm_path_prove(const struct fm_path_end *path_ends, size_t count, size_t end);
 
 #endif

@@ -1,10 +1,8 @@
-#include "leader/curve.h"
+#include "load/curve.h"
 
 #include <math.h>
 #include <string.h>
 #include <strings.h>
-
-#include "leader/figures.h"
 
 static const struct {
 	const char *name;

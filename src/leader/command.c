@@ -30,7 +30,7 @@ static struct outcome count_rows(const json_t *result)
 	return outcome;
 }
 
-static int judge_rows(const struct fm_session *session, const json_t *result, bool accounted_for,
+static int check_rows(const struct fm_session *session, const json_t *result, bool accounted_for,
 		      struct fm_error *error)
 {
 	struct outcome outcome = count_rows(result);
@@ -51,8 +51,8 @@ static int judge_rows(const struct fm_session *session, const json_t *result, bo
 }
 
 /* Returns as `lead` does. */
-static int conduct(struct fm_session *session, const struct fm_session_spec *spec, fm_lead_fn *lead,
-		   void *context, json_t *result, struct fm_error *error)
+static int run_command(struct fm_session *session, const struct fm_session_spec *spec,
+		       fm_lead_fn *lead, void *context, json_t *result, struct fm_error *error)
 {
 	struct fm_error unwritten = {0};
 	json_t *agents = fm_session_describe_agents(session);
@@ -69,7 +69,7 @@ static int conduct(struct fm_session *session, const struct fm_session_spec *spe
 				    fm_json_text(fm_session_loss(session, i)));
 	if (status < 0)
 		json_object_set_new(result, "error", fm_json_text(error->text));
-	else if (judge_rows(session, result, spec->tolerate_absent && status > 0, error) < 0)
+	else if (check_rows(session, result, spec->tolerate_absent && status > 0, error) < 0)
 		status = -1;
 	if (fm_display_close(&session->display, &unwritten) < 0 && status >= 0)
 		return fm_fail(error, FM_FAILED, "%s", unwritten.text);
@@ -150,7 +150,7 @@ enum fm_exit fm_lead(const struct fm_session_spec *spec, fm_lead_fn *lead, void 
 							       : fm_options_echo(options));
 
 	if (status == 0)
-		status = conduct(session, spec, lead, context, result, error);
+		status = run_command(session, spec, lead, context, result, error);
 	else
 		json_object_set_new(result, "error", fm_json_text(error->text));
 	fm_result_add_launch(result, options, spec->host);

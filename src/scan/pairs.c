@@ -10,7 +10,7 @@ enum { LATENCY_BYTES = 8 };
 static const char *const case_names[] = {"latency", "bandwidth"};
 
 /* As --device takes it. Without its number, any port of the device would do. */
-static struct fm_device_label device_of(const struct fm_rail *rail, uint32_t agent)
+static struct fm_device_label device_of(const struct fm_scan_rail *rail, uint32_t agent)
 {
 	const struct fm_site *site = fm_session_site(rail->session, agent);
 	const struct fm_offer *own = site ? fm_site_counterpart(site, rail->model) : NULL;
@@ -22,7 +22,7 @@ static struct fm_device_label device_of(const struct fm_rail *rail, uint32_t age
 	return label;
 }
 
-static struct fm_settings settings_of(const struct fm_rail *rail, struct fm_way way)
+static struct fm_settings settings_of(const struct fm_scan_rail *rail, struct fm_way way)
 {
 	struct fm_settings settings = rail->settings;
 
@@ -39,7 +39,8 @@ static struct fm_settings settings_of(const struct fm_rail *rail, struct fm_way 
 	return settings;
 }
 
-static bool would_crowd(const struct fm_rail *rail, const struct fm_host_pair *pairs, size_t count)
+static bool would_crowd(const struct fm_scan_rail *rail, const struct fm_host_pair *pairs,
+			size_t count)
 {
 	struct fm_place_request *requests = fm_alloc(count, sizeof(*requests));
 	struct fm_placement *placements = fm_alloc(2 * count, sizeof(*placements));
@@ -68,7 +69,7 @@ static bool would_crowd(const struct fm_rail *rail, const struct fm_host_pair *p
 	return crowded;
 }
 
-size_t fm_rail_room(const struct fm_rail *rail, const struct fm_host_pair *pairs, size_t count)
+size_t fm_scan_room(const struct fm_scan_rail *rail, const struct fm_host_pair *pairs, size_t count)
 {
 	size_t fit = 1, too_many = count;
 
@@ -88,7 +89,7 @@ struct attempt {
 	struct fm_job *job;
 };
 
-static void prepare(const struct fm_rail *rail, struct fm_way way, struct attempt *attempt)
+static void prepare(const struct fm_scan_rail *rail, struct fm_way way, struct attempt *attempt)
 {
 	struct fm_settings settings = settings_of(rail, way);
 	struct fm_settings asked = settings;
@@ -116,7 +117,7 @@ static void discard(struct attempt *attempt)
 	fm_entry_free(&attempt->entry);
 }
 
-static unsigned oddities_of(const struct fm_rail *rail, struct fm_way way, const json_t *row)
+static unsigned oddities_of(const struct fm_scan_rail *rail, struct fm_way way, const json_t *row)
 {
 	unsigned oddities = 0;
 
@@ -131,8 +132,8 @@ static unsigned oddities_of(const struct fm_rail *rail, struct fm_way way, const
 	return oddities;
 }
 
-/* Its figure then says nothing about the device that the scan is to judge. */
-static bool missed_its_device(const struct fm_rail *rail, const json_t *row)
+/* Its figure then says nothing about the device that the scan is to test. */
+static bool missed_its_device(const struct fm_scan_rail *rail, const json_t *row)
 {
 	FM_EACH(end, fm_at(row, "ends"))
 		if (fm_scan_detour(end))
@@ -140,8 +141,8 @@ static bool missed_its_device(const struct fm_rail *rail, const json_t *row)
 	return false;
 }
 
-static struct fm_probe read_probe(const struct fm_rail *rail, const struct attempt *attempt,
-				  const json_t *row)
+static struct fm_scan_cell read_cell(const struct fm_scan_rail *rail, const struct attempt *attempt,
+				     const json_t *row)
 {
 	enum fm_fault fault = fm_job_error(attempt->job)->fault;
 	const json_t *value =
@@ -149,35 +150,36 @@ static struct fm_probe read_probe(const struct fm_rail *rail, const struct attem
 								    : "bytes_per_second");
 
 	if (fault == FM_INTERRUPTED || fault == FM_BAD_INPUT)
-		return (struct fm_probe){.state = FM_PROBE_UNTRIED};
+		return (struct fm_scan_cell){.state = FM_CELL_UNTRIED};
 	if (fault == FM_UNSUPPORTED)
-		return (struct fm_probe){.state = FM_PROBE_REFUSED};
+		return (struct fm_scan_cell){.state = FM_CELL_REFUSED};
 	if (fault == FM_FAILED || !json_is_number(value))
-		return (struct fm_probe){.state = FM_PROBE_FAILED};
+		return (struct fm_scan_cell){.state = FM_CELL_FAILED};
 	if (missed_its_device(rail, row))
-		return (struct fm_probe){.state = FM_PROBE_UNTRIED};
-	return (struct fm_probe){.state = FM_PROBE_MEASURED,
-				 .value = json_number_value(value),
-				 .oddities = oddities_of(rail, attempt->way, row)};
+		return (struct fm_scan_cell){.state = FM_CELL_UNTRIED};
+	return (struct fm_scan_cell){.state = FM_CELL_MEASURED,
+				     .value = json_number_value(value),
+				     .oddities = oddities_of(rail, attempt->way, row)};
 }
 
 /* Noise only ever makes a link look worse, so the best try is the truest. */
-static void keep_better(struct fm_rail *rail, struct fm_way way, struct fm_probe probe, json_t *row)
+static void keep_better(struct fm_scan_rail *rail, struct fm_way way, struct fm_scan_cell cell,
+			json_t *row)
 {
-	struct fm_probe *old = &rail->matrix.probes[fm_rail_index(rail, way)];
-	json_t **kept = &rail->cases[fm_rail_index(rail, way)].row;
-	bool better = old->state == FM_PROBE_MEASURED
-			      ? probe.state == FM_PROBE_MEASURED &&
-					fm_metric_is_better(way.metric, probe.value, old->value)
-			      : !*kept || probe.state != FM_PROBE_UNTRIED;
+	struct fm_scan_cell *old = &rail->matrix.cells[fm_scan_index(rail, way)];
+	json_t **kept = &rail->cases[fm_scan_index(rail, way)].row;
+	bool better = old->state == FM_CELL_MEASURED
+			      ? cell.state == FM_CELL_MEASURED &&
+					fm_metric_is_better(way.metric, cell.value, old->value)
+			      : !*kept || cell.state != FM_CELL_UNTRIED;
 	json_t *dropped = better ? *kept : row;
 
 	if (better) {
-		*old = probe;
+		*old = cell;
 		*kept = row;
-		rail->cases[fm_rail_index(rail, way)].given_up = false;
+		rail->cases[fm_scan_index(rail, way)].given_up = false;
 	}
-	if (old->state == FM_PROBE_MEASURED && fm_text_is(dropped, "status", "failed"))
+	if (old->state == FM_CELL_MEASURED && fm_text_is(dropped, "status", "failed"))
 		json_array_append_new(json_object_get(*kept, "notices"),
 				      json_pack("{ss so}", "code", "intermittent", "text",
 						json_sprintf("another try failed: %s",
@@ -185,7 +187,7 @@ static void keep_better(struct fm_rail *rail, struct fm_way way, struct fm_probe
 	json_decref(dropped);
 }
 
-void fm_rail_measure(struct fm_rail *rail, const struct fm_host_pair *pairs, size_t count,
+void fm_scan_measure(struct fm_scan_rail *rail, const struct fm_host_pair *pairs, size_t count,
 		     unsigned step)
 {
 	struct attempt *attempts = fm_alloc(count, sizeof(*attempts));
@@ -199,16 +201,16 @@ void fm_rail_measure(struct fm_rail *rail, const struct fm_host_pair *pairs, siz
 	for (struct attempt *attempt = attempts; attempt < attempts + count; attempt++) {
 		json_t *row = fm_job_row(attempt->job, 0);
 
-		keep_better(rail, attempt->way, read_probe(rail, attempt, row), row);
+		keep_better(rail, attempt->way, read_cell(rail, attempt, row), row);
 		discard(attempt);
 	}
 	free(jobs);
 	free(attempts);
 }
 
-void fm_rail_give_up(struct fm_rail *rail, struct fm_way way, const char *reason)
+void fm_scan_give_up(struct fm_scan_rail *rail, struct fm_way way, const char *reason)
 {
-	struct fm_scan_case *untried = &rail->cases[fm_rail_index(rail, way)];
+	struct fm_scan_case *untried = &rail->cases[fm_scan_index(rail, way)];
 	struct attempt attempt;
 
 	if (untried->row)
@@ -218,6 +220,6 @@ void fm_rail_give_up(struct fm_rail *rail, struct fm_way way, const char *reason
 	untried->row = fm_job_row(attempt.job, 0);
 	json_object_set_new(untried->row, "status", json_string("skipped"));
 	json_object_set_new(untried->row, "reason", fm_json_string(reason));
-	rail->matrix.probes[fm_rail_index(rail, way)].state = FM_PROBE_FAILED;
+	rail->matrix.cells[fm_scan_index(rail, way)].state = FM_CELL_FAILED;
 	discard(&attempt);
 }

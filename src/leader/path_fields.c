@@ -1,4 +1,4 @@
-#include "leader/path.h"
+#include "leader/path_fields.h"
 
 #include <string.h>
 
@@ -33,14 +33,14 @@ static void add_payload(struct fm_payload *payload, const struct fm_payload *eac
 	payload->messages += each->messages * (double)count;
 }
 
-static struct fm_witness *witness_of(const struct fm_record *record, struct fm_witness *witnesses,
-				     uint32_t agent)
+static struct fm_path_end *path_end_of(const struct fm_record *record,
+				       struct fm_path_end *path_ends, uint32_t agent)
 {
-	return &witnesses[fm_record_end(record, agent) - record->ends];
+	return &path_ends[fm_record_end(record, agent) - record->ends];
 }
 
 /* An agent with peers on other hosts answers only for what it exchanged with those. */
-static void count_payloads(const struct fm_record *record, struct fm_witness *witnesses)
+static void count_payloads(const struct fm_record *record, struct fm_path_end *path_ends)
 {
 	const struct fm_entry *entry = record->entry;
 	struct fm_payload each[2] = {{0}};
@@ -48,16 +48,16 @@ static void count_payloads(const struct fm_record *record, struct fm_witness *wi
 
 	weigh_operation(record, each);
 	for (size_t i = 0; i < record->end_count; i++)
-		one_host &= fm_sites_share_host(witnesses[0].site, witnesses[i].site);
+		one_host &= fm_sites_share_host(path_ends[0].site, path_ends[i].site);
 	for (size_t i = 0; i < record->end_count; i++) {
-		memset(witnesses[i].payload, 0, sizeof(witnesses[i].payload));
-		witnesses[i].stays_on_host = one_host || entry->flow_count > 0;
+		memset(path_ends[i].payload, 0, sizeof(path_ends[i].payload));
+		path_ends[i].stays_on_host = one_host || entry->flow_count > 0;
 	}
 	for (int pass = 0; pass < 2; pass++) {
 		for (size_t i = 0; i < entry->flow_count; i++) {
-			struct fm_witness *ends[] = {
-				witness_of(record, witnesses, entry->flows[i].from),
-				witness_of(record, witnesses, entry->flows[i].to)};
+			struct fm_path_end *ends[] = {
+				path_end_of(record, path_ends, entry->flows[i].from),
+				path_end_of(record, path_ends, entry->flows[i].to)};
 			bool local = fm_sites_share_host(ends[0]->site, ends[1]->site);
 			uint64_t count = record->flows[i].tally.delivered;
 
@@ -103,13 +103,13 @@ static void rename_device(struct fm_end *end, const struct fm_site *site, const 
 			  "distance"));
 }
 
-static void write_path(struct fm_end *end, const struct fm_witness *witness,
+static void write_path(struct fm_end *end, const struct fm_path_end *path_end,
 		       const struct fm_path_proof *proof)
 {
 	bool rerouted = proof->status == FM_PATH_REROUTED;
 
-	if (strcmp(device_used(proof), fm_offer_label(witness->offer).text) != 0)
-		rename_device(end, witness->site, device_used(proof));
+	if (strcmp(device_used(proof), fm_offer_label(path_end->offer).text) != 0)
+		rename_device(end, path_end->site, device_used(proof));
 	json_object_set_new(end->facts, "port",
 			    end->offer.device.port ? json_integer(end->offer.device.port)
 						   : json_null());
@@ -120,28 +120,28 @@ static void write_path(struct fm_end *end, const struct fm_witness *witness,
 			  "routed_device", fm_json_text(proof->routed), "sent_device",
 			  fm_json_text(proof->carriers[FM_SENT].text), "received_device",
 			  fm_json_text(proof->carriers[FM_RECEIVED].text), "reason",
-			  fm_json_text(proof->doubt)));
+			  fm_json_text(proof->why_unproved)));
 }
 
-static void advise(const struct fm_witness *witness, const struct fm_path_proof *proof,
+static void advise(const struct fm_path_end *path_end, const struct fm_path_proof *proof,
 		   struct fm_error *text)
 {
-	const struct fm_offer *offer = witness->offer;
+	const struct fm_offer *offer = path_end->offer;
 
 	if (offer->medium != FM_MEDIUM_IP)
 		fm_error_advise(text,
 				"the provider chose that card, and its own variables can name one");
-	else if (witness->stays_on_host)
+	else if (path_end->stays_on_host)
 		fm_error_advise(text,
 				"the kernel keeps traffic between its own addresses off the wire, "
 				"so measure with another host");
-	else if (proof->route_is_belied)
+	else if (proof->route_contradicted)
 		fm_error_advise(
 			text,
 			"%s sent as much as the payload and %s did not, which is as it should "
 			"be if NAT changes the peer's address; if not, check `ip rule`",
 			proof->expected.text, proof->routed);
-	else if (proof->route_is_astray)
+	else if (proof->route_differs)
 		fm_error_advise(
 			text,
 			"route by source on each host (`ip rule add from %s table N`, and a "
@@ -158,14 +158,14 @@ static void advise(const struct fm_witness *witness, const struct fm_path_proof 
 				"check `ip rule`, multipath routes and packet marks on that host");
 }
 
-static void note_path(struct fm_record *record, const struct fm_witness *witness,
-		      const struct fm_path_proof *proof)
+static void add_path_notice(struct fm_record *record, const struct fm_path_end *path_end,
+			    const struct fm_path_proof *proof)
 {
-	const char *host = fm_site_name(witness->site);
+	const char *host = fm_site_name(path_end->site);
 	bool rerouted = proof->status == FM_PATH_REROUTED;
 	struct fm_error text;
 
-	if (proof->status == FM_PATH_UNPROVED && witness->route.multipath)
+	if (proof->status == FM_PATH_UNPROVED && path_end->route.multipath)
 		fm_notices_add(record->notices, "multipath",
 			       "%s has a multipath route to its peer, so the data may have crossed "
 			       "other devices beside %s",
@@ -173,32 +173,32 @@ static void note_path(struct fm_record *record, const struct fm_witness *witness
 	if (rerouted)
 		fm_error_set(&text, FM_NO_FAULT, "on %s the data crossed %s, not %s", host,
 			     device_used(proof), proof->expected.text);
-	else if (proof->status == FM_PATH_UNPROVED && proof->route_is_astray)
+	else if (proof->status == FM_PATH_UNPROVED && proof->route_differs)
 		fm_error_set(&text, FM_NO_FAULT,
 			     "on %s the kernel routes this traffic through %s, not %s, though the "
 			     "counters could not confirm it",
 			     host, proof->routed, proof->expected.text);
 	else
 		return;
-	advise(witness, proof, &text);
+	advise(path_end, proof, &text);
 	fm_notices_add(record->notices, rerouted ? "rerouted" : "other-route", "%s", text.text);
 }
 
-void fm_record_prove_path(struct fm_record *record, struct fm_witness *witnesses)
+void fm_record_prove_path(struct fm_record *record, struct fm_path_end *path_ends)
 {
-	count_payloads(record, witnesses);
+	count_payloads(record, path_ends);
 	for (size_t i = 0; i < record->end_count; i++) {
-		struct fm_path_proof proof = fm_path_prove(witnesses, record->end_count, i);
+		struct fm_path_proof proof = fm_path_prove(path_ends, record->end_count, i);
 
-		write_path(&record->ends[i], &witnesses[i], &proof);
-		if (proof.route_is_astray)
-			note_path(record, &witnesses[i], &proof);
+		write_path(&record->ends[i], &path_ends[i], &proof);
+		if (proof.route_differs)
+			add_path_notice(record, &path_ends[i], &proof);
 	}
 	/* A row keeps its first notice of a kind, and a stray route explains what its peer saw. */
 	for (size_t i = 0; i < record->end_count; i++) {
-		struct fm_path_proof proof = fm_path_prove(witnesses, record->end_count, i);
+		struct fm_path_proof proof = fm_path_prove(path_ends, record->end_count, i);
 
-		if (!proof.route_is_astray)
-			note_path(record, &witnesses[i], &proof);
+		if (!proof.route_differs)
+			add_path_notice(record, &path_ends[i], &proof);
 	}
 }

@@ -24,7 +24,7 @@ static const char *commonest_cause(json_t *errors)
 	return commonest;
 }
 
-int fm_record_judge(const struct fm_record *record, struct fm_error *error)
+int fm_record_check(const struct fm_record *record, struct fm_error *error)
 {
 	const struct fm_settings *settings = &record->entry->settings;
 	const struct fm_tally *tally = &record->total.tally;
@@ -94,7 +94,7 @@ void fm_record_add_notices(struct fm_record *record, const struct fm_notices *no
 			       notices->items[i].text);
 }
 
-static void doubt_delivery(const struct fm_tally *tally, json_t *notices)
+static void notice_delivery(const struct fm_tally *tally, json_t *notices)
 {
 	if (tally->lost > 0)
 		fm_notices_add(notices, "loss",
@@ -117,7 +117,7 @@ static void doubt_delivery(const struct fm_tally *tally, json_t *notices)
 			       tally->unfinished);
 }
 
-static void doubt_rate(const struct fm_record *record, json_t *notices)
+static void notice_rate(const struct fm_record *record, json_t *notices)
 {
 	const struct fm_settings *settings = &record->entry->settings;
 	double seconds = (double)record->span_ns / 1e9;
@@ -161,7 +161,7 @@ static void load_port(json_t *ports, const struct fm_end *end, const char *way, 
 			       fm_show_bit_rate((double)end->offer.link_speed).text);
 }
 
-static void doubt_link_speed(const struct fm_record *record, json_t *notices)
+static void notice_link_speed(const struct fm_record *record, json_t *notices)
 {
 	const struct fm_entry *entry = record->entry;
 	unsigned ops = fm_entry_ops(entry);
@@ -182,7 +182,7 @@ static void doubt_link_speed(const struct fm_record *record, json_t *notices)
 	json_decref(ports);
 }
 
-static void doubt_setting(const struct fm_record *record, json_t *notices)
+static void notice_conditions(const struct fm_record *record, json_t *notices)
 {
 	uint64_t window_ns = record->window_ns / json_array_size(record->repeats);
 	size_t initiators = 0;
@@ -208,7 +208,7 @@ static void doubt_setting(const struct fm_record *record, json_t *notices)
 }
 
 /* Whatever lowered a setting, the row says so. An agent that knows why has said it already. */
-static void doubt_applied(const struct fm_settings *s, const struct fm_end *end, json_t *notices)
+static void notice_lowered(const struct fm_settings *s, const struct fm_end *end, json_t *notices)
 {
 	bool pingpong = s->pattern == FM_PATTERN_PINGPONG;
 	const struct {
@@ -250,7 +250,8 @@ static void doubt_applied(const struct fm_settings *s, const struct fm_end *end,
 }
 
 /* An incast runs whole rounds, and at least one. */
-static void doubt_cap(const struct fm_record *record, const struct fm_end *end, json_t *notices)
+static void notice_raised_cap(const struct fm_record *record, const struct fm_end *end,
+			      json_t *notices)
 {
 	uint64_t cap = record->entry->settings.max_ops;
 	uint64_t offered = end->figures.tally.offered / json_array_size(record->repeats);
@@ -262,17 +263,17 @@ static void doubt_cap(const struct fm_record *record, const struct fm_end *end, 
 			       cap, offered);
 }
 
-void fm_record_add_doubts(const struct fm_record *record, json_t *notices)
+void fm_record_add_figure_notices(const struct fm_record *record, json_t *notices)
 {
 	if (!fm_record_measured(record))
 		return;
-	doubt_delivery(&record->total.tally, notices);
-	doubt_rate(record, notices);
-	doubt_link_speed(record, notices);
-	doubt_setting(record, notices);
+	notice_delivery(&record->total.tally, notices);
+	notice_rate(record, notices);
+	notice_link_speed(record, notices);
+	notice_conditions(record, notices);
 	for (const struct fm_end *end = record->ends; end < record->ends + record->end_count;
 	     end++) {
-		doubt_applied(&record->entry->settings, end, notices);
-		doubt_cap(record, end, notices);
+		notice_lowered(&record->entry->settings, end, notices);
+		notice_raised_cap(record, end, notices);
 	}
 }

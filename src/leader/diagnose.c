@@ -1,16 +1,16 @@
-#include "diagnosis/inquiry.h"
-
+/* Collects the facts about failed jobs from both ends of each, and has them diagnosed. */
 #include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "diagnosis/causes.h"
+#include "leader/job.h"
 #include "topology/address.h"
 
 #define FACTS_PATIENCE (2 * FM_SECOND)
 /* For an answer to a probe, on top of a few of control's round trips. */
 #define PROBE_PATIENCE (400 * FM_MILLISECOND)
-/* However many cases fail, inquiries take no more than this and a quarter of the run. */
+/* However many cases fail, diagnosis takes no more than this and a quarter of the run. */
 #define FREE_ALLOWANCE (10 * FM_SECOND)
 /* A sweep or a scan fails on one path again and again. */
 #define PROBE_LIFETIME (120 * FM_SECOND)
@@ -18,13 +18,13 @@
 /* An agent of the entry that failed. */
 struct side {
 	const struct fm_end *end;
-	struct fm_testimony testimony;
+	struct fm_agent_facts told;
 	json_t *facts; /* Its item of the diagnosis's ends[]. */
 	json_t *ports; /* Its responder's, if it has one. */
 	bool reachable, asked;
 };
 
-struct inquiry {
+struct failed_case {
 	struct fm_job *job;
 	const struct fm_record *record;
 	struct side pair[2]; /* The end that failed, and the one that it failed with. */
@@ -84,25 +84,25 @@ static void set_resources(json_t *facts, const struct fm_offer *offer, const jso
 	json_object_set_new(facts, "resources", own);
 }
 
-static struct side add_end(const struct fm_session *session, const struct inquiry *inquiry,
+static struct side add_end(const struct fm_session *session, const struct failed_case *failed,
 			   const struct fm_end *end)
 {
 	const struct fm_offer *offer = &end->offer;
 	struct side side = {
 		.end = end,
-		.testimony = *fm_job_testimony(inquiry->job, end->agent),
+		.told = *fm_job_agent_facts(failed->job, end->agent),
 		.facts = json_pack(
 			"{si so so so so so sI sn}", "agent", (int)end->agent, "name",
 			fm_json_text(fm_session_name(session, end->agent)), "control_address",
 			fm_json_text(fm_fleet_address(session->fleet, end->agent)), "data_address",
 			fm_json_text(offer->address), "device", fm_json_text(offer->device.name),
 			"interface", fm_json_text(interface_of(offer)), "endpoints",
-			(json_int_t)endpoints_of(inquiry->record->entry, end->agent), "probe"),
+			(json_int_t)endpoints_of(failed->record->entry, end->agent), "probe"),
 	};
 
-	side.reachable = !side.testimony.silent && !fm_session_loss(session, end->agent);
-	set_resources(side.facts, offer, side.testimony.resources);
-	json_array_append_new(json_object_get(inquiry->job->diagnosis, "ends"), side.facts);
+	side.reachable = !side.told.silent && !fm_session_loss(session, end->agent);
+	set_resources(side.facts, offer, side.told.resources);
+	json_array_append_new(json_object_get(failed->job->diagnosis, "ends"), side.facts);
 	return side;
 }
 
@@ -126,38 +126,38 @@ static const struct fm_end *any_peer(const struct fm_record *record, const struc
 }
 
 /* The end that failed goes first, and its peer second. */
-static void add_ends(const struct fm_session *session, struct inquiry *inquiry)
+static void add_ends(const struct fm_session *session, struct failed_case *failed)
 {
-	const struct fm_record *record = inquiry->record;
-	const struct fm_end *first = end_of(record, inquiry->job->mishap.agent);
-	const struct fm_end *second = end_of(record, inquiry->job->mishap.peer);
+	const struct fm_record *record = failed->record;
+	const struct fm_end *first = end_of(record, failed->job->failure.agent);
+	const struct fm_end *second = end_of(record, failed->job->failure.peer);
 
 	first = first ? first : record->ends;
 	second = second && second != first ? second : any_peer(record, first);
-	inquiry->pair[inquiry->pair_size++] = add_end(session, inquiry, first);
+	failed->pair[failed->pair_size++] = add_end(session, failed, first);
 	if (second && second != first)
-		inquiry->pair[inquiry->pair_size++] = add_end(session, inquiry, second);
+		failed->pair[failed->pair_size++] = add_end(session, failed, second);
 	for (const struct fm_end *end = record->ends; end < record->ends + record->end_count; end++)
 		if (end != first && end != second)
-			add_end(session, inquiry, end);
+			add_end(session, failed, end);
 }
 
-static bool can_probe(const struct fm_session *session, const struct inquiry *inquiry)
+static bool can_probe(const struct fm_session *session, const struct failed_case *failed)
 {
-	const struct side *a = &inquiry->pair[0], *b = &inquiry->pair[1];
+	const struct side *a = &failed->pair[0], *b = &failed->pair[1];
 
-	return inquiry->pair_size == 2 && inquiry->job->mishap.phase != FM_REPEAT_OPEN &&
-	       !inquiry->job->mishap.lost && a->reachable && b->reachable &&
+	return failed->pair_size == 2 && failed->job->failure.phase != FM_REPEAT_OPEN &&
+	       !failed->job->failure.lost && a->reachable && b->reachable &&
 	       a->end->offer.address[0] && b->end->offer.address[0] &&
 	       !fm_sites_share_host(fm_session_site(session, a->end->agent),
 				    fm_session_site(session, b->end->agent));
 }
 
 /* A probe takes any free port, so it says nothing of a range that was opened for the data. */
-static bool has_port_range(const struct fm_session *session, const struct inquiry *inquiry)
+static bool has_port_range(const struct fm_session *session, const struct failed_case *failed)
 {
-	for (size_t i = 0; i < inquiry->pair_size; i++) {
-		const json_t *survey = fm_session_survey(session, inquiry->pair[i].end->agent);
+	for (size_t i = 0; i < failed->pair_size; i++) {
+		const json_t *survey = fm_session_survey(session, failed->pair[i].end->agent);
 		const char *name = NULL;
 		json_t *value = NULL;
 
@@ -168,68 +168,68 @@ static bool has_port_range(const struct fm_session *session, const struct inquir
 	return false;
 }
 
-static struct fm_phrase path_key(const struct inquiry *inquiry, size_t end)
+static struct fm_phrase path_key(const struct failed_case *failed, size_t end)
 {
-	const struct fm_end *from = inquiry->pair[end].end, *to = inquiry->pair[1 - end].end;
+	const struct fm_end *from = failed->pair[end].end, *to = failed->pair[1 - end].end;
 
 	return fm_phrase("%u %s %u %s %s", from->agent, from->offer.address, to->agent,
-			 to->offer.address, fm_text_at(inquiry->job->diagnosis, "protocol"));
+			 to->offer.address, fm_text_at(failed->job->diagnosis, "protocol"));
 }
 
 /* A sound path is quickly probed again, and may have broken since. */
-static void remember_probes(struct fm_session *session, const struct inquiry *inquiry)
+static void remember_probes(struct fm_session *session, const struct failed_case *failed)
 {
 	struct fm_diagnosis fault = {0};
-	const json_t *facts = inquiry->job->diagnosis;
+	const json_t *facts = failed->job->diagnosis;
 
 	if (!fm_find_blockage(facts, &fault) && !fm_find_mtu_fault(facts, &fault))
 		return;
 	for (size_t end = 0; end < 2; end++)
-		json_object_set_new(session->faulty_paths, path_key(inquiry, end).text,
+		json_object_set_new(session->faulty_paths, path_key(failed, end).text,
 				    json_pack("{sI so}", "at_ns", (json_int_t)fm_monotonic(),
 					      "probe",
-					      fm_json_member(inquiry->pair[end].facts, "probe")));
+					      fm_json_member(failed->pair[end].facts, "probe")));
 }
 
-static bool recall_probes(const struct fm_session *session, const struct inquiry *inquiry)
+static bool recall_probes(const struct fm_session *session, const struct failed_case *failed)
 {
 	for (size_t end = 0; end < 2; end++) {
 		const json_t *kept =
-			json_object_get(session->faulty_paths, path_key(inquiry, end).text);
+			json_object_get(session->faulty_paths, path_key(failed, end).text);
 
 		if (!kept || fm_monotonic() - fm_json_unsigned(kept, "at_ns") > PROBE_LIFETIME)
 			return false;
-		json_object_set_new(inquiry->pair[end].facts, "probe",
+		json_object_set_new(failed->pair[end].facts, "probe",
 				    fm_json_member(kept, "probe"));
 	}
 	return true;
 }
 
-static void open_inquiry(const struct fm_session *session, struct fm_job *job,
-			 struct inquiry *inquiry)
+static void begin_diagnosis(const struct fm_session *session, struct fm_job *job,
+			    struct failed_case *failed)
 {
-	const struct fm_mishap *mishap = &job->mishap;
+	const struct fm_job_failure *failure = &job->failure;
 	const struct fm_record *record =
-		&job->records[job->culprit == SIZE_MAX ? mishap->entry : job->culprit];
+		&job->records[job->failed_entry == SIZE_MAX ? failure->entry : job->failed_entry];
 	struct fm_ports ports = fm_offer_ports(&record->ends->offer);
 
-	*inquiry = (struct inquiry){.job = job, .record = record};
+	*failed = (struct failed_case){.job = job, .record = record};
 	job->diagnosis = json_pack(
 		"{sn ss sb sb ss ss? ss? so sI so s[]}", "cause", "during",
-		stage_name(mishap->phase), "stalled", mishap->stalled, "lost", mishap->lost,
+		stage_name(failure->phase), "stalled", failure->stalled, "lost", failure->lost,
 		"medium", medium_names[record->ends->offer.medium], "protocol",
 		protocol_name(ports.protocol), "ports", ports.advice, "provider_advice",
-		fm_json_text(fm_text_at(mishap->complaint, "advice")), "timeout_ns",
+		fm_json_text(fm_text_at(failure->message, "advice")), "timeout_ns",
 		(json_int_t)record->entry->settings.timeout_ns, "moving_bytes_per_second",
-		fm_json_number(fm_number_at(mishap->complaint, "moving")), "ends");
-	add_ends(session, inquiry);
-	json_object_set_new(job->diagnosis, "paired", json_boolean(inquiry->pair_size == 2));
+		fm_json_number(fm_number_at(failure->message, "moving")), "ends");
+	add_ends(session, failed);
+	json_object_set_new(job->diagnosis, "paired", json_boolean(failed->pair_size == 2));
 	json_object_set_new(
 		job->diagnosis, "bytes_in_flight",
-		fm_json_count(bytes_in_flight(record->entry, inquiry->pair->end->agent)));
+		fm_json_count(bytes_in_flight(record->entry, failed->pair->end->agent)));
 	json_object_set_new(job->diagnosis, "port_range",
-			    json_boolean(has_port_range(session, inquiry)));
-	inquiry->wants_probe = can_probe(session, inquiry) && !recall_probes(session, inquiry);
+			    json_boolean(has_port_range(session, failed)));
+	failed->wants_probe = can_probe(session, failed) && !recall_probes(session, failed);
 }
 
 /* An end's address as `from` would use it: a link-local one needs the interface to leave by. */
@@ -242,20 +242,20 @@ static json_t *address_for(const struct fm_end *from, const struct fm_end *end)
 	return fm_json_text(end->offer.address);
 }
 
-/* One exchange with the two ends of every inquiry. `ask` gives a request, or NULL for none. */
+/* One exchange with the two ends of every failed case. `ask` gives a request, or NULL for none. */
 struct exchange {
-	json_t *(*ask)(const struct inquiry *inquiry, size_t end);
+	json_t *(*ask)(const struct failed_case *failed, size_t end);
 	void (*take)(struct side *side, const json_t *reply);
 };
 
-static json_t *ask_facts(const struct inquiry *inquiry, size_t end)
+static json_t *ask_facts(const struct failed_case *failed, size_t end)
 {
-	const struct side *side = &inquiry->pair[end];
+	const struct side *side = &failed->pair[end];
 
-	if (inquiry->wants_probe)
+	if (failed->wants_probe)
 		return json_pack("{ss so}", "type", "facts", "listen",
 				 address_for(side->end, side->end));
-	if (!side->testimony.resources && side->reachable)
+	if (!side->told.resources && side->reachable)
 		return json_pack("{ss}", "type", "facts");
 	return NULL;
 }
@@ -263,33 +263,33 @@ static json_t *ask_facts(const struct inquiry *inquiry, size_t end)
 /* A new worker has its predecessor's limits, but not its use of them. */
 static void take_facts(struct side *side, const json_t *reply)
 {
-	if (!side->testimony.resources)
+	if (!side->told.resources)
 		set_resources(side->facts, &side->end->offer, fm_at(reply, "resources"));
 	side->ports = json_incref(json_object_get(reply, "ports"));
 }
 
-static bool both_listen(const struct inquiry *inquiry)
+static bool both_listen(const struct failed_case *failed)
 {
-	return json_is_object(inquiry->pair[0].ports) && json_is_object(inquiry->pair[1].ports);
+	return json_is_object(failed->pair[0].ports) && json_is_object(failed->pair[1].ports);
 }
 
-static json_t *ask_ping(const struct inquiry *inquiry, size_t end)
+static json_t *ask_ping(const struct failed_case *failed, size_t end)
 {
 	(void)end;
-	return both_listen(inquiry) ? json_pack("{ss}", "type", "ping") : NULL;
+	return both_listen(failed) ? json_pack("{ss}", "type", "ping") : NULL;
 }
 
-static json_t *ask_probe(const struct inquiry *inquiry, size_t end)
+static json_t *ask_probe(const struct failed_case *failed, size_t end)
 {
-	const struct side *from = &inquiry->pair[end], *to = &inquiry->pair[1 - end];
+	const struct side *from = &failed->pair[end], *to = &failed->pair[1 - end];
 
-	if (!both_listen(inquiry))
+	if (!both_listen(failed))
 		return NULL;
 	return json_pack("{ss so so sO sb sI}", "type", "probe", "from",
 			 address_for(from->end, from->end), "to", address_for(from->end, to->end),
 			 "ports", to->ports, "prefer_tcp",
-			 fm_text_is(inquiry->job->diagnosis, "protocol", "tcp"), "patience_ns",
-			 (json_int_t)inquiry->patience_ns);
+			 fm_text_is(failed->job->diagnosis, "protocol", "tcp"), "patience_ns",
+			 (json_int_t)failed->patience_ns);
 }
 
 static void take_probe(struct side *side, const json_t *reply)
@@ -297,69 +297,68 @@ static void take_probe(struct side *side, const json_t *reply)
 	json_object_set_new(side->facts, "probe", fm_json_member(reply, "probe"));
 }
 
-static void exchange(struct fm_session *session, struct inquiry *inquiries, size_t count,
+static void exchange(struct fm_session *session, struct failed_case *cases, size_t count,
 		     struct exchange how, uint64_t patience_ns)
 {
-	struct fm_question *questions = fm_alloc(2 * count, sizeof(*questions));
+	struct fm_request *requests = fm_alloc(2 * count, sizeof(*requests));
 	struct side **asked = fm_alloc(2 * count, sizeof(struct side *));
 	size_t total = 0;
 
 	for (size_t i = 0; i < count && !fm_session_interrupted(session); i++) {
-		for (size_t end = 0; end < inquiries[i].pair_size; end++) {
-			struct side *side = &inquiries[i].pair[end];
+		for (size_t end = 0; end < cases[i].pair_size; end++) {
+			struct side *side = &cases[i].pair[end];
 
 			asked[total] = side;
-			questions[total].agent = side->end->agent;
-			questions[total].request = how.ask(&inquiries[i], end);
-			total += questions[total].request != NULL;
+			requests[total].agent = side->end->agent;
+			requests[total].message = how.ask(&cases[i], end);
+			total += requests[total].message != NULL;
 		}
 	}
-	fm_session_ask(session, questions, total, patience_ns);
+	fm_session_request(session, requests, total, patience_ns);
 	for (size_t i = 0; i < total; i++) {
 		asked[i]->asked = true;
 		if (how.take)
-			how.take(asked[i], questions[i].reply);
-		json_decref(questions[i].reply);
+			how.take(asked[i], requests[i].reply);
+		json_decref(requests[i].reply);
 	}
 	free(asked);
-	free(questions);
+	free(requests);
 }
 
-static void ask_both_ends(struct fm_session *session, struct inquiry *inquiries, size_t count)
+static void ask_both_ends(struct fm_session *session, struct failed_case *cases, size_t count)
 {
 	uint64_t began_at = fm_monotonic();
 
 	if (session->diagnosing_ns > FREE_ALLOWANCE + (began_at - session->display.began_at) / 4)
 		return;
-	exchange(session, inquiries, count, (struct exchange){ask_facts, take_facts},
-		 FACTS_PATIENCE);
+	exchange(session, cases, count, (struct exchange){ask_facts, take_facts}, FACTS_PATIENCE);
 
 	uint64_t pinged_at = fm_monotonic();
 
-	exchange(session, inquiries, count, (struct exchange){ask_ping, NULL}, FACTS_PATIENCE);
+	exchange(session, cases, count, (struct exchange){ask_ping, NULL}, FACTS_PATIENCE);
 
 	uint64_t patience_ns = PROBE_PATIENCE + FM_MIN(4 * (fm_monotonic() - pinged_at), FM_SECOND);
 
 	for (size_t i = 0; i < count; i++)
-		inquiries[i].patience_ns = patience_ns;
-	exchange(session, inquiries, count, (struct exchange){ask_probe, take_probe},
+		cases[i].patience_ns = patience_ns;
+	exchange(session, cases, count, (struct exchange){ask_probe, take_probe},
 		 FM_REACH_WAITS * patience_ns + FACTS_PATIENCE);
 	session->diagnosing_ns += fm_monotonic() - began_at;
 }
 
-static void close_inquiry(struct fm_session *session, struct inquiry *inquiry)
+static void finish_diagnosis(struct fm_session *session, struct failed_case *failed)
 {
-	struct fm_job *job = inquiry->job;
+	struct fm_job *job = failed->job;
 	struct fm_diagnosis diagnosis = fm_diagnose(job->diagnosis, job->error.text);
 
 	json_object_set_new(job->diagnosis, "cause", fm_json_text(diagnosis.cause));
-	if (inquiry->wants_probe && fm_at(inquiry->pair->facts, "probe"))
-		remember_probes(session, inquiry);
+	if (failed->wants_probe && fm_at(failed->pair->facts, "probe"))
+		remember_probes(session, failed);
 	if (diagnosis.text[0]) {
 		job->cause = fm_format("%s", diagnosis.text);
 		fm_error_advise(&job->error, "%s", job->cause);
 	}
-	for (struct side *side = inquiry->pair; side < inquiry->pair + inquiry->pair_size; side++) {
+	for (struct side *side = failed->pair; side < failed->pair + failed->pair_size; side++) {
 		/* That closes its responder. */
 		if (side->asked)
 			fm_fleet_reset(session->fleet, side->end->agent);
@@ -369,12 +368,12 @@ static void close_inquiry(struct fm_session *session, struct inquiry *inquiry)
 
 void fm_jobs_diagnose(struct fm_session *session, struct fm_job *const *jobs, size_t count)
 {
-	struct inquiry *inquiries = fm_alloc(count, sizeof(*inquiries));
+	struct failed_case *cases = fm_alloc(count, sizeof(*cases));
 
 	for (size_t i = 0; i < count; i++)
-		open_inquiry(session, jobs[i], &inquiries[i]);
-	ask_both_ends(session, inquiries, count);
+		begin_diagnosis(session, jobs[i], &cases[i]);
+	ask_both_ends(session, cases, count);
 	for (size_t i = 0; i < count; i++)
-		close_inquiry(session, &inquiries[i]);
-	free(inquiries);
+		finish_diagnosis(session, &cases[i]);
+	free(cases);
 }

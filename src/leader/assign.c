@@ -1,11 +1,11 @@
-/* From a job to its agents' orders: tasks, placement, and who writes to whom. */
+/* From a job to its agents' `open` requests: their tasks, devices and CPUs. */
 #include <stdlib.h>
 
 #include "fabmark/clock.h"
-#include "leader/job.h"
+#include "leader/repeat.h"
 
 /* One request and one list of tasks to each entry of the jobs that can run. */
-struct casting {
+struct batch {
 	struct fm_session *session;
 	struct fm_place_request *requests;
 	struct fm_task **tasks;
@@ -21,7 +21,7 @@ static int compare_agents(const void *left, const void *right)
 }
 
 /* Sorted, each once. It reads the entry and not the fleet, of which a pair is a small part. */
-static struct fm_agent_list participants(const struct fm_entry *entry)
+static struct fm_agent_list agents_of(const struct fm_entry *entry)
 {
 	size_t count = 0;
 	uint32_t *agents = fm_alloc(2 * entry->flow_count + entry->members.count, sizeof(*agents));
@@ -43,7 +43,7 @@ static struct fm_agent_list participants(const struct fm_entry *entry)
 static int check_agents(const struct fm_session *session, const struct fm_entry *entry,
 			struct fm_error *error)
 {
-	struct fm_agent_list list = participants(entry);
+	struct fm_agent_list list = agents_of(entry);
 	int status = list.count > 0 ? 0 : fm_fail(error, FM_UNSUPPORTED, "no agent takes part");
 
 	for (size_t i = 0; status == 0 && i < list.count; i++) {
@@ -72,17 +72,16 @@ static bool can_run(const struct fm_session *session, struct fm_job *job)
 	return job->error.fault == FM_NO_FAULT;
 }
 
-static void add_request(struct casting *casting, const struct fm_job *job,
-			const struct fm_entry *entry)
+static void add_request(struct batch *batch, const struct fm_job *job, const struct fm_entry *entry)
 {
-	struct fm_task *tasks = fm_entry_tasks(entry, fm_session_size(casting->session));
-	struct fm_agent_list list = participants(entry);
-	struct fm_place_request *request = &casting->requests[casting->count];
+	struct fm_task *tasks = fm_entry_tasks(entry, fm_session_size(batch->session));
+	struct fm_agent_list list = agents_of(entry);
+	struct fm_place_request *request = &batch->requests[batch->count];
 	const struct fm_offer *const *given = job->pinned ? job->pinned : job->beside;
 	const struct fm_offer **by_position =
 		given ? fm_alloc(list.count, sizeof(const struct fm_offer *)) : NULL;
 
-	casting->tasks[casting->count++] = tasks;
+	batch->tasks[batch->count++] = tasks;
 	request->settings = &entry->settings;
 	request->ops = entry->settings.pattern == FM_PATTERN_SST ? FM_OP_BIT(FM_OP_SEND)
 								 : fm_entry_ops(entry);
@@ -97,7 +96,7 @@ static void add_request(struct casting *casting, const struct fm_job *job,
 		if (by_position)
 			by_position[request->agent_count] = given[agent];
 		request->placements[request->agent_count++] = (struct fm_placement){
-			.site = fm_session_site(casting->session, agent),
+			.site = fm_session_site(batch->session, agent),
 			.agent = agent,
 			.threads = tasks[agent].threads,
 		};
@@ -105,71 +104,72 @@ static void add_request(struct casting *casting, const struct fm_job *job,
 	free(list.agents);
 }
 
-static void free_casting(struct casting *casting)
+static void free_batch(struct batch *batch)
 {
-	for (size_t i = 0; i < casting->count; i++) {
-		struct fm_place_request *request = &casting->requests[i];
+	for (size_t i = 0; i < batch->count; i++) {
+		struct fm_place_request *request = &batch->requests[i];
 
 		for (size_t placement = 0; placement < request->agent_count; placement++)
 			free(request->placements[placement].cpus);
 		free(request->placements);
 		free((void *)request->beside);
 		free((void *)request->pinned);
-		fm_tasks_free(casting->tasks[i], fm_session_size(casting->session));
+		fm_tasks_free(batch->tasks[i], fm_session_size(batch->session));
 	}
-	free(casting->requests);
-	free((void *)casting->tasks);
+	free(batch->requests);
+	free((void *)batch->tasks);
 }
 
-static void add_name(const struct fm_session *session, json_t *order, uint32_t agent)
+static void add_name(const struct fm_session *session, json_t *open, uint32_t agent)
 {
 	char number[16];
 
 	fm_print(number, sizeof(number), "%u", agent);
-	json_object_set_new(json_object_get(order, "names"), number,
+	json_object_set_new(json_object_get(open, "names"), number,
 			    fm_json_text(fm_session_name(session, agent)));
 }
 
-static struct fm_player *enlist(struct fm_repeat *repeat, uint32_t agent)
+static struct fm_participant *add_participant(struct fm_repeat *repeat, uint32_t agent)
 {
-	struct fm_player *player = fm_repeat_player(repeat, agent);
+	struct fm_participant *participant = fm_repeat_participant(repeat, agent);
 
-	if (player)
-		return player;
-	player = &repeat->players[repeat->player_count++];
-	*player = (struct fm_player){
+	if (participant)
+		return participant;
+	participant = &repeat->participants[repeat->participant_count++];
+	*participant = (struct fm_participant){
 		.repeat = repeat,
 		.agent = agent,
-		.order = json_pack("{ss s{} s[]}", "type", "open", "names", "tasks"),
+		.open = json_pack("{ss s{} s[]}", "type", "open", "names", "tasks"),
 	};
-	add_name(repeat->session, player->order, agent);
-	repeat->session->agents[agent].player = player;
-	return player;
+	add_name(repeat->session, participant->open, agent);
+	repeat->session->agents[agent].participant = participant;
+	return participant;
 }
 
-static void add_task(struct fm_repeat *repeat, struct fm_role role,
+static void add_task(struct fm_repeat *repeat, struct fm_task_ref ref,
 		     const struct fm_placement *placement, const struct fm_task *task)
 {
-	struct fm_record *record = &repeat->job->records[role.entry];
-	struct fm_player *player = enlist(repeat, placement->agent);
+	struct fm_record *record = &repeat->job->records[ref.entry];
+	struct fm_participant *participant = add_participant(repeat, placement->agent);
 	const json_t *survey = fm_session_survey(repeat->session, placement->agent);
-	struct fm_witness *witness = &repeat->job->witnesses[role.entry][role.end];
+	struct fm_path_end *path_end = &repeat->job->path_ends[ref.entry][ref.end];
 
-	*witness = (struct fm_witness){placement->site, placement->offer, placement->route,
-				       placement->device_named, .traffic = witness->traffic};
-	fm_record_placement(record, role.end, placement, task, fm_text_at(survey, "host"));
-	player->roles = fm_resize(player->roles, player->role_count + 1, sizeof(*player->roles));
-	player->roles[player->role_count++] = role;
-	json_array_append_new(json_object_get(player->order, "tasks"),
+	*path_end = (struct fm_path_end){placement->site, placement->offer, placement->route,
+					 placement->device_named, .traffic = path_end->traffic};
+	fm_record_placement(record, ref.end, placement, task, fm_text_at(survey, "host"));
+	participant->tasks = fm_resize(participant->tasks, participant->task_count + 1,
+				       sizeof(*participant->tasks));
+	participant->tasks[participant->task_count++] = ref;
+	json_array_append_new(json_object_get(participant->open, "tasks"),
 			      json_pack("{so so so si sb so}", "task", fm_task_to_json(task),
 					"offer", fm_offer_to_json(placement->offer), "cpus",
-					fm_json_member(record->ends[role.end].facts, "cpus"),
-					"node", placement->node, "crowded", placement->crowded,
-					"watch", fm_witness_watch(witness, record->end_count)));
+					fm_json_member(record->ends[ref.end].facts, "cpus"), "node",
+					placement->node, "crowded", placement->crowded, "watch",
+					fm_path_end_watch(path_end, record->end_count)));
 	for (size_t i = 0; i < task->peer_count; i++)
-		add_name(repeat->session, player->order, task->peers[i].peer);
+		add_name(repeat->session, participant->open, task->peers[i].peer);
 	for (size_t i = 0; i < task->members.count; i++)
-		add_name(repeat->session, player->order, task->members.agents[i]);
+		add_name(repeat->session, participant->open, task->members.agents[i]);
 }
 
 static bool placed(struct fm_job *job, const struct fm_place_request *requests)
@@ -186,69 +186,67 @@ static bool placed(struct fm_job *job, const struct fm_place_request *requests)
 	return job->error.fault == FM_NO_FAULT;
 }
 
-/* The job's entries are those of the casting from `first` on. */
-static void cast(struct fm_repeat *repeat, const struct casting *casting, size_t first)
+/* The job's entries are those of the batch from `first` on. */
+static void assign(struct fm_repeat *repeat, const struct batch *batch, size_t first)
 {
 	struct fm_job *job = repeat->job;
-	const struct fm_place_request *requests = &casting->requests[first];
+	const struct fm_place_request *requests = &batch->requests[first];
 	struct fm_error error = {0};
 	size_t placements = 0;
 
 	/* Placement asks the agents, so meanwhile one may have been lost. */
 	if (!can_run(repeat->session, job) || !placed(job, requests))
 		return;
-	if (fm_job_check_memory(repeat->session, job, requests, &casting->tasks[first], &error) <
-	    0) {
+	if (fm_job_check_memory(repeat->session, job, requests, &batch->tasks[first], &error) < 0) {
 		fm_job_halt(job, &error);
 		return;
 	}
 	for (size_t i = 0; i < job->point.entry_count; i++)
 		placements += requests[i].agent_count;
-	repeat->players = fm_alloc(placements, sizeof(*repeat->players));
+	repeat->participants = fm_alloc(placements, sizeof(*repeat->participants));
 	for (size_t i = 0; i < job->point.entry_count; i++) {
 		const struct fm_place_request *request = &requests[i];
 
 		repeat->timeout_ns = FM_MAX(repeat->timeout_ns, request->settings->timeout_ns);
 		fm_record_begin(&job->records[i], request->agent_count);
-		if (!job->witnesses[i])
-			job->witnesses[i] =
-				fm_alloc(request->agent_count, sizeof(struct fm_witness));
+		if (!job->path_ends[i])
+			job->path_ends[i] =
+				fm_alloc(request->agent_count, sizeof(struct fm_path_end));
 		fm_record_add_notices(&job->records[i], &request->notices);
 		for (size_t end = 0; end < request->agent_count; end++)
-			add_task(repeat, (struct fm_role){i, end}, &request->placements[end],
-				 &casting->tasks[first + i][request->placements[end].agent]);
+			add_task(repeat, (struct fm_task_ref){i, end}, &request->placements[end],
+				 &batch->tasks[first + i][request->placements[end].agent]);
 	}
 }
 
-void fm_repeats_cast(struct fm_session *session, struct fm_job *const *jobs, size_t count,
-		     struct fm_repeat *repeats)
+void fm_repeats_assign(struct fm_session *session, struct fm_job *const *jobs, size_t count,
+		       struct fm_repeat *repeats)
 {
-	struct casting casting = {.session = session};
+	struct batch batch = {.session = session};
 	size_t entries = 0;
 
 	for (size_t i = 0; i < count; i++)
 		entries += jobs[i]->point.entry_count;
-	casting.requests = fm_alloc(entries, sizeof(*casting.requests));
-	casting.tasks = (struct fm_task **)fm_alloc(entries, sizeof(struct fm_task *));
+	batch.requests = fm_alloc(entries, sizeof(*batch.requests));
+	batch.tasks = (struct fm_task **)fm_alloc(entries, sizeof(struct fm_task *));
 	for (size_t i = 0; i < count; i++) {
 		if (!can_run(session, jobs[i]))
 			continue;
 		repeats[i] = (struct fm_repeat){
 			.session = session, .job = jobs[i], .settle_at = FM_NEVER};
 		for (size_t entry = 0; entry < jobs[i]->point.entry_count; entry++)
-			add_request(&casting, jobs[i], &jobs[i]->point.entries[entry]);
+			add_request(&batch, jobs[i], &jobs[i]->point.entries[entry]);
 	}
-	if (casting.count > 0)
-		fm_place(casting.requests, casting.count);
+	if (batch.count > 0)
+		fm_place(batch.requests, batch.count);
 	for (size_t i = 0, first = 0; i < count; i++) {
 		if (repeats[i].job) {
-			cast(&repeats[i], &casting, first);
+			assign(&repeats[i], &batch, first);
 			first += jobs[i]->point.entry_count;
 		}
-		if (jobs[i]->error.fault == FM_BAD_INPUT && !session->refusal.fault)
-			session->refusal = jobs[i]->error;
+		fm_session_refuse(session, &jobs[i]->error);
 	}
-	free_casting(&casting);
+	free_batch(&batch);
 }
 
 int fm_session_place_pair(const struct fm_session *session, const struct fm_settings *settings,
@@ -280,74 +278,27 @@ int fm_session_place_pair(const struct fm_session *session, const struct fm_sett
 
 void fm_repeat_free(struct fm_repeat *repeat)
 {
-	for (size_t i = 0; i < repeat->player_count; i++) {
-		struct fm_player *player = &repeat->players[i];
+	for (size_t i = 0; i < repeat->participant_count; i++) {
+		struct fm_participant *participant = &repeat->participants[i];
 
-		repeat->session->agents[player->agent].player = NULL;
-		json_decref(player->order);
-		free(player->roles);
+		repeat->session->agents[participant->agent].participant = NULL;
+		json_decref(participant->open);
+		fm_participant_drop_addresses(participant);
+		free(participant->tasks);
 	}
-	free(repeat->players);
-	repeat->players = NULL;
-	repeat->player_count = 0;
+	json_decref(repeat->addresses);
+	repeat->addresses = NULL;
+	free(repeat->participants);
+	repeat->participants = NULL;
+	repeat->participant_count = 0;
 }
 
-struct fm_player *fm_repeat_player(const struct fm_repeat *repeat, uint64_t agent)
+struct fm_participant *fm_repeat_participant(const struct fm_repeat *repeat, uint64_t agent)
 {
 	if (agent >= fm_session_size(repeat->session))
 		return NULL;
 
-	struct fm_player *player = repeat->session->agents[agent].player;
+	struct fm_participant *participant = repeat->session->agents[agent].participant;
 
-	return player && player->repeat == repeat ? player : NULL;
-}
-
-static size_t task_for(const struct fm_player *player, size_t entry)
-{
-	size_t ordinal = 0;
-
-	while (ordinal < player->role_count && player->roles[ordinal].entry != entry)
-		ordinal++;
-	return ordinal;
-}
-
-/* The body is shared, not copied, so the leader holds each address once. */
-static int forward(const struct fm_player *sender, const json_t *address_item, const json_t *to,
-		   json_t *detail)
-{
-	uint64_t ordinal = fm_json_unsigned(address_item, "task");
-	struct fm_player *addressee =
-		fm_repeat_player(sender->repeat, (uint64_t)json_integer_value(to));
-
-	if (!json_is_integer(to) || !addressee || ordinal >= sender->role_count)
-		return -1;
-	ordinal = task_for(addressee, sender->roles[ordinal].entry);
-	if (ordinal == addressee->role_count)
-		return -1;
-	json_array_append_new(json_object_get(addressee->order, "addresses"),
-			      json_pack("{si si so sO*}", "task", (int)ordinal, "from",
-					(int)sender->agent, "body",
-					fm_json_member(address_item, "body"), "detail", detail));
-	return 0;
-}
-
-int fm_repeat_forward_addresses(struct fm_player *sender, const json_t *message)
-{
-	const json_t *addresses = json_object_get(message, "addresses");
-	int status = 0;
-
-	for (size_t i = 0; status == 0 && i < json_array_size(addresses); i++) {
-		const json_t *address_item = json_array_get(addresses, i);
-		const json_t *to = json_object_get(address_item, "to");
-
-		if (!json_is_array(to))
-			status = forward(sender, address_item, to, NULL);
-		for (size_t j = 0; status == 0 && j < json_array_size(to); j++) {
-			const json_t *each = json_array_get(to, j);
-
-			status = forward(sender, address_item, json_array_get(each, 0),
-					 json_array_get(each, 1));
-		}
-	}
-	return status;
+	return participant && participant->repeat == repeat ? participant : NULL;
 }

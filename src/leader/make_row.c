@@ -25,7 +25,7 @@ static void write_outcome(const struct fm_record *record, const struct fm_error 
 	const char *status = error->fault == FM_FAILED ? "failed" : "skipped";
 	json_t *notices = json_copy(record->notices);
 
-	fm_record_add_doubts(record, notices);
+	fm_record_add_figure_notices(record, notices);
 	json_object_set_new(row, "case", fm_json_text(record->entry->key));
 	json_object_set_new(row, "name", fm_json_text(record->entry->name));
 	json_object_set_new(row, "status", json_string(error->fault ? status : "ok"));

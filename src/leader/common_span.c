@@ -36,7 +36,7 @@ int fm_record_add_run(struct fm_record *record, size_t flow, const json_t *item)
 	return 0;
 }
 
-void fm_end_note_delivered(struct fm_end *end, const json_t *report)
+void fm_end_set_delivered(struct fm_end *end, const json_t *report)
 {
 	const json_t *parts = json_object_get(report, "parts");
 

@@ -5,8 +5,7 @@
 #include <string.h>
 
 #include "fabmark/clock.h"
-#include "leader/job.h"
-#include "leader/pair.h"
+#include "tune/tune.h"
 
 enum { CONFIRMATIONS = 6, MAX_VALUES = 10, MAX_IN_FLIGHT = 256 << 20 };
 
@@ -84,7 +83,7 @@ static double try_settings(struct search *search, struct fm_settings settings)
 	json_t *row = fm_job_row(pair.job, 0);
 	double rate = error->fault ? NAN : fm_number_at(row, "ops_per_second");
 
-	search->stopped = error->fault == FM_INTERRUPTED || pair.job->hung || pair.job->crashed;
+	search->stopped = error->fault == FM_INTERRUPTED || fm_job_hung_or_crashed(pair.job);
 	if (error->fault == FM_FAILED)
 		json_array_append(search->failures, row);
 	json_object_set_new(search->trials, flags.text,
@@ -100,7 +99,7 @@ static double try_settings(struct search *search, struct fm_settings settings)
 static bool vary(const struct search *search, const struct axis *axis, size_t value,
 		 struct fm_settings *settings)
 {
-	const struct fm_options *options = search->session->options;
+	const struct fm_options *options = fm_session_options(search->session);
 	struct fm_error refused;
 
 	*settings = search->best;
@@ -124,7 +123,7 @@ static uint64_t walk(struct search *search, const struct axis *axis)
 	struct fm_settings tried[MAX_VALUES];
 	double rates[MAX_VALUES];
 
-	if (fm_options_given(search->session->options, axis->flag))
+	if (fm_options_given(fm_session_options(search->session), axis->flag))
 		return search->best.depth;
 	/* The best so far won with some luck, and the machine drifts, so it runs again too. */
 	if (!search->stopped && json_object_size(search->trials) > 1) {
@@ -205,7 +204,7 @@ static json_t *summarise(const struct search *search, const struct fm_settings *
 static json_t *confirm(const struct search *search, const struct fm_settings *initial,
 		       json_t *result)
 {
-	const struct fm_options *options = search->session->options;
+	const struct fm_options *options = fm_session_options(search->session);
 	const struct fm_series_rules rules = {.done_before = search->done,
 					      .done_after = search->done + search->span / 3};
 	const json_t *rows = json_object_get(result, "results");
@@ -245,7 +244,7 @@ static void tune(struct search *search, json_t *result)
 	}
 	json_t *summary = confirm(search, &initial, result);
 	bool complete = !search->stopped && json_array_size(search->failures) == 0;
-	bool scanned = complete && !fm_options_given(search->session->options, "depth");
+	bool scanned = complete && !fm_options_given(fm_session_options(search->session), "depth");
 
 	/* As rows, they fail the command like any other case. */
 	json_array_extend(json_object_get(result, "results"), search->failures);
@@ -261,7 +260,7 @@ int fm_lead_tune(struct fm_session *session, json_t *result, void *context, stru
 
 	(void)context;
 	if (fm_pair_check_session(session, error) < 0 ||
-	    fm_plan_from_options(session->options, 2, &plan, error) < 0)
+	    fm_plan_from_options(fm_session_options(session), 2, &plan, error) < 0)
 		return -1;
 	json_object_set_new(result, "tune", json_array());
 	for (size_t i = 0; i < plan.point_count; i++) {

@@ -3,9 +3,7 @@
 #include <stdlib.h>
 
 #include "fabmark/clock.h"
-#include "leader/curve.h"
-#include "leader/job.h"
-#include "leader/pair.h"
+#include "load/load.h"
 
 enum {
 	BISECTIONS = 3, /* Between the last step that meets an objective and the next. */
@@ -155,9 +153,9 @@ static void add_background(struct study *study, struct curve *curve)
 		fm_pair_clamp(curve->loaded, 1, offers);
 }
 
-static void conduct(struct study *study)
+static void measure_curves(struct study *study)
 {
-	const struct fm_options *options = study->session->options;
+	const struct fm_options *options = fm_session_options(study->session);
 	size_t bisections = study->objective->percentile ? BISECTIONS : 0;
 
 	study->pairs_planned = study->curve_count *
@@ -191,10 +189,10 @@ static json_t *describe_objective(const struct study *study, const json_t *steps
 
 	if (!objective->percentile)
 		return json_null();
-	return json_pack("{so ss sI so}", "text", fm_json_text(study->session->options->slo),
-			 "percentile", objective->percentile, "limit_ns",
-			 (json_int_t)objective->limit_ns, "highest_per_second",
-			 fm_json_number(fm_load_highest(steps)));
+	return json_pack("{so ss sI so}", "text",
+			 fm_json_text(fm_session_options(study->session)->slo), "percentile",
+			 objective->percentile, "limit_ns", (json_int_t)objective->limit_ns,
+			 "highest_per_second", fm_json_number(fm_load_highest(steps)));
 }
 
 /* Returns whether the curve was measured and missed the objective. */
@@ -236,14 +234,14 @@ int fm_lead_load(struct fm_session *session, json_t *result, void *context, stru
 	bool missed = false;
 
 	if (fm_pair_check_session(session, error) < 0 ||
-	    fm_plan_from_options(session->options, 2, &plan, error) < 0)
+	    fm_plan_from_options(fm_session_options(session), 2, &plan, error) < 0)
 		return -1;
 	study.curve_count = plan.point_count;
 	study.curves = fm_alloc(plan.point_count, sizeof(*study.curves));
 	for (size_t i = 0; i < plan.point_count; i++)
 		study.curves[i].settings = plan.points[i].entries[0].settings;
 	fm_plan_free(&plan);
-	conduct(&study);
+	measure_curves(&study);
 	json_object_set_new(result, "load", json_array());
 	for (size_t i = 0; i < study.curve_count; i++) {
 		missed |= summarise(&study, &study.curves[i], result);
@@ -255,6 +253,6 @@ int fm_lead_load(struct fm_session *session, json_t *result, void *context, stru
 	free(study.curves);
 	if (!missed)
 		return 0;
-	fm_error_set(error, FM_FAILED, "no rate meets %s", session->options->slo);
+	fm_error_set(error, FM_FAILED, "no rate meets %s", fm_session_options(session)->slo);
 	return FM_EXIT_VERDICT;
 }

@@ -1,8 +1,17 @@
 /* The reading of a load curve, apart from running it. */
-#ifndef FABMARK_LEADER_CURVE_H
-#define FABMARK_LEADER_CURVE_H
+#ifndef FABMARK_LOAD_CURVE_H
+#define FABMARK_LOAD_CURVE_H
 
 #include "fabmark/leader.h"
+
+struct fm_objective {
+	const char *percentile; /* A field of a latency, such as "p99_ns"; NULL for no objective. */
+	double fraction;
+	uint64_t limit_ns;
+};
+
+/* Reads "p99=50us". */
+int fm_objective_parse(const char *text, struct fm_objective *objective, struct fm_error *error);
 
 /* A row meets an objective only at the rate that was offered, and with a sure percentile. */
 bool fm_objective_is_met(const struct fm_objective *objective, const json_t *row);

@@ -1,0 +1,174 @@
+#include "compare/compare.h"
+
+#include <stdlib.h>
+
+#include "fabmark/clock.h"
+
+#define BUDGET (30 * FM_SECOND)
+
+/* Every operation gets windows of one length, which the one with the most stacks decides. */
+static size_t most_usable(const struct fm_comparison *comparisons, size_t count)
+{
+	size_t most = 0;
+
+	for (const struct fm_comparison *comparison = comparisons; comparison < comparisons + count;
+	     comparison++) {
+		size_t usable = 0;
+
+		for (size_t i = 0; i < comparison->count; i++)
+			usable += comparison->candidates[i].offers[0] != NULL;
+		most = FM_MAX(most, usable);
+	}
+	return most;
+}
+
+static void run_comparison(struct fm_comparison *comparison, size_t stacks,
+			   struct fm_series_rules rules, json_t *result)
+{
+	const struct fm_options *options = comparison->options;
+	bool own_length = fm_options_given(options, "repeat") ||
+			  fm_options_given(options, "duration") ||
+			  fm_options_given(options, "size") || options->precision > 0;
+
+	rules.budget_ns = own_length ? 0 : BUDGET;
+	rules.one_chance = true;
+	fm_comparison_add_cases(comparison, stacks, json_object_get(result, "settings"));
+	fm_pairs_run(comparison->session, comparison->pairs, comparison->pair_count, &rules);
+	for (size_t i = 0; i < comparison->pair_count; i++) {
+		fm_job_add_rows(comparison->pairs[i].job, result);
+		fm_pair_free(&comparison->pairs[i]);
+	}
+	free(comparison->pairs);
+}
+
+static json_t *describe_baseline(const struct fm_comparison *comparison)
+{
+	const struct fm_offer *offer =
+		comparison->baseline ? comparison->baseline->offers[0] : NULL;
+
+	return offer ? json_pack("{ss ss}", "provider", offer->provider, "endpoint",
+				 fm_endpoint_names[offer->endpoint])
+		     : json_null();
+}
+
+static json_t *for_op(json_t *item, const struct fm_comparison *comparison)
+{
+	json_object_set_new(item, "op", json_string(fm_op_names[comparison->settings.op]));
+	return item;
+}
+
+static bool is_absent_from_all(const struct fm_comparison *comparisons, size_t count,
+			       const json_t *absent)
+{
+	size_t lacking = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		bool listed = false;
+
+		FM_EACH(other, comparisons[i].absent)
+			listed |= json_equal(other, absent);
+		lacking += listed;
+	}
+	return lacking == count;
+}
+
+static void describe(const struct fm_comparison *comparisons, size_t count, json_t *result)
+{
+	json_object_set_new(result, "baseline", describe_baseline(comparisons));
+
+	json_t *baselines = fm_group(result, "baselines");
+	json_t *absences = fm_group(result, "absent");
+
+	for (const struct fm_comparison *comparison = comparisons; comparison < comparisons + count;
+	     comparison++) {
+		if (comparison->baseline)
+			json_array_append_new(baselines,
+					      for_op(describe_baseline(comparison), comparison));
+		FM_EACH(absent, comparison->absent)
+			if (!is_absent_from_all(comparisons, count, absent))
+				json_array_append_new(absences,
+						      for_op(json_deep_copy(absent), comparison));
+			else if (comparison == comparisons)
+				json_array_append(absences, (json_t *)absent);
+	}
+}
+
+/* Otherwise the providers that use no device would be all that is left, and pass for a result. */
+static int check_device(const struct fm_comparison *comparisons, size_t count,
+			struct fm_error *error)
+{
+	const struct fm_options *options = comparisons->options;
+	const struct fm_offer *offers[2];
+	struct fm_error why = {0};
+
+	if (!*options->settings.device || fm_options_given(options, "provider"))
+		return 0;
+	for (size_t i = 0; i < count; i++)
+		if (fm_session_place_pair(comparisons->session, &comparisons[i].settings, NULL,
+					  offers, &why) == 0)
+			return 0;
+	return fm_fail(error, why.fault == FM_BAD_INPUT ? FM_BAD_INPUT : FM_FAILED,
+		       "nothing could be measured on --device %s: %s", options->settings.device,
+		       why.text);
+}
+
+/* One to each operation, even if that is listed twice. */
+static struct fm_comparison *new_comparisons(struct fm_session *session, size_t *count)
+{
+	size_t listed = 0;
+	struct fm_settings *each = fm_options_each(fm_session_options(session), "op", &listed);
+	struct fm_comparison *comparisons = fm_alloc(listed, sizeof(*comparisons));
+	unsigned seen = 0;
+
+	*count = 0;
+	for (size_t i = 0; i < listed; i++) {
+		if (!fm_op_in(each[i].op, seen))
+			comparisons[(*count)++] =
+				(struct fm_comparison){session, fm_session_options(session),
+						       each[i], .absent = json_array()};
+		seen |= FM_OP_BIT(each[i].op);
+	}
+	free(each);
+	return comparisons;
+}
+
+static int compare_all(struct fm_comparison *comparisons, size_t count, json_t *result,
+		       struct fm_error *error)
+{
+	if (check_device(comparisons, count, error) < 0)
+		return -1;
+	for (size_t i = 0; i < count; i++)
+		fm_comparison_add_candidates(&comparisons[i]);
+	if (fm_comparisons_choose_baselines(comparisons, count, error) < 0)
+		return -1;
+	describe(comparisons, count, result);
+
+	size_t stacks = most_usable(comparisons, count);
+
+	for (size_t i = 0; i < count; i++)
+		run_comparison(
+			&comparisons[i], stacks,
+			(struct fm_series_rules){.done_before = (double)i / (double)count,
+						 .done_after = (double)(i + 1) / (double)count},
+			result);
+	return 0;
+}
+
+int fm_lead_compare(struct fm_session *session, json_t *result, void *context,
+		    struct fm_error *error)
+{
+	(void)context;
+	if (fm_pair_check_session(session, error) < 0)
+		return -1;
+
+	size_t count = 0;
+	struct fm_comparison *comparisons = new_comparisons(session, &count);
+	int status = compare_all(comparisons, count, result, error);
+
+	for (size_t i = 0; i < count; i++) {
+		json_decref(comparisons[i].absent);
+		free(comparisons[i].candidates);
+	}
+	free(comparisons);
+	return status;
+}

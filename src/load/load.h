@@ -1,0 +1,10 @@
+/* `fabmark load`: latency against offered load. */
+#ifndef FABMARK_LOAD_LOAD_H
+#define FABMARK_LOAD_LOAD_H
+
+#include "load/curve.h"
+
+/* The context is a struct fm_objective. */
+fm_lead_fn fm_lead_load;
+
+#endif
