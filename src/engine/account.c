@@ -94,11 +94,3 @@ void fm_thread_count_cause(struct fm_thread *thread, const char *cause)
 		fm_copy(thread->records.causes[i].text, sizeof(thread->records.causes[i].text),
 			i < FM_MAX_CAUSES - 1 ? cause : "other causes");
 }
-
-uint64_t fm_thread_window_end(const struct fm_thread *thread, uint64_t begin)
-{
-	const struct fm_settings *settings = thread->settings;
-
-	return settings->iterations || !settings->duration_ns ? FM_NEVER
-							      : begin + settings->duration_ns;
-}

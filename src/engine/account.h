@@ -10,8 +10,6 @@ void fm_peer_add_part(const struct fm_peer *peer, size_t part, struct fm_tally *
 void fm_peer_add_parts(const struct fm_peer *peer, struct fm_tally *total);
 struct fm_tally fm_thread_tally(const struct fm_thread *thread);
 void fm_thread_count_cause(struct fm_thread *thread, const char *cause);
-/* Adds time to the window's opening, or gives FM_NEVER if the window is a count. */
-uint64_t fm_thread_window_end(const struct fm_thread *thread, uint64_t begin);
 
 void fm_record_details(struct fm_thread *thread, const struct fm_peer *peer,
 		       const struct fm_slot *slot, uint64_t ns);

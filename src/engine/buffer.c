@@ -40,3 +40,23 @@ void fm_buffer_free(struct fm_buffer *buffer)
 		buffer->kind->free(&buffer->memory);
 	free(buffer->regions);
 }
+
+void fm_buffer_describe(const struct fm_buffer *buffer, json_t *body)
+{
+	json_t *regions = json_array();
+
+	for (uint32_t i = 0; i < buffer->region_count; i++)
+		json_array_append_new(regions,
+				      json_pack("[II]", (json_int_t)buffer->regions[i].key,
+						(json_int_t)buffer->regions[i].remote_start));
+	json_object_set_new(body, "regions", regions);
+}
+
+struct fm_region fm_buffer_remote_region(const json_t *body, uint32_t index)
+{
+	json_int_t key = 0;
+	json_int_t start = 0;
+
+	json_unpack(json_array_get(json_object_get(body, "regions"), index), "[II]", &key, &start);
+	return (struct fm_region){.key = (uint64_t)key, .remote_start = (uint64_t)start};
+}

@@ -52,6 +52,10 @@ int fm_buffer_register(struct fm_buffer *buffer, struct fm_endpoint *endpoint, u
 		       struct fm_error *error);
 void fm_buffer_free(struct fm_buffer *buffer);
 
+/* Adds to an address's `body` what a peer needs in order to reach the buffer, and reads it back. */
+void fm_buffer_describe(const struct fm_buffer *buffer, json_t *body);
+struct fm_region fm_buffer_remote_region(const json_t *body, uint32_t index);
+
 /* These two are only for a watchable kind. They are inline because a ping-pong times them. */
 static inline uint8_t fm_buffer_peek(const char *at)
 {

@@ -25,7 +25,6 @@ int fm_ep_allocate(struct fm_ep *ep, const struct fm_task *task, const struct fm
 {
 	struct fm_area controls = fm_control_area(shape, &ep->load);
 
-	ep->known = json_object();
 	ep->layout = fm_layout_plan(task, shape, &ep->load);
 	if ((ep->layout.size > 0 && allocate_payloads(ep, &task->settings, shape, error)) ||
 	    fm_buffer_allocate(&ep->controls, &fm_host_memory, controls.stride * controls.count,
@@ -33,6 +32,23 @@ int fm_ep_allocate(struct fm_ep *ep, const struct fm_task *task, const struct fm
 	    fm_buffer_register(&ep->controls, ep->endpoint, 1, error))
 		return -1;
 	return fm_endpoint_address(ep->endpoint, &ep->address, error);
+}
+
+void fm_ep_publish(struct fm_ep *ep, json_t *body, json_t *addresses)
+{
+	ep->addressees = json_array();
+	json_object_set(body, "address", ep->address);
+	json_array_append_new(addresses, json_pack("{so so}", "to", ep->addressees, "body", body));
+}
+
+void fm_ep_add_addressee(struct fm_ep *ep, uint32_t agent, json_t *detail)
+{
+	json_array_append_new(ep->addressees, json_pack("[Io]", (json_int_t)agent, detail));
+}
+
+const json_t *fm_ep_address_in(const json_t *body)
+{
+	return json_object_get(body, "address");
 }
 
 int fm_ep_reach(struct fm_ep *ep, const json_t *address, uint64_t *handle, struct fm_error *error)
@@ -46,6 +62,8 @@ int fm_ep_reach(struct fm_ep *ep, const json_t *address, uint64_t *handle, struc
 	}
 	if (fm_endpoint_connect(ep->endpoint, address, handle, error))
 		return -1;
+	if (!ep->known)
+		ep->known = json_object();
 	json_object_set_new(ep->known, text, json_integer((json_int_t)*handle));
 	return 0;
 }
@@ -67,10 +85,10 @@ static enum fm_slot_kind receive_kind(const struct fm_pool *pool, const struct f
 }
 
 static int prepare_receives(struct fm_pool *pool, struct fm_endpoint *endpoint,
-			    const struct fm_shape *shape, struct fm_error *error)
+			    const struct fm_receive_spec *receives, struct fm_error *error)
 {
 	struct fm_transfer_spec spec = {
-		.size = pool->layout.buffers.stride - shape->rx_prefix,
+		.size = pool->layout.buffers.stride - receives->prefix,
 		.descriptor = pool->buffer.regions->descriptor,
 	};
 
@@ -79,13 +97,13 @@ static int prepare_receives(struct fm_pool *pool, struct fm_endpoint *endpoint,
 		return fm_endpoint_set_multi_receive_margin(endpoint, pool->layout.longest, error);
 	}
 	spec.size = pool->layout.longest;
-	spec.segments = shape->segments;
+	spec.segments = receives->segments;
 	fm_transfer_prepare_receive(&pool->transfers[0], endpoint, FM_RECEIVE_MESSAGE, &spec);
 	fm_transfer_prepare_receive(&pool->transfers[1], endpoint, FM_RECEIVE_TAGGED, &spec);
 	return 0;
 }
 
-static int post_receives(struct fm_pool *pool, const struct fm_shape *shape, struct fm_error *error)
+static int post_receives(struct fm_pool *pool, enum fm_slot_kind kind, struct fm_error *error)
 {
 	const struct fm_pool_layout *layout = &pool->layout;
 
@@ -93,7 +111,7 @@ static int post_receives(struct fm_pool *pool, const struct fm_shape *shape, str
 	for (uint32_t i = 0; i < layout->slot_count; i++) {
 		struct fm_slot *slot = (void *)(pool->slots + (size_t)i * FM_RECEIVE_SLOT_BYTES);
 
-		slot->kind = receive_kind(pool, shape);
+		slot->kind = kind;
 		slot->peer = pool->only_taker;
 		slot->group = pool;
 		slot->buffer = fm_pool_next_buffer(pool);
@@ -110,22 +128,35 @@ static int post_receives(struct fm_pool *pool, const struct fm_shape *shape, str
 	return 0;
 }
 
+int fm_pool_post(struct fm_pool *pool, struct fm_endpoint *endpoint,
+		 const struct fm_receive_spec *receives, struct fm_error *error)
+{
+	const struct fm_area *buffers = &pool->layout.buffers;
+
+	if (fm_buffer_allocate(&pool->buffer, receives->memory, buffers->stride * buffers->count,
+			       receives->huge_pages, error) ||
+	    fm_buffer_register(&pool->buffer, endpoint, 1, error) ||
+	    prepare_receives(pool, endpoint, receives, error))
+		return -1;
+	return post_receives(pool, receives->kind, error);
+}
+
 int fm_pool_open(struct fm_pool *pool, struct fm_endpoint *endpoint, const struct fm_task *task,
 		 const struct fm_shape *shape, struct fm_error *error)
 {
-	const struct fm_pool_layout *layout = &pool->layout;
-
 	if (pool->slots)
 		return 0;
 	pool->layout = fm_pool_plan(task, shape, &pool->load);
-	if (fm_buffer_allocate(&pool->buffer,
-			       layout->takes_payloads ? shape->memory : &fm_host_memory,
-			       layout->buffers.stride * layout->buffers.count,
-			       layout->takes_payloads && task->settings.huge_pages, error) ||
-	    fm_buffer_register(&pool->buffer, endpoint, 1, error) ||
-	    prepare_receives(pool, endpoint, shape, error))
-		return -1;
-	return post_receives(pool, shape, error);
+
+	struct fm_receive_spec receives = {
+		.memory = pool->layout.takes_payloads ? shape->memory : &fm_host_memory,
+		.huge_pages = pool->layout.takes_payloads && task->settings.huge_pages,
+		.prefix = shape->rx_prefix,
+		.segments = shape->segments,
+		.kind = receive_kind(pool, shape),
+	};
+
+	return fm_pool_post(pool, endpoint, &receives, error);
 }
 
 int fm_pool_add_source(struct fm_pool *pool, uint64_t source, struct fm_peer *peer,

@@ -29,6 +29,7 @@ struct fm_ep {
 	struct fm_pool own_pool;
 	struct fm_pool *pool; /* Its own, or with --shared-rx its thread's. */
 	json_t *address;
+	json_t *addressees;	    /* Who is sent the address. NULL until it is published. */
 	json_t *known;		    /* What the address vector calls each address in it. */
 	char margin[FM_CACHE_LINE]; /* The next endpoint may be another thread's. */
 };
@@ -36,12 +37,29 @@ struct fm_ep {
 /* Allocates and registers what it sends from, and what one-sided operations reach. */
 int fm_ep_allocate(struct fm_ep *ep, const struct fm_task *task, const struct fm_shape *shape,
 		   struct fm_error *error);
+/* Appends {to, body} to `addresses`, once for all peers. It takes `body` and adds the address. */
+void fm_ep_publish(struct fm_ep *ep, json_t *body, json_t *addresses);
+/* Has the body sent to one more agent, with a detail for that agent alone. It takes `detail`. */
+void fm_ep_add_addressee(struct fm_ep *ep, uint32_t agent, json_t *detail);
+const json_t *fm_ep_address_in(const json_t *body);
 /* Gives the handle of an address, which it inserts or connects to only the first time. */
 int fm_ep_reach(struct fm_ep *ep, const json_t *address, uint64_t *handle, struct fm_error *error);
 /* Frees all but the fabric's own objects, which their domain has closed. */
 void fm_ep_free(struct fm_ep *ep);
 
-/* Posts the receives on `endpoint`, unless they are posted already. */
+/* How a pool's receives are made. */
+struct fm_receive_spec {
+	const struct fm_memory_kind *memory;
+	bool huge_pages;
+	size_t prefix;
+	unsigned segments;
+	enum fm_slot_kind kind;
+};
+
+/* Allocates the receives that the pool's layout gives, and posts them on `endpoint`. */
+int fm_pool_post(struct fm_pool *pool, struct fm_endpoint *endpoint,
+		 const struct fm_receive_spec *receives, struct fm_error *error);
+/* Lays them out for a task's traffic and posts them, unless they are posted already. */
 int fm_pool_open(struct fm_pool *pool, struct fm_endpoint *endpoint, const struct fm_task *task,
 		 const struct fm_shape *shape, struct fm_error *error);
 int fm_pool_add_source(struct fm_pool *pool, uint64_t source, struct fm_peer *peer,

@@ -1,7 +1,5 @@
 #include "engine/exchange.h"
 
-#include <stdlib.h>
-
 enum { CREDIT_STEPS = 4, WORTHWHILE_STEP = 16 };
 enum { DETAIL_ID, DETAIL_HANDLE, DETAIL_TAKER };
 
@@ -24,13 +22,8 @@ static int conduct(const struct fm_shape *shape)
 
 static void describe_memory(const struct fm_ep *ep, json_t *body)
 {
-	json_t *regions = json_array();
 	json_t *areas = json_array();
 
-	for (uint32_t i = 0; i < ep->payloads.region_count; i++)
-		json_array_append_new(regions,
-				      json_pack("[II]", (json_int_t)ep->payloads.regions[i].key,
-						(json_int_t)ep->payloads.regions[i].remote_start));
 	for (enum fm_use use = 0; use < FM_USES; use++) {
 		const struct fm_area *area = &ep->layout.areas[use];
 
@@ -39,7 +32,7 @@ static void describe_memory(const struct fm_ep *ep, json_t *body)
 						(json_int_t)area->stride, (json_int_t)area->count,
 						(json_int_t)ep->layout.steps[use]));
 	}
-	json_object_set_new(body, "regions", regions);
+	fm_buffer_describe(&ep->payloads, body);
 	json_object_set_new(body, "areas", areas);
 }
 
@@ -48,12 +41,11 @@ static json_t *describe(const struct fm_peer *peer)
 	const struct fm_shape *shape = &peer->thread->shape;
 	const struct fm_ep *data = peer->outgoing ? peer->tx_ep : peer->rx_ep;
 	const struct fm_ep *control = peer->outgoing ? peer->rx_ep : peer->tx_ep;
-	json_t *body = json_pack("{sO sO* sI sI sI si si sb}", "address", data->address, "control",
-				 control == data ? NULL : control->address, "receives",
-				 (json_int_t)shape->receives, "spare", (json_int_t)shape->spare,
-				 "batch", (json_int_t)shape->batch, "conduct", conduct(shape),
-				 "flow_bits", shape->control_bits.flow, "cq_data",
-				 shape->sharing.demux == FM_DEMUX_CQ_DATA);
+	json_t *body = json_pack(
+		"{sO* sI sI sI si si sb}", "control", control == data ? NULL : control->address,
+		"receives", (json_int_t)shape->receives, "spare", (json_int_t)shape->spare, "batch",
+		(json_int_t)shape->batch, "conduct", conduct(shape), "flow_bits",
+		shape->control_bits.flow, "cq_data", shape->sharing.demux == FM_DEMUX_CQ_DATA);
 
 	if (data->load.takers > 0 && (shape->ops & FM_OPS_REMOTE_MEMORY))
 		describe_memory(data, body);
@@ -63,23 +55,17 @@ static json_t *describe(const struct fm_peer *peer)
 void fm_exchange_describe(const struct fm_peer *peers, const struct fm_place *places,
 			  uint32_t count, json_t *addresses)
 {
-	json_t **addressees = fm_alloc(count, sizeof(json_t *)); /* By endpoint. */
-
 	for (uint32_t i = 0; i < count; i++) {
 		const struct fm_peer *peer = &peers[i];
-		json_t **to = &addressees[peer->outgoing ? places[i].tx : places[i].rx];
+		struct fm_ep *data = peer->outgoing ? peer->tx_ep : peer->rx_ep;
 
-		if (!*to) {
-			*to = json_array();
-			json_array_append_new(
-				addresses, json_pack("{so so}", "to", *to, "body", describe(peer)));
-		}
-		json_array_append_new(*to, json_pack("[I[III]]", (json_int_t)peer->plan->peer,
-						     (json_int_t)peer->plan->id,
-						     (json_int_t)peer->handle,
-						     (json_int_t)places[i].taker));
+		if (!data->addressees)
+			fm_ep_publish(data, describe(peer), addresses);
+		fm_ep_add_addressee(data, peer->plan->peer,
+				    json_pack("[III]", (json_int_t)peer->plan->id,
+					      (json_int_t)peer->handle,
+					      (json_int_t)places[i].taker));
 	}
-	free((void *)addressees);
 }
 
 uint32_t fm_exchange_id(const json_t *detail)
@@ -99,12 +85,8 @@ static void learn_memory(struct fm_peer *peer, const json_t *body, uint64_t take
 						      item(area, 1), (uint32_t)item(area, 2)};
 	}
 	remote->regions = fm_alloc(count, sizeof(*remote->regions));
-	for (uint32_t i = 0; i < count; i++) {
-		const json_t *region = json_array_get(json_object_get(body, "regions"), i);
-
-		remote->regions[i] =
-			(struct fm_region){.key = item(region, 0), .remote_start = item(region, 1)};
-	}
+	for (uint32_t i = 0; i < count; i++)
+		remote->regions[i] = fm_buffer_remote_region(body, i);
 }
 
 static uint64_t credit_step(const struct fm_peer *peer, const struct fm_shape *shape,
@@ -124,7 +106,7 @@ static uint64_t credit_step(const struct fm_peer *peer, const struct fm_shape *s
 static int reach(struct fm_peer *peer, const struct fm_shape *shape, const json_t *body,
 		 struct fm_error *error)
 {
-	const json_t *data = json_object_get(body, "address");
+	const json_t *data = fm_ep_address_in(body);
 	const json_t *control = json_object_get(body, "control");
 	uint64_t source = 0;
 

@@ -175,7 +175,7 @@ static void take_turn(struct fm_thread *thread)
 {
 	struct fm_incast *incast = thread->incast;
 	/* The last round of the warm-up may outlast the whole window. */
-	bool in_time = thread->now < fm_thread_window_end(thread, thread->origin) ||
+	bool in_time = thread->now < fm_window_end(thread->settings, thread->origin) ||
 		       !incast->measured_rounds;
 	bool in_window = in_time && incast->measured_rounds < incast->most_rounds;
 	uint64_t window_end = incast->measured_rounds ? thread->meter->end : thread->origin;

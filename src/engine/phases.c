@@ -27,7 +27,7 @@ static void enter(struct fm_thread *thread, enum fm_thread_phase phase, uint64_t
 
 static bool stopped(const struct fm_thread *thread)
 {
-	return atomic_load_explicit(&thread->setup->signals->stop, memory_order_relaxed);
+	return fm_stop_requested(thread->setup);
 }
 
 static bool time_is_up(const struct fm_thread *thread)
@@ -47,43 +47,23 @@ static bool quiesce(struct fm_thread *thread, enum fm_control_type type)
 	return thread->probed && thread->unconfirmed == 0;
 }
 
-static uint64_t probe_deadline(const struct fm_thread *thread)
-{
-	return thread->now + thread->settings->timeout_ns / 10 * 9;
-}
-
 static void begin_probe(struct fm_thread *thread)
 {
 	for (uint32_t i = 0; i < thread->peer_count; i++)
 		if (thread->peers[i]->outgoing)
 			fm_peer_probe(thread, thread->peers[i], FM_CONTROL_SYNC);
-	enter(thread, FM_PHASE_PROBE, probe_deadline(thread));
-}
-
-/* Some providers connect on the first message, and a peer may be busy connecting others. */
-static void renew_probe(struct fm_thread *thread)
-{
-	struct fm_signals *signals = thread->setup->signals;
-	uint32_t unprobed = thread->unconfirmed + thread->incoming - thread->heard[FM_CONTROL_SYNC];
-
-	if (unprobed < thread->unprobed)
-		signals->progress++;
-	thread->unprobed = unprobed;
-
-	uint64_t progress = signals->progress;
-
-	if (progress != thread->seen_progress)
-		thread->phase_ends = probe_deadline(thread);
-	thread->seen_progress = progress;
+	enter(thread, FM_PHASE_PROBE, FM_NEVER);
 }
 
 /* A target gives up first, since only it can tell which way the data failed to go. */
 static void probe(struct fm_thread *thread)
 {
 	uint64_t head_start = thread->settings->timeout_ns / 10;
+	uint32_t unprobed = thread->unconfirmed + thread->incoming - thread->heard[FM_CONTROL_SYNC];
 
-	renew_probe(thread);
-	if (thread->unprobed == 0) {
+	thread->phase_ends =
+		fm_probe_deadline(&thread->probe_wait, thread->setup, unprobed, thread->now);
+	if (unprobed == 0) {
 		enter(thread, FM_PHASE_WAIT, FM_NEVER);
 		return;
 	}
@@ -114,7 +94,7 @@ static void open_window(struct fm_thread *thread)
 	for (uint32_t i = 0; thread->shape.concurrent && i < thread->initiating; i++)
 		fm_peer_open_progress(thread, thread->peers[i]);
 	thread->quota = thread->window.quota;
-	enter(thread, FM_PHASE_MEASURE, fm_thread_window_end(thread, thread->now));
+	enter(thread, FM_PHASE_MEASURE, fm_window_end(thread->settings, thread->now));
 }
 
 static void begin_traffic(struct fm_thread *thread, uint64_t at)
@@ -142,20 +122,19 @@ static void begin_traffic(struct fm_thread *thread, uint64_t at)
 
 static void wait_for_start(struct fm_thread *thread)
 {
-	uint64_t start_at = atomic_load(&thread->setup->signals->start_at);
-	uint64_t at = start_at + thread->settings->delay_ns;
+	uint64_t at = fm_warmup_start(thread->setup);
 
-	thread->resting = start_at == 0 || thread->now + WAKE_EARLY < at;
+	thread->resting = thread->now + WAKE_EARLY < at;
 	if (stopped(thread) && thread->shape.drive != FM_DRIVE_ROUNDS)
 		enter(thread, FM_PHASE_SERVE, FM_NEVER);
-	else if (start_at != 0 && (thread->now >= at || stopped(thread)))
+	else if (at != FM_NEVER && (thread->now >= at || stopped(thread)))
 		begin_traffic(thread, at);
 }
 
 static uint64_t settling_deadline(const struct fm_thread *thread)
 {
 	const struct fm_shape *shape = &thread->shape;
-	uint64_t duration = fm_thread_window_end(thread, 0);
+	uint64_t duration = fm_window_end(thread->settings, 0);
 
 	/* A probe that is left on its way needs a spare receive, and must not be lost. */
 	if (!shape->concurrent || shape->one_at_a_time || shape->lossy || shape->spare == 0)
@@ -314,23 +293,15 @@ static void stay_failed(struct fm_thread *thread)
 static const struct {
 	void (*advance)(struct fm_thread *thread);
 	bool eager; /* It waits for an event rather than a time. */
-	enum fm_thread_state state;
 } phases[] = {
-	[FM_PHASE_NEW] = {begin_probe, true, FM_THREAD_PROBING},
-	[FM_PHASE_PROBE] = {probe, true, FM_THREAD_PROBING},
-	[FM_PHASE_WAIT] = {wait_for_start, true, FM_THREAD_READY},
-	[FM_PHASE_WARM] = {warm, false, FM_THREAD_READY},
-	[FM_PHASE_SETTLE] = {settle, true, FM_THREAD_READY},
-	[FM_PHASE_MEASURE] = {measure, false, FM_THREAD_READY},
-	[FM_PHASE_PACE] = {pace, false, FM_THREAD_READY},
-	[FM_PHASE_ROUNDS] = {rounds, true, FM_THREAD_READY},
-	[FM_PHASE_CLOSE] = {close_window, true, FM_THREAD_READY},
-	[FM_PHASE_LINGER] = {linger, false, FM_THREAD_READY},
-	[FM_PHASE_RECOUNT] = {recount, true, FM_THREAD_READY},
-	[FM_PHASE_COOL] = {cool, false, FM_THREAD_READY},
-	[FM_PHASE_FINISH] = {finish, true, FM_THREAD_READY},
-	[FM_PHASE_SERVE] = {serve, false, FM_THREAD_DONE},
-	[FM_PHASE_FAILED] = {stay_failed, true, FM_THREAD_FAILED},
+	[FM_PHASE_NEW] = {begin_probe, true},	  [FM_PHASE_PROBE] = {probe, true},
+	[FM_PHASE_WAIT] = {wait_for_start, true}, [FM_PHASE_WARM] = {warm, false},
+	[FM_PHASE_SETTLE] = {settle, true},	  [FM_PHASE_MEASURE] = {measure, false},
+	[FM_PHASE_PACE] = {pace, false},	  [FM_PHASE_ROUNDS] = {rounds, true},
+	[FM_PHASE_CLOSE] = {close_window, true},  [FM_PHASE_LINGER] = {linger, false},
+	[FM_PHASE_RECOUNT] = {recount, true},	  [FM_PHASE_COOL] = {cool, false},
+	[FM_PHASE_FINISH] = {finish, true},	  [FM_PHASE_SERVE] = {serve, false},
+	[FM_PHASE_FAILED] = {stay_failed, true},
 };
 
 /* A closed loop's initiator reads its CPU time at its own edges; all others go by the probes. */
@@ -396,5 +367,5 @@ enum fm_thread_state fm_thread_step(struct fm_thread *thread)
 	}
 	if (thread->phase != FM_PHASE_FAILED)
 		attend(thread);
-	return phases[thread->phase].state;
+	return fm_phase_state(thread->phase);
 }

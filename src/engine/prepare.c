@@ -59,11 +59,8 @@ static void prepare_records(struct fm_thread *thread, bool several_flows)
 /* This thread's share of the initiator's operations. */
 static uint64_t window_quota(const struct fm_thread *thread)
 {
-	const struct fm_settings *settings = thread->settings;
-	uint64_t quota = settings->iterations ? settings->iterations : UINT64_MAX;
+	uint64_t quota = fm_window_quota(thread->settings);
 
-	if (settings->max_ops)
-		quota = FM_MIN(quota, settings->max_ops);
 	if (quota == UINT64_MAX || thread->initiating == 0)
 		return quota;
 	return quota / thread->ranks + (thread->rank < quota % thread->ranks);

@@ -22,22 +22,11 @@ static bool one_domain_for_all(const struct fm_settings *settings)
 static int find_domain(struct fm_resources *resources, struct fm_thread_resources *own,
 		       struct fm_error *error)
 {
-	const struct fm_task_setup *setup = resources->setup;
-	struct fm_common_domain *common = setup->common;
+	struct fm_domains *domains = &resources->domains;
 
-	if (common) {
-		if (!common->domain &&
-		    fm_domain_open(setup->offer, &common->needs, &common->domain, error))
-			return -1;
-		own->domain = common->domain;
-	} else if (one_domain_for_all(&setup->task->settings) && resources->domain_count > 0) {
-		own->domain = resources->domains[0];
-	} else if (!own->domain) {
-		if (fm_domain_open(setup->offer, &resources->needs, &own->domain, error))
-			return -1;
-		resources->domains[resources->domain_count++] = own->domain;
-	}
-	return 0;
+	if (one_domain_for_all(&resources->setup->task->settings) && domains->count > 0)
+		own->domain = domains->own[0];
+	return own->domain ? 0 : fm_domains_add(domains, &own->domain, error);
 }
 
 static int make_shape(struct fm_resources *resources, struct fm_domain *domain,
@@ -173,11 +162,12 @@ int fm_resources_open(struct fm_resources *resources, struct fm_thread *threads,
 	*resources = (struct fm_resources){
 		.setup = setup,
 		.threads = threads,
-		.domains = fm_alloc(task->peer_count, sizeof(struct fm_domain *)),
+		.domains = {.setup = setup, .common = setup->common},
 		.by_thread = fm_alloc(task->threads, sizeof(*resources->by_thread)),
 	};
-	fm_shape_needs(task, setup->offer->endpoint, &resources->needs);
-	resources->needs.many_threads = task->threads > 1 && one_domain_for_all(&task->settings);
+	fm_shape_needs(task, setup->offer->endpoint, &resources->domains.needs);
+	resources->domains.needs.many_threads =
+		task->threads > 1 && one_domain_for_all(&task->settings);
 	setup->beat(setup->beat_context);
 	if (find_domain(resources, resources->by_thread, error) ||
 	    make_shape(resources, resources->by_thread->domain, error))
@@ -190,18 +180,6 @@ int fm_resources_open(struct fm_resources *resources, struct fm_thread *threads,
 		fm_peer_allocate(&threads->all_peers[i], &resources->assignment.places[i], task,
 				 &threads->shape);
 	}
-	return 0;
-}
-
-int fm_resources_progress(struct fm_resources *resources, struct fm_error *error)
-{
-	const struct fm_common_domain *common = resources->setup->common;
-
-	if (common && fm_domain_progress_connections(common->domain, error))
-		return -1;
-	for (uint32_t i = 0; i < resources->domain_count; i++)
-		if (fm_domain_progress_connections(resources->domains[i], error))
-			return -1;
 	return 0;
 }
 
@@ -234,16 +212,12 @@ void fm_resources_report(const struct fm_resources *resources, json_t *end)
 
 void fm_resources_close(struct fm_resources *resources)
 {
-	for (uint32_t i = 0; i < resources->domain_count; i++) {
-		resources->setup->beat(resources->setup->beat_context);
-		fm_domain_close(resources->domains[i]);
-	}
+	fm_domains_close(&resources->domains);
 	for (uint32_t i = 0; i < resources->assignment.endpoint_count; i++)
 		fm_ep_free(&resources->eps[i]);
 	for (uint32_t i = 0; resources->by_thread && i < resources->setup->task->threads; i++)
 		fm_pool_free(&resources->by_thread[i].shared_pool);
 	fm_assignment_free(&resources->assignment);
 	free(resources->eps);
-	free(resources->domains);
 	free(resources->by_thread);
 }

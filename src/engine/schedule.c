@@ -94,7 +94,7 @@ static void end_stage(struct fm_thread *thread, uint64_t at)
 		schedule->stage = FM_MEASURING;
 		thread->meter->begin = at;
 		begin_stage(thread, at,
-			    (double)FM_MIN(fm_thread_window_end(thread, 0), INT64_MAX / 2U));
+			    (double)FM_MIN(fm_window_end(thread->settings, 0), INT64_MAX / 2U));
 		thread->quota = thread->window.quota;
 	} else if (schedule->stage == FM_MEASURING) {
 		schedule->stage = FM_COOLING;

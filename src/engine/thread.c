@@ -44,9 +44,8 @@ void fm_thread_fail_stalled(struct fm_thread *thread, const struct fm_peer *peer
 
 void fm_thread_fail_silent(struct fm_thread *thread, const struct fm_peer *peer)
 {
-	fm_thread_fail_stalled(thread, peer, "no data from %s to %s, though control works",
-			       fm_thread_name_of(thread, peer),
-			       fm_task_peer_name(thread->setup, thread->setup->task->agent));
+	fm_thread_fail_stalled(thread, peer, "%s",
+			       fm_probe_failure(thread->setup, peer->plan->peer).error.text);
 }
 
 void fm_thread_refused(struct fm_thread *thread, struct fm_peer *peer, struct fm_tally *tally,

@@ -7,6 +7,7 @@
 
 #include <poll.h>
 
+#include "engine/lifecycle.h"
 #include "engine/peer.h"
 #include "fabmark/random.h"
 #include "fabmark/task.h"
@@ -14,24 +15,6 @@
 enum {
 	FM_BURST = 64, /* Completions per poll, and posts between two polls. */
 	FM_MAX_CAUSES = 8,
-};
-
-enum fm_thread_phase {
-	FM_PHASE_NEW,
-	FM_PHASE_PROBE,
-	FM_PHASE_WAIT,
-	FM_PHASE_WARM,
-	FM_PHASE_SETTLE, /* Until the target has all of the warm-up. */
-	FM_PHASE_MEASURE,
-	FM_PHASE_PACE,	 /* An open loop's warm-up, window and cool-down, which do not pause. */
-	FM_PHASE_ROUNDS, /* Likewise an incast's. */
-	FM_PHASE_CLOSE,	 /* Until the target has all of the window. */
-	FM_PHASE_LINGER, /* For late datagrams. */
-	FM_PHASE_RECOUNT,
-	FM_PHASE_COOL,
-	FM_PHASE_FINISH,
-	FM_PHASE_SERVE,
-	FM_PHASE_FAILED,
 };
 
 /* Operations of one part that are offered together. Once begun, it is posted to its end. */
@@ -126,8 +109,7 @@ struct fm_thread {
 	uint64_t phase_ends, origin, timers_at;
 	uint64_t probed_at; /* When a probe last came. */
 	uint32_t unconfirmed, swept;
-	uint32_t unprobed;		  /* Peers whose first message has yet to pass. */
-	uint64_t seen_progress;		  /* signals->progress at the last look. */
+	struct fm_probe_wait probe_wait;
 	uint32_t heard[FM_CONTROL_TYPES]; /* Incoming peers from which each probe has come. */
 	enum fm_control_type usage_probe; /* The last that made a target read its CPU time. */
 	struct fm_thread_window window;

@@ -151,7 +151,7 @@ static int connect_traffic(void *state, uint32_t *waiting_for, struct fm_error *
 	if (traffic->armed == traffic->peer_count)
 		return 1;
 	*waiting_for = traffic->peers[traffic->armed].plan->peer;
-	if (fm_resources_progress(&traffic->resources, error))
+	if (fm_domains_progress(&traffic->resources.domains, error))
 		return -1;
 	for (; traffic->armed < traffic->peer_count; traffic->armed++) {
 		struct fm_peer *peer = &traffic->peers[traffic->armed];
