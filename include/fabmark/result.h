@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "fabmark/estimate.h"
+#include "fabmark/sections.h"
 #include "fabmark/settings.h"
 
 enum { FM_RESULT_FORMAT = 1 };
@@ -26,6 +27,74 @@ static inline enum fm_exit fm_exit_for(const struct fm_error *error)
 		return FM_EXIT_USAGE;
 	return error->fault == FM_INTERRUPTED ? FM_EXIT_INTERRUPTED : FM_EXIT_FAILED;
 }
+
+struct fm_result_agent {
+	int64_t agent;
+	char *name, *alias, *host, *libfabric, *lost;
+	json_t *variables;
+};
+
+enum fm_launch {
+	FM_LAUNCH_UNKNOWN,
+	FM_LAUNCH_LOCAL,
+	FM_LAUNCH_SERVE,
+	FM_LAUNCH_SSH,
+	FM_LAUNCH_LAUNCHER,
+};
+extern const char *const fm_launch_names[];
+
+struct fm_result_launch {
+	enum fm_launch by;
+	char *host, *hosts;
+	int64_t port;
+};
+
+enum fm_result_status { FM_RESULT_UNKNOWN, FM_RESULT_OK, FM_RESULT_FAILED, FM_RESULT_INTERRUPTED };
+extern const char *const fm_result_status_names[];
+
+struct fm_result {
+	int64_t format;
+	char *version, *command, *started;
+	enum fm_result_status status;
+	char *error;
+	json_t *settings;
+	struct fm_result_launch launch;
+	FM_LIST(struct fm_result_agent) agents;
+	struct fm_rows results;
+
+	/* Each is written only by its own command. */
+	struct fm_compare_section compare;
+	FM_LIST(struct fm_load_curve) load;
+	FM_LIST(struct fm_tune_search) tune;
+	struct fm_verdict *verdict;
+};
+
+FM_DECLARE_SCHEMA(fm_result_agent);
+FM_DECLARE_SCHEMA(fm_result_launch);
+FM_DECLARE_SCHEMA(fm_result);
+
+/* With status ok, and no agents or rows. Takes over `settings`. Free it with FM_CLEAR. */
+void fm_result_start(struct fm_result *result, enum fm_command command, json_t *settings);
+
+/* Once a result has its agents: warns on standard error if a replay lacks its original hosts. */
+void fm_warn_of_replay(const struct fm_result *result, const struct fm_options *options);
+
+/* Once it has its rows: sets `launch`, and adds that warning as a notice. `host` may be NULL. */
+void fm_result_set_launch(struct fm_result *result, const struct fm_options *options,
+			  const char *host);
+
+/*
+ * Writes the table and the files of a result, and tries each even if another fails. `told` is the
+ * error that will follow on standard error, so that it is not printed twice; or NULL.
+ */
+int fm_publish(const struct fm_result *result, const struct fm_options *options, const char *told,
+	       struct fm_error *error);
+
+/* Such as "latency (tcp/msg, send, 8 B)". The caller frees it. */
+char *fm_row_describe(const struct fm_row *row);
+
+/* Fills in the error for `count` failed rows, naming this one, and returns -1. */
+int fm_fail_for_row(const struct fm_row *row, size_t count, struct fm_error *error);
 
 /* Status "ok", with no agents or rows. Takes over `settings`. */
 json_t *fm_result_new(enum fm_command command, json_t *settings);

@@ -5,8 +5,6 @@
 /* IP and UDP. A stream may put many messages under one header, but a ping-pong cannot. */
 enum { LEAST_HEADER_BYTES = 28 };
 
-static const char *const status_names[] = {"unproved", "proved", "rerouted", "local"};
-
 /* What one delivered operation moves at least: towards its target, and back. */
 static void weigh_operation(const struct fm_record *record, struct fm_payload each[2])
 {
@@ -115,7 +113,7 @@ static void write_path(struct fm_end *end, const struct fm_path_end *path_end,
 						   : json_null());
 	json_object_set_new(
 		end->facts, "path",
-		json_pack("{ss so so so so so}", "status", status_names[proof->status],
+		json_pack("{ss so so so so so}", "status", fm_path_status_names[proof->status],
 			  "requested_device", fm_json_text(rerouted ? proof->expected.text : NULL),
 			  "routed_device", fm_json_text(proof->routed), "sent_device",
 			  fm_json_text(proof->carriers[FM_SENT].text), "received_device",

@@ -243,7 +243,8 @@ static bool corrects_guess(const struct fm_path_end *own, struct fm_path_proof *
 struct fm_path_proof fm_path_prove(const struct fm_path_end *path_ends, size_t count, size_t end)
 {
 	const struct fm_path_end *own = &path_ends[end];
-	struct fm_path_proof proof = {.expected = expected_device(own), .routed = ""};
+	struct fm_path_proof proof = {
+		.status = FM_PATH_UNPROVED, .expected = expected_device(own), .routed = ""};
 	struct side side = {path_ends, own, count, FM_SENT, proof.expected.text, ""};
 	bool counted = false, rerouted = false;
 

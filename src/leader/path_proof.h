@@ -3,6 +3,7 @@
 #define FABMARK_LEADER_PATH_PROOF_H
 
 #include "fabmark/placement.h"
+#include "fabmark/row.h"
 
 enum fm_direction { FM_SENT, FM_RECEIVED, FM_DIRECTIONS };
 
@@ -20,8 +21,6 @@ struct fm_path_end {
 	} payload[FM_DIRECTIONS];
 	bool stays_on_host; /* So do all of its peers. */
 };
-
-enum fm_path_status { FM_PATH_UNPROVED, FM_PATH_PROVED, FM_PATH_REROUTED, FM_PATH_LOCAL };
 
 struct fm_path_proof {
 	enum fm_path_status status;

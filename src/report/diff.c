@@ -39,7 +39,7 @@ static struct fm_phrase obstacle(const struct judge *judge, const json_t *old, c
 
 static bool is_comparable(const struct judge *judge, const json_t *old, const json_t *new)
 {
-	return fm_row_ok(old) && fm_row_ok(new) && !obstacle(judge, old, new).text[0];
+	return fm_json_row_ok(old) && fm_json_row_ok(new) && !obstacle(judge, old, new).text[0];
 }
 
 static void set_verdict(json_t *entry, const char *verdict, bool regression, const char *reason)
@@ -55,12 +55,12 @@ static struct fm_sample describe_side(json_t *entry, const char *side, const jso
 				      const struct fm_metric *metric)
 {
 	struct fm_sample sample = fm_row_sample(row, metric);
-	bool uncertain = fm_metric_uncertain(metric, fm_at(row, "latency"));
+	bool uncertain = fm_json_metric_uncertain(metric, fm_at(row, "latency"));
 
 	if (sample.count == 0)
-		sample.values[sample.count++] = fmax(fm_metric_value(metric, row), 0);
+		sample.values[sample.count++] = fmax(fm_json_metric_value(metric, row), 0);
 	FM_EACH(repeat, fm_at(row, "repeats"))
-		uncertain |= fm_metric_uncertain(metric, fm_at(repeat, "latency"));
+		uncertain |= fm_json_metric_uncertain(metric, fm_at(repeat, "latency"));
 	json_object_set_new(entry, side,
 			    json_pack("{sf sI sb}", "median",
 				      fm_estimate_median(sample.values, sample.count).median,
@@ -222,10 +222,10 @@ static json_t *judge_case(const struct judge *judge, const json_t *old, const js
 
 	if (!old)
 		set_verdict(entry, "only in new", false, NULL);
-	else if (!fm_row_ok(old))
-		set_verdict(entry, fm_row_ok(new) ? "now runs" : "ran in neither", false,
+	else if (!fm_json_row_ok(old))
+		set_verdict(entry, fm_json_row_ok(new) ? "now runs" : "ran in neither", false,
 			    fm_text_at(new, "reason"));
-	else if (!fm_row_ok(new))
+	else if (!fm_json_row_ok(new))
 		judge_loss(judge, entry, old, new);
 	else
 		judge_pair(judge, entry, old, new);
@@ -273,7 +273,7 @@ static void judge_all(struct judge *judge, json_t *diff)
 		const json_t *new = json_object_get(news, key);
 
 		json_array_append_new(cases, judge_case(judge, item, new));
-		if (fm_row_ok(item) && fm_row_ok(new))
+		if (fm_json_row_ok(item) && fm_json_row_ok(new))
 			fm_differences_of_rows(differences, item, new);
 	}
 	json_object_foreach(news, key, item)
@@ -361,13 +361,14 @@ static void conclude(json_t *diff)
 
 int fm_diff(const struct fm_diff_spec *spec, json_t **diff, struct fm_error *error)
 {
-	struct judge judge = {spec, .metric = spec->metric ? fm_metric_named(spec->metric) : NULL};
+	struct judge judge = {spec,
+			      .metric = spec->metric ? fm_json_metric_named(spec->metric) : NULL};
 
 	if (spec->metric && !judge.metric) {
 		struct fm_phrase names = {""};
 
 		for (size_t i = 0; i < FM_METRIC_COUNT; i++)
-			fm_phrase_add(&names, ", ", fm_metrics[i].name);
+			fm_phrase_add(&names, ", ", fm_json_metrics[i].name);
 		return fm_fail(error, FM_BAD_INPUT,
 			       "--metric: there is no figure \"%s\"; choose from %s", spec->metric,
 			       names.text);

@@ -5,11 +5,12 @@ enum { MAX_SENTENCES = 6 };
 
 static struct fm_phrase in_words(enum fm_metric_id id, const json_t *row)
 {
-	const struct fm_metric *metric = &fm_metrics[id];
+	const struct fm_metric *metric = &fm_json_metrics[id];
 
 	return fm_phrase("%s%s",
-			 fm_metric_uncertain(metric, fm_at(row, "latency")) ? "an uncertain " : "",
-			 fm_show(metric->unit, fm_metric_value(metric, row)).text);
+			 fm_json_metric_uncertain(metric, fm_at(row, "latency")) ? "an uncertain "
+										 : "",
+			 fm_show(metric->unit, fm_json_metric_value(metric, row)).text);
 }
 
 static struct fm_phrase describe_row(const json_t *row)
@@ -19,14 +20,14 @@ static struct fm_phrase describe_row(const json_t *row)
 
 	if (!fm_row_is_about_time(row) && fm_at(row, "ops_per_second")) {
 		words = fm_phrase(in_rounds ? "completes rounds at %s" : "delivers %s",
-				  fm_show_metric(&fm_metrics[FM_METRIC_RATE], row).text);
+				  fm_show_metric(&fm_json_metrics[FM_METRIC_RATE], row).text);
 		if (fm_at(row, "offered_per_second"))
 			words = fm_phrase("%s of the %s offered", words.text,
 					  fm_show_at(FM_UNIT_RATE, row, "offered_per_second").text);
 		if (!in_rounds || fm_text_is(row, "workload", "multicast"))
 			words = fm_phrase(
 				"%s (%s)", words.text,
-				fm_show_metric(&fm_metrics[FM_METRIC_BANDWIDTH], row).text);
+				fm_show_metric(&fm_json_metrics[FM_METRIC_BANDWIDTH], row).text);
 	}
 	if (fm_at(row, "latency.p50_ns"))
 		fm_phrase_add(&words, " and ",
@@ -40,7 +41,7 @@ static struct fm_phrase describe_row(const json_t *row)
 static void write_range(struct fm_page *page, const json_t *rows, enum fm_metric_id id,
 			const char *what)
 {
-	const struct fm_metric *metric = &fm_metrics[id];
+	const struct fm_metric *metric = &fm_json_metrics[id];
 	const json_t *best = fm_rows_extreme(rows, metric, true);
 	const json_t *worst = fm_rows_extreme(rows, metric, false);
 
@@ -84,7 +85,7 @@ void fm_write_rows_finding(struct fm_page *page, const json_t *result)
 		write_ranges(page, rows);
 	else
 		FM_EACH(row, rows)
-			if (fm_row_ok(row) && describe_row(row).text[0])
+			if (fm_json_row_ok(row) && describe_row(row).text[0])
 				fm_page_text(page, "%s %s.", fm_row_title(row).text,
 					     describe_row(row).text);
 }

@@ -190,7 +190,7 @@ static void draw_legend(FILE *out)
 static void draw_map(FILE *out, const json_t *result, const char *rail, const json_t *rows,
 		     const struct fm_scan_measure *measure)
 {
-	struct map map = {out, result, &fm_metrics[measure->metric],
+	struct map map = {out, result, &fm_json_metrics[measure->metric],
 			  .matrix = fm_matrix_of(result, rows, measure, MAX_SIDE)};
 	double size = map.matrix.side > MAX_NAMED ? 1000 : 540;
 	size_t longest = 0;

@@ -6,8 +6,6 @@
 
 enum { MAX_NAMED = 6 };
 
-static const char *const launch_names[] = {"local", "serve", "ssh", "launcher", NULL};
-
 static bool starts_with(const char *text, const char *start)
 {
 	return strncmp(text, start, strlen(start)) == 0;
@@ -28,10 +26,10 @@ static bool is_rank(const json_t *agent)
 
 enum fm_launch fm_result_launch(const json_t *result)
 {
-	int recorded = fm_name_index(launch_names, fm_text_at(result, "launch.by"));
+	int recorded = fm_name_index(fm_launch_names, fm_text_at(result, "launch.by"));
 	enum fm_launch launch = FM_LAUNCH_LOCAL;
 
-	if (recorded >= 0)
+	if (recorded > 0)
 		return (enum fm_launch)recorded;
 	FM_EACH(agent, fm_at(result, "agents")) {
 		const char *name = fm_text_at(agent, "name");
@@ -117,8 +115,8 @@ void fm_result_add_launch(json_t *result, const struct fm_options *options, cons
 		launch = options->ssh || options->ssh_command ? FM_LAUNCH_SSH : FM_LAUNCH_SERVE;
 	json_object_set_new(
 		result, "launch",
-		json_pack("{ss so so so}", "by", launch_names[launch], "host", text_or_null(host),
-			  "hosts", text_or_null(options->hosts), "port",
+		json_pack("{ss so so so}", "by", fm_launch_names[launch], "host",
+			  text_or_null(host), "hosts", text_or_null(options->hosts), "port",
 			  launch == FM_LAUNCH_SERVE ? json_integer((json_int_t)options->port)
 						    : json_null()));
 	FM_EACH(row, missing.text[0] ? fm_at(result, "results") : NULL)

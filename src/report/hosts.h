@@ -4,8 +4,6 @@
 
 #include "report/text.h"
 
-enum fm_launch { FM_LAUNCH_LOCAL, FM_LAUNCH_SERVE, FM_LAUNCH_SSH, FM_LAUNCH_LAUNCHER };
-
 /* For a result without `launch`, it goes by the agents' names, which rarely tell of ssh. */
 enum fm_launch fm_result_launch(const json_t *result);
 

@@ -92,7 +92,7 @@ static void write_finding(struct fm_page *page, const json_t *result)
 
 	FM_EACH(row, fm_at(result, "results")) {
 		failed += fm_text_is(row, "status", "failed");
-		ran += fm_row_ok(row);
+		ran += fm_json_row_ok(row);
 	}
 	fm_write_description(page, result);
 	view->finding(page, result);

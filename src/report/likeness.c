@@ -62,7 +62,7 @@ struct fm_phrase fm_unlike_figure(const struct fm_metric *metric, const json_t *
 	/* A ping-pong's rate is only the inverse of its latency. */
 	bool rests_on_time = fm_metric_is_time(metric) || fm_row_is_about_time(old);
 
-	if (isnan(fm_metric_value(metric, old) + fm_metric_value(metric, new)))
+	if (isnan(fm_json_metric_value(metric, old) + fm_json_metric_value(metric, new)))
 		return fm_phrase("the figure was not measured in both");
 	if (rests_on_time && !fm_rows_time_alike(old, new))
 		return fm_phrase("the two latencies are of different kinds: %s, and %s",

@@ -35,7 +35,7 @@ static enum fm_pair_state state_of(const json_t *row)
 	/* Its figure is another device's, and the scan has not judged it. */
 	if (!fm_at(row, "finding") && strcmp(fm_row_path(row), "rerouted") == 0)
 		return FM_PAIR_UNMEASURED;
-	return fm_row_ok(row) ? FM_PAIR_OK : FM_PAIR_UNMEASURED;
+	return fm_json_row_ok(row) ? FM_PAIR_OK : FM_PAIR_UNMEASURED;
 }
 
 static struct fm_matrix_cell *cell_of(const struct fm_matrix *matrix, const json_t *row)
@@ -52,7 +52,7 @@ static struct fm_matrix_cell *cell_of(const struct fm_matrix *matrix, const json
 struct fm_matrix fm_matrix_of(const json_t *result, const json_t *rows,
 			      const struct fm_scan_measure *measure, size_t max_side)
 {
-	const struct fm_metric *metric = measure ? &fm_metrics[measure->metric] : NULL;
+	const struct fm_metric *metric = measure ? &fm_json_metrics[measure->metric] : NULL;
 	struct fm_matrix matrix = {.hosts = fm_count_at(result, "agents")};
 	double *values = fm_alloc(json_array_size(rows), sizeof(*values));
 	json_t *kinds = json_object();
@@ -65,7 +65,8 @@ struct fm_matrix fm_matrix_of(const json_t *result, const json_t *rows,
 	matrix.cells = fm_alloc(matrix.side * matrix.side, sizeof(*matrix.cells));
 	FM_EACH(row, rows) {
 		struct fm_matrix_cell *cell = cell_of(&matrix, row);
-		double value = metric && fm_row_ok(row) ? fm_metric_value(metric, row) : NAN;
+		double value =
+			metric && fm_json_row_ok(row) ? fm_json_metric_value(metric, row) : NAN;
 
 		if (!cell || (measure && !fm_text_is(row, "name", measure->name)))
 			continue;

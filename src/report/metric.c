@@ -6,7 +6,7 @@
 
 #include "report/page.h"
 
-const struct fm_metric fm_metrics[FM_METRIC_COUNT] = {
+const struct fm_metric fm_json_metrics[FM_METRIC_COUNT] = {
 	[FM_METRIC_RATE] = {"rate", "ops_per_second", FM_UNIT_RATE},
 	[FM_METRIC_BANDWIDTH] = {"bandwidth", "bytes_per_second", FM_UNIT_BANDWIDTH},
 	[FM_METRIC_MIN] = {"min", "min_ns", FM_UNIT_NS},
@@ -25,15 +25,15 @@ static bool answers_to(const struct fm_metric *metric, const char *name)
 	       strcasecmp(fm_phrase("%s_ns", name).text, metric->field) == 0;
 }
 
-const struct fm_metric *fm_metric_named(const char *name)
+const struct fm_metric *fm_json_metric_named(const char *name)
 {
 	if (strncasecmp(name, "latency.", strlen("latency.")) == 0)
 		name += strlen("latency.");
 	if (strcasecmp(name, "median") == 0 || strcasecmp(name, "latency") == 0)
-		return &fm_metrics[FM_METRIC_P50];
+		return &fm_json_metrics[FM_METRIC_P50];
 	for (size_t i = 0; i < FM_METRIC_COUNT; i++)
-		if (answers_to(&fm_metrics[i], name))
-			return &fm_metrics[i];
+		if (answers_to(&fm_json_metrics[i], name))
+			return &fm_json_metrics[i];
 	return NULL;
 }
 
@@ -44,7 +44,7 @@ static const struct fm_metric *headline_of(const json_t *row)
 		       (fm_text_is(row, "latency.kind", "completion") &&
 			!fm_text_is(row, "pattern", "pingpong"));
 
-	return &fm_metrics[by_rate ? FM_METRIC_RATE : FM_METRIC_P50];
+	return &fm_json_metrics[by_rate ? FM_METRIC_RATE : FM_METRIC_P50];
 }
 
 const struct fm_metric *fm_row_shown_headline(const json_t *row)
@@ -52,16 +52,17 @@ const struct fm_metric *fm_row_shown_headline(const json_t *row)
 	const struct fm_metric *headline = headline_of(row);
 	bool large = fm_number_at(row, "size") >= 1024 && !fm_text_is(row, "pattern", "sst");
 
-	return large && !fm_metric_is_time(headline) ? &fm_metrics[FM_METRIC_BANDWIDTH] : headline;
+	return large && !fm_metric_is_time(headline) ? &fm_json_metrics[FM_METRIC_BANDWIDTH]
+						     : headline;
 }
 
-double fm_metric_value(const struct fm_metric *metric, const json_t *figures)
+double fm_json_metric_value(const struct fm_metric *metric, const json_t *figures)
 {
 	return fm_number_at(fm_metric_is_time(metric) ? fm_at(figures, "latency") : figures,
 			    metric->field);
 }
 
-bool fm_metric_uncertain(const struct fm_metric *metric, const json_t *latency)
+bool fm_json_metric_uncertain(const struct fm_metric *metric, const json_t *latency)
 {
 	FM_EACH(name, fm_at(latency, "uncertain"))
 		if (answers_to(metric, fm_text_at(name, "")))
@@ -74,7 +75,7 @@ struct fm_text fm_show_percentile(const struct fm_metric *metric, const json_t *
 	struct fm_text value = fm_show_at(FM_UNIT_NS, latency, metric->field);
 	struct fm_text shown = value;
 
-	if (value.text[0] && fm_metric_uncertain(metric, latency))
+	if (value.text[0] && fm_json_metric_uncertain(metric, latency))
 		fm_print(shown.text, sizeof(shown.text), "%s" FM_UNCERTAIN_MARK, value.text);
 	return shown;
 }
@@ -91,7 +92,7 @@ struct fm_sample fm_row_sample(const json_t *row, const struct fm_metric *metric
 	struct fm_sample sample = {fm_alloc(fm_count_at(row, "repeats"), sizeof(double)), 0};
 
 	FM_EACH(repeat, fm_at(row, "repeats")) {
-		double value = fm_metric_value(metric, repeat);
+		double value = fm_json_metric_value(metric, repeat);
 
 		if (value >= 0)
 			sample.values[sample.count++] = value;
@@ -137,7 +138,7 @@ void fm_row_add_confidence(json_t *row)
 				       "headline", headline_of(row)->field);
 
 	for (size_t i = 0; i < FM_COUNT(covered); i++) {
-		const struct fm_metric *metric = &fm_metrics[covered[i]];
+		const struct fm_metric *metric = &fm_json_metrics[covered[i]];
 		struct summary summary = summarise(row, metric);
 		json_t *figure = json_null();
 

@@ -24,7 +24,7 @@ struct fm_metric {
 	enum fm_unit unit;
 };
 
-extern const struct fm_metric fm_metrics[FM_METRIC_COUNT];
+extern const struct fm_metric fm_json_metrics[FM_METRIC_COUNT];
 
 static inline bool fm_metric_is_time(const struct fm_metric *metric)
 {
@@ -32,13 +32,13 @@ static inline bool fm_metric_is_time(const struct fm_metric *metric)
 }
 
 /* By name or field, in any letter case; or NULL. */
-const struct fm_metric *fm_metric_named(const char *name);
+const struct fm_metric *fm_json_metric_named(const char *name);
 
 /* What a row was run to find out: the median latency, the rate or, if large, the bandwidth. */
 const struct fm_metric *fm_row_shown_headline(const json_t *row);
 
-double fm_metric_value(const struct fm_metric *metric, const json_t *figures);
-bool fm_metric_uncertain(const struct fm_metric *metric, const json_t *latency);
+double fm_json_metric_value(const struct fm_metric *metric, const json_t *figures);
+bool fm_json_metric_uncertain(const struct fm_metric *metric, const json_t *latency);
 
 /* A time out of a latency object, or any metric out of its figures, marked if it is uncertain. */
 struct fm_text fm_show_percentile(const struct fm_metric *metric, const json_t *latency);

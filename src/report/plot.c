@@ -49,8 +49,8 @@ static void draw_groups(const struct plot *plot, struct fm_chart *chart, json_t 
 
 static struct fm_spot spot_of(const struct fm_metric *metric, double x, const json_t *figures)
 {
-	return (struct fm_spot){x, fm_metric_value(metric, figures),
-				fm_metric_uncertain(metric, fm_at(figures, "latency"))};
+	return (struct fm_spot){x, fm_json_metric_value(metric, figures),
+				fm_json_metric_uncertain(metric, fm_at(figures, "latency"))};
 }
 
 static void trace_sizes(const struct plot *plot, struct fm_chart *chart, const json_t *rows)
@@ -92,7 +92,7 @@ static void draw_bars(const struct plot *plot, const json_t *rows, const char *t
 					   fm_text_is(row, "endpoint", "dgram") ? ", unreliable"
 										: "",
 					   is_baseline ? " (baseline)" : ""),
-			.value = fm_metric_value(plot->metric, row),
+			.value = fm_json_metric_value(plot->metric, row),
 			.low = sample.count > 1 ? sample.values[0] : NAN,
 			.high = sample.count > 1 ? sample.values[sample.count - 1] : NAN,
 			.set_apart = is_baseline,
@@ -116,10 +116,10 @@ static void draw_metric(struct plot plot, const json_t *rows, enum fm_metric_id 
 {
 	json_t *usable = json_array();
 
-	plot.metric = &fm_metrics[id];
+	plot.metric = &fm_json_metrics[id];
 	FM_EACH(row, rows)
-		if (fm_metric_value(plot.metric, row) >= 0 &&
-		    fm_metric_value(plot.metric, row) < 0x1p60)
+		if (fm_json_metric_value(plot.metric, row) >= 0 &&
+		    fm_json_metric_value(plot.metric, row) < 0x1p60)
 			json_array_append(usable, (json_t *)row);
 
 	struct fm_traits traits = fm_traits_survey(usable);
@@ -149,7 +149,7 @@ static json_t *group_by_kind(const json_t *rows, bool failed_too)
 	json_t *kinds = json_object();
 
 	FM_EACH(row, rows)
-		if ((failed_too || fm_row_ok(row)) && fm_at(row, "latency") &&
+		if ((failed_too || fm_json_row_ok(row)) && fm_at(row, "latency") &&
 		    json_object_size(kinds) <= 2 * MAX_CHARTS)
 			fm_group_add(kinds, fm_row_timed(row), row);
 	return kinds;
@@ -171,7 +171,7 @@ void fm_plot_rows(FILE *out, const json_t *rows, const char *baseline)
 	FM_EACH(row, rows) {
 		bool in_rounds = fm_text_is(row, "workload", "count");
 
-		if (!fm_row_ok(row) || fm_row_is_about_time(row))
+		if (!fm_json_row_ok(row) || fm_row_is_about_time(row))
 			continue;
 		/* In a comparison, each of the two has rows of its own. */
 		if (!*baseline || !fm_text_is(row, "name", "bandwidth"))
@@ -299,11 +299,12 @@ static void plot_time(FILE *out, const json_t *rows)
 	FM_EACH(row, rows)
 		if (fm_row_has_course(row)) {
 			json_array_append(long_rows, (json_t *)row);
-			any_large |= fm_row_shown_headline(row) == &fm_metrics[FM_METRIC_BANDWIDTH];
+			any_large |=
+				fm_row_shown_headline(row) == &fm_json_metrics[FM_METRIC_BANDWIDTH];
 		}
 
 	struct plot plot = {
-		out, .metric = &fm_metrics[any_large ? FM_METRIC_BANDWIDTH : FM_METRIC_RATE]};
+		out, .metric = &fm_json_metrics[any_large ? FM_METRIC_BANDWIDTH : FM_METRIC_RATE]};
 	struct fm_chart chart = {
 		.title = fm_phrase("Throughput over time"),
 		.x = {"time measured", .unit = FM_UNIT_SECONDS},
@@ -311,7 +312,7 @@ static void plot_time(FILE *out, const json_t *rows)
 	};
 
 	draw_each_row(plot, long_rows, &chart, trace_time);
-	plot.metric = &fm_metrics[FM_METRIC_P99];
+	plot.metric = &fm_json_metrics[FM_METRIC_P99];
 	chart.y = time_axis;
 
 	json_t *kinds = group_by_kind(long_rows, true);
@@ -329,9 +330,10 @@ static void plot_time(FILE *out, const json_t *rows)
 static void trace_load(const struct plot *plot, struct fm_chart *chart, const json_t *curves)
 {
 	FM_EACH(step, fm_at(curves, "0.steps"))
-		fm_chart_spot(chart, (struct fm_spot){fm_number_at(step, "offered_per_second"),
-						      fm_number_at(step, plot->metric->field),
-						      fm_metric_uncertain(plot->metric, step)});
+		fm_chart_spot(chart,
+			      (struct fm_spot){fm_number_at(step, "offered_per_second"),
+					       fm_number_at(step, plot->metric->field),
+					       fm_json_metric_uncertain(plot->metric, step)});
 }
 
 static struct fm_chart load_chart(const char *title, const json_t *curve, enum fm_scale scale)
@@ -349,9 +351,10 @@ static void plot_load(FILE *out, const json_t *curves)
 {
 	static const enum fm_metric_id shown[] = {FM_METRIC_P50, FM_METRIC_P99, FM_METRIC_P999};
 	struct fm_traits traits = fm_traits_survey(curves);
-	const struct fm_metric *objective = fm_metric_named(fm_text_at(curves, "0.slo.percentile"));
+	const struct fm_metric *objective =
+		fm_json_metric_named(fm_text_at(curves, "0.slo.percentile"));
 	struct plot plot = {out, &traits,
-			    .metric = objective ? objective : &fm_metrics[FM_METRIC_P99]};
+			    .metric = objective ? objective : &fm_json_metrics[FM_METRIC_P99]};
 	json_t *groups = json_object();
 	const char *label;
 	const json_t *alone;
@@ -371,7 +374,7 @@ static void plot_load(FILE *out, const json_t *curves)
 		chart.upright = (struct fm_guide){fm_phrase("knee"),
 						  fm_number_at(alone, "0.knee_per_second")};
 		for (size_t i = 0; i < FM_COUNT(shown); i++) {
-			plot.metric = &fm_metrics[shown[i]];
+			plot.metric = &fm_json_metrics[shown[i]];
 			fm_chart_series(&chart, plot.metric->name);
 			trace_load(&plot, &chart, alone);
 		}

@@ -104,7 +104,7 @@ static void write_proof(struct fm_page *page, const json_t *result)
 	size_t ran = 0;
 
 	FM_EACH(row, fm_at(result, "results"))
-		if (fm_row_ok(row)) {
+		if (fm_json_row_ok(row)) {
 			fm_group_add(by_status, fm_row_path(row), row);
 			ran++;
 		}

@@ -4,7 +4,7 @@
 
 #include "report/page.h"
 
-static inline bool fm_row_ok(const json_t *row)
+static inline bool fm_json_row_ok(const json_t *row)
 {
 	return fm_text_is(row, "status", "ok");
 }

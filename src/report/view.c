@@ -111,9 +111,9 @@ const json_t *fm_rows_extreme(const json_t *rows, const struct fm_metric *metric
 	const json_t *found = NULL;
 
 	FM_EACH(row, rows) {
-		double value = sign * fm_metric_value(metric, row);
+		double value = sign * fm_json_metric_value(metric, row);
 
-		if (fm_row_ok(row) && value > highest) {
+		if (fm_json_row_ok(row) && value > highest) {
 			highest = value;
 			found = row;
 		}

@@ -90,10 +90,10 @@ static bool gather(const json_t *result, struct comparison *all)
 		if (test == TEST_COUNT || fm_at(line, tests[test].name))
 			return false;
 		json_object_set(line, tests[test].name, (json_t *)row);
-		if (fm_row_ok(row) &&
+		if (fm_json_row_ok(row) &&
 		    !(fm_number_at(row, "size") <= fm_number_at(all->largest[test], "size")))
 			all->largest[test] = row;
-		if (test == LATENCY && fm_row_ok(row) &&
+		if (test == LATENCY && fm_json_row_ok(row) &&
 		    (!all->timed || strcmp(fm_stack_of(row).text, all->baseline.text) == 0))
 			all->timed = row;
 	}
@@ -162,13 +162,13 @@ static const char *mark_if(struct comparison *all, enum mark mark, bool applies)
 
 static double ratio_to_baseline(const struct comparison *all, const json_t *row, enum test test)
 {
-	const struct fm_metric *metric = &fm_metrics[tests[test].metric];
+	const struct fm_metric *metric = &fm_json_metrics[tests[test].metric];
 	const json_t *base = baseline_for(all, row, test);
 
-	if (!fm_row_ok(row) || !fm_row_ok(base) ||
+	if (!fm_json_row_ok(row) || !fm_json_row_ok(base) ||
 	    (test == LATENCY && !fm_rows_time_alike(row, base)))
 		return NAN;
-	return fm_metric_value(metric, row) / fm_metric_value(metric, base);
+	return fm_json_metric_value(metric, row) / fm_json_metric_value(metric, base);
 }
 
 static bool is_smaller(const struct comparison *all, const json_t *row, enum test test)
@@ -195,12 +195,12 @@ static void add_figure(struct fm_table *table, struct comparison *all, const jso
 	const json_t *row = row_of(all, line, test);
 	struct fm_phrase cell = fm_phrase("%s", fm_text_at(row, "status"));
 
-	if (fm_row_ok(row))
-		cell = fm_phrase("%s%s%s", fm_show_metric(&fm_metrics[id], row).text,
+	if (fm_json_row_ok(row))
+		cell = fm_phrase("%s%s%s", fm_show_metric(&fm_json_metrics[id], row).text,
 				 mark_if(all, SMALLER, is_smaller(all, row, test)),
 				 mark_if(all, OTHER_KIND,
 					 test == LATENCY && !fm_rows_time_alike(row, all->timed)));
-	fm_table_cell(table, fm_metrics[id].name, FM_COLUMN_NUMBER, cell.text);
+	fm_table_cell(table, fm_json_metrics[id].name, FM_COLUMN_NUMBER, cell.text);
 }
 
 /* A line's three rows nearly always ran on the same. */
@@ -250,8 +250,9 @@ static void add_line(struct fm_table *table, struct comparison *all, const json_
 		if (row && !fm_text_is(row, "status", "skipped") && !fm_at(tried, "device"))
 			tried = row;
 		other_link |= is_on_other_link(all, row, test);
-		if (fm_row_ok(row))
-			spread = fmax(spread, fm_row_spread(row, &fm_metrics[tests[test].metric]));
+		if (fm_json_row_ok(row))
+			spread = fmax(spread,
+				      fm_row_spread(row, &fm_json_metrics[tests[test].metric]));
 	}
 	if (!tried)
 		return;
@@ -262,7 +263,7 @@ static void add_line(struct fm_table *table, struct comparison *all, const json_
 	add_figure(table, all, line, RATE, FM_METRIC_RATE);
 	add_figure(table, all, line, BANDWIDTH, FM_METRIC_BANDWIDTH);
 	fm_table_figure(table, "CPU/msg", FM_UNIT_NS,
-			fm_row_ok(rate) ? fm_number_at(rate, "cpu.ns_per_op") : NAN);
+			fm_json_row_ok(rate) ? fm_number_at(rate, "cpu.ns_per_op") : NAN);
 	fm_table_figure(table, "spread", FM_UNIT_PERCENT, spread);
 	for (enum test test = 0; test < TEST_COUNT; test++)
 		if (!all->by_size || test != RATE)
@@ -291,7 +292,7 @@ static void write_other_kinds(struct fm_page *page, const struct comparison *all
 	json_object_foreach(all->lines, key, line) {
 		const json_t *row = row_of(all, line, LATENCY);
 
-		if (fm_row_ok(row) && !fm_rows_time_alike(row, all->timed))
+		if (fm_json_row_ok(row) && !fm_rows_time_alike(row, all->timed))
 			fm_group(told, fm_phrase("%s is timed as %s", fm_stack_of(row).text,
 						 fm_row_timed(row))
 					       .text);
@@ -374,7 +375,7 @@ static struct fm_phrase describe_rivals(const json_t *rows, const json_t *best,
 	FM_EACH(row, top.count > 0 ? rows : NULL) {
 		struct fm_sample other = fm_row_sample(row, metric);
 
-		if (row != best && fm_row_ok(row) && other.count > 0) {
+		if (row != best && fm_json_row_ok(row) && other.count > 0) {
 			struct fm_estimate ratio = fm_estimate_ratio(top, other, 0.05);
 
 			if (ratio.has_interval && ratio.low <= 1 && ratio.high >= 1 &&
@@ -399,7 +400,7 @@ static struct fm_phrase against_baseline(const struct comparison *all, const jso
 	if (!ratio.text[0] || row == base)
 		return words;
 	words = fm_phrase(", %s the %s of %s", ratio.text,
-			  fm_show_metric(&fm_metrics[tests[test].metric], base).text,
+			  fm_show_metric(&fm_json_metrics[tests[test].metric], base).text,
 			  all->baseline.text);
 	if (fm_number_at(row, "size") != fm_number_at(base, "size"))
 		fm_phrase_add(&words, " at ", fm_show_at(FM_UNIT_SIZE, base, "size").text);
@@ -411,7 +412,7 @@ static struct fm_phrase against_baseline(const struct comparison *all, const jso
 static void write_best(struct fm_page *page, const struct comparison *all, const json_t *rows,
 		       enum test test, const char *among)
 {
-	const struct fm_metric *metric = &fm_metrics[tests[test].metric];
+	const struct fm_metric *metric = &fm_json_metrics[tests[test].metric];
 	const json_t *best = fm_rows_extreme(rows, metric, true);
 
 	if (best)
@@ -433,7 +434,7 @@ static void write_winners(struct fm_page *page, const struct comparison *all,
 	const json_t *alike;
 
 	FM_EACH(row, rows)
-		if (fm_row_ok(row))
+		if (fm_json_row_ok(row))
 			fm_group_add(kinds, test == LATENCY ? fm_row_timed(row) : "", row);
 	json_object_foreach(kinds, kind, alike) {
 		struct fm_phrase among = {""};

@@ -19,7 +19,7 @@ static struct fm_phrase show_change(double change)
 
 static void add_side(struct fm_table *table, const json_t *entry, const char *side)
 {
-	const struct fm_metric *metric = fm_metric_named(fm_text_at(entry, "metric"));
+	const struct fm_metric *metric = fm_json_metric_named(fm_text_at(entry, "metric"));
 	const json_t *figure = fm_at(entry, side);
 	struct fm_phrase cell = {""};
 
@@ -31,7 +31,7 @@ static void add_side(struct fm_table *table, const json_t *entry, const char *si
 
 static void add_case(struct fm_table *table, const json_t *entry)
 {
-	const struct fm_metric *metric = fm_metric_named(fm_text_at(entry, "metric"));
+	const struct fm_metric *metric = fm_json_metric_named(fm_text_at(entry, "metric"));
 	struct fm_phrase interval = show_change(fm_number_at(entry, "low"));
 	struct fm_phrase verdict = fm_phrase("%s", fm_text_at(entry, "verdict"));
 

@@ -59,8 +59,8 @@ static void add_steps(struct fm_table *table, const struct fm_traits *traits, co
 		fm_table_figure(table, "achieved", FM_UNIT_RATE,
 				fm_number_at(figures, "ops_per_second"));
 		for (size_t i = 0; i < FM_COUNT(shown); i++)
-			fm_table_cell(table, fm_metrics[shown[i]].name, FM_COLUMN_NUMBER,
-				      fm_show_percentile(&fm_metrics[shown[i]], figures).text);
+			fm_table_cell(table, fm_json_metrics[shown[i]].name, FM_COLUMN_NUMBER,
+				      fm_show_percentile(&fm_json_metrics[shown[i]], figures).text);
 		fm_table_cell(table, "objective", FM_COLUMN_TEXT, objective_of(figures));
 		fm_table_cell(table, "", FM_COLUMN_TEXT, remark_on(result, curve, step));
 	}

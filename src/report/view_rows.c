@@ -21,7 +21,7 @@ static void start_line(struct sheet *sheet, const char *part)
 	fm_table_cell(&sheet->table, "of", FM_COLUMN_KEY, part);
 	/* As a key, it does not make a table of rows that have no figures. */
 	fm_table_cell(&sheet->table, "status", FM_COLUMN_KEY,
-		      row && !fm_row_ok(row) ? fm_text_at(row, "status") : "");
+		      row && !fm_json_row_ok(row) ? fm_text_at(row, "status") : "");
 	sheet->unnamed = NULL;
 }
 
@@ -95,8 +95,8 @@ static void add_percentiles(struct fm_table *table, const json_t *latency,
 			    const enum fm_metric_id *ids, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		fm_table_cell(table, fm_metrics[ids[i]].name, FM_COLUMN_NUMBER,
-			      fm_show_percentile(&fm_metrics[ids[i]], latency).text);
+		fm_table_cell(table, fm_json_metrics[ids[i]].name, FM_COLUMN_NUMBER,
+			      fm_show_percentile(&fm_json_metrics[ids[i]], latency).text);
 }
 
 static void add_times(struct sheet *sheet, const char *part, const json_t *latency)
@@ -162,7 +162,7 @@ static void interval_lines(struct sheet *sheet, const json_t *row)
 		      : "");
 	fm_table_figure(table, "its rate", FM_UNIT_RATE, fm_number_at(worst, "ops_per_second"));
 	fm_table_cell(table, "its p99", FM_COLUMN_NUMBER,
-		      fm_show_metric(&fm_metrics[FM_METRIC_P99], worst).text);
+		      fm_show_metric(&fm_json_metrics[FM_METRIC_P99], worst).text);
 	fm_table_figure(table, "its max", FM_UNIT_NS, fm_number_at(worst, "latency.max_ns"));
 }
 

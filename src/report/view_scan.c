@@ -48,7 +48,7 @@ static void write_figures(struct fm_page *page, const json_t *result, const char
 			  const json_t *rows, const struct fm_scan_measure *measure)
 {
 	struct fm_matrix matrix = fm_matrix_of(result, rows, measure, MAX_SIDE);
-	struct scale scale = scale_for(&fm_metrics[measure->metric], matrix.median);
+	struct scale scale = scale_for(&fm_json_metrics[measure->metric], matrix.median);
 	struct fm_table table = {0};
 	struct fm_phrase signs = {""};
 	bool any_slow = false;
@@ -141,7 +141,7 @@ static struct fm_phrase describe_devices(const json_t *result, const json_t *row
 	json_t *hosts;
 
 	FM_EACH(row, rows)
-		FM_EACH(end, fm_row_ok(row) ? fm_at(row, "ends") : NULL) {
+		FM_EACH(end, fm_json_row_ok(row) ? fm_at(row, "ends") : NULL) {
 			struct fm_phrase name = fm_end_device(end);
 
 			if (!json_object_get(devices, name.text))
@@ -175,7 +175,7 @@ static void write_work(struct fm_page *page, const json_t *result, const json_t 
 		if (fm_text_is(row, "name", measure->name))
 			json_array_append(alike, (json_t *)row);
 
-	const json_t *row = fm_rows_extreme(alike, &fm_metrics[measure->metric], true);
+	const json_t *row = fm_rows_extreme(alike, &fm_json_metrics[measure->metric], true);
 	struct fm_phrase words =
 		fm_phrase("%s, %s, %s", fm_stack_of(row).text, fm_text_at(row, "op"),
 			  fm_show_at(FM_UNIT_SIZE, row, "size").text);

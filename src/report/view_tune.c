@@ -39,7 +39,7 @@ static void write_winner(struct fm_page *page, const json_t *search, const json_
 		     fm_show_at(FM_UNIT_BANDWIDTH, search, "bytes_per_second").text,
 		     fm_count_at(search, "trials"), fm_show_at(FM_UNIT_RATIO, search, "gain").text,
 		     cut_short ? " The search is incomplete, so other flags may be faster." : "");
-	if (tuned && !fm_row_ok(tuned))
+	if (tuned && !fm_json_row_ok(tuned))
 		fm_page_item(page,
 			     "the best trial could not be measured again, so it does not count");
 	else if (json_is_false(fm_at(search, "confirmed")) && !cut_short)

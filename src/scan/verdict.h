@@ -2,7 +2,7 @@
 #ifndef FABMARK_SCAN_VERDICT_H
 #define FABMARK_SCAN_VERDICT_H
 
-#include "fabmark/base.h"
+#include "fabmark/row.h"
 
 enum fm_scan_metric {
 	FM_METRIC_LATENCY,   /* The median, in nanoseconds. */
@@ -16,8 +16,6 @@ enum fm_cell_state {
 	FM_CELL_FAILED,
 	FM_CELL_REFUSED, /* A fault only if other pairs could be measured. */
 };
-
-enum fm_finding { FM_FINDING_NONE, FM_FINDING_OK, FM_FINDING_SLOW, FM_FINDING_DEAD };
 
 /* What makes a pair unlike the rest. Only the plainest kind in a matrix is held to a median. */
 enum { FM_PAIR_CROWDED = 1, FM_PAIR_ON_ONE_HOST = 2, FM_PAIR_TIMED_ONE_WAY = 4 };

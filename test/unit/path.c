@@ -130,7 +130,7 @@ START_TEST(counters_prove_a_path_or_leave_it_unproved)
 
 	struct fm_path_proof proof = fm_path_prove(path_ends, 2, 0);
 
-	ck_assert_int_eq(proof.status, scene->status);
+	ck_assert_int_eq(proof.status, scene->status ? scene->status : FM_PATH_UNPROVED);
 	ck_assert_str_eq(proof.carriers[FM_SENT].text, scene->carrier ? scene->carrier : "");
 	ck_assert_str_eq(proof.carriers[FM_RECEIVED].text, "");
 	ck_assert_msg(scene->why_unproved ? strstr(proof.why_unproved, scene->why_unproved) != NULL
