@@ -21,7 +21,7 @@ int fm_site_from_survey(const json_t *survey, const char *name, const char *cont
 void fm_site_free(struct fm_site *site);
 const char *fm_site_name(const struct fm_site *site);
 const struct fm_offers *fm_site_offers(const struct fm_site *site);
-/* Of one of its interfaces, in bits a second; 0 if unknown. */
+/* Of one of its interfaces, in bits per second; 0 if unknown. */
 uint64_t fm_site_speed(const struct fm_site *site, const char *interface);
 /* Whether two sites are on one kernel and in one network namespace, so no wire is between them. */
 bool fm_sites_share_host(const struct fm_site *a, const struct fm_site *b);
@@ -43,8 +43,7 @@ struct fm_device_label {
 
 /* How placement finds out which ports reach each other. */
 struct fm_pathfinder {
-	/* Has an agent call fm_routes_answer. Gives a new reference, or NULL if it did not answer.
-	 */
+	/* Has an agent call fm_routes_answer. Returns a new reference, or NULL if it is silent. */
 	json_t *(*routes)(void *context, uint32_t agent, const json_t *queries);
 	/* Whether a message passes between two agents' offers. */
 	bool (*probe)(void *context, const uint32_t agents[2],
@@ -69,7 +68,7 @@ void fm_site_attach(struct fm_site *site, struct fm_paths *paths, uint32_t agent
 bool fm_sites_are_joined(const struct fm_site *const sites[2],
 			 const struct fm_offer *const offers[2]);
 
-/* One agent's part in one traffic entry. */
+/* The device and CPUs of one task. */
 struct fm_placement {
 	const struct fm_site *site;
 	uint32_t agent;
@@ -79,10 +78,11 @@ struct fm_placement {
 	const struct fm_offer *offer;
 	struct fm_route route; /* To a peer on another host, if it has one and an IP address. */
 	bool device_named;     /* By --device. */
-	int *cpus;	       /* One to each thread; the caller frees it. */
+	int *cpus;	       /* One per thread; the caller frees it. */
 	int node;	       /* For buffers. */
 	int distance;	       /* From the CPUs to the device, or FM_UNKNOWN. */
-	bool crowded;	       /* It shares a CPU, so its threads must yield. */
+	bool crowded;	       /* It shares a CPU with another thread, so it must yield. */
+	bool shares_thread;    /* With another rail of its case, as they have one CPU. */
 	char reason[160];
 };
 
@@ -94,6 +94,8 @@ struct fm_place_request {
 	const struct fm_offer *const *beside;
 	/* NULL, or by agent the very offers to use, whether or not they reach each other. */
 	const struct fm_offer *const *pinned;
+	/* The pinned offers are one rail of a case. Its rails are adjacent, with one `settings`. */
+	bool is_rail;
 	/* Sends no probe, so that a dead path fails; sockets then keep to control's network. */
 	bool no_probes;
 	struct fm_placement *placements;

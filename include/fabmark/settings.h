@@ -16,6 +16,7 @@ struct fm_settings {
 	enum fm_endpoint_type endpoint;
 	char device[256]; /* As typed; placement.h reads it. */
 	char cpus[256];	  /* Likewise. */
+	char rails[512];  /* As typed; rails.h reads it. */
 	enum fm_pattern pattern;
 	enum fm_op op;
 	uint64_t size;

@@ -4,21 +4,10 @@
 
 #include "fabmark/units.h"
 #include "topology/stack.h"
+#include "topology/words.h"
 
-struct name {
-	char text[80];
-};
-
-static struct name stack_name(const struct fm_offer *offer)
-{
-	struct name name;
-
-	fm_stack_name(offer->provider, name.text, sizeof(name.text));
-	return name;
-}
-
-static void note_fallback(const struct fm_trial *trial, const struct fm_network *network,
-			  struct fm_notices *notices)
+void fm_choice_explain_stack(const struct fm_trial *trial, const struct fm_network *network,
+			     struct fm_notices *notices)
 {
 	const struct fm_offer *used = trial->stack;
 	struct fm_trial best = *trial;
@@ -28,11 +17,12 @@ static void note_fallback(const struct fm_trial *trial, const struct fm_network 
 	best.stack = NULL;
 	best.stack = fm_stack_next(&best);
 	if (fm_trial_fits(&best, used)) {
-		struct name name = stack_name(used);
+		struct fm_words name = fm_words_of_stack(used);
 
 		if (used->layered && !strpbrk(trial->request->settings->provider, "+;"))
 			fm_notice(notices, "layered",
-				  "ran on %s: only with that utility layer does %.*s have this "
+				  "the case ran on %s, because %.*s needs that utility layer for "
+				  "this "
 				  "endpoint type and operation",
 				  name.text, (int)strcspn(name.text, "+"), name.text);
 		return;
@@ -41,20 +31,21 @@ static void note_fallback(const struct fm_trial *trial, const struct fm_network 
 	    (used->medium != FM_MEDIUM_RDMA && trial->request->settings->device[0]))
 		return;
 	if (fm_network_choose(&best, &slower))
-		fm_error_set(&why, FM_UNSUPPORTED, "that would run on %s at %s, and this at %s",
+		fm_error_set(&why, FM_UNSUPPORTED,
+			     "that would run on %s at %s, and this network has %s",
 			     fm_offer_label(slower.path.ends[0].port->offer).text,
 			     fm_show_bit_rate((double)slower.path.speed).text,
 			     fm_show_bit_rate((double)network->path.speed).text);
 	else
 		fm_stack_refuse(&best, &why);
 	if (used->medium != FM_MEDIUM_RDMA)
-		fm_notice(notices, "fallback", "ran on %s, not on RDMA: %s", stack_name(used).text,
-			  why.text);
+		fm_notice(notices, "fallback", "the case ran on %s, not on RDMA: %s",
+			  fm_words_of_stack(used).text, why.text);
 	else
-		fm_notice(notices, "fallback", "ran on %s/%s, not on %s/%s: %s",
-			  stack_name(used).text, fm_endpoint_names[used->endpoint],
-			  stack_name(best.stack).text, fm_endpoint_names[best.stack->endpoint],
-			  why.text);
+		fm_notice(notices, "fallback", "the case ran on %s/%s, not on %s/%s: %s",
+			  fm_words_of_stack(used).text, fm_endpoint_names[used->endpoint],
+			  fm_words_of_stack(best.stack).text,
+			  fm_endpoint_names[best.stack->endpoint], why.text);
 }
 
 static bool is_faster(const struct fm_port *port, const struct fm_path *used, size_t end)
@@ -116,10 +107,10 @@ static const char *why_passed_over(const struct fm_trial *trial, const struct fm
 {
 	const struct fm_terminal *used = network->path.ends;
 
-	if (fm_trial_wish(trial, 0) || fm_trial_wish(trial, network->witness))
+	if (fm_trial_wish(trial, 0) || fm_trial_wish(trial, network->remote))
 		return "--device chose the slower one";
 	if (!can_use(trial, &faster->ends[0]))
-		return "the provider, endpoint type or operation that was asked for cannot use it";
+		return "the requested provider, endpoint type or operation cannot use it";
 	if (faster->reach == FM_REACH_DETOUR)
 		return "the kernel has no route between its addresses; see `ip route get`";
 	if (faster->reach == FM_REACH_SILENT)
@@ -136,7 +127,7 @@ static void note_faster(const struct fm_trial *trial, const struct fm_network *n
 	const struct fm_offer *offer = used->ends[0].port->offer;
 	const struct fm_offer *const *beside = trial->request->beside;
 
-	/* A scan lists what it left out, and the baseline's row speaks for those beside it. */
+	/* A scan lists what it left out, and in `compare` only the baseline's row says it. */
 	if (used->speed == 0 || trial->request->no_probes ||
 	    (beside && beside[0] && strcmp(beside[0]->provider, offer->provider) != 0 &&
 	     fm_offers_share_port(offer, beside[0])))
@@ -145,7 +136,8 @@ static void note_faster(const struct fm_trial *trial, const struct fm_network *n
 	struct fm_path faster = find_faster(used);
 
 	if (faster.speed > 0)
-		fm_notice(notices, "faster-network", "ran on %s at %s, although %s has %s: %s",
+		fm_notice(notices, "faster-network",
+			  "the case ran on %s at %s, although %s has %s: %s",
 			  fm_offer_label(offer).text, fm_show_bit_rate((double)used->speed).text,
 			  fm_offer_label(faster.ends[0].port->offer).text,
 			  fm_show_bit_rate((double)faster.speed).text,
@@ -160,10 +152,11 @@ void fm_choice_explain_address(const struct fm_trial *trial, const struct fm_net
 					  : end->port->named;
 
 	if (end->site->named.family == AF_UNSPEC || as_named || offer->medium == FM_MEDIUM_MEMORY ||
-	    offer->loopback || fm_trial_wish(trial, 0) || fm_trial_wish(trial, network->witness))
+	    offer->loopback || fm_trial_wish(trial, 0) || fm_trial_wish(trial, network->remote))
 		return;
 	fm_notice(notices, "other-address",
-		  "%s carried only control, and the data went to %s%s%s; --device chooses another",
+		  "%s carried only control traffic, and the data went to %s%s%s; use --device "
+		  "to choose another path",
 		  end->site->name, offer->address, offer->address[0] ? " on " : "",
 		  fm_offer_label(offer).text);
 }
@@ -171,6 +164,6 @@ void fm_choice_explain_address(const struct fm_trial *trial, const struct fm_net
 void fm_choice_explain(const struct fm_trial *trial, const struct fm_network *network,
 		       struct fm_notices *notices)
 {
-	note_fallback(trial, network, notices);
+	fm_choice_explain_stack(trial, network, notices);
 	note_faster(trial, network, notices);
 }

@@ -7,7 +7,7 @@
 
 enum scope { NO_SCOPE_HOLDS, SCOPE_ALL, SCOPE_STACK, SCOPE_AGENT };
 
-static char *trim(char *text)
+char *fm_trim_name(char *text)
 {
 	while (isspace((unsigned char)*text))
 		text++;
@@ -27,8 +27,8 @@ int fm_device_list_parse(const char *text, struct fm_device_list *list, struct f
 		bool scoped = strchr(name, '=') != NULL;
 
 		if (scoped)
-			scope = trim(strsep(&name, "="));
-		name = trim(name);
+			scope = fm_trim_name(strsep(&name, "="));
+		name = fm_trim_name(name);
 		if (!*name || (scoped && !*scope) || strchr(name, '='))
 			return fm_fail(
 				error, FM_BAD_INPUT,

@@ -14,6 +14,9 @@ struct fm_device_list {
 	size_t count;
 };
 
+/* Cuts the white space around a name, in place. */
+char *fm_trim_name(char *text);
+
 int fm_device_list_parse(const char *text, struct fm_device_list *list, struct fm_error *error);
 
 /* The name that holds for an agent on the stack of an offer, or NULL if the choice is open. */

@@ -5,6 +5,7 @@
 
 struct usage {
 	unsigned cpu, core; /* Threads on the CPU of this number, and on the core that it begins. */
+	size_t owner;	    /* Of all threads on the CPU; 0 if they have none in common. */
 };
 
 struct machine {
@@ -91,6 +92,15 @@ struct fm_cpu_set fm_ledger_spare_cpus(struct fm_ledger *ledger, const struct fm
 	return spare;
 }
 
+static void use_cpu(struct usage *usage, struct fm_cpu cpu, size_t owner)
+{
+	struct usage *own = &usage[cpu.number];
+
+	own->owner = own->cpu == 0 || own->owner == owner ? owner : 0;
+	own->cpu++;
+	usage[cpu.core].core++;
+}
+
 struct fm_cpu fm_ledger_take_cpu(struct fm_ledger *ledger, const struct fm_site *site,
 				 const struct fm_cpu_set *set, int near_node)
 {
@@ -103,10 +113,57 @@ struct fm_cpu fm_ledger_take_cpu(struct fm_ledger *ledger, const struct fm_site 
 		    fm_layout_distance(&site->layout, spare.cpus[i].node, near_node) <
 			    fm_layout_distance(&site->layout, best.node, near_node))
 			best = spare.cpus[i];
-	usage[best.number].cpu++;
-	usage[best.core].core++;
+	use_cpu(usage, best, 0);
 	free(spare.cpus);
 	return best;
+}
+
+/* What a CPU costs a rail, weightiest first. */
+struct rail_cost {
+	unsigned busy, distance, foreign, threads, core_threads;
+};
+
+static bool costs_less(struct rail_cost a, struct rail_cost b)
+{
+	const unsigned left[] = {a.busy, a.distance, a.foreign, a.threads, a.core_threads};
+	const unsigned right[] = {b.busy, b.distance, b.foreign, b.threads, b.core_threads};
+
+	for (size_t i = 0; i < FM_COUNT(left); i++)
+		if (left[i] != right[i])
+			return left[i] < right[i];
+	return false;
+}
+
+bool fm_ledger_take_rail_cpu(struct fm_ledger *ledger, const struct fm_placement *placement,
+			     const struct fm_cpu_set *set, size_t owner, bool must,
+			     struct fm_cpu *cpu)
+{
+	const struct fm_layout *layout = &placement->site->layout;
+	struct usage *usage = usage_of(ledger, placement->site);
+	int node = placement->offer->node;
+	struct rail_cost least = {.busy = UINT32_MAX};
+
+	for (const struct fm_cpu *each = set->cpus; each < set->cpus + set->count; each++) {
+		const struct usage *own = &usage[each->number];
+		struct rail_cost cost = {own->cpu > 0,
+					 (unsigned)fm_layout_distance(layout, each->node, node),
+					 own->owner != owner, own->cpu, usage[each->core].core};
+
+		if (costs_less(cost, least)) {
+			least = cost;
+			*cpu = *each;
+		}
+	}
+	if (!must && (least.busy ||
+		      least.distance != (unsigned)fm_layout_nearness(layout, set, node).nearest))
+		return false;
+	use_cpu(usage, *cpu, owner);
+	return true;
+}
+
+bool fm_ledger_has_one_owner(struct fm_ledger *ledger, const struct fm_site *site, int cpu)
+{
+	return usage_of(ledger, site)[cpu].owner != 0;
 }
 
 unsigned fm_ledger_threads_on(struct fm_ledger *ledger, const struct fm_site *site, int cpu)

@@ -36,10 +36,10 @@ struct candidate {
 	size_t order;
 };
 
-const char *fm_trial_wish(const struct fm_trial *trial, size_t placement)
+const char *fm_trial_wish(const struct fm_trial *trial, size_t index)
 {
 	return fm_device_list_find(trial->devices, trial->stack,
-				   trial->request->placements[placement].agent);
+				   trial->request->placements[index].agent);
 }
 
 bool fm_trial_fits(const struct fm_trial *trial, const struct fm_offer *offer)
@@ -49,34 +49,34 @@ bool fm_trial_fits(const struct fm_trial *trial, const struct fm_offer *offer)
 	       strcmp(offer->provider, trial->stack->provider) == 0;
 }
 
-bool fm_trial_admits(const struct fm_trial *trial, size_t placement, const struct fm_offer *offer)
+bool fm_trial_admits(const struct fm_trial *trial, size_t index, const struct fm_offer *offer)
 {
 	if (!offer->up || !fm_trial_fits(trial, offer))
 		return false;
 
-	const char *wish = fm_trial_wish(trial, placement);
+	const char *wish = fm_trial_wish(trial, index);
 	/* One --device may serve a list of providers, of which some use no device. */
 	bool exempt = offer->medium == FM_MEDIUM_MEMORY && trial->request->settings->provider[0];
 
 	return !wish || exempt ||
-	       fm_site_names_offer(trial->request->placements[placement].site, offer, wish);
+	       fm_site_names_offer(trial->request->placements[index].site, offer, wish);
 }
 
-static struct score score_port(const struct fm_trial *trial, size_t placement,
+static struct score score_port(const struct fm_trial *trial, size_t index,
 			       const struct fm_port *port)
 {
-	const struct fm_site *site = trial->request->placements[placement].site;
+	const struct fm_site *site = trial->request->placements[index].site;
 	const struct fm_offer *offer = port->offer;
 	const struct fm_offer *beside =
-		trial->request->beside ? trial->request->beside[placement] : NULL;
+		trial->request->beside ? trial->request->beside[index] : NULL;
 	bool is_named = site->named.family != AF_UNSPEC;
 	bool off_address = is_named && !fm_ips_equal(&port->address, &site->named);
-	struct fm_port_cost cost = trial->cost ? trial->cost(trial->context, placement, offer)
-					       : (struct fm_port_cost){0};
+	struct fm_port_cost cost =
+		trial->cost ? trial->cost(trial->context, index, offer) : (struct fm_port_cost){0};
 
 	return (struct score){{
 		[OFF_BASELINE] = beside && !fm_offers_share_port(offer, beside),
-		/* Who names an address has not chosen it over a port that has none. */
+		/* Naming an address says nothing against a port that has none. */
 		[OFF_NAMED_PORT] = is_named && !port->named && port->address.family != AF_UNSPEC,
 		[OFF_NAMED_IP] = offer->medium == FM_MEDIUM_IP && off_address,
 		[OFF_NAMED_ADDRESS] = off_address,
@@ -102,7 +102,7 @@ static void add_path_score(const struct fm_trial *trial, const struct fm_path *p
 {
 	const struct fm_terminal *ends = path->ends;
 	const struct fm_offer *a = ends[0].port->offer, *b = ends[1].port->offer;
-	/* A run that never leaves the leader's machine has no business on its network. */
+	/* A run that never leaves the leader's machine should use loopback. */
 	bool stays_home = a->medium == FM_MEDIUM_IP && ends[0].site->local && ends[1].site->local;
 
 	/* Two hosts were named on different networks, and each would answer on the other's. */
@@ -119,16 +119,16 @@ static void add_path_score(const struct fm_trial *trial, const struct fm_path *p
 }
 
 /* A detour is taken only from a port that the user chose, or whose address control is using. */
-static bool may_stray(const struct fm_trial *trial, size_t placement, const struct fm_terminal *end)
+static bool may_stray(const struct fm_trial *trial, size_t index, const struct fm_terminal *end)
 {
 	const struct fm_ip *address = &end->port->address;
 
-	return fm_trial_wish(trial, placement) || (end->port->offer->medium == FM_MEDIUM_IP &&
-						   (fm_ips_equal(address, &end->site->named) ||
-						    fm_ips_equal(address, &end->site->control)));
+	return fm_trial_wish(trial, index) || (end->port->offer->medium == FM_MEDIUM_IP &&
+					       (fm_ips_equal(address, &end->site->named) ||
+						fm_ips_equal(address, &end->site->control)));
 }
 
-static bool is_usable(const struct fm_trial *trial, const size_t placements[2],
+static bool is_usable(const struct fm_trial *trial, const size_t pair[2],
 		      const struct fm_path *path)
 {
 	bool named = trial->request->settings->provider[0] && !trial->exact;
@@ -138,7 +138,7 @@ static bool is_usable(const struct fm_trial *trial, const size_t placements[2],
 	    !fm_sites_share_host(path->ends[0].site, path->ends[1].site))
 		return false;
 	for (size_t i = 0; i < FM_COUNT(path->ends); i++)
-		if (path->astray[i] && !may_stray(trial, placements[i], &path->ends[i]))
+		if (path->astray[i] && !may_stray(trial, pair[i], &path->ends[i]))
 			return false;
 	return path->reach != FM_REACH_NONE &&
 	       !(trial->heeds_probes && path->reach == FM_REACH_SILENT);
@@ -154,25 +154,25 @@ static int best_first(const void *left, const void *right)
 	return a->order < b->order ? -1 : 1;
 }
 
-/* The best path from any port of placements[0] to a given port of placements[1]. */
-static bool find_best(const struct fm_trial *trial, const size_t placements[2],
-		      struct fm_terminal far, struct candidate *best)
+/* The best path from any port of the first placement of a pair to a given port of the second. */
+static bool find_best(const struct fm_trial *trial, const size_t pair[2], struct fm_terminal far,
+		      struct candidate *best)
 {
-	const struct fm_site *site = trial->request->placements[placements[0]].site;
+	const struct fm_site *site = trial->request->placements[pair[0]].site;
 	bool found = false;
 
 	for (size_t i = 0; i < site->offers.count; i++) {
 		const struct fm_port *port = &site->ports[i];
 
-		if (!fm_trial_admits(trial, placements[0], port->offer))
+		if (!fm_trial_admits(trial, pair[0], port->offer))
 			continue;
 
 		struct candidate candidate = {
 			.path = fm_path_between((struct fm_terminal){site, port}, far), .order = i};
 
-		if (!is_usable(trial, placements, &candidate.path))
+		if (!is_usable(trial, pair, &candidate.path))
 			continue;
-		candidate.score = score_port(trial, placements[0], port);
+		candidate.score = score_port(trial, pair[0], port);
 		add_path_score(trial, &candidate.path, &candidate.score);
 		if (!found || best_first(&candidate, best) < 0)
 			*best = candidate;
@@ -193,54 +193,53 @@ static struct fm_path reversed(struct fm_path path)
 	return back;
 }
 
-bool fm_network_join(const struct fm_trial *trial, const struct fm_network *network,
-		     size_t placement, struct fm_path *path)
+bool fm_network_join(const struct fm_trial *trial, const struct fm_network *network, size_t index,
+		     struct fm_path *path)
 {
-	const struct fm_site *site = trial->request->placements[placement].site;
+	const struct fm_site *site = trial->request->placements[index].site;
 	const struct fm_terminal *ends = network->path.ends;
 	/* What counts is the way to another host. */
-	bool to_witness =
+	bool to_remote =
 		fm_sites_share_host(site, ends[0].site) && !fm_sites_share_host(site, ends[1].site);
-	const size_t placements[] = {placement, to_witness ? network->witness : 0};
+	const size_t pair[] = {index, to_remote ? network->remote : 0};
 	struct candidate best;
 
-	if (placement == 0) {
+	if (index == 0) {
 		*path = network->path;
 		return true;
 	}
-	fm_paths_prefetch(ends[to_witness].site, ends[to_witness].port, site, trial->stack->medium);
-	if (!find_best(trial, placements, ends[to_witness], &best))
+	fm_paths_prefetch(ends[to_remote].site, ends[to_remote].port, site, trial->stack->medium);
+	if (!find_best(trial, pair, ends[to_remote], &best))
 		return false;
 	*path = best.path;
 	return true;
 }
 
-static size_t find_witness(const struct fm_place_request *request)
+size_t fm_request_remote(const struct fm_place_request *request)
 {
-	for (size_t placement = 1; placement < request->agent_count; placement++)
+	for (size_t index = 1; index < request->agent_count; index++)
 		if (!fm_sites_share_host(request->placements[0].site,
-					 request->placements[placement].site))
-			return placement;
+					 request->placements[index].site))
+			return index;
 	return request->agent_count > 1;
 }
 
-/* One per port of the first placement that reaches the witness, best first. Free the list. */
-static struct candidate *list_candidates(const struct fm_trial *trial, size_t witness,
-					 size_t *count)
+/* One per port of the first placement that reaches the remote one, best first. Free the list. */
+static struct candidate *list_candidates(const struct fm_trial *trial, size_t remote, size_t *count)
 {
 	const struct fm_site *first = trial->request->placements[0].site;
 	struct candidate *candidates = fm_alloc(first->offers.count, sizeof(*candidates));
-	const size_t placements[] = {witness, 0};
+	const size_t pair[] = {remote, 0};
 
 	*count = 0;
-	fm_paths_prefetch(first, NULL, trial->request->placements[witness].site,
+	fm_paths_prefetch(first, NULL, trial->request->placements[remote].site,
 			  trial->stack->medium);
 	for (const struct fm_port *port = first->ports; port < first->ports + first->offers.count;
 	     port++) {
 		struct candidate *candidate = &candidates[*count];
 
 		if (!fm_trial_admits(trial, 0, port->offer) ||
-		    !find_best(trial, placements, (struct fm_terminal){first, port}, candidate))
+		    !find_best(trial, pair, (struct fm_terminal){first, port}, candidate))
 			continue;
 
 		struct score own = score_port(trial, 0, port);
@@ -260,23 +259,22 @@ static bool joins_all(const struct fm_trial *trial, const struct fm_network *net
 	struct fm_path path;
 
 	by_reach.cost = NULL;
-	for (size_t placement = 1; placement < trial->request->agent_count; placement++)
-		if (placement != network->witness &&
-		    !fm_network_join(&by_reach, network, placement, &path))
+	for (size_t index = 1; index < trial->request->agent_count; index++)
+		if (index != network->remote && !fm_network_join(&by_reach, network, index, &path))
 			return false;
 	return true;
 }
 
 bool fm_network_choose(const struct fm_trial *trial, struct fm_network *network)
 {
-	size_t witness = find_witness(trial->request), count = 0;
-	struct candidate *candidates = list_candidates(trial, witness, &count);
+	size_t remote = fm_request_remote(trial->request), count = 0;
+	struct candidate *candidates = list_candidates(trial, remote, &count);
 	bool found = false;
 
 	for (size_t i = 0; !found && i < count; i++) {
 		const double *score = candidates[i].score.of;
 
-		*network = (struct fm_network){candidates[i].path, witness,
+		*network = (struct fm_network){candidates[i].path, remote,
 					       (int)(score[OFF_BASELINE] + score[OFF_NAMED_PORT])};
 		found = joins_all(trial, network);
 	}

@@ -1,4 +1,4 @@
-/* The choice of ports for the placements of a request, on one stack. */
+/* Chooses a port for each agent of a request, on one stack. */
 #ifndef FABMARK_TOPOLOGY_NETWORK_H
 #define FABMARK_TOPOLOGY_NETWORK_H
 
@@ -17,39 +17,40 @@ struct fm_trial {
 	const struct fm_device_list *devices;
 	const char *exact;	      /* NULL, or the only provider to consider, layers and all. */
 	const struct fm_offer *stack; /* The first site's, on any device. */
-	bool heeds_probes;	      /* A path on which a probe got no answer is none. */
+	bool heeds_probes;	      /* Ignore paths on which a probe got no answer. */
 
 	/* NULL while only reach matters. */
-	struct fm_port_cost (*cost)(void *context, size_t placement, const struct fm_offer *offer);
+	struct fm_port_cost (*cost)(void *context, size_t index, const struct fm_offer *offer);
 	void *context;
 };
 
 /*
- * A network is known by one path: from the first placement to its witness, which is the first
- * placement on another host if there is one. Every other placement has a port that reaches an end
- * of that path.
+ * One path identifies a network: that from the first placement to the remote one. Every other
+ * placement has a port that reaches an end of that path.
  */
 struct fm_network {
 	struct fm_path path;
-	size_t witness;
+	size_t remote;
 	int unasked; /* How far it is from the baseline's ports and the named addresses. */
 };
 
-/* What --device asks of a placement, or NULL. */
-const char *fm_trial_wish(const struct fm_trial *trial, size_t placement);
+/* The first placement on another host than the first one's or, failing that, the second. */
+size_t fm_request_remote(const struct fm_place_request *request);
+
+/* What --device asks of the placement at an index, or NULL. */
+const char *fm_trial_wish(const struct fm_trial *trial, size_t index);
 
 /* Whether an offer is of the trial's stack and can do its operations. */
 bool fm_trial_fits(const struct fm_trial *trial, const struct fm_offer *offer);
 
 /* Whether it also is up, and is what --device asks for. */
-bool fm_trial_admits(const struct fm_trial *trial, size_t placement, const struct fm_offer *offer);
+bool fm_trial_admits(const struct fm_trial *trial, size_t index, const struct fm_offer *offer);
 
 /* Finds the best network that joins all placements, if there is one. */
 bool fm_network_choose(const struct fm_trial *trial, struct fm_network *network);
 
-/* The best path from a placement, which is its first end, into a network. Returns whether it has
- * one. */
-bool fm_network_join(const struct fm_trial *trial, const struct fm_network *network,
-		     size_t placement, struct fm_path *path);
+/* Finds the best path into a network from a placement, which becomes its first end. */
+bool fm_network_join(const struct fm_trial *trial, const struct fm_network *network, size_t index,
+		     struct fm_path *path);
 
 #endif

@@ -193,6 +193,17 @@ bool fm_path_probe(const struct fm_path *path)
 	return passed;
 }
 
+bool fm_path_answers(const struct fm_path *path)
+{
+	const struct fm_paths *paths = path->ends[0].site->paths;
+
+	if (path->reach == FM_REACH_SILENT &&
+	    json_object_get(paths->probes, probe_key(path, true).text))
+		return false;
+	return (path->reach != FM_REACH_SILENT && path->reach != FM_REACH_UNKNOWN) ||
+	       fm_path_probe(path);
+}
+
 /* Two limited members of a partition cannot talk either. */
 static bool on_other_fabrics(const struct fm_offer *a, const struct fm_offer *b)
 {
@@ -213,8 +224,7 @@ static enum fm_reach reach_within_host(const struct fm_port *a, const struct fm_
 	return FM_REACH_DETOUR;
 }
 
-/* An address on lo, or one that the kernel would choose, is meant for whichever way it is routed.
- */
+/* An address on lo, or one that the kernel would choose itself, may leave by any interface. */
 static bool is_astray(const struct fm_offer *offer, const struct fm_route *route)
 {
 	if (route->kind == FM_ROUTE_UNKNOWN ||
@@ -276,8 +286,7 @@ static enum fm_reach reach_between_hosts(struct fm_path *path)
 			       ? reach_by_routes(path)
 			       : FM_REACH_NONE;
 
-	/* It is not addressed by IP, so its ports' addresses can speak for a path but not against.
-	 */
+	/* The stack does not use IP, so routes can confirm a path but not rule it out. */
 	bool known = is_routable(a, b) && reach_by_routes(path) == FM_REACH_KNOWN;
 
 	path->astray[0] = path->astray[1] = false;

@@ -39,6 +39,9 @@ void fm_paths_prefetch(const struct fm_site *a, const struct fm_port *only, cons
 /* The ports must be of one stack. */
 struct fm_path fm_path_between(struct fm_terminal a, struct fm_terminal b);
 
+/* Probes a path that is in doubt, unless it has been probed, however many others were silent. */
+bool fm_path_answers(const struct fm_path *path);
+
 /* Settles a path of unknown reach for good, and returns whether a message passed. */
 bool fm_path_probe(const struct fm_path *path);
 

@@ -1,40 +1,20 @@
 /*
- * First the requests that no stack joins are refused. Then the placements whose node is settled get
- * their CPUs, the most tightly bound first, and look for a device from there. The others take a
- * device and move to it.
+ * Requests that no stack joins are refused first. Then tasks whose NUMA node is already settled get
+ * their CPUs, the most tightly bound first, and look for a device from there. The others choose a
+ * device and move to it. Rails come with their devices, and take the CPUs near them.
  */
 #include "fabmark/placement.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "topology/ledger.h"
+#include "topology/draft.h"
 #include "topology/stack.h"
-
-struct claim {
-	struct fm_placement *placement;
-	struct fm_cpu_set binding;
-	struct fm_cpu_set taken; /* One to each thread, or none yet. */
-	bool settled;
-};
-
-struct draft {
-	struct fm_place_request *request;
-	struct fm_device_list devices;
-	struct fm_trial trial;
-	struct claim *claims; /* One to each placement. */
-	struct fm_ledger *ledger;
-};
-
-static bool has_place(const struct fm_offer *offer)
-{
-	return !offer->loopback && offer->medium != FM_MEDIUM_MEMORY;
-}
 
 static struct fm_port_cost cost_of(void *context, size_t index, const struct fm_offer *offer)
 {
-	const struct draft *draft = context;
-	const struct claim *claim = &draft->claims[index];
+	const struct fm_draft *draft = context;
+	const struct fm_claim *claim = &draft->claims[index];
 	const struct fm_site *site = claim->placement->site;
 	struct fm_port_cost cost = {
 		.users = fm_ledger_device_users(draft->ledger, claim->placement, offer)};
@@ -51,17 +31,16 @@ static struct fm_port_cost cost_of(void *context, size_t index, const struct fm_
 	return cost;
 }
 
-/* Between devices that the user named there is nothing to settle: the case itself will tell. */
+/* Devices that the user named at both ends are not probed: the case itself will tell. */
 static bool passes_probe(const struct fm_trial *trial, const struct fm_network *network)
 {
 	return network->path.reach != FM_REACH_UNKNOWN || trial->request->no_probes ||
-	       (fm_trial_wish(trial, 0) && fm_trial_wish(trial, network->witness)) ||
+	       (fm_trial_wish(trial, 0) && fm_trial_wish(trial, network->remote)) ||
 	       fm_path_probe(&network->path);
 }
 
-/* If no probe passes, the best path is taken all the same, so that the case can say why it fails.
- */
-static struct fm_network choose_network(struct draft *draft)
+/* If no probe passes, it takes the best path anyway, so that the case can say why it fails. */
+static struct fm_network choose_network(struct fm_draft *draft)
 {
 	struct fm_trial *trial = &draft->trial;
 	struct fm_network network;
@@ -78,100 +57,52 @@ static struct fm_network choose_network(struct draft *draft)
 	return network;
 }
 
-static void take_cpus(struct claim *claim, int near_node, struct fm_ledger *ledger)
+static void take_cpus(struct fm_claim *claim, int near_node, struct fm_ledger *ledger)
 {
 	struct fm_placement *placement = claim->placement;
 
-	claim->taken = (struct fm_cpu_set){fm_alloc(placement->threads, sizeof(struct fm_cpu)),
-					   placement->threads};
-	placement->cpus = fm_alloc(placement->threads, sizeof(*placement->cpus));
-	for (uint32_t i = 0; i < placement->threads; i++) {
-		claim->taken.cpus[i] =
+	while (claim->taken.count < placement->threads)
+		claim->taken.cpus[claim->taken.count++] =
 			fm_ledger_take_cpu(ledger, placement->site, &claim->binding, near_node);
-		placement->cpus[i] = claim->taken.cpus[i].number;
-	}
 }
 
-/* A device is far if it is on another node than the CPUs. */
-static void note_distance(struct draft *draft, const struct fm_placement *placement,
-			  const char *place)
+static void take_device(struct fm_draft *draft, size_t index, const struct fm_offer *offer)
 {
-	const struct fm_layout *layout = &placement->site->layout;
-
-	if (placement->distance >
-	    fm_layout_distance(layout, placement->offer->node, placement->offer->node))
-		fm_notice(&draft->request->notices, "far-device",
-			  "%s on %s is %s, so data crosses between NUMA nodes; see `fabmark info` "
-			  "for the choice of --cpus and --device",
-			  placement->offer->device.name, placement->site->name, place);
-}
-
-static void note_efficiency_core(struct draft *draft, const struct claim *claim)
-{
-	for (size_t i = 0; i < claim->taken.count; i++)
-		if (claim->taken.cpus[i].efficiency)
-			fm_notice(&draft->request->notices, "efficiency-core",
-				  "CPU %d of %s is an efficiency core, which is slower than its "
-				  "performance cores; use fewer threads, or name those with --cpus",
-				  claim->taken.cpus[i].number, claim->placement->site->name);
-}
-
-static void describe_placement(struct draft *draft, size_t index)
-{
-	const struct claim *claim = &draft->claims[index];
-	struct fm_placement *placement = claim->placement;
-	const struct fm_layout *layout = &placement->site->layout;
-	const char *wish = draft->request->pinned ? NULL : fm_trial_wish(&draft->trial, index);
-	const struct fm_offer *baseline =
-		draft->request->beside ? draft->request->beside[index] : NULL;
-	bool beside = baseline && fm_offers_share_port(placement->offer, baseline);
-	char place[sizeof(placement->reason)];
-
-	placement->node =
-		layout->has_memory_policy ? layout->memory_node : claim->taken.cpus[0].node;
-	placement->distance = FM_UNKNOWN;
-	placement->device_named = wish != NULL;
-	note_efficiency_core(draft, claim);
-	if (!has_place(placement->offer)) {
-		fm_copy(placement->reason, sizeof(placement->reason),
-			"all agents are on one machine");
-		if (wish && !fm_site_names_offer(placement->site, placement->offer, wish))
-			fm_notice(&draft->request->notices, "device-ignored",
-				  "%s uses no device, so --device %s does not apply",
-				  placement->offer->provider, wish);
-		return;
-	}
-	placement->distance =
-		fm_layout_nearness(layout, &claim->taken, placement->offer->node).farthest;
-	fm_layout_explain(layout, &claim->taken, placement->offer->node, place, sizeof(place));
-	fm_print(placement->reason, sizeof(placement->reason), "%s: %s",
-		 wish	  ? "named by --device"
-		 : beside ? "the baseline's port"
-		 : fm_site_port(placement->site, placement->offer)->named
-			 ? "it has the address that was named"
-			 : "the nearest on the fastest network that reaches its peers",
-		 place);
-	note_distance(draft, placement, place);
-}
-
-static void take_device(struct draft *draft, size_t index, const struct fm_offer *offer)
-{
-	struct claim *claim = &draft->claims[index];
+	struct fm_claim *claim = &draft->claims[index];
 
 	claim->placement->offer = offer;
 	fm_ledger_take_device(draft->ledger, claim->placement);
 	if (!claim->settled)
 		take_cpus(claim, offer->node, draft->ledger);
-	describe_placement(draft, index);
+	fm_draft_describe(draft, index);
 }
 
-static void place_devices(struct draft *draft)
+/* The kernel's route to a peer on another host, which the proof of the path checks. */
+static struct fm_route route_of_rail(const struct fm_place_request *request, size_t index)
+{
+	const struct fm_site *site = request->placements[index].site;
+	size_t peer = fm_sites_share_host(site, request->placements[0].site)
+			      ? fm_request_remote(request)
+			      : 0;
+	const struct fm_site *far = request->placements[peer].site;
+	struct fm_terminal own = {site, fm_site_port(site, request->pinned[index])};
+
+	fm_paths_prefetch(site, own.port, far, own.port->offer->medium);
+	return fm_path_between(own,
+			       (struct fm_terminal){far, fm_site_port(far, request->pinned[peer])})
+		.routes[0];
+}
+
+static void place_devices(struct fm_draft *draft)
 {
 	struct fm_place_request *request = draft->request;
 
 	if (request->pinned) {
-		for (size_t i = 0; i < request->agent_count; i++)
+		for (size_t i = 0; i < request->agent_count; i++) {
+			if (request->is_rail)
+				request->placements[i].route = route_of_rail(request, i);
 			take_device(draft, i, request->pinned[i]);
+		}
 		return;
 	}
 
@@ -194,25 +125,6 @@ static void place_devices(struct draft *draft)
 	}
 }
 
-static void mark_crowding(struct fm_place_request *request, struct fm_ledger *ledger)
-{
-	for (struct fm_placement *placement = request->placements;
-	     placement < request->placements + request->agent_count; placement++) {
-		for (uint32_t i = 0; i < placement->threads && !placement->crowded; i++) {
-			unsigned threads =
-				fm_ledger_threads_on(ledger, placement->site, placement->cpus[i]);
-
-			placement->crowded = threads > 1;
-			if (placement->crowded)
-				fm_notice(&request->notices, "crowded",
-					  "%u threads share CPU %d of %s and take turns, so the "
-					  "figures show the scheduler too; use fewer agents or "
-					  "threads, or allow more CPUs",
-					  threads, placement->cpus[i], placement->site->name);
-		}
-	}
-}
-
 static bool spans_nodes(const struct fm_cpu_set *set)
 {
 	for (size_t i = 1; i < set->count; i++)
@@ -221,7 +133,7 @@ static bool spans_nodes(const struct fm_cpu_set *set)
 	return false;
 }
 
-static int prepare(struct draft *draft, struct fm_place_request *request)
+static int prepare(struct fm_draft *draft, struct fm_place_request *request)
 {
 	const struct fm_settings *settings = request->settings;
 
@@ -238,8 +150,9 @@ static int prepare(struct draft *draft, struct fm_place_request *request)
 						   .agent = placement->agent,
 						   .threads = placement->threads};
 		draft->claims[i].placement = placement;
+		draft->claims[i].taken.cpus = fm_alloc(placement->threads, sizeof(struct fm_cpu));
 	}
-	for (struct claim *claim = draft->claims; claim < draft->claims + request->agent_count;
+	for (struct fm_claim *claim = draft->claims; claim < draft->claims + request->agent_count;
 	     claim++) {
 		const struct fm_site *site = claim->placement->site;
 
@@ -248,7 +161,8 @@ static int prepare(struct draft *draft, struct fm_place_request *request)
 			fm_error_locate(&request->error, "%s", site->name);
 			return -1;
 		}
-		claim->settled = settings->cpus[0] || !spans_nodes(&claim->binding);
+		claim->settled =
+			!request->is_rail && (settings->cpus[0] || !spans_nodes(&claim->binding));
 	}
 	if (fm_device_list_parse(settings->device, &draft->devices, &request->error))
 		return -1;
@@ -259,7 +173,7 @@ static int prepare(struct draft *draft, struct fm_place_request *request)
 }
 
 struct turn {
-	struct claim *claim;
+	struct fm_claim *claim;
 	size_t order;
 };
 
@@ -272,12 +186,13 @@ static int tightest_first(const void *left, const void *right)
 	return a->order < b->order ? -1 : 1;
 }
 
-static bool is_placeable(const struct draft *draft)
+static bool is_placeable(const struct fm_draft *draft)
 {
 	return draft->request->error.fault == FM_NO_FAULT;
 }
 
-static void place_settled_cpus(const struct draft *drafts, size_t count, struct fm_ledger *ledger)
+static void place_settled_cpus(const struct fm_draft *drafts, size_t count,
+			       struct fm_ledger *ledger)
 {
 	size_t total = 0;
 
@@ -287,7 +202,7 @@ static void place_settled_cpus(const struct draft *drafts, size_t count, struct 
 	struct turn *turns = fm_alloc(total, sizeof(*turns));
 
 	total = 0;
-	for (const struct draft *draft = drafts; draft < drafts + count; draft++) {
+	for (const struct fm_draft *draft = drafts; draft < drafts + count; draft++) {
 		for (size_t i = 0; is_placeable(draft) && i < draft->request->agent_count; i++) {
 			turns[total] = (struct turn){&draft->claims[i], total};
 			total += draft->claims[i].settled;
@@ -299,7 +214,32 @@ static void place_settled_cpus(const struct draft *drafts, size_t count, struct 
 	free(turns);
 }
 
-static void free_draft(struct draft *draft)
+/* Without `must`, only idle CPUs near a card are taken, so that no rail loses one to a far rail. */
+static void place_rail_cpus(const struct fm_draft *drafts, size_t count, bool must)
+{
+	size_t first_owner = 1;
+
+	for (const struct fm_draft *draft = drafts; draft < drafts + count; draft++) {
+		const struct fm_place_request *request = draft->request;
+
+		if (draft > drafts && draft[-1].request->settings != request->settings)
+			first_owner += draft[-1].request->agent_count;
+		for (size_t i = 0;
+		     request->is_rail && is_placeable(draft) && i < request->agent_count; i++) {
+			struct fm_claim *claim = &draft->claims[i];
+			struct fm_cpu_set *taken = &claim->taken;
+
+			claim->placement->offer = request->pinned[i];
+			while (taken->count < claim->placement->threads &&
+			       fm_ledger_take_rail_cpu(draft->ledger, claim->placement,
+						       &claim->binding, first_owner + i, must,
+						       &taken->cpus[taken->count]))
+				taken->count++;
+		}
+	}
+}
+
+static void free_draft(struct fm_draft *draft)
 {
 	for (size_t i = 0; i < draft->request->agent_count; i++) {
 		struct fm_placement *placement = &draft->request->placements[i];
@@ -317,7 +257,7 @@ static void free_draft(struct draft *draft)
 
 void fm_place(struct fm_place_request *requests, size_t count)
 {
-	struct draft *drafts = fm_alloc(count, sizeof(*drafts));
+	struct fm_draft *drafts = fm_alloc(count, sizeof(*drafts));
 	struct fm_ledger *ledger = fm_ledger_new();
 
 	for (size_t i = 0; i < count; i++) {
@@ -325,12 +265,14 @@ void fm_place(struct fm_place_request *requests, size_t count)
 		prepare(&drafts[i], &requests[i]);
 	}
 	place_settled_cpus(drafts, count, ledger);
+	place_rail_cpus(drafts, count, false);
+	place_rail_cpus(drafts, count, true);
 	for (size_t i = 0; i < count; i++)
 		if (is_placeable(&drafts[i]))
 			place_devices(&drafts[i]);
 	for (size_t i = 0; i < count; i++) {
 		if (is_placeable(&drafts[i]))
-			mark_crowding(&requests[i], ledger);
+			fm_draft_mark_crowding(&drafts[i]);
 		free_draft(&drafts[i]);
 	}
 	fm_ledger_free(ledger);

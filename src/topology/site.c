@@ -102,6 +102,8 @@ int fm_site_from_survey(const json_t *survey, const char *name, const char *cont
 	made->name = fm_format("%s", name);
 	made->absent = json_incref(json_object_get(survey, "absent"));
 	made->speeds = json_incref(json_object_get(survey, "speeds"));
+	made->bridges =
+		json_incref(json_object_get(json_object_get(survey, "topology"), "bridges"));
 	made->has_own_name = is_host_name(name, fm_text_at(survey, "host"));
 	made->control = fm_ip_parse(control_address, 0);
 	made->local = made->control.family == AF_UNSPEC || fm_ip_is_loopback(&made->control);
@@ -138,6 +140,7 @@ void fm_site_free(struct fm_site *site)
 	fm_layout_free(&site->layout);
 	json_decref(site->absent);
 	json_decref(site->speeds);
+	json_decref(site->bridges);
 	free(site->offers.items);
 	free(site->ports);
 	free(site->name);
@@ -157,6 +160,11 @@ const struct fm_offers *fm_site_offers(const struct fm_site *site)
 uint64_t fm_site_speed(const struct fm_site *site, const char *interface)
 {
 	return (uint64_t)FM_MAX(json_integer_value(json_object_get(site->speeds, interface)), 0);
+}
+
+bool fm_site_has_interface(const struct fm_site *site, const char *name)
+{
+	return *name && json_object_get(site->speeds, name);
 }
 
 bool fm_sites_share_host(const struct fm_site *a, const struct fm_site *b)

@@ -10,8 +10,7 @@
 struct fm_port {
 	const struct fm_offer *offer;
 	struct fm_ip address; /* Its own, or else one that its device has in another offer. */
-	/* Whether any offer on its port has the address that control uses, or that the user named.
-	 */
+	/* Whether an offer on this port has control's address, or the one that the user named. */
 	bool carries_control, named;
 	bool repeats_address; /* An earlier stack of its medium has it, with the same routes. */
 };
@@ -20,8 +19,8 @@ struct fm_site {
 	char *name;
 	struct fm_layout layout;
 	struct fm_offers offers;
-	struct fm_port *ports; /* One to each offer. */
-	json_t *absent, *speeds;
+	struct fm_port *ports; /* One per offer. */
+	json_t *absent, *speeds, *bridges;
 	bool has_own_name; /* The user called it by its host name, which chooses no address. */
 	struct fm_ip control, named;
 	struct fm_paths *paths; /* Or NULL. */
@@ -39,6 +38,9 @@ static inline const struct fm_port *fm_site_port(const struct fm_site *site,
 /* Whether a name from --device means the offer's device, or another on the same port. */
 bool fm_site_names_offer(const struct fm_site *site, const struct fm_offer *offer,
 			 const char *name);
+
+/* Whether it has this network interface, up or down. */
+bool fm_site_has_interface(const struct fm_site *site, const char *name);
 
 /* Why the survey says that the provider of a stack has no offer here, or NULL. */
 const char *fm_site_absence(const struct fm_site *site, const char *stack);

@@ -7,6 +7,9 @@ bool fm_stack_is_asked_for(const struct fm_trial *trial, const struct fm_offer *
 {
 	const struct fm_settings *settings = trial->request->settings;
 
+	/* Rails are devices, so they rule out shared memory unless it is named. */
+	if (settings->rails[0] && !settings->provider[0] && offer->medium == FM_MEDIUM_MEMORY)
+		return false;
 	return (!trial->exact || strcmp(trial->exact, offer->provider) == 0) &&
 	       (!settings->provider[0] || fm_offer_matches(offer, settings->provider)) &&
 	       (settings->endpoint == FM_ENDPOINT_AUTO || settings->endpoint == offer->endpoint);
@@ -42,7 +45,7 @@ const struct fm_offer *fm_stack_next(const struct fm_trial *trial)
 	return best;
 }
 
-/* Spares the questions to the kernels for a stack that cannot win. */
+/* Avoids route queries for a stack that cannot win. */
 static bool has_port_above(const struct fm_trial *trial, uint64_t speed)
 {
 	const struct fm_offers *offers = &trial->request->placements[0].site->offers;
@@ -83,7 +86,7 @@ int fm_stack_choose(struct fm_trial *trial, struct fm_network *network, struct f
 			look_for_faster(trial, network);
 			return 0;
 		}
-		/* That memory does not span hosts explains little when another stack failed too. */
+		/* Another stack's refusal says more than that memory does not span hosts. */
 		if (best.stack->medium == FM_MEDIUM_MEMORY)
 			best = *trial;
 	}

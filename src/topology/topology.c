@@ -9,6 +9,7 @@
 #include <hwloc.h>
 
 #include "fabmark/sysfs.h"
+#include "topology/bridges.h"
 #include "topology/cpu_kinds.h"
 #include "topology/layout.h"
 
@@ -216,12 +217,9 @@ static struct fm_card card_of(hwloc_topology_t hwloc, hwloc_obj_t device)
 	fm_copy(card.device.name, sizeof(card.device.name), device->name);
 	if (device->attr->osdev.type == HWLOC_OBJ_OSDEV_NETWORK)
 		fm_copy(card.device.interface, sizeof(card.device.interface), device->name);
-	if (device->parent->type == HWLOC_OBJ_PCI_DEVICE) {
-		const struct hwloc_pcidev_attr_s *pci = &device->parent->attr->pcidev;
-
-		fm_print(card.device.pci, sizeof(card.device.pci), "%04x:%02x:%02x.%x", pci->domain,
-			 pci->bus, pci->dev, pci->func);
-	}
+	if (device->parent->type == HWLOC_OBJ_PCI_DEVICE)
+		fm_copy(card.device.pci, sizeof(card.device.pci),
+			fm_pci_address_of(device->parent).text);
 	return card;
 }
 
@@ -267,8 +265,7 @@ static json_t *describe_cpus(const struct fm_topology *topology)
 		json_array_append_new(cpus, describe_cpu(topology, (int)cpu->os_index, cpu));
 		hwloc_bitmap_clr(left, cpu->os_index);
 	}
-	/* A file may have been trimmed to packages, nodes and devices, whose sets still name CPUs.
-	 */
+	/* A file may have been trimmed to packages, nodes and devices, which still list CPUs. */
 	for (int cpu = -1; (cpu = hwloc_bitmap_next(left, cpu)) >= 0;) {
 		hwloc_bitmap_only(one, (unsigned)cpu);
 
@@ -346,6 +343,7 @@ json_t *fm_topology_describe(const struct fm_topology *topology)
 
 	json_object_set_new(description, "efficiency_cpus",
 			    describe_efficiency_cpus(topology->hwloc));
+	json_object_set_new(description, "bridges", fm_bridges_describe(topology->hwloc));
 	describe_nodes(topology->hwloc, description);
 	if (topology->keeps_memory_policy)
 		json_object_set_new(description, "memory_node",

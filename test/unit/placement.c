@@ -153,17 +153,19 @@ static const struct scene scenes[] = {
 	 "shm/rdm shm:0 shm:2 efficiency-core"},
 
 	/* Refusals. */
-	{LOCAL(), {.provider = "verbs"}, "no verbs on a: no such card"},
+	{LOCAL(), {.provider = "verbs"}, "there is no verbs on a: no such card"},
 	{{{.name = "a", .devices = CARDS_A}, {.name = "b"}},
 	 {.provider = "verbs"},
-	 "no verbs on b: no such card"},
-	{LOCAL(), {.provider = "tpc"}, "no provider tpc on a, which has tcp, tcp+rxm, shm"},
+	 "there is no verbs on b: no such card"},
+	{LOCAL(),
+	 {.provider = "tpc"},
+	 "there is no provider tpc on a, which has tcp, tcp+rxm, shm"},
 	{LOCAL(),
 	 {.provider = "shm", .endpoint = FM_ENDPOINT_MSG},
 	 "shm has no msg endpoint on a, which has shm/rdm"},
 	{LOCAL(),
 	 {.provider = "tcp", .endpoint = FM_ENDPOINT_MSG, .op = FM_OP_TAGGED},
-	 "tcp/msg cannot do tagged on a; those that can: tcp+rxm/rdm, shm/rdm"},
+	 "tcp/msg cannot do tagged on a; the stacks that can are: tcp+rxm/rdm, shm/rdm"},
 	{TWO_HOSTS,
 	 {.provider = "shm"},
 	 "shm needs shared memory, and a and b are different machines"},
@@ -214,7 +216,7 @@ START_TEST(requests_spread_over_rails_and_a_refused_one_takes_nothing)
 		fm_test_request(&any, placements[1], 2), fm_test_request(&any, again, 2)};
 
 	fm_place(requests, FM_COUNT(requests));
-	fm_test_expect(&requests[0], "no efa on a");
+	fm_test_expect(&requests[0], "there is no efa on a");
 	fm_test_expect(&requests[1], "verbs/msg mlx5_0:0 mlx5_0:0");
 	fm_test_expect(&requests[2], "verbs/msg mlx5_1:1 mlx5_1:1");
 	/* Node 0 has no free core left. */
@@ -282,7 +284,7 @@ START_TEST(stacks_are_listed_best_first_and_the_rest_with_reasons)
 		ck_assert_str_eq(stacks[i].name, names[i]);
 		ck_assert((stacks[i].offer != NULL) == (i < 2));
 	}
-	ck_assert_str_eq(stacks[5].reason, "no verbs+rxm on b: no such card");
+	ck_assert_str_eq(stacks[5].reason, "there is no verbs+rxm on b: no such card");
 	free(stacks);
 	fm_site_free(a);
 	fm_site_free(b);

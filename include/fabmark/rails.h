@@ -1,0 +1,57 @@
+/*
+ * Rails. A rail is one port on each of several hosts, where those ports are meant for each other.
+ * Like placement, this code only reads surveys and asks the pathfinder.
+ */
+#ifndef FABMARK_RAILS_H
+#define FABMARK_RAILS_H
+
+#include "fabmark/placement.h"
+
+struct fm_rail_ports {
+	struct fm_device_label name;	/* On the first site that has it. */
+	const struct fm_offer *model;	/* That site's offer; NULL if it is down on every site. */
+	const struct fm_offer **offers; /* By site; NULL where a site has none. */
+	char failure[1024];		/* Why it cannot be used, or "". */
+};
+
+struct fm_rail_list {
+	struct fm_rail_ports *items;
+	size_t count;
+};
+
+/*
+ * Matches the sites' ports on the stack of an offer: by subnet and name, then by subnet, then by
+ * name. Each port is in exactly one rail. Nothing is asked of the network.
+ */
+struct fm_rail_list fm_rails_match(const struct fm_site *const *sites, size_t site_count,
+				   const struct fm_offer *stack);
+void fm_rail_list_free(struct fm_rail_list *list);
+
+/* Checks the form of a --rails value: "all", a count, or names between commas. */
+int fm_rails_check(const char *text, struct fm_error *error);
+
+/*
+ * The rails that a request's settings ask for, with offers in the order of its placements. At least
+ * one has no failure. The list is empty if the provider uses no device, or if the request gets an
+ * error. Its notices say what was left out.
+ */
+struct fm_rail_list fm_rails_choose(struct fm_place_request *request);
+
+/* The nearest hardware that two cards of a site both depend on, from the farthest up. */
+enum fm_junction_kind {
+	FM_JUNCTION_NONE,
+	FM_JUNCTION_HOST_BRIDGE,
+	FM_JUNCTION_SWITCH,
+	FM_JUNCTION_LINK, /* They are ports or functions of one card. */
+};
+
+struct fm_junction {
+	enum fm_junction_kind kind;
+	char address[24];	 /* On the PCI bus. */
+	double bytes_per_second; /* Of its link towards the CPUs; 0 if unknown. */
+};
+
+struct fm_junction fm_site_junction(const struct fm_site *site, const struct fm_offer *a,
+				    const struct fm_offer *b);
+
+#endif
