@@ -13,15 +13,15 @@ static uint32_t first_bits(uint32_t count)
 	return (uint32_t)((UINT64_C(1) << count) - 1);
 }
 
-bool fm_receipt_add(struct fm_receipt *receipt, uint32_t sequence)
+bool fm_frame_ack_add(struct fm_frame_ack *ack, uint32_t sequence)
 {
-	uint32_t ahead = sequence - receipt->expected;
+	uint32_t ahead = sequence - ack->expected;
 
-	if (ahead >= FM_MAX_FRAMES || (receipt->beyond >> ahead & 1))
+	if (ahead >= FM_MAX_FRAMES || (ack->beyond >> ahead & 1))
 		return false;
-	receipt->beyond |= 1U << ahead;
-	for (; receipt->beyond & 1; receipt->beyond >>= 1)
-		receipt->expected++;
+	ack->beyond |= 1U << ahead;
+	for (; ack->beyond & 1; ack->beyond >>= 1)
+		ack->expected++;
 	return true;
 }
 
@@ -72,28 +72,29 @@ static uint32_t overtaken(uint32_t arrived)
 	return first_bits((uint32_t)(31 - __builtin_clz(arrived)));
 }
 
-void fm_frames_take_receipt(struct fm_frames *frames, struct fm_receipt receipt, uint64_t now)
+void fm_frames_take_ack(struct fm_frames *frames, struct fm_frame_ack ack, uint64_t now)
 {
-	uint32_t count = receipt.expected - frames->oldest;
+	uint32_t count = ack.expected - frames->oldest;
 
 	if (count > frames->next - frames->oldest)
 		return;
 	if (count > 0)
 		retire_some(frames, count, now);
-	frames->arrived |= receipt.beyond & first_bits(frames->next - frames->oldest);
+	frames->arrived |= ack.beyond & first_bits(frames->next - frames->oldest);
 	frames->due |= overtaken(frames->arrived) & ~frames->repeated;
 	frames->due &= ~frames->arrived;
 }
 
 void fm_frames_check_timer(struct fm_frames *frames, uint64_t now)
 {
-	uint64_t patience = FM_MAX(FM_LEAST_PATIENCE + 3 * frames->round_trip, frames->backed_off);
+	uint64_t timeout =
+		FM_MAX(FM_LEAST_RETRANSMIT_TIMEOUT + 3 * frames->round_trip, frames->backed_off);
 
 	if (frames->oldest == frames->next ||
-	    now - frames->waiting_since < FM_MIN(patience, frames->longest_patience))
+	    now - frames->waiting_since < FM_MIN(timeout, frames->longest_timeout))
 		return;
 	frames->due = first_bits(frames->next - frames->oldest) & ~frames->arrived;
-	frames->backed_off = FM_MIN(2 * patience, frames->longest_patience);
+	frames->backed_off = FM_MIN(2 * timeout, frames->longest_timeout);
 	frames->waiting_since = now;
 }
 
@@ -111,6 +112,6 @@ void fm_frames_repeated(struct fm_frames *frames, uint32_t sequence)
 
 	frames->due &= ~bit;
 	frames->repeated |= bit;
-	/* The receipt could now answer either copy, so it would say nothing of the round trip. */
+	/* An acknowledgement could answer either copy, so it would not time the round trip. */
 	frames->timed_at = 0;
 }

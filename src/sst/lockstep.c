@@ -1,6 +1,5 @@
 /* The workloads count and detect: a counter in each row, and one round under way at a time. */
-#include "sst/member.h"
-#include "sst/payload.h"
+#include "sst/workload.h"
 
 static void lay_out(struct fm_sst_member *member, struct fm_sst_layout *layout)
 {
@@ -18,9 +17,17 @@ static uint64_t counter_of(const struct fm_sst_member *member, uint32_t row)
 	return *fm_sst_member_words(member, row, member->counter);
 }
 
+/* A reaction goes only to the leader. */
+static inline void put(struct fm_sst_member *member, struct fm_sst_range range, bool reacts)
+{
+	if (reacts)
+		fm_sst_put_to(member->table, range, member->leader);
+	else
+		fm_sst_put(member->table, range);
+}
+
 /* The payload goes in a put of its own, so that the counter's put could overtake it. */
-static void put_to_verify(struct fm_sst_member *member, uint64_t value,
-			  const struct fm_sst_group *to)
+static void put_to_verify(struct fm_sst_member *member, uint64_t value, bool reacts)
 {
 	const struct fm_sst_view *view = member->view;
 	struct fm_sst_range payload = fm_sst_whole_field(member->payload);
@@ -29,23 +36,21 @@ static void put_to_verify(struct fm_sst_member *member, uint64_t value,
 		if (row != view->self && counter_of(member, row) > 0)
 			fm_sst_member_verify(member, row, payload, counter_of(member, row),
 					     UINT64_MAX);
-	fm_sst_payload_fill(fm_sst_at(view, view->self, member->payload), payload.length,
-			    view->self, value);
-	fm_sst_put(member->table, payload, to);
-	fm_sst_put(member->table, fm_sst_whole_field(member->counter), to);
+	fm_sst_member_fill(member, payload, value);
+	put(member, payload, reacts);
+	put(member, fm_sst_whole_field(member->counter), reacts);
 }
 
-static inline void put_counter(struct fm_sst_member *member, uint64_t value,
-			       const struct fm_sst_group *to)
+static inline void put_counter(struct fm_sst_member *member, uint64_t value, bool reacts)
 {
 	uint32_t length = (uint32_t)member->put_bytes;
 	uint32_t end = member->counter.offset + member->counter.element_size;
 
 	*fm_sst_member_words(member, member->view->self, member->counter) = value;
 	if (FM_UNLIKELY(member->settings->verify))
-		put_to_verify(member, value, to);
+		put_to_verify(member, value, reacts);
 	else
-		fm_sst_put(member->table, (struct fm_sst_range){end - length, length}, to);
+		put(member, (struct fm_sst_range){end - length, length}, reacts);
 }
 
 /* One reading of the clock ends a round and begins the next. */
@@ -74,7 +79,7 @@ static inline void advance(struct fm_sst_member *member, uint64_t step, uint64_t
 {
 	uint64_t now = fm_clock_now(member->clock);
 
-	put_counter(member, counter_of(member, member->view->self) + step, NULL);
+	put_counter(member, counter_of(member, member->view->self) + step, false);
 	turn_round(member, now, bytes, true);
 }
 
@@ -83,11 +88,6 @@ static void count_on(void *argument)
 	struct fm_sst_member *member = argument;
 
 	advance(member, 1, member->put_bytes * member->live);
-}
-
-static void start_count(struct fm_sst_member *member)
-{
-	fm_sst_member_whenever(member, nobody_is_behind, count_on);
 }
 
 static bool has_turn(void *argument)
@@ -107,14 +107,8 @@ static void take_turn(void *argument)
 		advance(member, 1, member->put_bytes);
 		return;
 	}
-	put_counter(member, counter_of(member, member->leader),
-		    &(struct fm_sst_group){&member->leader, 1});
+	put_counter(member, counter_of(member, member->leader), true);
 	turn_round(member, fm_clock_now(member->clock), member->put_bytes, false);
-}
-
-static void start_detect(struct fm_sst_member *member)
-{
-	fm_sst_member_whenever(member, has_turn, take_turn);
 }
 
 /* Others may have seen one more change by the failed leader, so a step of one would be no news. */
@@ -135,7 +129,7 @@ const struct fm_sst_workload fm_sst_count = {
 	.timed = "a round: from one count to the next, which all members must have reached",
 	.shares_rounds = true,
 	.lay_out = lay_out,
-	.start = start_count,
+	.predicates = {{nobody_is_behind, count_on}},
 	.describe = describe,
 };
 
@@ -144,7 +138,7 @@ const struct fm_sst_workload fm_sst_detect = {
 	.timed = "from a change, through every other member's reaction, to the next change",
 	.shares_rounds = true,
 	.lay_out = lay_out,
-	.start = start_detect,
+	.predicates = {{has_turn, take_turn}},
 	.follow_leader = take_over_detect,
 	.describe = describe,
 };

@@ -3,8 +3,7 @@
  * messages it has received from each sender. A round is one message from each sender, and ends
  * when all have received it; its slots are then free.
  */
-#include "sst/member.h"
-#include "sst/payload.h"
+#include "sst/workload.h"
 
 static void lay_out(struct fm_sst_member *member, struct fm_sst_layout *layout)
 {
@@ -33,11 +32,10 @@ static uint64_t sent_by(const struct fm_sst_member *member, uint32_t row)
 
 static struct fm_sst_range slot_of(const struct fm_sst_member *member, uint64_t message)
 {
-	struct fm_sst_range slot =
-		fm_sst_element(member->payload, (uint32_t)(message % member->payload.count));
+	uint32_t index = (uint32_t)(message % member->payload.count);
 
-	slot.length = (uint32_t)member->put_bytes;
-	return slot;
+	return (struct fm_sst_range){member->payload.offset + member->payload.element_size * index,
+				     (uint32_t)member->put_bytes};
 }
 
 static bool has_news(void *argument)
@@ -74,7 +72,7 @@ static void receive(void *argument)
 	}
 	if (!sends(member, view->self))
 		begin_rounds(member, member->leader, fm_clock_now(member->clock));
-	fm_sst_put(member->table, fm_sst_whole_field(member->received), NULL);
+	fm_sst_put(member->table, fm_sst_whole_field(member->received));
 }
 
 /* How many messages of each sender every live member has. */
@@ -144,21 +142,13 @@ static void fill_slots(void *argument)
 		struct fm_sst_range slot = slot_of(member, *sent);
 
 		if (member->settings->verify)
-			fm_sst_payload_fill(view->rows + view->self * view->stride + slot.offset,
-					    slot.length, view->self, *sent);
-		fm_sst_put(member->table, slot, NULL);
+			fm_sst_member_fill(member, slot, *sent);
+		fm_sst_put(member->table, slot);
 		member->sent_at[*sent % member->payload.count] = now;
 	}
-	fm_sst_put(member->table, fm_sst_whole_field(member->counter), NULL);
+	fm_sst_put(member->table, fm_sst_whole_field(member->counter));
 	fm_sst_release(member->table);
 	begin_rounds(member, view->self, now);
-}
-
-static void start(struct fm_sst_member *member)
-{
-	fm_sst_member_whenever(member, has_news, receive);
-	fm_sst_member_whenever(member, has_ended_rounds, end_rounds);
-	fm_sst_member_whenever(member, has_free_slot, fill_slots);
 }
 
 /* The new sender numbers its messages from 0, and they end the rounds that were under way. */
@@ -180,7 +170,9 @@ const struct fm_sst_workload fm_sst_multicast = {
 	.timed = "from sending a message until all members are known to have received its round",
 	.shares_rounds = true,
 	.lay_out = lay_out,
-	.start = start,
+	.predicates = {{has_news, receive},
+		       {has_ended_rounds, end_rounds},
+		       {has_free_slot, fill_slots}},
 	.follow_leader = follow_sender,
 	.describe = describe,
 };

@@ -1,76 +1,61 @@
 /* One turn of a table: take in what has landed, react, and send what is left to send. */
 #include <sched.h>
 
-#include "sst/table.h"
+#include "sst/replica.h"
 
 enum {
 	COMPLETIONS = 16,
 	/* Reading the clock in every poll would slow the reaction to a put. */
-	EFFORT_PER_TENDING = 64,
+	EFFORT_PER_TIMER_RUN = 64,
 	BYTES_PER_EFFORT = 1024,
 	PREDICATES_PER_EFFORT = 16,
 };
 
-/* An injected write's error names no slot. Its peer's silence will tell instead. */
-static struct fm_sst_slot *slot_of(const struct fm_sst *table, void *context)
-{
-	uintptr_t offset = (uintptr_t)context - (uintptr_t)table->slots;
-
-	return offset < table->slot_count * sizeof(*table->slots) ? context : NULL;
-}
-
-static void take_outcome(struct fm_sst *table, struct fm_sst_port *port, ssize_t count,
+static void take_outcome(struct fm_sst *table, struct fm_sst_queue *queue, ssize_t count,
 			 const struct fm_completion *completions)
 {
 	struct fm_cq_fault fault;
 
-	for (ssize_t i = 0; i < count; i++) {
-		struct fm_sst_slot *slot = slot_of(table, completions[i].context);
-
-		if (slot)
-			table->carrier->finished(table, slot, &completions[i], NULL);
-	}
+	for (ssize_t i = 0; i < count; i++)
+		table->transport->finished(table, completions[i].context, &completions[i], NULL);
 	if (count == FM_WEDGED)
-		fm_sst_abandon_port(table, port);
-	if (count == FM_ERROR_ENTRY && fm_cq_take_fault(port->cq, &fault) &&
-	    slot_of(table, fault.context))
-		table->carrier->finished(table, fault.context, NULL, &fault);
+		fm_sst_abandon(table, queue->only);
+	if (count == FM_ERROR_ENTRY && fm_cq_take_fault(queue->cq, &fault))
+		table->transport->finished(table, fault.context, NULL, &fault);
 }
 
-static inline bool drain(struct fm_sst *table, struct fm_sst_port *port)
+static inline bool drain(struct fm_sst *table, struct fm_sst_queue *queue)
 {
 	struct fm_completion completions[COMPLETIONS];
 
-	if (port->only && !port->only->live)
+	if (queue->only && !queue->only->live)
 		return false;
 
 	ssize_t count = table->guard.armed
-				? fm_guarded_poll(&port->reader, completions, COMPLETIONS)
-				: fm_cq_poll(&port->reader, completions, COMPLETIONS);
+				? fm_guarded_poll(&queue->reader, completions, COMPLETIONS)
+				: fm_cq_poll(&queue->reader, completions, COMPLETIONS);
 
 	if (FM_LIKELY(count == FM_AGAIN))
 		return false;
-	take_outcome(table, port, count, completions);
+	take_outcome(table, queue, count, completions);
 	return count > 0;
 }
 
-static inline bool publish(struct fm_sst *table, struct fm_sst_link *link)
+static inline bool publish(struct fm_sst *table, struct fm_sst_peer *peer)
 {
-	uint64_t before = link->consumed;
+	uint64_t before = peer->consumed;
 	struct fm_ring_record record;
 
-	while (fm_ring_publish(&link->in, link->consumed, link->row, table->spec.layout.size,
+	while (fm_ring_publish(&peer->in, peer->consumed, peer->row, table->spec.layout.size,
 			       &record)) {
-		link->consumed += fm_ring_record_size(record.length);
-		link->untold += !table->view.over_messages;
-		link->must_tell |= (record.flags & FM_RECORD_CONFIRM) != 0;
-		link->barriers_in += (record.flags & FM_RECORD_BARRIER) != 0;
-		fm_sst_take_credit(link, record.credit);
+		peer->consumed += fm_ring_record_size(record.length);
+		peer->uncredited += !table->view.over_messages;
+		fm_sst_take_credit(peer, record.credit);
 	}
-	if (link->consumed == before)
+	if (peer->consumed == before)
 		return false;
-	link->heard = true;
-	table->effort += (link->consumed - before) / BYTES_PER_EFFORT;
+	peer->heard = true;
+	table->effort += (peer->consumed - before) / BYTES_PER_EFFORT;
 	table->unsettled = true;
 	return true;
 }
@@ -79,34 +64,34 @@ static inline bool take_in(struct fm_sst *table)
 {
 	bool busy = false;
 
-	for (uint32_t i = 0; i < table->port_count; i++)
-		busy |= drain(table, &table->ports[i]);
-	FM_EACH_LIVE_LINK(link, table)
-		busy |= publish(table, link);
+	for (uint32_t i = 0; i < table->queue_count; i++)
+		busy |= drain(table, &table->queues[i]);
+	FM_EACH_LIVE_PEER(peer, table)
+		busy |= publish(table, peer);
 	return busy;
 }
 
 /* Credit rides on puts. Only when there are too few does it need a heartbeat of its own. */
-static bool owes_heartbeat(const struct fm_sst_link *link)
+static bool owes_heartbeat(const struct fm_sst_peer *peer)
 {
-	return link->live && (link->must_tell || link->untold >= link->frames.limit / 2 ||
-			      link->consumed - link->told >= link->in.size / 4);
+	return peer->live && (peer->heartbeat_due || peer->uncredited >= peer->frames.limit / 2 ||
+			      peer->consumed - peer->credited >= peer->in.size / 4);
 }
 
-static bool has_unsent(const struct fm_sst_link *link)
+static bool has_unsent(const struct fm_sst_peer *peer)
 {
-	return link->live && (link->sent < link->staged || link->frames.due != 0);
+	return peer->live && (peer->sent < peer->staged || peer->frames.due != 0);
 }
 
 static void settle(struct fm_sst *table)
 {
 	table->unsettled = false;
-	FM_EACH_LIVE_LINK(link, table) {
-		if (has_unsent(link))
-			table->carrier->flush(table, link);
-		if (owes_heartbeat(link))
-			table->carrier->tell(table, link);
-		table->unsettled |= has_unsent(link) || owes_heartbeat(link);
+	FM_EACH_LIVE_PEER(peer, table) {
+		if (has_unsent(peer))
+			table->transport->flush(table, peer);
+		if (owes_heartbeat(peer))
+			table->transport->send_heartbeat(table, peer);
+		table->unsettled |= has_unsent(peer) || owes_heartbeat(peer);
 	}
 }
 
@@ -114,30 +99,44 @@ void fm_sst_keep_moving(struct fm_sst *table)
 {
 	bool busy = take_in(table);
 
-	fm_sst_tend(table);
+	fm_sst_run_timers(table);
 	settle(table);
-	if (!busy && table->spec.crowded)
+	if (!busy && table->crowded)
 		sched_yield();
 }
 
-bool fm_sst_poll(struct fm_sst *table)
+static inline bool evaluate(struct fm_sst *table)
+{
+	const struct fm_sst_predicate *predicates = table->predicates;
+	void *argument = table->spec.argument;
+	bool fired = false;
+
+	for (size_t i = 0, count = table->predicate_count; i < count; i++) {
+		if (predicates[i].test(argument)) {
+			predicates[i].trigger(argument);
+			fired = true;
+		}
+	}
+	return fired;
+}
+
+void fm_sst_poll(struct fm_sst *table)
 {
 	bool busy = take_in(table);
 
 	if (FM_UNLIKELY(table->upcalls_due))
 		fm_sst_make_upcalls(table);
-	busy |= fm_sst_predicates_evaluate(&table->predicates);
-	table->effort += 1 + table->predicates.count / PREDICATES_PER_EFFORT;
-	if (FM_UNLIKELY(table->effort >= EFFORT_PER_TENDING)) {
+	busy |= evaluate(table);
+	table->effort += 1 + table->predicate_count / PREDICATES_PER_EFFORT;
+	if (FM_UNLIKELY(table->effort >= EFFORT_PER_TIMER_RUN)) {
 		/* Polls that yield can be far apart. */
-		table->effort = table->spec.crowded ? EFFORT_PER_TENDING : 0;
-		fm_sst_tend(table);
+		table->effort = table->crowded ? EFFORT_PER_TIMER_RUN : 0;
+		fm_sst_run_timers(table);
 	}
 	if (table->unsettled)
 		settle(table);
-	if (!busy && table->spec.crowded)
+	if (!busy && table->crowded)
 		sched_yield();
-	return busy;
 }
 
 void fm_sst_hold(struct fm_sst *table)
@@ -151,9 +150,11 @@ void fm_sst_release(struct fm_sst *table)
 	settle(table);
 }
 
-struct fm_sst_predicates *fm_sst_predicates(struct fm_sst *table)
+void fm_sst_set_predicates(struct fm_sst *table, const struct fm_sst_predicate *predicates,
+			   size_t count)
 {
-	return &table->predicates;
+	table->predicates = predicates;
+	table->predicate_count = count;
 }
 
 const struct fm_sst_view *fm_sst_view(const struct fm_sst *table)

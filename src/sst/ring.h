@@ -1,5 +1,5 @@
 /*
- * Puts travel as records in a ring, which the sender fills and copies to the receiver's twin. The
+ * Puts travel as records in a ring, which the sender fills and copies to the receiver's ring. The
  * bytes may land in any order and in any pieces: a record counts only once its checksum, which
  * covers its position, is right, and the receiver looks only at the next position.
  *
@@ -20,12 +20,6 @@ enum {
 	FM_RING_BLOCK = 32,
 	FM_RING_HEADER = 24,
 	FM_RING_WORD = 8,
-	FM_RECORD_LENGTH_BITS = 28,
-};
-
-enum fm_ring_record_flag {
-	FM_RECORD_CONFIRM = 1, /* The sender waits to hear that it shows. */
-	FM_RECORD_BARRIER = 2,
 };
 
 /* Positions count bytes from the start of the stream, and never wrap. */
@@ -36,8 +30,7 @@ struct fm_ring {
 
 struct fm_ring_record {
 	uint32_t offset, length; /* In the row. */
-	uint32_t flags;
-	uint32_t credit; /* The low bits of how far its sender has read the other way. */
+	uint32_t credit;	 /* The low bits of how far its sender has read the other way. */
 };
 
 static inline uint64_t fm_ring_record_size(uint32_t length)
@@ -100,8 +93,7 @@ static inline void fm_ring_stage(const struct fm_ring *ring, uint64_t position,
 	else
 		rest = fm_ring_pack(*ring, position, row + record->offset, record->length);
 	words[1] = fm_ring_stamp(position) | (uint64_t)record->credit << 32;
-	words[2] = record->offset |
-		   (uint64_t)(record->length | record->flags << FM_RECORD_LENGTH_BITS) << 32;
+	words[2] = record->offset | (uint64_t)record->length << 32;
 	words[0] = fm_ring_sum_first(position, words[1], words[2], words[3]) ^ rest;
 }
 
@@ -121,8 +113,7 @@ static inline bool fm_ring_publish(const struct fm_ring *ring, uint64_t position
 
 	*record = (struct fm_ring_record){
 		.offset = (uint32_t)place,
-		.length = (uint32_t)(place >> 32) & ((1U << FM_RECORD_LENGTH_BITS) - 1),
-		.flags = (uint32_t)(place >> (32 + FM_RECORD_LENGTH_BITS)),
+		.length = (uint32_t)(place >> 32),
 		.credit = (uint32_t)(stamped >> 32),
 	};
 	if ((uint64_t)record->offset + record->length > row_size)

@@ -1,131 +1,115 @@
 /* Carries rings by one-sided writes. */
-#include "sst/table.h"
+#include "sst/replica.h"
 
-static void prepare(struct fm_sst *table, struct fm_sst_link *link)
-{
-	uint64_t key = link->signalled.key;
-	struct fm_transfer_spec spec = {
-		.op = FM_OP_WRITE,
-		.size = link->frame_bytes,
-		.peer = link->peer,
-		.descriptor = link->region.descriptor,
-	};
-
-	fm_transfer_prepare(&link->signalled, link->endpoint, &spec);
-	spec.style = FM_STYLE_INJECT;
-	spec.size = table->inject_limit;
-	fm_transfer_prepare(&link->inject, link->endpoint, &spec);
-	link->signalled.key = key;
-	link->inject.key = key;
-}
-
-static void refused(struct fm_sst *table, struct fm_sst_link *link, ssize_t result)
+static void refused(struct fm_sst *table, struct fm_sst_peer *peer, ssize_t result)
 {
 	if (result == FM_AGAIN)
 		table->view.retries++;
 	else if (result == FM_WEDGED)
-		fm_sst_abandon_port(table, link->port);
+		fm_sst_abandon(table, peer);
 	else
-		fm_sst_freeze_link(table, link, fm_fabric_strerror(result));
+		fm_sst_freeze(table, peer, fm_fabric_strerror(result));
 }
 
-/* Writes to the place that `twin` has here: both ends lay a link's memory out alike. */
-static inline bool write_to(struct fm_sst *table, struct fm_sst_link *link, const void *twin,
+/* Writes to the offset that `to` has here: both ends lay out a peer's part alike. */
+static inline bool write_to(struct fm_sst *table, struct fm_sst_peer *peer, const void *to,
 			    void *from, size_t size)
 {
 	bool injects = size <= table->inject_limit;
-	struct fm_transfer *transfer = injects ? &link->inject : &link->signalled;
-	struct fm_sst_slot *slot = injects ? NULL : link->free_slots;
+	struct fm_transfer *transfer = injects ? &peer->inject : &peer->signalled;
+	struct fm_slot *slot = injects ? NULL : peer->free_slots;
 
 	if (!injects && !slot)
 		return false;
 	transfer->length = size;
 	transfer->remote_address =
-		link->remote_start + (uint64_t)((const char *)twin - link->memory.start);
+		peer->remote_start + (uint64_t)((const char *)to - peer->in.bytes);
 
 	ssize_t result = table->guard.armed ? fm_guarded_post(transfer, from, slot)
 					    : fm_post(transfer, from, slot);
 
 	if (FM_UNLIKELY(result != 0)) {
-		refused(table, link, result);
+		refused(table, peer, result);
 		return false;
 	}
 	if (slot)
-		link->free_slots = slot->next;
+		peer->free_slots = slot->next;
 	return true;
 }
 
-static uint64_t note_check(uint64_t beat, uint64_t consumed)
+static uint64_t checksum(uint64_t beat, uint64_t consumed)
 {
 	return fm_ring_sum_first(0, beat, consumed, 0);
 }
 
-/* Notes take turns at several places, so that a late one does not hide a newer one. */
-static void read_notes(struct fm_sst *table, struct fm_sst_link *link)
+/* Heartbeats take turns at several places, so that a late one does not hide a newer one. */
+static void read_heartbeats(struct fm_sst *table, struct fm_sst_peer *peer)
 {
 	(void)table;
-	for (const struct fm_sst_note *note = link->notes_in; note < link->notes_in + FM_SST_NOTES;
-	     note++) {
-		uint64_t beat = fm_landed(&note->beat);
-		uint64_t consumed = fm_landed(&note->consumed);
+	for (const struct fm_sst_heartbeat *heartbeat = peer->beats_in;
+	     heartbeat < peer->beats_in + FM_SST_HEARTBEAT_PLACES; heartbeat++) {
+		uint64_t beat = fm_landed(&heartbeat->beat);
+		uint64_t consumed = fm_landed(&heartbeat->consumed);
 
-		if (beat <= link->beat_in || fm_landed(&note->check) != note_check(beat, consumed))
+		if (beat <= peer->beat_in ||
+		    fm_landed(&heartbeat->check) != checksum(beat, consumed))
 			continue;
-		link->beat_in = beat;
-		link->heard = true;
-		fm_sst_take_credit(link, (uint32_t)consumed);
+		peer->beat_in = beat;
+		peer->heard = true;
+		fm_sst_take_credit(peer, (uint32_t)consumed);
 	}
 }
 
-static void tell(struct fm_sst *table, struct fm_sst_link *link)
+static void send_heartbeat(struct fm_sst *table, struct fm_sst_peer *peer)
 {
-	uint64_t beat = link->beat_out + 1;
-	struct fm_sst_note *note = &link->notes_out[beat % FM_SST_NOTES];
+	uint64_t beat = peer->beat_out + 1;
+	struct fm_sst_heartbeat *heartbeat = &peer->beats_out[beat % FM_SST_HEARTBEAT_PLACES];
 
-	*note = (struct fm_sst_note){note_check(beat, link->consumed), beat, link->consumed, 0};
-	if (!write_to(table, link, &link->notes_in[beat % FM_SST_NOTES], note, sizeof(*note)))
+	*heartbeat =
+		(struct fm_sst_heartbeat){checksum(beat, peer->consumed), beat, peer->consumed, 0};
+	if (!write_to(table, peer, &peer->beats_in[beat % FM_SST_HEARTBEAT_PLACES], heartbeat,
+		      sizeof(*heartbeat)))
 		return;
-	link->beat_out = beat;
-	link->told = link->consumed;
-	link->untold = 0;
-	link->must_tell = false;
+	peer->beat_out = beat;
+	fm_sst_gave_credit(peer);
+	peer->heartbeat_due = false;
 }
 
-static bool has_credit(struct fm_sst *table, struct fm_sst_link *link)
+static bool has_credit(struct fm_sst *table, struct fm_sst_peer *peer)
 {
-	if (FM_LIKELY(!fm_frames_full(&link->frames)))
+	if (FM_LIKELY(!fm_frames_full(&peer->frames)))
 		return true;
-	read_notes(table, link);
-	fm_frames_retire(&link->frames, link->confirmed);
-	return !fm_frames_full(&link->frames);
+	read_heartbeats(table, peer);
+	fm_frames_retire(&peer->frames, peer->confirmed);
+	return !fm_frames_full(&peer->frames);
 }
 
-static void flush(struct fm_sst *table, struct fm_sst_link *link)
+static void flush(struct fm_sst *table, struct fm_sst_peer *peer)
 {
-	while (link->sent < link->staged) {
-		uint64_t offset = fm_ring_offset(&link->out, link->sent);
-		uint64_t size = FM_MIN(link->staged - link->sent, link->out.size - offset);
+	while (peer->sent < peer->staged) {
+		uint64_t offset = fm_ring_offset(&peer->out, peer->sent);
+		uint64_t size = FM_MIN(peer->staged - peer->sent, peer->out.size - offset);
 
-		size = FM_MIN(size, link->frame_bytes);
-		if (!has_credit(table, link) ||
-		    !write_to(table, link, link->in.bytes + offset, link->out.bytes + offset, size))
+		size = FM_MIN(size, peer->frame_bytes);
+		if (!has_credit(table, peer) ||
+		    !write_to(table, peer, peer->in.bytes + offset, peer->out.bytes + offset, size))
 			return;
-		fm_frames_add(&link->frames, (struct fm_sst_frame){link->sent, (uint32_t)size});
-		link->sent += size;
+		fm_frames_add(&peer->frames, (struct fm_sst_frame){peer->sent, (uint32_t)size});
+		peer->sent += size;
 	}
-	fm_frames_retire(&link->frames, link->confirmed);
-	if (link->staged_credit == link->consumed) {
-		link->told = link->consumed;
-		link->untold = 0;
-	}
+	fm_frames_retire(&peer->frames, peer->confirmed);
+	if (peer->staged_credit == peer->consumed)
+		fm_sst_gave_credit(peer);
 }
 
-static void finished(struct fm_sst *table, struct fm_sst_slot *slot,
-		     const struct fm_completion *completion, const struct fm_cq_fault *fault)
+/* An injected write's error names no slot. Its peer's silence will show the failure instead. */
+static void finished(struct fm_sst *table, void *context, const struct fm_completion *completion,
+		     const struct fm_cq_fault *fault)
 {
-	fm_sst_push_slot(&slot->link->free_slots, slot);
-	if (!completion)
-		fm_sst_freeze_link(table, slot->link, fault->cause);
+	struct fm_sst_peer *peer = fm_sst_release_slot(table, context);
+
+	if (peer && !completion)
+		fm_sst_freeze(table, peer, fault->cause);
 }
 
-const struct fm_sst_carrier fm_sst_writes = {prepare, flush, tell, read_notes, finished};
+const struct fm_sst_transport fm_sst_writes = {flush, send_heartbeat, read_heartbeats, finished};

@@ -22,6 +22,9 @@ def check(row, members, rounds=200):
     assert row["details"]["members"] == len(row["ends"]) == members
     assert all(end["upcalls"] == [] and not end["excluded"] for end in row["ends"])
     assert row["verified_bytes"] > 0
+    in_shared_memory = row["provider"] in ("shm", "strict")
+    per_peer = in_shared_memory or row["endpoint"] == "msg"
+    assert [end["endpoints"] for end in row["ends"]] == [members - 1 if per_peer else 1] * members
     over_messages = row["provider"] in ("udp", "usnic")
     assert row["details"]["transport"] == ("messages" if over_messages else "writes")
     assert ("sst-over-messages" in harness.notices(row)) == over_messages

@@ -51,19 +51,21 @@ static void count_upcall(const struct fm_sst_failure *failure, void *argument)
 
 void test_group_init(struct test_group *group, int stack)
 {
-	*group = (struct test_group){.clock.read = fm_monotonic};
+	*group = (struct test_group){.clock.read = fm_monotonic, .agents = {7, 2, 4}};
 	find_offer(stack, &group->offer);
 	group->spec = (struct fm_sst_spec){
-		.offer = &group->offer,
-		.clock = &group->clock,
-		.members = TEST_MEMBERS,
 		.failure_timeout_ns = TEST_PATIENCE,
-		.crowded = true,
 		.upcall = count_upcall,
 	};
 	group->counter = fm_sst_layout_add(&group->spec.layout, "counter", sizeof(uint64_t), 1);
 	group->words =
 		fm_sst_layout_add(&group->spec.layout, "words", sizeof(uint64_t), TEST_WORDS);
+	group->meetings = fm_sst_layout_add(&group->spec.layout, "meetings", sizeof(uint64_t), 1);
+}
+
+static void beat(void *argument)
+{
+	(void)argument;
 }
 
 void test_group_open(struct test_group *group, uint32_t row)
@@ -72,21 +74,59 @@ void test_group_open(struct test_group *group, uint32_t row)
 	struct fm_error error;
 
 	*member = (struct test_member){.group = group, .row = row};
-	group->spec.self = row;
+	member->task.agent = group->agents[row];
+	member->task.members =
+		(struct fm_agent_list){.agents = group->agents, .count = TEST_MEMBERS};
+	member->setup = (struct fm_task_setup){.task = &member->task,
+					       .offer = &group->offer,
+					       .clock = &group->clock,
+					       .signals = &group->signals,
+					       .crowded = true,
+					       .beat = beat};
+	member->addresses = json_array();
+	group->spec.setup = &member->setup;
 	group->spec.argument = member;
-	ck_assert_msg(fm_sst_open(&group->spec, &member->table, &error) == 0, "%s", error.text);
+	ck_assert_msg(fm_sst_open(&group->spec, &member->table, member->addresses, &error) == 0,
+		      "%s", error.text);
 	member->view = fm_sst_view(member->table);
 }
 
-static void introduce(struct test_member *from, struct test_member *to)
+int test_member_deliver(const struct test_member *from, struct test_member *to,
+			struct fm_error *error)
 {
-	json_t *introduction = NULL;
-	struct fm_error error;
+	for (size_t i = 0; i < json_array_size(from->addresses); i++) {
+		const json_t *item = json_array_get(from->addresses, i);
+		const json_t *addressees = json_object_get(item, "to");
 
-	ck_assert_msg(fm_sst_introduce(from->table, to->row, &introduction, &error) == 0 &&
-			      fm_sst_meet(to->table, from->row, introduction, &error) == 0,
-		      "%s", error.text);
-	json_decref(introduction);
+		for (size_t j = 0; j < json_array_size(addressees); j++) {
+			const json_t *each = json_array_get(addressees, j);
+
+			if (json_integer_value(json_array_get(each, 0)) == to->task.agent)
+				return fm_sst_deliver(to->table, from->task.agent,
+						      json_object_get(item, "body"),
+						      json_array_get(each, 1), error);
+		}
+	}
+	return fm_fail(error, FM_FAILED, "there is no address for row %u", to->row);
+}
+
+void test_member_close(struct test_member *member)
+{
+	fm_sst_close(member->table);
+	json_decref(member->addresses);
+}
+
+void test_member_meet_all(struct test_member *member)
+{
+	const struct fm_sst_view *view = member->view;
+	struct fm_sst_field field = member->group->meetings;
+	uint64_t meeting = ++*(uint64_t *)fm_sst_at(view, member->row, field.offset);
+
+	fm_sst_put(member->table, fm_sst_whole_field(field));
+	for (uint32_t row = 0; row < TEST_MEMBERS; row++)
+		POLL_UNTIL(member,
+			   view->frozen[row] ||
+				   *(uint64_t *)fm_sst_at(view, row, field.offset) >= meeting);
 }
 
 static void connect_all(struct test_member *members, uint32_t count)
@@ -96,7 +136,9 @@ static void connect_all(struct test_member *members, uint32_t count)
 
 	for (uint32_t pair = 0; pair < count * count; pair++)
 		if (pair / count != pair % count)
-			introduce(&members[pair / count], &members[pair % count]);
+			ck_assert_msg(test_member_deliver(&members[pair / count],
+							  &members[pair % count], &error) == 0,
+				      "%s", error.text);
 	for (uint32_t connected = 0; connected < count;) {
 		connected = 0;
 		for (uint32_t row = 0; row < count; row++) {
@@ -113,17 +155,16 @@ static void *run_member(void *argument)
 {
 	struct test_member *member = argument;
 
-	ck_assert(fm_sst_barrier(member->table, NULL, TEST_PATIENCE));
+	test_member_meet_all(member);
 	member->group->script(member);
 	member->group->running--;
 	POLL_UNTIL(member, member->group->running == 0);
 	return NULL;
 }
 
-/* Members that start out failed must have the last rows. */
 void test_group_run(struct test_group *group, void (*script)(struct test_member *member))
 {
-	uint32_t count = TEST_MEMBERS - (group->spec.failed ? group->spec.failed->count : 0);
+	uint32_t count = TEST_MEMBERS;
 	pthread_t threads[TEST_MEMBERS];
 
 	for (uint32_t row = 0; row < count; row++)
@@ -137,5 +178,5 @@ void test_group_run(struct test_group *group, void (*script)(struct test_member 
 	for (uint32_t row = 0; row < count; row++)
 		pthread_join(threads[row], NULL);
 	for (uint32_t row = 0; row < count; row++)
-		fm_sst_close(group->members[row].table);
+		test_member_close(&group->members[row]);
 }

@@ -13,6 +13,9 @@ enum { TEST_MEMBERS = 3, TEST_WORDS = 700, TEST_STACKS = 6 };
 struct test_member {
 	struct test_group *group;
 	uint32_t row;
+	struct fm_task task;
+	struct fm_task_setup setup;
+	json_t *addresses; /* What it sent the leader. */
 	struct fm_sst *table;
 	const struct fm_sst_view *view;
 	unsigned upcalls[TEST_MEMBERS];
@@ -23,7 +26,9 @@ struct test_group {
 	struct fm_offer offer;
 	struct fm_clock clock;
 	struct fm_sst_spec spec;
-	struct fm_sst_field counter, words;
+	struct fm_sst_field counter, words, meetings;
+	struct fm_signals signals;
+	uint32_t agents[TEST_MEMBERS];
 	struct test_member members[TEST_MEMBERS];
 	void (*script)(struct test_member *member);
 	atomic_uint running;
@@ -33,17 +38,23 @@ struct test_group {
 /* Fills in the spec, which a test may then change. */
 void test_group_init(struct test_group *group, int stack);
 void test_group_open(struct test_group *group, uint32_t row);
+/* Forwards to a member what another has for it, as the leader would. */
+int test_member_deliver(const struct test_member *from, struct test_member *to,
+			struct fm_error *error);
+void test_member_close(struct test_member *member);
+/* A barrier of the live members. Their earlier puts then show. */
+void test_member_meet_all(struct test_member *member);
 /* Opens and connects all members, runs the script at each, and closes them. */
 void test_group_run(struct test_group *group, void (*script)(struct test_member *member));
 
 static inline uint64_t *test_words(const struct test_member *member, uint32_t row)
 {
-	return fm_sst_at(member->view, row, member->group->words);
+	return fm_sst_at(member->view, row, member->group->words.offset);
 }
 
 static inline uint64_t *test_counter(const struct test_member *member, uint32_t row)
 {
-	return fm_sst_at(member->view, row, member->group->counter);
+	return fm_sst_at(member->view, row, member->group->counter.offset);
 }
 
 /* Check's own time limit ends a test that waits for ever. */

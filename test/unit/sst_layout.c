@@ -1,8 +1,7 @@
 #include <string.h>
 
 #include "fabmark/random.h"
-#include "fabmark/sst.h"
-#include "sst/payload.h"
+#include "sst/workload.h"
 #include "unit.h"
 
 enum { MOST_FIELDS = 12 };
@@ -50,17 +49,13 @@ START_TEST(fields_are_aligned_apart_and_tightly_packed)
 
 		for (size_t i = 0; i < shape.count; i++) {
 			struct fm_sst_range whole = fm_sst_whole_field(fields[i]);
-			struct fm_sst_range last = fm_sst_element(fields[i], fields[i].count - 1);
 
 			ck_assert(whole.offset % 8 == 0 && whole.offset - end < 8);
 			end = whole.offset +
 			      shape.fields[i].element_size * shape.fields[i].elements;
-			ck_assert(whole.offset + whole.length == end &&
-				  last.offset + last.length == end);
+			ck_assert_uint_eq(whole.offset + whole.length, end);
 		}
-		ck_assert_uint_eq(fm_sst_whole_row(&layout).length, end);
-		ck_assert_uint_eq(fm_sst_layout_stride(&layout) % FM_CACHE_LINE, 0);
-		ck_assert_uint_lt(fm_sst_layout_stride(&layout) - end, FM_CACHE_LINE);
+		ck_assert_uint_eq(layout.size, end);
 	}
 }
 END_TEST
@@ -99,21 +94,46 @@ START_TEST(a_row_that_is_too_large_stays_too_large)
 }
 END_TEST
 
+enum { PAYLOAD = 61, SENDER = 1 };
+
+/* What a member says of these bytes in the row of `row`, or "" if it accepts them. */
+static struct fm_error verdict(char *bytes, uint32_t size, uint32_t row, uint64_t least,
+			       uint64_t most)
+{
+	struct fm_sst_view view = {.rows = bytes};
+	struct fm_task task = {.members = {.agents = (uint32_t[]){0, 1}, .count = 2}};
+	struct fm_sst_member member = {.view = &view,
+				       .setup = &(struct fm_task_setup){.task = &task}};
+
+	fm_sst_member_verify(&member, row, (struct fm_sst_range){0, size}, least, most);
+	ck_assert(member.spoilt == (member.phase == FM_PHASE_FAILED));
+	ck_assert(member.spoilt == (member.verified_bytes == 0));
+	return member.failure.error;
+}
+
+static bool says(struct fm_error error, const char *words)
+{
+	return strstr(error.text, words) != NULL;
+}
+
 START_TEST(verification_sees_stale_torn_and_foreign_payloads)
 {
-	char payload[61];
-	char newer[sizeof(payload)];
+	char rows[2 * PAYLOAD];
+	const char *newer = rows + PAYLOAD;
+	struct fm_sst_member sender = {.view = &(struct fm_sst_view){.rows = rows, .self = SENDER}};
 
-	fm_sst_payload_fill(payload, sizeof(payload), 3, 7);
-	fm_sst_payload_fill(newer, sizeof(newer), 3, 8);
-	ck_assert_ptr_null(fm_sst_payload_check(payload, sizeof(payload), 3, 7, 7));
-	ck_assert_str_eq(fm_sst_payload_check(payload, sizeof(payload), 3, 8, 9), "out of order");
-	ck_assert_str_eq(fm_sst_payload_check(payload, sizeof(payload), 3, 5, 6), "out of order");
-	ck_assert_str_eq(fm_sst_payload_check(payload, sizeof(payload), 2, 7, 7), "torn");
-	for (size_t landed = 1; landed < sizeof(payload); landed++) {
-		memcpy(payload, newer, landed);
-		ck_assert_str_eq(fm_sst_payload_check(payload, sizeof(payload), 3, 7, 8), "torn");
+	fm_sst_member_fill(&sender, (struct fm_sst_range){0, PAYLOAD}, 7);
+	fm_sst_member_fill(&sender, (struct fm_sst_range){PAYLOAD, PAYLOAD}, 8);
+	ck_assert(!says(verdict(rows, PAYLOAD, SENDER, 7, 7), "failed"));
+	ck_assert(says(verdict(rows, PAYLOAD, SENDER, 8, 9), "was out of order"));
+	ck_assert(says(verdict(rows, PAYLOAD, SENDER, 5, 6), "was out of order"));
+	ck_assert(says(verdict(rows, PAYLOAD, 0, 7, 7), "was torn"));
+	for (size_t landed = 1; landed < PAYLOAD; landed++) {
+		memcpy(rows, newer, landed);
+		ck_assert(says(verdict(rows, PAYLOAD, SENDER, 7, 8), "was torn"));
 	}
+	memset(rows, 0, sizeof(rows));
+	ck_assert(says(verdict(rows, FM_SST_LEAST_PAYLOAD, 0, 0, 0), "was torn"));
 }
 END_TEST
 

@@ -1,14 +1,9 @@
 /* The table's interface. Row 0 usually acts, and the others check what they see. */
 #include <string.h>
 
-#include "sst/guard.h"
+#include "sst/replica.h"
 #include "sst_group.h"
 #include "unit.h"
-
-static void meet_all(struct test_member *member)
-{
-	ck_assert(fm_sst_barrier(member->table, NULL, TEST_PATIENCE));
-}
 
 static void set_row(struct test_member *member, uint64_t value)
 {
@@ -17,37 +12,40 @@ static void set_row(struct test_member *member, uint64_t value)
 		test_words(member, member->row)[i] = value;
 }
 
-static void put_counter(struct test_member *member, uint64_t value, const struct fm_sst_group *to)
+static void put_counter(struct test_member *member, uint64_t value)
 {
 	*test_counter(member, member->row) = value;
-	fm_sst_put(member->table, fm_sst_whole_field(member->group->counter), to);
+	fm_sst_put(member->table, fm_sst_whole_field(member->group->counter));
+}
+
+static void put_row(struct test_member *member)
+{
+	fm_sst_put(member->table,
+		   (struct fm_sst_range){0, (uint32_t)member->group->spec.layout.size});
 }
 
 static void put_parts(struct test_member *member)
 {
 	const struct test_group *group = member->group;
-	struct fm_sst_range odd_bytes = {group->words.offset + 8 * 9 + 3, 11};
 	unsigned char expected[8 * TEST_WORDS] = {0};
 
 	ck_assert_uint_eq((uintptr_t)test_counter(member, 1) % FM_CACHE_LINE, 0);
 	if (member->row == 0) {
 		set_row(member, UINT64_MAX);
-		ck_assert(fm_sst_put(member->table, fm_sst_element(group->words, 5), NULL));
-		ck_assert(fm_sst_put(member->table, odd_bytes, NULL));
-		put_counter(member, 7, &(struct fm_sst_group){(uint32_t[]){0, 2}, 2});
-		ck_assert(
-			!fm_sst_put(member->table, fm_sst_element(group->words, TEST_WORDS), NULL));
-		ck_assert(!fm_sst_put(member->table, fm_sst_whole_row(&group->spec.layout),
-				      &(struct fm_sst_group){(uint32_t[]){1, TEST_MEMBERS}, 2}));
+		fm_sst_put(member->table, (struct fm_sst_range){group->words.offset + 8 * 5, 8});
+		fm_sst_put(member->table,
+			   (struct fm_sst_range){group->words.offset + 8 * 9 + 3, 11});
+		*test_counter(member, 0) = 7;
+		fm_sst_put_to(member->table, fm_sst_whole_field(group->counter), 2);
 	}
-	meet_all(member);
+	test_member_meet_all(member);
 	memset(expected + 8 * 5, 0xff, 8);
 	memset(expected + 8 * 9 + 3, 0xff, 11);
 	if (member->row != 0) {
 		ck_assert(memcmp(test_words(member, 0), expected, sizeof(expected)) == 0);
 		ck_assert_uint_eq(*test_counter(member, 0), member->row == 2 ? 7 : 0);
 	}
-	meet_all(member);
+	test_member_meet_all(member);
 }
 
 enum { FLOOD = 300 };
@@ -72,51 +70,16 @@ static void flood(struct test_member *member)
 		set_row(member, value);
 		if (value % 7 == 0)
 			fm_sst_hold(member->table);
-		fm_sst_put(member->table, fm_sst_whole_field(member->group->words), NULL);
+		fm_sst_put(member->table, fm_sst_whole_field(member->group->words));
 		for (uint64_t i = 0; i <= (value % 50 == 0 ? 100 : 0); i++)
-			put_counter(member, value, NULL);
+			put_counter(member, value);
 		fm_sst_release(member->table);
 		check_whole_and_in_order(member, next);
 	}
-	meet_all(member);
+	test_member_meet_all(member);
 	for (uint32_t row = 0; row < TEST_MEMBERS; row++)
 		ck_assert_uint_eq(test_words(member, row)[TEST_WORDS - 1], FLOOD);
-	meet_all(member);
-}
-
-/* The receivers look at their rows without a poll once they hear, on the side, that it is done. */
-static void complete_a_put(struct test_member *member)
-{
-	struct test_group *group = member->group;
-
-	if (member->row == 0) {
-		set_row(member, 1000);
-		ck_assert(fm_sst_put_with_completion(
-			member->table, fm_sst_whole_row(&group->spec.layout), NULL, TEST_PATIENCE));
-		group->stage = 1;
-	}
-	POLL_UNTIL(member, group->stage == 1);
-	ck_assert_uint_eq(test_words(member, 0)[TEST_WORDS - 1], 1000);
-}
-
-static void meet_some(struct test_member *member)
-{
-	struct fm_sst_group two = {(uint32_t[]){0, 1}, 2};
-	uint32_t waiting_for = 0;
-
-	if (member->row == 2) {
-		POLL_UNTIL(member, member->group->stage >= 3);
-		meet_all(member);
-		return;
-	}
-	put_counter(member, 2000, NULL);
-	ck_assert(fm_sst_barrier(member->table, &two, TEST_PATIENCE));
-	ck_assert_uint_eq(*test_counter(member, 1 - member->row), 2000);
-	ck_assert(!fm_sst_barrier(member->table, NULL, 5 * FM_MILLISECOND));
-	POLL_UNTIL(member,
-		   !fm_sst_barrier_passed(member->table, NULL, &waiting_for) && waiting_for == 2);
-	member->group->stage++;
-	POLL_UNTIL(member, fm_sst_barrier_passed(member->table, NULL, &waiting_for));
+	test_member_meet_all(member);
 }
 
 static bool holds_token(void *argument)
@@ -131,48 +94,49 @@ static void pass_token(void *argument)
 {
 	struct test_member *member = argument;
 
-	put_counter(member, *test_counter(member, member->row) + 1, NULL);
+	put_counter(member, *test_counter(member, member->row) + 1);
+}
+
+/* It comes after pass_token in the same poll, so it never finds the token here. */
+static void keep_token(void *argument)
+{
+	(void)argument;
+	ck_abort_msg("predicates ran out of order");
 }
 
 static void pass_a_token(struct test_member *member)
 {
-	struct fm_sst_predicates *predicates = fm_sst_predicates(member->table);
-	uint64_t handle =
-		fm_sst_when(predicates, FM_SST_RECURRENT, holds_token, pass_token, member);
+	const struct fm_sst_predicate predicates[] = {{holds_token, pass_token},
+						      {holds_token, keep_token}};
 
-	meet_all(member);
-	put_counter(member, 0, NULL);
-	meet_all(member);
-	fm_sst_poll(member->table);
-	ck_assert_uint_eq(*test_counter(member, member->row), 0);
-	fm_sst_start_predicates(predicates);
+	put_counter(member, 0);
+	test_member_meet_all(member);
+	fm_sst_set_predicates(member->table, predicates, FM_COUNT(predicates));
 	POLL_UNTIL(member, *test_counter(member, member->row) == 20);
-	ck_assert(fm_sst_remove(predicates, handle));
-	meet_all(member);
+	fm_sst_set_predicates(member->table, NULL, 0);
+	test_member_meet_all(member);
+	fm_sst_poll(member->table);
+	ck_assert_uint_eq(*test_counter(member, member->row), 20);
 }
 
 static void freeze_a_live_member(struct test_member *member)
 {
-	struct fm_sst_group others = {(uint32_t[]){0, 1}, 2};
-
 	if (member->row == 2) {
 		member->group->stage++;
-		POLL_UNTIL(member, member->group->stage == 6);
-		put_counter(member, 21, NULL);
+		POLL_UNTIL(member, member->group->stage == 3);
+		put_counter(member, 21);
 		member->group->stage++;
-		POLL_UNTIL(member, member->group->stage == 9);
+		POLL_UNTIL(member, member->group->stage == 6);
 		ck_assert_uint_eq(*test_counter(member, 0), 20);
 		return;
 	}
-	POLL_UNTIL(member, member->group->stage >= 4);
-	fm_sst_freeze(member->table, 2);
-	fm_sst_freeze(member->table, 2);
-	fm_sst_freeze(member->table, member->row);
+	POLL_UNTIL(member, member->group->stage >= 1);
+	fm_sst_freeze(member->table, &member->table->peers[2], "a test");
+	fm_sst_freeze(member->table, &member->table->peers[2], "a test");
 	member->group->stage++;
-	POLL_UNTIL(member, member->group->stage >= 7);
-	put_counter(member, 22, NULL);
-	meet_all(member);
-	ck_assert(fm_sst_barrier(member->table, &others, TEST_PATIENCE));
+	POLL_UNTIL(member, member->group->stage >= 4);
+	put_counter(member, 22);
+	test_member_meet_all(member);
 	fm_sst_poll(member->table);
 	ck_assert(member->view->frozen[2] && !member->view->frozen[member->row]);
 	ck_assert_uint_eq(*test_counter(member, 2), 20);
@@ -183,21 +147,23 @@ static void freeze_a_live_member(struct test_member *member)
 
 static void use_everything(struct test_member *member)
 {
+	const struct fm_offer *offer = &member->group->offer;
+	bool per_peer = offer->endpoint == FM_ENDPOINT_MSG || offer->medium == FM_MEDIUM_MEMORY;
+
+	ck_assert_uint_eq(member->view->endpoints, per_peer ? TEST_MEMBERS - 1 : 1);
+	ck_assert_uint_eq(json_array_size(member->addresses), member->view->endpoints);
 	put_parts(member);
 	if (member->row == 0) {
 		set_row(member, 0);
-		fm_sst_put(member->table, fm_sst_whole_row(&member->group->spec.layout), NULL);
+		put_row(member);
 	}
-	meet_all(member);
+	test_member_meet_all(member);
 	flood(member);
-	complete_a_put(member);
-	meet_all(member);
-	meet_some(member);
 	pass_a_token(member);
 	freeze_a_live_member(member);
 }
 
-START_TEST(puts_barriers_predicates_and_freezing)
+START_TEST(puts_predicates_and_freezing)
 {
 	struct test_group group;
 
@@ -212,7 +178,7 @@ static void stop_polling_until(struct test_member *member, unsigned stage)
 		fm_sleep(FM_MILLISECOND);
 }
 
-/* Row 0 finds out by a put that does not complete, and row 1 by the silence. */
+/* Row 0 finds out by a put that finds no room, and row 1 by the silence. */
 static void notice_a_stopped_member(struct test_member *member)
 {
 	const struct fm_sst_spec *spec = &member->group->spec;
@@ -228,14 +194,15 @@ static void notice_a_stopped_member(struct test_member *member)
 		return;
 	}
 	POLL_UNTIL(member, member->group->stage > 0);
-	if (member->row == 0)
-		fm_sst_put_with_completion(member->table, fm_sst_whole_row(&spec->layout), NULL,
-					   spec->failure_timeout_ns);
+	while (member->row == 0 && !member->view->frozen[2])
+		put_row(member);
 	POLL_UNTIL(member, member->upcalls[2] > 0);
 	ck_assert(!member->failure.excluded);
 	if (member->row == 1)
 		ck_assert_uint_ge(member->failure.silence_ns, spec->failure_timeout_ns);
-	meet_all(member);
+	ck_assert_str_eq(member->failure.cause, member->row == 0 ? "it did not take a put in time"
+								 : "its heartbeats stopped");
+	test_member_meet_all(member);
 	ck_assert(member->upcalls[0] + member->upcalls[1] == 0 && member->upcalls[2] == 1);
 	member->group->stage++;
 }
@@ -250,47 +217,30 @@ START_TEST(a_stopped_member_is_frozen_and_finds_out)
 }
 END_TEST
 
-static void do_without_the_last(struct test_member *member)
-{
-	put_counter(member, 5, NULL);
-	meet_all(member);
-	fm_sst_poll(member->table);
-	ck_assert_uint_eq(*test_counter(member, 1 - member->row), 5);
-	ck_assert(member->view->frozen[2] && member->upcalls[2] == 0);
-}
-
-START_TEST(members_may_start_out_failed)
-{
-	struct fm_sst_group failed = {(uint32_t[]){2}, 1};
-	struct test_group group;
-
-	test_group_init(&group, _i);
-	group.spec.failed = &failed;
-	test_group_run(&group, do_without_the_last);
-}
-END_TEST
-
 START_TEST(members_with_different_layouts_refuse_each_other)
 {
 	struct test_group group;
-	json_t *introduction = NULL;
+	struct test_member *members = group.members;
 	struct fm_error error;
 
 	test_group_init(&group, 1);
 	test_group_open(&group, 0);
-	fm_sst_layout_add(&group.spec.layout, "extra", 1, 1);
 	test_group_open(&group, 1);
-	ck_assert_int_eq(fm_sst_introduce(group.members[0].table, 1, &introduction, &error), 0);
-	ck_assert_int_eq(fm_sst_meet(group.members[1].table, 0, introduction, &error), -1);
+	fm_sst_layout_add(&group.spec.layout, "extra", 1, 1);
+	test_group_open(&group, 2);
+	ck_assert_int_eq(test_member_deliver(&members[0], &members[2], &error), -1);
 	ck_assert_ptr_nonnull(strstr(error.text, "differs in fields"));
-	json_object_del(introduction, "key");
-	ck_assert_int_eq(fm_sst_meet(group.members[1].table, 0, introduction, &error), -1);
+	ck_assert_int_eq(test_member_deliver(&members[0], &members[1], &error), 0);
+	ck_assert_int_eq(test_member_deliver(&members[0], &members[1], &error), -1);
+	ck_assert_ptr_nonnull(strstr(error.text, "not expected"));
+	members[1].task.agent = 100;
+	ck_assert_int_eq(test_member_deliver(&members[1], &members[0], &error), -1);
+	members[1].task.agent = group.agents[1];
+	json_object_del(json_object_get(json_array_get(members[1].addresses, 0), "body"), "table");
+	ck_assert_int_eq(test_member_deliver(&members[1], &members[0], &error), -1);
 	ck_assert_ptr_nonnull(strstr(error.text, "malformed"));
-	ck_assert_int_eq(fm_sst_meet(group.members[1].table, TEST_MEMBERS, introduction, &error),
-			 -1);
-	json_decref(introduction);
-	fm_sst_close(group.members[0].table);
-	fm_sst_close(group.members[1].table);
+	for (uint32_t row = 0; row < TEST_MEMBERS; row++)
+		test_member_close(&members[row]);
 }
 END_TEST
 
@@ -322,9 +272,8 @@ END_TEST
 
 FM_SUITE(sst_table)
 {
-	tcase_add_loop_test(tests, puts_barriers_predicates_and_freezing, 0, TEST_STACKS);
+	tcase_add_loop_test(tests, puts_predicates_and_freezing, 0, TEST_STACKS);
 	tcase_add_loop_test(tests, a_stopped_member_is_frozen_and_finds_out, 0, 3);
-	tcase_add_loop_test(tests, members_may_start_out_failed, 0, 3);
 	tcase_add_test(tests, members_with_different_layouts_refuse_each_other);
 	tcase_add_test(tests, a_guard_leaves_only_a_call_that_never_returns);
 }

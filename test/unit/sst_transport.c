@@ -59,7 +59,6 @@ START_TEST(a_record_shows_only_once_it_is_whole)
 	for (int put = 0; put < 1500; put++) {
 		struct fm_ring_record record = {
 			.length = fm_random_below(&twins.random, put % 2 ? ROW + 1 : 12),
-			.flags = fm_random_below(&twins.random, 4),
 			.credit = (uint32_t)fm_random_next(&twins.random),
 		};
 
@@ -107,14 +106,14 @@ struct path {
 	uint64_t now;
 	struct packet {
 		uint64_t due;
-		bool is_receipt;
+		bool is_ack;
 		uint32_t sequence;
-		struct fm_receipt receipt;
+		struct fm_frame_ack ack;
 	} packets[MOST_PACKETS];
 	size_t count;
 
 	struct fm_frames frames;
-	struct fm_receipt receipt;
+	struct fm_frame_ack ack;
 	uint32_t first, lost, resent;
 	unsigned char deliveries[FRAMES];
 };
@@ -122,7 +121,7 @@ struct path {
 static void transmit(struct path *path, struct packet packet)
 {
 	if (fm_random_unit(&path->random) < path->fault.loss) {
-		path->lost += !packet.is_receipt;
+		path->lost += !packet.is_ack;
 		return;
 	}
 	do {
@@ -135,18 +134,18 @@ static void transmit(struct path *path, struct packet packet)
 
 static void arrive(struct path *path, struct packet packet)
 {
-	if (packet.is_receipt) {
+	if (packet.is_ack) {
 		uint32_t oldest = path->frames.oldest;
 
-		fm_frames_take_receipt(&path->frames, packet.receipt, path->now);
+		fm_frames_take_ack(&path->frames, packet.ack, path->now);
 		for (; oldest != path->frames.oldest; oldest++)
 			if (!path->deliveries[oldest - path->first])
 				ck_abort_msg("frame %u was retired before it arrived", oldest);
 		return;
 	}
 	path->deliveries[packet.sequence - path->first] +=
-		fm_receipt_add(&path->receipt, packet.sequence);
-	transmit(path, (struct packet){.is_receipt = true, .receipt = path->receipt});
+		fm_frame_ack_add(&path->ack, packet.sequence);
+	transmit(path, (struct packet){.is_ack = true, .ack = path->ack});
 }
 
 static void run_tick(struct path *path)
@@ -185,11 +184,11 @@ START_TEST(every_frame_is_delivered_exactly_once)
 	path->fault = faults[(size_t)_i % FM_COUNT(faults)];
 	path->random = fm_random_stream(4, (uint64_t)_i);
 	path->first = UINT32_MAX - FRAMES / 2;
-	path->receipt.expected = path->first;
+	path->ack.expected = path->first;
 	path->frames = (struct fm_frames){.oldest = path->first,
 					  .next = path->first,
 					  .limit = path->fault.window,
-					  .longest_patience = 5 * FM_MILLISECOND};
+					  .longest_timeout = 5 * FM_MILLISECOND};
 	while (path->frames.oldest - path->first < FRAMES && path->now < 100 * FM_SECOND)
 		run_tick(path);
 	ck_assert_uint_eq(path->frames.oldest - path->first, FRAMES);

@@ -1,5 +1,5 @@
 /* What a member adds to its REPORT. */
-#include "sst/member.h"
+#include "sst/workload.h"
 
 static json_t *whole(uint64_t value)
 {
@@ -24,7 +24,7 @@ static json_t *upcalls_of(const struct fm_sst_member *member)
 {
 	json_t *upcalls = json_array();
 
-	for (const struct fm_upcall *upcall = member->upcalls;
+	for (const struct fm_sst_failure *upcall = member->upcalls;
 	     upcall < member->upcalls + member->upcall_count; upcall++)
 		json_array_append_new(upcalls,
 				      json_pack("{so so ss}", "agent",
@@ -50,7 +50,7 @@ static void add_notices(const struct fm_sst_member *member)
 }
 
 /* The leader's rounds are timed; any survivor's are complete; an excluded member's are neither. */
-static int rank_as_witness(const struct fm_sst_member *member)
+static int rank_as_source(const struct fm_sst_member *member)
 {
 	if (member->excluded)
 		return 0;
@@ -67,6 +67,7 @@ void fm_sst_member_report(void *state, json_t *report)
 	add_notices(member);
 	json_object_set_new(end, "queues", fm_grant_to_json(view->grant, &view->cq));
 	json_object_set_new(end, "buffer_bytes", whole(view->buffer_bytes));
+	json_object_set_new(end, "endpoints", whole(view->endpoints));
 	json_object_set_new(end, "upcalls", upcalls_of(member));
 	json_object_set_new(end, "retransmissions", whole(view->retransmissions));
 	json_object_set_new(end, "excluded", json_boolean(member->excluded));
@@ -75,7 +76,7 @@ void fm_sst_member_report(void *state, json_t *report)
 	json_object_set_new(report, "spoilt", json_boolean(member->spoilt));
 	json_object_set_new(report, "details", details_of(member));
 	if (member->workload->shares_rounds)
-		json_object_set_new(report, "witness", json_integer(rank_as_witness(member)));
+		json_object_set_new(report, "witness", json_integer(rank_as_source(member)));
 	if (member->settings->verify)
 		json_object_set_new(report, "verified_bytes", whole(member->verified_bytes));
 }

@@ -23,8 +23,3 @@ struct fm_sst_field fm_sst_layout_add(struct fm_sst_layout *layout, const char *
 	layout->size = offset + element_size * count;
 	return (struct fm_sst_field){(uint32_t)offset, (uint32_t)element_size, (uint32_t)count};
 }
-
-size_t fm_sst_layout_stride(const struct fm_sst_layout *layout)
-{
-	return fm_round_up(FM_MAX(layout->size, 1U), FM_CACHE_LINE);
-}

@@ -1,24 +1,22 @@
-#include "sst/rounds.h"
+#include "sst/round_tally.h"
 
 void fm_rounds_init(struct fm_rounds *rounds, const struct fm_settings *settings,
-		    struct fm_meter *meter, uint64_t start_at)
+		    struct fm_meter *meter, uint64_t warmup_at)
 {
 	*rounds = (struct fm_rounds){
-		.opens_at = start_at + settings->delay_ns + settings->warmup_ns,
+		.opens_at = warmup_at + settings->warmup_ns,
 		.closes_at = FM_NEVER,
-		.duration_ns = settings->duration_ns ? settings->duration_ns : FM_NEVER,
-		.limit = settings->iterations ? settings->iterations : FM_NEVER,
+		.limit = fm_window_quota(settings),
 		.meter = meter,
+		.settings = settings,
 	};
-	if (settings->max_ops)
-		rounds->limit = FM_MIN(rounds->limit, settings->max_ops);
 }
 
 void fm_rounds_open(struct fm_rounds *rounds, uint64_t now)
 {
 	rounds->opened = true;
 	rounds->first = rounds->begun;
-	rounds->closes_at = now + FM_MIN(rounds->duration_ns, FM_NEVER - now);
+	rounds->closes_at = fm_window_end(rounds->settings, now);
 	rounds->meter->begin = now;
 	fm_meter_start(rounds->meter, rounds->opens_at);
 }

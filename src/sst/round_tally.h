@@ -2,25 +2,24 @@
  * One member's account of a workload's rounds, which end in the order in which they begin. The
  * window opens as a round begins, and closes when the last round that began in it has ended.
  */
-#ifndef FABMARK_SST_ROUNDS_H
-#define FABMARK_SST_ROUNDS_H
+#ifndef FABMARK_SST_ROUND_TALLY_H
+#define FABMARK_SST_ROUND_TALLY_H
 
-#include "fabmark/clock.h"
-#include "fabmark/meter.h"
-#include "fabmark/settings.h"
+#include "engine/lifecycle.h"
 
 struct fm_rounds {
 	uint64_t begun, ended; /* In the window or not. */
 	uint64_t first;	       /* The first round in the window. */
 	uint64_t opens_at, closes_at;
-	uint64_t duration_ns, limit;
+	uint64_t limit;
 	bool opened, closed; /* Once it is closed, no further round counts. */
 	struct fm_tally tally;
 	struct fm_meter *meter;
+	const struct fm_settings *settings;
 };
 
 void fm_rounds_init(struct fm_rounds *rounds, const struct fm_settings *settings,
-		    struct fm_meter *meter, uint64_t start_at);
+		    struct fm_meter *meter, uint64_t warmup_at);
 void fm_rounds_open(struct fm_rounds *rounds, uint64_t now);
 
 static inline void fm_rounds_begin(struct fm_rounds *rounds, uint64_t now)
