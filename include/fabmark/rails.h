@@ -27,8 +27,8 @@ struct fm_rail_list fm_rails_match(const struct fm_site *const *sites, size_t si
 				   const struct fm_offer *stack);
 void fm_rail_list_free(struct fm_rail_list *list);
 
-/* Checks the form of a --rails value: "all", a count, or names between commas. */
-int fm_rails_check(const char *text, struct fm_error *error);
+/* Checks a --rails value ("all", a count, or names between commas) and gives it one spelling. */
+int fm_rails_check(char *text, struct fm_error *error);
 
 /*
  * The rails that a request's settings ask for, with offers in the order of its placements. At least
@@ -53,5 +53,23 @@ struct fm_junction {
 
 struct fm_junction fm_site_junction(const struct fm_site *site, const struct fm_offer *a,
 				    const struct fm_offer *b);
+
+/* One agent's end of a rail in a case that has run. */
+struct fm_rail_end {
+	const struct fm_site *site;
+	const struct fm_offer *offer;
+	int cpu, node;
+	double bytes_per_second; /* Sent or received, whichever is more. */
+};
+
+struct fm_rail_reading {
+	const char *name;
+	double together, alone;		/* Bytes per second. */
+	const struct fm_rail_end *ends; /* By agent, in the same order for every rail. */
+};
+
+/* Whether the rails carry less together than alone. If so, `words` says what they share. */
+bool fm_rails_fall_short(const struct fm_rail_reading *rails, size_t count, size_t end_count,
+			 struct fm_error *words);
 
 #endif

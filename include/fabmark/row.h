@@ -117,9 +117,10 @@ struct fm_end_upcall {
 	char *cause;
 };
 
-/* One agent's entry in a row. */
+/* One agent's entry in a row. With rails it has one per rail that ran. */
 struct fm_row_end {
 	int64_t agent;
+	int64_t rail; /* Its place in the row's `rails`. */
 	char *host, *device, *address;
 	int64_t port, link_speed;
 	struct fm_end_path path;
@@ -183,6 +184,15 @@ struct fm_row_pair {
 enum fm_row_status { FM_ROW_UNKNOWN, FM_ROW_OK, FM_ROW_SKIPPED, FM_ROW_FAILED };
 extern const char *const fm_row_status_names[];
 
+/* The row's own figures are the total of these. */
+struct fm_row_rail {
+	char *device;
+	enum fm_row_status status;
+	char *reason;
+	double bytes_per_second, ops_per_second, alone_bytes_per_second;
+	int64_t link_speed; /* Of its slowest end. */
+};
+
 struct fm_row {
 	char *key; /* "case" in JSON. */
 	char *name;
@@ -216,6 +226,7 @@ struct fm_row {
 	FM_LIST(struct fm_row_flow) flows;
 	FM_LIST(struct fm_row_part) parts;
 	FM_LIST(struct fm_row_traced) trace;
+	FM_LIST(struct fm_row_rail) rails; /* Only with --rails. */
 
 	/* Only for a shared state table. */
 	struct fm_row_details details;
@@ -252,6 +263,7 @@ FM_DECLARE_SCHEMA(fm_row_estimate);
 FM_DECLARE_SCHEMA(fm_row_confidence);
 FM_DECLARE_SCHEMA(fm_row_precision);
 FM_DECLARE_SCHEMA(fm_row_pair);
+FM_DECLARE_SCHEMA(fm_row_rail);
 FM_DECLARE_SCHEMA(fm_row);
 
 /* False for NULL. */

@@ -165,6 +165,7 @@ static const struct fm_schema proof_schema = {.fields = proof_fields,
 
 static const struct fm_field row_end_fields[] = {
 	FM_FIELD(fm_row_end, agent),
+	FM_FIELD(fm_row_end, rail, FM_OMIT),
 	FM_FIELD(fm_row_end, host),
 	FM_FIELD(fm_row_end, device),
 	FM_FIELD(fm_row_end, address),
@@ -251,6 +252,17 @@ static const struct fm_field row_pair_fields[] = {
 };
 FM_SCHEMA(fm_row_pair, row_pair_fields);
 
+static const struct fm_field row_rail_fields[] = {
+	FM_FIELD(fm_row_rail, device),
+	FM_ENUM(fm_row_rail, status, fm_row_status_names),
+	FM_FIELD(fm_row_rail, reason),
+	FM_FIELD(fm_row_rail, bytes_per_second),
+	FM_FIELD(fm_row_rail, ops_per_second),
+	FM_FIELD(fm_row_rail, link_speed),
+	FM_FIELD(fm_row_rail, alone_bytes_per_second),
+};
+FM_SCHEMA(fm_row_rail, row_rail_fields);
+
 static const struct fm_field row_fields[] = {
 	FM_FIELD_AS(fm_row, key, "case"),
 	FM_FIELD(fm_row, name),
@@ -289,6 +301,7 @@ static const struct fm_field row_fields[] = {
 	FM_STRUCTS(fm_row, flows, fm_row_flow),
 	FM_STRUCTS(fm_row, parts, fm_row_part),
 	FM_STRUCTS(fm_row, trace, fm_row_traced),
+	FM_STRUCTS(fm_row, rails, fm_row_rail, FM_OMIT),
 	FM_STRUCT(fm_row, confidence, fm_row_confidence),
 	FM_FIELD(fm_row, diagnosis),
 	FM_FIELD(fm_row, sweep),

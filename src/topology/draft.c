@@ -96,7 +96,8 @@ static void mark_cpu(struct fm_draft *draft, struct fm_placement *placement, int
 
 	if (threads < 2)
 		return;
-	if (placement->threads == 1 &&
+	/* A thread that sleeps can wait for only one rail. */
+	if (placement->threads == 1 && draft->request->settings->wait == FM_WAIT_POLL &&
 	    fm_ledger_has_one_owner(draft->ledger, placement->site, cpu)) {
 		placement->shares_thread = true;
 		fm_notice(

@@ -15,7 +15,8 @@ static bool is_count(const char *word)
 static int add_name(struct fm_rail_wish *wish, const char *name, const char *text,
 		    struct fm_error *error)
 {
-	if (!*name || strpbrk(name, "= \t") || is_count(name) || strcasecmp(name, "all") == 0)
+	if (!*name || strpbrk(name, "= \t") || is_count(name) || strcasecmp(name, "all") == 0 ||
+	    strcasecmp(name, "off") == 0)
 		return fm_fail(error, FM_BAD_INPUT,
 			       "'%.64s' is not all, a count, or a list of devices such as "
 			       "mlx5_0,mlx5_1",
@@ -54,9 +55,20 @@ int fm_rail_wish_parse(const char *text, struct fm_rail_wish *wish, struct fm_er
 	return 0;
 }
 
-int fm_rails_check(const char *text, struct fm_error *error)
+int fm_rails_check(char *text, struct fm_error *error)
 {
+	size_t size = strlen(text) + 1;
 	struct fm_rail_wish wish;
 
-	return fm_rail_wish_parse(text, &wish, error);
+	if (fm_rail_wish_parse(text, &wish, error))
+		return -1;
+	memset(text, 0, size);
+	if (wish.count)
+		fm_print(text, size, "%zu", wish.count);
+	else if (wish.name_count == 0)
+		fm_copy(text, size, "all");
+	for (size_t i = 0; i < wish.name_count; i++)
+		fm_print(text + strlen(text), size - strlen(text), "%s%s", i ? "," : "",
+			 wish.names[i]);
+	return 0;
 }

@@ -183,8 +183,10 @@ static const char *const malformed[] = {
 START_TEST(malformed_values_are_refused)
 {
 	struct fm_error error = {0};
+	char text[64];
 
-	ck_assert_int_eq(fm_rails_check(malformed[_i], &error), -1);
+	fm_copy(text, sizeof(text), malformed[_i]);
+	ck_assert_int_eq(fm_rails_check(text, &error), -1);
 	ck_assert_int_eq(error.fault, FM_BAD_INPUT);
 }
 
@@ -275,8 +277,70 @@ START_TEST(cards_meet_at_their_nearest_bridge)
 	fm_site_free(site);
 }
 
+static const struct limit {
+	const char *devices[3];
+	double together[3]; /* GB/s, where each carries 20 alone. */
+	int cpus[3], nodes[3];
+	const char *said; /* NULL if they do not fall short. */
+} limits[] = {
+	{{"mlx5_0", "mlx5_1", "mlx5_5"}, {19.5, 19, 17.5}, {0, 1, 4}, {0, 0, 1}, NULL},
+	{{"mlx5_0", "mlx5_1", "mlx5_5"},
+	 {14, 14, 20},
+	 {0, 1, 4},
+	 {0, 0, 1},
+	 "80% of the 60.0 GB/s that they carry one at a time, so mlx5_0, mlx5_1 share a limit; on "
+	 "a, "
+	 "mlx5_0, mlx5_1 share the PCIe switch 0000:11:00.0, and moved 28.0 GB/s of its 31.5 GB/s; "
+	 "that link is the limit"},
+	/* A link that is far from full is only a suspect. */
+	{{"mlx5_0", "mlx5_1"}, {5, 5}, {0, 1}, {0, 0}, "NUMA node 0; it is not known whether"},
+	{{"mlx5_2", "mlx5_3"}, {7, 7}, {0, 1}, {0, 0}, "share the PCIe link 0000:10:02.0"},
+	/* Those behind the switch are not both slowed, so it explains nothing. */
+	{{"mlx5_0", "mlx5_1", "mlx5_2"},
+	 {20, 10, 10},
+	 {0, 1, 2},
+	 {0, 0, 0},
+	 "mlx5_0, mlx5_1, mlx5_2 share the PCIe host bridge 0000:10;"},
+	{{"mlx5_0", "mlx5_4"},
+	 {10, 10},
+	 {0, 1},
+	 {0, 0},
+	 "limit; on a, mlx5_0, mlx5_4 share the memory of NUMA node 0"},
+	{{"mlx5_0", "mlx5_5"}, {10, 10}, {0, 0}, {0, 1}, "mlx5_0, mlx5_5 share CPU 0"},
+	{{"mlx5_0", "mlx5_5"},
+	 {19, 1},
+	 {0, 4},
+	 {0, 1},
+	 "mlx5_5 must share a limit with another rail; they share no CPU, PCIe bridge or NUMA "
+	 "node"},
+};
+
+START_TEST(a_shortfall_names_what_the_rails_share)
+{
+	const struct limit *limit = &limits[_i];
+	struct fm_site *site = fm_test_site((struct fm_test_host)A(SIX));
+	size_t count = limit->devices[2] ? 3 : 2;
+	struct fm_offer offers[3] = {0};
+	struct fm_rail_end ends[3];
+	struct fm_rail_reading rails[3];
+	struct fm_error words = {0};
+
+	for (size_t i = 0; i < count; i++) {
+		double rate = 1e9 * limit->together[i];
+
+		fm_copy(offers[i].device.name, sizeof(offers[i].device.name), limit->devices[i]);
+		ends[i] = (struct fm_rail_end){site, &offers[i], limit->cpus[i], limit->nodes[i],
+					       rate};
+		rails[i] = (struct fm_rail_reading){limit->devices[i], rate, 20e9, &ends[i]};
+	}
+	ck_assert_int_eq(fm_rails_fall_short(rails, count, 1, &words), limit->said != NULL);
+	ck_assert_msg(!limit->said || strstr(words.text, limit->said), "%s", words.text);
+	fm_site_free(site);
+}
+
 FM_SUITE(rails)
 {
+	tcase_add_loop_test(tests, a_shortfall_names_what_the_rails_share, 0, FM_COUNT(limits));
 	tcase_add_loop_test(tests, rails_are_chosen_and_matched, 0, FM_COUNT(choices));
 	tcase_add_loop_test(tests, malformed_values_are_refused, 0, FM_COUNT(malformed));
 	tcase_add_loop_test(tests, each_rail_runs_beside_its_card, 0, FM_COUNT(spreads));
