@@ -24,7 +24,7 @@ enum fm_control_type {
 	FM_CONTROL_SYNC,
 	FM_CONTROL_OPEN,  /* The window opens on the acknowledgement. */
 	FM_CONTROL_CLOSE, /* The window closes on the acknowledgement. */
-	FM_CONTROL_TURN,  /* Incast: the next round is yours. */
+	FM_CONTROL_TURN,  /* The next round is yours to start. */
 	FM_CONTROL_CHECK, /* A plain write has landed: verify it. */
 	FM_CONTROL_TYPES,
 };

@@ -10,12 +10,26 @@ enum { RETRIES_PER_TURN = 4 };
 
 void fm_peer_probe(struct fm_thread *thread, struct fm_peer *peer, enum fm_control_type probe)
 {
-	thread->unconfirmed += !peer->sender.unconfirmed;
+	thread->probes.unconfirmed += !peer->sender.unconfirmed;
 	peer->sender.unconfirmed = true;
 	peer->sender.acknowledged = false;
 	peer->sender.probe = probe;
 	peer->owed &= ~(unsigned)FM_OWES_PROBES;
 	fm_peer_owe(thread, peer, 1U << probe);
+}
+
+void fm_peer_probe_when_posted(struct fm_thread *thread, struct fm_peer *peer,
+			       enum fm_control_type probe)
+{
+	struct fm_peer_queue *queue = &peer->queue;
+	bool defers = queue->batch.left > 0 || queue->count > 0 ||
+		      (queue->drawn > 0 && thread->quota > 0);
+
+	thread->probes.deferred -= queue->probe != FM_CONTROL_NONE;
+	thread->probes.deferred += defers;
+	queue->probe = defers ? probe : FM_CONTROL_NONE;
+	if (!defers)
+		fm_peer_probe(thread, peer, probe);
 }
 
 static void hear_losses(struct fm_thread *thread, struct fm_peer *peer,
@@ -89,12 +103,12 @@ static void hear_probe(struct fm_thread *thread, struct fm_peer *peer,
 		peer->position = peer->receiver.sequencer->frontier;
 	}
 	peer->receiver.probes++;
-	thread->probed_at = thread->now;
+	thread->probes.heard_at = thread->now;
 	fm_peer_owe(thread, peer, 1U << FM_CONTROL_ACK);
 	if (peer->receiver.heard & 1U << type)
 		return;
 	peer->receiver.heard |= 1U << type;
-	if (fm_peer_carries_data(peer) && ++thread->heard[type] == thread->incoming)
+	if (fm_peer_carries_data(peer) && ++thread->probes.heard[type] == thread->incoming)
 		thread->attention_at = 0;
 	if (type == FM_CONTROL_CLOSE)
 		peer->receiver.expecting = false;
@@ -213,11 +227,11 @@ static void confirm(struct fm_thread *thread, struct fm_peer *peer)
 	peer->sender.unconfirmed = false;
 	peer->sender.confirmations++;
 	peer->sender.confirmed_at = thread->now;
-	thread->unconfirmed--;
+	thread->probes.unconfirmed--;
 	if (thread->shape.buffers_writes)
 		peer->overlap.landed_bytes = fm_peer_written_bytes(&thread->shape, peer);
 	if (thread->shape.drive == FM_DRIVE_CLOSED && fm_peer_initiates(peer)) {
-		peer->sender.allowance = thread->allowance;
+		peer->sender.allowance = thread->generator.allowance;
 		fm_peer_wake(thread, peer);
 	}
 }
@@ -225,11 +239,11 @@ static void confirm(struct fm_thread *thread, struct fm_peer *peer)
 static void wait_in_line(struct fm_thread *thread, struct fm_peer *peer)
 {
 	peer->next_pending = NULL;
-	if (thread->waiting++ == 0)
-		thread->first_waiting = peer;
+	if (thread->controls.waiting++ == 0)
+		thread->controls.first_waiting = peer;
 	else
-		thread->last_waiting->next_pending = peer;
-	thread->last_waiting = peer;
+		thread->controls.last_waiting->next_pending = peer;
+	thread->controls.last_waiting = peer;
 }
 
 static void serve(struct fm_thread *thread, struct fm_peer *peer)
@@ -255,38 +269,38 @@ static void serve(struct fm_thread *thread, struct fm_peer *peer)
 /* Returns whether all are posted. */
 static bool repost_refused(struct fm_thread *thread)
 {
-	struct fm_slot *slot = thread->unposted;
+	struct fm_slot *slot = thread->controls.unposted;
 
-	thread->unposted = NULL;
+	thread->controls.unposted = NULL;
 	for (struct fm_slot *next; slot; slot = next) {
 		next = slot->next;
 		fm_repost(thread, slot);
 	}
-	thread->busy |= thread->unposted != NULL;
-	return !thread->unposted;
+	thread->busy |= thread->controls.unposted != NULL;
+	return !thread->controls.unposted;
 }
 
 void fm_controls_flush(struct fm_thread *thread)
 {
 	/* A thread that is about to sleep will not come round again soon. */
 	uint32_t retries = thread->queues.descriptors
-				   ? thread->waiting
-				   : FM_MIN(thread->waiting, (uint32_t)RETRIES_PER_TURN);
+				   ? thread->controls.waiting
+				   : FM_MIN(thread->controls.waiting, (uint32_t)RETRIES_PER_TURN);
 
 	/* A credit must not promise a receive that is not posted. */
-	if (FM_UNLIKELY(thread->unposted) && !repost_refused(thread))
+	if (FM_UNLIKELY(thread->controls.unposted) && !repost_refused(thread))
 		return;
 	for (; retries > 0; retries--) {
-		struct fm_peer *peer = thread->first_waiting;
+		struct fm_peer *peer = thread->controls.first_waiting;
 
-		thread->first_waiting = peer->next_pending;
-		thread->waiting--;
+		thread->controls.first_waiting = peer->next_pending;
+		thread->controls.waiting--;
 		serve(thread, peer);
 	}
-	while (thread->pending) {
-		struct fm_peer *peer = thread->pending;
+	while (thread->controls.pending) {
+		struct fm_peer *peer = thread->controls.pending;
 
-		thread->pending = peer->next_pending;
+		thread->controls.pending = peer->next_pending;
 		serve(thread, peer);
 	}
 }

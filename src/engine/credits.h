@@ -6,6 +6,9 @@
 
 /* Asks the target to acknowledge all that was sent to it. */
 void fm_peer_probe(struct fm_thread *thread, struct fm_peer *peer, enum fm_control_type probe);
+/* The same, once all that is queued for the peer has been posted. */
+void fm_peer_probe_when_posted(struct fm_thread *thread, struct fm_peer *peer,
+			       enum fm_control_type probe);
 /* Takes any control message but a CHECK. `report` is read only where messages can be lost. */
 void fm_control_hear(struct fm_thread *thread, struct fm_peer *peer,
 		     const struct fm_control *control, const struct fm_loss_report *report);

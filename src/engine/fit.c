@@ -208,7 +208,7 @@ void fm_shape_fit_batch(const struct fm_task *task, uint64_t credits, struct fm_
 	const char *reason = NULL;
 
 	shape->batch = 1;
-	if (shape->drive == FM_DRIVE_ROUNDS || shape->one_at_a_time)
+	if (shape->drive == FM_DRIVE_STEPS || shape->one_at_a_time)
 		return;
 	shape->batch = (uint32_t)FM_MAX(task->settings.batch, 1U);
 	lower(&shape->batch, fm_shape_depth(shape), "the depth", &reason);

@@ -2,8 +2,26 @@
 
 #include <stdlib.h>
 
-#include "engine/account.h"
 #include "engine/credits.h"
+#include "engine/steps.h"
+
+struct source {
+	struct fm_peer **peers;
+	uint32_t peer_count;
+};
+
+struct incast {
+	struct source *sources; /* Of this agent as a sink; a round's come first. */
+	struct fm_peer **peers;
+	uint32_t source_count, degree;
+	struct fm_step *list;
+	struct fm_steps steps;
+	struct fm_peer *next_sink;
+	uint64_t finished_sinks; /* In a row, before the turn came here. */
+	bool is_sink, has_turn, owes_turn, in_round, finished;
+	uint64_t round, measured_rounds, most_rounds, began_at, rest_until;
+	uint32_t sinks_to_stop; /* Peers from which this agent, as a source, still awaits a STOP. */
+};
 
 static bool sink_reads(const struct fm_thread *thread)
 {
@@ -12,7 +30,7 @@ static bool sink_reads(const struct fm_thread *thread)
 
 static void find_sources(struct fm_thread *thread)
 {
-	struct fm_incast *incast = thread->incast;
+	struct incast *incast = thread->generator.state;
 	uint32_t found = 0;
 
 	incast->sources = fm_alloc(thread->peer_count, sizeof(*incast->sources));
@@ -39,8 +57,8 @@ static void find_sources(struct fm_thread *thread)
 static uint64_t most_rounds(const struct fm_thread *thread)
 {
 	const struct fm_settings *settings = thread->settings;
-	uint64_t peers =
-		sink_reads(thread) ? thread->incast->degree : thread->setup->task->members.count;
+	const struct incast *incast = thread->generator.state;
+	uint64_t peers = sink_reads(thread) ? incast->degree : thread->setup->task->members.count;
 	uint64_t rounds = settings->iterations ? settings->iterations : UINT64_MAX;
 
 	if (settings->max_ops == 0 || peers == 0)
@@ -50,56 +68,30 @@ static uint64_t most_rounds(const struct fm_thread *thread)
 
 static void told(struct fm_thread *thread, struct fm_peer *peer, const struct fm_control *what)
 {
+	struct incast *incast = thread->generator.state;
 	const struct fm_step round = {FM_STEP_POST, peer, thread->settings->batch};
 
 	if (what->type == FM_CONTROL_GO) {
 		fm_steps_advance(thread,
 				 &(struct fm_steps){&round, &round + 1, what->sequence != 0});
 	} else if (what->type == FM_CONTROL_STOP) {
-		thread->incast->sinks_to_stop--;
+		incast->sinks_to_stop--;
 	} else {
-		thread->incast->has_turn = true;
-		thread->incast->finished_sinks = what->sequence;
+		incast->has_turn = true;
+		incast->finished_sinks = what->sequence;
 	}
-}
-
-void fm_incast_prepare(struct fm_thread *thread)
-{
-	const struct fm_task *task = thread->setup->task;
-	struct fm_incast *incast = thread->incast = fm_alloc(1, sizeof(*incast));
-
-	thread->hooks.told = told;
-	find_sources(thread);
-	incast->is_sink = incast->source_count > 0 || incast->next_sink;
-	incast->has_turn = task->members.count > 0 && task->members.agents[0] == task->agent;
-	incast->degree = incast->source_count;
-	if (task->settings.degree > 0)
-		incast->degree = (uint32_t)FM_MIN(task->settings.degree, incast->source_count);
-	incast->most_rounds = most_rounds(thread);
-	incast->list = fm_alloc(2 * (size_t)incast->degree, sizeof(*incast->list));
-	if (incast->is_sink)
-		thread->records.round_times = fm_alloc(1, sizeof(struct fm_histogram));
-}
-
-void fm_incast_free(struct fm_incast *incast)
-{
-	if (!incast)
-		return;
-	free(incast->sources);
-	free(incast->peers);
-	free(incast->list);
-	free(incast);
 }
 
 /* Draws a round's sources. All are started before any is waited for. */
 static void list_steps(struct fm_thread *thread)
 {
-	struct fm_incast *incast = thread->incast;
+	struct incast *incast = thread->generator.state;
 	bool reads = sink_reads(thread);
 
 	for (uint32_t i = 0; i < incast->degree; i++) {
-		uint32_t drawn = i + fm_random_below(&thread->random, incast->source_count - i);
-		struct fm_source source = incast->sources[drawn];
+		uint32_t drawn = i + fm_random_below(&thread->generator.draws.random,
+						     incast->source_count - i);
+		struct source source = incast->sources[drawn];
 		struct fm_peer *peer = source.peers[incast->round % source.peer_count];
 
 		incast->sources[drawn] = incast->sources[i];
@@ -113,7 +105,7 @@ static void list_steps(struct fm_thread *thread)
 
 static void begin_round(struct fm_thread *thread, bool measured)
 {
-	struct fm_incast *incast = thread->incast;
+	struct incast *incast = thread->generator.state;
 
 	incast->in_round = true;
 	incast->round++;
@@ -129,7 +121,7 @@ static void begin_round(struct fm_thread *thread, bool measured)
 
 static void end_round(struct fm_thread *thread)
 {
-	struct fm_incast *incast = thread->incast;
+	struct incast *incast = thread->generator.state;
 
 	incast->in_round = false;
 	incast->owes_turn = true;
@@ -143,7 +135,7 @@ static void end_round(struct fm_thread *thread)
 
 static void pass_turn(struct fm_thread *thread)
 {
-	struct fm_incast *incast = thread->incast;
+	struct incast *incast = thread->generator.state;
 	uint64_t finished = incast->finished ? incast->finished_sinks + 1 : 0;
 
 	incast->owes_turn = false;
@@ -158,7 +150,7 @@ static void pass_turn(struct fm_thread *thread)
 
 static void finish(struct fm_thread *thread)
 {
-	struct fm_incast *incast = thread->incast;
+	struct incast *incast = thread->generator.state;
 
 	incast->finished = true;
 	for (uint32_t i = 0; !sink_reads(thread) && i < thread->peer_count; i++) {
@@ -173,7 +165,7 @@ static void finish(struct fm_thread *thread)
 
 static void take_turn(struct fm_thread *thread)
 {
-	struct fm_incast *incast = thread->incast;
+	struct incast *incast = thread->generator.state;
 	/* The last round of the warm-up may outlast the whole window. */
 	bool in_time = thread->now < fm_window_end(thread->settings, thread->origin) ||
 		       !incast->measured_rounds;
@@ -182,7 +174,7 @@ static void take_turn(struct fm_thread *thread)
 
 	if (incast->finished) {
 		pass_turn(thread);
-	} else if (thread->setup->signals->stop || incast->degree == 0 ||
+	} else if (fm_stop_requested(thread->setup) || incast->degree == 0 ||
 		   (!in_window && thread->now >= window_end + thread->settings->cooldown_ns)) {
 		finish(thread);
 		pass_turn(thread);
@@ -191,22 +183,54 @@ static void take_turn(struct fm_thread *thread)
 	}
 }
 
-void fm_incast_attend(struct fm_thread *thread)
+static void start(struct fm_thread *thread, uint64_t at)
 {
-	struct fm_incast *incast = thread->incast;
+	(void)at;
+	thread->quota = UINT64_MAX;
+}
+
+static bool advance(struct fm_thread *thread)
+{
+	struct incast *incast = thread->generator.state;
 
 	if (incast->in_round && fm_steps_advance(thread, &incast->steps))
 		end_round(thread);
-	if (incast->in_round || (thread->now < incast->rest_until && !thread->setup->signals->stop))
-		return;
-	if (incast->owes_turn)
+
+	bool rests = thread->now < incast->rest_until && !fm_stop_requested(thread->setup);
+
+	thread->generator.due_at = rests ? incast->rest_until : FM_NEVER;
+	if (!incast->in_round && !rests && incast->owes_turn)
 		pass_turn(thread);
-	if (incast->has_turn)
+	if (!incast->in_round && !rests && incast->has_turn)
 		take_turn(thread);
+	return (!incast->is_sink || incast->finished) && incast->sinks_to_stop == 0;
 }
 
-bool fm_incast_is_over(const struct fm_thread *thread)
+static void free_incast(void *state)
 {
-	return (!thread->incast->is_sink || thread->incast->finished) &&
-	       thread->incast->sinks_to_stop == 0;
+	struct incast *incast = state;
+
+	free(incast->sources);
+	free(incast->peers);
+	free(incast->list);
+	free(incast);
+}
+
+void fm_incast_prepare(struct fm_thread *thread)
+{
+	const struct fm_task *task = thread->setup->task;
+	struct incast *incast = thread->generator.state = fm_alloc(1, sizeof(*incast));
+
+	thread->hooks = (struct fm_generator_hooks){
+		.told = told, .start = start, .advance = advance, .free = free_incast};
+	find_sources(thread);
+	incast->is_sink = incast->source_count > 0 || incast->next_sink;
+	incast->has_turn = task->members.count > 0 && task->members.agents[0] == task->agent;
+	incast->degree = incast->source_count;
+	if (task->settings.degree > 0)
+		incast->degree = (uint32_t)FM_MIN(task->settings.degree, incast->source_count);
+	incast->most_rounds = most_rounds(thread);
+	incast->list = fm_alloc(2 * (size_t)incast->degree, sizeof(*incast->list));
+	if (incast->is_sink)
+		thread->records.round_times = fm_alloc(1, sizeof(struct fm_histogram));
 }

@@ -11,8 +11,8 @@ enum fm_thread_phase {
 	FM_PHASE_WARM,
 	FM_PHASE_SETTLE, /* Until the target has all of the warm-up. */
 	FM_PHASE_MEASURE,
-	FM_PHASE_PACE,	 /* An open loop's warm-up, window and cool-down, which do not pause. */
-	FM_PHASE_ROUNDS, /* Likewise the rounds of an incast or a table. */
+	FM_PHASE_PACE,	 /* A warm-up, window and cool-down that the generator times itself. */
+	FM_PHASE_ROUNDS, /* Likewise, in rounds of steps. */
 	FM_PHASE_CLOSE,	 /* Until the target has all of the window. */
 	FM_PHASE_LINGER, /* For late datagrams. */
 	FM_PHASE_RECOUNT,

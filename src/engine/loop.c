@@ -3,10 +3,8 @@
 #include <sched.h>
 
 #include "engine/arrive.h"
-#include "engine/incast.h"
 #include "engine/overlap.h"
 #include "engine/retire.h"
-#include "engine/schedule.h"
 
 #define REST (200 * FM_MICROSECOND)
 #define CROWDED_REST FM_MILLISECOND
@@ -35,12 +33,9 @@ void fm_thread_complete(struct fm_thread *thread, const struct fm_completion *co
 /* The next time at which the thread has something to do that no completion will announce. */
 static uint64_t next_due(const struct fm_thread *thread)
 {
-	uint64_t due = thread->shape.lossy ? thread->timers_at : thread->now + LONGEST_SLEEP;
+	uint64_t due = thread->shape.lossy ? thread->timers.due_at : thread->now + LONGEST_SLEEP;
 
-	if (thread->schedule)
-		due = FM_MIN(due, thread->schedule->next_at);
-	if (thread->incast && thread->incast->rest_until > thread->now)
-		due = FM_MIN(due, thread->incast->rest_until);
+	due = FM_MIN(due, thread->generator.due_at);
 	return FM_MIN(due, FM_MIN(thread->phase_ends, thread->meter->next_edge));
 }
 

@@ -88,11 +88,13 @@ void fm_peer_open_loaded(struct fm_thread *thread, struct fm_peer *peer)
 		peer->overlap.delivered_at_opening[part] = fm_peer_delivered(peer, part);
 	if (thread->shape.plain)
 		set_warm_ops_apart(peer);
+	thread->probes.deferred -= peer->queue.probe != FM_CONTROL_NONE;
+	peer->queue.probe = FM_CONTROL_NONE;
 	/* A batch window that is spent still needs its acknowledgement. */
 	if (peer->sender.unconfirmed && peer->sender.allowance > 0) {
 		peer->sender.unconfirmed = false;
 		peer->owed &= ~(unsigned)FM_OWES_PROBES;
-		thread->unconfirmed--;
+		thread->probes.unconfirmed--;
 	}
 }
 
@@ -131,7 +133,7 @@ void fm_peer_post_marker(struct fm_thread *thread, struct fm_peer *peer)
 	bool due = peer->tx.posted <= thread->shape.depth ||
 		   thread->now >= peer->overlap.marked_at + peer->overlap.marker_period;
 
-	peer->sender.allowance = thread->allowance;
+	peer->sender.allowance = thread->generator.allowance;
 	fm_peer_wake(thread, peer);
 	if (!due || !slot)
 		return;

@@ -35,6 +35,23 @@ struct fm_sent {
 	struct fm_slot *waiting; /* For its receipt, or NULL. */
 };
 
+/* Operations of one part that are offered together. */
+struct fm_batch {
+	uint64_t scheduled;
+	uint32_t left;
+	uint8_t part;
+	bool measured;
+};
+
+/* What a generator has for a peer and has not yet posted. */
+struct fm_peer_queue {
+	struct fm_batch batch;	  /* The rest of one that the provider refused. */
+	struct fm_batch *backlog; /* An open loop's ring. */
+	uint32_t capacity, head, count;
+	enum fm_control_type probe; /* To be sent once all of this is posted. */
+	uint64_t drawn;		    /* A closed loop's operations, if it draws its peers. */
+};
+
 /* The initiator's half. */
 struct fm_sender {
 	uint64_t sent;	    /* Operations that the target will count. */
@@ -124,6 +141,7 @@ struct fm_peer {
 	struct fm_sender sender;
 	struct fm_peer_counts counts;
 	struct fm_receiver receiver;
+	struct fm_peer_queue queue;
 	struct fm_peer_overlap overlap;
 	struct {
 		struct fm_peer *next;
@@ -199,6 +217,11 @@ FM_HOT bool fm_peer_probes_block(const struct fm_shape *shape, const struct fm_p
 FM_HOT bool fm_peer_measures(const struct fm_peer *peer, const struct fm_tally *tally)
 {
 	return tally >= peer->counts.window;
+}
+
+FM_HOT struct fm_tally *fm_batch_tally(const struct fm_peer *peer, const struct fm_batch *batch)
+{
+	return (batch->measured ? peer->counts.window : peer->counts.unmeasured) + batch->part;
 }
 
 FM_HOT void fm_slot_release(struct fm_slot *slot)

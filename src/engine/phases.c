@@ -2,10 +2,8 @@
 
 #include "engine/account.h"
 #include "engine/credits.h"
-#include "engine/incast.h"
 #include "engine/overlap.h"
 #include "engine/post.h"
-#include "engine/schedule.h"
 #include "engine/timers.h"
 #include "engine/window.h"
 
@@ -22,7 +20,7 @@ static void enter(struct fm_thread *thread, enum fm_thread_phase phase, uint64_t
 {
 	thread->phase = phase;
 	thread->phase_ends = ends;
-	thread->probed = false;
+	thread->probes.sent = false;
 }
 
 static bool stopped(const struct fm_thread *thread)
@@ -38,13 +36,17 @@ static bool time_is_up(const struct fm_thread *thread)
 /* Returns whether all that was offered has completed, and every target has said so. */
 static bool quiesce(struct fm_thread *thread, enum fm_control_type type)
 {
-	if (!thread->probed && thread->batch.left == 0 &&
-	    !(thread->schedule && thread->schedule->count > 0) && !thread->pinged) {
-		for (uint32_t i = 0; i < thread->initiating; i++)
-			fm_peer_probe(thread, thread->peers[i], type);
-		thread->probed = true;
+	if (!thread->probes.sent && !thread->pinged) {
+		for (uint32_t i = 0; i < thread->initiating; i++) {
+			struct fm_peer *peer = thread->peers[i];
+
+			/* A flow that was done before the others has been probed already. */
+			if (thread->phase != FM_PHASE_CLOSE || peer->sender.probe != type)
+				fm_peer_probe_when_posted(thread, peer, type);
+		}
+		thread->probes.sent = true;
 	}
-	return thread->probed && thread->unconfirmed == 0;
+	return fm_thread_is_confirmed(thread);
 }
 
 static void begin_probe(struct fm_thread *thread)
@@ -59,10 +61,11 @@ static void begin_probe(struct fm_thread *thread)
 static void probe(struct fm_thread *thread)
 {
 	uint64_t head_start = thread->settings->timeout_ns / 10;
-	uint32_t unprobed = thread->unconfirmed + thread->incoming - thread->heard[FM_CONTROL_SYNC];
+	uint32_t unprobed = thread->probes.unconfirmed + thread->incoming -
+			    thread->probes.heard[FM_CONTROL_SYNC];
 
 	thread->phase_ends =
-		fm_probe_deadline(&thread->probe_wait, thread->setup, unprobed, thread->now);
+		fm_probe_deadline(&thread->probes.first, thread->setup, unprobed, thread->now);
 	if (unprobed == 0) {
 		enter(thread, FM_PHASE_WAIT, FM_NEVER);
 		return;
@@ -82,8 +85,7 @@ static void open_window(struct fm_thread *thread)
 	for (uint32_t i = 0; i < thread->initiating; i++) {
 		struct fm_peer *peer = thread->peers[i];
 
-		if (thread->phase == FM_PHASE_SETTLE &&
-		    (!thread->probed || peer->sender.unconfirmed))
+		if (thread->phase == FM_PHASE_SETTLE && !fm_peer_is_confirmed(thread, peer))
 			fm_peer_open_loaded(thread, peer);
 		peer->counts.tally = peer->counts.window;
 	}
@@ -97,6 +99,13 @@ static void open_window(struct fm_thread *thread)
 	enter(thread, FM_PHASE_MEASURE, fm_window_end(thread->settings, thread->now));
 }
 
+static void run_unmeasured(struct fm_thread *thread, enum fm_thread_phase phase, uint64_t ends)
+{
+	fm_thread_reset_draws(thread);
+	thread->quota = UINT64_MAX;
+	enter(thread, phase, ends);
+}
+
 static void begin_traffic(struct fm_thread *thread, uint64_t at)
 {
 	thread->origin = at + thread->settings->warmup_ns;
@@ -104,17 +113,15 @@ static void begin_traffic(struct fm_thread *thread, uint64_t at)
 		fm_meter_start(thread->meter, thread->origin);
 	for (uint32_t i = 0; thread->shape.concurrent && i < thread->initiating; i++)
 		fm_progress_restart(&thread->peers[i]->overlap.arrivals, thread->now, 0);
-	if (thread->shape.drive == FM_DRIVE_ROUNDS) {
-		thread->quota = UINT64_MAX;
-		enter(thread, FM_PHASE_ROUNDS, FM_NEVER);
+	if (thread->hooks.start) {
+		thread->hooks.start(thread, at);
+		enter(thread,
+		      thread->shape.drive == FM_DRIVE_STEPS ? FM_PHASE_ROUNDS : FM_PHASE_PACE,
+		      FM_NEVER);
 	} else if (thread->initiating == 0) {
 		enter(thread, FM_PHASE_SERVE, FM_NEVER);
-	} else if (thread->shape.drive == FM_DRIVE_OPEN) {
-		fm_schedule_start(thread, at);
-		enter(thread, FM_PHASE_PACE, FM_NEVER);
 	} else if (thread->settings->warmup_ns > 0 || (thread->shape.ops & FM_OPS_ATOMIC)) {
-		thread->quota = UINT64_MAX;
-		enter(thread, FM_PHASE_WARM, thread->origin);
+		run_unmeasured(thread, FM_PHASE_WARM, thread->origin);
 	} else {
 		open_window(thread);
 	}
@@ -125,7 +132,7 @@ static void wait_for_start(struct fm_thread *thread)
 	uint64_t at = fm_warmup_start(thread->setup);
 
 	thread->resting = thread->now + WAKE_EARLY < at;
-	if (stopped(thread) && thread->shape.drive != FM_DRIVE_ROUNDS)
+	if (stopped(thread) && thread->shape.drive != FM_DRIVE_STEPS)
 		enter(thread, FM_PHASE_SERVE, FM_NEVER);
 	else if (at != FM_NEVER && (thread->now >= at || stopped(thread)))
 		begin_traffic(thread, at);
@@ -186,15 +193,7 @@ static void measure(struct fm_thread *thread)
 
 static void pace(struct fm_thread *thread)
 {
-	if (stopped(thread))
-		fm_schedule_stop(thread);
-	if (thread->schedule->stage == FM_ENDED)
-		begin_close(thread);
-}
-
-static void rounds(struct fm_thread *thread)
-{
-	if (fm_incast_is_over(thread))
+	if (thread->generator.ended)
 		begin_close(thread);
 }
 
@@ -205,7 +204,7 @@ static void require_ack_of_writes(struct fm_thread *thread)
 	    thread->shape.drive == FM_DRIVE_ECHO || thread->settings->allow_unfinished)
 		return;
 	for (uint32_t i = 0; i < thread->initiating; i++)
-		if (thread->peers[i]->sender.unconfirmed || !thread->probed)
+		if (!fm_peer_is_confirmed(thread, thread->peers[i]))
 			fm_thread_fail(
 				thread, thread->peers[i],
 				"%s had not confirmed the writes when the drain ended, so the "
@@ -216,23 +215,25 @@ static void require_ack_of_writes(struct fm_thread *thread)
 static void end_window(struct fm_thread *thread)
 {
 	bool cools =
-		thread->settings->cooldown_ns > 0 && thread->unconfirmed == 0 && !stopped(thread) &&
+		thread->settings->cooldown_ns > 0 && fm_thread_is_confirmed(thread) &&
+		!stopped(thread) &&
 		(thread->shape.drive == FM_DRIVE_CLOSED || thread->shape.drive == FM_DRIVE_ECHO);
 
 	fm_thread_close_window(thread);
 	require_ack_of_writes(thread);
 	if (thread->phase == FM_PHASE_FAILED)
 		return;
-	thread->quota = cools ? UINT64_MAX : 0;
-	enter(thread, cools ? FM_PHASE_COOL : FM_PHASE_SERVE,
-	      cools ? thread->now + thread->settings->cooldown_ns : FM_NEVER);
+	if (cools)
+		run_unmeasured(thread, FM_PHASE_COOL, thread->now + thread->settings->cooldown_ns);
+	else
+		enter(thread, FM_PHASE_SERVE, FM_NEVER);
 }
 
 static void close_window(struct fm_thread *thread)
 {
-	if (time_is_up(thread))
-		fm_schedule_abandon(thread);
-	if (thread->in_flight == 0 && thread->batch.left == 0 && thread->window.drained_at == 0)
+	if (time_is_up(thread) && thread->hooks.abandon)
+		thread->hooks.abandon(thread);
+	if (thread->in_flight == 0 && thread->window.drained_at == 0)
 		thread->window.drained_at = thread->now;
 	if (!quiesce(thread, FM_CONTROL_CLOSE) && thread->now < thread->window.drain_ends)
 		return;
@@ -242,7 +243,7 @@ static void close_window(struct fm_thread *thread)
 
 	struct fm_tally total = fm_thread_tally(thread);
 
-	if (thread->shape.lossy && thread->unconfirmed == 0 &&
+	if (thread->shape.lossy && fm_thread_is_confirmed(thread) &&
 	    total.received + total.lost < total.completed)
 		enter(thread, FM_PHASE_LINGER, thread->now + LINGER);
 	else
@@ -277,12 +278,12 @@ static void finish(struct fm_thread *thread)
 
 static void serve(struct fm_thread *thread)
 {
-	bool all_closed = thread->heard[FM_CONTROL_CLOSE] == thread->incoming &&
+	bool all_closed = thread->probes.heard[FM_CONTROL_CLOSE] == thread->incoming &&
 			  thread->settings->cooldown_ns == 0 &&
-			  thread->now >= thread->probed_at + WAKEFUL;
+			  thread->now >= thread->probes.heard_at + WAKEFUL;
 
 	thread->resting =
-		thread->shape.drive != FM_DRIVE_ROUNDS && (thread->incoming == 0 || all_closed);
+		thread->shape.drive != FM_DRIVE_STEPS && (thread->incoming == 0 || all_closed);
 }
 
 static void stay_failed(struct fm_thread *thread)
@@ -297,7 +298,7 @@ static const struct {
 	[FM_PHASE_NEW] = {begin_probe, true},	  [FM_PHASE_PROBE] = {probe, true},
 	[FM_PHASE_WAIT] = {wait_for_start, true}, [FM_PHASE_WARM] = {warm, false},
 	[FM_PHASE_SETTLE] = {settle, true},	  [FM_PHASE_MEASURE] = {measure, false},
-	[FM_PHASE_PACE] = {pace, false},	  [FM_PHASE_ROUNDS] = {rounds, true},
+	[FM_PHASE_PACE] = {pace, false},	  [FM_PHASE_ROUNDS] = {pace, true},
 	[FM_PHASE_CLOSE] = {close_window, true},  [FM_PHASE_LINGER] = {linger, false},
 	[FM_PHASE_RECOUNT] = {recount, true},	  [FM_PHASE_COOL] = {cool, false},
 	[FM_PHASE_FINISH] = {finish, true},	  [FM_PHASE_SERVE] = {serve, false},
@@ -313,19 +314,19 @@ static void follow_usage(struct fm_thread *thread)
 	if (thread->origin == 0 || thread->now < thread->origin ||
 	    (thread->initiating > 0 && own_edges))
 		return;
-	if (thread->usage_probe < FM_CONTROL_SYNC) {
-		thread->usage_probe = FM_CONTROL_SYNC;
+	if (thread->probes.usage < FM_CONTROL_SYNC) {
+		thread->probes.usage = FM_CONTROL_SYNC;
 		fm_meter_usage_begin(thread->meter, thread->now);
 	}
 	if (thread->initiating > 0)
 		return;
-	if (thread->usage_probe < FM_CONTROL_CLOSE &&
-	    thread->heard[FM_CONTROL_CLOSE] == thread->incoming) {
-		thread->usage_probe = FM_CONTROL_CLOSE;
+	if (thread->probes.usage < FM_CONTROL_CLOSE &&
+	    thread->probes.heard[FM_CONTROL_CLOSE] == thread->incoming) {
+		thread->probes.usage = FM_CONTROL_CLOSE;
 		fm_meter_usage_end(thread->meter, thread->now);
-	} else if (thread->usage_probe < FM_CONTROL_OPEN &&
-		   thread->heard[FM_CONTROL_OPEN] == thread->incoming) {
-		thread->usage_probe = FM_CONTROL_OPEN;
+	} else if (thread->probes.usage < FM_CONTROL_OPEN &&
+		   thread->probes.heard[FM_CONTROL_OPEN] == thread->incoming) {
+		thread->probes.usage = FM_CONTROL_OPEN;
 		fm_meter_usage_begin(thread->meter, thread->now);
 	}
 }
@@ -337,22 +338,22 @@ static void attend(struct fm_thread *thread)
 
 		fm_meter_advance(thread->meter, thread->now, &so_far);
 	}
-	if (thread->now >= thread->timers_at) {
-		thread->timers_at = thread->now + TIMER_PERIOD;
+	if (thread->now >= thread->timers.due_at) {
+		thread->timers.due_at = thread->now + TIMER_PERIOD;
 		fm_timers_run(thread);
 	}
-	if (thread->shape.drive == FM_DRIVE_ROUNDS && thread->origin != 0)
-		fm_incast_attend(thread);
+	if (thread->hooks.advance && thread->origin != 0)
+		thread->generator.ended = thread->hooks.advance(thread);
 	for (enum fm_thread_phase before = FM_PHASE_FAILED; thread->phase != before;) {
 		before = thread->phase;
 		phases[before].advance(thread);
 	}
 	follow_usage(thread);
 
-	bool eager = phases[thread->phase].eager || thread->shape.drive == FM_DRIVE_ROUNDS;
+	bool eager = phases[thread->phase].eager || thread->shape.drive == FM_DRIVE_STEPS;
 	uint64_t due = FM_MIN(thread->phase_ends, thread->meter->next_edge);
 
-	thread->attention_at = eager ? 0 : FM_MIN(thread->timers_at, due);
+	thread->attention_at = eager ? 0 : FM_MIN(thread->timers.due_at, due);
 	thread->patient =
 		thread->always_patient || thread->resting || thread->phase <= FM_PHASE_WAIT;
 }

@@ -8,11 +8,13 @@ enum { POISON = 0xa5 };
 uint8_t fm_draw_part(struct fm_thread *thread)
 {
 	const struct fm_shape *shape = &thread->shape;
+	struct fm_draws *draws = &thread->generator.draws;
+	bool apart = draws->at_random && shape->drive == FM_DRIVE_CLOSED;
 	uint8_t part = 0;
 
 	if (shape->part_count == 1)
 		return 0;
-	for (double drawn = fm_random_unit(&thread->random);
+	for (double drawn = fm_random_unit(apart ? &draws->parts : &draws->random);
 	     drawn >= shape->parts[part].weight_so_far && part + 1U < shape->part_count;)
 		part++;
 	return part;
@@ -20,26 +22,34 @@ uint8_t fm_draw_part(struct fm_thread *thread)
 
 struct fm_peer *fm_draw_peer(struct fm_thread *thread)
 {
-	if (thread->at_random)
-		return thread->peers[fm_random_below(&thread->random, thread->initiating)];
-	if (thread->turn == thread->initiating)
-		thread->turn = 0;
-	return thread->peers[thread->turn++];
+	struct fm_draws *draws = &thread->generator.draws;
+
+	if (draws->at_random)
+		return thread->peers[fm_random_below(&draws->random, thread->initiating)];
+	if (draws->turn == thread->initiating)
+		draws->turn = 0;
+	return thread->peers[draws->turn++];
 }
 
 void fm_thread_reset_draws(struct fm_thread *thread)
 {
 	const struct fm_task *task = thread->setup->task;
+	uint64_t stream = (uint64_t)(task->agent + 1) << 32 | thread->setup->ordinal << 16 |
+			  thread->generator.rank;
 
-	thread->random = fm_random_stream(task->settings.seed,
-					  (uint64_t)(task->agent + 1) << 32 |
-						  thread->setup->ordinal << 16 | thread->rank);
-	thread->drawn.left = 0;
-	thread->turn = 0;
+	thread->generator.draws = (struct fm_draws){
+		.random = fm_random_stream(task->settings.seed, stream),
+		.parts = fm_random_stream(task->settings.seed, ~stream),
+		.at_random = task->settings.choice == FM_CHOICE_RANDOM &&
+			     thread->shape.drive != FM_DRIVE_STEPS,
+	};
+	fm_post_retry_refused(thread);
 	while (thread->first_ready)
 		fm_thread_pop_ready(thread);
-	for (uint32_t i = 0; i < thread->initiating; i++)
+	for (uint32_t i = 0; i < thread->initiating; i++) {
+		thread->peers[i]->queue.drawn = 0;
 		fm_peer_wake(thread, thread->peers[i]);
+	}
 }
 
 static void aim(const struct fm_peer *peer, struct fm_transfer *transfer, enum fm_use use,
@@ -73,7 +83,6 @@ char *fm_post_load(struct fm_thread *thread, struct fm_peer *peer, struct fm_slo
 		   struct fm_transfer *transfer, const struct fm_stamp *stamp)
 {
 	const struct fm_shape *shape = &thread->shape;
-
 	char *buffer = shape->private_tx ? slot->buffer
 					 : fm_peer_buffer(peer, FM_SOURCES, peer->tx.posted);
 
@@ -104,7 +113,7 @@ void fm_post_allowance_spent(struct fm_thread *thread, struct fm_peer *peer)
 		return;
 	}
 	/* A sink counts a round's arrivals itself, but it cannot see plain writes. */
-	if (thread->shape.drive != FM_DRIVE_ROUNDS || fm_op_in(FM_OP_WRITE, thread->shape.ops))
+	if (thread->shape.drive != FM_DRIVE_STEPS || fm_op_in(FM_OP_WRITE, thread->shape.ops))
 		fm_peer_probe(thread, peer, FM_CONTROL_SYNC);
 }
 
@@ -145,11 +154,11 @@ static void book(struct fm_thread *thread, struct fm_peer *peer, struct fm_slot 
 	}
 }
 
-static bool post_one(struct fm_thread *thread, const struct fm_batch *batch)
+static bool post_one(struct fm_thread *thread, struct fm_peer *peer)
 {
+	const struct fm_batch *batch = &peer->queue.batch;
 	const struct fm_shape *shape = &thread->shape;
 	const struct fm_shaped_part *part = &shape->parts[batch->part];
-	struct fm_peer *peer = batch->peer;
 	struct fm_slot *slot = peer->tx.free;
 	bool quiet = peer->tx.quiet + 1 < shape->run && (part->injected || shape->unsignalled);
 	struct fm_transfer *transfer =
@@ -161,7 +170,7 @@ static bool post_one(struct fm_thread *thread, const struct fm_batch *batch)
 				 .measured = shape->lossy && batch->measured};
 	char *buffer = fm_post_load(thread, peer, slot, transfer, &stamp);
 
-	slot->tally = fm_batch_tally(batch);
+	slot->tally = fm_batch_tally(peer, batch);
 	slot->part = batch->part;
 	slot->sequence = stamp.sequence;
 	slot->scheduled = batch->scheduled;
@@ -181,84 +190,29 @@ static bool post_one(struct fm_thread *thread, const struct fm_batch *batch)
 	return true;
 }
 
-bool fm_post_batch(struct fm_thread *thread)
+void fm_post_batch(struct fm_thread *thread, struct fm_peer *peer)
 {
-	for (; thread->batch.left > 0; thread->batch.left--)
-		if (!post_one(thread, &thread->batch))
-			return false;
-	return true;
-}
-
-bool fm_post_has_room(const struct fm_thread *thread, const struct fm_batch *batch)
-{
-	const struct fm_shape *shape = &thread->shape;
-
-	return fm_peer_room(shape, batch->peer, shape->parts[batch->part].seen) >= batch->left &&
-	       shape->total_depth - thread->in_flight >= batch->left &&
-	       !fm_peer_probes_block(shape, batch->peer, batch->left);
-}
-
-/* A drawn batch is kept until it fits, so that the seed alone decides the order and the mix. */
-static bool find_room(struct fm_thread *thread, struct fm_batch *next)
-{
-	if (next->left == 0) {
-		next->part = fm_draw_part(thread);
-		next->peer = thread->at_random ? fm_draw_peer(thread) : NULL;
-	}
-	next->left = thread->shape.batch;
-	while (thread->at_random || thread->first_ready) {
-		if (!thread->at_random)
-			next->peer = thread->first_ready;
-
-		/* A batch window need not hold a whole number of batches. */
-		uint64_t allowed = FM_MIN(thread->quota, FM_MAX(next->peer->sender.allowance, 1U));
-
-		next->left = (uint32_t)FM_MIN(thread->shape.batch, allowed);
-		if (fm_post_has_room(thread, next))
-			return true;
-		if (thread->at_random || thread->shape.total_depth - thread->in_flight < next->left)
-			return false;
-		fm_thread_pop_ready(thread);
-	}
-	return false;
-}
-
-/* Takes back a batch of which the provider took nothing, so that the next peer has its turn. */
-static void withdraw(struct fm_thread *thread)
-{
-	fm_batch_tally(&thread->batch)->offered -= thread->batch.left;
-	thread->quota += thread->batch.left;
-	thread->batch.left = 0;
-}
-
-void fm_post_closed_loop(struct fm_thread *thread)
-{
-	struct fm_batch *next = &thread->drawn;
-
-	if (!fm_post_batch(thread))
+	for (; peer->queue.batch.left > 0; peer->queue.batch.left--) {
+		if (post_one(thread, peer))
+			continue;
+		/* It counts as ready, so that nothing puts it in line meanwhile. */
+		peer->sender.ready = true;
+		peer->sender.next_ready = thread->generator.refused;
+		thread->generator.refused = peer;
 		return;
-	for (uint32_t posted = 0; posted < FM_BURST; posted += thread->shape.batch) {
-		if (thread->quota == 0 || !find_room(thread, next))
-			return;
-		next->measured = next->peer->counts.tally == next->peer->counts.window;
-		fm_batch_tally(next)->offered += next->left;
-		thread->quota -= next->left;
-		if (thread->quota == 0)
-			thread->attention_at = 0;
-		if (!thread->at_random) {
-			fm_thread_pop_ready(thread);
-			fm_peer_wake(thread, next->peer);
-		}
-		thread->batch = *next;
+	}
+	fm_peer_wake(thread, peer);
+	if (FM_UNLIKELY(peer->queue.probe))
+		fm_peer_probe_when_posted(thread, peer, peer->queue.probe);
+}
 
-		bool whole = fm_post_batch(thread);
+void fm_post_retry_refused(struct fm_thread *thread)
+{
+	while (thread->generator.refused) {
+		struct fm_peer *peer = thread->generator.refused;
 
-		if (thread->batch.left == next->left && thread->initiating > 1 &&
-		    !thread->at_random)
-			withdraw(thread);
-		else
-			next->left = 0;
-		if (!whole)
-			return;
+		thread->generator.refused = peer->sender.next_ready;
+		peer->sender.ready = false;
+		fm_peer_wake(thread, peer);
 	}
 }

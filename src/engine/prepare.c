@@ -63,12 +63,13 @@ static uint64_t window_quota(const struct fm_thread *thread)
 
 	if (quota == UINT64_MAX || thread->initiating == 0)
 		return quota;
-	return quota / thread->ranks + (thread->rank < quota % thread->ranks);
+	return quota / thread->generator.ranks +
+	       (thread->generator.rank < quota % thread->generator.ranks);
 }
 
 static uint64_t allowance(const struct fm_thread *thread)
 {
-	if (thread->shape.drive == FM_DRIVE_ROUNDS)
+	if (thread->shape.drive == FM_DRIVE_STEPS)
 		return 0;
 	if (thread->settings->window == FM_WINDOW_BATCH && thread->shape.drive == FM_DRIVE_CLOSED &&
 	    !thread->shape.one_at_a_time)
@@ -90,17 +91,16 @@ void fm_thread_prepare(struct fm_thread *thread, bool several_flows)
 
 	thread->meter->kind = shape->kind;
 	thread->window.quota = window_quota(thread);
-	thread->allowance = allowance(thread);
+	thread->generator.allowance = allowance(thread);
 	thread->posts_per_turn = posts_per_turn(thread);
-	thread->at_random =
-		thread->settings->choice == FM_CHOICE_RANDOM && shape->drive != FM_DRIVE_ROUNDS;
+	thread->generator.due_at = FM_NEVER;
 	for (uint32_t i = 0; i < thread->queues.count; i++)
 		thread->queues.readers[i] = fm_cq_reader(thread->queues.cqs[i]);
 	thread->reader = thread->queues.readers[0];
 	thread->always_patient =
 		thread->setup->crowded || thread->queues.descriptors || thread->queues.count > 1;
 	for (uint32_t i = 0; i < thread->peer_count; i++)
-		thread->peers[i]->sender.allowance = thread->allowance;
+		thread->peers[i]->sender.allowance = thread->generator.allowance;
 	for (uint32_t i = 0; shape->concurrent && i < thread->initiating; i++)
 		fm_peer_prepare_progress(thread, thread->peers[i]);
 	fm_thread_reset_draws(thread);
@@ -108,7 +108,7 @@ void fm_thread_prepare(struct fm_thread *thread, bool several_flows)
 		prepare_records(thread, several_flows);
 	if (shape->drive == FM_DRIVE_OPEN && thread->initiating > 0)
 		fm_schedule_prepare(thread);
-	if (shape->drive == FM_DRIVE_ROUNDS)
+	if (shape->drive == FM_DRIVE_STEPS)
 		fm_incast_prepare(thread);
 	if (shape->drive == FM_DRIVE_ECHO)
 		fm_pingpong_prepare(thread);
@@ -118,13 +118,12 @@ void fm_thread_prepare(struct fm_thread *thread, bool several_flows)
 
 void fm_thread_free(struct fm_thread *thread)
 {
-
 	free(thread->peers);
 	free(thread->queues.cqs);
 	free(thread->queues.readers);
 	free(thread->queues.descriptors);
-	fm_schedule_free(thread->schedule);
-	fm_incast_free(thread->incast);
+	if (thread->hooks.free)
+		thread->hooks.free(thread->generator.state);
 	free(thread->records.round_times);
 	free(thread->records.flow_latency);
 	free(thread->records.part_latency);

@@ -4,14 +4,30 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/account.h"
+#include "engine/credits.h"
 #include "engine/post.h"
 
-/* Arrivals to a turn, so that catching up never keeps the thread from polling. */
-enum { ARRIVALS_PER_TURN = 256 };
+enum {
+	/* So that catching up never keeps the thread from polling. */
+	ARRIVALS_PER_TURN = 256,
+	/* Arrivals that are overdue beyond a full backlog, before they are counted in bulk. */
+	FAR_BEHIND = 1 << 16,
+};
 
 /* An arrival that is due exactly at the end of a stage belongs to the next. */
 #define ALL_BUT_ROUNDING (1 - 1e-14)
+
+/* Times count from `origin`. The next arrival is the generator's `due_at`. */
+struct schedule {
+	enum fm_arrival arrival;
+	enum { WARMING, MEASURING, COOLING, ENDED } stage;
+	uint64_t origin;
+	double gap, offset, length; /* The stage ends before an offset of `length`. */
+	uint64_t arrivals;
+	struct fm_batch *backlog; /* The rings of all peers. */
+	uint64_t capacity, count;
+	char margin[FM_CACHE_LINE]; /* What follows may be another thread's. */
+};
 
 static double mean_size(const struct fm_shape *shape)
 {
@@ -25,191 +41,229 @@ static double mean_size(const struct fm_shape *shape)
 	return size;
 }
 
-void fm_schedule_prepare(struct fm_thread *thread)
-{
-	const struct fm_rate *rate = &thread->settings->rate;
-	double ops_per_second =
-		rate->per_second / (rate->in_bits ? 8 * mean_size(&thread->shape) : 1);
-	struct fm_schedule *schedule = thread->schedule = fm_alloc(1, sizeof(*schedule));
-
-	*schedule = (struct fm_schedule){
-		.arrival = thread->settings->arrival,
-		.stage = FM_ENDED,
-		.next_at = FM_NEVER,
-		.gap = 1e9 * thread->shape.batch * thread->ranks / ops_per_second,
-		.capacity = FM_MAX(thread->settings->backlog / thread->shape.batch, 1U),
-	};
-	schedule->backlog = fm_alloc(schedule->capacity, sizeof(*schedule->backlog));
-	explicit_bzero(schedule->backlog, schedule->capacity * sizeof(*schedule->backlog));
-}
-
 /* Moves on by `count` arrivals. More than one stand for their mean. */
-static void advance(struct fm_thread *thread, uint64_t count)
+static void move_on(struct fm_thread *thread, uint64_t count)
 {
-	struct fm_schedule *schedule = thread->schedule;
+	struct schedule *schedule = thread->generator.state;
 	double gaps = (double)count;
 
 	schedule->arrivals += count;
 	if (schedule->arrival == FM_ARRIVAL_FIXED) {
 		/* Multiplied, as adding would drift. The threads of an agent take turns. */
-		schedule->offset = schedule->gap * ((double)schedule->arrivals +
-						    (double)thread->rank / thread->ranks);
+		schedule->offset =
+			schedule->gap * ((double)schedule->arrivals +
+					 (double)thread->generator.rank / thread->generator.ranks);
 	} else {
 		if (count <= 1 && schedule->arrival == FM_ARRIVAL_POISSON)
-			gaps = -log(1 - fm_random_unit(&thread->random));
+			gaps = -log(1 - fm_random_unit(&thread->generator.draws.random));
 		else if (count <= 1)
-			gaps = 2 * fm_random_unit(&thread->random);
+			gaps = 2 * fm_random_unit(&thread->generator.draws.random);
 		schedule->offset += schedule->gap * gaps;
 	}
-	schedule->next_at =
+	thread->generator.due_at =
 		schedule->origin + (uint64_t)llround(fmin(schedule->offset, schedule->length));
 }
 
 static void begin_stage(struct fm_thread *thread, uint64_t at, double length)
 {
-	struct fm_schedule *schedule = thread->schedule;
+	struct schedule *schedule = thread->generator.state;
 
 	schedule->origin = at;
 	schedule->length = length;
 	schedule->offset = 0;
 	schedule->arrivals = 0;
 	thread->quota = UINT64_MAX;
-	advance(thread, 0);
+	move_on(thread, 0);
 }
 
-void fm_schedule_start(struct fm_thread *thread, uint64_t at)
+static void start(struct fm_thread *thread, uint64_t at)
 {
-	thread->schedule->stage = FM_WARMING;
+	struct schedule *schedule = thread->generator.state;
+
+	schedule->stage = WARMING;
 	begin_stage(thread, at, (double)thread->settings->warmup_ns);
+}
+
+static void stop(struct fm_thread *thread)
+{
+	struct schedule *schedule = thread->generator.state;
+
+	if (schedule->stage == MEASURING)
+		thread->meter->end = thread->now;
+	schedule->stage = ENDED;
+	thread->generator.due_at = FM_NEVER;
+	thread->attention_at = 0;
+}
+
+static bool has_ended(struct fm_thread *thread)
+{
+	const struct schedule *schedule = thread->generator.state;
+
+	if (fm_stop_requested(thread->setup))
+		stop(thread);
+	return schedule->stage == ENDED;
+}
+
+static bool peek(struct fm_thread *thread, struct fm_peer *peer, struct fm_batch *next)
+{
+	(void)thread;
+	if (peer->queue.count > 0)
+		*next = peer->queue.backlog[peer->queue.head];
+	return peer->queue.count > 0;
+}
+
+static void take(struct fm_thread *thread, struct fm_peer *peer, const struct fm_batch *next)
+{
+	struct schedule *schedule = thread->generator.state;
+	struct fm_peer_queue *queue = &peer->queue;
+
+	(void)next;
+	schedule->count--;
+	/* Starting again at the front keeps a short backlog in the cache. */
+	if (--queue->count == 0 || ++queue->head == queue->capacity)
+		queue->head = 0;
+}
+
+static void abandon(struct fm_thread *thread)
+{
+	const struct schedule *schedule = thread->generator.state;
+
+	for (uint32_t i = 0; schedule->count > 0; i++) {
+		struct fm_peer *peer = thread->peers[i];
+
+		for (struct fm_batch batch; peek(thread, peer, &batch); take(thread, peer, &batch))
+			fm_batch_tally(peer, &batch)->dropped += batch.left;
+		if (peer->queue.probe)
+			fm_peer_probe_when_posted(thread, peer, peer->queue.probe);
+	}
 }
 
 static void end_stage(struct fm_thread *thread, uint64_t at)
 {
-	struct fm_schedule *schedule = thread->schedule;
+	struct schedule *schedule = thread->generator.state;
 
-	if (schedule->stage == FM_WARMING) {
-		/* In overload the window would be spent on the warm-up's backlog, which is not
-		 * counted. */
-		schedule->head = schedule->count = 0;
-		schedule->stage = FM_MEASURING;
+	if (schedule->stage == WARMING) {
+		/* In overload the window would be spent on the warm-up's backlog. */
+		for (uint32_t i = 0; schedule->count > 0; i++) {
+			struct fm_peer_queue *queue = &thread->peers[i]->queue;
+
+			schedule->count -= queue->count;
+			queue->head = queue->count = 0;
+		}
+		schedule->stage = MEASURING;
 		thread->meter->begin = at;
 		begin_stage(thread, at,
 			    (double)FM_MIN(fm_window_end(thread->settings, 0), INT64_MAX / 2U));
 		thread->quota = thread->window.quota;
-	} else if (schedule->stage == FM_MEASURING) {
-		schedule->stage = FM_COOLING;
+	} else if (schedule->stage == MEASURING) {
+		schedule->stage = COOLING;
 		thread->meter->end = at;
 		begin_stage(thread, at, (double)thread->settings->cooldown_ns);
 	} else {
-		fm_schedule_stop(thread);
+		stop(thread);
 	}
 }
 
-void fm_schedule_stop(struct fm_thread *thread)
+/* At a rate beyond what could even be counted singly, one draw stands for many arrivals. */
+static uint64_t arrivals_at_once(const struct fm_thread *thread)
 {
-	if (thread->schedule->stage == FM_MEASURING)
-		thread->meter->end = thread->now;
-	thread->schedule->stage = FM_ENDED;
-	thread->schedule->next_at = FM_NEVER;
-	thread->attention_at = 0;
-}
+	const struct schedule *schedule = thread->generator.state;
+	double late = (double)(thread->now - thread->generator.due_at);
 
-/* At a rate beyond what could even be counted singly, one draw stands for many drops. */
-static uint64_t drops_at_once(const struct fm_thread *thread)
-{
-	const struct fm_schedule *schedule = thread->schedule;
-	double behind = fmin((double)(thread->now - schedule->next_at),
-			     schedule->length - schedule->offset);
-
-	return (uint64_t)fmax(behind / schedule->gap / ARRIVALS_PER_TURN, 1);
-}
-
-static struct fm_batch *backlog_at(const struct fm_schedule *schedule, uint64_t place)
-{
-	place += schedule->head;
-	return &schedule->backlog[place < schedule->capacity ? place : place - schedule->capacity];
+	if (schedule->count < schedule->capacity &&
+	    late < schedule->gap * (double)(schedule->capacity + FAR_BEHIND))
+		return 1;
+	late = fmin(late, schedule->length - schedule->offset);
+	return (uint64_t)fmax(late / schedule->gap / ARRIVALS_PER_TURN, 1);
 }
 
 static void admit(struct fm_thread *thread)
 {
-	struct fm_schedule *schedule = thread->schedule;
-	bool full = schedule->count == schedule->capacity;
-	uint64_t arrivals = full ? drops_at_once(thread) : 1;
+	struct schedule *schedule = thread->generator.state;
+	uint64_t arrivals = arrivals_at_once(thread);
 	uint64_t ops = FM_MIN(arrivals * thread->shape.batch, thread->quota);
-	struct fm_batch batch = {.scheduled = schedule->next_at,
-				 .left = (uint32_t)ops,
-				 .measured = schedule->stage == FM_MEASURING};
+	struct fm_peer *peer = fm_draw_peer(thread);
+	struct fm_peer_queue *queue = &peer->queue;
+	struct fm_batch batch = {.scheduled = thread->generator.due_at,
+				 .part = fm_draw_part(thread),
+				 .measured = schedule->stage == MEASURING};
+	struct fm_tally *tally = fm_batch_tally(peer, &batch);
 
-	batch.peer = fm_draw_peer(thread);
-	batch.part = fm_draw_part(thread);
+	if (queue->count < queue->capacity) {
+		uint32_t place = queue->head + queue->count++;
 
-	struct fm_tally *tally = fm_batch_tally(&batch);
-
-	tally->offered += ops;
-	thread->quota -= ops;
-	if (full)
-		tally->dropped += ops;
-	else
-		*backlog_at(schedule, schedule->count++) = batch;
-	advance(thread, arrivals);
-}
-
-static struct fm_batch take_oldest(struct fm_schedule *schedule)
-{
-	struct fm_batch oldest = *backlog_at(schedule, 0);
-
-	schedule->count--;
-	/* Starting again at the front keeps a short backlog in the cache. */
-	if (++schedule->head == schedule->capacity || schedule->count == 0)
-		schedule->head = 0;
-	return oldest;
-}
-
-/* Returns what is left of the budget. */
-static uint32_t post_backlog(struct fm_thread *thread, uint32_t budget)
-{
-	struct fm_schedule *schedule = thread->schedule;
-
-	while (fm_post_batch(thread)) {
-		if (budget == 0 || schedule->count == 0)
-			return budget;
-		if (!fm_post_has_room(thread, backlog_at(schedule, 0)))
-			break;
-		thread->batch = take_oldest(schedule);
-		budget--;
+		batch.left = (uint32_t)FM_MIN(ops, thread->shape.batch);
+		queue->backlog[place < queue->capacity ? place : place - queue->capacity] = batch;
+		schedule->count++;
+		fm_peer_wake(thread, peer);
 	}
-	return 0;
+	tally->offered += ops;
+	tally->dropped += ops - batch.left;
+	thread->quota -= ops;
+	move_on(thread, arrivals);
 }
 
 void fm_schedule_feed(struct fm_thread *thread)
 {
-	struct fm_schedule *schedule = thread->schedule;
-	uint32_t budget = post_backlog(thread, FM_BURST);
+	const struct schedule *schedule = thread->generator.state;
+	const uint64_t *due_at = &thread->generator.due_at;
 
-	for (int i = 0; i < ARRIVALS_PER_TURN && schedule->next_at <= thread->now; i++) {
+	fm_post_retry_refused(thread);
+	for (uint32_t i = 0, budget = FM_BURST;; i++) {
+		budget = fm_post_turns(thread, budget, peek, take);
+		if (i == ARRIVALS_PER_TURN || *due_at > thread->now)
+			return;
 		thread->busy = true;
-		if (thread->quota == 0 || schedule->offset >= schedule->length * ALL_BUT_ROUNDING) {
-			end_stage(thread, schedule->next_at);
-			continue;
-		}
-		admit(thread);
-		if (budget > 0)
-			budget = post_backlog(thread, budget);
+		if (thread->quota == 0 || schedule->offset >= schedule->length * ALL_BUT_ROUNDING)
+			end_stage(thread, *due_at);
+		else
+			admit(thread);
 	}
 }
 
-void fm_schedule_abandon(struct fm_thread *thread)
+static void free_schedule(void *state)
 {
-	while (thread->schedule && thread->schedule->count > 0) {
-		struct fm_batch batch = take_oldest(thread->schedule);
+	struct schedule *schedule = state;
 
-		fm_batch_tally(&batch)->dropped += batch.left;
-	}
-}
-
-void fm_schedule_free(struct fm_schedule *schedule)
-{
-	if (schedule)
-		free(schedule->backlog);
+	free(schedule->backlog);
 	free(schedule);
+}
+
+/* Equal parts, so that a stalled peer fills only its own. */
+static void divide_backlog(struct fm_thread *thread, struct schedule *schedule)
+{
+	uint32_t peers = thread->initiating;
+
+	schedule->capacity = FM_MAX(thread->settings->backlog / thread->shape.batch, peers);
+	schedule->backlog = fm_alloc(schedule->capacity, sizeof(*schedule->backlog));
+	explicit_bzero(schedule->backlog, schedule->capacity * sizeof(*schedule->backlog));
+	for (uint64_t i = 0, used = 0; i < peers; i++) {
+		struct fm_peer_queue *queue = &thread->peers[i]->queue;
+
+		queue->backlog = schedule->backlog + used;
+		queue->capacity = (uint32_t)((schedule->capacity - used) / (peers - i));
+		used += queue->capacity;
+	}
+	if (peers > 1 && schedule->capacity * thread->shape.batch > thread->settings->backlog)
+		fm_notice(thread->setup->notices, "backlog-raised",
+			  "--backlog %ju was raised to %ju, so that each flow can hold one batch",
+			  (uintmax_t)thread->settings->backlog,
+			  (uintmax_t)(schedule->capacity * thread->shape.batch));
+}
+
+void fm_schedule_prepare(struct fm_thread *thread)
+{
+	const struct fm_rate *rate = &thread->settings->rate;
+	double ops_per_second =
+		rate->per_second / (rate->in_bits ? 8 * mean_size(&thread->shape) : 1);
+	struct schedule *schedule = thread->generator.state = fm_alloc(1, sizeof(*schedule));
+
+	*schedule = (struct schedule){
+		.arrival = thread->settings->arrival,
+		.stage = ENDED,
+		.gap = 1e9 * thread->shape.batch * thread->generator.ranks / ops_per_second,
+	};
+	divide_backlog(thread, schedule);
+	thread->hooks = (struct fm_generator_hooks){
+		.start = start, .advance = has_ended, .abandon = abandon, .free = free_schedule};
 }

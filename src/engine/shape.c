@@ -20,7 +20,7 @@ static void choose_drive(const struct fm_task *task, bool writes_show, struct fm
 			shape->kind = FM_LATENCY_HALF_ROUND_TRIP;
 		}
 	} else if (settings->pattern == FM_PATTERN_INCAST) {
-		shape->drive = FM_DRIVE_ROUNDS;
+		shape->drive = FM_DRIVE_STEPS;
 	} else if (settings->rate.per_second > 0) {
 		shape->drive = FM_DRIVE_OPEN;
 		shape->kind = FM_LATENCY_RESPONSE;
@@ -166,7 +166,7 @@ static int refuse_impossible(const struct fm_task *task, const struct fm_grant *
 			       "--size or another endpoint type",
 			       fm_show_size(shape->largest).text,
 			       fm_show_size(grant->max_message).text);
-	if (shape->lossy && shape->drive == FM_DRIVE_ROUNDS)
+	if (shape->lossy && shape->drive == FM_DRIVE_STEPS)
 		return fm_fail(
 			error, FM_UNSUPPORTED,
 			"the rounds of an incast need a reliable endpoint; try rdm or msg, or "
@@ -202,7 +202,7 @@ static void choose_level(const struct fm_task *task, const struct fm_grant *gran
 	enum fm_level asked = task->settings.completion;
 	bool arrives = grant->completes_on_arrival && grant->reliable;
 	/* A time that ended when a buffer was handed to the kernel would hide a stalled target. */
-	bool wants_delivery = shape->drive == FM_DRIVE_OPEN || shape->drive == FM_DRIVE_ROUNDS ||
+	bool wants_delivery = shape->drive == FM_DRIVE_OPEN || shape->drive == FM_DRIVE_STEPS ||
 			      (shape->one_at_a_time && shape->drive != FM_DRIVE_ECHO);
 
 	shape->level = asked == FM_LEVEL_AUTO && wants_delivery ? FM_LEVEL_DELIVERY : asked;
@@ -227,7 +227,7 @@ static void choose_level(const struct fm_task *task, const struct fm_grant *gran
 /* Why every operation has to give a completion, or NULL. */
 static const char *why_all_signal(const struct fm_task *task, const struct fm_shape *shape)
 {
-	if (shape->drive == FM_DRIVE_OPEN || shape->drive == FM_DRIVE_ROUNDS || shape->receipts)
+	if (shape->drive == FM_DRIVE_OPEN || shape->drive == FM_DRIVE_STEPS || shape->receipts)
 		return "each operation is followed to its target";
 	if (shape->drive == FM_DRIVE_ECHO)
 		return NULL;

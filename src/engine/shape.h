@@ -9,7 +9,7 @@ enum fm_drive {
 	FM_DRIVE_CLOSED, /* Post whenever there is room. */
 	FM_DRIVE_OPEN,	 /* Post on a schedule. */
 	FM_DRIVE_ECHO,	 /* Post when the last one has come back. */
-	FM_DRIVE_ROUNDS, /* Post when the sink says so. */
+	FM_DRIVE_STEPS,	 /* Post what a list of steps allows. */
 };
 
 struct fm_shaped_part {

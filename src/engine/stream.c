@@ -2,6 +2,7 @@
 
 #include "engine/account.h"
 #include "engine/arrive.h"
+#include "engine/closed_loop.h"
 #include "engine/credits.h"
 #include "engine/loop.h"
 #include "engine/post.h"
@@ -269,7 +270,7 @@ FM_HOT void run(struct fm_thread *thread, enum feed feed)
 		if (feed == FEED_OPEN)
 			fm_schedule_feed(thread);
 		else if (feed == FEED_CLOSED)
-			fm_post_closed_loop(thread);
+			fm_closed_loop_feed(thread);
 		else if (thread->first_ready)
 			feed_plain(thread, feed);
 

@@ -84,6 +84,6 @@ void fm_repost_refused(struct fm_thread *thread, struct fm_slot *slot, ssize_t r
 			       fm_thread_name_of(thread, slot->peer), fm_fabric_strerror(result));
 		return;
 	}
-	slot->next = thread->unposted;
-	thread->unposted = slot;
+	slot->next = thread->controls.unposted;
+	thread->controls.unposted = slot;
 }

@@ -7,9 +7,8 @@
 
 #include <poll.h>
 
+#include "engine/generator.h"
 #include "engine/lifecycle.h"
-#include "engine/peer.h"
-#include "fabmark/random.h"
 #include "fabmark/task.h"
 
 enum {
@@ -17,25 +16,31 @@ enum {
 	FM_MAX_CAUSES = 8,
 };
 
-/* Operations of one part that are offered together. Once begun, it is posted to its end. */
-struct fm_batch {
-	struct fm_peer *peer;
-	uint64_t scheduled;
-	uint32_t left;
-	uint8_t part;
-	bool measured;
+/* What waits to be sent besides operations. */
+struct fm_thread_controls {
+	struct fm_peer *pending; /* Peers that have come to be owed a control message. */
+	/* Those that could not yet be sent it, or whose acknowledgement is awaited. */
+	struct fm_peer *first_waiting, *last_waiting;
+	uint32_t waiting;
+	struct fm_slot *unposted; /* Receives that the provider refused. */
 };
 
-/* What a generator wants to be told by the parts below it. One that it has no use for is NULL. */
-struct fm_generator_hooks {
-	/* A message has arrived and has been checked. The generator answers it, not a credit. */
-	void (*arrived)(struct fm_thread *thread, struct fm_peer *peer);
-	/* A later probe has been acknowledged, and the awaited reply has not come. */
-	void (*lost)(struct fm_thread *thread, struct fm_peer *peer);
-	/* It is time to post again what the provider refused. */
-	void (*retry)(struct fm_thread *thread, struct fm_peer *peer);
-	/* GO, STOP or TURN has come. */
-	void (*told)(struct fm_thread *thread, struct fm_peer *peer, const struct fm_control *what);
+struct fm_thread_probes {
+	/* As an initiator. */
+	bool sent;	      /* This phase has probed every peer, or deferred its probe. */
+	uint32_t deferred;    /* Peers whose probe waits until their queue is posted. */
+	uint32_t unconfirmed; /* Peers whose probe has yet to be confirmed. */
+	struct fm_probe_wait first;
+
+	/* As a target. */
+	uint32_t heard[FM_CONTROL_TYPES]; /* Incoming peers from which each type has come. */
+	uint64_t heard_at;
+	enum fm_control_type usage; /* The last type that made it read its CPU time. */
+};
+
+struct fm_thread_timers {
+	uint64_t due_at;
+	uint32_t next_peer;
 };
 
 struct fm_thread_queues {
@@ -77,11 +82,7 @@ struct fm_thread {
 	uint32_t in_flight;
 	uint32_t posts_per_turn; /* Of a peer, when several are ready. */
 	struct fm_peer *first_ready, *last_ready;
-	struct fm_peer *pending; /* Peers that have come to be owed a control message. */
-	/* Those that could not yet be sent it, or whose acknowledgement is awaited. */
-	struct fm_peer *first_waiting, *last_waiting;
-	uint32_t waiting;
-	struct fm_slot *unposted; /* Receives that the provider refused. */
+	struct fm_thread_controls controls;
 	struct fm_meter *meter;
 	bool busy;		/* This turn posted, or has something to try again. */
 	bool detailed;		/* Samples also go to flows, parts or a trace. */
@@ -90,28 +91,15 @@ struct fm_thread {
 	uint64_t pinged_at, round_trip;
 	struct fm_shape shape;
 
-	/* The generator's. */
 	struct fm_generator_hooks hooks;
-	struct fm_batch batch;
-	struct fm_batch drawn; /* A closed loop's next, not offered until it fits. */
-	bool at_random;
-	struct fm_random random;
-	uint32_t turn;
-	uint64_t allowance;	      /* Of each peer, after each confirmation. */
-	struct fm_schedule *schedule; /* NULL unless it initiates an open loop. */
-	struct fm_incast *incast;     /* NULL unless it is in one. */
+	struct fm_generator generator;
 
-	/* The phases'. */
 	enum fm_thread_phase phase;
-	bool probed;  /* This phase has sent its probe to every peer. */
 	bool resting; /* No traffic is due, so it sleeps between polls. */
 	bool always_patient;
-	uint64_t phase_ends, origin, timers_at;
-	uint64_t probed_at; /* When a probe last came. */
-	uint32_t unconfirmed, swept;
-	struct fm_probe_wait probe_wait;
-	uint32_t heard[FM_CONTROL_TYPES]; /* Incoming peers from which each probe has come. */
-	enum fm_control_type usage_probe; /* The last that made a target read its CPU time. */
+	uint64_t phase_ends, origin;
+	struct fm_thread_probes probes;
+	struct fm_thread_timers timers;
 	struct fm_thread_window window;
 
 	const struct fm_task_setup *setup;
@@ -120,7 +108,6 @@ struct fm_thread {
 	uint32_t all_peer_count;
 	struct fm_peer **peers; /* Those that it initiates data to come first. */
 	uint32_t peer_count, initiating, incoming;
-	uint32_t rank, ranks; /* Among the task's threads that initiate. */
 
 	struct fm_thread_queues queues;
 	struct fm_thread_records records;
@@ -170,14 +157,14 @@ FM_HOT void fm_peer_owe(struct fm_thread *thread, struct fm_peer *peer, unsigned
 	if (peer->pending)
 		return;
 	peer->pending = true;
-	peer->next_pending = thread->pending;
-	thread->pending = peer;
+	peer->next_pending = thread->controls.pending;
+	thread->controls.pending = peer;
 }
 
 FM_HOT bool fm_thread_owes(const struct fm_thread *thread)
 {
-	return ((uintptr_t)thread->pending | (uintptr_t)thread->first_waiting |
-		(uintptr_t)thread->unposted) != 0;
+	return ((uintptr_t)thread->controls.pending | (uintptr_t)thread->controls.first_waiting |
+		(uintptr_t)thread->controls.unposted) != 0;
 }
 
 /* Queues a peer that may have room for operations again. */
@@ -200,11 +187,15 @@ FM_HOT void fm_thread_pop_ready(struct fm_thread *thread)
 	thread->first_ready = thread->first_ready->sender.next_ready;
 }
 
-FM_HOT struct fm_tally *fm_batch_tally(const struct fm_batch *batch)
+/* Whether the target has all that was offered before this phase's probe. */
+static inline bool fm_peer_is_confirmed(const struct fm_thread *thread, const struct fm_peer *peer)
 {
-	const struct fm_peer_counts *counts = &batch->peer->counts;
+	return thread->probes.sent && !peer->sender.unconfirmed && !peer->queue.probe;
+}
 
-	return (batch->measured ? counts->window : counts->unmeasured) + batch->part;
+static inline bool fm_thread_is_confirmed(const struct fm_thread *thread)
+{
+	return thread->probes.sent && thread->probes.unconfirmed + thread->probes.deferred == 0;
 }
 
 #endif

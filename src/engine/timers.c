@@ -44,7 +44,7 @@ static const char *what_is_awaited(const struct fm_peer *peer)
 	if (peer->tx.refused)
 		return "the provider refuses every post";
 	if (peer->receiver.expecting)
-		return "its messages for this round of the incast have not arrived";
+		return "its messages for this round have not arrived";
 	return peer->outgoing ? "it has not acknowledged the last operations"
 			      : "a reply to it has not completed";
 }
@@ -136,9 +136,11 @@ static void credit_late(struct fm_thread *thread, struct fm_peer *peer)
 void fm_timers_run(struct fm_thread *thread)
 {
 	for (uint32_t i = 0; i < FM_MIN(thread->peer_count, (uint32_t)PEERS_PER_SWEEP); i++) {
-		struct fm_peer *peer = thread->peers[thread->swept];
+		struct fm_peer *peer = thread->peers[thread->timers.next_peer];
 
-		thread->swept = thread->swept + 1 == thread->peer_count ? 0 : thread->swept + 1;
+		thread->timers.next_peer = thread->timers.next_peer + 1 == thread->peer_count
+						   ? 0
+						   : thread->timers.next_peer + 1;
 		watch(thread, peer);
 		if (peer->outgoing)
 			fm_peer_sample_progress(thread, peer);

@@ -75,11 +75,11 @@ static struct traffic *new_traffic(const struct fm_task_setup *setup)
 		thread->all_peers = traffic->peers;
 		thread->all_peer_count = traffic->peer_count;
 		deal_peers(traffic, thread);
-		thread->rank = ranks;
+		thread->generator.rank = ranks;
 		ranks += thread->initiating > 0;
 	}
 	for (uint32_t i = 0; i < traffic->thread_count; i++)
-		traffic->threads[i].ranks = ranks;
+		traffic->threads[i].generator.ranks = ranks;
 	return traffic;
 }
 

@@ -30,7 +30,7 @@ void fm_shape_notice_unused(const struct fm_task *task, const struct fm_shape *s
 			    struct fm_notices *notices)
 {
 	const struct fm_settings *s = &task->settings;
-	bool rounds = shape->drive == FM_DRIVE_ROUNDS;
+	bool rounds = shape->drive == FM_DRIVE_STEPS;
 	uint64_t initiated = initiating_peers(task);
 	const struct unused settings[] = {
 		{"threads", s->threads > task->threads,

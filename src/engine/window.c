@@ -2,7 +2,6 @@
 
 #include "engine/account.h"
 #include "engine/overlap.h"
-#include "engine/schedule.h"
 
 /* When the last of a peer's window was known to have arrived. */
 static uint64_t peer_end(const struct fm_thread *thread, const struct fm_peer *peer)
@@ -12,20 +11,20 @@ static uint64_t peer_end(const struct fm_thread *thread, const struct fm_peer *p
 		shape->level == FM_LEVEL_DELIVERY || !(shape->ops & ~FM_OPS_FETCH);
 	bool cooled = shape->drive != FM_DRIVE_CLOSED && thread->settings->cooldown_ns > 0;
 
-	if (peer->sender.unconfirmed || !thread->probed)
+	if (!fm_peer_is_confirmed(thread, peer))
 		return thread->now;
 	if (shape->drive == FM_DRIVE_ECHO)
 		return thread->window.last_measured_at;
 	if (shape->plain && completion_is_proof)
 		return FM_MIN(thread->window.drained_at, peer->sender.confirmed_at);
-	if (completion_is_proof || cooled || shape->drive == FM_DRIVE_ROUNDS)
+	if (completion_is_proof || cooled || shape->drive == FM_DRIVE_STEPS)
 		return peer->counts.closed_at;
 	return peer->sender.confirmed_at;
 }
 
 void fm_thread_time_window(struct fm_thread *thread)
 {
-	uint64_t scheduled_end = thread->shape.drive == FM_DRIVE_ROUNDS ? 0 : thread->meter->end;
+	uint64_t scheduled_end = thread->shape.drive == FM_DRIVE_STEPS ? 0 : thread->meter->end;
 
 	for (uint32_t i = 0; i < thread->initiating; i++) {
 		thread->peers[i]->counts.closed_at =
@@ -48,6 +47,8 @@ static void count_unfinished(struct fm_thread *thread, struct fm_peer *peer)
 				->unfinished++;
 		slot->tally = peer->counts.scrap;
 	}
+	fm_batch_tally(peer, &peer->queue.batch)->unfinished += peer->queue.batch.left;
+	peer->queue.batch.measured = false;
 	if (thread->pinged == peer)
 		peer->counts.tally->unfinished++;
 	for (uint64_t i = 0; peer->sender.awaited && i <= peer->sender.awaited_mask; i++)
@@ -58,7 +59,7 @@ static void count_unfinished(struct fm_thread *thread, struct fm_peer *peer)
 static void count_lost(const struct fm_thread *thread, struct fm_peer *peer)
 {
 	/* Without the last acknowledgement, what is missing may still be on its way. */
-	if (!thread->shape.lossy || peer->sender.unconfirmed || !thread->probed)
+	if (!thread->shape.lossy || !fm_peer_is_confirmed(thread, peer))
 		return;
 	for (struct fm_tally *tally = peer->counts.window;
 	     tally < peer->counts.window + thread->shape.part_count; tally++)
@@ -71,13 +72,11 @@ void fm_thread_close_window(struct fm_thread *thread)
 		return;
 	thread->window.closed = true;
 	if (!thread->window.timed) {
-		thread->probed = false;
+		thread->probes.sent = false;
 		fm_thread_time_window(thread);
 	}
-	fm_schedule_abandon(thread);
-	if (thread->batch.left > 0)
-		fm_batch_tally(&thread->batch)->unfinished += thread->batch.left;
-	thread->batch.measured = false;
+	if (thread->hooks.abandon)
+		thread->hooks.abandon(thread);
 	for (uint32_t i = 0; i < thread->initiating; i++) {
 		fm_peer_end_progress(thread, thread->peers[i]);
 		count_lost(thread, thread->peers[i]);

@@ -70,7 +70,7 @@ START_TEST(pingpong_samples_add_up_to_the_window)
 }
 END_TEST
 
-START_TEST(the_window_closes_on_the_targets_word)
+START_TEST(the_window_closes_on_the_targets_acknowledgement)
 {
 	const struct rig_outcome *run =
 		RUN(.settings = "iterations=10 delay=1ms", .stall_from = 1, .stall_until = 21 * MS);
@@ -307,7 +307,7 @@ FM_SUITE(engine)
 	tcase_add_test(tests, a_timed_window_holds_what_was_offered_in_it);
 	tcase_add_loop_test(tests, a_count_is_exact_whatever_else_runs_around_it, 0, 6);
 	tcase_add_test(tests, pingpong_samples_add_up_to_the_window);
-	tcase_add_test(tests, the_window_closes_on_the_targets_word);
+	tcase_add_test(tests, the_window_closes_on_the_targets_acknowledgement);
 	tcase_add_test(tests, credits_bound_what_a_stalled_target_is_sent);
 	tcase_add_loop_test(tests, a_stall_says_whether_operations_had_passed_before, 0, 3);
 	tcase_add_test(tests, a_bounded_drain_leaves_operations_unfinished);

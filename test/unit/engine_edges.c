@@ -57,8 +57,8 @@ START_TEST(writes_that_were_never_confirmed_do_not_pass)
 }
 END_TEST
 
-/* While the target stands still, the initiator keeps asking after it between datagrams. */
-START_TEST(questions_never_take_the_receives_of_datagrams)
+/* While the target stands still, the initiator keeps probing it between datagrams. */
+START_TEST(probes_never_take_the_receives_of_datagrams)
 {
 	static const char *const queues[] = {"depth=8", "depth=4 rx-size=4", "depth=1"};
 	char *settings = fm_format("rate=200/s iterations=24 %s", queues[_i]);
@@ -136,7 +136,7 @@ FM_SUITE(engine_edges)
 	tcase_add_test(tests, an_overloaded_warm_up_takes_nothing_from_the_window);
 	tcase_add_loop_test(tests, a_window_keeps_its_length_when_it_ends_between_batches, 0, 8);
 	tcase_add_test(tests, writes_that_were_never_confirmed_do_not_pass);
-	tcase_add_loop_test(tests, questions_never_take_the_receives_of_datagrams, 0, 3);
+	tcase_add_loop_test(tests, probes_never_take_the_receives_of_datagrams, 0, 3);
 	tcase_add_loop_test(tests, a_setting_that_does_nothing_is_noticed, 0, 7);
 	tcase_add_loop_test(tests, the_cpu_time_of_a_process_is_counted_once, 0, 2);
 	tcase_add_test(tests, a_thread_is_judged_only_over_a_long_enough_window);

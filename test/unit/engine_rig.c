@@ -5,7 +5,7 @@
 
 #include "unit.h"
 
-enum { INITIATOR, TARGET };
+enum { INITIATOR, TARGET, MOST_ENDS = 4 };
 
 struct end {
 	struct fm_clock clock;
@@ -18,7 +18,8 @@ struct end {
 
 static struct {
 	const struct rig_script *script;
-	struct end ends[2];
+	struct end ends[MOST_ENDS];
+	uint32_t end_count;
 	struct fm_signals signals;
 	uint64_t now, target_now;
 	struct rig_outcome outcome;
@@ -42,6 +43,8 @@ static uint64_t read_initiator_clock(void)
 
 	if (!has_come(rig.script->stall_from) || has_come(rig.script->stall_until))
 		fm_traffic_task.step(rig.ends[TARGET].task, 0, &failure);
+	for (uint32_t i = TARGET + 1; i < rig.end_count; i++)
+		fm_traffic_task.step(rig.ends[i].task, 0, &failure);
 	rig.signals.stop = has_come(rig.script->stop_at);
 	return rig.now += RIG_TICK;
 }
@@ -80,14 +83,21 @@ static struct fm_task *make_tasks(const struct rig_script *script)
 			      "%s", error.text);
 	free(words);
 	fm_entry_init_pair(&entry, "rig", &settings, INITIATOR, TARGET);
+	entry.flows = fm_resize(entry.flows, MOST_ENDS, sizeof(*entry.flows));
+	for (uint32_t i = TARGET + 1; i < rig.end_count; i++)
+		entry.flows[entry.flow_count++] =
+			(struct fm_flow){INITIATOR, i, entry.flows->endpoints};
 	for (size_t i = 0; i < script->mix_count; i++)
 		entry.parts[i] = script->mix[i];
 	entry.part_count = FM_MAX(script->mix_count, 1U);
 
-	struct fm_task *tasks = fm_entry_tasks(&entry, 2);
+	struct fm_task *tasks = fm_entry_tasks(&entry, rig.end_count);
 
-	tasks[INITIATOR].concurrent = tasks[TARGET].concurrent = script->concurrent;
-	tasks[TARGET].settings.timeout_ns = 1000000 * FM_SECOND;
+	for (uint32_t i = 0; i < rig.end_count; i++) {
+		tasks[i].concurrent |= script->concurrent;
+		if (i != INITIATOR)
+			tasks[i].settings.timeout_ns = 1000000 * FM_SECOND;
+	}
 	fm_entry_free(&entry);
 	return tasks;
 }
@@ -102,9 +112,10 @@ static void open_end(struct end *end, const struct fm_task *task, const json_t *
 	struct fm_error error;
 
 	*end = (struct end){
-		.clock.read = task->agent == TARGET ? read_target_clock : read_initiator_clock,
+		.clock.read = task->agent == INITIATOR ? read_initiator_clock : read_target_clock,
 		.setup = {.task = task,
 			  .offer = find_offer(rig.script->provider),
+			  .memory = rig.script->memory,
 			  .clock = &end->clock,
 			  .signals = &rig.signals,
 			  .names = names,
@@ -123,12 +134,15 @@ static void deliver(uint32_t from, const json_t *address_item)
 	const json_t *to = json_object_get(address_item, "to");
 	struct fm_error error;
 
-	for (size_t i = 0; i < json_array_size(to); i++)
-		ck_assert_msg(!fm_traffic_task.deliver(rig.ends[!from].task, from,
+	for (size_t i = 0; i < json_array_size(to); i++) {
+		const json_t *addressee = json_array_get(to, i);
+		const struct end *end = &rig.ends[json_integer_value(json_array_get(addressee, 0))];
+
+		ck_assert_msg(!fm_traffic_task.deliver(end->task, from,
 						       json_object_get(address_item, "body"),
-						       json_array_get(json_array_get(to, i), 1),
-						       &error),
+						       json_array_get(addressee, 1), &error),
 			      "%s", error.text);
+	}
 }
 
 static void connect_ends(void)
@@ -136,13 +150,13 @@ static void connect_ends(void)
 	struct fm_error error;
 	uint32_t peer = 0;
 
-	for (uint32_t from = 0; from < 2; from++) {
+	for (uint32_t from = 0; from < rig.end_count; from++) {
 		const json_t *addresses = rig.ends[from].addresses;
 
 		for (size_t i = 0; i < json_array_size(addresses); i++)
 			deliver(from, json_array_get(addresses, i));
 	}
-	for (uint32_t i = 0; i < 2; i++)
+	for (uint32_t i = 0; i < rig.end_count; i++)
 		ck_assert_int_eq(fm_traffic_task.connect(rig.ends[i].task, &peer, &error), 1);
 }
 
@@ -177,9 +191,35 @@ static void drive(struct end *end, struct rig_outcome *outcome)
 	outcome->end = end->meter.end - RIG_START;
 }
 
+static const json_t *flow_field(const struct rig_outcome *outcome, size_t flow, const char *key)
+{
+	const json_t *field = json_object_get(
+		json_array_get(json_object_get(outcome->report, "flows"), flow), key);
+
+	ck_assert_ptr_nonnull(field);
+	return field;
+}
+
+struct fm_tally rig_flow_tally(const struct rig_outcome *outcome, size_t flow)
+{
+	struct fm_tally tally = {0};
+
+	fm_tally_merge_json(&tally, flow_field(outcome, flow, "tally"));
+	return tally;
+}
+
+uint64_t rig_flow_end(const struct rig_outcome *outcome, size_t flow)
+{
+	return (uint64_t)json_integer_value(flow_field(outcome, flow, "end_ns"));
+}
+
 const struct rig_outcome *rig_run(const struct rig_script *script)
 {
 	json_t *names = json_pack("{ss ss}", "0", "alpha", "1", "beta");
+
+	rig.end_count = 2 + script->further_targets;
+	ck_assert_uint_le(rig.end_count, MOST_ENDS);
+
 	struct fm_task *tasks = make_tasks(script);
 
 	json_decref(rig.outcome.report);
@@ -187,16 +227,16 @@ const struct rig_outcome *rig_run(const struct rig_script *script)
 	rig.script = script;
 	rig.signals.start_at = RIG_START;
 	rig.target_now = FM_SECOND;
-	for (uint32_t i = 0; i < 2; i++)
+	for (uint32_t i = 0; i < rig.end_count; i++)
 		open_end(&rig.ends[i], &tasks[i], names);
 	connect_ends();
 	drive(&rig.ends[INITIATOR], &rig.outcome);
-	for (struct end *end = rig.ends; end < rig.ends + 2; end++) {
+	for (struct end *end = rig.ends; end < rig.ends + rig.end_count; end++) {
 		fm_traffic_task.close(end->task);
 		fm_meter_free(&end->meter);
 		json_decref(end->addresses);
 	}
-	fm_tasks_free(tasks, 2);
+	fm_tasks_free(tasks, rig.end_count);
 	json_decref(names);
 	return &rig.outcome;
 }

@@ -1,4 +1,4 @@
-/* An initiator and its target over a real provider, in one thread and in virtual time. */
+/* An initiator and its targets over a real provider, in one thread and in virtual time. */
 #ifndef FABMARK_TEST_ENGINE_RIG_H
 #define FABMARK_TEST_ENGINE_RIG_H
 
@@ -14,9 +14,11 @@ struct rig_script {
 	const char *settings; /* "depth=4 duration=10ms" */
 	const struct fm_part *mix;
 	size_t mix_count;
-	bool concurrent; /* As if its entry had other flows too. */
+	bool concurrent;		     /* As if its entry had other flows too. */
+	uint32_t further_targets;	     /* Each has a flow of its own, and never stalls. */
+	const struct fm_memory_kind *memory; /* Or NULL. */
 	/* These count from the start; 0 for never. */
-	uint64_t stall_from, stall_until; /* The target does nothing. */
+	uint64_t stall_from, stall_until; /* The first target does nothing. */
 	uint64_t stop_at;		  /* As by Ctrl-C. */
 	uint64_t halt_at;		  /* As when the case is aborted. */
 };
@@ -31,6 +33,10 @@ struct rig_outcome {
 	struct fm_notices notices;
 	json_t *report;
 };
+
+/* What the report says of one flow. */
+struct fm_tally rig_flow_tally(const struct rig_outcome *outcome, size_t flow);
+uint64_t rig_flow_end(const struct rig_outcome *outcome, size_t flow);
 
 /* Valid until the next run. */
 const struct rig_outcome *rig_run(const struct rig_script *script);
