@@ -41,6 +41,9 @@ const char *fm_setting_why_unused(const struct fm_setting *row, const struct fm_
 			 "it is for the workloads count and detect; a multicast takes --size"},
 		[FM_NEED_ROUNDS] = {!runs(s, FM_WORKLOAD_FAILURE),
 				    "the failure workload times one silence; --repeat gives more"},
+		[FM_NEED_FLOWS] =
+			{s->pattern != FM_PATTERN_SST,
+			 "a shared state table has no flows, and chooses its own endpoints"},
 		[FM_NEED_TRAFFIC] = {!only_looks, "no traffic runs without a peer"},
 		[FM_NEED_THIS_MACHINE] = {!o->topology || has_hosts(o),
 					  "a saved topology tells nothing of providers"},

@@ -159,7 +159,7 @@ const struct fm_setting fm_setting_table[] = {
 	{"endpoints", .letter = 'q', CASE(endpoints), COUNT(1, 65536), .initial = "1",
 	 .commands = TRAFFIC, .heading = "Resources", .help = "endpoints to each flow"},
 	{"endpoint-per", CASE(endpoint_per), CHOICE(fm_endpoint_scope_names), .initial = "auto",
-	 .before = "flow", .commands = TRAFFIC, IN(~TABLE),
+	 .before = "flow", .commands = TRAFFIC, .needs = NEED(FLOWS),
 	 .help = "give each thread one endpoint for all its peers, or each flow its own"},
 	{"threads", CASE(threads), COUNT(1, 256), .initial = "1", .commands = TRAFFIC, IN(~TABLE),
 	 .help = "threads on each agent, which share out its endpoints"},

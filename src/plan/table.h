@@ -37,6 +37,7 @@ enum fm_need {
 	FM_NEED_MULTICAST,
 	FM_NEED_ROWS, /* A workload that puts whole rows. */
 	FM_NEED_ROUNDS,
+	FM_NEED_FLOWS,
 	FM_NEED_TRAFFIC,
 	FM_NEED_THIS_MACHINE,
 	FM_NEED_PRECISION,

@@ -85,6 +85,11 @@ def test_a_damaged_put_fails_the_case_instead_of_showing():
     assert row["status"] == "failed" and "damaged" in row["reason"]
 
 
+def test_a_member_whose_probe_never_arrives_is_named():
+    row = harness.row("sst -p strict --timeout 1s", status=1, env=plugins.strict("lose op=write"))
+    assert row["status"] == "failed" and "no data from" in row["reason"]
+
+
 def test_a_table_past_the_limits_is_refused_with_the_reason():
     done = harness.run("sst -p shm --workload multicast -s 4MiB --slots 9", status=None)
     assert done.returncode != 0 and "32 MiB" in done.stderr + done.stdout

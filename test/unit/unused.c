@@ -70,6 +70,8 @@ static const struct {
 	  {"{arrival: poisson, sweep: {rate: [off, 5/s]}}", ""},
 	  {"{op: read, mix: [{op: send}, {op: write}]}", "op-unused"},
 	  {"{op: read, mix: [{op: send}, {}]}", ""},
+	  {"{endpoint-per: flow, traffic: [{pattern: sst}]}", "endpoint-per-unused"},
+	  {"{endpoint-per: flow, traffic: [{pattern: sst}, {}]}", ""},
 	  {"{time-limit: 1s}", "time-limit-unused"},
 	  {"{time-limit: 1s, precision: 1%}", ""},
 	  {"{domain: agent, traffic: [{wait: event}, {}, {pattern: sst}]}",
