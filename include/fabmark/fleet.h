@@ -91,9 +91,9 @@ void fm_line_close(struct fm_line *line);
 int fm_line_send(struct fm_line *line, json_t *message);
 
 /*
- * Waits until a message comes (1), the deadline passes or fm_line_wake is called (0), or the agent
- * is gone (-1). It sends the worker's heartbeats, so a worker that stays away from this call and
- * from fm_line_beat for the run's timeout is ended.
+ * Waits until a message comes (1), the deadline passes (0), or the agent is gone (-1). It sends the
+ * worker's heartbeats. A worker is ended if, for the run's timeout, it stays away from this call
+ * and from fm_line_beat, and a thread in its segment takes no step.
  */
 int fm_line_receive(struct fm_line *line, uint64_t deadline, json_t **message);
 /* Cheap: it sends a heartbeat only if one is due. */
@@ -103,7 +103,11 @@ void fm_line_beat(struct fm_line *line);
  * be silent for `patience_ns`, if that is longer than the timeout and its process is not stopped.
  */
 void fm_line_excuse(struct fm_line *line, uint64_t patience_ns, const char *activity);
-/* The only call that other threads may make. */
-void fm_line_wake(struct fm_line *line);
+/* Has the agent follow the case in that segment (see segment.h). */
+void fm_line_share(struct fm_line *line, int segment);
+/* Has the agent end this worker, and give the request to a new one. */
+void fm_line_hand_back(struct fm_line *line, const json_t *request);
+/* Has the agent look at the segment at once. It is the only call that other threads may make. */
+void fm_line_wake_agent(const struct fm_line *line);
 
 #endif

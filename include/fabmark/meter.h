@@ -1,6 +1,6 @@
 /*
- * One measuring thread's window, CPU time and intervals. The thread writes and its worker reads,
- * without locks, so reporting never holds up traffic.
+ * One measuring thread's window, CPU time and intervals. The thread writes and its agent reads, in
+ * shared memory and without locks, so reporting never holds up traffic.
  */
 #ifndef FABMARK_METER_H
 #define FABMARK_METER_H
@@ -33,18 +33,18 @@ struct fm_meter {
 	uint64_t origin, interval_ns;
 	enum fm_latency_kind kind; /* Of its samples. */
 	struct fm_tally published;
-	uint64_t overruns;   /* Intervals that were counted in a later one, as the worker lagged. */
+	uint64_t overruns;   /* Intervals that were counted in a later one, as the reader lagged. */
 	uint64_t begin, end; /* The thread's window, on the measuring clock; 0 for none. */
 
 	bool whole_process; /* Its task is alone, so the provider's threads' CPU time is its too. */
 	struct fm_cpu_time usage_before, usage_after;
 
 	_Atomic uint64_t written, read;
-	struct fm_interval *slots;
+	struct fm_interval slots[FM_METER_SLOTS];
+	struct fm_interval total; /* Of the intervals that have been read. */
 };
 
 void fm_meter_init(struct fm_meter *meter, uint64_t interval_ns, bool whole_process);
-void fm_meter_free(struct fm_meter *meter);
 
 /* For the thread. Lays the interval grid, which starts at the same time in all of an entry. */
 void fm_meter_start(struct fm_meter *meter, uint64_t origin);
@@ -62,7 +62,7 @@ void fm_meter_usage_end(struct fm_meter *meter, uint64_t now);
 /* The share of the time between those two in which the thread ran; 1 if too short to tell. */
 double fm_meter_running_share(const struct fm_meter *meter);
 
-/* For the worker: the oldest published interval or NULL, and then giving it back. */
+/* For the reader: the oldest published interval or NULL, and then adding it to the total. */
 const struct fm_interval *fm_meter_peek(struct fm_meter *meter);
 void fm_meter_release(struct fm_meter *meter);
 

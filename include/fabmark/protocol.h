@@ -7,10 +7,11 @@
  * routes {queries[]}        -> routes {routes[]}, in the forms of route.h
  * checkup {survey}          -> checkup {checks[], mtus{}}: `doctor` on that host, given its survey
  * facts {listen}            -> facts {resources, ports}, in the forms of diagnosis.h, at any time.
+ *                              After the start it halts the traffic, as `collect` does.
  *                              With `listen`, an address, it answers probes there until it ends.
  * probe {from, to, ports, prefer_tcp, patience_ns}
  *                           -> probe {probe}, as fm_reach_probe gives it
- * open {names{"AGENT": name}, tasks[{task, offer, cpus[], node, crowded, watch}]}
+ * open {names{"AGENT": name}, tasks[{task, offer, cpus[], node, crowded, watch, share_thread}]}
  *                           -> opened {addresses[{task, to, body}]}
  * connect {addresses[{task, from, body, detail}]}
  *                           -> ready, once data has passed between it and each of its peers
@@ -29,6 +30,12 @@
  * holds the agent and its peers. Several intervals may bear one index, and add up. Index 0 starts
  * at at_ns + delay + warm-up. `watch` says whose counters to read around the case: {interface} for
  * all interfaces, that one being the task's own; {ports{NAME: offer}} for RDMA ports; or {}.
+ *
+ * Each of a task's threads has a CPU in `cpus`. Among the tasks with `share_thread`, all that have
+ * the same CPU are run by one thread in turns of one poll each.
+ *
+ * From `opened` until `collect` the agent acts for the worker (see segment.h): it takes `ping`,
+ * `start` and `stop`, and sends `interval` and `done`.
  *
  * In place of any reply, or while running, a worker may send error {fault, text, task, peer}:
  * `fault` is an enum fm_fault, and `task` and `peer` (the agent that it suspects) may be absent.
@@ -63,6 +70,24 @@
 #ifndef FABMARK_PROTOCOL_H
 #define FABMARK_PROTOCOL_H
 
+#include <jansson.h>
+
+#include "fabmark/clock.h"
+
+/* The agent and the worker can each be the one to notice. It takes the provider's name. */
+#define FM_PROVIDER_HUNG \
+	"%s hung: a call into the provider did not return; try another provider or version of " \
+	"libfabric"
+
+static inline json_t *fm_pong(void)
+{
+	return json_pack("{ss sI}", "type", "pong", "now_ns", (json_int_t)fm_monotonic());
+}
+
 int fm_worker_main(int socket);
+
+/* A worker may execute the program again, with this and its socket's number as the arguments. */
+#define FM_WORKER_ARGUMENT "--as-worker"
+int fm_worker_resume(const char *socket);
 
 #endif

@@ -9,7 +9,7 @@
 #include "fabmark/meter.h"
 #include "fabmark/plan.h"
 
-/* Shared between the worker and the task's threads. */
+/* Shared by the agent, the worker and the tasks' threads. */
 struct fm_signals {
 	_Atomic uint64_t start_at; /* On the measuring clock; 0 until it is known. */
 	atomic_bool stop;	   /* Close the window now, in good order. */
@@ -35,9 +35,10 @@ struct fm_task_setup {
 	const struct fm_clock *clock;
 	struct fm_signals *signals;
 	const json_t *names;		 /* Agents' names, by their number as text. */
-	struct fm_meter *meters;	 /* One to each thread. */
+	struct fm_meter *meters;	 /* One per thread. */
 	struct fm_common_domain *common; /* NULL unless the task asks for it. */
 	bool crowded;			 /* Yield the CPU whenever idle. */
+	bool shares_thread;		 /* A step must be a single poll, and never sleep. */
 	struct fm_notices *notices;	 /* Only for use outside `step`. */
 	/* To be called now and then during long work outside `step`. */
 	void (*beat)(void *argument);

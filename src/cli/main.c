@@ -1,9 +1,11 @@
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "cli/commands.h"
 #include "fabmark/fleet.h"
+#include "fabmark/protocol.h"
 
 static fm_command_fn *const commands[FM_COMMAND_COUNT] = {
 	[FM_COMMAND_COMPARE] = fm_command_compare,   [FM_COMMAND_LATENCY] = fm_command_measure,
@@ -85,6 +87,8 @@ int main(int argc, char **argv)
 	reclaim_signals();
 	raise_descriptor_limit();
 	json_set_alloc_funcs(allocate, free);
+	if (argc == 3 && strcmp(argv[1], FM_WORKER_ARGUMENT) == 0)
+		return fm_worker_resume(argv[2]);
 
 	enum fm_exit status = run(argc, argv, &error);
 

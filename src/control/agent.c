@@ -10,7 +10,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "control/monitor.h"
 #include "fabmark/limit.h"
+#include "fabmark/protocol.h"
 
 /* How long a worker has to leave by itself once its line is closed. */
 #define RESET_GRACE_NS (100 * FM_MILLISECOND)
@@ -41,6 +43,8 @@ struct relay {
 	uint64_t timeout_ns;
 	fm_worker_main_fn *worker_main;
 	struct excuse excuse;
+	struct fm_monitor monitor;
+	uint64_t passed;	     /* Messages, to this worker. */
 	struct fm_cpu_demand demand; /* The worker's, when it missed a heartbeat. */
 	bool awaiting_reset;	     /* Messages still on their way were meant for a lost worker. */
 	bool done;
@@ -55,6 +59,8 @@ static void end_worker(struct relay *relay, uint64_t grace_ns, char *fate)
 		grace_ns = 0;
 	fm_channel_close(relay->worker);
 	relay->worker = NULL;
+	relay->passed = 0;
+	fm_monitor_close(&relay->monitor);
 	relay->vitals->deadline = fm_monotonic() + relay->timeout_ns + 2 * FINAL_GRACE_NS;
 	fm_process_end(relay->vitals->worker, fm_monotonic() + grace_ns, relay->leader, fate);
 	relay->vitals->worker = 0;
@@ -67,19 +73,62 @@ static void report_loss(struct relay *relay, char *cause)
 	free(cause);
 }
 
+static void take_excuse(struct relay *relay, const char *text)
+{
+	char *activity = NULL;
+
+	relay->excuse.heard_at = fm_channel_last_heard(relay->worker);
+	relay->excuse.patience_ns = strtoull(text, &activity, 10);
+	fm_copy(relay->excuse.activity, sizeof(relay->excuse.activity),
+		activity + strspn(activity, " "));
+}
+
+static void follow_case(struct relay *relay, int segment)
+{
+	struct fm_error error;
+
+	fm_monitor_close(&relay->monitor);
+	relay->monitor.leader = relay->leader;
+	relay->monitor.worker = relay->vitals->worker;
+	if (fm_monitor_open(&relay->monitor, segment, relay->timeout_ns) == 0) {
+		fm_monitor_announce(&relay->monitor, relay->passed);
+		return;
+	}
+	/* The segment has gone with the worker, whose end will tell more. */
+	if (errno == EINVAL || errno == EIDRM)
+		return;
+	fm_limit_explain(&error, "attach to its worker's System V shared memory", errno);
+	report_loss(relay, fm_format("%s", error.text));
+	end_worker(relay, 0, NULL);
+}
+
+static void pass_to_worker(struct relay *relay, const struct fm_frame *frame);
+
 static void on_worker_frame(void *owner, struct fm_frame *frame)
 {
 	struct relay *relay = owner;
-	char *activity = NULL;
 
-	if (frame->kind != FM_FRAME_EXCUSE) {
+	if (frame->kind == FM_FRAME_EXCUSE) {
+		take_excuse(relay, frame->bytes);
+	} else if (frame->kind == FM_FRAME_SEGMENT) {
+		follow_case(relay, (int)strtol(frame->bytes, NULL, 10));
+	} else if (frame->kind == FM_FRAME_HAND_BACK) {
+		end_worker(relay, RESET_GRACE_NS, NULL);
+		pass_to_worker(relay, frame);
+	} else {
 		fm_channel_send(relay->leader, FM_FRAME_MESSAGE, frame->bytes, frame->length);
-		return;
 	}
-	relay->excuse.heard_at = fm_channel_last_heard(relay->worker);
-	relay->excuse.patience_ns = strtoull(frame->bytes, &activity, 10);
-	fm_copy(relay->excuse.activity, sizeof(relay->excuse.activity),
-		activity + strspn(activity, " "));
+}
+
+/* Returns whether that has shortened the worker's silence. */
+static bool look_at_case(struct relay *relay)
+{
+	uint64_t alive_at = fm_monitor_look(&relay->monitor);
+
+	if (!relay->worker || alive_at <= fm_channel_last_heard(relay->worker))
+		return false;
+	fm_channel_hear(relay->worker, alive_at);
+	return true;
 }
 
 static bool has_excuse(const struct relay *relay)
@@ -121,37 +170,45 @@ static bool may_stay_silent(const struct relay *relay)
 	return worker_may_be_starving(relay);
 }
 
-static const char *describe_silent_worker(const struct relay *relay)
+/* NULL unless something outside the worker has kept it from running. */
+static const char *describe_hindrance(const struct relay *relay, const struct fm_cpu_demand *now)
 {
-	struct fm_cpu_demand now = fm_process_demand(relay->vitals->worker);
-
 	if (fm_process_is_stopped(relay->vitals->worker))
 		return "a signal or a debugger had stopped it";
-	if (knows_demand_in_silence(relay) && fm_demand_is_starved(&relay->demand, &now))
+	if (knows_demand_in_silence(relay) && fm_demand_is_starved(&relay->demand, now))
 		return "it was waiting for a CPU or the kernel, so try fewer agents on that "
-		       "machine or "
-		       "a longer --timeout";
-	return now.busy ? "it was still running, so if it was only slow, try a longer --timeout"
-			: "it was asleep in a call, and the cause is not known";
+		       "machine or a longer --timeout";
+	return NULL;
 }
 
 static char *explain_silence(const struct relay *relay)
 {
+	const struct fm_thread_status *slowest = fm_monitor_slowest(&relay->monitor);
+	struct fm_cpu_demand now = fm_process_demand(relay->vitals->worker);
+	const char *cause = describe_hindrance(relay, &now);
+
 	if (has_excuse(relay))
 		return fm_format("its worker had not finished %s after %g s, and was ended",
 				 relay->excuse.activity,
 				 (double)FM_MAX(relay->excuse.patience_ns, relay->timeout_ns) /
 					 FM_SECOND);
+	if (!cause && slowest)
+		return fm_format(FM_PROVIDER_HUNG, slowest->provider);
+	if (!cause)
+		cause = now.busy ? "it was still running, so if it was only slow, try a longer "
+				   "--timeout"
+				 : "it was asleep in a call, and the cause is not known";
 	return fm_format("its worker did not respond within the timeout of %g s, and was ended; %s",
-			 (double)relay->timeout_ns / FM_SECOND, describe_silent_worker(relay));
+			 (double)relay->timeout_ns / FM_SECOND, cause);
 }
 
 static void on_worker_lost(void *owner, enum fm_channel_loss loss)
 {
 	struct relay *relay = owner;
 	char fate[FM_FATE_SIZE] = "";
+	bool stepped = look_at_case(relay);
 
-	if (loss == FM_CHANNEL_SILENT && may_stay_silent(relay)) {
+	if (loss == FM_CHANNEL_SILENT && (stepped || may_stay_silent(relay))) {
 		fm_channel_excuse(relay->worker);
 	} else if (loss == FM_CHANNEL_SILENT) {
 		report_loss(relay, explain_silence(relay));
@@ -197,12 +254,14 @@ static void pass_to_worker(struct relay *relay, const struct fm_frame *frame)
 {
 	struct fm_error error;
 
-	if (relay->awaiting_reset)
+	if (relay->awaiting_reset || fm_monitor_take(&relay->monitor, frame))
 		return;
-	if (!relay->worker && start_worker(relay, &error) < 0)
+	if (!relay->worker && start_worker(relay, &error) < 0) {
 		report_loss(relay, fm_format("%s", error.text));
-	else
-		fm_channel_send(relay->worker, FM_FRAME_MESSAGE, frame->bytes, frame->length);
+		return;
+	}
+	fm_channel_send(relay->worker, FM_FRAME_MESSAGE, frame->bytes, frame->length);
+	fm_monitor_announce(&relay->monitor, ++relay->passed);
 }
 
 static void leave(struct relay *relay, const char *reason)
@@ -259,8 +318,9 @@ static int run_relay(struct relay *relay, int input, int output)
 	fm_channel_handle(relay->leader, &handler, relay);
 	fm_channel_watch(relay->leader, relay->timeout_ns, true);
 	while (!relay->done) {
-		fm_loop_turn(&relay->loop, leave_at);
+		fm_loop_turn(&relay->loop, FM_MIN(leave_at, fm_monitor_next_look(&relay->monitor)));
 		relay->vitals->deadline = fm_monotonic() + relay->timeout_ns;
+		look_at_case(relay);
 		watch_silent_worker(relay);
 		/* The terminal's signals are the leader's to act on: it still wants results. */
 		if (relay->loop.interrupt == SIGTERM)

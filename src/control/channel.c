@@ -177,6 +177,11 @@ void fm_channel_excuse(struct fm_channel *channel)
 	set_timer(channel);
 }
 
+void fm_channel_hear(struct fm_channel *channel, uint64_t at)
+{
+	channel->last_heard = FM_MAX(channel->last_heard, at);
+}
+
 uint64_t fm_channel_last_heard(const struct fm_channel *channel)
 {
 	return channel->last_heard;

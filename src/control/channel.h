@@ -35,6 +35,8 @@ void fm_channel_trust(struct fm_channel *channel);
 void fm_channel_watch(struct fm_channel *channel, uint64_t timeout_ns, bool send_beats);
 /* Gives a silent peer the time of one more heartbeat. */
 void fm_channel_excuse(struct fm_channel *channel);
+/* Counts a sign of life at that time, which came by another way. */
+void fm_channel_hear(struct fm_channel *channel, uint64_t at);
 uint64_t fm_channel_last_heard(const struct fm_channel *channel);
 uint64_t fm_channel_silence(const struct fm_channel *channel);
 

@@ -26,6 +26,8 @@ enum fm_frame_kind {
 	FM_FRAME_WORKER_LOST, /* With the cause. */
 	FM_FRAME_PACE,	      /* To a worker: the nanoseconds between its heartbeats. */
 	FM_FRAME_EXCUSE,      /* From a worker: "NANOSECONDS ACTIVITY", as in fm_line_excuse. */
+	FM_FRAME_SEGMENT,     /* From a worker: the id of its case's segment. */
+	FM_FRAME_HAND_BACK,   /* From a worker: a request that a new worker should answer. */
 	FM_FRAME_KINDS_END,
 };
 

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -13,7 +13,8 @@
 #include "fabmark/fleet.h"
 
 struct fm_line {
-	int socket, wake;
+	int socket;
+	pid_t agent;
 	struct fm_frame_reader reader;
 	uint64_t beat_ns, next_beat;
 };
@@ -23,9 +24,10 @@ struct fm_line *fm_line_open(int socket)
 	struct fm_line *line = fm_alloc(1, sizeof(*line));
 
 	line->socket = socket;
-	line->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	line->agent = getppid();
 	line->next_beat = FM_NEVER;
 	fcntl(socket, F_SETFL, O_NONBLOCK);
+	fcntl(socket, F_SETFD, FD_CLOEXEC);
 	return line;
 }
 
@@ -34,7 +36,6 @@ void fm_line_close(struct fm_line *line)
 	if (!line)
 		return;
 	fm_frame_reader_clear(&line->reader);
-	close(line->wake);
 	close(line->socket);
 	free(line);
 }
@@ -66,13 +67,18 @@ static int write_frame(struct fm_line *line, const struct fm_frame *frame)
 	return write_all(line->socket, frame->bytes, frame->length);
 }
 
-int fm_line_send(struct fm_line *line, json_t *message)
+static int write_json(struct fm_line *line, enum fm_frame_kind kind, json_t *message)
 {
-	struct fm_frame frame = fm_frame_from_json(FM_FRAME_MESSAGE, message);
+	struct fm_frame frame = fm_frame_from_json(kind, message);
 	int status = write_frame(line, &frame);
 
 	free(frame.bytes);
 	return status;
+}
+
+int fm_line_send(struct fm_line *line, json_t *message)
+{
+	return write_json(line, FM_FRAME_MESSAGE, message);
 }
 
 void fm_line_beat(struct fm_line *line)
@@ -95,9 +101,23 @@ void fm_line_excuse(struct fm_line *line, uint64_t patience_ns, const char *acti
 	line->next_beat = 0;
 }
 
-void fm_line_wake(struct fm_line *line)
+void fm_line_share(struct fm_line *line, int segment)
 {
-	eventfd_write(line->wake, 1);
+	char text[16];
+
+	fm_print(text, sizeof(text), "%d", segment);
+	write_frame(line, &(struct fm_frame){FM_FRAME_SEGMENT, strlen(text), text});
+}
+
+void fm_line_hand_back(struct fm_line *line, const json_t *request)
+{
+	write_json(line, FM_FRAME_HAND_BACK, json_incref((json_t *)request));
+}
+
+/* This signal only ends a turn of the agent's loop, and cannot get between the bytes of a frame. */
+void fm_line_wake_agent(const struct fm_line *line)
+{
+	kill(line->agent, SIGCHLD);
 }
 
 /* Returns as fm_line_receive does, without waiting. */
@@ -132,17 +152,12 @@ int fm_line_receive(struct fm_line *line, uint64_t deadline, json_t **message)
 		uint64_t now = fm_monotonic();
 		uint64_t until = FM_MIN(deadline, line->next_beat);
 		struct timespec wait = fm_timespec(until > now ? until - now : 0);
-		struct pollfd sources[] = {{.fd = line->socket, .events = POLLIN},
-					   {.fd = line->wake, .events = POLLIN}};
-		eventfd_t wakes = 0;
-
-		ppoll(sources, FM_COUNT(sources), &wait, NULL);
-
-		int taken = sources[0].revents ? take_message(line, message) : 0;
+		struct pollfd source = {.fd = line->socket, .events = POLLIN};
+		int taken = ppoll(&source, 1, &wait, NULL) > 0 ? take_message(line, message) : 0;
 
 		if (taken)
 			return taken;
-		if (eventfd_read(line->wake, &wakes) == 0 || fm_monotonic() >= deadline)
+		if (fm_monotonic() >= deadline)
 			return 0;
 	}
 }

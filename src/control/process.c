@@ -62,7 +62,7 @@ static void on_dismissal(int number)
 }
 
 /* Ignoring them would not do: providers install handlers of their own. */
-static void block_interrupts(void)
+void fm_process_block_interrupts(void)
 {
 	sigset_t blocked;
 
@@ -85,7 +85,7 @@ pid_t fm_process_fork(int keep, int also_keep)
 
 	if (child != 0)
 		return child;
-	block_interrupts();
+	fm_process_block_interrupts();
 	prctl(PR_SET_PDEATHSIG, FM_SIGNAL_DISMISS);
 	if (getppid() != parent)
 		_exit(1);

@@ -13,6 +13,9 @@
  */
 pid_t fm_process_fork(int keep, int also_keep);
 
+/* The signal handling of such a child, for one that has since executed a program. */
+void fm_process_block_interrupts(void);
+
 /* Makes this process the kernel's first victim when memory runs out. */
 void fm_process_yield_memory(void);
 

@@ -57,7 +57,7 @@ static void sleep_on_queues(struct fm_thread *thread)
 
 void fm_thread_pause(struct fm_thread *thread, bool completed)
 {
-	bool posted = thread->busy;
+	bool wakeful = thread->busy;
 
 	thread->busy = false;
 	thread->queues.turn =
@@ -67,9 +67,11 @@ void fm_thread_pause(struct fm_thread *thread, bool completed)
 	if (thread->queues.idle_polls < thread->queues.count)
 		return;
 	thread->queues.idle_polls = 0;
-	if (thread->resting && !posted)
+	/* The thread's other tasks may have work. */
+	wakeful |= thread->setup->shares_thread;
+	if (thread->resting && !wakeful)
 		fm_sleep(thread->setup->crowded ? CROWDED_REST : REST);
-	else if (thread->queues.descriptors && !posted && thread->phase > FM_PHASE_WAIT)
+	else if (thread->queues.descriptors && !wakeful && thread->phase > FM_PHASE_WAIT)
 		sleep_on_queues(thread);
 	else if (thread->setup->crowded || thread->phase == FM_PHASE_PROBE)
 		sched_yield();

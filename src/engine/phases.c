@@ -350,7 +350,8 @@ static void attend(struct fm_thread *thread)
 	}
 	follow_usage(thread);
 
-	bool eager = phases[thread->phase].eager || thread->shape.drive == FM_DRIVE_STEPS;
+	bool eager = phases[thread->phase].eager || thread->shape.drive == FM_DRIVE_STEPS ||
+		     thread->setup->shares_thread;
 	uint64_t due = FM_MIN(thread->phase_ends, thread->meter->next_edge);
 
 	thread->attention_at = eager ? 0 : FM_MIN(thread->timers.due_at, due);

@@ -1,6 +1,5 @@
 #include "fabmark/meter.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -11,20 +10,12 @@
 
 void fm_meter_init(struct fm_meter *meter, uint64_t interval_ns, bool whole_process)
 {
-	*meter = (struct fm_meter){
-		.next_edge = FM_NEVER,
-		.interval_ns = interval_ns,
-		.whole_process = whole_process,
-		.slots = fm_alloc(FM_METER_SLOTS, sizeof(*meter->slots)),
-	};
-	/* Touch the pages now, or the first sample in each would pay for a fault. */
-	explicit_bzero(meter->slots, FM_METER_SLOTS * sizeof(*meter->slots));
+	/* This also touches the pages, or the first sample in each would pay for a fault. */
+	explicit_bzero(meter, sizeof(*meter));
+	meter->next_edge = FM_NEVER;
+	meter->interval_ns = interval_ns;
+	meter->whole_process = whole_process;
 	meter->latency = &meter->slots[0].latency;
-}
-
-void fm_meter_free(struct fm_meter *meter)
-{
-	free(meter->slots);
 }
 
 void fm_meter_start(struct fm_meter *meter, uint64_t origin)
@@ -53,7 +44,7 @@ static void publish(struct fm_meter *meter, const struct fm_tally *so_far)
 
 void fm_meter_advance(struct fm_meter *meter, uint64_t now, const struct fm_tally *so_far)
 {
-	/* If the worker lags, this interval runs on into the next; no sample is ever lost. */
+	/* If the reader lags, this interval runs on into the next; no sample is ever lost. */
 	if (meter->written + 1 - meter->read < FM_METER_SLOTS) {
 		publish(meter, so_far);
 		meter->latency = &current(meter)->latency;
@@ -105,7 +96,11 @@ const struct fm_interval *fm_meter_peek(struct fm_meter *meter)
 
 void fm_meter_release(struct fm_meter *meter)
 {
-	fm_histogram_clear(&meter->slots[meter->read % FM_METER_SLOTS].latency);
+	struct fm_interval *interval = &meter->slots[meter->read % FM_METER_SLOTS];
+
+	fm_tally_merge(&meter->total.tally, &interval->tally);
+	fm_histogram_merge(&meter->total.latency, &interval->latency);
+	fm_histogram_clear(&interval->latency);
 	meter->read++;
 }
 

@@ -1,8 +1,11 @@
 /* Opening and closing a case's tasks. */
 #include "worker/case.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "fabmark/limit.h"
 
 static bool same_offer(const struct fm_offer *a, const struct fm_offer *b)
 {
@@ -29,33 +32,46 @@ static void join_common_domain(struct fm_case *open, struct fm_worker_task *task
 	first->common.needs.many_threads |= first != task || task->plan.threads > 1;
 }
 
-static void make_threads(struct fm_worker_task *task, const json_t *cpus, bool alone)
+/* Its threads take the statuses and meters of the segment from `first` on. */
+static void make_threads(struct fm_case *open, struct fm_worker_task *task, const json_t *cpus,
+			 size_t first)
 {
-	uint32_t count = task->plan.threads;
+	task->threads = fm_alloc(task->plan.threads, sizeof(*task->threads));
+	task->setup.meters = &open->segment.meters[first];
+	for (uint32_t i = 0; i < task->plan.threads; i++) {
+		struct fm_thread_status *status = &open->segment.statuses[first + i];
 
-	task->threads = fm_alloc(count, sizeof(*task->threads));
-	task->setup.meters = fm_alloc(count, sizeof(*task->setup.meters));
-	for (uint32_t i = 0; i < count; i++) {
-		task->threads[i].owner = task;
-		task->threads[i].index = i;
-		task->threads[i].cpu = (int)json_integer_value(json_array_get(cpus, i));
-		fm_meter_init(&task->setup.meters[i], task->plan.settings.interval_ns, alone);
+		task->threads[i] = (struct fm_task_thread){
+			.task = task,
+			.index = i,
+			.cpu = (int)json_integer_value(json_array_get(cpus, i)),
+			.status = status,
+		};
+		status->task = task->setup.ordinal;
+		fm_copy(status->provider, sizeof(status->provider), task->offer.provider);
+		fm_meter_init(&task->setup.meters[i], task->plan.settings.interval_ns,
+			      open->task_count == 1);
 	}
 }
 
+static const json_t *cpus_of(const json_t *task)
+{
+	return json_object_get(task, "cpus");
+}
+
 static int read_task(struct fm_case *open, struct fm_worker_task *task, const json_t *json,
-		     struct fm_error *error)
+		     size_t first_thread, struct fm_error *error)
 {
 	const struct fm_settings *settings = &task->plan.settings;
-	const json_t *cpus = json_object_get(json, "cpus");
+	const json_t *cpus = cpus_of(json);
 
 	if (fm_task_from_json(json_object_get(json, "task"), &task->plan, error) ||
 	    fm_offer_from_json(json_object_get(json, "offer"), &task->offer, error))
 		return -1;
 	if (task->plan.threads == 0 || json_array_size(cpus) != task->plan.threads)
 		return fm_fail(error, FM_FAILED,
-			       "the leader sent a task without a CPU to each thread");
-	task->of = open;
+			       "the leader sent a task without a CPU for each thread");
+	task->may_share_thread = json_is_true(json_object_get(json, "share_thread"));
 	task->watch = json_incref(json_object_get(json, "watch"));
 	task->kind = settings->pattern == FM_PATTERN_SST ? &fm_sst_task : &fm_traffic_task;
 	task->node = (int)json_integer_value(json_object_get(json, "node"));
@@ -64,7 +80,7 @@ static int read_task(struct fm_case *open, struct fm_worker_task *task, const js
 		.ordinal = (uint32_t)(task - open->tasks),
 		.offer = &task->offer,
 		.clock = open->clock,
-		.signals = &open->signals,
+		.signals = open->signals,
 		.names = open->names,
 		.crowded = json_is_true(json_object_get(json, "crowded")),
 		.notices = &task->notices,
@@ -72,11 +88,47 @@ static int read_task(struct fm_case *open, struct fm_worker_task *task, const js
 		.beat_context = open,
 	};
 	fm_topology_prefer_node(open->topology, task->node);
-	make_threads(task, cpus, open->task_count == 1);
+	make_threads(open, task, cpus, first_thread);
 	if (settings->domain == FM_DOMAIN_AGENT)
 		join_common_domain(open, task);
 	open->timeout_ns = FM_MAX(open->timeout_ns, settings->timeout_ns);
 	return 0;
+}
+
+static int create_segment(struct fm_case *open, const json_t *tasks, struct fm_error *error)
+{
+	size_t threads = 0;
+
+	for (size_t i = 0; i < json_array_size(tasks); i++)
+		threads += json_array_size(cpus_of(json_array_get(tasks, i)));
+	if (threads == 0)
+		return fm_fail(error, FM_FAILED, "the leader sent a case without a CPU to run on");
+	if (fm_segment_create(&open->segment, threads) < 0)
+		return errno == ENOSPC
+			       ? fm_fail(error, FM_FAILED,
+					 "System V shared memory is used up; see `ipcs -mu`, "
+					 "and raise kernel.shmmni or kernel.shmall")
+			       : fm_limit_fail(error, "create System V shared memory", errno);
+	open->signals = &open->segment.header->signals;
+	return 0;
+}
+
+int fm_case_read(struct fm_case *open, const json_t *request, struct fm_error *error)
+{
+	const json_t *tasks = json_object_get(request, "tasks");
+
+	open->names = json_incref(json_object_get(request, "names"));
+	open->blamed_peer = FM_UNKNOWN;
+	if (create_segment(open, tasks, error))
+		return -1;
+	open->task_count = json_array_size(tasks);
+	open->tasks = fm_alloc(open->task_count, sizeof(*open->tasks));
+	for (size_t i = 0, threads = 0; i < open->task_count; i++) {
+		if (read_task(open, &open->tasks[i], json_array_get(tasks, i), threads, error))
+			return -1;
+		threads += open->tasks[i].plan.threads;
+	}
+	return fm_case_assign_threads(open, error);
 }
 
 int fm_case_move_to(struct fm_case *open, size_t index, struct fm_error *error)
@@ -101,33 +153,26 @@ static void load_provider(struct fm_case *open, const struct fm_worker_task *tas
 static int open_task(struct fm_case *open, size_t index, json_t *addresses, struct fm_error *error)
 {
 	struct fm_worker_task *task = &open->tasks[index];
-	size_t first_letter = json_array_size(addresses);
+	size_t first_address = json_array_size(addresses);
 
 	if (fm_case_move_to(open, index, error))
 		return -1;
 	load_provider(open, task);
 	if (task->kind->open(&task->setup, &task->state, addresses, error))
 		return -1;
-	for (size_t i = first_letter; i < json_array_size(addresses); i++)
+	for (size_t i = first_address; i < json_array_size(addresses); i++)
 		json_object_set_new(json_array_get(addresses, i), "task",
 				    json_integer((json_int_t)index));
 	return 0;
 }
 
-int fm_case_open(struct fm_case *open, const json_t *request, json_t *addresses,
-		 struct fm_error *error)
+int fm_case_open(struct fm_case *open, json_t *addresses, struct fm_error *error)
 {
-	const json_t *tasks = json_object_get(request, "tasks");
 	int failed = 0;
 
-	open->names = json_incref(json_object_get(request, "names"));
-	open->blamed_peer = FM_UNKNOWN;
+	fm_line_share(open->line, open->segment.id);
 	open->opening = true;
 	open->told_progress_at = fm_monotonic();
-	open->task_count = json_array_size(tasks);
-	open->tasks = fm_alloc(open->task_count, sizeof(*open->tasks));
-	for (size_t i = 0; !failed && i < open->task_count; i++)
-		failed = read_task(open, &open->tasks[i], json_array_get(tasks, i), error);
 	for (size_t i = 0; !failed && i < open->task_count; i++)
 		failed = open_task(open, i, addresses, error);
 	open->opening = false;
@@ -145,14 +190,13 @@ void fm_case_close(struct fm_case *open)
 	for (struct fm_worker_task *task = open->tasks; task < end; task++) {
 		if (task->state)
 			task->kind->close(task->state);
-		for (uint32_t i = 0; task->setup.meters && i < task->plan.threads; i++)
-			fm_meter_free(&task->setup.meters[i]);
-		free(task->setup.meters);
 		free(task->threads);
 		json_decref(task->watch);
 		json_decref(task->counters);
 		fm_task_free(&task->plan);
 	}
 	free(open->tasks);
+	free(open->threads);
+	fm_segment_detach(&open->segment);
 	json_decref(open->names);
 }

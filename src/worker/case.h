@@ -1,41 +1,42 @@
-/* The case that a worker has open: a task to each of its entries, and their threads. */
+/* The case that a worker has open: its tasks, and the threads that run them. */
 #ifndef FABMARK_WORKER_CASE_H
 #define FABMARK_WORKER_CASE_H
 
 #include <pthread.h>
 
 #include "fabmark/fleet.h"
-#include "fabmark/task.h"
+#include "fabmark/protocol.h"
+#include "fabmark/segment.h"
+
+/* One of the threads that a task's plan asks for. */
+struct fm_task_thread {
+	struct fm_worker_task *task;
+	uint32_t index;
+	int cpu;
+	struct fm_thread_status *status;
+	struct fm_task_thread *next; /* In the ring of those that one real thread runs in turn. */
+	struct fm_failure failure;   /* Valid once the status says so. */
+};
 
 struct fm_worker_thread {
-	struct fm_worker_task *owner;
-	uint32_t index;
+	struct fm_case *of;
+	struct fm_task_thread *first;
 	int cpu;
 	pthread_t handle;
 	bool started;
-	struct fm_failure failure; /* Valid once the state says so. */
-
-	/* On a cache line of their own, as the thread writes them after every step. */
-	char before[FM_CACHE_LINE];
-	_Atomic enum fm_thread_state state;
-	_Atomic uint64_t steps;
-	char after[FM_CACHE_LINE];
-
-	uint64_t steps_seen, stepped_at;
 };
 
 struct fm_worker_task {
-	struct fm_case *of;
 	const struct fm_task_kind *kind;
 	void *state;
-	bool connected;
+	bool connected, may_share_thread;
 	struct fm_task plan;
 	struct fm_offer offer;
 	int node;
 	struct fm_task_setup setup;
 	struct fm_notices notices;
 	struct fm_common_domain common; /* Used by the first of the tasks that share it. */
-	struct fm_worker_thread *threads;
+	struct fm_task_thread *threads;
 	struct fm_tally tally;
 	struct fm_histogram latency;
 	json_t *watch;	  /* Whose counters to read. */
@@ -49,7 +50,10 @@ struct fm_case {
 	json_t *names;
 	struct fm_worker_task *tasks;
 	size_t task_count;
-	struct fm_signals signals;
+	struct fm_worker_thread *threads; /* The first is the main thread. */
+	size_t thread_count;
+	struct fm_segment segment;
+	struct fm_signals *signals; /* In the segment. */
 	atomic_bool halt;
 	uint64_t timeout_ns, connected_at;
 
@@ -62,10 +66,10 @@ struct fm_case {
 	bool stalled;
 };
 
-/* Each gives the addresses or the tasks of its reply. The case must be closed even if opening
- * fails. */
-int fm_case_open(struct fm_case *open, const json_t *request, json_t *addresses,
-		 struct fm_error *error);
+/* Does not call libfabric. The case must be closed even if this or a later call fails. */
+int fm_case_read(struct fm_case *open, const json_t *request, struct fm_error *error);
+/* Appends the addresses of the reply. */
+int fm_case_open(struct fm_case *open, json_t *addresses, struct fm_error *error);
 int fm_case_deliver(struct fm_case *open, const json_t *addresses, struct fm_error *error);
 /* Does not wait. Returns 1 once all is connected and the threads are started, and 0 until then. */
 int fm_case_connect(struct fm_case *open, struct fm_error *error);
@@ -77,25 +81,29 @@ int fm_case_move_to(struct fm_case *open, size_t index, struct fm_error *error);
 void fm_case_advance(struct fm_case *open);
 /* A task's `beat`, which takes the case. While the case is being opened, it is progress. */
 void fm_case_beat(void *argument);
-/* Takes note of what the tasks have counted in the signals, and of another agent's progress. */
+/* Record what the tasks have counted in the signals, and another agent's progress. */
 void fm_case_watch_progress(struct fm_case *open);
 void fm_case_hear_progress(struct fm_case *open);
 
+int fm_case_assign_threads(struct fm_case *open, struct fm_error *error);
+/* Starts all but the main thread, and binds that one. */
 int fm_case_start_threads(struct fm_case *open, struct fm_error *error);
-/* Gives the state of the thread that is furthest behind; fails if one has failed or is stuck. */
-int fm_case_check_threads(struct fm_case *open, enum fm_thread_state *state,
-			  struct fm_error *error);
+/* Whether the agent has passed on more messages than the worker has received. */
+bool fm_case_has_message(const struct fm_case *open, uint64_t received);
+/* The main thread's work: one step of it, or all until a message comes or the case is halted. */
+void fm_case_step(struct fm_case *open);
+void fm_case_measure(struct fm_case *open, uint64_t received);
+/* Fails if a thread has failed. */
+int fm_case_check_threads(struct fm_case *open, struct fm_error *error);
 /* Fails if a thread does not come back from the provider, and then the case cannot be closed. */
 int fm_case_halt_threads(struct fm_case *open, struct fm_error *error);
 
 /* Once, before the start. */
 void fm_case_read_counters(struct fm_case *open);
-/* Sends the intervals that the threads have published. */
-void fm_case_send_intervals(struct fm_case *open);
 /* After the threads have been halted. */
 json_t *fm_case_report(struct fm_case *open);
 
 /* The `error` message of protocol.h. `open` is NULL outside a case. */
-json_t *fm_complaint(struct fm_case *open, const struct fm_error *error);
+json_t *fm_failure_message(struct fm_case *open, const struct fm_error *error);
 
 #endif

@@ -1,10 +1,10 @@
 /* Connecting a case's tasks, in steps between which the worker can answer the leader. */
 #include "worker/case.h"
 
-static int deliver(struct fm_case *open, const json_t *address_item, struct fm_error *error)
+static int deliver(struct fm_case *open, const json_t *address, struct fm_error *error)
 {
-	size_t index = (size_t)json_integer_value(json_object_get(address_item, "task"));
-	uint32_t from = (uint32_t)json_integer_value(json_object_get(address_item, "from"));
+	size_t index = (size_t)json_integer_value(json_object_get(address, "task"));
+	uint32_t from = (uint32_t)json_integer_value(json_object_get(address, "from"));
 
 	if (index >= open->task_count)
 		return fm_fail(error, FM_FAILED,
@@ -13,8 +13,8 @@ static int deliver(struct fm_case *open, const json_t *address_item, struct fm_e
 	open->blamed_peer = from;
 	fm_case_advance(open);
 	return open->tasks[index].kind->deliver(open->tasks[index].state, from,
-						json_object_get(address_item, "body"),
-						json_object_get(address_item, "detail"), error);
+						json_object_get(address, "body"),
+						json_object_get(address, "detail"), error);
 }
 
 int fm_case_deliver(struct fm_case *open, const json_t *addresses, struct fm_error *error)

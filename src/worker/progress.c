@@ -5,7 +5,7 @@
 #include "worker/case.h"
 
 /* A quick set-up sends nothing, and progress just before a stall does not put off its end. */
-static void note_progress(struct fm_case *open)
+static void record_progress(struct fm_case *open)
 {
 	open->progress_at = fm_monotonic();
 	if (open->progress_at - open->told_progress_at < open->timeout_ns / 4)
@@ -17,7 +17,7 @@ static void note_progress(struct fm_case *open)
 void fm_case_advance(struct fm_case *open)
 {
 	fm_line_beat(open->line);
-	note_progress(open);
+	record_progress(open);
 }
 
 void fm_case_beat(void *argument)
@@ -32,10 +32,10 @@ void fm_case_beat(void *argument)
 
 void fm_case_watch_progress(struct fm_case *open)
 {
-	uint64_t progress = open->signals.progress;
+	uint64_t progress = open->signals->progress;
 
 	if (progress != open->progress_seen)
-		note_progress(open);
+		record_progress(open);
 	open->progress_seen = progress;
 }
 
@@ -43,6 +43,6 @@ void fm_case_hear_progress(struct fm_case *open)
 {
 	/* It is not this worker's own, so it must not be told back. */
 	open->progress_seen++;
-	open->signals.progress++;
+	open->signals->progress++;
 	open->progress_at = fm_monotonic();
 }

@@ -10,39 +10,9 @@
 /* The least share of its window for which a polling thread should have its CPU. */
 #define UNDISTURBED 0.9
 
-static void send_interval(struct fm_case *open, size_t index, const struct fm_interval *interval)
+static void send_message(void *line, json_t *message)
 {
-	struct fm_worker_task *task = &open->tasks[index];
-	json_t *message = json_pack("{ss sI sI so so}", "type", "interval", "task",
-				    (json_int_t)index, "index", (json_int_t)interval->index,
-				    "tally", fm_tally_to_json(&interval->tally), "latency",
-				    fm_histogram_to_json(&interval->latency));
-
-	if (interval->kind != FM_LATENCY_NONE)
-		json_object_set_new(message, "kind",
-				    json_string(fm_latency_kind_names[interval->kind]));
-	if (interval->begin != 0)
-		json_object_set_new(
-			message, "begin_ns",
-			json_integer((json_int_t)(interval->begin - open->signals.start_at)));
-	fm_line_send(open->line, message);
-	fm_tally_merge(&task->tally, &interval->tally);
-	fm_histogram_merge(&task->latency, &interval->latency);
-}
-
-void fm_case_send_intervals(struct fm_case *open)
-{
-	for (size_t t = 0; t < open->task_count; t++) {
-		for (uint32_t i = 0; i < open->tasks[t].plan.threads; i++) {
-			struct fm_meter *meter = &open->tasks[t].setup.meters[i];
-
-			for (const struct fm_interval *interval;
-			     (interval = fm_meter_peek(meter));) {
-				send_interval(open, t, interval);
-				fm_meter_release(meter);
-			}
-		}
-	}
+	fm_line_send(line, message);
 }
 
 void fm_case_read_counters(struct fm_case *open)
@@ -109,8 +79,12 @@ static json_t *report_task(struct fm_case *open, struct fm_worker_task *task)
 	task->kind->report(task->state, report);
 	notice_preemption(&task->setup);
 	notice_overruns(&task->setup);
-	fm_case_send_intervals(open);
-	fm_meter_report(task->setup.meters, task->plan.threads, open->signals.start_at, report);
+	fm_segment_send_intervals(&open->segment, send_message, open->line);
+	for (uint32_t i = 0; i < task->plan.threads; i++) {
+		fm_tally_merge(&task->tally, &task->setup.meters[i].total.tally);
+		fm_histogram_merge(&task->latency, &task->setup.meters[i].total.latency);
+	}
+	fm_meter_report(task->setup.meters, task->plan.threads, open->signals->start_at, report);
 	json_object_set_new(report, "tally", fm_tally_to_json(&task->tally));
 	json_object_set_new(report, "latency", fm_histogram_to_json(&task->latency));
 	json_object_set_new(report, "notices", notices_to_json(&task->notices));

@@ -1,8 +1,10 @@
-/* A worker answers the leader's requests, one case at a time. The threads do the measuring. */
+/* A worker answers the leader's requests, one case at a time. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
+#include "control/process.h"
 #include "fabmark/checkup.h"
 #include "fabmark/diagnosis.h"
 #include "fabmark/json.h"
@@ -10,12 +12,13 @@
 #include "fabmark/protocol.h"
 #include "fabmark/route.h"
 #include "worker/case.h"
+#include "worker/threading.h"
 
-#define LONGEST_NAP (500 * FM_MILLISECOND)
-#define CONNECT_PAUSE (200 * FM_MICROSECOND)
+/* Between looks at the connections, or for a thread's failure. */
+#define PAUSE (200 * FM_MICROSECOND)
 
 /* In the order that a case goes through them. */
-enum stage { IDLE, OPENED, CONNECTING, PROBING, READY, RUNNING, DONE, FAULTY, COLLECTED };
+enum stage { IDLE, OPENED, CONNECTING, PROBING, READY, FAULTY, COLLECTED };
 
 struct worker {
 	struct fm_line *line;
@@ -24,6 +27,9 @@ struct worker {
 	enum stage stage;
 	struct fm_case *open;
 	struct fm_responder *responder;
+	uint64_t received; /* Messages. */
+	/* The provider of the last case, if that had one thread. Other threads were its doing. */
+	char sole_provider[sizeof(((struct fm_offer *)NULL)->provider)];
 };
 
 static int say(struct worker *worker, const char *type, const char *key, json_t *value)
@@ -37,9 +43,9 @@ static int say(struct worker *worker, const char *type, const char *key, json_t 
 	return 0;
 }
 
-static void complain(struct worker *worker, const struct fm_error *error)
+static void report_failure(struct worker *worker, const struct fm_error *error)
 {
-	fm_line_send(worker->line, fm_complaint(worker->open, error));
+	fm_line_send(worker->line, fm_failure_message(worker->open, error));
 }
 
 static void beat(void *line)
@@ -120,6 +126,10 @@ static int checkup(struct worker *worker, const json_t *request, struct fm_error
 
 static int facts(struct worker *worker, const json_t *request, struct fm_error *error)
 {
+	/* The time that the answer takes must not end up in a sample. */
+	if (worker->stage == READY && worker->open->signals->start_at != 0)
+		worker->open->halt = true;
+
 	json_t *reply = json_pack("{ss so}", "type", "facts", "resources", fm_resources_read());
 
 	(void)error;
@@ -147,13 +157,27 @@ static int probe(struct worker *worker, const json_t *request, struct fm_error *
 	return say(worker, "probe", "probe", fm_reach_probe(&spec));
 }
 
+/* A new worker would get the same provider's threads again, and cannot help having its own. */
+static bool new_worker_is_faster(const struct worker *worker)
+{
+	return worker->open->thread_count == 1 && worker->received > 1 &&
+	       fm_process_has_had_threads() &&
+	       strcmp(worker->sole_provider, worker->open->tasks->offer.provider) != 0;
+}
+
+static void drop_case(struct worker *worker)
+{
+	if (worker->open)
+		fm_case_close(worker->open);
+	free(worker->open);
+	worker->open = NULL;
+	worker->stage = IDLE;
+}
+
 static int open_case(struct worker *worker, const json_t *request, struct fm_error *error)
 {
 	if (load_topology(worker, error))
 		return -1;
-
-	json_t *addresses = json_array();
-
 	if (!worker->clock.source)
 		fm_clock_init(&worker->clock);
 	worker->open = fm_alloc(1, sizeof(*worker->open));
@@ -161,7 +185,19 @@ static int open_case(struct worker *worker, const json_t *request, struct fm_err
 	worker->open->topology = worker->topology;
 	worker->open->clock = &worker->clock;
 	worker->stage = OPENED;
-	if (fm_case_open(worker->open, request, addresses, error) == 0)
+	if (fm_case_read(worker->open, request, error))
+		return -1;
+	if (new_worker_is_faster(worker)) {
+		drop_case(worker);
+		fm_line_hand_back(worker->line, request);
+		return 0;
+	}
+	fm_copy(worker->sole_provider, sizeof(worker->sole_provider),
+		worker->open->thread_count == 1 ? worker->open->tasks->offer.provider : "");
+
+	json_t *addresses = json_array();
+
+	if (fm_case_open(worker->open, addresses, error) == 0)
 		return say(worker, "opened", "addresses", addresses);
 	json_decref(addresses);
 	return -1;
@@ -187,54 +223,39 @@ static int ping(struct worker *worker, const json_t *request, struct fm_error *e
 {
 	(void)request;
 	(void)error;
-	return say(worker, "pong", "now_ns", json_integer((json_int_t)fm_monotonic()));
-}
-
-static int start(struct worker *worker, const json_t *request, struct fm_error *error)
-{
-	(void)error;
-	/* Every peer has found this process's shared files by now, so no kill can strand them. */
-	fm_fabric_clean_up_after(getpid());
-	worker->open->signals.start_at =
-		(uint64_t)json_integer_value(json_object_get(request, "at_ns"));
-	if (worker->stage == READY)
-		worker->stage = RUNNING;
+	fm_line_send(worker->line, fm_pong());
 	return 0;
 }
 
-static int stop(struct worker *worker, const json_t *request, struct fm_error *error)
+/* The agent takes these itself while the threads may run. */
+static int ignore(struct worker *worker, const json_t *request, struct fm_error *error)
 {
+	(void)worker;
 	(void)request;
 	(void)error;
-	worker->open->signals.stop = true;
 	return 0;
 }
 
 static int collect(struct worker *worker, const json_t *request, struct fm_error *error)
 {
-	enum fm_thread_state state;
+	bool failure_told = worker->stage == FAULTY;
 
 	(void)request;
+	worker->stage = COLLECTED;
 	if (fm_case_halt_threads(worker->open, error))
 		return -1;
 	/* A thread may have failed since the last look at it. Its figures are still wanted. */
-	if (worker->stage != FAULTY && fm_case_check_threads(worker->open, &state, error))
-		complain(worker, error);
-	worker->stage = COLLECTED;
+	if (!failure_told && fm_case_check_threads(worker->open, error))
+		report_failure(worker, error);
 	return say(worker, "report", "tasks", fm_case_report(worker->open));
 }
 
 static int close_case(struct worker *worker, const json_t *request, struct fm_error *error)
 {
 	(void)request;
-	if (worker->open) {
-		if (fm_case_halt_threads(worker->open, error))
-			return -1;
-		fm_case_close(worker->open);
-		free(worker->open);
-	}
-	worker->open = NULL;
-	worker->stage = IDLE;
+	if (worker->open && fm_case_halt_threads(worker->open, error))
+		return -1;
+	drop_case(worker);
 	return say(worker, "closed", NULL, NULL);
 }
 
@@ -255,8 +276,7 @@ static const struct request {
 	{"open", open_case, IDLE, IDLE},
 	{"connect", connect_case, OPENED, OPENED},
 	{"progress", hear_progress, OPENED, COLLECTED},
-	{"start", start, READY, FAULTY},
-	{"stop", stop, OPENED, COLLECTED},
+	{"stop", ignore, COLLECTED, COLLECTED},
 	{"collect", collect, PROBING, FAULTY},
 	{"close", close_case, IDLE, COLLECTED},
 };
@@ -283,65 +303,68 @@ static int follow_connections(struct worker *worker, struct fm_error *error)
 	return state < 0 ? -1 : 0;
 }
 
-static bool has_threads(const struct worker *worker)
+static bool is_measuring(const struct worker *worker)
 {
-	return worker->stage >= PROBING && worker->stage <= DONE;
+	return (worker->stage == PROBING || worker->stage == READY) && !worker->open->halt;
 }
 
-static int follow_threads(struct worker *worker, struct fm_error *error)
+static void probe_peers(struct worker *worker)
 {
-	enum fm_thread_state state = FM_THREAD_PROBING;
+	fm_case_step(worker->open);
+	fm_case_watch_progress(worker->open);
 
-	fm_case_send_intervals(worker->open);
-	if (worker->stage == PROBING)
-		fm_case_watch_progress(worker->open);
-	if (fm_case_check_threads(worker->open, &state, error)) {
-		worker->stage = FAULTY;
+	enum fm_thread_state state = fm_segment_state(&worker->open->segment);
+
+	if (state == FM_THREAD_PROBING || state == FM_THREAD_FAILED)
+		return;
+	worker->stage = READY;
+	fm_case_read_counters(worker->open);
+	say(worker, "ready", NULL, NULL);
+}
+
+/* Does what the stage asks for between two messages. */
+static int work(struct worker *worker, struct fm_error *error)
+{
+	if (worker->stage == CONNECTING && follow_connections(worker, error))
 		return -1;
-	}
-	if (worker->stage == PROBING && state >= FM_THREAD_READY) {
-		worker->stage = READY;
-		fm_case_read_counters(worker->open);
-		return say(worker, "ready", NULL, NULL);
-	}
-	if (worker->stage == RUNNING && state == FM_THREAD_DONE) {
-		worker->stage = DONE;
-		return say(worker, "done", NULL, NULL);
-	}
-	return 0;
+	if (worker->stage == PROBING)
+		probe_peers(worker);
+	if (worker->stage == READY)
+		fm_case_measure(worker->open, worker->received);
+	if ((worker->stage != PROBING && worker->stage != READY) ||
+	    fm_case_check_threads(worker->open, error) == 0)
+		return 0;
+	worker->stage = FAULTY;
+	return -1;
 }
 
-/* As long as it can: where no core is spare, each wake-up takes time from a measuring thread. */
-static uint64_t nap(const struct worker *worker)
+/* Returns as fm_line_receive does. While the threads run, their steps are the heartbeat. */
+static int receive(struct worker *worker, json_t **message)
 {
-	uint64_t length = worker->stage == CONNECTING ? CONNECT_PAUSE : LONGEST_NAP;
+	if (is_measuring(worker) && !fm_case_has_message(worker->open, worker->received))
+		return 0;
 
-	for (size_t t = 0; has_threads(worker) && t < worker->open->task_count; t++) {
-		const struct fm_settings *settings = &worker->open->tasks[t].plan.settings;
+	bool waits = worker->stage < CONNECTING || worker->stage > READY;
+	int got = fm_line_receive(worker->line, waits ? FM_NEVER : fm_monotonic() + PAUSE, message);
 
-		length =
-			FM_MIN(length, FM_MIN(settings->interval_ns / 2, settings->timeout_ns / 8));
-	}
-	return length;
+	worker->received += got > 0;
+	return got;
 }
 
-int fm_worker_main(int socket)
+static int serve(struct fm_line *line)
 {
-	struct worker worker = {.line = fm_line_open(socket)};
+	struct worker worker = {.line = line};
 	struct fm_error error;
 	json_t *message = NULL;
 
 	fm_fabric_prepare_process();
-	for (int got;
-	     (got = fm_line_receive(worker.line, fm_monotonic() + nap(&worker), &message)) >= 0;) {
+	for (int got; (got = receive(&worker, &message)) >= 0;) {
 		if (got > 0 && answer(&worker, message, &error))
-			complain(&worker, &error);
+			report_failure(&worker, &error);
 		if (got > 0)
 			json_decref(message);
-		if (worker.stage == CONNECTING && follow_connections(&worker, &error))
-			complain(&worker, &error);
-		if (has_threads(&worker) && follow_threads(&worker, &error))
-			complain(&worker, &error);
+		if (work(&worker, &error))
+			report_failure(&worker, &error);
 	}
 	/* Closing with traffic in flight can hang, and nobody is left to notice. */
 	if (worker.open) {
@@ -352,4 +375,23 @@ int fm_worker_main(int socket)
 	fm_topology_free(worker.topology);
 	fm_line_close(worker.line);
 	return 0;
+}
+
+int fm_worker_main(int socket)
+{
+	struct fm_line *line = fm_line_open(socket);
+
+	/* Its parent process may have had threads, for PMIx or to look up a name. */
+	if (fm_process_has_had_threads()) {
+		fm_line_excuse(line, FM_LOADING_PATIENCE, "loading its libraries");
+		fm_worker_start_afresh(socket);
+	}
+	return serve(line);
+}
+
+int fm_worker_resume(const char *socket)
+{
+	fm_process_block_interrupts();
+	prctl(PR_SET_NAME, "fabmark");
+	return serve(fm_line_open((int)strtol(socket, NULL, 10)));
 }

@@ -43,11 +43,12 @@ START_TEST(the_wait_ends_a_timeout_after_the_last_progress)
 
 	struct fm_worker_task task = {
 		.kind = &(struct fm_task_kind){.connect = never_connect},
-		.threads = &(struct fm_worker_thread){.cpu = sched_getcpu()},
+		.threads = &(struct fm_task_thread){.cpu = sched_getcpu()},
 		.node = FM_UNKNOWN,
 	};
 	struct fm_case open = {.line = fm_line_open(ends[0]),
 			       .topology = topology,
+			       .signals = &(struct fm_signals){0},
 			       .tasks = &task,
 			       .task_count = 1,
 			       .timeout_ns = TIMEOUT};
@@ -56,7 +57,7 @@ START_TEST(the_wait_ends_a_timeout_after_the_last_progress)
 	for (int step = 0; step < 3; step++) {
 		let_a_timeout_pass(&open);
 		if (_i == 0)
-			open.signals.progress++;
+			open.signals->progress++;
 		else
 			fm_case_hear_progress(&open);
 		ck_assert_int_eq(fm_case_connect(&open, &error), 0);

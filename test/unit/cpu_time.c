@@ -46,7 +46,6 @@ START_TEST(a_providers_thread_and_its_time_in_the_kernel_count)
 	ck_assert_double_gt(system, 0);
 	ck_assert_double_ge(user + system, 0.8 * WORK_SECONDS);
 	ck_assert_double_le(user + system, 1.8 * WORK_SECONDS);
-	fm_meter_free(&meter);
 	json_decref(report);
 }
 END_TEST
@@ -66,7 +65,6 @@ START_TEST(a_meter_that_is_not_read_loses_nothing_and_says_so)
 		completed += fm_meter_peek(&meter)->tally.completed;
 	ck_assert_uint_eq(completed, EDGES);
 	ck_assert_uint_eq(meter.overruns, 3);
-	fm_meter_free(&meter);
 }
 
 FM_SUITE(cpu_time)

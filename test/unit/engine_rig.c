@@ -233,7 +233,6 @@ const struct rig_outcome *rig_run(const struct rig_script *script)
 	drive(&rig.ends[INITIATOR], &rig.outcome);
 	for (struct end *end = rig.ends; end < rig.ends + rig.end_count; end++) {
 		fm_traffic_task.close(end->task);
-		fm_meter_free(&end->meter);
 		json_decref(end->addresses);
 	}
 	fm_tasks_free(tasks, rig.end_count);

@@ -91,7 +91,7 @@ START_TEST(a_frame_cut_short_is_a_closed_connection)
 	fm_frame_reader_clear(&reader);
 }
 
-START_TEST(a_line_tells_message_deadline_wake_and_end_apart)
+START_TEST(a_line_tells_message_deadline_and_end_apart)
 {
 	struct fm_line *line = fm_line_open(ends[0]);
 	struct fm_line *peer = fm_line_open(ends[1]);
@@ -100,8 +100,6 @@ START_TEST(a_line_tells_message_deadline_wake_and_end_apart)
 
 	ck_assert_int_eq(fm_line_receive(line, deadline, &message), 0);
 	ck_assert_uint_ge(fm_monotonic(), deadline);
-	fm_line_wake(line);
-	ck_assert_int_eq(fm_line_receive(line, FM_NEVER, &message), 0);
 	ck_assert_int_eq(fm_line_send(peer, json_pack("{ss}", "type", "ping")), 0);
 	fm_line_close(peer);
 	ck_assert_int_eq(fm_line_receive(line, 0, &message), 1);
@@ -126,6 +124,6 @@ FM_SUITE(frame)
 	tcase_add_loop_test(tests, a_frame_past_the_limit_is_refused_on_its_header, 0, 2);
 	tcase_add_test(tests, an_unknown_kind_is_refused);
 	tcase_add_test(tests, a_frame_cut_short_is_a_closed_connection);
-	tcase_add_test(tests, a_line_tells_message_deadline_wake_and_end_apart);
+	tcase_add_test(tests, a_line_tells_message_deadline_and_end_apart);
 	tcase_add_test(tests, a_peers_words_cannot_steer_a_terminal);
 }

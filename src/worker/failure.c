@@ -42,12 +42,12 @@ static void describe_stall(struct fm_case *open, json_t *message)
 
 	json_object_set_new(message, "stalled", json_true());
 	json_object_set_new(message, "advice", fm_json_string(advice ? advice : ""));
-	if (open->signals.start_at && offer->medium != FM_MEDIUM_MEMORY && !offer->loopback)
+	if (open->signals->start_at && offer->medium != FM_MEDIUM_MEMORY && !offer->loopback)
 		json_object_set_new(message, "moving",
 				    fm_json_number(bytes_per_second_now(open, offer)));
 }
 
-json_t *fm_complaint(struct fm_case *open, const struct fm_error *error)
+json_t *fm_failure_message(struct fm_case *open, const struct fm_error *error)
 {
 	json_t *message = json_pack("{ss si so}", "type", "error", "fault", error->fault, "text",
 				    fm_json_string(error->text));
