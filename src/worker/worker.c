@@ -381,7 +381,7 @@ int fm_worker_main(int socket)
 {
 	struct fm_line *line = fm_line_open(socket);
 
-	/* Its parent process may have had threads, for PMIx or to look up a name. */
+	/* Under a launcher it descends from a process in which PMIx had threads. */
 	if (fm_process_has_had_threads()) {
 		fm_line_excuse(line, FM_LOADING_PATIENCE, "loading its libraries");
 		fm_worker_start_afresh(socket);

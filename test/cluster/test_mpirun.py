@@ -52,6 +52,12 @@ def test_a_rank_that_never_comes_is_named(hosts):
     assert "rank 1: did not join" in done.stderr
 
 
+def test_workers_do_not_inherit_the_slower_libc_of_a_process_with_pmix_threads(hosts):
+    with Run("latency -p shm", prefix=[*hosts[0].prefix, *MPIRUN, "-n", "2"]) as job:
+        job.await_traffic()
+        assert sum(b"--as-worker" in Path(f"/proc/{each}/cmdline").read_bytes() for each in descendants(job.pid)) == 2
+
+
 def test_a_lost_rank_is_named_and_nothing_stays(hosts):
     with Run("latency -p shm", prefix=[*hosts[0].prefix, *MPIRUN, "-n", "2"]) as job:
         job.await_traffic()

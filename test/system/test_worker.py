@@ -1,15 +1,14 @@
 """A worker's threads, and its agent's watch on them."""
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
 
 import harness
 import plugins
-from processes import wait_for
 from runs import Run, agents_and_workers
-from servers import Server
 
 # ThreadSanitizer runs a thread of its own in every process.
 counts_threads = pytest.mark.skipif(b"__tsan_init" in Path(harness.FABMARK).read_bytes(), reason="built with tsan")
@@ -32,23 +31,13 @@ def test_a_worker_has_no_thread_but_those_that_measure(words, count):
 
 
 @counts_threads
-@pytest.mark.parametrize("first, replaced", [(2, True), (1, False)])
-def test_a_case_with_one_thread_gets_a_worker_that_never_had_more(first, replaced):
+@pytest.mark.parametrize("counts, processes", [([2, 1], 4), ([1, 2], 2)])
+def test_a_case_with_one_thread_gets_a_worker_that_never_had_more(counts, processes):
     Path("sweep.yaml").write_text(json.dumps({
-        "agents": 2, "provider": "shm", "warmup": "5ms", "duration": "300ms", "interval": "20ms",
-        "traffic": [{"pattern": "flows", "endpoints": 2, "threads": first}],
-        "sweep": {"threads": [2, 1]} if first == 2 else {"size": [8, 16]}}))
-    with harness_background("run sweep.yaml --json-lines lines --json -") as leader:
-        pass
-
-
-@counts_threads
-def test_a_worker_starts_afresh_if_the_leader_had_a_thread_to_look_up_a_name():
-    with Server() as server, Run("latency -p shm", f"localhost:{server.port}") as run:
-        run.await_traffic()
-        (near,), (far,) = workers(run.pid), workers(server.pid)
-        assert b"--as-worker" in Path(f"/proc/{near}/cmdline").read_bytes() and threads(near) == 1
-        assert b"--as-worker" not in Path(f"/proc/{far}/cmdline").read_bytes()
+        "agents": 2, "provider": "shm", "warmup": "0s", "iterations": 100,
+        "traffic": [{"pattern": "flows", "endpoints": 2}], "sweep": {"threads": counts}}))
+    log = harness.run("run sweep.yaml", env={"FI_LOG_LEVEL": "info", "FI_LOG_PROV": "shm"}).stderr
+    assert len(set(re.findall(r"libfabric:(\d+):.*:shm:(?:av|ep_ctrl|cq):", log))) == processes
 
 
 @pytest.mark.parametrize("flags", ["", "-q 2 --threads 2"])
