@@ -20,6 +20,7 @@ include src/diagnosis/Makefile.include
 include src/doctor/Makefile.include
 include src/engine/Makefile.include
 include src/fabric/Makefile.include
+include src/footprint/Makefile.include
 include src/info/Makefile.include
 include src/leader/Makefile.include
 include src/load/Makefile.include

@@ -89,6 +89,18 @@ unsigned fm_stack_traits(const struct fm_subject *subject)
 	return subject->offer->layered ? traits_of(stack.top, subject, core) : core;
 }
 
+struct fm_memory_cost fm_stack_memory(const struct fm_subject *subject)
+{
+	struct fm_layers stack = fm_layers_of(subject->offer->provider);
+	struct fm_memory_cost cost = {.per_thread = 1 << 20, .per_endpoint = 128 << 10};
+
+	if (stack.core->amend_memory)
+		stack.core->amend_memory(subject, &cost);
+	if (subject->offer->layered && stack.top->amend_memory)
+		stack.top->amend_memory(subject, &cost);
+	return cost;
+}
+
 const char *fm_stack_fault(const struct fm_subject *subject, enum fm_op op)
 {
 	const struct fm_profile *top = fm_layers_of(subject->offer->provider).top;

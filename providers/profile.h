@@ -131,6 +131,12 @@ struct fm_profile {
 	unsigned (*amend_traits)(const struct fm_subject *subject, unsigned traits, unsigned core);
 	/* Why an operation that it advertises must not be used, or NULL. */
 	const char *(*fault)(const struct fm_subject *subject, enum fm_op op);
+	/*
+	 * Amends the memory cost of a plain provider, or in a layer that of its core. Each figure
+	 * was measured or comes from the provider's source, and errs on the low side, since a case
+	 * that needs too much is refused.
+	 */
+	void (*amend_memory)(const struct fm_subject *subject, struct fm_memory_cost *cost);
 	/* 0 if none is known. */
 	uint64_t (*max_cq_size)(const struct fm_subject *subject);
 
@@ -190,6 +196,7 @@ struct fm_layers {
 
 struct fm_layers fm_layers_of(const char *provider);
 unsigned fm_stack_traits(const struct fm_subject *subject);
+struct fm_memory_cost fm_stack_memory(const struct fm_subject *subject);
 const char *fm_stack_fault(const struct fm_subject *subject, enum fm_op op);
 
 bool fm_profile_has_device(const struct fm_profile *profile, const char *root);
@@ -198,6 +205,8 @@ bool fm_profile_has_device(const struct fm_profile *profile, const char *root);
  */
 void fm_psm_fix_tag_layout(struct fi_info *hints);
 
+/* A size of libfabric's from the environment, or `usual` if it is not set. */
+int64_t fm_variable_size(const char *name, int64_t usual);
 /* Whether a boolean of libfabric's is set to true in the environment. */
 bool fm_variable_is_on(const char *name);
 

@@ -9,6 +9,12 @@ static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, 
 	return subject->version < FI_VERSION(2, 0) ? traits : traits | FM_TRAIT_TX_QUEUE;
 }
 
+static void amend_memory(const struct fm_subject *subject, struct fm_memory_cost *cost)
+{
+	(void)subject;
+	cost->per_endpoint += 5 << 20;
+}
+
 static const char *fault(const struct fm_subject *subject, enum fm_op op)
 {
 	if (fm_op_in(op, FM_OPS_ATOMIC) && subject->version < ATOMICS_MENDED)
@@ -39,6 +45,7 @@ const struct fm_profile fm_profile_rxd = {
 		  FM_TRAIT_COMPLETES_ON_ARRIVAL | FM_TRAIT_LEVELS | FM_TRAIT_NO_SHARED_RX |
 		  FM_TRAIT_NO_WAIT_FD | FM_TRAIT_CORE_QUEUES,
 	.amend_traits = amend_traits,
+	.amend_memory = amend_memory,
 	.fault = fault,
 	.examine = examine,
 };

@@ -13,6 +13,23 @@ static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, 
 	return subject->version < FI_VERSION(2, 0) ? traits | FM_TRAIT_RX_QUEUE : traits;
 }
 
+/*
+ * An endpoint has a pool of 1024 buffers for sending, and keeps receives of its own posted on the
+ * core. Over tcp all connections share those; otherwise each connection has its own.
+ */
+static void amend_memory(const struct fm_subject *subject, struct fm_memory_cost *cost)
+{
+	bool shared = getenv("FI_OFI_RXM_USE_SRX") ? fm_variable_is_on("FI_OFI_RXM_USE_SRX")
+						   : fm_offer_matches(subject->offer, "tcp");
+	int64_t buffer = fm_variable_size("FI_OFI_RXM_BUFFER_SIZE", 16 << 10);
+	int64_t receives = fm_variable_size("FI_OFI_RXM_MSG_RX_SIZE", shared ? 4096 : 128) *
+			   (buffer + cost->per_receive);
+
+	cost->per_endpoint += 1024 * buffer + (shared ? receives : 0);
+	cost->per_peer += shared ? 0 : receives;
+	cost->per_receive = 0;
+}
+
 static void prepare_process(const char *root)
 {
 	/* Its inner completion queue has 256 entries to each peer, and Soft-RoCE allows 32767. */
@@ -26,6 +43,7 @@ const struct fm_profile fm_profile_rxm = {
 	.preference = 10,
 	.traits = FM_TRAIT_SOURCES | FM_TRAIT_TX_QUEUE | FM_TRAIT_SELECTIVE | FM_TRAIT_NO_SHARED_RX,
 	.amend_traits = amend_traits,
+	.amend_memory = amend_memory,
 	.advice.endpoint = "rxm sizes an inner completion queue by FI_UNIVERSE_SIZE; try lowering "
 			   "that or --endpoints",
 	.prepare_process = prepare_process,

@@ -18,6 +18,12 @@ static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, 
 	return subject->version < FI_VERSION(2, 0) ? traits | FM_TRAIT_RX_QUEUE : traits;
 }
 
+/* The part of an endpoint's region that is written when it is opened. */
+static void amend_memory(const struct fm_subject *subject, struct fm_memory_cost *cost)
+{
+	cost->per_endpoint += subject->version < FI_VERSION(2, 0) ? 5 << 20 : 2 << 20;
+}
+
 struct fm_shared_memory fm_shared_memory_read(const char *root)
 {
 	char *path = fm_format("%s/dev/shm", root);
@@ -92,6 +98,7 @@ const struct fm_profile fm_profile_shm = {
 		  FM_TRAIT_NO_WAIT_FD | FM_TRAIT_STREAM_IF_ORDERED,
 	.peers_per_endpoint = 256,
 	.amend_traits = amend_traits,
+	.amend_memory = amend_memory,
 	.absence = "cannot use /dev/shm",
 	.explain_absence = explain_absence,
 	.advice.silence =

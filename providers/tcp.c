@@ -12,6 +12,15 @@ static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, 
 	return traits | FM_TRAIT_NO_SHARED_RX;
 }
 
+/* From libfabric 2 on, each posted receive holds a buffer, from a pool that grows by 1024. */
+static void amend_memory(const struct fm_subject *subject, struct fm_memory_cost *cost)
+{
+	if (subject->version < FI_VERSION(2, 0))
+		return;
+	cost->per_receive = fm_variable_size("FI_TCP_MAX_RX_SIZE", 16 << 10);
+	cost->per_thread += 1024 / 2 * cost->per_receive;
+}
+
 static const char *net_fault(const struct fm_subject *subject, enum fm_op op)
 {
 	return fm_op_in(op, FM_OPS_ATOMIC) && subject->offer->endpoint == FM_ENDPOINT_RDM
@@ -32,9 +41,9 @@ const struct fm_profile fm_profile_tcp = {
 	.medium = FM_MEDIUM_IP,
 	.preference = FM_PREFER_TCP,
 	.traffic_classes = FM_CLASS_BIT(FI_TC_BULK_DATA),
-	/* From libfabric 2 on, each posted receive holds a buffer of 16 KiB. */
 	.traits = TRAITS | FM_TRAIT_SELECTIVE | FM_TRAIT_COSTLY_RECEIVES,
 	.amend_traits = amend_traits,
+	.amend_memory = amend_memory,
 	.absence = NO_INTERFACE,
 	.ports = {IPPROTO_TCP, "data uses TCP ports of its own, which FI_TCP_PORT_LOW_RANGE and "
 			       "FI_TCP_PORT_HIGH_RANGE narrow"},

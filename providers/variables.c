@@ -68,3 +68,11 @@ void fm_providers_examine_variables(struct fm_checkup *checkup)
 					       "%s=%s %s", name, json_string_value(value),
 					       rule->effect);
 }
+
+int64_t fm_variable_size(const char *name, int64_t usual)
+{
+	const char *value = getenv(name);
+	int64_t size = value ? strtoll(value, NULL, 0) : 0;
+
+	return size > 0 && size <= INT32_MAX ? size : usual;
+}

@@ -9,6 +9,10 @@ BUILD = Path(os.environ.get("FABMARK_BUILD", SOURCE))
 FABMARK = str(BUILD / "fabmark")
 
 
+def sanitized():
+    return b"__sanitizer_" in Path(FABMARK).read_bytes()
+
+
 def command(*args):
     """A string is split at spaces; pass a list or a path to keep one whole."""
     words = [FABMARK]

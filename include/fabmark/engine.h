@@ -1,10 +1,16 @@
-/* The traffic engine is fm_traffic_task in task.h. This is what planning asks of it. */
+/* The traffic engine is fm_traffic_task in task.h. This tells what a task of it will open. */
 #ifndef FABMARK_ENGINE_H
 #define FABMARK_ENGINE_H
 
 #include "fabmark/plan.h"
 
-/* Bytes of buffers and bookkeeping that a task takes. The provider's own come on top. */
-uint64_t fm_traffic_memory(const struct fm_task *task);
+struct fm_demand {
+	uint64_t bytes; /* Of buffers and bookkeeping, without the provider's. */
+	uint64_t endpoints, receives;
+};
+
+/* Assumes a provider without limits. `costly_receives` is as in struct fm_grant. */
+struct fm_demand fm_traffic_demand(const struct fm_task *task, enum fm_endpoint_type type,
+				   bool costly_receives);
 
 #endif

@@ -14,6 +14,12 @@ enum fm_offer_medium {
 	FM_MEDIUM_IP,	  /* The kernel's sockets. */
 };
 
+/* Roughly, the bytes that a provider takes for itself. */
+struct fm_memory_cost {
+	int64_t per_thread, per_endpoint, per_peer;
+	int64_t per_receive; /* That is posted; 0 unless it is kilobytes. */
+};
+
 /* One provider stack with one endpoint type on one address of one device. */
 struct fm_offer {
 	char provider[64]; /* The full stack, as libfabric spells it: "tcp;ofi_rxm". */
@@ -42,6 +48,7 @@ struct fm_offer {
 	unsigned faulty_ops; /* Advertised, but not among `ops`, for this reason: */
 	char fault[160];
 	uint64_t max_message; /* Payload bytes. */
+	struct fm_memory_cost memory;
 };
 
 enum fm_absence_kind {

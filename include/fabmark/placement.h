@@ -5,6 +5,7 @@
 #ifndef FABMARK_PLACEMENT_H
 #define FABMARK_PLACEMENT_H
 
+#include "fabmark/memory_limits.h"
 #include "fabmark/offer.h"
 #include "fabmark/route.h"
 #include "fabmark/settings.h"
@@ -21,6 +22,7 @@ int fm_site_from_survey(const json_t *survey, const char *name, const char *cont
 void fm_site_free(struct fm_site *site);
 const char *fm_site_name(const struct fm_site *site);
 const struct fm_offers *fm_site_offers(const struct fm_site *site);
+const struct fm_memory_limits *fm_site_memory(const struct fm_site *site);
 /* Of one of its interfaces, in bits per second; 0 if unknown. */
 uint64_t fm_site_speed(const struct fm_site *site, const char *interface);
 /* Whether two sites are on one kernel and in one network namespace, so no wire is between them. */

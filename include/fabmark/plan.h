@@ -60,6 +60,7 @@ struct fm_plan {
 	double precision; /* As in the options, but a file may set these two as well. */
 	uint64_t time_limit_ns;
 	json_t *settings; /* The result's `settings`: enough to make this plan again. */
+	char *origin; /* "FILE:LINE" of its traffic, for errors that are found later; or NULL. */
 };
 
 /* A point to each provider, operation and size that the command line lists, in that order. */
@@ -102,7 +103,7 @@ int fm_options_replay(struct fm_options *options, const char *command, const jso
 /* An entry of traffic from one agent to another, for commands that make their own points. */
 void fm_entry_init_pair(struct fm_entry *entry, const char *name,
 			const struct fm_settings *settings, uint32_t from, uint32_t to);
-/* Refuses an entry that cannot run, or whose buffers would pass the limit. */
+/* Refuses an entry whose settings conflict. */
 int fm_entry_check(const struct fm_entry *entry, struct fm_error *error);
 /* The flows of an incast go in step. */
 static inline bool fm_entry_is_concurrent(const struct fm_entry *entry)
@@ -140,12 +141,6 @@ struct fm_task {
 /* One task to each agent, in time linear in agents and peers. An idle agent's is all zero. */
 struct fm_task *fm_entry_tasks(const struct fm_entry *entry, uint32_t agent_count);
 void fm_tasks_free(struct fm_task *tasks, uint32_t agent_count);
-
-uint64_t fm_task_memory(const struct fm_task *task);
-/* Bytes of buffers on each agent, over entries that run at once. The caller frees them. */
-uint64_t *fm_entries_memory(const struct fm_entry *entries, size_t count, uint32_t agent_count);
-/* "1.5 GiB": rounded, unlike fm_show_size. */
-struct fm_text fm_show_memory(uint64_t bytes);
 
 json_t *fm_task_to_json(const struct fm_task *task);
 int fm_task_from_json(const json_t *json, struct fm_task *task, struct fm_error *error);

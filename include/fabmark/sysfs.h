@@ -16,7 +16,4 @@ struct fm_sysfs_line fm_sysfs_read(const char *format, ...) FM_PRINTF(1, 2);
 /* The paths that match a pattern, sorted, and their count. The caller calls globfree. */
 size_t fm_sysfs_find(glob_t *paths, const char *format, ...) FM_PRINTF(2, 3);
 
-/* Bytes that can be had without swapping, as the kernel estimates; 0 if unknown. */
-uint64_t fm_memory_available(void);
-
 #endif

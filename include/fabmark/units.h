@@ -23,6 +23,7 @@ struct fm_text {
 };
 
 struct fm_text fm_show_size(uint64_t bytes);		   /* "4 KiB", "1472 B": exact */
+struct fm_text fm_show_memory(uint64_t bytes);		   /* "1.5 GiB": rounded */
 struct fm_text fm_show_time(double ns);			   /* "731 ns", "6.21 us" */
 struct fm_text fm_show_rate(double ops_per_second);	   /* "1.85 M/s" */
 struct fm_text fm_show_bandwidth(double bytes_per_second); /* "13.3 GB/s": decimal */

@@ -39,19 +39,3 @@ size_t fm_sysfs_find(glob_t *paths, const char *format, ...)
 	*paths = (glob_t){0};
 	return glob(pattern, 0, NULL, paths) == 0 ? paths->gl_pathc : 0;
 }
-
-uint64_t fm_memory_available(void)
-{
-	static const char key[] = "MemAvailable:";
-	FILE *file = fopen("/proc/meminfo", "re");
-	uint64_t kib = 0;
-	char line[128];
-
-	if (!file)
-		return 0;
-	while (kib == 0 && fgets(line, sizeof(line), file))
-		if (strncmp(line, key, strlen(key)) == 0)
-			kib = strtoull(line + strlen(key), NULL, 10);
-	fclose(file);
-	return kib << 10;
-}

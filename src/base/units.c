@@ -264,3 +264,16 @@ struct fm_text fm_show_bit_rate(double bits_per_second)
 	return show_scaled(bits_per_second,
 			   (const char *const[]){"b/s", "kb/s", "Mb/s", "Gb/s", "Tb/s", NULL});
 }
+
+struct fm_text fm_show_memory(uint64_t bytes)
+{
+	static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+	double value = (double)bytes;
+	struct fm_text shown;
+	size_t unit = 0;
+
+	for (; value >= 999.5; unit++)
+		value /= 1024;
+	fm_print(shown.text, sizeof(shown.text), "%.3g %s", value, units[unit]);
+	return shown;
+}

@@ -1,6 +1,7 @@
 /* latency, bandwidth and sst: one plan, made from flags. */
 #include "cli/commands.h"
 #include "fabmark/fleet.h"
+#include "fabmark/footprint.h"
 #include "tune/tune.h"
 
 static int measure(struct fm_session *session, json_t *result, void *options,
@@ -8,7 +9,8 @@ static int measure(struct fm_session *session, json_t *result, void *options,
 {
 	struct fm_plan plan = {0};
 
-	if (fm_plan_from_options(options, fm_session_size(session), &plan, error) < 0)
+	if (fm_plan_from_options(options, fm_session_size(session), &plan, error) < 0 ||
+	    fm_plan_check_footprint(&plan, error) < 0)
 		return -1;
 	fm_session_run_plan(session, &plan, result);
 	fm_plan_free(&plan);
@@ -31,7 +33,8 @@ static enum fm_exit show_plan(const struct fm_options *options, struct fm_error 
 	uint32_t agents = 0;
 
 	if (fm_agents_asked_for(options, &agents, error) < 0 ||
-	    fm_plan_from_options(options, agents, &plan, error) < 0)
+	    fm_plan_from_options(options, agents, &plan, error) < 0 ||
+	    fm_plan_check_footprint(&plan, error) < 0)
 		return fm_exit_for(error);
 	if (!fm_fleet_is_follower())
 		fm_plan_print(stdout, &plan);

@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "fabmark/fleet.h"
+#include "fabmark/footprint.h"
 #include "fabmark/leader.h"
 
 struct experiment {
@@ -48,12 +49,14 @@ static bool looks_like_result(const struct fm_file_text *source)
 
 static int make_plan(struct experiment *experiment, uint32_t agents, struct fm_error *error)
 {
-	fm_plan_free(&experiment->plan);
-	if (experiment->saved)
-		return fm_plan_from_saved(experiment->saved, experiment->options, agents,
-					  &experiment->plan, error);
-	return fm_plan_from_text(experiment->source, experiment->options, agents, &experiment->plan,
-				 error);
+	struct fm_plan *plan = &experiment->plan;
+	const struct fm_options *options = experiment->options;
+
+	fm_plan_free(plan);
+	if (experiment->saved ? fm_plan_from_saved(experiment->saved, options, agents, plan, error)
+			      : fm_plan_from_text(experiment->source, options, agents, plan, error))
+		return -1;
+	return fm_plan_check_footprint(plan, error);
 }
 
 static int lead(struct fm_session *session, json_t *result, void *context, struct fm_error *error)

@@ -156,12 +156,14 @@ static void describe(struct fm_offer *offer, const struct fi_info *info,
 		     const struct fm_offers *addresses)
 {
 	struct fm_layers stack = fm_layers_of(offer->provider);
+	struct fm_subject subject = fm_subject_here(offer);
 
 	offer->medium =
 		stack.core == &fm_profile_generic ? guess_medium(offer, info) : stack.core->medium;
 	offer->preference = stack.core->preference + (offer->layered ? stack.top->preference : 0) +
 			    (int)offer->endpoint;
 	offer->max_message = fm_info_max_message(info);
+	offer->memory = fm_stack_memory(&subject);
 	fm_copy(offer->device.name, sizeof(offer->device.name), offer->domain);
 	describe_interface(offer, addresses);
 	if (info->nic)

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "fabmark/schema.h"
+
 #define LAYER_PREFIX "ofi_"
 
 static const char *const medium_names[] = {"rdma", "memory", "ip", NULL};
@@ -39,13 +41,21 @@ bool fm_offer_matches(const struct fm_offer *offer, const char *stack)
 	return strcasecmp(own, asked) == 0;
 }
 
+static const struct fm_field memory_cost_fields[] = {
+	FM_FIELD(fm_memory_cost, per_thread),
+	FM_FIELD(fm_memory_cost, per_endpoint),
+	FM_FIELD(fm_memory_cost, per_peer),
+	FM_FIELD(fm_memory_cost, per_receive),
+};
+static FM_SCHEMA(fm_memory_cost, memory_cost_fields);
+
 #define OFFER_FORM \
 	"{s:s, s:s, s:s, s:b, s:i, s:s, s:s, s:s, s:s, s:s, s:s, s:i, s:b, s:b, s:I, s:i, s:i, " \
 	"s:I, s:i, s:s"
 
 json_t *fm_offer_to_json(const struct fm_offer *offer)
 {
-	return json_pack(OFFER_FORM ", s:i, s:s, s:s, s:b, s:i}", "provider", offer->provider,
+	return json_pack(OFFER_FORM ", s:i, s:s, s:s, s:b, s:i, s:o}", "provider", offer->provider,
 			 "endpoint", fm_endpoint_names[offer->endpoint], "medium",
 			 medium_names[offer->medium], "layered", offer->layered, "preference",
 			 offer->preference, "fabric", offer->fabric, "domain", offer->domain,
@@ -57,7 +67,8 @@ json_t *fm_offer_to_json(const struct fm_offer *offer)
 			 (json_int_t)FM_MIN(offer->max_message, (uint64_t)INT64_MAX), "faulty_ops",
 			 (int)offer->faulty_ops, "fault", offer->fault, "port", offer->device.port,
 			 "subnet", offer->subnet, "alias", offer->alias, "limited", offer->limited,
-			 "gid_index", offer->gid_index);
+			 "gid_index", offer->gid_index, "memory",
+			 FM_ENCODE(fm_memory_cost, &offer->memory));
 }
 
 int fm_offer_from_json(const json_t *json, struct fm_offer *offer, struct fm_error *error)
@@ -101,6 +112,7 @@ int fm_offer_from_json(const json_t *json, struct fm_offer *offer, struct fm_err
 	fm_copy(offer->alias, sizeof(offer->alias), alias);
 	offer->endpoint = (enum fm_endpoint_type)endpoint_index;
 	offer->medium = (enum fm_offer_medium)medium_index;
+	FM_DECODE(fm_memory_cost, &offer->memory, json_object_get(json, "memory"));
 	offer->layered = layered;
 	offer->up = up;
 	offer->limited = limited;

@@ -1,45 +1,97 @@
-/* Keeps a case from asking a machine for more memory than it has, which would end in an OOM kill.
- */
+/* Refuses a case that needs more memory than there is, which would end in an OOM kill. */
+#include <stdlib.h>
+
+#include "fabmark/footprint.h"
 #include "leader/job.h"
 
-/* Agents on one machine add up. One that did not say what is available is held to nothing. */
-static int add_task(const struct fm_session *session, uint32_t agent, const struct fm_task *task,
-		    json_t *needs, struct fm_error *error)
-{
-	const json_t *topology = fm_at(fm_session_survey(session, agent), "topology");
-	const char *machine = fm_text_at(topology, "machine");
-	uint64_t available = fm_json_unsigned(topology, "available_bytes");
-	uint64_t needed = fm_json_unsigned(needs, machine) + fm_task_memory(task);
+/* What the tasks under one limit need together. */
+struct account {
+	struct fm_footprint needed;
+	uint64_t available;
+	uint32_t agent; /* The first of them. */
+	const char *cgroup;
+};
 
-	json_object_set_new(needs, machine, fm_json_count(needed));
-	if (available == 0 || needed <= available)
+struct accounts {
+	struct account *items;
+	json_t *index; /* By the limit's id. */
+};
+
+static struct account *account_of(struct accounts *accounts, const struct fm_memory_limit *limit,
+				  uint32_t agent)
+{
+	const json_t *known = json_object_get(accounts->index, limit->id);
+	size_t count = json_object_size(accounts->index);
+
+	if (known)
+		return &accounts->items[json_integer_value(known)];
+	json_object_set_new(accounts->index, limit->id, fm_json_count(count));
+	accounts->items = fm_resize(accounts->items, count + 1, sizeof(*accounts->items));
+
+	struct account *account = &accounts->items[count];
+
+	*account = (struct account){.available = (uint64_t)limit->available_bytes,
+				    .agent = agent,
+				    .cgroup = limit->cgroup};
+	return account;
+}
+
+static void charge(const struct fm_session *session, const struct fm_placement *placement,
+		   const struct fm_task *task, struct accounts *accounts)
+{
+	struct fm_footprint footprint = fm_task_footprint(task, placement->offer);
+
+	/* Huge pages are set aside, and the kernel refuses when they run out. */
+	if (task->settings.huge_pages)
+		footprint.own = 0;
+	FM_FOR(limit, fm_site_memory(fm_session_site(session, placement->agent))->limits) {
+		struct fm_footprint *needed =
+			&account_of(accounts, limit, placement->agent)->needed;
+
+		needed->own += footprint.own;
+		needed->provider += footprint.provider;
+		needed->endpoints += footprint.endpoints;
+	}
+}
+
+static int check(const struct fm_session *session, const struct account *account,
+		 struct fm_error *error)
+{
+	const struct fm_footprint *needed = &account->needed;
+
+	if (needed->own + needed->provider <= account->available)
 		return 0;
 	return fm_fail(
 		error, FM_UNSUPPORTED,
-		"the buffers on the machine of %s need at least %s, and it has %s available; "
-		"lower size, depth, endpoints or working-set",
-		fm_session_name(session, agent), fm_show_memory(needed).text,
-		fm_show_memory(available).text);
+		"the case needs about %s of memory on the machine of %s: %s for buffers, and "
+		"%s for the provider and its %ju endpoint%s. %s%s has %s available; %s",
+		fm_show_memory(needed->own + needed->provider).text,
+		fm_session_name(session, account->agent), fm_show_memory(needed->own).text,
+		fm_show_memory(needed->provider).text, (uintmax_t)needed->endpoints,
+		needed->endpoints == 1 ? "" : "s", *account->cgroup ? "The cgroup " : "The machine",
+		account->cgroup, fm_show_memory(account->available).text,
+		needed->own >= needed->provider
+			? "lower size, depth, endpoints or working-set"
+			: "use fewer endpoints or agents there, or another provider");
 }
 
 int fm_job_check_memory(const struct fm_session *session, const struct fm_job *job,
 			const struct fm_place_request *requests, struct fm_task *const *tasks,
 			struct fm_error *error)
 {
-	json_t *needs = json_object();
+	struct accounts accounts = {.index = json_object()};
 	int status = 0;
 
-	for (size_t i = 0; i < job->point.entry_count; i++) {
-		/* Huge pages are set aside, and the kernel refuses when they run out. */
-		if (requests[i].settings->huge_pages)
-			continue;
-		for (size_t placement = 0; status == 0 && placement < requests[i].agent_count;
-		     placement++) {
-			uint32_t agent = requests[i].placements[placement].agent;
+	for (size_t entry = 0; entry < job->point.entry_count; entry++) {
+		for (size_t i = 0; i < requests[entry].agent_count; i++) {
+			const struct fm_placement *placement = &requests[entry].placements[i];
 
-			status = add_task(session, agent, &tasks[i][agent], needs, error);
+			charge(session, placement, &tasks[entry][placement->agent], &accounts);
 		}
 	}
-	json_decref(needs);
+	for (size_t i = 0; status == 0 && i < json_object_size(accounts.index); i++)
+		status = check(session, &accounts.items[i], error);
+	json_decref(accounts.index);
+	free(accounts.items);
 	return status;
 }

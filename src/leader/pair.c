@@ -1,6 +1,7 @@
 /* Jobs between agents 0 and 1. */
 #include <stdlib.h>
 
+#include "fabmark/footprint.h"
 #include "leader/job.h"
 
 struct fm_settings fm_as_pingpong(const struct fm_settings *settings)
@@ -40,6 +41,8 @@ struct fm_job *fm_pair_start(struct fm_pair *pair)
 	for (size_t i = 0; i < pair->entry_count; i++)
 		if (fm_entry_check(&pair->entries[i], &error) < 0)
 			fm_job_halt(pair->job, &error);
+	if (!error.fault && fm_point_check_footprint(&pair->job->point, 2, &error) < 0)
+		fm_job_halt(pair->job, &error);
 	return pair->job;
 }
 

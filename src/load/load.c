@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "fabmark/clock.h"
+#include "fabmark/footprint.h"
 #include "load/load.h"
 
 enum {
@@ -234,7 +235,8 @@ int fm_lead_load(struct fm_session *session, json_t *result, void *context, stru
 	bool missed = false;
 
 	if (fm_pair_check_session(session, error) < 0 ||
-	    fm_plan_from_options(fm_session_options(session), 2, &plan, error) < 0)
+	    fm_plan_from_options(fm_session_options(session), 2, &plan, error) < 0 ||
+	    fm_plan_check_footprint(&plan, error) < 0)
 		return -1;
 	study.curve_count = plan.point_count;
 	study.curves = fm_alloc(plan.point_count, sizeof(*study.curves));

@@ -90,7 +90,7 @@ int fm_settings_check(const struct fm_settings *settings, struct fm_error *error
 	return 0;
 }
 
-int fm_entry_check_parts(const struct fm_entry *entry, struct fm_error *error)
+int fm_entry_check(const struct fm_entry *entry, struct fm_error *error)
 {
 	enum fm_pattern pattern = entry->settings.pattern;
 	unsigned ops = 0;
@@ -109,17 +109,4 @@ int fm_entry_check_parts(const struct fm_entry *entry, struct fm_error *error)
 	if (first_conflict(conflicts, FM_COUNT(conflicts), error))
 		return -1;
 	return fm_settings_check(&entry->settings, error);
-}
-
-int fm_entry_check(const struct fm_entry *entry, struct fm_error *error)
-{
-	uint32_t highest = 0;
-
-	for (size_t i = 0; i < entry->flow_count; i++)
-		highest = FM_MAX(highest, FM_MAX(entry->flows[i].from, entry->flows[i].to));
-	for (size_t i = 0; i < entry->members.count; i++)
-		highest = FM_MAX(highest, entry->members.agents[i]);
-	if (fm_entry_check_parts(entry, error))
-		return -1;
-	return fm_entries_check_memory(entry, 1, highest + 1, error);
 }

@@ -47,16 +47,24 @@ static struct address address_of(const json_t *value)
 	return address;
 }
 
-void fm_document_locate(const struct fm_document *document, const json_t *value,
-			struct fm_error *error)
+char *fm_document_place(const struct fm_document *document, const json_t *value)
 {
 	json_int_t line =
 		json_integer_value(json_object_get(document->lines, address_of(value).text));
 
 	if (line)
-		fm_error_locate(error, "%s:%" JSON_INTEGER_FORMAT, document->path, line);
-	else if (document->path)
-		fm_error_locate(error, "%s", document->path);
+		return fm_format("%s:%" JSON_INTEGER_FORMAT, document->path, line);
+	return document->path ? fm_format("%s", document->path) : NULL;
+}
+
+void fm_document_locate(const struct fm_document *document, const json_t *value,
+			struct fm_error *error)
+{
+	char *place = fm_document_place(document, value);
+
+	if (place)
+		fm_error_locate(error, "%s", place);
+	free(place);
 }
 
 static void set_line(struct reader *reader, json_t *value, size_t line)

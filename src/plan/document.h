@@ -26,6 +26,9 @@ void fm_document_free(struct fm_document *document);
 /* The program that unpacks a file that starts so, or NULL if it is not compressed. */
 const char *fm_unpacker_for(const char *start, size_t size);
 
+/* "FILE:LINE" of a value, which the caller frees; NULL if the document is no file. */
+char *fm_document_place(const struct fm_document *document, const json_t *value);
+
 /* Puts "FILE:LINE: " before the error's text. */
 void fm_document_locate(const struct fm_document *document, const json_t *value,
 			struct fm_error *error);

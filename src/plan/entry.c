@@ -142,6 +142,7 @@ void fm_plan_free(struct fm_plan *plan)
 		free(plan->aliases[agent]);
 	free((void *)plan->aliases);
 	free(plan->points);
+	free(plan->origin);
 	json_decref(plan->settings);
 	*plan = (struct fm_plan){0};
 }

@@ -11,8 +11,6 @@ enum {
 	FM_ATOMIC_SIZE = 8,
 };
 
-#define FM_MAX_BUFFERS (UINT64_C(64) << 30) /* Bytes on one agent at one time. */
-
 struct fm_agent_list fm_agent_list_copy(const struct fm_agent_list *list);
 void fm_agent_list_add(struct fm_agent_list *list, uint32_t agent);
 
@@ -39,10 +37,5 @@ int fm_entry_connect(struct fm_entry *entry, const struct fm_agent_list *from,
 /* Makes the flows and members of the entry's pattern, unless it has explicit flows already. */
 int fm_entry_lay_out(struct fm_entry *entry, const struct fm_roles *roles, struct fm_error *error);
 uint64_t fm_entry_links(const struct fm_entry *entry);
-
-/* The checks of fm_entry_check that do not concern memory. */
-int fm_entry_check_parts(const struct fm_entry *entry, struct fm_error *error);
-int fm_entries_check_memory(const struct fm_entry *entries, size_t count, uint32_t agent_count,
-			    struct fm_error *error);
 
 #endif

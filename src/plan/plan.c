@@ -128,6 +128,7 @@ static int make_plan(struct fm_experiment *experiment, struct fm_plan *plan, str
 		return -1;
 	keep_aliases(experiment, plan);
 	keep_settings(experiment, plan);
+	plan->origin = fm_document_place(&experiment->document, experiment->traffic[0].source);
 	if (fm_experiment_plan(experiment, plan, error))
 		return -1;
 	return check_atomic_size(experiment, plan, error);

@@ -346,23 +346,6 @@ static int check_axes_mattered(const struct sweeper *sweeper, struct fm_error *e
 	return 0;
 }
 
-/* Last, as it costs the most: a plan past another limit is refused without it. */
-static int check_memory(const struct fm_experiment *experiment, const struct fm_plan *plan,
-			struct fm_error *error)
-{
-	for (const struct fm_point *at = plan->points; at < plan->points + plan->point_count;
-	     at++) {
-		if (fm_entries_check_memory(at->entries, at->entry_count, plan->agent_count,
-					    error)) {
-			fm_error_locate(error, "%s", at->entries[0].key);
-			fm_document_locate(&experiment->document, experiment->traffic[0].source,
-					   error);
-			return -1;
-		}
-	}
-	return 0;
-}
-
 int fm_experiment_plan(struct fm_experiment *experiment, struct fm_plan *plan,
 		       struct fm_error *error)
 {
@@ -394,5 +377,5 @@ int fm_experiment_plan(struct fm_experiment *experiment, struct fm_plan *plan,
 	free(sweeper.mattered);
 	json_decref(sweeper.layers);
 	json_decref(sweeper.keys);
-	return status ? -1 : check_memory(experiment, plan, error);
+	return status;
 }

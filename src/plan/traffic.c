@@ -305,7 +305,7 @@ int fm_entry_read(const struct fm_cast *cast, const struct fm_traffic *traffic, 
 	    read_mix(cast, json_object_get(layer, "mix"), &settings, entry, error) ||
 	    read_flows(cast, layer, entry, error) || read_roles(cast, layer, &roles, error))
 		status = -1;
-	else if (fm_entry_check_parts(entry, error) || fm_entry_lay_out(entry, &roles, error))
+	else if (fm_entry_check(entry, error) || fm_entry_lay_out(entry, &roles, error))
 		status = fail_in(cast, traffic, error);
 	else
 		fm_entry_make_key(entry);

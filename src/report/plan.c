@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "fabmark/plan.h"
+#include "fabmark/footprint.h"
 #include "report/text.h"
 
 enum { MOST_PEERS_SHOWN = 8 };
@@ -40,6 +40,8 @@ static void print_peers(FILE *out, const struct fm_plan *plan, const struct fm_t
 
 static void print_task(FILE *out, const struct fm_plan *plan, const struct fm_task *task)
 {
+	struct fm_footprint footprint = fm_task_footprint(task, NULL);
+
 	fputs("    ", out);
 	print_agent(out, plan, task->agent);
 	fputs(": ", out);
@@ -48,9 +50,10 @@ static void print_task(FILE *out, const struct fm_plan *plan, const struct fm_ta
 	if (task->settings.pattern == FM_PATTERN_SST)
 		fprintf(out, "one of %zu members, ", task->members.count);
 	else
-		fprintf(out, "%zu endpoint%s, ", task->peer_count, fm_plural(task->peer_count));
+		fprintf(out, "%" PRIu64 " endpoint%s, ", footprint.endpoints,
+			fm_plural(footprint.endpoints));
 	fprintf(out, "%u thread%s, %s of buffers\n", task->threads, fm_plural(task->threads),
-		fm_show_memory(fm_task_memory(task)).text);
+		fm_show_memory(footprint.own).text);
 }
 
 static void print_work(FILE *out, const struct fm_entry *entry)
@@ -129,7 +132,7 @@ struct estimate {
 static void add_to_estimate(const struct fm_plan *plan, const struct fm_point *point,
 			    struct estimate *estimate)
 {
-	uint64_t *bytes = fm_entries_memory(point->entries, point->entry_count, plan->agent_count);
+	uint64_t *bytes = fm_point_footprint(point, plan->agent_count);
 	double longest = 0;
 
 	for (size_t i = 0; i < point->entry_count; i++) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "fabmark/lookup.h"
+#include "fabmark/memory_limits.h"
 #include "fabmark/sysfs.h"
 
 enum {
@@ -223,7 +224,7 @@ int fm_scan_check_size(uint32_t hosts, size_t rails, struct fm_error *error)
 	uint64_t needed = (uint64_t)hosts * (hosts - 1) * FM_METRIC_COUNT * rails * ROW_BYTES;
 	uint64_t available = fm_memory_available();
 
-	if (available == 0 || needed <= available)
+	if (needed <= available)
 		return 0;
 	return fm_fail(error, FM_FAILED,
 		       "the result of a scan of %u hosts takes about %s of memory, and this "

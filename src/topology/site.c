@@ -104,6 +104,8 @@ int fm_site_from_survey(const json_t *survey, const char *name, const char *cont
 	made->speeds = json_incref(json_object_get(survey, "speeds"));
 	made->bridges =
 		json_incref(json_object_get(json_object_get(survey, "topology"), "bridges"));
+	FM_DECODE(fm_memory_limits, &made->memory,
+		  json_object_get(json_object_get(survey, "topology"), "memory"));
 	made->has_own_name = is_host_name(name, fm_text_at(survey, "host"));
 	made->control = fm_ip_parse(control_address, 0);
 	made->local = made->control.family == AF_UNSPEC || fm_ip_is_loopback(&made->control);
@@ -133,11 +135,17 @@ void fm_site_attach(struct fm_site *site, struct fm_paths *paths, uint32_t agent
 		relate_ports(site);
 }
 
+const struct fm_memory_limits *fm_site_memory(const struct fm_site *site)
+{
+	return &site->memory;
+}
+
 void fm_site_free(struct fm_site *site)
 {
 	if (!site)
 		return;
 	fm_layout_free(&site->layout);
+	FM_CLEAR(fm_memory_limits, &site->memory);
 	json_decref(site->absent);
 	json_decref(site->speeds);
 	json_decref(site->bridges);

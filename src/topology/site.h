@@ -18,6 +18,7 @@ struct fm_port {
 struct fm_site {
 	char *name;
 	struct fm_layout layout;
+	struct fm_memory_limits memory;
 	struct fm_offers offers;
 	struct fm_port *ports; /* One per offer. */
 	json_t *absent, *speeds, *bridges;

@@ -8,6 +8,7 @@
 
 #include <hwloc.h>
 
+#include "fabmark/memory_limits.h"
 #include "fabmark/sysfs.h"
 #include "topology/bridges.h"
 #include "topology/cpu_kinds.h"
@@ -335,12 +336,14 @@ static json_t *identify(const char *path)
 json_t *fm_topology_describe(const struct fm_topology *topology)
 {
 	struct fm_sysfs_line boot = fm_sysfs_read("/proc/sys/kernel/random/boot_id");
+	struct fm_memory_limits memory = fm_memory_limits_read("");
 	json_t *description =
-		json_pack("{ss sI so so so so}", "machine", boot.text, "available_bytes",
-			  (json_int_t)fm_memory_available(), "network",
+		json_pack("{ss so so so so so}", "machine", boot.text, "memory",
+			  FM_ENCODE(fm_memory_limits, &memory), "network",
 			  identify("/proc/self/ns/net"), "processes", identify("/proc/self/ns/pid"),
 			  "shm", identify("/dev/shm"), "cpus", describe_cpus(topology));
 
+	FM_CLEAR(fm_memory_limits, &memory);
 	json_object_set_new(description, "efficiency_cpus",
 			    describe_efficiency_cpus(topology->hwloc));
 	json_object_set_new(description, "bridges", fm_bridges_describe(topology->hwloc));

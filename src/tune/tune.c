@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "fabmark/clock.h"
+#include "fabmark/footprint.h"
 #include "tune/tune.h"
 
 enum { CONFIRMATIONS = 6, MAX_VALUES = 10, MAX_IN_FLIGHT = 256 << 20 };
@@ -260,7 +261,8 @@ int fm_lead_tune(struct fm_session *session, json_t *result, void *context, stru
 
 	(void)context;
 	if (fm_pair_check_session(session, error) < 0 ||
-	    fm_plan_from_options(fm_session_options(session), 2, &plan, error) < 0)
+	    fm_plan_from_options(fm_session_options(session), 2, &plan, error) < 0 ||
+	    fm_plan_check_footprint(&plan, error) < 0)
 		return -1;
 	json_object_set_new(result, "tune", json_array());
 	for (size_t i = 0; i < plan.point_count; i++) {

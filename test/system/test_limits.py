@@ -13,7 +13,7 @@ MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 def capped(*args, **options):
     """A sanitizer reserves terabytes of addresses, so it is asked to watch resident memory instead."""
-    if b"__sanitizer_" not in Path(harness.FABMARK).read_bytes():
+    if not harness.sanitized():
         return harness.run(*args, prefix=["prlimit", f"--as={CAP_MIB << 20}"], **options)
     names = "ASAN_OPTIONS", "TSAN_OPTIONS"
     return harness.run(*args, **options, env={

@@ -1,5 +1,6 @@
 #include "planning.h"
 
+#include "fabmark/footprint.h"
 #include "plan/experiment.h"
 
 int planning_parse(struct planning *planning, const char *line)
@@ -17,9 +18,10 @@ int planning_parse(struct planning *planning, const char *line)
 
 int planning_from_flags(struct planning *planning, const char *line)
 {
-	if (planning_parse(planning, line))
+	if (planning_parse(planning, line) ||
+	    fm_plan_from_options(&planning->options, 0, &planning->plan, &planning->error))
 		return -1;
-	return fm_plan_from_options(&planning->options, 0, &planning->plan, &planning->error);
+	return fm_plan_check_footprint(&planning->plan, &planning->error);
 }
 
 int planning_from_yaml(struct planning *planning, const char *yaml, const char *flags)
@@ -30,11 +32,14 @@ int planning_from_yaml(struct planning *planning, const char *yaml, const char *
 	fm_print(line, sizeof(line), "run x.yaml %s", flags);
 	if (planning_parse(planning, line))
 		return -1;
-	if (fm_document_parse("x.yaml", yaml, strlen(yaml), &document, &planning->error) == 0)
-		return fm_plan_from_document(&document, &planning->options, 0, &planning->plan,
-					     &planning->error);
-	fm_document_free(&document);
-	return -1;
+	if (fm_document_parse("x.yaml", yaml, strlen(yaml), &document, &planning->error)) {
+		fm_document_free(&document);
+		return -1;
+	}
+	if (fm_plan_from_document(&document, &planning->options, 0, &planning->plan,
+				  &planning->error))
+		return -1;
+	return fm_plan_check_footprint(&planning->plan, &planning->error);
 }
 
 void planning_free(struct planning *planning)

@@ -1,4 +1,5 @@
 #include "fabmark/topology.h"
+#include "fabmark/memory_limits.h"
 
 #include <linux/mempolicy.h>
 #include <sched.h>
@@ -252,8 +253,8 @@ START_TEST(a_memory_policy_that_hwloc_cannot_name_is_kept)
 	json_t *description = fm_topology_describe(topology);
 
 	ck_assert(set == (json_object_get(description, "memory_node") != NULL));
-	ck_assert_int_gt(json_integer_value(json_object_get(description, "available_bytes")),
-			 1 << 24);
+	ck_assert_ptr_nonnull(json_object_get(description, "memory"));
+	ck_assert_uint_gt(fm_memory_available(), 1 << 24);
 	json_decref(description);
 	fm_topology_free(topology);
 }

@@ -1,0 +1,51 @@
+/* The memory and the endpoints that a task will take, worked out before any provider is asked. */
+#include "engine/thread.h"
+#include "fabmark/engine.h"
+
+enum { PAGE = 4096 };
+
+static uint64_t pages_of(struct fm_area area)
+{
+	return fm_round_up(area.stride * area.count, PAGE);
+}
+
+static void add_endpoint(const struct fm_task *task, const struct fm_shape *shape,
+			 const struct fm_load *load, struct fm_demand *demand)
+{
+	struct fm_pool_layout pool = fm_pool_plan(task, shape, load);
+
+	demand->receives += pool.slot_count;
+	demand->bytes += fm_round_up(fm_layout_plan(task, shape, load).size, PAGE) +
+			 pages_of(pool.buffers) + pages_of(fm_control_area(shape, load)) +
+			 (uint64_t)FM_RECEIVE_SLOT_BYTES * pool.slot_count +
+			 sizeof(struct fm_slot) * shape->depth * load->senders +
+			 sizeof(struct fm_ep);
+}
+
+struct fm_demand fm_traffic_demand(const struct fm_task *task, enum fm_endpoint_type type,
+				   bool costly_receives)
+{
+	struct fm_grant grant = fm_shape_ample_grant(type);
+	struct fm_notices notices = {0};
+	struct fm_error error;
+	struct fm_shape shape;
+
+	grant.costly_receives = costly_receives;
+	if (fm_shape_make(task, &grant, &shape, &notices, &error))
+		return (struct fm_demand){0};
+
+	struct fm_assignment assignment = fm_assign_endpoints(task, &shape);
+	struct fm_demand demand = {
+		.bytes = task->peer_count * sizeof(struct fm_peer) +
+			 task->threads * sizeof(struct fm_interval) * FM_METER_SLOTS,
+		.endpoints = assignment.endpoint_count,
+	};
+
+	/* It stops far past any limit, and before the sum can wrap. */
+	for (uint32_t i = 0; i < assignment.endpoint_count && demand.bytes < UINT64_C(1) << 52; i++)
+		add_endpoint(task, &shape, &assignment.loads[i], &demand);
+	fm_assignment_free(&assignment);
+	if (shape.drive == FM_DRIVE_OPEN)
+		demand.bytes += task->threads * task->settings.backlog * sizeof(struct fm_batch);
+	return demand;
+}
