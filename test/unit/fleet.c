@@ -173,7 +173,7 @@ START_TEST(a_worker_lasts_and_holds_only_its_own_line)
 
 	ck_assert_int_eq(ask(7, "echo").worker, first.worker);
 	ck_assert_int_ne(ask(0, "echo").worker, first.worker);
-	/* The standard streams, the line's socket, and what wakes the line. */
+	/* The standard streams and the line's socket. */
 	ck_assert_int_eq(first.descriptors, 4);
 	ck_assert_str_eq(fm_fleet_name(fleet, 7), "agent 7");
 }
