@@ -9,9 +9,9 @@ static int refuse_empty(const struct fm_options *options, bool explained, struct
 			       "%s holds no network or RDMA device; save it with `lstopo "
 			       "FILE.xml`, without --no-io",
 			       options->topology);
-	return fm_fail(
-		error, explained ? FM_FAILED : FM_BAD_INPUT,
-		"no provider or device matches; `fabmark info` without -p, -e, -d or -o shows all");
+	return fm_fail(error, explained ? FM_FAILED : FM_BAD_INPUT,
+		       "no provider or device matches; run `fabmark info` without -p, -e, -d or -o "
+		       "to list them all");
 }
 
 enum fm_exit fm_command_info(struct fm_options *options, struct fm_error *error)

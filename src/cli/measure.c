@@ -20,10 +20,11 @@ static int measure(struct fm_session *session, json_t *result, void *options,
 static int check_tuning(const struct fm_options *options, struct fm_error *error)
 {
 	if (options->settings.rate.per_second > 0)
-		return fm_fail(error, FM_BAD_INPUT,
-			       "--tune looks for the highest rate, so it takes no --rate");
+		return fm_fail(
+			error, FM_BAD_INPUT,
+			"--tune looks for the highest rate, so it cannot be used with --rate");
 	if (options->settings.pattern != FM_PATTERN_FLOWS)
-		return fm_fail(error, FM_BAD_INPUT, "--tune takes only --pattern flows");
+		return fm_fail(error, FM_BAD_INPUT, "--tune works only with --pattern flows");
 	return 0;
 }
 
@@ -39,7 +40,7 @@ static enum fm_exit show_plan(const struct fm_options *options, struct fm_error 
 	if (!fm_fleet_is_follower())
 		fm_plan_print(stdout, &plan);
 	if (!fm_fleet_is_follower() && options->tune)
-		puts("These are the defaults that --tune starts from; its trials come on top.");
+		puts("--tune starts from these defaults. Its trials take additional time.");
 	fm_plan_free(&plan);
 	return FM_EXIT_OK;
 }

@@ -29,7 +29,7 @@ static int load_all(const struct fm_options *options, json_t *files, struct fm_e
 {
 	if (options->json && options->operand_count > 1)
 		return fm_fail(error, FM_BAD_INPUT,
-			       "--json holds one result; --csv and -O take several");
+			       "--json can write only one result; use --csv or -O for several");
 	for (size_t i = 0; i < options->operand_count; i++) {
 		json_t *result;
 

@@ -83,8 +83,8 @@ void fm_candidate_move_beside_baseline(const struct fm_comparison *comparison,
 		    baseline->offers[end]->medium != FM_MEDIUM_MEMORY &&
 		    !fm_offers_share_port(own, baseline->offers[end]))
 			fm_print(candidate->other_link, sizeof(candidate->other_link),
-				 "it ran on %s and the baseline on %s, so their ratio compares "
-				 "links too",
+				 "this case ran on %s and the baseline ran on %s, so the ratio "
+				 "compares links as well as providers",
 				 own->device.name, baseline->offers[end]->device.name);
 	}
 }

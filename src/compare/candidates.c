@@ -73,7 +73,7 @@ static void add_stack(struct fm_comparison *comparison, const struct fm_stack *s
 	else if (fm_session_place_pair(comparison->session, &candidate.settings, NULL,
 				       candidate.offers, &why) == 0 &&
 		 strcmp(candidate.offers[0]->provider, stack->offer->provider) != 0)
-		fm_error_set(&why, FM_UNSUPPORTED, "it has %s only with a utility layer",
+		fm_error_set(&why, FM_UNSUPPORTED, "it supports %s only through a utility layer",
 			     fm_op_names[candidate.settings.op]);
 	fm_session_refuse(comparison->session, &why);
 	if (!why.fault)

@@ -72,7 +72,7 @@ static bool lacks_threads(const struct host *host, struct fm_diagnosis *diagnosi
 			host->name);
 	return fm_conclude(diagnosis, "processes",
 			   "%s can start no more threads or processes; its user may have %.0f in "
-			   "all, so raise `ulimit -u` there, or else its cgroup's pids.max",
+			   "total, so raise `ulimit -u` there, or else its cgroup's pids.max",
 			   host->name, limit);
 }
 
@@ -93,7 +93,7 @@ static bool lacks_shared_memory(const struct host *host, struct fm_diagnosis *di
 		return false;
 
 	struct fm_phrase need = fm_phrase(", while shm needs %s free to open an endpoint, and each "
-					  "of this case's %.0f takes up to %s",
+					  "of this case's %.0f endpoints takes up to %s",
 					  show_bytes(least).text, endpoints, show_bytes(each).text);
 
 	return fm_conclude(diagnosis, "shared-memory",
@@ -159,12 +159,13 @@ static bool is_slow(const json_t *facts, struct fm_diagnosis *diagnosis)
 
 	return rate >= MOVING_BYTES_PER_SECOND &&
 	       2 * needed_ns >= fm_number_at(facts, "timeout_ns") &&
-	       fm_conclude(diagnosis, "slow-link",
-			   "%s on %s was still carrying %s, at which the %s in flight take %s; "
-			   "raise --timeout, or lower --size or --depth",
-			   fm_text_at(facts, "ends.0.device"), fm_text_at(facts, "ends.0.name"),
-			   fm_show_bit_rate(8 * rate).text, show_bytes(bytes).text,
-			   fm_show_time(needed_ns).text);
+	       fm_conclude(
+		       diagnosis, "slow-link",
+		       "%s on %s was still carrying %s, and at that rate the %s in flight take %s; "
+		       "raise --timeout, or lower --size or --depth",
+		       fm_text_at(facts, "ends.0.device"), fm_text_at(facts, "ends.0.name"),
+		       fm_show_bit_rate(8 * rate).text, show_bytes(bytes).text,
+		       fm_show_time(needed_ns).text);
 }
 
 /* A busy host proves nothing, so what was seen of the path is told too. */
@@ -179,8 +180,8 @@ static bool is_overloaded(const json_t *facts, struct fm_diagnosis *diagnosis)
 		if (runnable > THREADS_PER_BUSY_CPU * cpus)
 			return fm_conclude(
 				diagnosis, "overload",
-				"%s has %.0f threads waiting for its %.0f CPUs, so it may "
-				"only be slow; stop other work there, or raise --timeout%s%s",
+				"%s has %.0f threads waiting for its %.0f CPUs, so it may just be "
+				"slow; stop other work there, or raise --timeout%s%s",
 				fm_text_at(end, "name"), runnable, cpus, path.text[0] ? "; " : "",
 				path.text);
 	}

@@ -137,9 +137,9 @@ static bool is_blocked(const struct way *way, struct fm_diagnosis *diagnosis)
 
 	if (!through)
 		return fm_conclude(diagnosis, "no-path",
-				   "%s; %s, and nothing else was seen to pass there; packets do "
-				   "leave, so look at the routes in both directions and at what "
-				   "filters them, or name another network with --device",
+				   "%s; %s, and no other traffic was seen to pass; packets do "
+				   "leave the host, so check the routes and filters in both "
+				   "directions, or name another network with --device",
 				   show_addresses(way).text, show_failure(way, protocol).text);
 	return fm_conclude(diagnosis, "firewall",
 			   "%s; %s, though %s, so a firewall is in the way%s%s",

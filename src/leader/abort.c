@@ -135,8 +135,8 @@ static void go_on_without(const struct fm_participant *participant, const struct
 
 		record->cut_short = true;
 		json_array_append_new(record->lost_agents, json_integer(participant->agent));
-		fm_notices_add(record->notices, "member-lost", "the others went on after this: %s",
-			       why->text);
+		fm_notices_add(record->notices, "member-lost",
+			       "the other members went on after this failure: %s", why->text);
 	}
 }
 

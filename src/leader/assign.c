@@ -44,13 +44,15 @@ static int check_agents(const struct fm_session *session, const struct fm_entry 
 			struct fm_error *error)
 {
 	struct fm_agent_list list = agents_of(entry);
-	int status = list.count > 0 ? 0 : fm_fail(error, FM_UNSUPPORTED, "no agent takes part");
+	int status = list.count > 0
+			     ? 0
+			     : fm_fail(error, FM_UNSUPPORTED, "no agent takes part in this case");
 
 	for (size_t i = 0; status == 0 && i < list.count; i++) {
 		if (list.agents[i] >= fm_session_size(session))
-			status =
-				fm_fail(error, FM_BAD_INPUT, "it needs %u agents, and there are %u",
-					list.agents[list.count - 1] + 1, fm_session_size(session));
+			status = fm_fail(error, FM_BAD_INPUT,
+					 "the case needs %u agents, but there are only %u",
+					 list.agents[list.count - 1] + 1, fm_session_size(session));
 		else if (fm_session_loss(session, list.agents[i]))
 			status = fm_fail(error, FM_FAILED, "%s",
 					 fm_session_loss(session, list.agents[i]));
@@ -64,7 +66,8 @@ static bool can_run(const struct fm_session *session, struct fm_job *job)
 	struct fm_error error = {0};
 
 	if (fm_session_interrupted(session))
-		fm_error_set(&error, FM_INTERRUPTED, "interrupted before it ran");
+		fm_error_set(&error, FM_INTERRUPTED,
+			     "the command was interrupted before this case ran");
 	for (size_t i = 0; !error.fault && i < job->point.entry_count; i++)
 		check_agents(session, &job->point.entries[i], &error);
 	if (error.fault)
@@ -263,7 +266,8 @@ int fm_session_place_pair(const struct fm_session *session, const struct fm_sett
 	};
 
 	if (fm_session_size(session) < FM_COUNT(placements))
-		return fm_fail(error, FM_BAD_INPUT, "it needs two agents, and there is one");
+		return fm_fail(error, FM_BAD_INPUT,
+			       "the case needs two agents, but there is only one");
 	for (uint32_t i = 0; i < FM_COUNT(placements); i++)
 		placements[i] = (struct fm_placement){
 			.site = fm_session_site(session, i), .agent = i, .threads = 1};

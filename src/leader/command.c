@@ -101,10 +101,10 @@ int fm_agents_asked_for(const struct fm_options *options, uint32_t *count, struc
 	*count = (uint32_t)(options->hosts ? hosts.count : options->agents);
 	free(hosts.items);
 	if (status == 0 && options->agents && options->agents != *count)
-		return fm_fail(
-			error, FM_BAD_INPUT,
-			"--hosts names %u agents, and --agents another number; leave out --agents",
-			*count);
+		return fm_fail(error, FM_BAD_INPUT,
+			       "--hosts names %u agents, but --agents gives another number; leave "
+			       "out --agents",
+			       *count);
 	return status;
 }
 
@@ -123,9 +123,9 @@ static int check_invocation(const struct fm_session_spec *spec, struct fm_error 
 	uint32_t count = 0;
 
 	if (spec->host && options->agents > 2)
-		return fm_fail(
-			error, FM_BAD_INPUT,
-			"a HOST makes two agents; leave out --agents, or name all with --hosts");
+		return fm_fail(error, FM_BAD_INPUT,
+			       "a HOST makes two agents; leave out --agents, or name every host "
+			       "with --hosts");
 	if (options->agents && fm_agents_asked_for(options, &count, error) < 0)
 		return -1;
 	return fm_output_check(options, error);

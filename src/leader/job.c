@@ -119,9 +119,12 @@ json_t *fm_job_row(const struct fm_job *job, size_t entry)
 	json_t *notices = json_object_get(row, "notices");
 
 	if (interrupted)
-		fm_notices_add(notices, "interrupted", "the figures are of what ran until then");
+		fm_notices_add(
+			notices, "interrupted",
+			"the run was interrupted, so the figures cover only the time until then");
 	else if (job->failed_entry != SIZE_MAX && error.fault == FM_NO_FAULT)
-		fm_notices_add(notices, "beside-failure", "it ran beside %s, which failed",
+		fm_notices_add(notices, "beside-failure",
+			       "this case ran at the same time as %s, which failed",
 			       job->point.entries[job->failed_entry].name);
 	json_object_set(row, "diagnosis",
 			error.fault && job->diagnosis ? job->diagnosis : json_null());

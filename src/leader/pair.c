@@ -53,9 +53,10 @@ void fm_pair_clamp(struct fm_pair *pair, size_t entry, const struct fm_offer *co
 
 	if (clamped->settings.size <= largest)
 		return;
-	fm_notices_add(pair->job->records[entry].notices, "size-clamped",
-		       "messages are %s, the most that it carries, and not %s",
-		       fm_show_size(largest).text, fm_show_size(clamped->settings.size).text);
+	fm_notices_add(
+		pair->job->records[entry].notices, "size-clamped",
+		"the provider carries at most %s per message, so that size was used instead of %s",
+		fm_show_size(largest).text, fm_show_size(clamped->settings.size).text);
 	clamped->settings.size = largest;
 	clamped->parts[0].size = largest;
 }
@@ -84,7 +85,8 @@ int fm_pair_check_session(const struct fm_session *session, struct fm_error *err
 	if (fm_session_size(session) == 2)
 		return 0;
 	return fm_fail(error, FM_BAD_INPUT,
-		       "%s measures between two agents, not %u; try scan, or an experiment file",
+		       "%s measures between two agents, not %u; use `fabmark scan` or an "
+		       "experiment file for more",
 		       fm_command_names[session->options->command], fm_session_size(session));
 }
 

@@ -127,18 +127,17 @@ static void advise(const struct fm_path_end *path_end, const struct fm_path_proo
 	const struct fm_offer *offer = path_end->offer;
 
 	if (offer->medium != FM_MEDIUM_IP)
-		fm_error_advise(text,
-				"the provider chose that card, and its own variables can name one");
+		fm_error_advise(text, "the provider chose that card itself; set its environment "
+				      "variables to choose another");
 	else if (path_end->stays_on_host)
 		fm_error_advise(text,
 				"the kernel keeps traffic between its own addresses off the wire, "
 				"so measure with another host");
 	else if (proof->route_contradicted)
-		fm_error_advise(
-			text,
-			"%s sent as much as the payload and %s did not, which is as it should "
-			"be if NAT changes the peer's address; if not, check `ip rule`",
-			proof->expected.text, proof->routed);
+		fm_error_advise(text,
+				"%s sent as much as the payload and %s did not, which is expected "
+				"if NAT changes the peer's address; otherwise check `ip rule`",
+				proof->expected.text, proof->routed);
 	else if (proof->route_differs)
 		fm_error_advise(
 			text,
@@ -146,11 +145,11 @@ static void advise(const struct fm_path_end *path_end, const struct fm_path_proo
 			"route through %s in table N), and set arp_ignore=1 and arp_announce=2",
 			offer->address, proof->expected.text);
 	else if (strcmp(proof->carriers[FM_RECEIVED].text, device_used(proof)) == 0)
-		fm_error_advise(
-			text,
-			"the network delivers %s there; if both cards are on one subnet, set "
-			"arp_ignore=1 and arp_announce=2, and flush the peers' ARP entries",
-			offer->address);
+		fm_error_advise(text,
+				"the network delivers packets for %s to that card; if both cards "
+				"are on one subnet, set "
+				"arp_ignore=1 and arp_announce=2, and flush the peers' ARP entries",
+				offer->address);
 	else
 		fm_error_advise(text,
 				"check `ip rule`, multipath routes and packet marks on that host");
@@ -166,7 +165,7 @@ static void add_path_notice(struct fm_record *record, const struct fm_path_end *
 	if (proof->status == FM_PATH_UNPROVED && path_end->route.multipath)
 		fm_notices_add(record->notices, "multipath",
 			       "%s has a multipath route to its peer, so the data may have crossed "
-			       "other devices beside %s",
+			       "other devices besides %s",
 			       host, proof->expected.text);
 	if (rerouted)
 		fm_error_set(&text, FM_NO_FAULT, "on %s the data crossed %s, not %s", host,

@@ -201,8 +201,8 @@ static const char *find_carrier(const struct side *side, bool route_differs,
 	if (isnan(load))
 		*why_unproved = "its counters are absent, saturated or were reset";
 	else if (load < 1)
-		*why_unproved =
-			"its counters show less than the payload; they may lag, or share the load";
+		*why_unproved = "its counters show less than the payload; they may lag, or another "
+				"device may share the load";
 	else if (is_swamped(side))
 		*why_unproved =
 			"more than one device carried as much as the payload: other traffic "
@@ -271,7 +271,8 @@ struct fm_path_proof fm_path_prove(const struct fm_path_end *path_ends, size_t c
 				   load_of(&side, side.expected) >= 1 &&
 				   !(load_of(&side, side.routed) >= 0.5);
 	if (!counted)
-		proof.why_unproved = "no payload was counted to compare the counters with";
+		proof.why_unproved =
+			"no payload was counted, so the counters cannot be checked against it";
 	rerouted = rerouted && !corrects_guess(own, &proof);
 	if (rerouted)
 		proof.why_unproved = NULL;

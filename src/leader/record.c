@@ -353,8 +353,8 @@ static void add_intervals(struct fm_record *record, struct fm_account *account, 
 	}
 	if (timeline->stride > 1)
 		fm_notices_add(record->notices, "intervals-merged",
-			       "each interval of the result spans %llu measured ones; "
-			       "--json-lines keeps them all",
+			       "each interval in the result merges %llu measured intervals; use "
+			       "--json-lines to keep them all",
 			       (unsigned long long)timeline->stride);
 }
 

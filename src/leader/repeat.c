@@ -229,7 +229,8 @@ void fm_repeat_receive(struct fm_participant *participant, const json_t *message
 	} else if (take_reply(participant, type, message) < 0) {
 		struct fm_error error = {0};
 
-		fm_error_set(&error, FM_FAILED, "%s sent a malformed or untimely \"%.32s\" message",
+		fm_error_set(&error, FM_FAILED,
+			     "%s sent a malformed or unexpected \"%.32s\" message",
 			     fm_session_name(repeat->session, participant->agent), type);
 		fm_participant_dismiss(participant);
 		if (repeat->phase != FM_REPEAT_CLOSE)
@@ -250,7 +251,8 @@ void fm_repeat_lose(struct fm_participant *participant, const struct fm_error *w
 void fm_repeat_interrupt(struct fm_repeat *repeat)
 {
 	struct fm_job *job = repeat->job;
-	const struct fm_error error = {FM_INTERRUPTED, "interrupted before anything was measured"};
+	const struct fm_error error = {FM_INTERRUPTED,
+				       "the command was interrupted before anything was measured"};
 
 	if (repeat->phase <= FM_REPEAT_RUN || repeat->session->interrupts > 1)
 		fm_job_halt(job, &error);

@@ -60,7 +60,7 @@ int fm_record_check(const struct fm_record *record, struct fm_error *error)
 	if (completed < settings->min_completions)
 		return fm_fail(error, FM_FAILED,
 			       "%" PRIu64
-			       " operations completed, and min-completions asks for %" PRIu64,
+			       " operations completed, but --min-completions requires %" PRIu64,
 			       completed, settings->min_completions);
 	return 0;
 }
@@ -107,13 +107,14 @@ static void notice_delivery(const struct fm_tally *tally, json_t *notices)
 			       tally->duplicates);
 	if (tally->dropped > 0)
 		fm_notices_add(notices, "dropped",
-			       "%" PRIu64 " of %" PRIu64 " operations were dropped, as the backlog "
-			       "was full or time ran out; they rank above every latency",
+			       "%" PRIu64 " of %" PRIu64
+			       " operations were dropped because the backlog was full or time ran "
+			       "out; percentiles count them as slower than any sample",
 			       tally->dropped, tally->offered);
 	if (tally->unfinished > 0)
 		fm_notices_add(notices, "unfinished",
-			       "%" PRIu64
-			       " operations were unfinished; they rank above every latency",
+			       "%" PRIu64 " operations were unfinished; percentiles count them as "
+					  "slower than any sample",
 			       tally->unfinished);
 }
 
@@ -136,7 +137,8 @@ static void notice_rate(const struct fm_record *record, json_t *notices)
 		slack += 4 * sqrt(asked * seconds * batch);
 	if (asked > 0 &&
 	    (record->total.tally.dropped > 0 || delivered + slack < reached * asked * seconds))
-		fm_notices_add(notices, "rate-not-reached", "offered %s, achieved %s",
+		fm_notices_add(notices, "rate-not-reached",
+			       "the offered rate of %s was not reached; the run achieved %s",
 			       fm_show_rate(asked).text, fm_show_rate(delivered / seconds).text);
 }
 
@@ -199,12 +201,13 @@ static void notice_conditions(const struct fm_record *record, json_t *notices)
 	if (record->span_doubt > FM_TOLERABLE_DOUBT &&
 	    record->entry->settings.pattern != FM_PATTERN_PINGPONG)
 		fm_notices_add(notices, "short-overlap",
-			       "too little arrived while all flows were running to give their "
-			       "rates closely; try a longer run");
+			       "the rates are imprecise because little data arrived while all "
+			       "flows were running; try a longer run");
 	fm_stack_name(record->ends[0].offer.provider, stack, sizeof(stack));
 	if (record->ends[0].offer.layered)
 		fm_notices_add(notices, "layered",
-			       "%s includes a utility layer, whose cost is in the figures", stack);
+			       "%s includes a utility layer, and the figures include its cost",
+			       stack);
 }
 
 /* Whatever lowered a setting, the row says so. An agent that knows why has said it already. */

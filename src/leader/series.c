@@ -103,11 +103,13 @@ static void retire(struct fm_job *job, const struct fm_job *failed)
 		return;
 	if (job->repeats_run > 0) {
 		job->retired = true;
-		fm_job_notice(job, "repeats-cut", "not repeated further, after this: %s",
+		fm_job_notice(job, "repeats-cut",
+			      "the remaining repeats were skipped after this failure: %s",
 			      failed->error.text);
 		return;
 	}
-	fm_error_set(&error, FM_FAILED, "not tried, after this: %s", failed->error.text);
+	fm_error_set(&error, FM_FAILED, "this case was not tried after an earlier failure: %s",
+		     failed->error.text);
 	fm_job_halt(job, &error);
 }
 
@@ -177,7 +179,7 @@ static bool out_of_budget(const struct series *series)
 	for (size_t i = 0; i < series->count; i++)
 		if (wants_repeat(series, series->jobs[i]))
 			fm_job_notice(series->jobs[i], "repeats-cut",
-				      "time ran out after %llu repeats; ask for more with --repeat",
+				      "time ran out after %llu repeats; use --repeat to run more",
 				      (unsigned long long)series->jobs[i]->repeats_run);
 	return true;
 }
@@ -192,11 +194,12 @@ static void note_precision(const struct series *series, struct fm_job *job)
 	job->precision = json_pack("{sf so sb}", "target", series->precision, "reached",
 				   fm_json_number(reached), "met", met);
 	if (met)
-		fm_job_notice(job, "precision-met", "within %.2g%% after %llu repeats",
+		fm_job_notice(job, "precision-met",
+			      "the result is precise to within %.2g%% after %llu repeats",
 			      100 * reached, repeats);
 	else if (!job->error.fault && !job->retired)
 		fm_job_notice(job, "precision-not-met",
-			      "the time limit passed after %llu repeats, short of %g%%; "
+			      "time ran out after %llu repeats, before the precision reached %g%%; "
 			      "try a longer --time-limit",
 			      repeats, 100 * series->precision);
 }

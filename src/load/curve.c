@@ -27,8 +27,8 @@ int fm_objective_parse(const char *text, struct fm_objective *objective, struct 
 			*objective = spellings[i].objective;
 	if (!objective->percentile || !strpbrk(limit, "sS") || strchr(limit, '='))
 		return fm_fail(error, FM_BAD_INPUT,
-			       "--slo takes one of p50, p90, p99, p99.9 and p99.99 and a time with "
-			       "its unit, such as p99=50us, not '%.64s'",
+			       "--slo takes a percentile (p50, p90, p99, p99.9 or p99.99) and a "
+			       "time with its unit, such as p99=50us, not '%.64s'",
 			       text);
 	if (fm_parse_time(limit, &objective->limit_ns, error) == 0)
 		return 0;

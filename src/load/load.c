@@ -255,6 +255,6 @@ int fm_lead_load(struct fm_session *session, json_t *result, void *context, stru
 	free(study.curves);
 	if (!missed)
 		return 0;
-	fm_error_set(error, FM_FAILED, "no rate meets %s", fm_session_options(session)->slo);
+	fm_error_set(error, FM_FAILED, "no rate meets --slo %s", fm_session_options(session)->slo);
 	return FM_EXIT_VERDICT;
 }

@@ -180,10 +180,11 @@ static void keep_better(struct fm_scan_rail *rail, struct fm_way way, struct fm_
 		rail->cases[fm_scan_index(rail, way)].given_up = false;
 	}
 	if (old->state == FM_CELL_MEASURED && fm_text_is(dropped, "status", "failed"))
-		json_array_append_new(json_object_get(*kept, "notices"),
-				      json_pack("{ss so}", "code", "intermittent", "text",
-						json_sprintf("another try failed: %s",
-							     fm_text_at(dropped, "reason"))));
+		json_array_append_new(
+			json_object_get(*kept, "notices"),
+			json_pack("{ss so}", "code", "intermittent", "text",
+				  json_sprintf("another attempt at this case failed: %s",
+					       fm_text_at(dropped, "reason"))));
 	json_decref(dropped);
 }
 

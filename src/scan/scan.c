@@ -43,10 +43,10 @@ static bool is_worth_running(struct fm_scan_rail *rail, struct fm_host_pair pair
 	if (loss_in(rail, pair))
 		fm_error_set(&why, FM_FAILED, "%s", loss_in(rail, pair));
 	else if (step > 0 && cell_of(rail, pair, 0)->state == FM_CELL_FAILED)
-		fm_error_set(&why, FM_FAILED, "the pair's first ping-pong did not get through");
+		fm_error_set(&why, FM_FAILED, "the first ping-pong between these hosts failed");
 	else if (is_hopeless(rail, worse))
 		fm_error_set(&why, FM_FAILED,
-			     "no data passed between %s and any of %d hosts that work",
+			     "no data passed between %s and any of %d working hosts",
 			     fm_session_name(rail->session, worse), ENOUGH_PAIRS);
 	else
 		return true;
@@ -153,7 +153,7 @@ static bool retry_pair(struct fm_scan_rail *rail, struct fm_host_pair pair)
 		while (needs_retry(rail, pair, step)) {
 			if (!retried)
 				fm_session_progress(rail->session, rail->begins + rail->share,
-						    "%s and %s again, alone",
+						    "measuring %s and %s again on their own",
 						    fm_session_name(rail->session, pair.a),
 						    fm_session_name(rail->session, pair.b));
 			fm_scan_measure(rail, &pair, 1, step);
@@ -246,7 +246,7 @@ static int conclude(const struct fm_session *session, const struct fm_options *o
 	return fm_fail(
 		error, FM_FAILED,
 		"%zu of the devices that were to be scanned could not be tested, because their "
-		"traffic crossed another; the notices say how to mend the routing",
+		"traffic crossed another device; the notices say how to fix the routing",
 		bypassed);
 }
 
@@ -258,10 +258,10 @@ int fm_scan(struct fm_session *session, json_t *result, void *context, struct fm
 	size_t count;
 
 	if (fm_session_size(session) < 2)
-		return fm_fail(error, FM_BAD_INPUT, "a scan needs two hosts or more");
+		return fm_fail(error, FM_BAD_INPUT, "a scan needs at least two hosts");
 	/* Then the fault is more likely here, as with a wrong key or port, than with every host. */
 	if (count_live(session) == 0)
-		return fm_fail(error, FM_FAILED, "no host could be reached; the first was %s",
+		return fm_fail(error, FM_FAILED, "no host could be reached; the first error was %s",
 			       fm_session_loss(session, 0));
 
 	const struct fm_offer **models =

@@ -66,11 +66,11 @@ static const char *why_left_out(const struct fm_session *session, const struct f
 	if (strcmp(offer->device.interface, "lo") == 0 || (*options->settings.device && !faster))
 		return NULL;
 	if (!joined && (options->all_devices || offer->medium == FM_MEDIUM_RDMA))
-		return "no route joins it to a like device on the other hosts";
+		return "it has no route to a matching device on the other hosts";
 	if (!joined)
 		return NULL;
 	if (options->all_devices)
-		return "it is not on most hosts, or needs another --provider";
+		return "most hosts do not have it, or it needs another --provider";
 	return faster ? "it is faster than the one that was scanned; name it with --device, or use "
 			"--all-devices"
 		      : "another device was scanned; name it with --device, or use --all-devices";

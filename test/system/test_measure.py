@@ -71,7 +71,7 @@ def test_swept_values_are_in_base_units_and_shown_with_theirs():
 def test_a_rate_out_of_reach_is_flagged():
     flooded = row("bandwidth -p tcp -s 8 --rate 200M/s --backlog 256 -w 0 -D 50ms")
     assert flooded["offered_per_second"] == 200e6 and flooded["ops"]["dropped"] > 0
-    assert "offered 200 M/s" in notices(flooded)["rate-not-reached"]
+    assert "offered rate of 200 M/s" in notices(flooded)["rate-not-reached"]
     assert "p99_ns" in flooded["latency"]["uncertain"]
 
 
@@ -92,7 +92,7 @@ def test_nothing_measured_is_a_failure_with_a_result():
 def test_a_reason_is_given_once_where_both_streams_meet(output):
     done = subprocess.run(command("latency -p tcp --min-completions 1000", BRIEF, output), stdout=subprocess.PIPE,
                           stderr=subprocess.STDOUT, text=True, timeout=120)
-    said = [line for line in done.stdout.splitlines() if "asks for 1000" in line and ",failed," not in line]
+    said = [line for line in done.stdout.splitlines() if "requires 1000" in line and ",failed," not in line]
     assert done.returncode == 1 and len(said) == 1 and said[0].startswith("fabmark: ")
 
 
