@@ -25,6 +25,7 @@ include src/info/Makefile.include
 include src/leader/Makefile.include
 include src/load/Makefile.include
 include src/plan/Makefile.include
+include src/protocol/Makefile.include
 include src/report/Makefile.include
 include src/result/Makefile.include
 include src/scan/Makefile.include

@@ -1,60 +1,10 @@
-/*
- * The leader: what commands use to run points on agents and to get rows back.
- *
- * A row has all of these fields, null where nothing was measured. FIGURES stands for seconds,
- * ops_per_second, bytes_per_second, ops{} and latency{}. A latency is null if nothing was timed,
- * and only the row's own latency, service and rounds have a `histogram`.
- *
- *   case, name, status, reason, notices[{code, text}]
- *   provider, endpoint, device, queues, applied{}: the first initiator's
- *   pattern, op and size (null for a mix), depth, window, workload (sst), sweep{}, FIGURES
- *   ops{offered, completed, failed, dropped, unfinished, received, lost, duplicates, reordered,
- *       retries}
- *   rate_seconds        what rates are taken over: while all flows ran; also in repeats[]
- *   offered_per_second  an open loop's asked rate in operations, over all initiators
- *   service, rounds     latencies: post to completion in an open loop; an incast's round time
- *   fairness            Jain's index over the bytes of an incast's sources
- *   latency_fairness    the same over their speed, the inverse of their mean latency
- *   cpu{cores, ns_per_op}  user and system time of all ends, per second and per operation
- *   start_skew_ns       a bound on how far apart the agents started
- *   errors{cause: count}, verified_bytes, details{}, lost_agents[] (sst)
- *   ends[]       agent, host, device, port, address, path{}, link_speed (bits a second), cpus[],
- *                numa_node, distance, crowded, placement (why), user_seconds, system_seconds,
- *                cpu_seconds (which those two span), buffer_bytes, clock{}, queues{}, applied{},
- *                the rest of its REPORT's end{}, and the FIGURES of what it initiated
- *   repeats[]    FIGURES
- *   intervals[]  repeat, index, start_seconds, FIGURES (whose `seconds` is its length)
- *   worst_interval  one of those: the highest p99, or if untimed the lowest rate
- *   idle_intervals  how many saw nothing arrive
- *   flows[]      from, to, FIGURES
- *   parts[]      op, size, weight, FIGURES; only for a mix
- *   trace[]      agent, repeat, flow, part, scheduled_ns, posted_ns, completed_ns
- *   diagnosis    of a case that was started and failed; see fabmark-result(5)
- *   confidence   see fm_row_add_confidence
- *   precision{target, reached, met}  with --precision
- *
- * The document has agents[{agent, name, alias, host, libfabric, variables{}, lost}] and, if the
- * whole command failed, `error`. Commands add:
- *
- *   compare  baseline{provider, endpoint}, absent[{provider, reason}]; rows are named "latency",
- *            "rate" and "bandwidth"
- *   load     load[], one to each provider, operation and size: {provider, endpoint, op, size,
- *            saturation_per_second, knee_per_second, slo{text, percentile, limit_ns,
- *            highest_per_second}, steps[{case, fraction, offered_per_second, ops_per_second,
- *            p50_ns, p99_ns, p999_ns, uncertain[], reached, meets_slo}], background{idle_p50_ns,
- *            idle_p99_ns, loaded_p50_ns, loaded_p99_ns, p50_ratio, p99_ratio}}; rows are named
- *            "saturation", "step", and with --background "idle", "loaded" and "background"
- *   --tune   tune[], one to each provider, operation and size: {provider, endpoint, op, size,
- *            flags, settings{}, ops_per_second, bytes_per_second, default_ops_per_second, gain,
- *            confirmed, smallest_depth, trials[{flags, ops_per_second}]}; rows are named
- *            "default" and "tuned"
- */
+/* The leader: what commands use to run points on agents and to get rows back. */
 #ifndef FABMARK_LEADER_H
 #define FABMARK_LEADER_H
 
-#include "fabmark/lookup.h"
 #include "fabmark/placement.h"
 #include "fabmark/plan.h"
+#include "fabmark/protocol.h"
 #include "fabmark/result.h"
 
 /* A fleet whose agents have been surveyed. */
@@ -83,6 +33,9 @@ const char *fm_session_loss(const struct fm_session *session, uint32_t agent);
 /* The survey message of protocol.h, as it came and parsed. NULL if the agent never gave one. */
 const json_t *fm_session_survey(const struct fm_session *session, uint32_t agent);
 const struct fm_site *fm_session_site(const struct fm_session *session, uint32_t agent);
+/* All absent if it gave none. */
+const struct fm_survey_summary *fm_session_summary(const struct fm_session *session,
+						   uint32_t agent);
 /* After Ctrl-C, jobs return at once and their rows are skipped. */
 bool fm_session_interrupted(const struct fm_session *session);
 
@@ -161,13 +114,14 @@ const struct fm_error *fm_job_error(const struct fm_job *job);
 /* Whether a worker hung or crashed, so that another try may only cost the timeout again. */
 bool fm_job_hung_or_crashed(const struct fm_job *job);
 
-/* A new row for one of the point's entries, over all repeats so far. */
-json_t *fm_job_row(const struct fm_job *job, size_t entry);
-/* Appends the rows of all entries to the result's. */
-void fm_job_add_rows(const struct fm_job *job, json_t *result);
+/* Starts `row` as that of one of the entries, over all repeats so far. The caller clears it. */
+void fm_job_row(const struct fm_job *job, size_t entry, struct fm_row *row);
+/* Appends the rows of all entries. */
+void fm_job_add_rows(const struct fm_job *job, struct fm_rows *rows);
 
 /* Runs a plan as a series, and puts its rows, settings and aliases in the result. */
-void fm_session_run_plan(struct fm_session *session, const struct fm_plan *plan, json_t *result);
+void fm_session_run_plan(struct fm_session *session, const struct fm_plan *plan,
+			 struct fm_result *result);
 
 /* How many agents --hosts or --agents stand for, before any is started; 0 without either. */
 int fm_agents_asked_for(const struct fm_options *options, uint32_t *count, struct fm_error *error);
@@ -176,7 +130,7 @@ int fm_agents_asked_for(const struct fm_options *options, uint32_t *count, struc
 struct fm_session_spec fm_session_spec_for(const struct fm_options *options);
 
 /* Adds rows and whatever else to the result. Returns -1 with an error, 0, or FM_EXIT_VERDICT. */
-typedef int fm_lead_fn(struct fm_session *session, json_t *result, void *context,
+typedef int fm_lead_fn(struct fm_session *session, struct fm_result *result, void *context,
 		       struct fm_error *error);
 
 /*
@@ -216,21 +170,5 @@ void fm_pair_free(struct fm_pair *pair);
 
 /* Fails unless the session has exactly two agents. */
 int fm_pair_check_session(const struct fm_session *session, struct fm_error *error);
-
-/* {provider, endpoint, op, size} of a row: how a summary of several rows starts. */
-json_t *fm_summary_new(const json_t *row);
-
-static inline json_t *fm_json_count(uint64_t count)
-{
-	return json_integer((json_int_t)count);
-}
-
-/* Null for NULL or "". Bytes that are not UTF-8, as in a cut text, become question marks. */
-json_t *fm_json_text(const char *text);
-
-/* A member's value, or 0 if it is not a positive integer. */
-uint64_t fm_json_unsigned(const json_t *object, const char *key);
-/* A new reference to a member, or null. */
-json_t *fm_json_member(const json_t *object, const char *key);
 
 #endif

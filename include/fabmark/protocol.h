@@ -22,7 +22,7 @@
  *                              latency}, then done, once it initiates nothing more. It goes on
  *                              serving its peers.
  * stop                         No reply: windows close early but in good order, and done follows.
- * collect                   -> report {tasks[REPORT]}. Whatever still runs is halted first.
+ * collect                   -> report {tasks[]}. Whatever still runs is halted first.
  * close                     -> closed. Sent when all have reported, as a close can hurt a peer.
  *
  * A worker has one task to each traffic entry that it takes part in, and `task` in its messages
@@ -42,30 +42,6 @@
  * A failure comes with `resources`. If data stopped without a reason it has `stalled`, the
  * provider's `advice` and, during a run, `moving`: the bytes a second that its device still
  * carried. If it had been ready it still answers collect. Its agent is then told to replace it.
- *
- * REPORT:
- *   begin_ns, end_ns  its window, counted from at_ns; absent if it measured nothing
- *   kind              what `latency` holds, from fm_latency_kind_names; absent if untimed
- *   tally, latency    of all that it initiated
- *   service           open loop: post to completion
- *   rounds            incast: a histogram of this sink's round times
- *   parts[]           {tally, latency}, only for a mix
- *   flows[]           {flow, tally, latency, end_ns}; no latency if `latency` is this flow's alone.
- *                     With several flows also run{}, as in progress.h
- *   errors{}          counts of failed operations by cause
- *   verified_bytes
- *   spoilt            true if data was wrong, so that the row must give no rate or latency
- *   trace[]           {flow, part, scheduled_ns, posted_ns, completed_ns}, counted from at_ns
- *   traffic{}         by device, {sent, received} from before the start until the report: bytes,
- *                     or with `packets` packets. `stacked` marks the task's own interface and those
- *                     above and below it. A device is left out if its counters are absent,
- *                     saturated or reset, and so is any other interface that was idle.
- *   notices[]         {code, text}
- *   applied{}         depth, completion, inject, signal_every, receives: as they took effect
- *   details{}         a workload's own fields, copied into the row
- *   end{}             queues, user_seconds, system_seconds, seconds (which those two span),
- *                     buffer_bytes, endpoints, control_endpoints, flows_told_by,
- *                     clock{source, cost_ns, resolution_ns}
  */
 #ifndef FABMARK_PROTOCOL_H
 #define FABMARK_PROTOCOL_H
@@ -73,6 +49,7 @@
 #include <jansson.h>
 
 #include "fabmark/clock.h"
+#include "fabmark/row.h"
 
 /* The agent and the worker can each be the one to notice. It takes the provider's name. */
 #define FM_PROVIDER_HUNG \
@@ -89,5 +66,87 @@ int fm_worker_main(int socket);
 /* A worker may execute the program again, with this and its socket's number as the arguments. */
 #define FM_WORKER_ARGUMENT "--as-worker"
 int fm_worker_resume(const char *socket);
+
+
+/* A count that a message may leave out. */
+static inline uint64_t fm_or_zero(int64_t count)
+{
+	return count > 0 ? (uint64_t)count : 0;
+}
+
+/* In the forms of tally.h and histogram.h. */
+struct fm_measured {
+	json_t *tally, *latency;
+};
+
+/* Several intervals may have one index, and add up. Index 0 starts at at_ns + delay + warm-up. */
+struct fm_interval_message {
+	int64_t task, index;
+	int64_t begin_ns; /* Of the window, from at_ns, if it is known. */
+	char *kind;	  /* From fm_latency_kind_names; absent if untimed. */
+	struct fm_measured measured;
+};
+
+/* As in struct fm_flow_run. */
+struct fm_report_run {
+	int64_t begin_ns, idle_from_ns;
+	bool loaded;
+	json_t *progress; /* A list, in the form of progress.h. */
+};
+
+struct fm_report_flow {
+	int64_t flow, end_ns;
+	struct fm_measured measured; /* Without a latency if the report's is this flow's alone. */
+	struct fm_report_run run;    /* Only if the entry has several flows. */
+};
+
+/* What one task measured in one repeat. Times count from at_ns. */
+struct fm_report {
+	int64_t begin_ns, end_ns;	   /* Its window; absent if it measured nothing. */
+	char *kind;			   /* As for an interval. */
+	struct fm_measured measured;	   /* Of all that it initiated. */
+	json_t *service;		   /* A histogram of post to completion, in an open loop. */
+	json_t *rounds;			   /* A histogram of an incast sink's round times. */
+	FM_LIST(struct fm_measured) parts; /* Only for a mix. */
+	FM_LIST(struct fm_report_flow) flows;
+	FM_LIST(struct fm_row_traced) trace;
+	json_t *errors; /* Counts of failed operations, by cause. */
+	int64_t verified_bytes;
+	bool spoilt; /* Data was wrong, so the row must give no rate or latency. */
+	json_t *traffic;
+	struct fm_row_notices notices;
+	struct fm_row_details details;
+	/* Where each member of a table counts every round, the row takes the highest one's count.
+	 */
+	int64_t priority;
+	struct fm_row_applied applied;
+	/* The row's end, to which the leader adds the placement, the path and the figures. */
+	struct fm_row_end end;
+};
+
+struct fm_report_message {
+	FM_LIST(struct fm_report) tasks;
+};
+
+/* A provider that a survey found no offer of. */
+struct fm_survey_absence {
+	char *provider, *kind, *reason;
+};
+
+/* The part of a survey that is not for placement. */
+struct fm_survey_summary {
+	char *host, *libfabric;
+	json_t *variables;
+	FM_LIST(struct fm_survey_absence) absent;
+};
+
+FM_DECLARE_SCHEMA(fm_measured);
+FM_DECLARE_SCHEMA(fm_interval_message);
+FM_DECLARE_SCHEMA(fm_report_run);
+FM_DECLARE_SCHEMA(fm_report_flow);
+FM_DECLARE_SCHEMA(fm_report);
+FM_DECLARE_SCHEMA(fm_report_message);
+FM_DECLARE_SCHEMA(fm_survey_absence);
+FM_DECLARE_SCHEMA(fm_survey_summary);
 
 #endif

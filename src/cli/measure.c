@@ -4,7 +4,7 @@
 #include "fabmark/footprint.h"
 #include "tune/tune.h"
 
-static int measure(struct fm_session *session, json_t *result, void *options,
+static int measure(struct fm_session *session, struct fm_result *result, void *options,
 		   struct fm_error *error)
 {
 	struct fm_plan plan = {0};

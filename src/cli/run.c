@@ -59,7 +59,8 @@ static int make_plan(struct experiment *experiment, uint32_t agents, struct fm_e
 	return fm_plan_check_footprint(plan, error);
 }
 
-static int lead(struct fm_session *session, json_t *result, void *context, struct fm_error *error)
+static int lead(struct fm_session *session, struct fm_result *result, void *context,
+		struct fm_error *error)
 {
 	struct experiment *experiment = context;
 

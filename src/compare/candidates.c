@@ -6,9 +6,10 @@
 
 static void add_absent(struct fm_comparison *comparison, const char *provider, const char *reason)
 {
-	json_array_append_new(comparison->absent,
-			      json_pack("{so so}", "provider", fm_json_text(provider), "reason",
-					fm_json_text(reason)));
+	struct fm_left_out *absent = FM_APPEND(fm_left_out, &comparison->absent);
+
+	fm_set_text(&absent->provider, provider);
+	fm_set_text(&absent->reason, reason);
 }
 
 static void add_candidate(struct fm_comparison *comparison, const struct fm_candidate *candidate)
@@ -38,28 +39,29 @@ static void add_named(struct fm_comparison *comparison)
 }
 
 /* What an agent's survey says of a provider that it lacks, or NULL. */
-static const json_t *absence(const struct fm_comparison *comparison, uint32_t agent,
-			     const char *stack)
+static const struct fm_survey_absence *absence(const struct fm_comparison *comparison,
+					       uint32_t agent, const char *stack)
 {
-	FM_EACH(absent, fm_at(fm_session_survey(comparison->session, agent), "absent")) {
+	FM_FOR(absent, fm_session_summary(comparison->session, agent)->absent) {
 		char name[64];
 
-		fm_stack_name(fm_text_at(absent, "provider"), name, sizeof(name));
+		fm_stack_name(absent->provider, name, sizeof(name));
 		if (strcmp(name, stack) == 0)
 			return absent;
 	}
 	return NULL;
 }
 
-/* A cause that both ends have in common needs no agent's name. Nobody misses a hook. */
+/* A cause that both ends have in common needs no agent's name. A hook is not listed. */
 static void leave_out(struct fm_comparison *comparison, const char *stack, const char *reason)
 {
-	const json_t *here = absence(comparison, 0, stack);
-	const json_t *there = absence(comparison, 1, stack);
+	const struct fm_survey_absence *here = absence(comparison, 0, stack);
+	const struct fm_survey_absence *there = absence(comparison, 1, stack);
+	const struct fm_survey_absence *either = here ? here : there;
+	bool same = here && there && strcmp(here->reason, there->reason) == 0;
 
-	if (!fm_text_is(here ? here : there, "kind", "unfit"))
-		add_absent(comparison, stack,
-			   json_equal(here, there) ? fm_text_at(here, "reason") : reason);
+	if (!either || strcmp(either->kind, "unfit") != 0)
+		add_absent(comparison, stack, same ? here->reason : reason);
 }
 
 static void add_stack(struct fm_comparison *comparison, const struct fm_stack *stack)

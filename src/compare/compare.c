@@ -1,6 +1,7 @@
 #include "compare/compare.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "fabmark/clock.h"
 
@@ -23,7 +24,7 @@ static size_t most_usable(const struct fm_comparison *comparisons, size_t count)
 }
 
 static void run_comparison(struct fm_comparison *comparison, size_t stacks,
-			   struct fm_series_rules rules, json_t *result)
+			   struct fm_series_rules rules, struct fm_result *result)
 {
 	const struct fm_options *options = comparison->options;
 	bool own_length = fm_options_given(options, "repeat") ||
@@ -32,64 +33,65 @@ static void run_comparison(struct fm_comparison *comparison, size_t stacks,
 
 	rules.budget_ns = own_length ? 0 : BUDGET;
 	rules.one_chance = true;
-	fm_comparison_add_cases(comparison, stacks, json_object_get(result, "settings"));
+	fm_comparison_add_cases(comparison, stacks, result->settings);
 	fm_pairs_run(comparison->session, comparison->pairs, comparison->pair_count, &rules);
 	for (size_t i = 0; i < comparison->pair_count; i++) {
-		fm_job_add_rows(comparison->pairs[i].job, result);
+		fm_job_add_rows(comparison->pairs[i].job, &result->results);
 		fm_pair_free(&comparison->pairs[i]);
 	}
 	free(comparison->pairs);
 }
 
-static json_t *describe_baseline(const struct fm_comparison *comparison)
+static void set_baseline(const struct fm_candidate *candidate, struct fm_baseline *baseline)
 {
-	const struct fm_offer *offer =
-		comparison->baseline ? comparison->baseline->offers[0] : NULL;
-
-	return offer ? json_pack("{ss ss}", "provider", offer->provider, "endpoint",
-				 fm_endpoint_names[offer->endpoint])
-		     : json_null();
-}
-
-static json_t *for_op(json_t *item, const struct fm_comparison *comparison)
-{
-	json_object_set_new(item, "op", json_string(fm_op_names[comparison->settings.op]));
-	return item;
+	fm_set_text(&baseline->provider, candidate->offers[0]->provider);
+	fm_set_text(&baseline->endpoint, fm_endpoint_names[candidate->offers[0]->endpoint]);
 }
 
 static bool is_absent_from_all(const struct fm_comparison *comparisons, size_t count,
-			       const json_t *absent)
+			       const struct fm_left_out *absent)
 {
 	size_t lacking = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		bool listed = false;
 
-		FM_EACH(other, comparisons[i].absent)
-			listed |= json_equal(other, absent);
+		FM_FOR(other, comparisons[i].absent)
+			listed |= strcmp(other->provider, absent->provider) == 0 &&
+				  strcmp(other->reason, absent->reason) == 0;
 		lacking += listed;
 	}
 	return lacking == count;
 }
 
-static void describe(const struct fm_comparison *comparisons, size_t count, json_t *result)
+static void describe(const struct fm_comparison *comparisons, size_t count,
+		     struct fm_compare_section *section)
 {
-	json_object_set_new(result, "baseline", describe_baseline(comparisons));
+	FM_START_LIST(&section->baselines);
+	FM_START_LIST(&section->absent);
+	for (size_t i = 0; i < count; i++) {
+		const struct fm_candidate *baseline = comparisons[i].baseline;
+		const char *op = fm_op_names[comparisons[i].settings.op];
 
-	json_t *baselines = fm_group(result, "baselines");
-	json_t *absences = fm_group(result, "absent");
+		if (baseline && baseline->offers[0]) {
+			struct fm_baseline *listed = FM_APPEND(fm_baseline, &section->baselines);
 
-	for (const struct fm_comparison *comparison = comparisons; comparison < comparisons + count;
-	     comparison++) {
-		if (comparison->baseline)
-			json_array_append_new(baselines,
-					      for_op(describe_baseline(comparison), comparison));
-		FM_EACH(absent, comparison->absent)
-			if (!is_absent_from_all(comparisons, count, absent))
-				json_array_append_new(absences,
-						      for_op(json_deep_copy(absent), comparison));
-			else if (comparison == comparisons)
-				json_array_append(absences, (json_t *)absent);
+			set_baseline(baseline, listed);
+			fm_set_text(&listed->op, op);
+			if (i == 0)
+				set_baseline(baseline, &section->baseline);
+		}
+		FM_FOR(absent, comparisons[i].absent) {
+			bool from_all = is_absent_from_all(comparisons, count, absent);
+
+			if (from_all && i > 0)
+				continue;
+
+			struct fm_left_out *listed = FM_APPEND(fm_left_out, &section->absent);
+
+			FM_COPY(fm_left_out, listed, absent);
+			fm_set_text(&listed->op, from_all ? NULL : op);
+		}
 	}
 }
 
@@ -124,15 +126,16 @@ static struct fm_comparison *new_comparisons(struct fm_session *session, size_t 
 	for (size_t i = 0; i < listed; i++) {
 		if (!fm_op_in(each[i].op, seen))
 			comparisons[(*count)++] =
-				(struct fm_comparison){session, fm_session_options(session),
-						       each[i], .absent = json_array()};
+				(struct fm_comparison){.session = session,
+						       .options = fm_session_options(session),
+						       .settings = each[i]};
 		seen |= FM_OP_BIT(each[i].op);
 	}
 	free(each);
 	return comparisons;
 }
 
-static int compare_all(struct fm_comparison *comparisons, size_t count, json_t *result,
+static int compare_all(struct fm_comparison *comparisons, size_t count, struct fm_result *result,
 		       struct fm_error *error)
 {
 	if (check_device(comparisons, count, error) < 0)
@@ -141,7 +144,7 @@ static int compare_all(struct fm_comparison *comparisons, size_t count, json_t *
 		fm_comparison_add_candidates(&comparisons[i]);
 	if (fm_comparisons_choose_baselines(comparisons, count, error) < 0)
 		return -1;
-	describe(comparisons, count, result);
+	describe(comparisons, count, &result->compare);
 
 	size_t stacks = most_usable(comparisons, count);
 
@@ -154,7 +157,7 @@ static int compare_all(struct fm_comparison *comparisons, size_t count, json_t *
 	return 0;
 }
 
-int fm_lead_compare(struct fm_session *session, json_t *result, void *context,
+int fm_lead_compare(struct fm_session *session, struct fm_result *result, void *context,
 		    struct fm_error *error)
 {
 	(void)context;
@@ -166,7 +169,7 @@ int fm_lead_compare(struct fm_session *session, json_t *result, void *context,
 	int status = compare_all(comparisons, count, result, error);
 
 	for (size_t i = 0; i < count; i++) {
-		json_decref(comparisons[i].absent);
+		FM_CLEAR_LIST(fm_left_out, &comparisons[i].absent);
 		free(comparisons[i].candidates);
 	}
 	free(comparisons);

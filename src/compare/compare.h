@@ -21,7 +21,7 @@ struct fm_comparison {
 	struct fm_candidate *candidates;
 	size_t count;
 	const struct fm_candidate *baseline;
-	json_t *absent;
+	FM_LIST(struct fm_left_out) absent; /* Without their operation. */
 	struct fm_pair *pairs;
 	size_t pair_count;
 };

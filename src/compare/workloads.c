@@ -83,9 +83,10 @@ static void fit_to_time(const struct fm_options *options, size_t cases,
 
 static void echo_choices(const struct fm_settings *settings, bool sized, json_t *echo)
 {
-	json_object_set_new(echo, "warmup_ns", fm_json_count(settings->warmup_ns));
+	json_object_set_new(echo, "warmup_ns", json_integer((json_int_t)settings->warmup_ns));
 	if (settings->duration_ns)
-		json_object_set_new(echo, "duration_ns", fm_json_count(settings->duration_ns));
+		json_object_set_new(echo, "duration_ns",
+				    json_integer((json_int_t)settings->duration_ns));
 	if (!sized)
 		json_object_set_new(echo, "size", json_pack("[ii]", SMALL, LARGE));
 }

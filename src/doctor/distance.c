@@ -89,11 +89,11 @@ int fm_check_distance(struct fm_checkup *checkup, const struct fm_topology *topo
 	return status;
 }
 
-void fm_check_end_distance(struct fm_checkup *checkup, const json_t *end)
+void fm_check_end_distance(struct fm_checkup *checkup, const struct fm_row_end *end)
 {
-	const char *device = fm_text_at(end, "device"), *reason = fm_text_at(end, "placement");
+	const char *device = end->device, *reason = end->placement;
 
-	if (fm_number_at(end, "distance") > LOCAL_DISTANCE)
+	if (end->distance > LOCAL_DISTANCE)
 		fm_checkup_add(checkup, "distance", FM_SEVERITY_WARNING,
 			       "run on the CPUs of its NUMA node, which `fabmark info` shows, with "
 			       "--cpus or `numactl -N`",

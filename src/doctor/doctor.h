@@ -22,7 +22,7 @@ void fm_check_machine(struct fm_checkup *checkup);
 int fm_check_distance(struct fm_checkup *checkup, const struct fm_topology *topology,
 		      const struct fm_settings *settings, struct fm_error *error);
 /* That of the device that an item of a row's ends[] did use. */
-void fm_check_end_distance(struct fm_checkup *checkup, const json_t *end);
+void fm_check_end_distance(struct fm_checkup *checkup, const struct fm_row_end *end);
 
 /* Has the other hosts examine themselves. Gives each agent's {INTERFACE: MTU}. */
 json_t *fm_check_hosts(const struct fm_checkup *checkup, struct fm_session *session);
@@ -30,7 +30,7 @@ json_t *fm_check_hosts(const struct fm_checkup *checkup, struct fm_session *sess
 void fm_check_paths(const struct fm_checkup *checkup, struct fm_session *session,
 		    const struct fm_options *options);
 /* Judges one row of that traffic; against its link's speed too, if it is `meant_to_fill` that. */
-void fm_check_row(struct fm_checkup *checkup, const char *path, const json_t *row,
+void fm_check_row(struct fm_checkup *checkup, const char *path, const struct fm_row *row,
 		  bool meant_to_fill);
 
 /* Everything for this machine. Does not call libfabric, so agents may be started afterwards. */

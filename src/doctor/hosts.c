@@ -4,13 +4,13 @@
 
 #include "doctor/doctor.h"
 #include "fabmark/clock.h"
+#include "fabmark/lookup.h"
 
 static void check_host(const struct fm_checkup *checkup, const struct fm_session *session,
 		       uint32_t agent, const json_t *reply)
 {
-	const json_t *survey = fm_session_survey(session, agent);
-	const char *version = fm_text_at(survey, "libfabric");
-	const char *first = fm_text_at(fm_session_survey(session, 0), "libfabric");
+	const char *version = fm_session_summary(session, agent)->libfabric;
+	const char *first = fm_session_summary(session, 0)->libfabric;
 	struct fm_checkup there = {.host = fm_session_name(session, agent),
 				   .findings = checkup->findings};
 
@@ -44,7 +44,10 @@ json_t *fm_check_hosts(const struct fm_checkup *checkup, struct fm_session *sess
 		/* With a HOST operand the first agent is this machine, which has been examined. */
 		if (agent > 0 || !fm_session_options(session)->operand_count)
 			check_host(checkup, session, agent, requests[agent].reply);
-		json_array_append_new(mtus, fm_json_member(requests[agent].reply, "mtus"));
+
+		json_t *own = json_object_get(requests[agent].reply, "mtus");
+
+		json_array_append(mtus, own ? own : json_null());
 		json_decref(requests[agent].reply);
 	}
 	free(requests);

@@ -39,19 +39,19 @@ static double mtu_of(const struct tour *tour, uint32_t agent, const char *device
 		json_object_get(json_array_get(tour->mtus, agent), offer->device.interface), "");
 }
 
-static void check_ends(const struct tour *tour, uint32_t peer, const json_t *row)
+static void check_ends(const struct tour *tour, uint32_t peer, const struct fm_row *row)
 {
+	if (row->ends.count < 2)
+		return;
+
 	struct fm_checkup near = about(tour, 0, NULL), far = about(tour, peer, NULL);
 	struct fm_checkup path = about(tour, 0, far.host);
-	const char *own = fm_text_at(row, "ends.0.device"),
-		   *other = fm_text_at(row, "ends.1.device");
+	const char *own = row->ends.items[0].device, *other = row->ends.items[1].device;
 	double own_mtu = mtu_of(tour, 0, own), other_mtu = mtu_of(tour, peer, other);
 
-	if (fm_count_at(row, "ends") < 2)
-		return;
-	fm_check_end_distance(&near, fm_at(row, "ends.0"));
-	fm_check_end_distance(&far, fm_at(row, "ends.1"));
-	if (own_mtu == other_mtu && fm_text_is(row, "status", "ok"))
+	fm_check_end_distance(&near, &row->ends.items[0]);
+	fm_check_end_distance(&far, &row->ends.items[1]);
+	if (own_mtu == other_mtu && fm_row_ok(row))
 		fm_checkup_add(&path, "mtu", FM_SEVERITY_OK, NULL,
 			       "%.0f on %s of %s and on %s of %s", own_mtu, own, near.host, other,
 			       far.host);
@@ -78,14 +78,15 @@ static bool try_direction(const struct tour *tour, const struct fm_settings *set
 
 	fm_session_run(tour->session, &job, 1);
 
-	json_t *row = fm_job_row(job, 0);
+	struct fm_row row;
 	bool passed = fm_job_error(job)->fault == FM_NO_FAULT;
 
+	fm_job_row(job, 0, &row);
 	if (!fm_session_interrupted(tour->session))
-		fm_check_row(&checkup, path.text, row, meant_to_fill);
+		fm_check_row(&checkup, path.text, &row, meant_to_fill);
 	if (meant_to_fill && ends[0] == 0)
-		check_ends(tour, ends[1], row);
-	json_decref(row);
+		check_ends(tour, ends[1], &row);
+	FM_CLEAR(fm_row, &row);
 	fm_job_free(job);
 	fm_entry_free(&entry);
 	return passed;

@@ -8,49 +8,52 @@
 #define FULL_ENOUGH 0.7
 
 /* The slower end's, or 0 unless both are known. */
-static double link_speed(const json_t *row)
+static double link_speed(const struct fm_row *row)
 {
 	double speed = INFINITY;
 
-	FM_EACH(end, fm_at(row, "ends")) {
-		double own = fm_number_at(end, "link_speed");
+	FM_FOR(end, row->ends) {
+		double own = fm_real(end->link_speed);
 
 		speed = own > 0 ? fmin(speed, own) : 0;
 	}
 	return isfinite(speed) ? speed : 0;
 }
 
-static struct fm_phrase show_devices(const json_t *row)
+static struct fm_phrase show_devices(const struct fm_row *row)
 {
-	bool backwards = fm_number_at(row, "flows.0.from") > fm_number_at(row, "flows.0.to");
-	const char *from = fm_text_at(row, backwards ? "ends.1.device" : "ends.0.device");
-	const char *to = fm_text_at(row, backwards ? "ends.0.device" : "ends.1.device");
+	if (row->ends.count < 2)
+		return (struct fm_phrase){""};
+
+	bool backwards = row->flows.count > 0 && row->flows.items->from > row->flows.items->to;
+	const char *from = row->ends.items[backwards].device;
+	const char *to = row->ends.items[!backwards].device;
 
 	return strcmp(from, to) == 0 ? fm_phrase("on %s at both ends", from)
 				     : fm_phrase("from %s to %s", from, to);
 }
 
 /* The path proof's notices say what was seen and what to do. */
-static void pass_on_notices(struct fm_checkup *checkup, const json_t *row)
+static void pass_on_notices(struct fm_checkup *checkup, const struct fm_row *row)
 {
 	static const char *const codes[] = {"rerouted", "faster-network", NULL};
 
-	FM_EACH(notice, fm_at(row, "notices"))
-		if (fm_name_index(codes, fm_text_at(notice, "code")) >= 0)
-			fm_checkup_add(checkup, fm_text_at(notice, "code"), FM_SEVERITY_WARNING,
-				       NULL, "from %s to %s: %s", checkup->host, checkup->peer,
-				       fm_text_at(notice, "text"));
+	FM_FOR(notice, row->notices)
+		if (fm_name_index(codes, notice->code) >= 0)
+			fm_checkup_add(checkup, notice->code, FM_SEVERITY_WARNING, NULL,
+				       "from %s to %s: %s", checkup->host, checkup->peer,
+				       notice->text);
 }
 
-void fm_check_row(struct fm_checkup *checkup, const char *path, const json_t *row,
+void fm_check_row(struct fm_checkup *checkup, const char *path, const struct fm_row *row,
 		  bool meant_to_fill)
 {
-	double bits = 8 * fm_number_at(row, "bytes_per_second"), link = link_speed(row);
+	double bits = 8 * row->figures.bytes_per_second, link = link_speed(row);
 
 	pass_on_notices(checkup, row);
-	if (!fm_text_is(row, "status", "ok")) {
+	if (!fm_row_ok(row)) {
 		fm_checkup_add(checkup, "data-path", FM_SEVERITY_PROBLEM, NULL, "%s: %s", path,
-			       fm_text_at(row, "reason"));
+			       row->reason);
 		return;
 	}
 	fm_checkup_add(checkup, "data-path", FM_SEVERITY_OK, NULL, "%s: %s %s", path,

@@ -134,9 +134,9 @@ static void go_on_without(const struct fm_participant *participant, const struct
 			&participant->repeat->job->records[participant->tasks[i].entry];
 
 		record->cut_short = true;
-		json_array_append_new(record->lost_agents, json_integer(participant->agent));
-		fm_notices_add(record->notices, "member-lost",
-			       "the other members went on after this failure: %s", why->text);
+		fm_counts_add(&record->row.lost_agents, participant->agent);
+		fm_row_notices_add(&record->row.notices, "member-lost",
+				   "the other members went on after this failure: %s", why->text);
 	}
 }
 

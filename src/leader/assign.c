@@ -154,21 +154,24 @@ static void add_task(struct fm_repeat *repeat, struct fm_task_ref ref,
 {
 	struct fm_record *record = &repeat->job->records[ref.entry];
 	struct fm_participant *participant = add_participant(repeat, placement->agent);
-	const json_t *survey = fm_session_survey(repeat->session, placement->agent);
+
 	struct fm_path_end *path_end = &repeat->job->path_ends[ref.entry][ref.end];
 
 	*path_end = (struct fm_path_end){placement->site, placement->offer, placement->route,
 					 placement->device_named, .traffic = path_end->traffic};
-	fm_record_placement(record, ref.end, placement, task, fm_text_at(survey, "host"));
+	fm_record_placement(record, ref.end, placement, task,
+			    fm_session_summary(repeat->session, placement->agent)->host);
+	json_t *cpus = json_array();
+	FM_FOR(cpu, record->ends[ref.end].cpus)
+		json_array_append_new(cpus, json_integer(*cpu));
 	participant->tasks = fm_resize(participant->tasks, participant->task_count + 1,
 				       sizeof(*participant->tasks));
 	participant->tasks[participant->task_count++] = ref;
 	json_array_append_new(json_object_get(participant->open, "tasks"),
 			      json_pack("{so so so si sb so}", "task", fm_task_to_json(task),
-					"offer", fm_offer_to_json(placement->offer), "cpus",
-					fm_json_member(record->ends[ref.end].facts, "cpus"), "node",
-					placement->node, "crowded", placement->crowded, "watch",
-					fm_path_end_watch(path_end, record->end_count)));
+					"offer", fm_offer_to_json(placement->offer), "cpus", cpus,
+					"node", placement->node, "crowded", placement->crowded,
+					"watch", fm_path_end_watch(path_end, record->end_count)));
 	for (size_t i = 0; i < task->peer_count; i++)
 		add_name(repeat->session, participant->open, task->peers[i].peer);
 	for (size_t i = 0; i < task->members.count; i++)

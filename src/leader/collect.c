@@ -8,40 +8,60 @@
 int fm_repeat_take_interval(struct fm_participant *participant, const json_t *message)
 {
 	struct fm_repeat *repeat = participant->repeat;
-	uint64_t ordinal = fm_json_unsigned(message, "task");
+	struct fm_interval_message interval;
+	int status = -1;
 
-	if (ordinal >= participant->task_count)
+	FM_INIT(fm_interval_message, &interval);
+	FM_DECODE(fm_interval_message, &interval, message);
+	if (interval.task >= 0 && (size_t)interval.task < participant->task_count) {
+		const struct fm_task_ref *task = &participant->tasks[interval.task];
+
+		if (!repeat->job->is_probe)
+			repeat->settle_at = FM_MIN(repeat->settle_at, fm_monotonic() + STRAGGLERS);
+		status = fm_record_add_interval(&repeat->job->records[task->entry], task->end,
+						&interval);
+	}
+	FM_CLEAR(fm_interval_message, &interval);
+	return status;
+}
+
+static int add_reports(struct fm_participant *participant, const struct fm_report_message *reports)
+{
+	const struct fm_job *job = participant->repeat->job;
+
+	if (participant->reported || reports->tasks.count != participant->task_count)
 		return -1;
-	if (!repeat->job->is_probe)
-		repeat->settle_at = FM_MIN(repeat->settle_at, fm_monotonic() + STRAGGLERS);
-	return fm_record_add_interval(&repeat->job->records[participant->tasks[ordinal].entry],
-				      participant->tasks[ordinal].end, message);
+	participant->reported = true;
+	for (size_t i = 0; i < participant->task_count; i++) {
+		const struct fm_task_ref *task = &participant->tasks[i];
+		const struct fm_report *report = &reports->tasks.items[i];
+
+		if (!FM_PRESENT(fm_report, report) ||
+		    fm_record_add_report(&job->records[task->entry], task->end, report) < 0)
+			return -1;
+		fm_path_end_add_traffic(&job->path_ends[task->entry][task->end], report->traffic,
+					job->repeats_run == 0);
+	}
+	return 0;
 }
 
 int fm_repeat_take_report(struct fm_participant *participant, const json_t *message)
 {
-	const json_t *tasks = json_object_get(message, "tasks");
+	struct fm_report_message reports;
 
-	if (participant->reported || json_array_size(tasks) != participant->task_count)
-		return -1;
-	participant->reported = true;
-	for (size_t i = 0; i < participant->task_count; i++) {
-		const struct fm_job *job = participant->repeat->job;
-		const struct fm_task_ref *ref = &participant->tasks[i];
-		const json_t *report = json_array_get(tasks, i);
+	FM_INIT(fm_report_message, &reports);
+	FM_DECODE(fm_report_message, &reports, message);
 
-		if (fm_record_add_report(&job->records[ref->entry], ref->end, report) < 0)
-			return -1;
-		fm_path_end_add_traffic(&job->path_ends[ref->entry][ref->end],
-					json_object_get(report, "traffic"), job->repeats_run == 0);
-	}
-	return 0;
+	int status = add_reports(participant, &reports);
+
+	FM_CLEAR(fm_report_message, &reports);
+	return status;
 }
 
 /* Only with its next interval is it certain that all of an agent's threads have told of one. */
 static uint64_t told_in_full(const struct fm_end *end)
 {
-	return end->next_interval - (end->next_interval > 0 && fm_count_at(end->facts, "cpus") > 1);
+	return end->next_interval - (end->next_interval > 0 && end->cpus.count > 1);
 }
 
 /* How many intervals are whole. The last of a window waits for the reports to give its length. */
@@ -65,39 +85,34 @@ static uint64_t whole_intervals(const struct fm_repeat *repeat, const struct fm_
 void fm_repeat_settle(struct fm_repeat *repeat)
 {
 	struct fm_job *job = repeat->job;
-	json_t *settled = json_array();
+	struct fm_row_intervals settled = {0};
 
 	repeat->settle_at = FM_NEVER;
 	for (size_t i = 0; repeat->phase == FM_REPEAT_RUN && i < job->point.entry_count; i++) {
 		struct fm_record *record = &job->records[i];
 
-		fm_record_settle(record, whole_intervals(repeat, record), settled);
-		fm_display_intervals(&repeat->session->display, record->entry->key,
-				     record->entry->name, settled, true);
+		fm_record_settle(record, whole_intervals(repeat, record), &settled);
+		fm_display_intervals(&repeat->session->display, record->entry, &settled, true);
 	}
-	json_decref(settled);
 }
 
 void fm_repeat_finish(struct fm_repeat *repeat)
 {
 	struct fm_job *job = repeat->job;
-	json_t *settled = json_array();
+	struct fm_row_intervals settled = {0};
 
 	for (size_t i = 0; i < job->point.entry_count; i++) {
 		struct fm_record *record = &job->records[i];
 		struct fm_error error = {0};
 
-		fm_record_finish(record, settled);
+		fm_record_finish(record, job->is_probe ? NULL : &settled);
 		fm_record_prove_path(record, job->path_ends[i]);
-		if (job->is_probe)
-			json_array_clear(settled);
-		fm_display_intervals(&repeat->session->display, record->entry->key,
-				     record->entry->name, settled, false);
+
+		fm_display_intervals(&repeat->session->display, record->entry, &settled, false);
 		if (!job->error.fault && fm_record_check(record, &error) < 0) {
 			job->error = error;
 			job->failed_entry = i;
 		}
 	}
 	job->repeats_run++;
-	json_decref(settled);
 }

@@ -1,28 +1,23 @@
 /* What every measuring command does before and after its own work. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "fabmark/hosts.h"
-#include "leader/figures.h"
+
 #include "leader/session.h"
 
 struct outcome {
 	size_t ok, failed;
-	const json_t *first_failed, *first_skipped;
+	const struct fm_row *first_failed, *first_skipped;
 };
 
-static struct outcome count_rows(const json_t *result)
+static struct outcome count_rows(const struct fm_result *result)
 {
-	const json_t *rows = json_object_get(result, "results");
 	struct outcome outcome = {0};
 
-	for (size_t i = 0; i < json_array_size(rows); i++) {
-		const json_t *row = json_array_get(rows, i);
-		const char *status = fm_text_at(row, "status");
-
-		if (strcmp(status, "ok") == 0)
+	FM_FOR(row, result->results) {
+		if (row->status == FM_ROW_OK)
 			outcome.ok++;
-		else if (strcmp(status, "failed") != 0)
+		else if (row->status != FM_ROW_FAILED)
 			outcome.first_skipped = outcome.first_skipped ? outcome.first_skipped : row;
 		else if (outcome.failed++ == 0)
 			outcome.first_failed = row;
@@ -30,8 +25,8 @@ static struct outcome count_rows(const json_t *result)
 	return outcome;
 }
 
-static int check_rows(const struct fm_session *session, const json_t *result, bool accounted_for,
-		      struct fm_error *error)
+static int check_rows(const struct fm_session *session, const struct fm_result *result,
+		      bool accounted_for, struct fm_error *error)
 {
 	struct outcome outcome = count_rows(result);
 
@@ -42,33 +37,46 @@ static int check_rows(const struct fm_session *session, const json_t *result, bo
 	if (accounted_for)
 		return 0;
 	if (outcome.failed > 0)
-		return fm_row_fail(outcome.first_failed, outcome.failed, error);
+		return fm_fail_for_row(outcome.first_failed, outcome.failed, error);
 	if (outcome.ok == 0)
 		return fm_fail(error, FM_FAILED, "nothing could be measured%s%s",
 			       outcome.first_skipped ? ": " : "",
-			       fm_text_at(outcome.first_skipped, "reason"));
+			       outcome.first_skipped ? outcome.first_skipped->reason : "");
 	return 0;
+}
+
+static void add_agents(const struct fm_session *session, struct fm_result *result)
+{
+	for (uint32_t i = 0; i < fm_session_size(session); i++) {
+		const struct fm_survey_summary *survey = fm_session_summary(session, i);
+		struct fm_result_agent *agent = FM_APPEND(fm_result_agent, &result->agents);
+
+		agent->agent = i;
+		fm_set_text(&agent->name, fm_session_name(session, i));
+		fm_set_text(&agent->host, survey->host);
+		fm_set_text(&agent->libfabric, survey->libfabric);
+		agent->variables = json_incref(survey->variables);
+	}
 }
 
 /* Returns as `lead` does. */
 static int run_command(struct fm_session *session, const struct fm_session_spec *spec,
-		       fm_lead_fn *lead, void *context, json_t *result, struct fm_error *error)
+		       fm_lead_fn *lead, void *context, struct fm_result *result,
+		       struct fm_error *error)
 {
 	struct fm_error unwritten = {0};
-	json_t *agents = fm_session_describe_agents(session);
 
-	json_object_set_new(result, "agents", agents);
-	fm_result_warn_of_replay(result, spec->options);
+	add_agents(session, result);
+	fm_warn_of_replay(result, spec->options);
 
 	int status = fm_session_check_providers(session, NULL, error);
 
 	if (status == 0)
 		status = lead(session, result, context, error);
 	for (uint32_t i = 0; i < fm_session_size(session); i++)
-		json_object_set_new(json_array_get(agents, i), "lost",
-				    fm_json_text(fm_session_loss(session, i)));
+		fm_set_text(&result->agents.items[i].lost, fm_session_loss(session, i));
 	if (status < 0)
-		json_object_set_new(result, "error", fm_json_text(error->text));
+		fm_set_text(&result->error, error->text);
 	else if (check_rows(session, result, spec->tolerate_absent && status > 0, error) < 0)
 		status = -1;
 	if (fm_display_close(&session->display, &unwritten) < 0 && status >= 0)
@@ -76,16 +84,15 @@ static int run_command(struct fm_session *session, const struct fm_session_spec 
 	return status;
 }
 
-static int publish(json_t *result, int status, const struct fm_options *options,
+static int publish(struct fm_result *result, int status, const struct fm_options *options,
 		   struct fm_error *error)
 {
 	struct fm_error unwritten = {0};
 
 	if (status < 0)
-		json_object_set_new(
-			result, "status",
-			json_string(error->fault == FM_INTERRUPTED ? "interrupted" : "failed"));
-	if (fm_result_publish(result, options, status < 0 ? error->text : NULL, &unwritten) == 0)
+		result->status =
+			error->fault == FM_INTERRUPTED ? FM_RESULT_INTERRUPTED : FM_RESULT_FAILED;
+	if (fm_publish(result, options, status < 0 ? error->text : NULL, &unwritten) == 0)
 		return status;
 	if (status >= 0)
 		return fm_fail(error, FM_FAILED, "%s", unwritten.text);
@@ -145,19 +152,19 @@ enum fm_exit fm_lead(const struct fm_session_spec *spec, fm_lead_fn *lead, void 
 	if (status > 0)
 		return FM_EXIT_OK;
 
-	json_t *result =
-		fm_result_new(options->command, spec->settings ? json_incref(spec->settings)
-							       : fm_options_echo(options));
+	struct fm_result result;
 
+	fm_result_start(&result, options->command,
+			spec->settings ? json_incref(spec->settings) : fm_options_echo(options));
 	if (status == 0)
-		status = run_command(session, spec, lead, context, result, error);
+		status = run_command(session, spec, lead, context, &result, error);
 	else
-		json_object_set_new(result, "error", fm_json_text(error->text));
-	fm_result_add_launch(result, options, spec->host);
+		fm_set_text(&result.error, error->text);
+	fm_result_set_launch(&result, options, spec->host);
 	/* The fleet still holds the signals, so another Ctrl-C cannot cost the result. */
 	if (!fm_fleet_is_follower() && (status >= 0 || error->fault != FM_BAD_INPUT))
-		status = publish(result, status, options, error);
+		status = publish(&result, status, options, error);
 	fm_session_close(session);
-	json_decref(result);
+	FM_CLEAR(fm_result, &result);
 	return status < 0 ? fm_exit_for(error) : (enum fm_exit)status;
 }

@@ -3,26 +3,32 @@
 
 #include "leader/record.h"
 
-int fm_record_add_run(struct fm_record *record, size_t flow, const json_t *item)
+static struct fm_tally tally_of(const struct fm_measured *measured)
 {
-	const json_t *json = json_object_get(item, "run");
-	const json_t *links = json_object_get(json, "progress");
-	const json_t *tally = json_object_get(item, "tally");
+	struct fm_tally tally = {0};
 
-	if (!record->runs || !json)
+	fm_tally_merge_json(&tally, measured->tally);
+	return tally;
+}
+
+int fm_record_add_run(struct fm_record *record, const struct fm_report_flow *flow)
+{
+	if (!record->runs || !FM_PRESENT(fm_report_run, &flow->run))
 		return 0;
 
-	struct fm_flow_run *run = &record->runs[flow];
+	const json_t *links = flow->run.progress;
+	struct fm_tally tally = tally_of(&flow->measured);
+	struct fm_flow_run *run = &record->runs[flow->flow];
 
 	fm_flow_run_free(run);
 	*run = (struct fm_flow_run){
-		.begin_ns = fm_json_unsigned(json, "begin_ns"),
-		.end_ns = fm_json_unsigned(item, "end_ns"),
-		.idle_from_ns = fm_json_unsigned(json, "idle_from_ns"),
-		.delivered = fm_json_unsigned(tally, "delivered"),
-		.bytes = fm_json_unsigned(tally, "bytes"),
-		.offered = fm_json_unsigned(tally, "offered") > 0,
-		.loaded = json_is_true(json_object_get(json, "loaded")),
+		.begin_ns = fm_or_zero(flow->run.begin_ns),
+		.end_ns = fm_or_zero(flow->end_ns),
+		.idle_from_ns = fm_or_zero(flow->run.idle_from_ns),
+		.delivered = tally.delivered,
+		.bytes = tally.bytes,
+		.offered = tally.offered > 0,
+		.loaded = flow->run.loaded,
 		.links = fm_alloc(json_array_size(links), sizeof(*run->links)),
 	};
 	while (run->link_count < json_array_size(links)) {
@@ -36,16 +42,17 @@ int fm_record_add_run(struct fm_record *record, size_t flow, const json_t *item)
 	return 0;
 }
 
-void fm_end_set_delivered(struct fm_end *end, const json_t *report)
+void fm_end_set_delivered(struct fm_end *end, const struct fm_report *report)
 {
-	const json_t *parts = json_object_get(report, "parts");
+	const struct fm_measured *parts =
+		report->parts.count ? report->parts.items : &report->measured;
 
 	for (size_t i = 0; i < FM_MAX_PARTS; i++) {
-		const json_t *part = parts || i > 0 ? json_array_get(parts, i) : report;
-		const json_t *tally = json_object_get(part, "tally");
+		struct fm_tally tally = i < FM_MAX(report->parts.count, 1U) ? tally_of(&parts[i])
+									    : (struct fm_tally){0};
 
-		end->delivered[i] = (struct fm_amount){(double)fm_json_unsigned(tally, "delivered"),
-						       (double)fm_json_unsigned(tally, "bytes")};
+		end->delivered[i] =
+			(struct fm_amount){(double)tally.delivered, (double)tally.bytes};
 	}
 }
 

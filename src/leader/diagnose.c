@@ -157,11 +157,12 @@ static bool can_probe(const struct fm_session *session, const struct failed_case
 static bool has_port_range(const struct fm_session *session, const struct failed_case *failed)
 {
 	for (size_t i = 0; i < failed->pair_size; i++) {
-		const json_t *survey = fm_session_survey(session, failed->pair[i].end->agent);
+		const struct fm_survey_summary *survey =
+			fm_session_summary(session, failed->pair[i].end->agent);
 		const char *name = NULL;
 		json_t *value = NULL;
 
-		json_object_foreach(json_object_get(survey, "variables"), name, value)
+		json_object_foreach(survey->variables, name, value)
 			if (strstr(name, "_PORT_"))
 				return true;
 	}

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "fabmark/clock.h"
-#include "leader/figures.h"
 
 /* Short runs stay silent, and a log gets few lines. */
 #define SILENT_FOR (1500 * FM_MILLISECOND)
@@ -100,30 +99,41 @@ void fm_display_step(struct fm_display *display, double done, const char *step)
 	show(display, line, LOG_EVERY);
 }
 
-static void show_interval(struct fm_display *display, const char *name, const json_t *interval)
+static void show_interval(struct fm_display *display, const char *name,
+			  const struct fm_row_interval *interval)
 {
-	const json_t *latency = json_object_get(interval, "latency");
-	double seconds = fm_number_at(interval, "seconds");
+	const struct fm_row_figures *figures = &interval->figures;
 	char tail[96] = "";
 	char line[300];
 
-	if (json_is_object(latency))
+	if (figures->latency.count > 0)
 		fm_print(tail, sizeof(tail), ", p50 %s, p99 %s",
-			 fm_show_time(fm_number_at(latency, "p50_ns")).text,
-			 fm_show_time(fm_number_at(latency, "p99_ns")).text);
+			 fm_show_time(figures->latency.p50_ns).text,
+			 fm_show_time(figures->latency.p99_ns).text);
 	fm_print(line, sizeof(line), "%s at %.1f s: %s, %s%s", name,
-		 fm_number_at(interval, "start_seconds") + seconds,
-		 fm_show_rate(fm_number_at(interval, "ops_per_second")).text,
-		 fm_show_bandwidth(fm_number_at(interval, "bytes_per_second")).text, tail);
-	show(display, line, seconds < 0.5 ? FM_SECOND : 0);
+		 interval->start_seconds + figures->seconds,
+		 fm_show_rate(figures->ops_per_second).text,
+		 fm_show_bandwidth(figures->bytes_per_second).text, tail);
+	show(display, line, figures->seconds < 0.5 ? FM_SECOND : 0);
 }
 
-static void write_line(struct fm_display *display, const char *key, const char *name,
-		       json_t *interval)
-{
-	json_t *line = json_pack("{so so}", "case", fm_json_text(key), "name", fm_json_text(name));
+/* A line of --json-lines. It only borrows what it points to. */
+struct interval_line {
+	char *key, *name;
+	struct fm_row_interval interval;
+};
 
-	json_object_update(line, interval);
+static const struct fm_field line_fields[] = {
+	FM_FIELD_AS(interval_line, key, "case"),
+	FM_FIELD(interval_line, name),
+	FM_INLINE(interval_line, interval, fm_row_interval),
+};
+static FM_SCHEMA(interval_line, line_fields);
+
+static void write_line(struct fm_display *display, const struct interval_line *fields)
+{
+	json_t *line = FM_ENCODE(interval_line, fields);
+
 	if ((json_dumpf(line, display->lines, JSON_COMPACT) != 0 ||
 	     fputc('\n', display->lines) == EOF || fflush(display->lines) != 0) &&
 	    display->lines_errno == 0)
@@ -131,14 +141,14 @@ static void write_line(struct fm_display *display, const char *key, const char *
 	json_decref(line);
 }
 
-void fm_display_intervals(struct fm_display *display, const char *key, const char *name,
-			  json_t *settled, bool live)
+void fm_display_intervals(struct fm_display *display, const struct fm_entry *entry,
+			  struct fm_row_intervals *settled, bool live)
 {
-	size_t count = json_array_size(settled);
-
-	for (size_t i = 0; display->lines && i < count; i++)
-		write_line(display, key, name, json_array_get(settled, i));
-	if (live && count > 0)
-		show_interval(display, name ? name : key, json_array_get(settled, count - 1));
-	json_array_clear(settled);
+	for (size_t i = 0; display->lines && i < settled->count; i++)
+		write_line(display,
+			   &(struct interval_line){entry->key, entry->name, settled->items[i]});
+	if (live && settled->count > 0)
+		show_interval(display, entry->name ? entry->name : entry->key,
+			      &settled->items[settled->count - 1]);
+	FM_CLEAR_LIST(fm_row_interval, settled);
 }

@@ -2,6 +2,7 @@
 #ifndef FABMARK_LEADER_DISPLAY_H
 #define FABMARK_LEADER_DISPLAY_H
 
+#include "fabmark/plan.h"
 #include "fabmark/result.h"
 
 struct fm_display {
@@ -22,7 +23,7 @@ int fm_display_close(struct fm_display *display, struct fm_error *error);
 void fm_display_step(struct fm_display *display, double done, const char *step);
 
 /* Takes a case's new intervals out of `settled`. Only `live` ones show on standard error. */
-void fm_display_intervals(struct fm_display *display, const char *key, const char *name,
-			  json_t *settled, bool live);
+void fm_display_intervals(struct fm_display *display, const struct fm_entry *entry,
+			  struct fm_row_intervals *settled, bool live);
 
 #endif

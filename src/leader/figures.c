@@ -4,14 +4,7 @@
 #include <stdlib.h>
 
 #include "fabmark/json.h"
-
-static const struct percentile {
-	const char *name;
-	double fraction;
-} percentiles[] = {
-	{"p50_ns", 0.5},    {"p90_ns", 0.9},	  {"p99_ns", 0.99},
-	{"p999_ns", 0.999}, {"p9999_ns", 0.9999},
-};
+#include "fabmark/metric.h"
 
 json_t *fm_json_text(const char *text)
 {
@@ -89,55 +82,49 @@ void fm_samples_free(struct fm_samples *samples)
 	*samples = (struct fm_samples){0};
 }
 
-static json_t *buckets_to_json(const struct fm_samples *samples)
+void fm_samples_add_buckets(const struct fm_samples *samples, struct fm_latency *latency)
 {
-	json_t *buckets = json_array();
-
 	for (size_t i = 0; i < samples->bucket_count; i++) {
 		const struct fm_bucket *bucket = &samples->buckets[i];
 
-		json_array_append_new(
-			buckets,
-			json_pack("[III]", (json_int_t)fm_histogram_lower_bound(bucket->index),
-				  (json_int_t)fm_histogram_lower_bound(bucket->index + 1),
-				  (json_int_t)bucket->count));
+		*FM_APPEND(fm_latency_bucket, &latency->histogram) = (struct fm_latency_bucket){
+			(int64_t)fm_histogram_lower_bound(bucket->index),
+			(int64_t)fm_histogram_lower_bound(bucket->index + 1),
+			(int64_t)bucket->count};
 	}
-	return buckets;
 }
 
-json_t *fm_samples_to_json(const struct fm_samples *samples, const char *kind, uint64_t missing,
-			   bool with_histogram)
+void fm_samples_describe(const struct fm_samples *samples, const char *kind, uint64_t missing,
+			 struct fm_latency *latency)
 {
 	if (samples->count == 0)
-		return json_null();
+		return;
 
 	struct fm_histogram histogram = {0};
-	json_t *uncertain = json_array();
-	json_t *json = json_pack("{ss? sI sI so}", "kind", kind, "count",
-				 (json_int_t)samples->count, "min_ns", (json_int_t)samples->min,
-				 "mean_ns", fm_json_number(samples->sum / (double)samples->count));
 
+	fm_set_text(&latency->kind, kind);
+	latency->count = (int64_t)samples->count;
+	latency->min_ns = (int64_t)samples->min;
+	latency->mean_ns = samples->sum / (double)samples->count;
+	latency->max_ns = (int64_t)samples->max;
 	unpack_onto(&histogram, samples);
-	for (size_t i = 0; i < FM_COUNT(percentiles); i++) {
-		bool doubtful = false;
-		double value = fm_histogram_percentile(&histogram, percentiles[i].fraction, missing,
-						       &doubtful);
+	for (const struct fm_metric *metric = fm_metrics; metric < fm_metrics + FM_METRIC_COUNT;
+	     metric++) {
+		if (metric->fraction == 0)
+			continue;
 
-		json_object_set_new(json, percentiles[i].name, json_real(value));
-		if (doubtful)
-			json_array_append_new(uncertain, json_string(percentiles[i].name));
+		bool uncertain = false;
+		double value =
+			fm_histogram_percentile(&histogram, metric->fraction, missing, &uncertain);
+
+		fm_latency_set_percentile(latency, metric, value, uncertain);
 	}
-	json_object_set_new(json, "max_ns", fm_json_count(samples->max));
-	json_object_set_new(json, "uncertain", uncertain);
-	if (with_histogram)
-		json_object_set_new(json, "histogram", buckets_to_json(samples));
-	return json;
 }
 
-int fm_figures_add_json(struct fm_figures *into, const json_t *message)
+int fm_figures_add(struct fm_figures *into, const struct fm_measured *measured)
 {
-	fm_tally_merge_json(&into->tally, json_object_get(message, "tally"));
-	return fm_samples_add_json(&into->latency, json_object_get(message, "latency"));
+	fm_tally_merge_json(&into->tally, measured->tally);
+	return fm_samples_add_json(&into->latency, measured->latency);
 }
 
 void fm_figures_merge(struct fm_figures *into, const struct fm_figures *from)
@@ -160,31 +147,20 @@ void fm_figures_free(struct fm_figures *figures)
 	*figures = (struct fm_figures){0};
 }
 
-static json_t *ops_to_json(const struct fm_tally *tally, bool measured, bool arrivals_seen)
+static void describe_ops(const struct fm_tally *tally, bool arrivals_seen, struct fm_ops *ops)
 {
-	const struct {
-		const char *name;
-		uint64_t count;
-		bool known;
-	} counts[] = {
-		{"offered", tally->offered, true},
-		{"completed", tally->completed, true},
-		{"failed", tally->failed, true},
-		{"dropped", tally->dropped, true},
-		{"unfinished", tally->unfinished, true},
-		{"received", tally->received, arrivals_seen},
-		{"lost", tally->lost, arrivals_seen},
-		{"duplicates", tally->duplicates, arrivals_seen},
-		{"reordered", tally->reordered, arrivals_seen},
-		{"retries", tally->retries, true},
-	};
-	json_t *json = json_object();
-
-	for (size_t i = 0; i < FM_COUNT(counts); i++)
-		json_object_set_new(json, counts[i].name,
-				    measured && counts[i].known ? fm_json_count(counts[i].count)
-								: json_null());
-	return json;
+	ops->offered = (int64_t)tally->offered;
+	ops->completed = (int64_t)tally->completed;
+	ops->failed = (int64_t)tally->failed;
+	ops->dropped = (int64_t)tally->dropped;
+	ops->unfinished = (int64_t)tally->unfinished;
+	ops->retries = (int64_t)tally->retries;
+	if (!arrivals_seen)
+		return;
+	ops->received = (int64_t)tally->received;
+	ops->lost = (int64_t)tally->lost;
+	ops->duplicates = (int64_t)tally->duplicates;
+	ops->reordered = (int64_t)tally->reordered;
 }
 
 struct fm_amount fm_figures_rate(const struct fm_figures *figures, uint64_t span_ns)
@@ -196,20 +172,15 @@ struct fm_amount fm_figures_rate(const struct fm_figures *figures, uint64_t span
 		fmax((double)figures->tally.bytes - figures->outside.bytes, 0) / seconds};
 }
 
-void fm_figures_write(const struct fm_figures *figures, uint64_t window_ns, uint64_t span_ns,
-		      const struct fm_reading *reading, json_t *object)
+void fm_figures_describe(const struct fm_figures *figures, uint64_t window_ns, uint64_t span_ns,
+			 const struct fm_reading *reading, struct fm_row_figures *out)
 {
-	static const struct fm_figures nothing;
-	const struct fm_figures *shown = figures ? figures : &nothing;
-	const struct fm_tally *tally = &shown->tally;
-	double seconds = figures && window_ns ? (double)window_ns / 1e9 : NAN;
-	struct fm_amount rate = fm_figures_rate(shown, figures ? span_ns : 0);
+	struct fm_amount rate = fm_figures_rate(figures, span_ns);
 
-	json_object_set_new(object, "seconds", fm_json_number(seconds));
-	json_object_set_new(object, "ops_per_second", fm_json_number(rate.ops));
-	json_object_set_new(object, "bytes_per_second", fm_json_number(rate.bytes));
-	json_object_set_new(object, "ops", ops_to_json(tally, figures, reading->arrivals_seen));
-	json_object_set_new(object, "latency",
-			    fm_samples_to_json(&shown->latency, fm_reading_kind(reading),
-					       fm_missing(reading, tally), false));
+	out->seconds = window_ns ? (double)window_ns / 1e9 : NAN;
+	out->ops_per_second = rate.ops;
+	out->bytes_per_second = rate.bytes;
+	describe_ops(&figures->tally, reading->arrivals_seen, &out->ops);
+	fm_samples_describe(&figures->latency, fm_reading_kind(reading),
+			    fm_missing(reading, &figures->tally), &out->latency);
 }

@@ -3,7 +3,8 @@
 #define FABMARK_LEADER_FIGURES_H
 
 #include "fabmark/histogram.h"
-#include "fabmark/leader.h"
+#include "fabmark/lookup.h"
+#include "fabmark/protocol.h"
 #include "fabmark/tally.h"
 #include "fabmark/terms.h"
 
@@ -21,9 +22,10 @@ struct fm_samples {
 int fm_samples_add_json(struct fm_samples *into, const json_t *histogram);
 void fm_samples_free(struct fm_samples *samples);
 
-/* A result's `latency`, or JSON null. `missing` operations rank above every sample. */
-json_t *fm_samples_to_json(const struct fm_samples *samples, const char *kind, uint64_t missing,
-			   bool with_histogram);
+/* Sets a latency that is absent, if there are samples. `missing` operations rank above them all. */
+void fm_samples_describe(const struct fm_samples *samples, const char *kind, uint64_t missing,
+			 struct fm_latency *latency);
+void fm_samples_add_buckets(const struct fm_samples *samples, struct fm_latency *latency);
 
 struct fm_amount {
 	double ops, bytes;
@@ -31,13 +33,12 @@ struct fm_amount {
 
 struct fm_figures {
 	struct fm_tally tally;
-	struct fm_amount
-		outside; /* What the tally delivered, less what arrived in the rates' span. */
+	struct fm_amount outside; /* What was delivered outside the span of the rates. */
 	struct fm_samples latency;
 };
 
-/* Adds the `tally` and `latency` of a message. Returns -1 if they are malformed. */
-int fm_figures_add_json(struct fm_figures *into, const json_t *message);
+/* Returns -1 if what an agent measured is malformed. */
+int fm_figures_add(struct fm_figures *into, const struct fm_measured *measured);
 void fm_figures_merge(struct fm_figures *into, const struct fm_figures *from);
 /* Leaves them empty. */
 void fm_figures_free(struct fm_figures *figures);
@@ -56,16 +57,28 @@ static inline const char *fm_reading_kind(const struct fm_reading *reading)
 	return reading->kind == FM_LATENCY_NONE ? NULL : fm_latency_kind_names[reading->kind];
 }
 
-/* Those that rank above every sample. A lost datagram's says only when a receipt passed it. */
+/* Those that rank above every sample. A lost datagram has no true response time. */
 static inline uint64_t fm_missing(const struct fm_reading *reading, const struct fm_tally *tally)
 {
 	return tally->dropped + tally->unfinished +
 	       (reading->kind == FM_LATENCY_RESPONSE ? tally->lost : 0);
 }
 
-/* Sets the FIGURES of leader.h in an object; all null if `figures` is NULL. Rates are taken over
- * `span_ns`. */
-void fm_figures_write(const struct fm_figures *figures, uint64_t window_ns, uint64_t span_ns,
-		      const struct fm_reading *reading, json_t *object);
+/* Sets figures that are absent. Rates are taken over `span_ns`. */
+void fm_figures_describe(const struct fm_figures *figures, uint64_t window_ns, uint64_t span_ns,
+			 const struct fm_reading *reading, struct fm_row_figures *out);
+
+static inline json_t *fm_json_count(uint64_t count)
+{
+	return json_integer((json_int_t)count);
+}
+
+/* Null for NULL or "". Bytes that are not UTF-8, as in a cut text, become question marks. */
+json_t *fm_json_text(const char *text);
+
+/* A member's value, or 0 if it is not a positive integer. */
+uint64_t fm_json_unsigned(const json_t *object, const char *key);
+/* A new reference to a member, or null. */
+json_t *fm_json_member(const json_t *object, const char *key);
 
 #endif

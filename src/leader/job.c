@@ -9,6 +9,7 @@ struct fm_job *fm_job_new(const struct fm_point *point)
 
 	job->point = *point;
 	job->failed_entry = SIZE_MAX;
+	FM_INIT(fm_row_precision, &job->precision);
 	job->path_ends =
 		(struct fm_path_end **)fm_alloc(point->entry_count, sizeof(struct fm_path_end *));
 	job->failure = (struct fm_job_failure){
@@ -27,7 +28,7 @@ void fm_job_free(struct fm_job *job)
 		fm_path_ends_free(job->path_ends[i], job->records[i].end_count);
 		fm_record_free(&job->records[i]);
 	}
-	json_decref(job->precision);
+
 	free((void *)job->path_ends);
 	for (size_t i = 0; i < job->failure.agent_count; i++)
 		json_decref(job->failure.agents[i].resources);
@@ -64,7 +65,7 @@ void fm_job_notice(struct fm_job *job, const char *code, const char *format, ...
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	for (size_t i = 0; i < job->point.entry_count; i++)
-		fm_notices_add(job->records[i].notices, code, "%s", text);
+		fm_row_notices_add(&job->records[i].row.notices, code, "%s", text);
 }
 
 void fm_job_halt(struct fm_job *job, const struct fm_error *error)
@@ -99,7 +100,7 @@ bool fm_job_hung_or_crashed(const struct fm_job *job)
 	return job->hung || job->crashed;
 }
 
-json_t *fm_job_row(const struct fm_job *job, size_t entry)
+void fm_job_row(const struct fm_job *job, size_t entry, struct fm_row *row)
 {
 	const struct fm_record *record = &job->records[entry];
 	struct fm_error error = job->error;
@@ -114,27 +115,22 @@ json_t *fm_job_row(const struct fm_job *job, size_t entry)
 	} else if (error.fault != FM_NO_FAULT && fm_record_measured(record)) {
 		error.fault = FM_FAILED;
 	}
-
-	json_t *row = fm_record_row(record, &error);
-	json_t *notices = json_object_get(row, "notices");
-
+	fm_record_row(record, &error, row);
 	if (interrupted)
-		fm_notices_add(
-			notices, "interrupted",
+		fm_row_notices_add(
+			&row->notices, "interrupted",
 			"the run was interrupted, so the figures cover only the time until then");
 	else if (job->failed_entry != SIZE_MAX && error.fault == FM_NO_FAULT)
-		fm_notices_add(notices, "beside-failure",
-			       "this case ran at the same time as %s, which failed",
-			       job->point.entries[job->failed_entry].name);
-	json_object_set(row, "diagnosis",
-			error.fault && job->diagnosis ? job->diagnosis : json_null());
-	json_object_set(row, "sweep", job->point.sweep ? job->point.sweep : json_null());
-	json_object_set(row, "precision", job->precision ? job->precision : json_null());
-	return row;
+		fm_row_notices_add(&row->notices, "beside-failure",
+				   "this case ran at the same time as %s, which failed",
+				   job->point.entries[job->failed_entry].name);
+	row->diagnosis = error.fault ? json_incref(job->diagnosis) : NULL;
+	row->sweep = json_incref(job->point.sweep);
+	row->precision = job->precision;
 }
 
-void fm_job_add_rows(const struct fm_job *job, json_t *result)
+void fm_job_add_rows(const struct fm_job *job, struct fm_rows *rows)
 {
 	for (size_t i = 0; i < job->point.entry_count; i++)
-		json_array_append_new(json_object_get(result, "results"), fm_job_row(job, i));
+		fm_job_row(job, i, FM_APPEND(fm_row, rows));
 }

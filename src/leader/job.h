@@ -50,7 +50,7 @@ struct fm_job {
 	bool hung, crashed; /* How it failed. */
 	bool unconnected;   /* It failed before a first message had passed between all peers. */
 	bool retired;	    /* Its figures stand, but it is not repeated. */
-	json_t *precision;
+	struct fm_row_precision precision;
 	struct fm_job_failure failure;
 	json_t *diagnosis; /* The row's; NULL unless it ran and failed. */
 	char *cause;	   /* The diagnosis in words, which ends the error too; or NULL. */

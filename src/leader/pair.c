@@ -53,8 +53,8 @@ void fm_pair_clamp(struct fm_pair *pair, size_t entry, const struct fm_offer *co
 
 	if (clamped->settings.size <= largest)
 		return;
-	fm_notices_add(
-		pair->job->records[entry].notices, "size-clamped",
+	fm_row_notices_add(
+		&pair->job->records[entry].row.notices, "size-clamped",
 		"the provider carries at most %s per message, so that size was used instead of %s",
 		fm_show_size(largest).text, fm_show_size(clamped->settings.size).text);
 	clamped->settings.size = largest;
@@ -88,14 +88,4 @@ int fm_pair_check_session(const struct fm_session *session, struct fm_error *err
 		       "%s measures between two agents, not %u; use `fabmark scan` or an "
 		       "experiment file for more",
 		       fm_command_names[session->options->command], fm_session_size(session));
-}
-
-json_t *fm_summary_new(const json_t *row)
-{
-	static const char *const keys[] = {"provider", "endpoint", "op", "size"};
-	json_t *summary = json_object();
-
-	for (size_t i = 0; i < FM_COUNT(keys); i++)
-		json_object_set_new(summary, keys[i], fm_json_member(row, keys[i]));
-	return summary;
 }

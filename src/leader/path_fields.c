@@ -94,11 +94,7 @@ static void rename_device(struct fm_end *end, const struct fm_site *site, const 
 			offer->link_speed = offers->items[i].link_speed;
 		}
 	}
-	json_object_update_new(
-		end->facts,
-		json_pack("{so so sn}", "device", fm_json_text(offer->device.name), "link_speed",
-			  offer->link_speed ? fm_json_count(offer->link_speed) : json_null(),
-			  "distance"));
+	end->distance = FM_UNKNOWN;
 }
 
 static void write_path(struct fm_end *end, const struct fm_path_end *path_end,
@@ -108,17 +104,12 @@ static void write_path(struct fm_end *end, const struct fm_path_end *path_end,
 
 	if (strcmp(device_used(proof), fm_offer_label(path_end->offer).text) != 0)
 		rename_device(end, path_end->site, device_used(proof));
-	json_object_set_new(end->facts, "port",
-			    end->offer.device.port ? json_integer(end->offer.device.port)
-						   : json_null());
-	json_object_set_new(
-		end->facts, "path",
-		json_pack("{ss so so so so so}", "status", fm_path_status_names[proof->status],
-			  "requested_device", fm_json_text(rerouted ? proof->expected.text : NULL),
-			  "routed_device", fm_json_text(proof->routed), "sent_device",
-			  fm_json_text(proof->carriers[FM_SENT].text), "received_device",
-			  fm_json_text(proof->carriers[FM_RECEIVED].text), "reason",
-			  fm_json_text(proof->why_unproved)));
+	end->path.status = proof->status;
+	fm_set_text(&end->path.requested_device, rerouted ? proof->expected.text : NULL);
+	fm_set_text(&end->path.routed_device, proof->routed);
+	fm_set_text(&end->path.sent_device, proof->carriers[FM_SENT].text);
+	fm_set_text(&end->path.received_device, proof->carriers[FM_RECEIVED].text);
+	fm_set_text(&end->path.reason, proof->why_unproved);
 }
 
 static void advise(const struct fm_path_end *path_end, const struct fm_path_proof *proof,
@@ -163,10 +154,11 @@ static void add_path_notice(struct fm_record *record, const struct fm_path_end *
 	struct fm_error text;
 
 	if (proof->status == FM_PATH_UNPROVED && path_end->route.multipath)
-		fm_notices_add(record->notices, "multipath",
-			       "%s has a multipath route to its peer, so the data may have crossed "
-			       "other devices besides %s",
-			       host, proof->expected.text);
+		fm_row_notices_add(
+			&record->row.notices, "multipath",
+			"%s has a multipath route to its peer, so the data may have crossed "
+			"other devices besides %s",
+			host, proof->expected.text);
 	if (rerouted)
 		fm_error_set(&text, FM_NO_FAULT, "on %s the data crossed %s, not %s", host,
 			     device_used(proof), proof->expected.text);
@@ -178,7 +170,8 @@ static void add_path_notice(struct fm_record *record, const struct fm_path_end *
 	else
 		return;
 	advise(path_end, proof, &text);
-	fm_notices_add(record->notices, rerouted ? "rerouted" : "other-route", "%s", text.text);
+	fm_row_notices_add(&record->row.notices, rerouted ? "rerouted" : "other-route", "%s",
+			   text.text);
 }
 
 void fm_record_prove_path(struct fm_record *record, struct fm_path_end *path_ends)

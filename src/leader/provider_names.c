@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "fabmark/guess.h"
-#include "fabmark/lookup.h"
+
 #include "leader/session.h"
 
 /* The keys of both are stacks as users type them. */
@@ -29,8 +29,8 @@ static struct names gather_names(const struct fm_session *session)
 
 		for (size_t i = 0; site && i < fm_site_offers(site)->count; i++)
 			add_name(names.offered, fm_site_offers(site)->items[i].provider);
-		FM_EACH(absent, fm_at(fm_session_survey(session, agent), "absent"))
-			add_name(names.absent, fm_text_at(absent, "provider"));
+		FM_FOR(absent, fm_session_summary(session, agent)->absent)
+			add_name(names.absent, absent->provider);
 	}
 	return names;
 }

@@ -7,11 +7,18 @@
 #include "fabmark/progress.h"
 #include "leader/timeline.h"
 
-/* One agent's part. */
+/* What is known of one end of the row. */
 struct fm_end {
 	uint32_t agent;
 	struct fm_offer offer;
-	json_t *facts; /* Its item of ends[], but for the figures. */
+	const char *host; /* It outlives the record. */
+	struct fm_counts cpus;
+	int node, distance;
+	bool crowded;
+	char *placement;
+	struct fm_end_path path;
+	struct fm_row_end told; /* The `end` of its latest report. */
+
 	bool initiates;
 	bool silent;		 /* A report of its flows is missing. */
 	double asked_per_second; /* Operations, in an open loop. */
@@ -33,7 +40,7 @@ struct fm_account {
 	struct fm_figures figures;
 	uint64_t begin_ns, end_ns; /* From the common start. */
 	int64_t priority;	   /* The highest is the best. */
-	json_t *details;
+	struct fm_row_details details;
 	struct fm_timeline timeline;
 };
 
@@ -52,8 +59,8 @@ struct fm_record {
 	struct fm_figures total, *flows, *parts;
 	struct fm_samples service, rounds;
 	uint64_t verified_bytes, idle_intervals, skew_ns;
-	json_t *repeats, *intervals, *worst_interval, *errors, *trace, *details, *lost_agents;
-	json_t *notices;
+	/* The parts of its row that build up: notices, errors, repeats, intervals and the like. */
+	struct fm_row row;
 	bool spoilt;	/* Operations did the wrong thing, so it shows no figure for them. */
 	bool cut_short; /* Interrupted, or a member was lost: it cannot be held to its plan. */
 };
@@ -71,19 +78,20 @@ void fm_record_placement(struct fm_record *record, size_t end, const struct fm_p
 /* The end of an agent that was placed. */
 const struct fm_end *fm_record_end(const struct fm_record *record, uint32_t agent);
 
-/* An `interval` message and a REPORT of protocol.h. Both return -1 if it is malformed. */
-int fm_record_add_interval(struct fm_record *record, size_t end, const json_t *message);
-int fm_record_add_report(struct fm_record *record, size_t end, const json_t *report);
+/* Both return -1 if the message is malformed. */
+int fm_record_add_interval(struct fm_record *record, size_t end,
+			   const struct fm_interval_message *message);
+int fm_record_add_report(struct fm_record *record, size_t end, const struct fm_report *report);
 
 /* Appends to `settled` the whole intervals before `limit` that it has not given out yet. */
-void fm_record_settle(struct fm_record *record, uint64_t limit, json_t *settled);
+void fm_record_settle(struct fm_record *record, uint64_t limit, struct fm_row_intervals *settled);
 
 /* Ends the repeat, and appends its last intervals to `settled`. */
-void fm_record_finish(struct fm_record *record, json_t *settled);
+void fm_record_finish(struct fm_record *record, struct fm_row_intervals *settled);
 
-/* common_span.c. Reads a flow's item of a REPORT, or returns -1. */
-int fm_record_add_run(struct fm_record *record, size_t flow, const json_t *item);
-void fm_end_set_delivered(struct fm_end *end, const json_t *report);
+/* common_span.c. Keeps a flow's progress, or returns -1 if that is malformed. */
+int fm_record_add_run(struct fm_record *record, const struct fm_report_flow *flow);
+void fm_end_set_delivered(struct fm_end *end, const struct fm_report *report);
 /* Leaves out of the repeat's rates what did not arrive while all flows ran. Returns that time. */
 uint64_t fm_record_take_span(struct fm_record *record, struct fm_account *account);
 
@@ -91,17 +99,17 @@ uint64_t fm_record_take_span(struct fm_record *record, struct fm_account *accoun
 int fm_record_check(const struct fm_record *record, struct fm_error *error);
 
 /* Appends to a row's notices what is doubtful about its figures. */
-void fm_record_add_figure_notices(const struct fm_record *record, json_t *notices);
+void fm_record_add_figure_notices(const struct fm_record *record, struct fm_row_notices *notices);
 
-/* `error` is why the case failed or was skipped, if it has a fault. */
-json_t *fm_record_row(const struct fm_record *record, const struct fm_error *error);
-
-/* Adds to a list of {code, text}, unless the code is there already. */
-void fm_notices_add(json_t *notices, const char *code, const char *format, ...) FM_PRINTF(3, 4);
+/* Starts `row`. `error` is why the case failed or was skipped, if it has a fault. */
+void fm_record_row(const struct fm_record *record, const struct fm_error *error,
+		   struct fm_row *row);
+/* Sets only the fields that say which case a row is. */
+void fm_record_identify(const struct fm_record *record, struct fm_row *row);
 
 static inline bool fm_record_measured(const struct fm_record *record)
 {
-	return json_array_size(record->repeats) > 0;
+	return record->row.repeats.count > 0;
 }
 
 /* Where the grid of intervals starts, counted from the common start. */

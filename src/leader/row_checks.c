@@ -1,7 +1,6 @@
 /* What makes a row fail, and what makes its figures doubtful. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 
 #include "leader/record.h"
 
@@ -38,7 +37,7 @@ int fm_record_check(const struct fm_record *record, struct fm_error *error)
 			tally->completed + tally->failed + tally->dropped + tally->unfinished);
 	if (tally->failed > 0)
 		return fm_fail(error, FM_FAILED, "%" PRIu64 " of %" PRIu64 " operations failed: %s",
-			       tally->failed, tally->offered, commonest_cause(record->errors));
+			       tally->failed, tally->offered, commonest_cause(record->row.errors));
 	if (record->cut_short)
 		return 0;
 	if (!fm_record_measured(record))
@@ -54,8 +53,9 @@ int fm_record_check(const struct fm_record *record, struct fm_error *error)
 			       "none of %" PRIu64 " operations arrived; try a smaller --size",
 			       tally->offered);
 
-	const json_t *last = json_array_get(record->repeats, json_array_size(record->repeats) - 1);
-	uint64_t completed = fm_json_unsigned(json_object_get(last, "ops"), "completed");
+	const struct fm_row_repeat *last =
+		&record->row.repeats.items[record->row.repeats.count - 1];
+	uint64_t completed = fm_or_zero(last->figures.ops.completed);
 
 	if (completed < settings->min_completions)
 		return fm_fail(error, FM_FAILED,
@@ -65,60 +65,34 @@ int fm_record_check(const struct fm_record *record, struct fm_error *error)
 	return 0;
 }
 
-static bool has_notice(const json_t *notices, const char *code)
-{
-	FM_EACH(notice, notices)
-		if (code && fm_text_is(notice, "code", code))
-			return true;
-	return false;
-}
-
-void fm_notices_add(json_t *notices, const char *code, const char *format, ...)
-{
-	char text[512];
-	va_list arguments;
-
-	if (has_notice(notices, code))
-		return;
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	json_array_append_new(notices,
-			      json_pack("{ss so}", "code", code, "text", fm_json_text(text)));
-}
-
-void fm_record_add_notices(struct fm_record *record, const struct fm_notices *notices)
-{
-	for (size_t i = 0; i < notices->count; i++)
-		fm_notices_add(record->notices, notices->items[i].code, "%s",
-			       notices->items[i].text);
-}
-
-static void notice_delivery(const struct fm_tally *tally, json_t *notices)
+static void notice_delivery(const struct fm_tally *tally, struct fm_row_notices *notices)
 {
 	if (tally->lost > 0)
-		fm_notices_add(notices, "loss",
-			       "%" PRIu64 " of %" PRIu64 " operations (%.3g%%) were lost; "
-			       "rates count only what arrived",
-			       tally->lost, tally->offered,
-			       100 * (double)tally->lost / (double)FM_MAX(tally->offered, 1U));
+		fm_row_notices_add(notices, "loss",
+				   "%" PRIu64 " of %" PRIu64 " operations (%.3g%%) were lost; "
+				   "rates count only what arrived",
+				   tally->lost, tally->offered,
+				   100 * (double)tally->lost / (double)FM_MAX(tally->offered, 1U));
 	if (tally->duplicates > 0)
-		fm_notices_add(notices, "duplicates", "%" PRIu64 " messages arrived more than once",
-			       tally->duplicates);
+		fm_row_notices_add(notices, "duplicates",
+				   "%" PRIu64 " messages arrived more than once",
+				   tally->duplicates);
 	if (tally->dropped > 0)
-		fm_notices_add(notices, "dropped",
-			       "%" PRIu64 " of %" PRIu64
-			       " operations were dropped because the backlog was full or time ran "
-			       "out; percentiles count them as slower than any sample",
-			       tally->dropped, tally->offered);
+		fm_row_notices_add(
+			notices, "dropped",
+			"%" PRIu64 " of %" PRIu64
+			" operations were dropped because the backlog was full or time ran "
+			"out; percentiles count them as slower than any sample",
+			tally->dropped, tally->offered);
 	if (tally->unfinished > 0)
-		fm_notices_add(notices, "unfinished",
-			       "%" PRIu64 " operations were unfinished; percentiles count them as "
-					  "slower than any sample",
-			       tally->unfinished);
+		fm_row_notices_add(notices, "unfinished",
+				   "%" PRIu64
+				   " operations were unfinished; percentiles count them as "
+				   "slower than any sample",
+				   tally->unfinished);
 }
 
-static void notice_rate(const struct fm_record *record, json_t *notices)
+static void notice_rate(const struct fm_record *record, struct fm_row_notices *notices)
 {
 	const struct fm_settings *settings = &record->entry->settings;
 	double seconds = (double)record->span_ns / 1e9;
@@ -132,21 +106,22 @@ static void notice_rate(const struct fm_record *record, json_t *notices)
 		slack += record->ends[i].initiates ? batch : 0;
 	}
 	/* A window ends between two arrivals, and random ones vary in number. */
-	slack *= (double)json_array_size(record->repeats);
+	slack *= (double)record->row.repeats.count;
 	if (settings->arrival != FM_ARRIVAL_FIXED)
 		slack += 4 * sqrt(asked * seconds * batch);
 	if (asked > 0 &&
 	    (record->total.tally.dropped > 0 || delivered + slack < reached * asked * seconds))
-		fm_notices_add(notices, "rate-not-reached",
-			       "the offered rate of %s was not reached; the run achieved %s",
-			       fm_show_rate(asked).text, fm_show_rate(delivered / seconds).text);
+		fm_row_notices_add(notices, "rate-not-reached",
+				   "the offered rate of %s was not reached; the run achieved %s",
+				   fm_show_rate(asked).text,
+				   fm_show_rate(delivered / seconds).text);
 }
 
 /* Adds to what went one way through a device, which the agents of a host share. */
 static void load_port(json_t *ports, const struct fm_end *end, const char *way, double bits,
-		      json_t *notices)
+		      struct fm_row_notices *notices)
 {
-	const char *host = fm_text_at(end->facts, "host");
+	const char *host = end->host;
 	char port[512];
 
 	if (end->offer.link_speed == 0 || end->offer.loopback)
@@ -156,14 +131,15 @@ static void load_port(json_t *ports, const struct fm_end *end, const char *way, 
 	bits += json_number_value(json_object_get(ports, port));
 	json_object_set_new(ports, port, json_real(bits));
 	if (bits > possible * (double)end->offer.link_speed)
-		fm_notices_add(notices, "above-link-speed",
-			       "%s on %s carried more than its link's %s, so the traffic did not "
-			       "cross that link or its speed is misreported",
-			       end->offer.device.name, host,
-			       fm_show_bit_rate((double)end->offer.link_speed).text);
+		fm_row_notices_add(
+			notices, "above-link-speed",
+			"%s on %s carried more than its link's %s, so the traffic did not "
+			"cross that link or its speed is misreported",
+			end->offer.device.name, host,
+			fm_show_bit_rate((double)end->offer.link_speed).text);
 }
 
-static void notice_link_speed(const struct fm_record *record, json_t *notices)
+static void notice_link_speed(const struct fm_record *record, struct fm_row_notices *notices)
 {
 	const struct fm_entry *entry = record->entry;
 	unsigned ops = fm_entry_ops(entry);
@@ -184,89 +160,98 @@ static void notice_link_speed(const struct fm_record *record, json_t *notices)
 	json_decref(ports);
 }
 
-static void notice_conditions(const struct fm_record *record, json_t *notices)
+static void notice_conditions(const struct fm_record *record, struct fm_row_notices *notices)
 {
-	uint64_t window_ns = record->window_ns / json_array_size(record->repeats);
+	uint64_t window_ns = record->window_ns / record->row.repeats.count;
 	size_t initiators = 0;
 	char stack[64];
 
 	for (size_t i = 0; i < record->end_count; i++)
 		initiators += record->ends[i].initiates;
 	if (initiators > 1 && record->skew_ns > window_ns / 100)
-		fm_notices_add(
+		fm_row_notices_add(
 			notices, "start-skew",
 			"the agents started up to %s apart in a window of %s; try a longer run",
 			fm_show_time((double)record->skew_ns).text,
 			fm_show_time((double)window_ns).text);
 	if (record->span_doubt > FM_TOLERABLE_DOUBT &&
 	    record->entry->settings.pattern != FM_PATTERN_PINGPONG)
-		fm_notices_add(notices, "short-overlap",
-			       "the rates are imprecise because little data arrived while all "
-			       "flows were running; try a longer run");
+		fm_row_notices_add(notices, "short-overlap",
+				   "the rates are imprecise because little data arrived while all "
+				   "flows were running; try a longer run");
 	fm_stack_name(record->ends[0].offer.provider, stack, sizeof(stack));
 	if (record->ends[0].offer.layered)
-		fm_notices_add(notices, "layered",
-			       "%s includes a utility layer, and the figures include its cost",
-			       stack);
+		fm_row_notices_add(notices, "layered",
+				   "%s includes a utility layer, and the figures include its cost",
+				   stack);
+}
+
+static bool explained(const struct fm_row_notices *notices, const char *code)
+{
+	return code && fm_row_notices_have(notices, code);
 }
 
 /* Whatever lowered a setting, the row says so. An agent that knows why has said it already. */
-static void notice_lowered(const struct fm_settings *s, const struct fm_end *end, json_t *notices)
+static void notice_lowered(const struct fm_settings *s, const struct fm_end *end,
+			   struct fm_row_notices *notices)
 {
 	bool pingpong = s->pattern == FM_PATTERN_PINGPONG;
 	const struct {
 		const char *flag;
 		uint64_t asked; /* 0 if it does not apply. */
-		const char *path, *explained_by[2];
+		int64_t applied;
+		const char *explained_by[2];
 	} settings[] = {
-		{"tx-size", s->tx_size, "queues.tx.granted", {0}},
-		{"rx-size", s->rx_size, "queues.rx.granted", {0}},
-		{"cq-size", s->cq_size, "queues.cq.granted", {"sst-own-settings"}},
+		{"tx-size", s->tx_size, end->told.queues.tx.granted, {0}},
+		{"rx-size", s->rx_size, end->told.queues.rx.granted, {0}},
+		{"cq-size", s->cq_size, end->told.queues.cq.granted, {"sst-own-settings"}},
 		{"inject",
 		 s->inject == FM_AUTO ? 0 : s->inject,
-		 "queues.inject.granted",
+		 end->told.queues.inject.granted,
 		 {"sst-own-settings", "inject-off"}},
-		{"depth", pingpong ? 0 : s->depth, "applied.depth", {0}},
-		{"batch", s->pattern == FM_PATTERN_INCAST ? 0 : s->batch, "applied.batch", {0}},
+		{"depth", pingpong ? 0 : s->depth, end->told.applied.depth, {0}},
+		{"batch",
+		 s->pattern == FM_PATTERN_INCAST ? 0 : s->batch,
+		 end->told.applied.batch,
+		 {0}},
 		{"signal-every",
 		 s->signal_every,
-		 "applied.signal_every",
+		 end->told.applied.signal_every,
 		 {"signal-all", "signal-lowered"}},
-		{"receives", s->receives, "applied.receives", {0}},
-		{"iov", s->iov, "applied.iov", {0}},
+		{"receives", s->receives, end->told.applied.receives, {0}},
+		{"iov", s->iov, end->told.applied.iov, {0}},
 	};
 
 	for (size_t i = 0; i < FM_COUNT(settings); i++) {
-		double applied = fm_number_at(end->facts, settings[i].path);
+		double applied = fm_real(settings[i].applied);
 		char code[32];
 
 		fm_print(code, sizeof(code), "%s-lowered", settings[i].flag);
 		if (applied < (double)settings[i].asked &&
-		    !has_notice(notices, settings[i].explained_by[0]) &&
-		    !has_notice(notices, settings[i].explained_by[1]))
-			fm_notices_add(notices, code,
-				       "--%s %" PRIu64
-				       " was lowered to %.0f, the most that %s could use",
-				       settings[i].flag, settings[i].asked, applied,
-				       fm_text_at(end->facts, "host"));
+		    !explained(notices, settings[i].explained_by[0]) &&
+		    !explained(notices, settings[i].explained_by[1]))
+			fm_row_notices_add(notices, code,
+					   "--%s %" PRIu64
+					   " was lowered to %.0f, the most that %s could use",
+					   settings[i].flag, settings[i].asked, applied, end->host);
 	}
 }
 
 /* An incast runs whole rounds, and at least one. */
 static void notice_raised_cap(const struct fm_record *record, const struct fm_end *end,
-			      json_t *notices)
+			      struct fm_row_notices *notices)
 {
 	uint64_t cap = record->entry->settings.max_ops;
-	uint64_t offered = end->figures.tally.offered / json_array_size(record->repeats);
+	uint64_t offered = end->figures.tally.offered / record->row.repeats.count;
 
 	if (record->entry->settings.pattern == FM_PATTERN_INCAST && cap > 0 && offered > cap)
-		fm_notices_add(notices, "max-ops-raised",
-			       "--max-ops %" PRIu64 " was raised to %" PRIu64
-			       ", since an incast runs at least one whole round",
-			       cap, offered);
+		fm_row_notices_add(notices, "max-ops-raised",
+				   "--max-ops %" PRIu64 " was raised to %" PRIu64
+				   ", since an incast runs at least one whole round",
+				   cap, offered);
 }
 
-void fm_record_add_figure_notices(const struct fm_record *record, json_t *notices)
+void fm_record_add_figure_notices(const struct fm_record *record, struct fm_row_notices *notices)
 {
 	if (!fm_record_measured(record))
 		return;

@@ -59,10 +59,11 @@ static double precision_of(const struct fm_job *job)
 	double worst = 0;
 
 	for (size_t i = 0; i < job->point.entry_count; i++) {
-		json_t *row = fm_job_row(job, i);
+		struct fm_row row;
 
-		worst = fmax(worst, fm_row_precision(row));
-		json_decref(row);
+		fm_job_row(job, i, &row);
+		worst = fmax(worst, fm_row_reached_precision(&row));
+		FM_CLEAR(fm_row, &row);
 	}
 	return worst;
 }
@@ -133,14 +134,27 @@ static void spare_the_rest(struct series *series, const struct fm_job *job)
 	}
 }
 
+static char *describe(const struct fm_job *job)
+{
+	struct fm_row row;
+
+	FM_INIT(fm_row, &row);
+	fm_record_identify(job->records, &row);
+	row.sweep = json_incref(job->point.sweep);
+
+	char *words = fm_row_describe(&row);
+
+	FM_CLEAR(fm_row, &row);
+	return words;
+}
+
 static void announce(const struct series *series, const struct fm_job *job)
 {
 	const struct fm_series_rules *rules = series->rules;
 	uint64_t planned = repeats_planned(series, job);
 	double done = series->done / series->planned;
 	char repeat[64] = "";
-	json_t *row = fm_job_row(job, 0);
-	char *words = fm_row_words(row);
+	char *words = describe(job);
 
 	if (job->repeats_run >= planned)
 		done = (double)(fm_monotonic() - series->began_at) / (double)series->time_limit_ns;
@@ -150,7 +164,6 @@ static void announce(const struct series *series, const struct fm_job *job)
 	done = rules->done_before + fmin(done, 1) * (rules->done_after - rules->done_before);
 	fm_session_progress(series->session, done, "%s%s", words, repeat);
 	free(words);
-	json_decref(row);
 }
 
 static bool run_pass(struct series *series)
@@ -184,15 +197,13 @@ static bool out_of_budget(const struct series *series)
 	return true;
 }
 
-static void note_precision(const struct series *series, struct fm_job *job)
+static void set_precision(const struct series *series, struct fm_job *job)
 {
 	double reached = precision_of(job);
 	bool met = reached <= series->precision;
 	unsigned long long repeats = job->repeats_run;
 
-	json_decref(job->precision);
-	job->precision = json_pack("{sf so sb}", "target", series->precision, "reached",
-				   fm_json_number(reached), "met", met);
+	job->precision = (struct fm_row_precision){series->precision, reached, met};
 	if (met)
 		fm_job_notice(job, "precision-met",
 			      "the result is precise to within %.2g%% after %llu repeats",
@@ -219,7 +230,7 @@ static void run(struct series *series)
 	while (run_pass(series) && !out_of_budget(series))
 		continue;
 	for (size_t i = 0; series->precision > 0 && i < series->count; i++)
-		note_precision(series, series->jobs[i]);
+		set_precision(series, series->jobs[i]);
 }
 
 void fm_session_run_series(struct fm_session *session, struct fm_job *const *jobs, size_t count,
@@ -235,16 +246,17 @@ void fm_session_run_series(struct fm_session *session, struct fm_job *const *job
 	});
 }
 
-void fm_session_run_plan(struct fm_session *session, const struct fm_plan *plan, json_t *result)
+void fm_session_run_plan(struct fm_session *session, const struct fm_plan *plan,
+			 struct fm_result *result)
 {
 	struct fm_job **jobs =
 		(struct fm_job **)fm_alloc(plan->point_count, sizeof(struct fm_job *));
-	json_t *agents = json_object_get(result, "agents");
 
-	json_object_set(result, "settings", plan->settings);
-	for (uint32_t i = 0; plan->aliases && i < plan->agent_count; i++)
-		json_object_set_new(json_array_get(agents, i), "alias",
-				    fm_json_text(plan->aliases[i]));
+	json_decref(result->settings);
+	result->settings = json_incref(plan->settings);
+	for (size_t i = 0; plan->aliases && i < FM_MIN(plan->agent_count, result->agents.count);
+	     i++)
+		fm_set_text(&result->agents.items[i].alias, plan->aliases[i]);
 	for (size_t i = 0; i < plan->point_count; i++)
 		jobs[i] = fm_job_new(&plan->points[i]);
 	run(&(struct series){
@@ -256,7 +268,7 @@ void fm_session_run_plan(struct fm_session *session, const struct fm_plan *plan,
 		.time_limit_ns = plan->time_limit_ns,
 	});
 	for (size_t i = 0; i < plan->point_count; i++) {
-		fm_job_add_rows(jobs[i], result);
+		fm_job_add_rows(jobs[i], &result->results);
 		fm_job_free(jobs[i]);
 	}
 	free((void *)jobs);

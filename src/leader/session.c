@@ -38,6 +38,11 @@ const json_t *fm_session_survey(const struct fm_session *session, uint32_t agent
 	return session->agents[agent].survey;
 }
 
+const struct fm_survey_summary *fm_session_summary(const struct fm_session *session, uint32_t agent)
+{
+	return &session->agents[agent].summary;
+}
+
 const struct fm_site *fm_session_site(const struct fm_session *session, uint32_t agent)
 {
 	return session->agents[agent].site;
@@ -119,6 +124,7 @@ static int read_survey(struct fm_session *session, const struct fm_event *event,
 	fm_site_attach(agent->site, session->paths, event->agent,
 		       fm_fleet_named_address(session->fleet, event->agent));
 	agent->survey = json_incref(event->message);
+	FM_DECODE(fm_survey_summary, &agent->summary, event->message);
 	return 0;
 }
 
@@ -216,6 +222,8 @@ int fm_session_open(const struct fm_session_spec *spec, struct fm_session **sess
 	opened->paths = fm_session_new_paths(opened);
 	opened->agent_count = fm_fleet_size(fleet);
 	opened->agents = fm_alloc(opened->agent_count, sizeof(*opened->agents));
+	for (uint32_t i = 0; i < opened->agent_count; i++)
+		FM_INIT(fm_survey_summary, &opened->agents[i].summary);
 	if (survey(opened, &fleet_spec, error) < 0 ||
 	    fm_display_open(&opened->display, spec->options, error) < 0) {
 		fm_session_close(opened);
@@ -234,6 +242,7 @@ void fm_session_close(struct fm_session *session)
 	fm_display_close(&session->display, &ignored);
 	for (uint32_t i = 0; i < fm_session_size(session); i++) {
 		json_decref(session->agents[i].survey);
+		FM_CLEAR(fm_survey_summary, &session->agents[i].summary);
 		if (session->agents[i].site)
 			fm_site_free(session->agents[i].site);
 		free(session->agents[i].unusable);
@@ -243,21 +252,4 @@ void fm_session_close(struct fm_session *session)
 	json_decref(session->faulty_paths);
 	free(session->agents);
 	free(session);
-}
-
-json_t *fm_session_describe_agents(const struct fm_session *session)
-{
-	json_t *agents = json_array();
-
-	for (uint32_t i = 0; i < fm_session_size(session); i++) {
-		const json_t *survey = session->agents[i].survey;
-
-		json_array_append_new(agents,
-				      json_pack("{si so sn so so so}", "agent", (int)i, "name",
-						fm_json_text(fm_session_name(session, i)), "alias",
-						"host", fm_json_member(survey, "host"), "libfabric",
-						fm_json_member(survey, "libfabric"), "variables",
-						fm_json_member(survey, "variables")));
-	}
-	return agents;
 }

@@ -7,6 +7,7 @@
 
 struct fm_surveyed {
 	json_t *survey;
+	struct fm_survey_summary summary;
 	struct fm_site *site;
 	char *unusable;			    /* Why it gave no survey. */
 	struct fm_participant *participant; /* Its place in a job that is running. */
@@ -28,9 +29,6 @@ struct fm_session {
 
 /* Placement's view of the network, which it gets by asking this session's agents. */
 struct fm_paths *fm_session_new_paths(struct fm_session *session);
-
-/* The result's `agents`. */
-json_t *fm_session_describe_agents(const struct fm_session *session);
 
 /* Reads an `error` message of protocol.h, and names its sender. */
 void fm_session_read_error(const struct fm_session *session, uint32_t agent, const json_t *message,

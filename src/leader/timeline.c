@@ -15,6 +15,7 @@ void fm_timeline_init(struct fm_timeline *timeline, uint64_t interval_ns, uint64
 {
 	*timeline = (struct fm_timeline){
 		.interval_ns = interval_ns, .repeat = repeat, .reading = reading, .stride = 1};
+	FM_INIT(fm_row_interval, &timeline->worst);
 }
 
 void fm_timeline_free(struct fm_timeline *timeline)
@@ -25,7 +26,7 @@ void fm_timeline_free(struct fm_timeline *timeline)
 		fm_figures_free(&timeline->kept[i]);
 	free(timeline->pending);
 	free(timeline->kept);
-	json_decref(timeline->worst);
+	FM_CLEAR(fm_row_interval, &timeline->worst);
 	*timeline = (struct fm_timeline){0};
 }
 
@@ -73,64 +74,61 @@ int fm_timeline_add(struct fm_timeline *timeline, uint64_t index, const struct f
 	return 0;
 }
 
-/* The part of the grid from an interval's start to `end_ns` that is in the window, or NULL. */
-static json_t *describe(const struct fm_timeline *timeline, uint64_t index, uint64_t end_ns,
-			const struct fm_figures *figures)
+/* Appends the part of the window from an interval's start to `end_ns`, or returns NULL if none. */
+static const struct fm_row_interval *describe(const struct fm_timeline *timeline, uint64_t index,
+					      uint64_t end_ns, const struct fm_figures *figures,
+					      struct fm_row_intervals *list)
 {
 	uint64_t start_ns = FM_MAX(index * timeline->interval_ns, timeline->begin_ns);
 
 	if (end_ns <= start_ns)
 		return NULL;
 
-	json_t *interval = json_pack("{sI sI sf}", "repeat", (json_int_t)timeline->repeat, "index",
-				     (json_int_t)index, "start_seconds",
-				     (double)(start_ns - timeline->begin_ns) / 1e9);
+	struct fm_row_interval *interval = FM_APPEND(fm_row_interval, list);
 
-	fm_figures_write(figures, end_ns - start_ns, end_ns - start_ns, timeline->reading,
-			 interval);
+	interval->repeat = (int64_t)timeline->repeat;
+	interval->index = (int64_t)index;
+	interval->start_seconds = (double)(start_ns - timeline->begin_ns) / 1e9;
+	fm_figures_describe(figures, end_ns - start_ns, end_ns - start_ns, timeline->reading,
+			    &interval->figures);
 	return interval;
 }
 
-bool fm_interval_is_worse(const json_t *interval, const json_t *other)
+static bool is_worse(const struct fm_row_figures *figures, const struct fm_row_figures *other)
 {
-	double tail = fm_number_at(json_object_get(interval, "latency"), "p99_ns");
-	double other_tail = fm_number_at(json_object_get(other, "latency"), "p99_ns");
+	double tail = figures->latency.p99_ns, other_tail = other->latency.p99_ns;
 
-	if (!other)
-		return true;
 	if (isnan(tail) && isnan(other_tail))
-		return fm_number_at(interval, "ops_per_second") <
-		       fm_number_at(other, "ops_per_second");
+		return figures->ops_per_second < other->ops_per_second;
 	return isnan(other_tail) || tail > other_tail;
 }
 
-static void rank(struct fm_timeline *timeline, json_t *interval, const struct fm_tally *tally)
+void fm_interval_keep_worse(struct fm_row_interval *worst, const struct fm_row_interval *interval)
 {
-	timeline->idle += tally->delivered == 0 && tally->completed == 0;
-	if (fm_interval_is_worse(interval, timeline->worst)) {
-		json_decref(timeline->worst);
-		timeline->worst = json_incref(interval);
-	}
+	if (FM_PRESENT(fm_row_interval, interval) &&
+	    (!FM_PRESENT(fm_row_interval, worst) || is_worse(&interval->figures, &worst->figures)))
+		FM_COPY(fm_row_interval, worst, interval);
 }
 
 static void emit(struct fm_timeline *timeline, uint64_t end_ns, const struct fm_figures *figures,
-		 json_t *settled)
+		 struct fm_row_intervals *settled)
 {
-	json_t *interval = describe(timeline, timeline->settled, end_ns, figures);
+	struct fm_row_intervals unwanted = {0};
+	const struct fm_row_interval *interval = describe(timeline, timeline->settled, end_ns,
+							  figures, settled ? settled : &unwanted);
 	uint64_t step = timeline->interval_ns;
 
-	if (!interval)
-		return;
 	/* The window may open just before an edge of the grid, which leaves too little to rank. */
-	if (end_ns % step != 0 || end_ns - timeline->begin_ns >= step / SLIVER)
-		rank(timeline, interval, &figures->tally);
-	if (settled)
-		json_array_append(settled, interval);
-	json_decref(interval);
+	if (interval && (end_ns % step != 0 || end_ns - timeline->begin_ns >= step / SLIVER)) {
+		timeline->idle += figures->tally.delivered == 0 && figures->tally.completed == 0;
+		fm_interval_keep_worse(&timeline->worst, interval);
+	}
+	FM_CLEAR_LIST(fm_row_interval, &unwanted);
 }
 
 /* Of the next `count` intervals, the last one ends at `end_ns`. */
-static void settle(struct fm_timeline *timeline, size_t count, uint64_t end_ns, json_t *settled)
+static void settle(struct fm_timeline *timeline, size_t count, uint64_t end_ns,
+		   struct fm_row_intervals *settled)
 {
 	extend(&timeline->pending, &timeline->pending_count, count);
 	for (size_t i = 0; i < count; i++) {
@@ -145,7 +143,8 @@ static void settle(struct fm_timeline *timeline, size_t count, uint64_t end_ns, 
 		timeline->pending_count * sizeof(*timeline->pending));
 }
 
-void fm_timeline_settle(struct fm_timeline *timeline, uint64_t limit, json_t *settled)
+void fm_timeline_settle(struct fm_timeline *timeline, uint64_t limit,
+			struct fm_row_intervals *settled)
 {
 	if (limit > timeline->settled)
 		settle(timeline, limit - timeline->settled, limit * timeline->interval_ns, settled);
@@ -153,7 +152,8 @@ void fm_timeline_settle(struct fm_timeline *timeline, uint64_t limit, json_t *se
 
 /* What was counted after the window's end, such as the receiver's last acknowledgement, belongs to
  * it. */
-static void settle_rest(struct fm_timeline *timeline, uint64_t end_ns, json_t *settled)
+static void settle_rest(struct fm_timeline *timeline, uint64_t end_ns,
+			struct fm_row_intervals *settled)
 {
 	uint64_t step = timeline->interval_ns;
 	uint64_t total =
@@ -171,8 +171,8 @@ static void settle_rest(struct fm_timeline *timeline, uint64_t end_ns, json_t *s
 	settle(timeline, count, end_ns, settled);
 }
 
-void fm_timeline_finish(struct fm_timeline *timeline, uint64_t end_ns, json_t *settled,
-			json_t *intervals)
+void fm_timeline_finish(struct fm_timeline *timeline, uint64_t end_ns,
+			struct fm_row_intervals *settled, struct fm_row_intervals *intervals)
 {
 	settle_rest(timeline, end_ns, settled);
 	/* Intervals may have been settled after the window's end, before that was known. */
@@ -184,11 +184,9 @@ void fm_timeline_finish(struct fm_timeline *timeline, uint64_t end_ns, json_t *s
 	}
 	for (size_t i = 0; i < timeline->kept_count; i++) {
 		uint64_t edge_ns = (i + 1) * timeline->stride * timeline->interval_ns;
-		json_t *interval = describe(timeline, i * timeline->stride,
-					    i + 1 < timeline->kept_count ? edge_ns : end_ns,
-					    &timeline->kept[i]);
 
-		if (interval)
-			json_array_append_new(intervals, interval);
+		describe(timeline, i * timeline->stride,
+			 i + 1 < timeline->kept_count ? edge_ns : end_ns, &timeline->kept[i],
+			 intervals);
 	}
 }

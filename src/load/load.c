@@ -72,12 +72,13 @@ static void find_saturation(struct study *study)
 	run_new(study);
 	for (size_t i = 0; i < study->curve_count; i++) {
 		struct curve *curve = &study->curves[i];
-		json_t *row = fm_job_row(curve->saturation->job, 0);
+		struct fm_row row;
 
+		fm_job_row(curve->saturation->job, 0, &row);
 		curve->saturation_per_second = fm_job_error(curve->saturation->job)->fault
 						       ? NAN
-						       : fm_number_at(row, "ops_per_second");
-		json_decref(row);
+						       : row.figures.ops_per_second;
+		FM_CLEAR(fm_row, &row);
 	}
 }
 
@@ -116,10 +117,11 @@ static void bisect(struct study *study, struct curve *curve)
 		if (fm_job_error(job)->fault)
 			return;
 
-		json_t *row = fm_job_row(job, 0);
+		struct fm_row row;
 
-		met = fm_objective_is_met(study->objective, row) ? i + 1 : met;
-		json_decref(row);
+		fm_job_row(job, 0, &row);
+		met = fm_objective_is_met(study->objective, &row) ? i + 1 : met;
+		FM_CLEAR(fm_row, &row);
 	}
 	if (met < curve->step_count)
 		add_step(study, curve,
@@ -129,25 +131,26 @@ static void bisect(struct study *study, struct curve *curve)
 
 static void add_background(struct study *study, struct curve *curve)
 {
-	struct fm_settings probe = fm_as_pingpong(&curve->settings);
+	struct fm_settings pingpong = fm_as_pingpong(&curve->settings);
 	struct fm_settings stream = curve->settings;
 	const struct fm_offer *offers[2];
 	struct fm_error unusable;
 
-	/* Both go by the clock, and the stream outlasts the probe. */
-	probe.iterations = stream.iterations = 0;
-	probe.duration_ns = stream.duration_ns = probe.duration_ns ? probe.duration_ns : FM_SECOND;
+	/* Both go by the clock, and the stream outlasts the pingpong. */
+	pingpong.iterations = stream.iterations = 0;
+	pingpong.duration_ns = stream.duration_ns =
+		pingpong.duration_ns ? pingpong.duration_ns : FM_SECOND;
 	stream.cooldown_ns = 50 * FM_MILLISECOND;
 	stream.size = BACKGROUND_SIZE;
 	stream.depth =
 		FM_MAX((uint64_t)BACKGROUND_DEPTH, FM_MAX(stream.batch, stream.signal_every));
-	curve->idle = add_pair(study, "idle", NULL, &probe);
+	curve->idle = add_pair(study, "idle", NULL, &pingpong);
 	fm_pair_start(curve->idle);
-	curve->loaded = add_pair(study, "loaded", NULL, &probe);
+	curve->loaded = add_pair(study, "loaded", NULL, &pingpong);
 
 	char detail[48];
 
-	fm_print(detail, sizeof(detail), "beside %llu", (unsigned long long)probe.size);
+	fm_print(detail, sizeof(detail), "beside %llu", (unsigned long long)pingpong.size);
 	fm_pair_add(curve->loaded, "background", detail, &stream);
 	fm_pair_start(curve->loaded);
 	if (fm_session_place_pair(study->session, &stream, NULL, offers, &unusable) == 0)
@@ -175,60 +178,54 @@ static void measure_curves(struct study *study)
 	run_new(study);
 }
 
-/* Appends a pair's rows to the result, and gives the first. */
-static const json_t *publish(const struct fm_pair *pair, json_t *result)
+/* Appends a pair's rows. Returns the first, which is valid until the next call. */
+static const struct fm_row *add_rows(const struct fm_pair *pair, struct fm_rows *rows)
 {
-	const json_t *rows = json_object_get(result, "results");
-
-	fm_job_add_rows(pair->job, result);
-	return json_array_get(rows, json_array_size(rows) - pair->entry_count);
+	fm_job_add_rows(pair->job, rows);
+	return &rows->items[rows->count - pair->entry_count];
 }
 
-static json_t *describe_objective(const struct study *study, const json_t *steps)
+static void set_slo(const struct study *study, struct fm_load_curve *summary)
 {
 	const struct fm_objective *objective = study->objective;
 
-	if (!objective->percentile)
-		return json_null();
-	return json_pack("{so ss sI so}", "text",
-			 fm_json_text(fm_session_options(study->session)->slo), "percentile",
-			 objective->percentile, "limit_ns", (json_int_t)objective->limit_ns,
-			 "highest_per_second", fm_json_number(fm_load_highest(steps)));
+	fm_set_text(&summary->slo.text, fm_session_options(study->session)->slo);
+	fm_set_text(&summary->slo.percentile, objective->percentile->field.key);
+	summary->slo.limit_ns = (int64_t)objective->limit_ns;
+	summary->slo.highest_per_second = fm_load_highest(summary);
 }
 
 /* Returns whether the curve was measured and missed the objective. */
-static bool summarise(const struct study *study, const struct curve *curve, json_t *result)
+static bool summarise(const struct study *study, const struct curve *curve,
+		      struct fm_result *result)
 {
-	json_t *summary = fm_summary_new(publish(curve->saturation, result));
-	json_t *steps = json_array();
-	json_t *background = json_null();
+	struct fm_load_curve *summary = FM_APPEND(fm_load_curve, &result->load);
+	struct fm_rows *rows = &result->results;
 
+	fm_work_set(&summary->work, add_rows(curve->saturation, rows));
 	for (size_t i = 0; i < curve->step_count; i++)
-		json_array_append_new(steps,
-				      fm_load_step(publish(curve->steps[i].pair, result),
-						   curve->steps[i].fraction, study->objective));
+		fm_load_add_step(summary, add_rows(curve->steps[i].pair, rows),
+				 curve->steps[i].fraction, study->objective);
 	if (curve->idle) {
-		const json_t *idle = publish(curve->idle, result);
-		const json_t *loaded = publish(curve->loaded, result);
-		const json_t *rows = json_object_get(result, "results");
+		add_rows(curve->idle, rows);
 
-		background = fm_load_background(idle, loaded,
-						json_array_get(rows, json_array_size(rows) - 1));
+		const struct fm_row *loaded = add_rows(curve->loaded, rows);
+
+		summary->background = FM_NEW(fm_load_background);
+		*summary->background = fm_load_background(loaded - 1, loaded, loaded + 1);
 	}
-	json_object_set_new(summary, "saturation_per_second",
-			    fm_json_number(curve->saturation_per_second));
-	json_object_set_new(summary, "knee_per_second", fm_json_number(fm_load_knee(steps)));
-	json_object_set_new(summary, "slo", describe_objective(study, steps));
-	json_object_set_new(summary, "steps", steps);
-	json_object_set_new(summary, "background", background);
-	json_array_append_new(json_object_get(result, "load"), summary);
-	FM_EACH(step, isnan(fm_load_highest(steps)) ? steps : NULL)
-		if (json_is_false(fm_at(step, "meets_slo")))
-			return true;
+	summary->saturation_per_second = curve->saturation_per_second;
+	summary->knee_per_second = fm_load_knee(summary);
+	if (study->objective->percentile)
+		set_slo(study, summary);
+	FM_FOR(step, summary->steps)
+		if (step->meets_slo == FM_NO)
+			return isnan(summary->slo.highest_per_second);
 	return false;
 }
 
-int fm_lead_load(struct fm_session *session, json_t *result, void *context, struct fm_error *error)
+int fm_lead_load(struct fm_session *session, struct fm_result *result, void *context,
+		 struct fm_error *error)
 {
 	struct study study = {.session = session, .objective = context};
 	struct fm_plan plan = {0};
@@ -244,7 +241,7 @@ int fm_lead_load(struct fm_session *session, json_t *result, void *context, stru
 		study.curves[i].settings = plan.points[i].entries[0].settings;
 	fm_plan_free(&plan);
 	measure_curves(&study);
-	json_object_set_new(result, "load", json_array());
+	FM_START_LIST(&result->load);
 	for (size_t i = 0; i < study.curve_count; i++) {
 		missed |= summarise(&study, &study.curves[i], result);
 		free(study.curves[i].steps);

@@ -2,6 +2,7 @@
 #ifndef FABMARK_LOAD_LOAD_H
 #define FABMARK_LOAD_LOAD_H
 
+#include "fabmark/leader.h"
 #include "load/curve.h"
 
 /* The context is a struct fm_objective. */

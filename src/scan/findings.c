@@ -2,47 +2,44 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fabmark/json.h"
-#include "fabmark/lookup.h"
 #include "scan/scan.h"
-
-static const char *const finding_names[] = {NULL, "ok", "slow", "dead"};
 
 static const char *rail_name(const struct fm_scan_rail *rail)
 {
 	return rail->model ? rail->name.text : NULL;
 }
 
-static json_t *link_fields(const struct fm_scan_rail *rail, struct fm_way way)
+static void set_pair(const struct fm_scan_rail *rail, struct fm_way way, struct fm_row_pair *pair)
 {
-	enum fm_finding finding = rail->matrix.cells[fm_scan_index(rail, way)].finding;
-
-	return json_pack("{si si ss ss ss? ss?}", "from", (int)way.from, "to", (int)way.to,
-			 "from_host", fm_session_name(rail->session, way.from), "to_host",
-			 fm_session_name(rail->session, way.to), "rail", rail_name(rail), "finding",
-			 finding_names[finding]);
+	pair->from = way.from;
+	pair->to = way.to;
+	fm_set_text(&pair->from_host, fm_session_name(rail->session, way.from));
+	fm_set_text(&pair->to_host, fm_session_name(rail->session, way.to));
+	fm_set_text(&pair->rail, rail_name(rail));
+	pair->finding = rail->matrix.cells[fm_scan_index(rail, way)].finding;
 }
 
-static void add_rows(const struct fm_scan_rail *rail, enum fm_scan_metric metric, json_t *rows)
+static void move_rows(struct fm_scan_rail *rail, enum fm_scan_metric metric, struct fm_rows *rows)
 {
 	for (uint32_t from = 0; from < rail->matrix.size; from++) {
 		for (uint32_t to = 0; to < rail->matrix.size; to++) {
 			struct fm_way way = {from, to, metric};
-			const struct fm_scan_case *tried = &rail->cases[fm_scan_index(rail, way)];
+			struct fm_scan_case *tried = &rail->cases[fm_scan_index(rail, way)];
 
 			if (from == to)
 				continue;
-			json_object_update_new(tried->row, link_fields(rail, way));
-			json_object_set_new(tried->row, "remeasured",
-					    json_boolean(tried->alone > 0));
-			json_array_append(rows, tried->row);
+			set_pair(rail, way, &tried->row->pair);
+			tried->row->remeasured = tried->alone > 0 ? FM_YES : FM_NO;
+			*FM_APPEND(fm_row, rows) = *tried->row;
+			free(tried->row);
+			tried->row = NULL;
 		}
 	}
 }
 
 static struct fm_text show(enum fm_scan_metric metric, double value)
 {
-	return metric == FM_METRIC_LATENCY ? fm_show_time(value) : fm_show_bit_rate(value * 8);
+	return metric == FM_SCAN_LATENCY ? fm_show_time(value) : fm_show_bit_rate(value * 8);
 }
 
 /* "19.8 Mb/s against a median of 198 Mb/s" */
@@ -58,30 +55,27 @@ static char *shortfall(const struct fm_scan_matrix *matrix, enum fm_scan_metric 
 
 static const char *failure_of(const struct fm_scan_rail *rail, struct fm_way way)
 {
-	const json_t *row = rail->cases[fm_scan_index(rail, way)].row;
-	const char *reason = json_string_value(json_object_get(row, "reason"));
+	const char *reason = rail->cases[fm_scan_index(rail, way)].row->reason;
 
-	return reason ? reason : "nothing arrived";
+	return *reason ? reason : "nothing arrived";
 }
 
-static void add_link(const struct fm_scan_rail *rail, struct fm_way way, json_t *links)
+static void add_link(const struct fm_scan_rail *rail, struct fm_way way, struct fm_verdict *verdict)
 {
 	const struct fm_scan_cell *cell = &rail->matrix.cells[fm_scan_index(rail, way)];
-	json_t *link = link_fields(rail, way);
+	struct fm_bad_link *link = FM_APPEND(fm_bad_link, &verdict->bad_links);
 
+	set_pair(rail, way, &link->pair);
 	if (cell->finding == FM_FINDING_DEAD) {
-		json_object_set_new(link, "reason", json_string(failure_of(rail, way)));
-	} else {
-		char *figures = shortfall(&rail->matrix, way.metric, cell->value);
-
-		json_object_set_new(
-			link, "reason",
-			json_sprintf("%s: %s",
-				     way.metric == FM_METRIC_LATENCY ? "high latency" : "slow",
-				     figures));
-		free(figures);
+		fm_set_text(&link->reason, failure_of(rail, way));
+		return;
 	}
-	json_array_append_new(links, link);
+
+	char *figures = shortfall(&rail->matrix, way.metric, cell->value);
+
+	fm_set_format(&link->reason, "%s: %s",
+		      way.metric == FM_SCAN_LATENCY ? "high latency" : "slow", figures);
+	free(figures);
 }
 
 /* The ways in which a host can be bad, the most telling first. */
@@ -91,14 +85,14 @@ static const struct symptom {
 	bool inward;
 	const char *words;
 } symptoms[] = {
-	{FM_FINDING_DEAD, FM_METRIC_LATENCY, false, "no data passes with"},
-	{FM_FINDING_DEAD, FM_METRIC_BANDWIDTH, false, "streams fail to"},
-	{FM_FINDING_DEAD, FM_METRIC_BANDWIDTH, true, "streams fail from"},
-	{FM_FINDING_SLOW, FM_METRIC_BANDWIDTH, false, "slow to"},
-	{FM_FINDING_SLOW, FM_METRIC_BANDWIDTH, true, "slow from"},
-	{FM_FINDING_SLOW, FM_METRIC_LATENCY, false, "high latency to"},
-	{FM_FINDING_SLOW, FM_METRIC_LATENCY, true, "high latency from"},
-	{FM_FINDING_DEAD, FM_METRIC_LATENCY, true, "no data passes with"},
+	{FM_FINDING_DEAD, FM_SCAN_LATENCY, false, "no data passes with"},
+	{FM_FINDING_DEAD, FM_SCAN_BANDWIDTH, false, "streams fail to"},
+	{FM_FINDING_DEAD, FM_SCAN_BANDWIDTH, true, "streams fail from"},
+	{FM_FINDING_SLOW, FM_SCAN_BANDWIDTH, false, "slow to"},
+	{FM_FINDING_SLOW, FM_SCAN_BANDWIDTH, true, "slow from"},
+	{FM_FINDING_SLOW, FM_SCAN_LATENCY, false, "high latency to"},
+	{FM_FINDING_SLOW, FM_SCAN_LATENCY, true, "high latency from"},
+	{FM_FINDING_DEAD, FM_SCAN_LATENCY, true, "no data passes with"},
 };
 
 struct extent {
@@ -134,12 +128,12 @@ static struct extent extent_of(const struct fm_scan_rail *rail, uint32_t host,
 		if (!extent.failure || (!skipped && extent.count == extent.skipped + 1))
 			extent.failure = failure_of(rail, silent ? first : way);
 	}
-	extent.typical = fm_metric_median(symptom->metric, values, extent.count);
+	extent.typical = fm_scan_median(symptom->metric, values, extent.count);
 	free(values);
 	return extent;
 }
 
-static json_t *host_reason(const struct fm_scan_rail *rail, uint32_t host)
+static void set_host_reason(const struct fm_scan_rail *rail, uint32_t host, char **reason)
 {
 	const struct symptom *symptom = symptoms;
 	struct extent most = {0};
@@ -158,68 +152,64 @@ static json_t *host_reason(const struct fm_scan_rail *rail, uint32_t host)
 
 	if (most.skipped > 0)
 		fm_print(untried, sizeof(untried), " tried (%u more skipped)", most.skipped);
-
-	json_t *reason = json_sprintf("%s %u of %u peers%s: %s", symptom->words,
-				      most.count - most.skipped, most.peers - most.skipped, untried,
-				      symptom->finding == FM_FINDING_DEAD ? most.failure : figures);
-
+	fm_set_format(reason, "%s %u of %u peers%s: %s", symptom->words, most.count - most.skipped,
+		      most.peers - most.skipped, untried,
+		      symptom->finding == FM_FINDING_DEAD ? most.failure : figures);
 	free(figures);
-	return reason;
 }
 
-static json_t *bad_host(const struct fm_session *session, uint32_t host, const char *rail,
-			enum fm_finding finding, json_t *reason)
+static struct fm_bad_host *add_host(const struct fm_session *session, uint32_t host,
+				    enum fm_finding finding, struct fm_verdict *verdict)
 {
-	return json_pack("{si ss ss? ss so?}", "agent", (int)host, "host",
-			 fm_session_name(session, host), "rail", rail, "finding",
-			 finding_names[finding], "reason", reason);
+	struct fm_bad_host *bad = FM_APPEND(fm_bad_host, &verdict->bad_hosts);
+
+	bad->agent = host;
+	fm_set_text(&bad->host, fm_session_name(session, host));
+	bad->finding = finding;
+	return bad;
 }
 
-static void add_bad_hosts_and_links(const struct fm_scan_rail *rail, json_t *verdict)
+static void add_bad_hosts_and_links(const struct fm_scan_rail *rail, struct fm_verdict *verdict)
 {
 	const struct fm_scan_matrix *matrix = &rail->matrix;
 
 	for (uint32_t host = 0; host < matrix->size; host++) {
-		if (matrix->hosts[host].round > 0)
-			json_array_append_new(json_object_get(verdict, "bad_hosts"),
-					      bad_host(rail->session, host, rail_name(rail),
-						       matrix->hosts[host].finding,
-						       host_reason(rail, host)));
+		if (matrix->hosts[host].round > 0) {
+			struct fm_bad_host *bad =
+				add_host(rail->session, host, matrix->hosts[host].finding, verdict);
+
+			fm_set_text(&bad->rail, rail_name(rail));
+			set_host_reason(rail, host, &bad->reason);
+		}
 		for (struct fm_way way = {.from = host}; way.to < matrix->size; way.to++)
 			if (fm_matrix_is_bad_link(matrix, way.from, way.to, &way.metric))
-				add_link(rail, way, json_object_get(verdict, "bad_links"));
+				add_link(rail, way, verdict);
 	}
 }
 
-void fm_scan_report(const struct fm_scan_rail *rail, json_t *result)
+void fm_scan_report(struct fm_scan_rail *rail, struct fm_result *result)
 {
 	const struct fm_scan_matrix *matrix = &rail->matrix;
-	json_t *verdict = json_object_get(result, "verdict");
+	struct fm_scan_reference *reference =
+		FM_APPEND(fm_scan_reference, &result->verdict->references);
 
-	for (enum fm_scan_metric metric = 0; metric < FM_METRIC_COUNT; metric++)
-		add_rows(rail, metric, json_object_get(result, "results"));
-	json_array_append_new(
-		json_object_get(verdict, "references"),
-		json_pack(
-			"{ss? so so so so}", "rail", rail_name(rail), "median_latency_ns",
-			fm_json_number(matrix->median[FM_METRIC_LATENCY]), "max_latency_ns",
-			fm_json_number(matrix->limit[FM_METRIC_LATENCY]), "median_bytes_per_second",
-			fm_json_number(matrix->median[FM_METRIC_BANDWIDTH]), "min_bytes_per_second",
-			fm_json_number(matrix->limit[FM_METRIC_BANDWIDTH])));
-	/* Its suspects have not all had their second chance. */
+	fm_set_text(&reference->rail, rail_name(rail));
+	reference->median_latency_ns = matrix->median[FM_SCAN_LATENCY];
+	reference->max_latency_ns = matrix->limit[FM_SCAN_LATENCY];
+	reference->median_bytes_per_second = matrix->median[FM_SCAN_BANDWIDTH];
+	reference->min_bytes_per_second = matrix->limit[FM_SCAN_BANDWIDTH];
+	/* After an interrupt, not every suspect pair has been measured again. */
 	if (!fm_session_interrupted(rail->session))
-		add_bad_hosts_and_links(rail, verdict);
+		add_bad_hosts_and_links(rail, result->verdict);
+	for (enum fm_scan_metric metric = 0; metric < FM_SCAN_METRICS; metric++)
+		move_rows(rail, metric, &result->results);
 }
 
-json_t *fm_verdict_new(void)
+void fm_verdict_add_losses(struct fm_verdict *verdict, const struct fm_session *session)
 {
-	return json_pack("{s[] s[] s[]}", "bad_hosts", "bad_links", "references");
-}
+	struct fm_verdict lost;
 
-void fm_verdict_add_losses(json_t *verdict, const struct fm_session *session)
-{
-	size_t place = 0;
-
+	FM_INIT(fm_verdict, &lost);
 	for (uint32_t host = 0; host < fm_session_size(session); host++) {
 		const char *loss = fm_session_loss(session, host),
 			   *name = fm_session_name(session, host);
@@ -229,8 +219,9 @@ void fm_verdict_add_losses(json_t *verdict, const struct fm_session *session)
 		if (strncmp(loss, name, strlen(name)) == 0 &&
 		    strncmp(loss + strlen(name), ": ", 2) == 0)
 			loss += strlen(name) + 2;
-		json_array_insert_new(
-			json_object_get(verdict, "bad_hosts"), place++,
-			bad_host(session, host, NULL, FM_FINDING_DEAD, fm_json_string(loss)));
+		fm_set_text(&add_host(session, host, FM_FINDING_DEAD, &lost)->reason, loss);
 	}
+	FM_EXTEND(fm_bad_host, &lost.bad_hosts, &verdict->bad_hosts);
+	FM_CLEAR_LIST(fm_bad_host, &verdict->bad_hosts);
+	verdict->bad_hosts = lost.bad_hosts;
 }

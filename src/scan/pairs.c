@@ -1,8 +1,6 @@
 /* Running the cases of pairs, and keeping the best try of each. */
 #include <stdlib.h>
 
-#include "fabmark/json.h"
-#include "fabmark/lookup.h"
 #include "scan/scan.h"
 
 enum { LATENCY_BYTES = 8 };
@@ -30,7 +28,7 @@ static struct fm_settings settings_of(const struct fm_scan_rail *rail, struct fm
 		fm_print(settings.device, sizeof(settings.device), "%u=%s,%u=%s", way.from,
 			 device_of(rail, way.from).text, way.to, device_of(rail, way.to).text);
 	settings.pattern = FM_PATTERN_FLOWS;
-	if (way.metric == FM_METRIC_LATENCY) {
+	if (way.metric == FM_SCAN_LATENCY) {
 		settings.pattern = FM_PATTERN_PINGPONG;
 		settings.size = LATENCY_BYTES;
 		settings.endpoints = settings.threads = settings.batch = settings.signal_every = 1;
@@ -111,81 +109,89 @@ static void prepare(const struct fm_scan_rail *rail, struct fm_way way, struct a
 	fm_job_forbid_probes(attempt->job);
 }
 
+static struct fm_row *new_row(const struct attempt *attempt)
+{
+	struct fm_row *row = fm_alloc(1, sizeof(*row));
+
+	fm_job_row(attempt->job, 0, row);
+	return row;
+}
+
 static void discard(struct attempt *attempt)
 {
 	fm_job_free(attempt->job);
 	fm_entry_free(&attempt->entry);
 }
 
-static unsigned oddities_of(const struct fm_scan_rail *rail, struct fm_way way, const json_t *row)
+static unsigned oddities_of(const struct fm_scan_rail *rail, struct fm_way way,
+			    const struct fm_row *row)
 {
 	unsigned oddities = 0;
 
-	FM_EACH(end, fm_at(row, "ends"))
-		if (json_is_true(fm_at(end, "crowded")))
+	FM_FOR(end, row->ends)
+		if (end->crowded)
 			oddities |= FM_PAIR_CROWDED;
 	if (fm_sites_share_host(fm_session_site(rail->session, way.from),
 				fm_session_site(rail->session, way.to)))
 		oddities |= FM_PAIR_ON_ONE_HOST;
-	if (fm_text_is(row, "latency.kind", "completion"))
+	if (fm_latency_has_kind(&row->figures.latency, FM_LATENCY_COMPLETION))
 		oddities |= FM_PAIR_TIMED_ONE_WAY;
 	return oddities;
 }
 
 /* Its figure then says nothing about the device that the scan is to test. */
-static bool missed_its_device(const struct fm_scan_rail *rail, const json_t *row)
+static bool missed_its_device(const struct fm_scan_rail *rail, const struct fm_row *row)
 {
-	FM_EACH(end, fm_at(row, "ends"))
+	FM_FOR(end, row->ends)
 		if (fm_scan_detour(end))
 			return rail->model || *rail->settings.device;
 	return false;
 }
 
 static struct fm_scan_cell read_cell(const struct fm_scan_rail *rail, const struct attempt *attempt,
-				     const json_t *row)
+				     const struct fm_row *row)
 {
 	enum fm_fault fault = fm_job_error(attempt->job)->fault;
-	const json_t *value =
-		fm_at(row, attempt->way.metric == FM_METRIC_LATENCY ? "latency.p50_ns"
-								    : "bytes_per_second");
+	double value = attempt->way.metric == FM_SCAN_LATENCY ? row->figures.latency.p50_ns
+							      : row->figures.bytes_per_second;
 
 	if (fault == FM_INTERRUPTED || fault == FM_BAD_INPUT)
 		return (struct fm_scan_cell){.state = FM_CELL_UNTRIED};
 	if (fault == FM_UNSUPPORTED)
 		return (struct fm_scan_cell){.state = FM_CELL_REFUSED};
-	if (fault == FM_FAILED || !json_is_number(value))
+	if (fault == FM_FAILED || !isfinite(value))
 		return (struct fm_scan_cell){.state = FM_CELL_FAILED};
 	if (missed_its_device(rail, row))
 		return (struct fm_scan_cell){.state = FM_CELL_UNTRIED};
 	return (struct fm_scan_cell){.state = FM_CELL_MEASURED,
-				     .value = json_number_value(value),
+				     .value = value,
 				     .oddities = oddities_of(rail, attempt->way, row)};
 }
 
 /* Noise only ever makes a link look worse, so the best try is the truest. */
 static void keep_better(struct fm_scan_rail *rail, struct fm_way way, struct fm_scan_cell cell,
-			json_t *row)
+			struct fm_row *row)
 {
 	struct fm_scan_cell *old = &rail->matrix.cells[fm_scan_index(rail, way)];
-	json_t **kept = &rail->cases[fm_scan_index(rail, way)].row;
+	struct fm_row **kept = &rail->cases[fm_scan_index(rail, way)].row;
 	bool better = old->state == FM_CELL_MEASURED
 			      ? cell.state == FM_CELL_MEASURED &&
-					fm_metric_is_better(way.metric, cell.value, old->value)
+					fm_scan_is_better(way.metric, cell.value, old->value)
 			      : !*kept || cell.state != FM_CELL_UNTRIED;
-	json_t *dropped = better ? *kept : row;
+	struct fm_row *dropped = better ? *kept : row;
 
 	if (better) {
 		*old = cell;
 		*kept = row;
 		rail->cases[fm_scan_index(rail, way)].given_up = false;
 	}
-	if (old->state == FM_CELL_MEASURED && fm_text_is(dropped, "status", "failed"))
-		json_array_append_new(
-			json_object_get(*kept, "notices"),
-			json_pack("{ss so}", "code", "intermittent", "text",
-				  json_sprintf("another attempt at this case failed: %s",
-					       fm_text_at(dropped, "reason"))));
-	json_decref(dropped);
+	if (!dropped)
+		return;
+	if (old->state == FM_CELL_MEASURED && dropped->status == FM_ROW_FAILED)
+		fm_row_notices_add(&(*kept)->notices, "intermittent",
+				   "another attempt at this case failed: %s", dropped->reason);
+	FM_CLEAR(fm_row, dropped);
+	free(dropped);
 }
 
 void fm_scan_measure(struct fm_scan_rail *rail, const struct fm_host_pair *pairs, size_t count,
@@ -200,7 +206,7 @@ void fm_scan_measure(struct fm_scan_rail *rail, const struct fm_host_pair *pairs
 	}
 	fm_session_run(rail->session, jobs, count);
 	for (struct attempt *attempt = attempts; attempt < attempts + count; attempt++) {
-		json_t *row = fm_job_row(attempt->job, 0);
+		struct fm_row *row = new_row(attempt);
 
 		keep_better(rail, attempt->way, read_cell(rail, attempt, row), row);
 		discard(attempt);
@@ -218,9 +224,9 @@ void fm_scan_give_up(struct fm_scan_rail *rail, struct fm_way way, const char *r
 		return;
 	prepare(rail, way, &attempt);
 	untried->given_up = true;
-	untried->row = fm_job_row(attempt.job, 0);
-	json_object_set_new(untried->row, "status", json_string("skipped"));
-	json_object_set_new(untried->row, "reason", fm_json_string(reason));
+	untried->row = new_row(&attempt);
+	untried->row->status = FM_ROW_SKIPPED;
+	fm_set_text(&untried->row->reason, reason);
 	rail->matrix.cells[fm_scan_index(rail, way)].state = FM_CELL_FAILED;
 	discard(&attempt);
 }

@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "fabmark/lookup.h"
 #include "fabmark/memory_limits.h"
 #include "fabmark/sysfs.h"
 
@@ -120,7 +119,7 @@ static bool is_suspect(const struct fm_scan_rail *rail, struct fm_host_pair pair
 	/* The finding is from before this pair's retries, and the value from after. */
 	return cell->finding > FM_FINDING_OK &&
 	       (cell->state != FM_CELL_MEASURED ||
-		fm_metric_is_better(metric, rail->matrix.limit[metric], cell->value));
+		fm_scan_is_better(metric, rail->matrix.limit[metric], cell->value));
 }
 
 static bool needs_retry(const struct fm_scan_rail *rail, struct fm_host_pair pair, unsigned step)
@@ -187,7 +186,8 @@ static void retry_suspects(struct fm_scan_rail *rail)
 	free(pairs);
 }
 
-static void scan_rail(struct fm_scan_rail *rail, const struct fm_options *options, json_t *result)
+static void scan_rail(struct fm_scan_rail *rail, const struct fm_options *options,
+		      struct fm_result *result)
 {
 	uint32_t hosts = fm_session_size(rail->session);
 	const struct fm_rate *least = &options->min_bandwidth;
@@ -195,16 +195,14 @@ static void scan_rail(struct fm_scan_rail *rail, const struct fm_options *option
 	fm_matrix_init(&rail->matrix, hosts);
 	rail->cases = fm_alloc(fm_matrix_index(&rail->matrix, hosts, 0, 0), sizeof(*rail->cases));
 	rail->records = fm_alloc(hosts, sizeof(*rail->records));
-	rail->matrix.asked[FM_METRIC_LATENCY] = (double)options->max_latency_ns;
-	rail->matrix.asked[FM_METRIC_BANDWIDTH] =
+	rail->matrix.asked[FM_SCAN_LATENCY] = (double)options->max_latency_ns;
+	rail->matrix.asked[FM_SCAN_BANDWIDTH] =
 		least->per_second * (least->in_bits ? 1.0 / 8 : (double)rail->settings.size);
 
 	run_rounds(rail);
 	retry_suspects(rail);
 	fm_scan_report(rail, result);
 
-	for (size_t i = 0; i < fm_matrix_index(&rail->matrix, hosts, 0, 0); i++)
-		json_decref(rail->cases[i].row);
 	free(rail->cases);
 	free(rail->records);
 	fm_matrix_free(&rail->matrix);
@@ -221,7 +219,7 @@ static uint32_t count_live(const struct fm_session *session)
 
 int fm_scan_check_size(uint32_t hosts, size_t rails, struct fm_error *error)
 {
-	uint64_t needed = (uint64_t)hosts * (hosts - 1) * FM_METRIC_COUNT * rails * ROW_BYTES;
+	uint64_t needed = (uint64_t)hosts * (hosts - 1) * FM_SCAN_METRICS * rails * ROW_BYTES;
 	uint64_t available = fm_memory_available();
 
 	if (needed <= available)
@@ -233,13 +231,13 @@ int fm_scan_check_size(uint32_t hosts, size_t rails, struct fm_error *error)
 }
 
 static int conclude(const struct fm_session *session, const struct fm_options *options,
-		    json_t *result, struct fm_error *error)
+		    struct fm_result *result, struct fm_error *error)
 {
-	json_t *verdict = json_object_get(result, "verdict");
+	struct fm_verdict *verdict = result->verdict;
 	size_t bypassed = fm_verdict_add_untested(result, session, options);
 
 	fm_verdict_add_losses(verdict, session);
-	if (fm_count_at(verdict, "bad_hosts") + fm_count_at(verdict, "bad_links") > 0)
+	if (verdict->bad_hosts.count + verdict->bad_links.count > 0)
 		return FM_EXIT_VERDICT;
 	if (bypassed == 0 || !(options->all_devices || *options->settings.device))
 		return 0;
@@ -250,7 +248,8 @@ static int conclude(const struct fm_session *session, const struct fm_options *o
 		bypassed);
 }
 
-int fm_scan(struct fm_session *session, json_t *result, void *context, struct fm_error *error)
+int fm_scan(struct fm_session *session, struct fm_result *result, void *context,
+	    struct fm_error *error)
 {
 	const struct fm_options *options = context;
 	struct fm_scan_rail rail = {
@@ -271,10 +270,7 @@ int fm_scan(struct fm_session *session, json_t *result, void *context, struct fm
 		free(models);
 		return -1;
 	}
-
-	json_t *verdict = fm_verdict_new();
-
-	json_object_set_new(result, "verdict", verdict);
+	result->verdict = FM_NEW(fm_verdict);
 	rail.share = 1.0 / (double)count;
 	for (size_t i = 0; i < count; i++) {
 		rail.model = models[i];

@@ -14,9 +14,9 @@ int fm_scan_check_size(uint32_t hosts, size_t rails, struct fm_error *error);
 
 /* One measurement of a rail, beside its cell in the matrix. */
 struct fm_scan_case {
-	json_t *row;	/* Of its best try. */
-	unsigned alone; /* How often it was tried again on its own. */
-	bool given_up;	/* It never ran, so it says nothing of the link. */
+	struct fm_row *row; /* Of its best try; NULL before the first. */
+	unsigned alone;	    /* How often it was tried again on its own. */
+	bool given_up;	    /* It never ran, so it says nothing of the link. */
 };
 
 /* What has been seen of a host on a rail. */
@@ -53,7 +53,7 @@ bool fm_scan_port_is_joined(const struct fm_session *session, uint32_t agent,
 			    const struct fm_offer *offer);
 
 /* A pair has four cases: each metric in each direction. The first shows whether data passes. */
-enum { FM_PAIR_CASES = 2 * FM_METRIC_COUNT };
+enum { FM_PAIR_CASES = 2 * FM_SCAN_METRICS };
 
 struct fm_way {
 	uint32_t from, to;
@@ -82,21 +82,20 @@ void fm_scan_measure(struct fm_scan_rail *rail, const struct fm_host_pair *pairs
 /* Gives a case up as dead without running it, unless it has been tried. */
 void fm_scan_give_up(struct fm_scan_rail *rail, struct fm_way way, const char *reason);
 
-/* Appends the rail's rows to the result, and its findings to the result's verdict. */
-void fm_scan_report(const struct fm_scan_rail *rail, json_t *result);
+/* Moves the rail's rows to the result, and adds its findings to the result's verdict. */
+void fm_scan_report(struct fm_scan_rail *rail, struct fm_result *result);
 
-/* An empty verdict; and, once the rails are reported, the hosts that are lost put first in it. */
-json_t *fm_verdict_new(void);
-void fm_verdict_add_losses(json_t *verdict, const struct fm_session *session);
+/* Once the rails are reported: puts the hosts that are lost first among the bad ones. */
+void fm_verdict_add_losses(struct fm_verdict *verdict, const struct fm_session *session);
 
 /* The device that an end of a row used, or was routed through, in place of its own; or NULL. */
-const char *fm_scan_detour(const json_t *end);
+const char *fm_scan_detour(const struct fm_row_end *end);
 
 /*
  * Lists in the result's verdict the devices that none of its rows has tested. Returns how many of
  * those were tried, but their traffic crossed another.
  */
-size_t fm_verdict_add_untested(json_t *result, const struct fm_session *session,
+size_t fm_verdict_add_untested(struct fm_result *result, const struct fm_session *session,
 			       const struct fm_options *options);
 
 #endif

@@ -13,25 +13,24 @@ struct use {
 	double speed;	  /* Of the fastest that was tried. */
 };
 
-const char *fm_scan_detour(const json_t *end)
+const char *fm_scan_detour(const struct fm_row_end *end)
 {
-	const char *routed = fm_text_at(end, "path.routed_device");
+	const char *routed = end->path.routed_device;
 
-	if (fm_text_is(end, "path.status", "rerouted"))
-		return fm_text_at(end, "device");
-	if (fm_text_is(end, "path.status", "unproved") && *routed &&
-	    !fm_text_is(end, "device", routed))
+	if (end->path.status == FM_PATH_REROUTED)
+		return end->device;
+	if (end->path.status == FM_PATH_UNPROVED && *routed && strcmp(end->device, routed) != 0)
 		return routed;
 	return NULL;
 }
 
-static void read_end(const json_t *end, struct use *use)
+static void read_end(const struct fm_row_end *end, struct use *use)
 {
-	struct fm_offer named = {.device.port = (int)json_integer_value(fm_at(end, "port"))};
-	const char *requested = fm_text_at(end, "path.requested_device");
+	struct fm_offer named = {.device.port = (int)fm_or_zero(end->port)};
+	const char *requested = end->path.requested_device;
 	const char *detour = fm_scan_detour(end);
 
-	fm_copy(named.device.name, sizeof(named.device.name), fm_text_at(end, "device"));
+	fm_copy(named.device.name, sizeof(named.device.name), end->device);
 
 	struct fm_device_label label = fm_offer_label(&named);
 
@@ -41,7 +40,7 @@ static void read_end(const json_t *end, struct use *use)
 		json_object_set_new(use->tried, label.text, json_true());
 	else if (strcmp(detour, "lo") != 0 || !json_object_get(use->bypassed, label.text))
 		json_object_set_new(use->bypassed, label.text, fm_json_string(detour));
-	use->speed = fmax(use->speed, fm_number_at(end, "link_speed"));
+	use->speed = fmax(use->speed, fm_real(end->link_speed));
 }
 
 static bool is_among(const struct fm_site *site, const struct fm_offer *offer, const json_t *labels)
@@ -55,7 +54,7 @@ static bool is_among(const struct fm_site *site, const struct fm_offer *offer, c
 	return false;
 }
 
-/* Why a port that no row names is worth a word, or NULL. */
+/* Why a port that no row names is worth reporting, or NULL. */
 static const char *why_left_out(const struct fm_session *session, const struct fm_options *options,
 				uint32_t host, const struct fm_offer *offer, const struct use *use)
 {
@@ -124,31 +123,32 @@ static size_t examine_host(const struct fm_session *session, const struct fm_opt
 }
 
 /* What holds for all hosts is said once. */
-static json_t *list_findings(const struct fm_session *session, json_t *findings, size_t examined)
+static void list_findings(const struct fm_session *session, json_t *findings, size_t examined,
+			  struct fm_verdict *verdict)
 {
-	json_t *list = json_array(), *hosts = NULL;
 	const char *key = NULL;
+	json_t *hosts = NULL;
 
+	FM_START_LIST(&verdict->untested);
 	json_object_foreach(findings, key, hosts) {
 		size_t length = strcspn(key, "\n");
 		bool everywhere = json_array_size(hosts) == examined;
 
 		for (size_t i = 0; i < (everywhere ? 1 : json_array_size(hosts)); i++) {
-			json_t *agent = everywhere ? NULL : json_array_get(hosts, i);
-			const char *name =
-				agent ? fm_session_name(session,
-							(uint32_t)json_integer_value(agent))
-				      : NULL;
+			struct fm_untested *untested = FM_APPEND(fm_untested, &verdict->untested);
 
-			json_array_append_new(list, json_pack("{sO? ss? ss% ss}", "agent", agent,
-							      "host", name, "device", key, length,
-							      "reason", key + length + 1));
+			fm_set_format(&untested->device, "%.*s", (int)length, key);
+			fm_set_text(&untested->reason, key + length + 1);
+			if (everywhere)
+				continue;
+			untested->agent = json_integer_value(json_array_get(hosts, i));
+			fm_set_text(&untested->host,
+				    fm_session_name(session, (uint32_t)untested->agent));
 		}
 	}
-	return list;
 }
 
-size_t fm_verdict_add_untested(json_t *result, const struct fm_session *session,
+size_t fm_verdict_add_untested(struct fm_result *result, const struct fm_session *session,
 			       const struct fm_options *options)
 {
 	uint32_t hosts = fm_session_size(session);
@@ -158,9 +158,9 @@ size_t fm_verdict_add_untested(json_t *result, const struct fm_session *session,
 
 	for (uint32_t host = 0; host < hosts; host++)
 		uses[host] = (struct use){json_object(), json_object(), 0};
-	FM_EACH(row, fm_at(result, "results"))
-		FM_EACH(end, fm_at(row, "ends"))
-			read_end(end, &uses[json_integer_value(fm_at(end, "agent"))]);
+	FM_FOR(row, result->results)
+		FM_FOR(end, row->ends)
+			read_end(end, &uses[end->agent]);
 	for (uint32_t host = 0; host < hosts; host++) {
 		struct use *use = &uses[host];
 
@@ -171,8 +171,7 @@ size_t fm_verdict_add_untested(json_t *result, const struct fm_session *session,
 		json_decref(use->tried);
 		json_decref(use->bypassed);
 	}
-	json_object_set_new(json_object_get(result, "verdict"), "untested",
-			    list_findings(session, findings, examined));
+	list_findings(session, findings, examined, result->verdict);
 	json_decref(findings);
 	free(uses);
 	return bypassed;

@@ -8,7 +8,7 @@
  * Limits as multiples of the median. A card at half its width or speed falls below the second,
  * and a path through two more switches stays under the first.
  */
-static const double tolerated[FM_METRIC_COUNT] = {2.0, 0.7};
+static const double tolerated[FM_SCAN_METRICS] = {2.0, 0.7};
 
 /* A host is bad if it is in trouble with more than this share of its peers, and with two. */
 static const double everyone = 0.75;
@@ -17,7 +17,7 @@ void fm_matrix_init(struct fm_scan_matrix *matrix, uint32_t size)
 {
 	*matrix = (struct fm_scan_matrix){
 		.size = size,
-		.cells = fm_alloc((size_t)size * size * FM_METRIC_COUNT,
+		.cells = fm_alloc((size_t)size * size * FM_SCAN_METRICS,
 				  sizeof(struct fm_scan_cell)),
 		.hosts = fm_alloc(size, sizeof(struct fm_matrix_host)),
 	};
@@ -35,12 +35,12 @@ static int ascending(const void *a, const void *b)
 	       (*(const double *)a < *(const double *)b);
 }
 
-double fm_metric_median(enum fm_scan_metric metric, double *values, size_t count)
+double fm_scan_median(enum fm_scan_metric metric, double *values, size_t count)
 {
 	if (count == 0)
 		return NAN;
 	qsort(values, count, sizeof(*values), ascending);
-	return values[metric == FM_METRIC_LATENCY ? (count - 1) / 2 : count / 2];
+	return values[metric == FM_SCAN_LATENCY ? (count - 1) / 2 : count / 2];
 }
 
 static bool both_live(const struct fm_scan_matrix *matrix, uint32_t a, uint32_t b)
@@ -83,10 +83,10 @@ static double fleet_median(const struct fm_scan_matrix *matrix, enum fm_scan_met
 					values[count++] = both[i]->value;
 		}
 		if (count > 0)
-			medians[hosts++] = fm_metric_median(metric, values, count);
+			medians[hosts++] = fm_scan_median(metric, values, count);
 	}
 
-	double median = fm_metric_median(metric, medians, hosts);
+	double median = fm_scan_median(metric, medians, hosts);
 
 	free(values);
 	free(medians);
@@ -103,8 +103,8 @@ static enum fm_finding classify_cell(const struct fm_scan_matrix *matrix,
 	if (cell->state != FM_CELL_MEASURED ||
 	    (matrix->asked[metric] == 0 && !is_comparable(matrix, cell)))
 		return FM_FINDING_NONE;
-	return fm_metric_is_better(metric, matrix->limit[metric], cell->value) ? FM_FINDING_SLOW
-									       : FM_FINDING_OK;
+	return fm_scan_is_better(metric, matrix->limit[metric], cell->value) ? FM_FINDING_SLOW
+									     : FM_FINDING_OK;
 }
 
 /* The worst of a pair, in either direction. */
@@ -112,7 +112,7 @@ static enum fm_finding pair_finding(const struct fm_scan_matrix *matrix, uint32_
 {
 	enum fm_finding worst = FM_FINDING_NONE;
 
-	for (enum fm_scan_metric metric = 0; metric < FM_METRIC_COUNT; metric++) {
+	for (enum fm_scan_metric metric = 0; metric < FM_SCAN_METRICS; metric++) {
 		worst = FM_MAX(worst, fm_matrix_cell(matrix, a, b, metric)->finding);
 		worst = FM_MAX(worst, fm_matrix_cell(matrix, b, a, metric)->finding);
 	}
@@ -184,7 +184,7 @@ void fm_matrix_classify(struct fm_scan_matrix *matrix)
 	uint32_t round = 1;
 
 	matrix->plainest = find_plainest(matrix);
-	for (enum fm_scan_metric metric = 0; metric < FM_METRIC_COUNT; metric++) {
+	for (enum fm_scan_metric metric = 0; metric < FM_SCAN_METRICS; metric++) {
 		matrix->median[metric] = fleet_median(matrix, metric);
 		matrix->limit[metric] = matrix->asked[metric] > 0
 						? matrix->asked[metric]
@@ -192,7 +192,7 @@ void fm_matrix_classify(struct fm_scan_matrix *matrix)
 	}
 	for (size_t i = 0; i < fm_matrix_index(matrix, matrix->size, 0, 0); i++)
 		matrix->cells[i].finding = classify_cell(
-			matrix, &matrix->cells[i], (enum fm_scan_metric)(i % FM_METRIC_COUNT));
+			matrix, &matrix->cells[i], (enum fm_scan_metric)(i % FM_SCAN_METRICS));
 	for (struct fm_matrix_host *host = matrix->hosts; host < matrix->hosts + matrix->size;
 	     host++)
 		*host = (struct fm_matrix_host){host->lost,
@@ -204,9 +204,9 @@ void fm_matrix_classify(struct fm_scan_matrix *matrix)
 bool fm_matrix_is_bad_link(const struct fm_scan_matrix *matrix, uint32_t from, uint32_t to,
 			   enum fm_scan_metric *metric)
 {
-	enum fm_finding latency = fm_matrix_cell(matrix, from, to, FM_METRIC_LATENCY)->finding;
-	enum fm_finding there = fm_matrix_cell(matrix, from, to, FM_METRIC_BANDWIDTH)->finding;
-	enum fm_finding back = fm_matrix_cell(matrix, to, from, FM_METRIC_BANDWIDTH)->finding;
+	enum fm_finding latency = fm_matrix_cell(matrix, from, to, FM_SCAN_LATENCY)->finding;
+	enum fm_finding there = fm_matrix_cell(matrix, from, to, FM_SCAN_BANDWIDTH)->finding;
+	enum fm_finding back = fm_matrix_cell(matrix, to, from, FM_SCAN_BANDWIDTH)->finding;
 
 	if (matrix->hosts[from].finding != FM_FINDING_OK ||
 	    matrix->hosts[to].finding != FM_FINDING_OK)
@@ -214,7 +214,7 @@ bool fm_matrix_is_bad_link(const struct fm_scan_matrix *matrix, uint32_t from, u
 	/* A round trip crosses both directions, so the way back may be what slows it. */
 	if (latency == FM_FINDING_SLOW && there == FM_FINDING_OK && back > FM_FINDING_OK)
 		return false;
-	*metric = latency == FM_FINDING_DEAD || latency > there ? FM_METRIC_LATENCY
-								: FM_METRIC_BANDWIDTH;
+	*metric =
+		latency == FM_FINDING_DEAD || latency > there ? FM_SCAN_LATENCY : FM_SCAN_BANDWIDTH;
 	return FM_MAX(latency, there) > FM_FINDING_OK;
 }

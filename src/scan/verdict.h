@@ -5,9 +5,9 @@
 #include "fabmark/row.h"
 
 enum fm_scan_metric {
-	FM_METRIC_LATENCY,   /* The median, in nanoseconds. */
-	FM_METRIC_BANDWIDTH, /* Bytes a second. */
-	FM_METRIC_COUNT,
+	FM_SCAN_LATENCY,   /* The median, in nanoseconds. */
+	FM_SCAN_BANDWIDTH, /* Bytes a second. */
+	FM_SCAN_METRICS,
 };
 
 enum fm_cell_state {
@@ -39,10 +39,10 @@ struct fm_scan_matrix {
 	uint32_t size;
 	struct fm_scan_cell *cells;
 	struct fm_matrix_host *hosts;
-	double asked[FM_METRIC_COUNT]; /* The user's limits; 0 to go by the median. */
+	double asked[FM_SCAN_METRICS]; /* The user's limits; 0 to go by the median. */
 
 	/* Set by fm_matrix_classify; NAN where nothing was measured. */
-	double median[FM_METRIC_COUNT], limit[FM_METRIC_COUNT];
+	double median[FM_SCAN_METRICS], limit[FM_SCAN_METRICS];
 	unsigned plainest;
 };
 
@@ -52,7 +52,7 @@ void fm_matrix_free(struct fm_scan_matrix *matrix);
 static inline size_t fm_matrix_index(const struct fm_scan_matrix *matrix, uint32_t from,
 				     uint32_t to, enum fm_scan_metric metric)
 {
-	return ((size_t)from * matrix->size + to) * FM_METRIC_COUNT + metric;
+	return ((size_t)from * matrix->size + to) * FM_SCAN_METRICS + metric;
 }
 
 static inline struct fm_scan_cell *fm_matrix_cell(const struct fm_scan_matrix *matrix,
@@ -62,13 +62,13 @@ static inline struct fm_scan_cell *fm_matrix_cell(const struct fm_scan_matrix *m
 	return &matrix->cells[fm_matrix_index(matrix, from, to, metric)];
 }
 
-static inline bool fm_metric_is_better(enum fm_scan_metric metric, double a, double b)
+static inline bool fm_scan_is_better(enum fm_scan_metric metric, double a, double b)
 {
-	return metric == FM_METRIC_LATENCY ? a < b : a > b;
+	return metric == FM_SCAN_LATENCY ? a < b : a > b;
 }
 
 /* The middle value, or the better of the middle two; NAN of none. Sorts the values. */
-double fm_metric_median(enum fm_scan_metric metric, double *values, size_t count);
+double fm_scan_median(enum fm_scan_metric metric, double *values, size_t count);
 
 void fm_matrix_classify(struct fm_scan_matrix *matrix);
 

@@ -76,7 +76,7 @@ void fm_sst_member_report(void *state, json_t *report)
 	json_object_set_new(report, "spoilt", json_boolean(member->spoilt));
 	json_object_set_new(report, "details", details_of(member));
 	if (member->workload->shares_rounds)
-		json_object_set_new(report, "witness", json_integer(rank_as_source(member)));
+		json_object_set_new(report, "priority", json_integer(rank_as_source(member)));
 	if (member->settings->verify)
 		json_object_set_new(report, "verified_bytes", whole(member->verified_bytes));
 }

@@ -151,7 +151,7 @@ static void report_usage(const struct fm_meter *meters, size_t count, json_t *en
 		return;
 	json_object_set_new(end, "user_seconds", json_real(used.user_seconds));
 	json_object_set_new(end, "system_seconds", json_real(used.system_seconds));
-	json_object_set_new(end, "seconds", json_real((double)used.at_ns / 1e9));
+	json_object_set_new(end, "cpu_seconds", json_real((double)used.at_ns / 1e9));
 }
 
 void fm_meter_report(const struct fm_meter *meters, size_t count, uint64_t start_at, json_t *report)

@@ -35,9 +35,9 @@ struct search {
 	double done, span; /* Of the command: what is behind, and what this search takes. */
 	struct fm_settings best;
 	double best_rate;
-	json_t *trials;	  /* By flags. */
-	json_t *failures; /* The rows of the trials that failed. */
-	bool stopped;	  /* Before its end. */
+	struct fm_tune_search *summary; /* It holds the trials. */
+	struct fm_rows failures;	/* The rows of the trials that failed. */
+	bool stopped;			/* Before its end. */
 };
 
 struct flags {
@@ -66,34 +66,53 @@ static void shorten(struct fm_settings *settings)
 	settings->warmup_ns = FM_MIN(settings->warmup_ns, TRIAL_WARMUP);
 }
 
-/* Operations a second, or NAN if it cannot run. A trial that is on record is not run again. */
-static double try_settings(struct search *search, struct fm_settings settings)
+static struct fm_tune_trial *find_trial(const struct search *search, const char *flags)
+{
+	FM_FOR(trial, search->summary->trials)
+		if (strcmp(trial->flags, flags) == 0)
+			return trial;
+	return NULL;
+}
+
+/* Operations per second, or NAN if it cannot run. It replaces an earlier trial of these settings.
+ */
+static double run_trial(struct search *search, struct fm_settings settings)
 {
 	struct flags flags = flags_of(&settings);
+	struct fm_tune_trial *trial = find_trial(search, flags.text);
 	struct fm_pair pair = {0};
+	struct fm_row row;
 
-	if (json_object_get(search->trials, flags.text) || search->stopped)
-		return fm_number_at(json_object_get(search->trials, flags.text), "ops_per_second");
 	shorten(&settings);
 	fm_session_progress(search->session, search->done, "trying %s", flags.text);
 	fm_pair_add(&pair, "trial", flags.text, &settings);
 	fm_pair_start(&pair);
 	fm_session_run(search->session, &pair.job, 1);
+	fm_job_row(pair.job, 0, &row);
 
-	const struct fm_error *error = fm_job_error(pair.job);
-	json_t *row = fm_job_row(pair.job, 0);
-	double rate = error->fault ? NAN : fm_number_at(row, "ops_per_second");
+	enum fm_fault fault = fm_job_error(pair.job)->fault;
 
-	search->stopped = error->fault == FM_INTERRUPTED || fm_job_hung_or_crashed(pair.job);
-	if (error->fault == FM_FAILED)
-		json_array_append(search->failures, row);
-	json_object_set_new(search->trials, flags.text,
-			    json_pack("{ss so so}", "flags", flags.text, "ops_per_second",
-				      fm_json_number(rate), "reason",
-				      fm_json_member(row, "reason")));
-	json_decref(row);
+	search->stopped = fault == FM_INTERRUPTED || fm_job_hung_or_crashed(pair.job);
+	if (fault == FM_FAILED)
+		fm_job_add_rows(pair.job, &search->failures);
+	if (!trial)
+		trial = FM_APPEND(fm_tune_trial, &search->summary->trials);
+	fm_set_text(&trial->flags, flags.text);
+	fm_set_text(&trial->reason, row.reason);
+	trial->ops_per_second = fault ? NAN : row.figures.ops_per_second;
+	FM_CLEAR(fm_row, &row);
 	fm_pair_free(&pair);
-	return rate;
+	return trial->ops_per_second;
+}
+
+/* Likewise, but a trial that is on record is not run again. */
+static double try_settings(struct search *search, struct fm_settings settings)
+{
+	const struct fm_tune_trial *trial = find_trial(search, flags_of(&settings).text);
+
+	if (trial)
+		return trial->ops_per_second;
+	return search->stopped ? NAN : run_trial(search, settings);
 }
 
 /* The best so far with one flag changed; false if that cannot run. */
@@ -127,9 +146,8 @@ static uint64_t walk(struct search *search, const struct axis *axis)
 	if (fm_options_given(fm_session_options(search->session), axis->flag))
 		return search->best.depth;
 	/* The best so far won with some luck, and the machine drifts, so it runs again too. */
-	if (!search->stopped && json_object_size(search->trials) > 1) {
-		json_object_del(search->trials, flags_of(&search->best).text);
-		search->best_rate = try_settings(search, search->best);
+	if (!search->stopped && search->summary->trials.count > 1) {
+		search->best_rate = run_trial(search, search->best);
 		search->stopped |= isnan(search->best_rate);
 	}
 	double peak = search->best_rate;
@@ -157,59 +175,45 @@ static json_t *describe_settings(const struct fm_settings *settings)
 	json_t *searched = json_object();
 
 	for (size_t i = 0; i < FM_COUNT(keys); i++)
-		json_object_set_new(searched, keys[i], fm_json_member(all, keys[i]));
+		json_object_set(searched, keys[i], json_object_get(all, keys[i]));
 	json_decref(all);
 	return searched;
 }
 
-static json_t *list_trials(json_t *by_flags)
+static double sound_rate(const struct fm_row *row)
 {
-	json_t *trials = json_array();
-	const char *flags = NULL;
-	json_t *trial = NULL;
-
-	json_object_foreach(by_flags, flags, trial)
-		json_array_append(trials, trial);
-	return trials;
+	return fm_row_ok(row) ? row->figures.ops_per_second : NAN;
 }
 
-static double sound_figure(const json_t *row, const char *key)
+static void summarise(const struct search *search, const struct fm_settings *initial,
+		      const struct fm_row *default_row, const struct fm_row *tuned_row)
 {
-	return strcmp(fm_text_at(row, "status"), "ok") == 0 ? fm_number_at(row, key) : NAN;
-}
-
-static json_t *summarise(const struct search *search, const struct fm_settings *initial,
-			 const json_t *default_row, const json_t *tuned_row)
-{
-	double before = sound_figure(default_row, "ops_per_second");
+	struct fm_tune_search *summary = search->summary;
+	double before = sound_rate(default_row);
 	bool changed = strcmp(flags_of(initial).text, flags_of(&search->best).text) != 0;
-	bool confirmed = changed && sound_figure(tuned_row, "ops_per_second") > worthwhile * before;
+	bool confirmed = changed && sound_rate(tuned_row) > worthwhile * before;
 	const struct fm_settings *winner = confirmed ? &search->best : initial;
-	const json_t *row = confirmed ? tuned_row : default_row;
-	double after = sound_figure(row, "ops_per_second");
-	json_t *summary = fm_summary_new(row);
+	const struct fm_row *row = confirmed ? tuned_row : default_row;
+	double after = sound_rate(row);
 
-	json_object_update_new(summary,
-			       json_pack("{so so so so so so sb so}", "flags",
-					 fm_json_text(isnan(after) ? NULL : flags_of(winner).text),
-					 "settings", describe_settings(winner), "ops_per_second",
-					 fm_json_number(after), "bytes_per_second",
-					 fm_json_number(sound_figure(row, "bytes_per_second")),
-					 "default_ops_per_second", fm_json_number(before), "gain",
-					 fm_json_number(after / before), "confirmed", confirmed,
-					 "trials", list_trials(search->trials)));
-	return summary;
+	fm_work_set(&summary->work, row);
+	fm_set_text(&summary->flags, isnan(after) ? NULL : flags_of(winner).text);
+	summary->settings = describe_settings(winner);
+	summary->ops_per_second = after;
+	summary->bytes_per_second = fm_row_ok(row) ? row->figures.bytes_per_second : NAN;
+	summary->default_ops_per_second = before;
+	summary->gain = after / before;
+	summary->confirmed = confirmed ? FM_YES : FM_NO;
 }
 
 /* The best of many noisy trials flatters itself, so what is reported comes from fresh runs. */
-static json_t *confirm(const struct search *search, const struct fm_settings *initial,
-		       json_t *result)
+static void confirm(const struct search *search, const struct fm_settings *initial,
+		    struct fm_rows *rows)
 {
 	const struct fm_options *options = fm_session_options(search->session);
 	const struct fm_series_rules rules = {.done_before = search->done,
 					      .done_after = search->done + search->span / 3};
-	const json_t *rows = json_object_get(result, "results");
-	size_t first = json_array_size(rows);
+	size_t first = rows->count;
 	struct fm_pair pairs[2] = {0};
 
 	for (size_t i = 0; i < FM_COUNT(pairs); i++) {
@@ -224,14 +228,13 @@ static json_t *confirm(const struct search *search, const struct fm_settings *in
 	}
 	fm_pairs_run(search->session, pairs, FM_COUNT(pairs), &rules);
 	for (size_t i = 0; i < FM_COUNT(pairs); i++) {
-		fm_job_add_rows(pairs[i].job, result);
+		fm_job_add_rows(pairs[i].job, rows);
 		fm_pair_free(&pairs[i]);
 	}
-	return summarise(search, initial, json_array_get(rows, first),
-			 json_array_get(rows, first + 1));
+	summarise(search, initial, &rows->items[first], &rows->items[first + 1]);
 }
 
-static void tune(struct search *search, json_t *result)
+static void tune(struct search *search, struct fm_result *result)
 {
 	const struct fm_settings initial = search->best;
 	const size_t axis_count = FM_COUNT(axes);
@@ -243,19 +246,19 @@ static void tune(struct search *search, json_t *result)
 		smallest_depth = walk(search, &axes[i]);
 		search->done += search->span * 2 / 3 / (double)axis_count;
 	}
-	json_t *summary = confirm(search, &initial, result);
-	bool complete = !search->stopped && json_array_size(search->failures) == 0;
+	confirm(search, &initial, &result->results);
+
+	bool complete = !search->stopped && search->failures.count == 0;
 	bool scanned = complete && !fm_options_given(fm_session_options(search->session), "depth");
 
 	/* As rows, they fail the command like any other case. */
-	json_array_extend(json_object_get(result, "results"), search->failures);
-	json_object_set_new(summary, "complete", json_boolean(complete));
-	json_object_set_new(summary, "smallest_depth",
-			    scanned ? fm_json_count(smallest_depth) : json_null());
-	json_array_append_new(json_object_get(result, "tune"), summary);
+	FM_EXTEND(fm_row, &result->results, &search->failures);
+	search->summary->complete = complete ? FM_YES : FM_NO;
+	search->summary->smallest_depth = scanned ? (int64_t)smallest_depth : FM_NO_COUNT;
 }
 
-int fm_lead_tune(struct fm_session *session, json_t *result, void *context, struct fm_error *error)
+int fm_lead_tune(struct fm_session *session, struct fm_result *result, void *context,
+		 struct fm_error *error)
 {
 	struct fm_plan plan = {0};
 
@@ -264,20 +267,18 @@ int fm_lead_tune(struct fm_session *session, json_t *result, void *context, stru
 	    fm_plan_from_options(fm_session_options(session), 2, &plan, error) < 0 ||
 	    fm_plan_check_footprint(&plan, error) < 0)
 		return -1;
-	json_object_set_new(result, "tune", json_array());
+	FM_START_LIST(&result->tune);
 	for (size_t i = 0; i < plan.point_count; i++) {
 		struct search search = {
 			.session = session,
 			.done = (double)i / (double)plan.point_count,
 			.span = 1 / (double)plan.point_count,
 			.best = plan.points[i].entries[0].settings,
-			.trials = json_object(),
-			.failures = json_array(),
+			.summary = FM_APPEND(fm_tune_search, &result->tune),
 		};
 
 		tune(&search, result);
-		json_decref(search.trials);
-		json_decref(search.failures);
+		FM_CLEAR_LIST(fm_row, &search.failures);
 	}
 	fm_plan_free(&plan);
 	return 0;

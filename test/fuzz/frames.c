@@ -1,7 +1,7 @@
 /* Bytes on a control connection, down to the task, survey, interval or report in a message. */
 #include "control/frame.h"
-#include "leader/record.h"
 #include "spoil.h"
+#include "test/unit/record_json.h"
 
 static void read_task(const json_t *message)
 {
@@ -58,12 +58,12 @@ static void read_figures(const json_t *message, const struct fm_settings *settin
 				.agent = agent, .threads = 1, .offer = &offer, .cpus = &(int){0}},
 			&tasks[agent], "a");
 	if (!fm_at(message, "index"))
-		fm_record_add_report(&record, 0, message);
-	else if (fm_json_unsigned(message, "index") < 5000)
-		fm_record_add_interval(&record, 0, message);
+		add_json_report(&record, 0, message);
+	else if (!(fm_number_at(message, "index") >= 5000))
+		add_json_interval(&record, 0, message);
 	fm_record_finish(&record, NULL);
 	fm_record_check(&record, &error);
-	json_decref(fm_record_row(&record, &error));
+	json_decref(json_row(&record, &error));
 	fm_record_free(&record);
 	fm_tasks_free(tasks, 2);
 	fm_entry_free(&entry);

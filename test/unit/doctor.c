@@ -186,6 +186,17 @@ START_TEST(a_variable_is_judged_by_its_value)
 }
 END_TEST
 
+static void check_json_row(struct fm_checkup *checkup, const char *path, const json_t *json,
+			   bool meant_to_fill)
+{
+	struct fm_row row;
+
+	FM_INIT(fm_row, &row);
+	FM_DECODE(fm_row, &row, json);
+	fm_check_row(checkup, path, &row, meant_to_fill);
+	FM_CLEAR(fm_row, &row);
+}
+
 static void judge_rows(struct fm_checkup *checkup)
 {
 	static const struct {
@@ -198,7 +209,7 @@ static void judge_rows(struct fm_checkup *checkup)
 					rows[i].bytes_per_second, "ends", "link_speed", 100e9,
 					"link_speed", rows[i].far_speed);
 
-		fm_check_row(checkup, rows[i].path, row, true);
+		check_json_row(checkup, rows[i].path, row, true);
 		json_decref(row);
 	}
 }
@@ -222,7 +233,7 @@ static void judge_rerouted_row(struct fm_checkup *checkup)
 
 	checkup->host = "b";
 	checkup->peer = "a";
-	fm_check_row(checkup, "tcp from b to a", row, false);
+	check_json_row(checkup, "tcp from b to a", row, false);
 	json_decref(row);
 }
 

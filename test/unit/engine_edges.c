@@ -114,7 +114,7 @@ START_TEST(the_cpu_time_of_a_process_is_counted_once)
 	fm_meter_report(meters, 2, 0, report);
 	ck_assert_double_eq(json_real_value(json_object_get(end, "user_seconds")),
 			    whole_process ? 8 : 13);
-	ck_assert_double_eq(json_real_value(json_object_get(end, "seconds")),
+	ck_assert_double_eq(json_real_value(json_object_get(end, "cpu_seconds")),
 			    whole_process ? 5 : 4);
 	json_decref(report);
 }

@@ -3,7 +3,7 @@
 
 #include "engine_rig.h"
 #include "fake_root.h"
-#include "leader/record.h"
+#include "record_json.h"
 #include "unit.h"
 
 #define MS FM_MILLISECOND
@@ -86,8 +86,8 @@ static void run_repeat(struct fm_record *record, const struct pace *paces)
 
 		json_object_set_new(report, "end",
 				    json_pack("{sf sf sf}", "user_seconds", 1.0, "system_seconds",
-					      0.0, "seconds", 1.0));
-		ck_assert_int_eq(fm_record_add_report(record, agent, report), 0);
+					      0.0, "cpu_seconds", 1.0));
+		ck_assert_int_eq(add_json_report(record, agent, report), 0);
 		json_decref(report);
 	}
 	fm_record_finish(record, NULL);
@@ -110,7 +110,7 @@ static json_t *row_of(const struct pace (*repeats)[FLOWS], size_t repeat_count, 
 	for (size_t i = 0; i < repeat_count; i++)
 		run_repeat(&record, repeats[i]);
 
-	json_t *row = fm_record_row(&record, &(struct fm_error){0});
+	json_t *row = json_row(&record, &(struct fm_error){0});
 
 	fm_record_free(&record);
 	return row;

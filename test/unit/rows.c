@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "fabmark/clock.h"
-#include "leader/record.h"
 #include "load/curve.h"
+#include "record_json.h"
 #include "unit.h"
 
 enum { AGENTS = 3 };
@@ -18,7 +18,8 @@ struct scene {
 	struct fm_entry entry;
 	struct fm_offer offer;
 	struct fm_record record;
-	json_t *news, *row;
+	struct fm_row_intervals settled;
+	json_t *row;
 	struct fm_error error;
 };
 
@@ -30,7 +31,7 @@ static void set_up(struct scene *scene, enum fm_pattern pattern, enum fm_op op)
 		.flows = {{1, 0, 1}, {2, 0, 1}},
 		.entry = {.parts = {{op, 1000, 1}}, .part_count = 1},
 		.offer = {.provider = "p", .endpoint = FM_ENDPOINT_RDM, .device.name = "d0"},
-		.news = json_array(),
+
 	};
 	fm_settings_init(&scene->entry.settings);
 	scene->entry.settings.pattern = pattern;
@@ -94,31 +95,31 @@ static void report(struct scene *scene, size_t agent, double begin, double end, 
 		json_object_set_new(json, "flows",
 				    json_pack("[{si sO}]", "flow", (int)agent - 1, "tally",
 					      json_object_get(json, "tally")));
-	ck_assert_int_eq(fm_record_add_report(&scene->record, agent, json), 0);
+	ck_assert_int_eq(add_json_report(&scene->record, agent, json), 0);
 	json_decref(json);
 }
 
 static void interval(struct scene *scene, size_t agent, uint64_t index, json_t *json)
 {
-	json_object_set_new(json, "index", fm_json_count(index));
-	ck_assert_int_eq(fm_record_add_interval(&scene->record, agent, json), 0);
+	json_object_set_new(json, "index", json_integer((json_int_t)index));
+	ck_assert_int_eq(add_json_interval(&scene->record, agent, json), 0);
 	json_decref(json);
 }
 
 static const json_t *finish(struct scene *scene)
 {
-	fm_record_finish(&scene->record, scene->news);
+	fm_record_finish(&scene->record, &scene->settled);
 	scene->error = (struct fm_error){0};
 	fm_record_check(&scene->record, &scene->error);
 	json_decref(scene->row);
-	scene->row = fm_record_row(&scene->record, &scene->error);
+	scene->row = json_row(&scene->record, &scene->error);
 	return scene->row;
 }
 
 static void tear_down(struct scene *scene)
 {
 	fm_record_free(&scene->record);
-	json_decref(scene->news);
+	FM_CLEAR_LIST(fm_row_interval, &scene->settled);
 	json_decref(scene->row);
 }
 
@@ -217,7 +218,12 @@ START_TEST(drops_spoil_the_tail_and_the_rate_and_meet_no_objective)
 	ck_assert_str_eq(fm_text_at(row, "latency.uncertain.0"), "p90_ns");
 	ck_assert_ptr_nonnull(notice(row, "rate-not-reached"));
 	ck_assert_int_eq(fm_objective_parse("p50=1s", &objective, &scene.error), 0);
-	ck_assert(!fm_objective_is_met(&objective, row));
+
+	struct fm_row typed;
+
+	fm_record_row(&scene.record, &scene.error, &typed);
+	ck_assert(!fm_objective_is_met(&objective, &typed));
+	FM_CLEAR(fm_row, &typed);
 	tear_down(&scene);
 }
 
@@ -279,7 +285,7 @@ START_TEST(a_row_that_never_ran_has_the_same_fields)
 
 	set_up(&scene, FM_PATTERN_FLOWS, FM_OP_SEND);
 
-	json_t *skipped = fm_record_row(&scene.record, &(struct fm_error){FM_UNSUPPORTED, "no"});
+	json_t *skipped = json_row(&scene.record, &(struct fm_error){FM_UNSUPPORTED, "no"});
 
 	begin(&scene);
 	report(&scene, 1, 0, 1, work(100, 5));
@@ -303,8 +309,8 @@ START_TEST(intervals_add_up_and_include_idle_and_partial_ones)
 	begin(&scene);
 	interval(&scene, 1, 0, work(100, 1000));
 	interval(&scene, 2, 0, work(50, 1000));
-	fm_record_settle(&scene.record, 1, scene.news);
-	assert_exactly(scene.news, "0.ops_per_second", 150);
+	fm_record_settle(&scene.record, 1, &scene.settled);
+	ck_assert_double_eq(scene.settled.items[0].figures.ops_per_second, 150);
 	interval(&scene, 1, 2, work(100, 90000));
 	interval(&scene, 1, 3, work(30, 1000));
 	report(&scene, 1, 0, 3.5, work(230, 1000));
@@ -312,7 +318,13 @@ START_TEST(intervals_add_up_and_include_idle_and_partial_ones)
 
 	const json_t *row = finish(&scene);
 
-	ck_assert(json_equal(scene.news, fm_at(row, "intervals")));
+	ck_assert_uint_eq(scene.settled.count, 4);
+	FM_EACH(kept, fm_at(row, "intervals")) {
+		json_t *shown = FM_ENCODE(fm_row_interval, &scene.settled.items[kept_index]);
+
+		ck_assert(json_equal(shown, kept));
+		json_decref(shown);
+	}
 	ck_assert_uint_eq(fm_count_at(row, "intervals"), 4);
 	assert_exactly(row, "intervals.1.ops_per_second", 0);
 	assert_exactly(row, "intervals.3.seconds", 0.5);
@@ -352,7 +364,7 @@ START_TEST(what_is_counted_outside_the_window_joins_its_nearest_interval)
 	interval(&scene, 1, 0, early);
 	interval(&scene, 1, 3, work(100, 0));
 	interval(&scene, 1, 5, work(36, 0));
-	fm_record_settle(&scene.record, 6, scene.news);
+	fm_record_settle(&scene.record, 6, &scene.settled);
 	report(&scene, 1, 2.5, 4, work(200, 0));
 
 	const json_t *row = finish(&scene);
@@ -360,7 +372,7 @@ START_TEST(what_is_counted_outside_the_window_joins_its_nearest_interval)
 	ck_assert_uint_eq(fm_count_at(row, "intervals"), 2);
 	assert_exactly(row, "intervals.0.ops.completed", 64);
 	assert_exactly(row, "intervals.1.ops.completed", 136);
-	assert_exactly(scene.news, "0.ops.completed", 64);
+	ck_assert_int_eq(scene.settled.items[0].figures.ops.completed, 64);
 	tear_down(&scene);
 }
 
@@ -439,7 +451,7 @@ START_TEST(a_table_counts_each_round_once)
 		json_t *json = work(member == 1 ? 500 : 400, 1000);
 
 		interval(&scene, member, 0, json_copy(json));
-		json_object_set_new(json, "witness", json_integer(member == 1 ? 2 : 1));
+		json_object_set_new(json, "priority", json_integer(member == 1 ? 2 : 1));
 		report(&scene, member, 0, 1, json);
 	}
 	const json_t *row = finish(&scene);
@@ -461,7 +473,7 @@ START_TEST(fairness_and_cpu_cost)
 
 		json_object_set_new(json, "end",
 				    json_pack("{sf sf sf}", "user_seconds", 0.3, "system_seconds",
-					      0.7, "seconds", 2.0));
+					      0.7, "cpu_seconds", 2.0));
 		report(&scene, agent, 0, 1, json);
 	}
 	const json_t *row = finish(&scene);

@@ -7,10 +7,10 @@
 #include "unit.h"
 
 #define ANY UINT32_MAX
-#define LATENCY FM_METRIC_LATENCY
-#define BANDWIDTH FM_METRIC_BANDWIDTH
+#define LATENCY FM_SCAN_LATENCY
+#define BANDWIDTH FM_SCAN_BANDWIDTH
 
-static const double healthy[FM_METRIC_COUNT] = {2000, 1e10};
+static const double healthy[FM_SCAN_METRICS] = {2000, 1e10};
 
 START_TEST(rounds_hold_each_pair_once_and_no_host_twice)
 {
@@ -76,7 +76,7 @@ static const struct fleet {
 	const char *verdict;
 	uint32_t hosts;
 	unsigned lost; /* A bit to each host. */
-	double asked[FM_METRIC_COUNT];
+	double asked[FM_SCAN_METRICS];
 	struct fault faults[6];
 } fleets[] = {
 	{"", .hosts = 8},
@@ -139,7 +139,7 @@ static void measure(const struct fleet *fleet, struct fm_random *random,
 	for (uint32_t from = 0; from < fleet->hosts; from++) {
 		matrix->hosts[from].lost = fleet->lost >> from & 1;
 		for (uint32_t to = 0; to < fleet->hosts; to++) {
-			for (enum fm_scan_metric metric = 0; from != to && metric < FM_METRIC_COUNT;
+			for (enum fm_scan_metric metric = 0; from != to && metric < FM_SCAN_METRICS;
 			     metric++)
 				*fm_matrix_cell(matrix, from, to, metric) = (struct fm_scan_cell){
 					.state = FM_CELL_MEASURED,
@@ -149,7 +149,7 @@ static void measure(const struct fleet *fleet, struct fm_random *random,
 				apply(&fleet->faults[i], from, to, matrix);
 		}
 	}
-	for (enum fm_scan_metric metric = 0; metric < FM_METRIC_COUNT; metric++)
+	for (enum fm_scan_metric metric = 0; metric < FM_SCAN_METRICS; metric++)
 		matrix->asked[metric] = fleet->asked[metric];
 }
 

@@ -1,0 +1,77 @@
+/* The keys of the messages between the leader and a worker. What is absent is left out. */
+#include "fabmark/protocol.h"
+
+/* clang-format off */
+static const struct fm_field measured_fields[] = {
+	FM_FIELD(fm_measured, tally, FM_OMIT),
+	FM_FIELD(fm_measured, latency, FM_OMIT),
+};
+FM_SCHEMA(fm_measured, measured_fields);
+
+static const struct fm_field interval_message_fields[] = {
+	FM_FIELD(fm_interval_message, task, FM_OMIT),
+	FM_FIELD(fm_interval_message, index, FM_OMIT),
+	FM_FIELD(fm_interval_message, begin_ns, FM_OMIT),
+	FM_FIELD(fm_interval_message, kind, FM_OMIT),
+	FM_INLINE(fm_interval_message, measured, fm_measured),
+};
+FM_SCHEMA(fm_interval_message, interval_message_fields);
+
+static const struct fm_field report_run_fields[] = {
+	FM_FIELD(fm_report_run, begin_ns, FM_OMIT),
+	FM_FIELD(fm_report_run, idle_from_ns, FM_OMIT),
+	FM_FIELD(fm_report_run, loaded, FM_OMIT),
+	FM_FIELD(fm_report_run, progress, FM_OMIT),
+};
+FM_SCHEMA(fm_report_run, report_run_fields);
+
+static const struct fm_field report_flow_fields[] = {
+	FM_FIELD(fm_report_flow, flow, FM_OMIT),
+	FM_FIELD(fm_report_flow, end_ns, FM_OMIT),
+	FM_INLINE(fm_report_flow, measured, fm_measured),
+	FM_STRUCT(fm_report_flow, run, fm_report_run, FM_OMIT),
+};
+FM_SCHEMA(fm_report_flow, report_flow_fields);
+
+static const struct fm_field report_fields[] = {
+	FM_FIELD(fm_report, begin_ns, FM_OMIT),
+	FM_FIELD(fm_report, end_ns, FM_OMIT),
+	FM_FIELD(fm_report, kind, FM_OMIT),
+	FM_INLINE(fm_report, measured, fm_measured),
+	FM_FIELD(fm_report, service, FM_OMIT),
+	FM_FIELD(fm_report, rounds, FM_OMIT),
+	FM_STRUCTS(fm_report, parts, fm_measured, FM_OMIT),
+	FM_STRUCTS(fm_report, flows, fm_report_flow, FM_OMIT),
+	FM_STRUCTS(fm_report, trace, fm_row_traced, FM_OMIT),
+	FM_FIELD(fm_report, errors, FM_OMIT),
+	FM_FIELD(fm_report, verified_bytes, FM_OMIT),
+	FM_FIELD(fm_report, spoilt, FM_OMIT),
+	FM_FIELD(fm_report, traffic, FM_OMIT),
+	FM_STRUCTS(fm_report, notices, fm_row_notice, FM_OMIT),
+	FM_STRUCT(fm_report, details, fm_row_details, FM_OMIT),
+	FM_FIELD(fm_report, priority, FM_OMIT),
+	FM_STRUCT(fm_report, applied, fm_row_applied, FM_OMIT),
+	FM_STRUCT(fm_report, end, fm_row_end, FM_OMIT),
+};
+FM_SCHEMA(fm_report, report_fields);
+
+static const struct fm_field report_message_fields[] = {
+	FM_STRUCTS(fm_report_message, tasks, fm_report, FM_OMIT),
+};
+FM_SCHEMA(fm_report_message, report_message_fields);
+
+static const struct fm_field survey_absence_fields[] = {
+	FM_FIELD(fm_survey_absence, provider, FM_OMIT),
+	FM_FIELD(fm_survey_absence, kind, FM_OMIT),
+	FM_FIELD(fm_survey_absence, reason, FM_OMIT),
+};
+FM_SCHEMA(fm_survey_absence, survey_absence_fields);
+
+static const struct fm_field survey_summary_fields[] = {
+	FM_FIELD(fm_survey_summary, host, FM_OMIT),
+	FM_FIELD(fm_survey_summary, libfabric, FM_OMIT),
+	FM_FIELD(fm_survey_summary, variables, FM_OMIT),
+	FM_STRUCTS(fm_survey_summary, absent, fm_survey_absence, FM_OMIT),
+};
+FM_SCHEMA(fm_survey_summary, survey_summary_fields);
+/* clang-format on */

@@ -1,0 +1,46 @@
+/* A record's messages and rows in JSON, as they are on the wire and in a file. */
+#ifndef FABMARK_TEST_RECORD_JSON_H
+#define FABMARK_TEST_RECORD_JSON_H
+
+#include "fabmark/lookup.h"
+#include "leader/record.h"
+
+static inline int add_json_report(struct fm_record *record, size_t end, const json_t *json)
+{
+	struct fm_report report;
+
+	FM_INIT(fm_report, &report);
+	FM_DECODE(fm_report, &report, json);
+
+	int status = fm_record_add_report(record, end, &report);
+
+	FM_CLEAR(fm_report, &report);
+	return status;
+}
+
+static inline int add_json_interval(struct fm_record *record, size_t end, const json_t *json)
+{
+	struct fm_interval_message interval;
+
+	FM_INIT(fm_interval_message, &interval);
+	FM_DECODE(fm_interval_message, &interval, json);
+
+	int status = fm_record_add_interval(record, end, &interval);
+
+	FM_CLEAR(fm_interval_message, &interval);
+	return status;
+}
+
+static inline json_t *json_row(const struct fm_record *record, const struct fm_error *error)
+{
+	struct fm_row row;
+
+	fm_record_row(record, error, &row);
+
+	json_t *json = FM_ENCODE(fm_row, &row);
+
+	FM_CLEAR(fm_row, &row);
+	return json;
+}
+
+#endif
