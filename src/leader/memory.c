@@ -25,7 +25,7 @@ static struct account *account_of(struct accounts *accounts, const struct fm_mem
 
 	if (known)
 		return &accounts->items[json_integer_value(known)];
-	json_object_set_new(accounts->index, limit->id, fm_json_count(count));
+	json_object_set_new(accounts->index, limit->id, json_integer((json_int_t)count));
 	accounts->items = fm_resize(accounts->items, count + 1, sizeof(*accounts->items));
 
 	struct account *account = &accounts->items[count];
