@@ -73,7 +73,8 @@ struct fm_sst_view {
 	size_t stride; /* Whole cache lines. */
 	uint32_t members, self;
 	bool *frozen;
-	uint64_t now; /* The clock as of a few dozen polls ago. */
+	bool upcalls_due; /* A row is frozen, and the next poll will say why. */
+	uint64_t now;	  /* The clock as of a few dozen polls ago. */
 	bool over_messages;
 	uint64_t retries, retransmissions;
 	size_t buffer_bytes;

@@ -10,7 +10,7 @@ void fm_sst_freeze(struct fm_sst *table, struct fm_sst_peer *peer, const char *c
 	peer->upcall_due = true;
 	fm_copy(peer->cause, sizeof(peer->cause), cause);
 	table->view.frozen[peer - table->peers] = true;
-	table->upcalls_due = true;
+	table->view.upcalls_due = true;
 }
 
 void fm_sst_abandon(struct fm_sst *table, struct fm_sst_peer *peer)
@@ -22,7 +22,7 @@ void fm_sst_abandon(struct fm_sst *table, struct fm_sst_peer *peer)
 void fm_sst_make_upcalls(struct fm_sst *table)
 {
 	fm_sst_run_timers(table);
-	table->upcalls_due = false;
+	table->view.upcalls_due = false;
 	for (uint32_t row = 0; row < table->view.members; row++) {
 		struct fm_sst_peer *peer = &table->peers[row];
 

@@ -124,7 +124,7 @@ void fm_sst_poll(struct fm_sst *table)
 {
 	bool busy = take_in(table);
 
-	if (FM_UNLIKELY(table->upcalls_due))
+	if (FM_UNLIKELY(table->view.upcalls_due))
 		fm_sst_make_upcalls(table);
 	busy |= evaluate(table);
 	table->effort += 1 + table->predicate_count / PREDICATES_PER_EFFORT;

@@ -98,7 +98,6 @@ struct fm_sst {
 	uint64_t effort; /* Since the timers last ran, in idle polls. */
 	bool holding;
 	bool unsettled; /* Some peer may be owed something. */
-	bool upcalls_due;
 	bool crowded;
 	struct fm_guard guard;
 	const struct fm_sst_predicate *predicates;

@@ -232,7 +232,9 @@ static void advance(struct fm_sst_member *member)
 	    (stop ||
 	     member->view->now >= member->rounds.meter->end + member->settings->cooldown_ns))
 		announce(member, STAGE_FINISHED, FM_PHASE_FINISH);
-	if (member->phase == FM_PHASE_FINISH && count_behind(member, STAGE_FINISHED, &row) == 0)
+	/* If all others are frozen, the upcall may yet say that this member is the excluded one. */
+	if (member->phase == FM_PHASE_FINISH && !member->view->upcalls_due &&
+	    count_behind(member, STAGE_FINISHED, &row) == 0)
 		end_window(member, FM_PHASE_SERVE);
 	if (member->phase != FM_PHASE_WAIT && fm_phase_state(member->phase) == FM_THREAD_READY)
 		check_progress(member);

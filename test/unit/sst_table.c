@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "sst/replica.h"
+#include "sst/workload.h"
 #include "sst_group.h"
 #include "unit.h"
 
@@ -244,6 +245,28 @@ START_TEST(members_with_different_layouts_refuse_each_other)
 }
 END_TEST
 
+/* As when it was stopped until after the window: it must not pass for the last survivor. */
+START_TEST(a_member_finishes_only_after_its_upcalls)
+{
+	uint64_t stages[2] = {UINT64_MAX, 0};
+	struct fm_sst_view view = {.rows = (char *)stages,
+				   .stride = sizeof(*stages),
+				   .members = 2,
+				   .frozen = (bool[]){false, true},
+				   .upcalls_due = true};
+	struct fm_sst_member member = {
+		.view = &view,
+		.settings = &(struct fm_settings){.timeout_ns = FM_SECOND},
+		.setup = &(struct fm_task_setup){.signals = &(struct fm_signals){0}},
+		.phase = FM_PHASE_FINISH,
+		.silent = true, /* It has no table to poll. */
+	};
+	struct fm_failure failure;
+
+	ck_assert_int_eq(fm_sst_member_step(&member, 0, &failure), FM_THREAD_READY);
+}
+END_TEST
+
 static ssize_t wait_for_lock(void *queue, struct fm_completion *completions, size_t count)
 {
 	(void)completions;
@@ -275,5 +298,6 @@ FM_SUITE(sst_table)
 	tcase_add_loop_test(tests, puts_predicates_and_freezing, 0, TEST_STACKS);
 	tcase_add_loop_test(tests, a_stopped_member_is_frozen_and_finds_out, 0, 3);
 	tcase_add_test(tests, members_with_different_layouts_refuse_each_other);
+	tcase_add_test(tests, a_member_finishes_only_after_its_upcalls);
 	tcase_add_test(tests, a_guard_leaves_only_a_call_that_never_returns);
 }
