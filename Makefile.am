@@ -16,6 +16,7 @@ include src/base/Makefile.include
 include src/cli/Makefile.include
 include src/compare/Makefile.include
 include src/control/Makefile.include
+include src/counters/Makefile.include
 include src/diagnosis/Makefile.include
 include src/doctor/Makefile.include
 include src/engine/Makefile.include

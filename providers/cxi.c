@@ -5,10 +5,32 @@
 
 #define CXI_CLASS "/sys/class/cxi"
 
-/* Each file holds "value@time". */
-static const struct fm_traffic_counters traffic[] = {
-	{CXI_CLASS, false, "device/telemetry/hni_sts_tx_ok_octets",
-	 "device/telemetry/hni_sts_rx_ok_octets", 1},
+/* The clock runs at 1 GHz, or at 1.1 GHz on a 400 Gb/s card. */
+static double cycle_ns(const struct fm_offer *offer)
+{
+	return offer->link_speed > UINT64_C(200000000000) ? 1 / 1.1 : 1;
+}
+
+/* A card has some 1,900 counters, so only these are read. */
+static const struct fm_counter_rule telemetry[] = {
+	FM_RULE("hni_sts_tx_ok_octets", SENT_BYTES),
+	FM_RULE("hni_sts_rx_ok_octets", RECEIVED_BYTES),
+	FM_RULE("hni_pkts_sent_by_tc_[0-7]", SENT_PACKETS),
+	FM_RULE("hni_pkts_recv_by_tc_[0-7]", RECEIVED_PACKETS),
+	{"hni_tx_paused_[0-7]", FM_MEANS_PAUSED_NS, .scale_of = cycle_ns},
+	{"hni_rx_paused_[0-7]", FM_MEANS_PAUSING_NS, .scale_of = cycle_ns},
+	FM_RULE("pct_s[cp]t_timeouts", TIMEOUTS),
+	FM_RULE("hni_pcs_uncorrected_cw", SYMBOL_ERRORS),
+	{.names = "hni_pcs_corrected_cw"},
+	{.names = "pct_no_t??_nacks"},
+	{.names = "lpe_net_match_overflow_[0-3]"},
+	{.names = "parbs_tarb_pi_*posted_pkts"},
+	{.names = "parbs_tarb_pi_*posted_blocked_cnt"},
+	{0},
+};
+
+static const struct fm_counter_source counters[] = {
+	{telemetry, FM_ORIGIN_SYSFS, CXI_CLASS, .folder = "device/telemetry"},
 	{0},
 };
 
@@ -46,7 +68,7 @@ const struct fm_profile fm_profile_cxi = {
 	/* Each receive takes one of the card's 16,384 list entries, and the provider needs some. */
 	.receives_per_device = 15360,
 	.fault = fault,
-	.traffic = traffic,
+	.counters = counters,
 	.devices = CXI_CLASS "/*",
 	.no_device = "no Slingshot device on this host",
 	.absence = "it lists no Slingshot device; `cxi_stat` shows the state of the link",

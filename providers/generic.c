@@ -10,7 +10,7 @@ const struct fm_profile fm_profile_generic = {
 	.preference = FM_PREFER_LAST,
 	/* To respect a size that means nothing is harmless; to overrun a real queue is not. */
 	.traits = FM_TRAIT_QUEUES | FM_TRAIT_ENDPOINT_COUNT | FM_TRAIT_LEVELS_IF_ACCEPTED,
-	.traffic = fm_rdma_traffic,
+	.counters = fm_rdma_counters,
 	.absence = "found no device that it can use",
 	.advice.domain = "run `fabmark doctor` on that host; " SEE_LOG,
 	.advice.queue = "try a smaller --cq-size or --depth, or --wait poll; " SEE_LOG,

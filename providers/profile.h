@@ -11,6 +11,7 @@
 #include <rdma/fabric.h>
 
 #include "fabmark/checkup.h"
+#include "fabmark/counters.h"
 #include "fabric/query.h"
 
 enum fm_trait {
@@ -84,14 +85,13 @@ struct fm_subject {
 	const char *root;
 };
 
-/* Where one kind of driver counts traffic. */
-struct fm_traffic_counters {
-	const char *class; /* The folder in sysfs that holds one for each device. */
-	bool per_port;	   /* The files are below ports/N there. */
-	/* glob(3) patterns. The files that match are added up. */
-	const char *sent, *received;
-	unsigned bytes; /* In one unit; 0 if they count packets. */
-};
+/* A row for counters that count in their meaning's own unit, and neither stick nor wrap. */
+#define FM_RULE(pattern, what) \
+	{ \
+		.names = (pattern), .meaning = FM_MEANS_##what \
+	}
+
+extern const struct fm_counter_source fm_tcp_counters[], fm_udp_counters[];
 
 /* What a profile keeps for a domain that it steers. */
 struct fm_steer;
@@ -155,8 +155,8 @@ struct fm_profile {
 	/* Fills in what libfabric does not say of an offer's device. */
 	void (*locate)(const char *root, struct fm_offer *offer);
 	const struct fm_steering *steering;
-	/* The first that a device has are used. Ends with an empty row. */
-	const struct fm_traffic_counters *traffic;
+	/* Those of its Ethernet interface are read too. */
+	const struct fm_counter_source *counters;
 
 	/* A glob(3) pattern that matches where its hardware is present, and what to say if not. */
 	const char *devices, *no_device;

@@ -49,7 +49,7 @@ const struct fm_profile fm_profile_psm3 = {
 	.traits = FM_TRAIT_SELECTIVE | FM_TRAIT_WRITE_LEVELS | FM_TRAIT_NO_WAIT_FD,
 	.amend_hints = fm_psm_fix_tag_layout,
 	.ignores = ignores,
-	.traffic = fm_rdma_traffic,
+	.counters = fm_rdma_counters,
 	.absence = "found no card with an address that PSM3_NIC and PSM3_HAL allow",
 	.advice.endpoint = "PSM3_IDENTIFY=1 shows which card and transport it chose",
 	.advice.connect = NEEDS,

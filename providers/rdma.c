@@ -5,18 +5,6 @@
 
 #include "fabmark/route.h"
 
-const struct fm_traffic_counters fm_rdma_traffic[] = {
-	/* efa and bnxt_re */
-	{FM_RDMA_CLASS, true, "hw_counters/tx_bytes", "hw_counters/rx_bytes", 1},
-	/* irdma */
-	{FM_RDMA_CLASS, true, "hw_counters/ip[46]OutOctets", "hw_counters/ip[46]InOctets", 1},
-	/* InfiniBand's own, which mlx4, mlx5 and hfi1 keep on any link layer */
-	{FM_RDMA_CLASS, true, "counters/port_xmit_data", "counters/port_rcv_data", 4},
-	/* rxe */
-	{FM_RDMA_CLASS, true, "hw_counters/sent_pkts", "hw_counters/rcvd_pkts", 0},
-	{0},
-};
-
 bool fm_rdma_is_iwarp(const char *root, const char *device)
 {
 	return strstr(fm_sysfs_read("%s" FM_RDMA_CLASS "/%s/node_type", root, device).text,

@@ -10,13 +10,13 @@
 
 /* What the profiles of opx and psm2 have in common. */
 #define FM_OMNI_PATH_MEMBERS \
-	.traffic = fm_rdma_traffic, .devices = FM_OMNI_PATH_DEVICES, \
+	.counters = fm_rdma_counters, .devices = FM_OMNI_PATH_DEVICES, \
 	.no_device = "no Omni-Path device on this host", \
 	.absence = "it lists no Omni-Path device; `opainfo` shows whether the port is active", \
 	.advice.endpoint = \
 		"each endpoint takes one of the card's contexts; try fewer --endpoints or agents"
 
-extern const struct fm_traffic_counters fm_rdma_traffic[];
+extern const struct fm_counter_source fm_rdma_counters[];
 
 /* Hardware or not, by a device's name. */
 bool fm_rdma_is_iwarp(const char *root, const char *device);

@@ -27,6 +27,7 @@ const struct fm_profile fm_profile_sockets = {
 		  FM_TRAIT_EVENTS_NEED_THREAD,
 	.amend_traits = amend_traits,
 	.absence = "no network interface is up",
+	.counters = fm_tcp_counters,
 	.ports = {IPPROTO_TCP, "data uses TCP ports of its own"},
 	.prepare_process = prepare_process,
 };

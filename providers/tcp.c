@@ -45,6 +45,7 @@ const struct fm_profile fm_profile_tcp = {
 	.amend_traits = amend_traits,
 	.amend_memory = amend_memory,
 	.absence = NO_INTERFACE,
+	.counters = fm_tcp_counters,
 	.ports = {IPPROTO_TCP, "data uses TCP ports of its own, which FI_TCP_PORT_LOW_RANGE and "
 			       "FI_TCP_PORT_HIGH_RANGE narrow"},
 };
@@ -60,6 +61,7 @@ const struct fm_profile fm_profile_net = {
 	.amend_traits = amend_traits,
 	.fault = net_fault,
 	.examine = net_examine,
+	.counters = fm_tcp_counters,
 	.ports = {IPPROTO_TCP, "data uses TCP ports of its own, which FI_NET_PORT_LOW_RANGE and "
 			       "FI_NET_PORT_HIGH_RANGE narrow"},
 	.absence = NO_INTERFACE,

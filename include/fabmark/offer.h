@@ -90,20 +90,6 @@ struct fm_ports {
 /* Looks neither at libfabric nor at this machine. */
 struct fm_ports fm_offer_ports(const struct fm_offer *offer);
 
-/* What a port has carried for all programs, headers included, since some moment in the past. */
-struct fm_port_traffic {
-	uint64_t sent, received; /* Bytes, unless the driver counts only `packets`. */
-	bool packets;
-	bool saturated; /* A counter is stuck at its maximum, so a difference means nothing. */
-};
-
-/*
- * Reads the counters of an RDMA offer's port from sysfs below `root`, which is "" for this machine.
- * Returns false if it has none. A read may ask the firmware, and drivers cache values for 10 ms.
- */
-bool fm_offer_traffic(const char *root, const struct fm_offer *offer,
-		      struct fm_port_traffic *traffic);
-
 /* "tcp;ofi_rxm" as users type it: "tcp+rxm". */
 void fm_stack_name(const char *provider, char *name, size_t size);
 

@@ -28,8 +28,7 @@
  * A worker has one task to each traffic entry that it takes part in, and `task` in its messages
  * counts those; the leader maps addresses from the sender's numbers to the addressee's. `names`
  * holds the agent and its peers. Several intervals may bear one index, and add up. Index 0 starts
- * at at_ns + delay + warm-up. `watch` says whose counters to read around the case: {interface} for
- * all interfaces, that one being the task's own; {ports{NAME: offer}} for RDMA ports; or {}.
+ * at at_ns + delay + warm-up. `watch` says whose counters to read around the case; see counters.h.
  *
  * Each of a task's threads has a CPU in `cpus`. Among the tasks with `share_thread`, all that have
  * the same CPU are run by one thread in turns of one poll each.
@@ -66,7 +65,6 @@ int fm_worker_main(int socket);
 /* A worker may execute the program again, with this and its socket's number as the arguments. */
 #define FM_WORKER_ARGUMENT "--as-worker"
 int fm_worker_resume(const char *socket);
-
 
 /* A count that a message may leave out. */
 static inline uint64_t fm_or_zero(int64_t count)
@@ -112,8 +110,8 @@ struct fm_report {
 	FM_LIST(struct fm_row_traced) trace;
 	json_t *errors; /* Counts of failed operations, by cause. */
 	int64_t verified_bytes;
-	bool spoilt; /* Data was wrong, so the row must give no rate or latency. */
-	json_t *traffic;
+	bool spoilt;	  /* Data was wrong, so the row must give no rate or latency. */
+	json_t *counters; /* Their change over the case, as fm_counters_to_json gives it. */
 	struct fm_row_notices notices;
 	struct fm_row_details details;
 	/* Where each member of a table counts every round, the row takes the highest one's count.

@@ -6,6 +6,7 @@
 #define FABMARK_ROUTE_H
 
 #include <jansson.h>
+#include <linux/if_link.h>
 
 #include "fabmark/base.h"
 
@@ -17,7 +18,7 @@ struct fm_interface {
 	int parent; /* The index of what it sits on, as a VLAN does on its card; or 0. */
 	int master; /* That of the bond or bridge that it is a port of; or 0. */
 	uint32_t mtu;
-	uint64_t sent, received; /* Bytes. */
+	struct rtnl_link_stats64 statistics;
 };
 
 struct fm_interfaces {
@@ -29,9 +30,15 @@ struct fm_interfaces {
 struct fm_interfaces fm_interfaces_list(void);
 /* NULL if there is none of that name. */
 const struct fm_interface *fm_interfaces_find(const struct fm_interfaces *list, const char *name);
+/* Whether `upper` is `lower`, or sits on it at any remove. */
+bool fm_interface_sits_on(const struct fm_interfaces *list, const struct fm_interface *upper,
+			  const struct fm_interface *lower);
 /* Whether one sits on the other, at any remove, so that both count the same packets. */
 bool fm_interfaces_are_stacked(const struct fm_interfaces *list, const struct fm_interface *a,
 			       const struct fm_interface *b);
+
+/* Runs one of the commands of <linux/ethtool.h>, and returns whether the driver answered. */
+bool fm_interface_ethtool(const char *name, void *command);
 
 /* Bits a second; 0 if unknown. */
 uint64_t fm_interface_speed(const char *name);

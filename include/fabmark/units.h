@@ -2,6 +2,8 @@
 #ifndef FABMARK_UNITS_H
 #define FABMARK_UNITS_H
 
+#include <math.h>
+
 #include "fabmark/base.h"
 
 struct fm_rate {
@@ -16,6 +18,13 @@ int fm_parse_time(const char *text, uint64_t *ns, struct fm_error *error);
 int fm_parse_rate(const char *text, struct fm_rate *rate, struct fm_error *error);
 /* "2%" or "0.02". */
 int fm_parse_fraction(const char *text, double *fraction, struct fm_error *error);
+
+/* The share of a link's speed, in bits per second, that one direction uses. NAN if it is unknown.
+ */
+static inline double fm_link_share(double bytes_per_second, double link_speed)
+{
+	return link_speed > 0 ? 8 * bytes_per_second / link_speed : NAN;
+}
 
 /* Returned by value, so that a call can stand among printf's arguments. */
 struct fm_text {

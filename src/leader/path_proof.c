@@ -9,16 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fabmark/lookup.h"
-
 #define LOOPBACK "lo"
 
 /* A sender's count over its receiver's: drivers count headers differently, and packets get lost. */
 static const double least_ratio = 0.9, greatest_ratio = 2;
 /* Control traffic, which both ends count too, stays below this. */
 static const double least_payload_bytes = 64 << 10;
-
-static const char *const direction_keys[] = {"sent", "received"};
 
 /* Where the user left the choice open, an address may be meant for another interface than its own.
  */
@@ -42,57 +38,31 @@ json_t *fm_path_end_watch(const struct fm_path_end *path_end, size_t count)
 	const struct fm_offer *own = path_end->offer;
 	const struct fm_offers *offers = fm_site_offers(path_end->site);
 
-	if (own->medium == FM_MEDIUM_MEMORY || own->loopback)
-		return json_object();
-	if (own->medium == FM_MEDIUM_IP)
-		return json_pack("{ss}", "interface", expected_device(path_end).text);
+	if (own->medium != FM_MEDIUM_RDMA)
+		return fm_counter_watch(own, expected_device(path_end).text);
 
-	json_t *ports = json_object();
+	json_t *watch = fm_counter_watch(own, own->device.interface);
 
 	/* Some providers choose a card themselves, which only a pair's matching counts can show. */
-	for (const struct fm_offer *offer = offers->items; offer < offers->items + offers->count;
-	     offer++)
-		if (offer == own || (count == 2 && offer->endpoint == own->endpoint &&
-				     strcmp(offer->provider, own->provider) == 0))
-			json_object_set_new(ports, fm_offer_label(offer).text,
-					    fm_offer_to_json(offer));
-	return json_pack("{so}", "ports", ports);
+	for (const struct fm_offer *offer = offers->items;
+	     count == 2 && offer < offers->items + offers->count; offer++)
+		if (offer->endpoint == own->endpoint && strcmp(offer->provider, own->provider) == 0)
+			fm_counter_watch_port(watch, &offer->device);
+	return watch;
 }
 
-static bool is_watched(const json_t *device)
+void fm_path_end_add_counters(struct fm_path_end *path_end, const json_t *counters)
 {
-	return fm_at(device, "stacked") || fm_at(device, "packets");
-}
+	struct fm_counters change = fm_counters_from_json(counters, path_end->offer->provider);
 
-void fm_path_end_add_traffic(struct fm_path_end *path_end, const json_t *traffic, bool first)
-{
-	json_t *sum = json_is_object(traffic) && (first || path_end->traffic)
-			      ? json_deep_copy(traffic)
-			      : NULL;
-	const char *name = NULL;
-	json_t *earlier = NULL;
-
-	json_object_foreach(sum ? path_end->traffic : NULL, name, earlier) {
-		json_t *device = json_object_get(sum, name);
-
-		/* Any other interface is left out just for having been idle. */
-		if (!device && !is_watched(earlier))
-			json_object_set(sum, name, earlier);
-		for (size_t i = 0; device && i < FM_DIRECTIONS; i++) {
-			double total = fm_number_at(device, direction_keys[i]) +
-				       fm_number_at(earlier, direction_keys[i]);
-
-			json_object_set_new(device, direction_keys[i], fm_json_number(total));
-		}
-	}
-	json_decref(path_end->traffic);
-	path_end->traffic = sum;
+	fm_counters_add(&path_end->counters, &change);
+	fm_counters_free(&change);
 }
 
 void fm_path_ends_free(struct fm_path_end *path_ends, size_t count)
 {
 	for (size_t i = 0; path_ends && i < count; i++)
-		json_decref(path_ends[i].traffic);
+		fm_counters_free(&path_ends[i].counters);
 	free(path_ends);
 }
 
@@ -104,14 +74,19 @@ struct side {
 	const char *expected, *routed;
 };
 
+static double count_of(struct fm_carried carried, enum fm_direction direction)
+{
+	return direction == FM_SENT ? carried.sent : carried.received;
+}
+
 /* What a device counted, as a multiple of the payload; NAN if it has no counters. */
 static double load_of(const struct side *side, const char *name)
 {
-	const json_t *device = json_object_get(side->own->traffic, name);
+	struct fm_carried carried = fm_counters_carried(fm_counters_of(&side->own->counters, name));
 	const struct fm_payload *payload = &side->own->payload[side->direction];
 
-	return fm_number_at(device, direction_keys[side->direction]) /
-	       (json_is_true(fm_at(device, "packets")) ? payload->messages : payload->bytes);
+	return count_of(carried, side->direction) /
+	       (carried.packets ? payload->messages : payload->bytes);
 }
 
 /* Whether the payload could have crossed it in place of the expected device. */
@@ -132,26 +107,24 @@ static bool is_candidate(const struct side *side, const char *name)
 
 static bool is_swamped(const struct side *side)
 {
-	const char *name = NULL;
-	json_t *device = NULL;
+	const struct fm_counters *counters = &side->own->counters;
 
-	json_object_foreach(side->own->traffic, name, device)
-		if (!fm_at(device, "stacked") && is_candidate(side, name))
+	for (size_t i = 0; i < counters->count; i++)
+		if (!counters->sets[i].stacked && is_candidate(side, counters->sets[i].device))
 			return true;
 	return false;
 }
 
-static bool peer_counted_the_same(const struct side *side, const json_t *device)
+static bool peer_counted_the_same(const struct side *side, const struct fm_counter_set *device)
 {
 	const struct fm_path_end *peer = &side->path_ends[side->own == side->path_ends];
-	double count = fm_number_at(device, direction_keys[side->direction]);
-	const char *name = NULL;
-	json_t *far = NULL;
+	double count = count_of(fm_counters_carried(device), side->direction);
 
 	if (side->count != 2 || side->own->payload[side->direction].bytes < least_payload_bytes)
 		return false;
-	json_object_foreach(peer->traffic, name, far) {
-		double other = fm_number_at(far, direction_keys[!side->direction]);
+	for (size_t i = 0; i < peer->counters.count; i++) {
+		double other = count_of(fm_counters_carried(&peer->counters.sets[i]),
+					side->direction == FM_SENT ? FM_RECEIVED : FM_SENT);
 		double ratio = side->direction == FM_SENT ? count / other : other / count;
 
 		if (ratio >= least_ratio && ratio <= greatest_ratio)
@@ -173,15 +146,17 @@ static bool has_offer(const struct fm_site *site, const char *name)
 
 static const char *find_substitute(const struct side *side)
 {
-	const char *name = NULL, *substitute = NULL;
-	json_t *device = NULL;
+	const struct fm_counters *counters = &side->own->counters;
+	const char *substitute = NULL;
 	size_t candidates = 0;
 
 	if (is_candidate(side, side->routed))
 		return side->routed;
-	json_object_foreach(side->own->traffic, name, device) {
+	for (size_t i = 0; i < counters->count; i++) {
+		const char *name = counters->sets[i].device;
+
 		if (is_candidate(side, name) && has_offer(side->own->site, name) &&
-		    peer_counted_the_same(side, device)) {
+		    peer_counted_the_same(side, &counters->sets[i])) {
 			substitute = name;
 			candidates++;
 		}
@@ -198,7 +173,9 @@ static const char *find_carrier(const struct side *side, bool route_differs,
 
 	if (substitute)
 		return substitute;
-	if (isnan(load))
+	if (side->own->counters.missed)
+		*why_unproved = "its counters could not be read in time";
+	else if (isnan(load))
 		*why_unproved = "its counters are absent, saturated or were reset";
 	else if (load < 1)
 		*why_unproved = "its counters show less than the payload; they may lag, or another "
@@ -259,7 +236,7 @@ struct fm_path_proof fm_path_prove(const struct fm_path_end *path_ends, size_t c
 	for (; side.direction < FM_DIRECTIONS; side.direction++) {
 		struct fm_device_label *carrier = &proof.carriers[side.direction];
 
-		if (!own->traffic || !(own->payload[side.direction].bytes > 0))
+		if (!(own->payload[side.direction].bytes > 0))
 			continue;
 		counted = true;
 		fm_copy(carrier->text, sizeof(carrier->text),

@@ -2,6 +2,7 @@
 #ifndef FABMARK_LEADER_PATH_PROOF_H
 #define FABMARK_LEADER_PATH_PROOF_H
 
+#include "fabmark/counters.h"
 #include "fabmark/placement.h"
 #include "fabmark/row.h"
 
@@ -14,7 +15,7 @@ struct fm_path_end {
 	struct fm_route route;
 	bool device_named;
 
-	json_t *traffic; /* The sum of its REPORTs' `traffic`; NULL if one is missing. */
+	struct fm_counters counters; /* The sum of its reports'. */
 	/* The least that its device must have carried. */
 	struct fm_payload {
 		double bytes, messages;
@@ -35,8 +36,8 @@ struct fm_path_proof {
 /* An open's `watch` for one of `count` ends. */
 json_t *fm_path_end_watch(const struct fm_path_end *path_end, size_t count);
 
-/* Adds a REPORT's `traffic`. A device counts only if every repeat could read it. */
-void fm_path_end_add_traffic(struct fm_path_end *path_end, const json_t *traffic, bool first);
+/* Adds those of a report. */
+void fm_path_end_add_counters(struct fm_path_end *path_end, const json_t *counters);
 
 void fm_path_ends_free(struct fm_path_end *path_ends, size_t count);
 

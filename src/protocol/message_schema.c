@@ -46,7 +46,7 @@ static const struct fm_field report_fields[] = {
 	FM_FIELD(fm_report, errors, FM_OMIT),
 	FM_FIELD(fm_report, verified_bytes, FM_OMIT),
 	FM_FIELD(fm_report, spoilt, FM_OMIT),
-	FM_FIELD(fm_report, traffic, FM_OMIT),
+	FM_FIELD(fm_report, counters, FM_OMIT),
 	FM_STRUCTS(fm_report, notices, fm_row_notice, FM_OMIT),
 	FM_STRUCT(fm_report, details, fm_row_details, FM_OMIT),
 	FM_FIELD(fm_report, priority, FM_OMIT),

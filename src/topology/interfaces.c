@@ -23,7 +23,6 @@ static void take_interface(const struct nlmsghdr *message, void *context)
 	const struct ifinfomsg *link = NLMSG_DATA(message);
 	struct fm_interfaces *list = context;
 	struct fm_interface interface = {.index = link->ifi_index};
-	struct rtnl_link_stats64 counters = {0};
 	int namespace = 0;
 
 	read_attribute(message, IFLA_IFNAME, interface.name, sizeof(interface.name) - 1);
@@ -32,9 +31,7 @@ static void take_interface(const struct nlmsghdr *message, void *context)
 	/* An index of another namespace may be anything's in this one. */
 	if (!read_attribute(message, IFLA_LINK_NETNSID, &namespace, sizeof(namespace)))
 		read_attribute(message, IFLA_LINK, &interface.parent, sizeof(interface.parent));
-	read_attribute(message, IFLA_STATS64, &counters, sizeof(counters));
-	interface.sent = counters.tx_bytes;
-	interface.received = counters.rx_bytes;
+	read_attribute(message, IFLA_STATS64, &interface.statistics, sizeof(interface.statistics));
 	list->items = fm_resize(list->items, list->count + 1, sizeof(interface));
 	list->items[list->count++] = interface;
 }
@@ -74,26 +71,39 @@ static bool sits_on(const struct fm_interfaces *list, const struct fm_interface 
 	return false;
 }
 
+bool fm_interface_sits_on(const struct fm_interfaces *list, const struct fm_interface *upper,
+			  const struct fm_interface *lower)
+{
+	return sits_on(list, upper, lower, 0);
+}
+
 bool fm_interfaces_are_stacked(const struct fm_interfaces *list, const struct fm_interface *a,
 			       const struct fm_interface *b)
 {
 	return sits_on(list, a, b, 0) || sits_on(list, b, a, 0);
 }
 
-uint64_t fm_interface_speed(const char *name)
+bool fm_interface_ethtool(const char *name, void *command)
 {
-	struct ethtool_cmd link = {.cmd = ETHTOOL_GSET};
-	struct ifreq request = {.ifr_data = (char *)&link};
+	struct ifreq request = {.ifr_data = command};
 	int handle = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
 	if (handle < 0)
-		return 0;
+		return false;
 	fm_copy(request.ifr_name, sizeof(request.ifr_name), name);
 
 	bool answered = ioctl(handle, SIOCETHTOOL, &request) == 0;
+
+	close(handle);
+	return answered;
+}
+
+uint64_t fm_interface_speed(const char *name)
+{
+	struct ethtool_cmd link = {.cmd = ETHTOOL_GSET};
+	bool answered = fm_interface_ethtool(name, &link);
 	/* The header's ethtool_cmd_speed overflows an int when the speed is unknown. */
 	uint32_t megabits = (uint32_t)link.speed_hi << 16 | link.speed;
 
-	close(handle);
 	return answered && megabits != (uint32_t)SPEED_UNKNOWN ? megabits * UINT64_C(1000000) : 0;
 }

@@ -192,7 +192,7 @@ void fm_case_close(struct fm_case *open)
 			task->kind->close(task->state);
 		free(task->threads);
 		json_decref(task->watch);
-		json_decref(task->counters);
+		fm_counters_free(&task->counters);
 		fm_task_free(&task->plan);
 	}
 	free(open->tasks);

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "fabmark/counters.h"
 #include "fabmark/fleet.h"
 #include "fabmark/protocol.h"
 #include "fabmark/segment.h"
@@ -39,14 +40,15 @@ struct fm_worker_task {
 	struct fm_task_thread *threads;
 	struct fm_tally tally;
 	struct fm_histogram latency;
-	json_t *watch;	  /* Whose counters to read. */
-	json_t *counters; /* As they stood before the start. */
+	json_t *watch;		     /* Whose counters to read. */
+	struct fm_counters counters; /* As they stood before the start. */
 };
 
 struct fm_case {
 	struct fm_line *line;
 	const struct fm_topology *topology;
 	struct fm_clock *clock;
+	struct fm_counter_reader *counter_reader;
 	json_t *names;
 	struct fm_worker_task *tasks;
 	size_t task_count;
@@ -97,6 +99,12 @@ void fm_case_measure(struct fm_case *open, uint64_t received);
 int fm_case_check_threads(struct fm_case *open, struct fm_error *error);
 /* Fails if a thread does not come back from the provider, and then the case cannot be closed. */
 int fm_case_halt_threads(struct fm_case *open, struct fm_error *error);
+
+/* By when counters must have been read, so that the leader's own deadline still holds. */
+static inline uint64_t fm_case_counter_deadline(const struct fm_case *open)
+{
+	return fm_monotonic() + open->timeout_ns / 3;
+}
 
 /* Once, before the start. */
 void fm_case_read_counters(struct fm_case *open);

@@ -2,19 +2,17 @@
 #include "fabmark/diagnosis.h"
 #include "fabmark/json.h"
 #include "fabmark/lookup.h"
+#include "fabmark/placement.h"
 #include "worker/case.h"
-#include "worker/traffic.h"
 
 #define WATCH_TIME (250 * FM_MILLISECOND)
 
 /* The kernel or the card goes on with what was posted, so a link that is only slow still moves. */
 static double bytes_per_second_now(struct fm_case *open, const struct fm_offer *offer)
 {
-	const char *name = offer->device.name;
-	json_t *watch = offer->medium == FM_MEDIUM_RDMA
-				? json_pack("{s{so}}", "ports", name, fm_offer_to_json(offer))
-				: json_pack("{ss}", "interface", name);
-	json_t *before = fm_traffic_read(watch);
+	json_t *watch = fm_counter_watch(offer, offer->device.name);
+	struct fm_counters before =
+		fm_counter_reader_read(open->counter_reader, watch, fm_monotonic() + WATCH_TIME);
 	uint64_t began_at = fm_monotonic();
 
 	while (fm_monotonic() - began_at < WATCH_TIME) {
@@ -22,17 +20,18 @@ static double bytes_per_second_now(struct fm_case *open, const struct fm_offer *
 		fm_sleep(WATCH_TIME / 25);
 	}
 
-	json_t *changes = fm_traffic_since(watch, before);
-	const json_t *device = json_object_get(changes, name);
-	double bytes =
-		json_is_true(fm_at(device, "packets"))
-			? NAN
-			: fmax(fm_number_at(device, "sent"), fm_number_at(device, "received"));
+	struct fm_counters change = fm_counter_reader_since(open->counter_reader, watch, &before,
+							    began_at, fm_monotonic() + WATCH_TIME);
+	struct fm_carried carried =
+		fm_counters_carried(fm_counters_of(&change, fm_offer_label(offer).text));
+	double rate = carried.packets
+			      ? NAN
+			      : fmax(carried.sent, carried.received) * 1e9 / (double)change.ns;
 
-	json_decref(changes);
-	json_decref(before);
+	fm_counters_free(&change);
+	fm_counters_free(&before);
 	json_decref(watch);
-	return round(bytes * 1e9 / (double)(fm_monotonic() - began_at));
+	return round(rate);
 }
 
 static void describe_stall(struct fm_case *open, json_t *message)

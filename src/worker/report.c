@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "worker/case.h"
-#include "worker/traffic.h"
 
 /* The counter may differ from the monotonic clock by this fraction and the error of pairing. */
 #define DRIFT_LIMIT 0.001
@@ -17,8 +16,22 @@ static void send_message(void *line, json_t *message)
 
 void fm_case_read_counters(struct fm_case *open)
 {
+	uint64_t deadline = fm_case_counter_deadline(open);
+
 	for (size_t t = 0; t < open->task_count; t++)
-		open->tasks[t].counters = fm_traffic_read(open->tasks[t].watch);
+		open->tasks[t].counters = fm_counter_reader_read(open->counter_reader,
+								 open->tasks[t].watch, deadline);
+}
+
+static json_t *report_counters(struct fm_case *open, const struct fm_worker_task *task,
+			       uint64_t halted_at, uint64_t deadline)
+{
+	struct fm_counters change = fm_counter_reader_since(open->counter_reader, task->watch,
+							    &task->counters, halted_at, deadline);
+	json_t *json = fm_counters_to_json(&change);
+
+	fm_counters_free(&change);
+	return json;
 }
 
 static void check_clock(struct fm_case *open)
@@ -88,16 +101,21 @@ static json_t *report_task(struct fm_case *open, struct fm_worker_task *task)
 	json_object_set_new(report, "tally", fm_tally_to_json(&task->tally));
 	json_object_set_new(report, "latency", fm_histogram_to_json(&task->latency));
 	json_object_set_new(report, "notices", notices_to_json(&task->notices));
-	json_object_set_new(report, "traffic", fm_traffic_since(task->watch, task->counters));
 	return report;
 }
 
 json_t *fm_case_report(struct fm_case *open)
 {
 	json_t *tasks = json_array();
+	uint64_t halted_at = fm_monotonic(), deadline = fm_case_counter_deadline(open);
 
 	check_clock(open);
-	for (size_t t = 0; t < open->task_count; t++)
-		json_array_append_new(tasks, report_task(open, &open->tasks[t]));
+	for (size_t t = 0; t < open->task_count; t++) {
+		json_t *report = report_task(open, &open->tasks[t]);
+
+		json_object_set_new(report, "counters",
+				    report_counters(open, &open->tasks[t], halted_at, deadline));
+		json_array_append_new(tasks, report);
+	}
 	return tasks;
 }

@@ -30,6 +30,7 @@ struct worker {
 	uint64_t received; /* Messages. */
 	/* The provider of the last case, if that had one thread. Other threads were its doing. */
 	char sole_provider[sizeof(((struct fm_offer *)NULL)->provider)];
+	struct fm_counter_reader *counter_reader;
 };
 
 static int say(struct worker *worker, const char *type, const char *key, json_t *value)
@@ -183,6 +184,7 @@ static int open_case(struct worker *worker, const json_t *request, struct fm_err
 	worker->open = fm_alloc(1, sizeof(*worker->open));
 	worker->open->line = worker->line;
 	worker->open->topology = worker->topology;
+	worker->open->counter_reader = worker->counter_reader;
 	worker->open->clock = &worker->clock;
 	worker->stage = OPENED;
 	if (fm_case_read(worker->open, request, error))
@@ -194,6 +196,8 @@ static int open_case(struct worker *worker, const json_t *request, struct fm_err
 	}
 	fm_copy(worker->sole_provider, sizeof(worker->sole_provider),
 		worker->open->thread_count == 1 ? worker->open->tasks->offer.provider : "");
+	for (size_t i = 0; i < worker->open->task_count; i++)
+		fm_counter_reader_prepare(worker->counter_reader, &worker->open->tasks[i].offer);
 
 	json_t *addresses = json_array();
 
@@ -351,12 +355,23 @@ static int receive(struct worker *worker, json_t **message)
 	return got;
 }
 
+/* Peers may still be probing while the first reading is taken. */
+static void await_counters(void *argument)
+{
+	struct worker *worker = argument;
+
+	fm_line_beat(worker->line);
+	if (is_measuring(worker))
+		fm_case_step(worker->open);
+}
+
 static int serve(struct fm_line *line)
 {
 	struct worker worker = {.line = line};
 	struct fm_error error;
 	json_t *message = NULL;
 
+	worker.counter_reader = fm_counter_reader_new("", await_counters, &worker);
 	fm_fabric_prepare_process();
 	for (int got; (got = receive(&worker, &message)) >= 0;) {
 		if (got > 0 && answer(&worker, message, &error))
@@ -366,6 +381,7 @@ static int serve(struct fm_line *line)
 		if (work(&worker, &error))
 			report_failure(&worker, &error);
 	}
+	fm_counter_reader_free(worker.counter_reader);
 	/* Closing with traffic in flight can hang, and nobody is left to notice. */
 	if (worker.open) {
 		fm_fabric_clean_up_after(getpid());
