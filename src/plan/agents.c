@@ -7,7 +7,7 @@
 #include "experiment.h"
 
 struct gathering {
-	const struct fm_cast *cast;
+	const struct fm_agent_scope *scope;
 	struct fm_agent_list *list;
 	uint64_t seen[FM_MAX_AGENTS / 64];
 };
@@ -34,14 +34,14 @@ static bool parse_span(const char *text, unsigned long *first, unsigned long *la
 static int add_span(struct gathering *gathering, unsigned long first, unsigned long last,
 		    struct fm_error *error)
 {
-	uint32_t count = gathering->cast->agent_count;
+	uint32_t count = gathering->scope->agent_count;
 
 	if (first > last)
 		return fm_fail(error, FM_BAD_INPUT, "%lu-%lu runs backwards; write %lu-%lu", first,
 			       last, last, first);
 	if (last >= count)
 		return fm_fail(error, FM_BAD_INPUT,
-			       "there is no agent %lu, since %u agents are numbered 0 to %u; name "
+			       "there is no agent %lu: the %u agents are numbered 0 to %u; name "
 			       "one of those, or use more agents",
 			       last, count, count - 1);
 	for (uint32_t agent = (uint32_t)first; agent <= last; agent++) {
@@ -58,20 +58,20 @@ static int add_span(struct gathering *gathering, unsigned long first, unsigned l
 
 static int add_word(struct gathering *gathering, const char *word, struct fm_error *error)
 {
-	const struct fm_cast *cast = gathering->cast;
-	json_t *number = json_object_get(cast->aliases, word);
+	const struct fm_agent_scope *scope = gathering->scope;
+	json_t *number = json_object_get(scope->aliases, word);
 	unsigned long first = (unsigned long)json_integer_value(number);
 	unsigned long last = first;
 
 	if (strcasecmp(word, "all") == 0)
-		return add_span(gathering, 0, cast->agent_count - 1, error);
+		return add_span(gathering, 0, scope->agent_count - 1, error);
 	if (number || parse_span(word, &first, &last))
 		return add_span(gathering, first, last, error);
 
 	struct fm_guess guess = {.word = word};
 	const char *alias = NULL;
 
-	json_object_foreach((json_t *)cast->aliases, alias, number)
+	json_object_foreach((json_t *)scope->aliases, alias, number)
 		fm_guess_offer(&guess, alias);
 	fm_error_set(error, FM_BAD_INPUT, "'%.64s' is not an agent", word);
 	fm_guess_advise(&guess, "",
@@ -96,10 +96,10 @@ static int add_words(struct gathering *gathering, const json_t *value, struct fm
 	}
 }
 
-static int gather(const struct fm_cast *cast, const char *key, const json_t *value,
+static int gather(const struct fm_agent_scope *scope, const char *key, const json_t *value,
 		  struct fm_agent_list *list, struct fm_error *error)
 {
-	struct gathering gathering = {cast, list, {0}};
+	struct gathering gathering = {scope, list, {0}};
 	const char *text = json_string_value(value);
 	bool counts = fm_same_key(key, "participants") || fm_same_key(key, "members");
 
@@ -108,7 +108,8 @@ static int gather(const struct fm_cast *cast, const char *key, const json_t *val
 
 		if (count < 2)
 			return fm_fail(error, FM_BAD_INPUT,
-				       "a bare number is a count here, and it takes two or more");
+				       "a single number here is a count of agents, and must be at "
+				       "least 2");
 		return add_span(&gathering, 0, count - 1, error);
 	}
 	if (json_array_size(value) == 0)
@@ -119,14 +120,14 @@ static int gather(const struct fm_cast *cast, const char *key, const json_t *val
 	return 0;
 }
 
-int fm_agents_read(const struct fm_cast *cast, const char *key, const json_t *value,
+int fm_agents_read(const struct fm_agent_scope *scope, const char *key, const json_t *value,
 		   struct fm_agent_list *list, struct fm_error *error)
 {
 	*list = (struct fm_agent_list){0};
-	if (!value || gather(cast, key, value, list, error) == 0)
+	if (!value || gather(scope, key, value, list, error) == 0)
 		return 0;
 	fm_error_locate(error, "%s", key);
-	fm_document_locate(cast->document, value, error);
+	fm_document_locate(scope->document, value, error);
 	return -1;
 }
 
@@ -135,14 +136,14 @@ static uint32_t count_to_cover(const char *key, const json_t *value)
 	static const char *const keys[] = {
 		"participants", "members", "sources", "sinks", "from", "to", "initiators", NULL,
 	};
-	const struct fm_cast anyone = {.agent_count = FM_MAX_AGENTS};
+	const struct fm_agent_scope anyone = {.agent_count = FM_MAX_AGENTS};
 	struct fm_agent_list list = {0};
 	struct fm_error told_later;
 	uint32_t count = 0;
 
 	if (fm_key_among(keys, key))
 		gather(&anyone, key, value, &list, &told_later);
-	/* "all" asks for no number in particular. */
+	/* "all" does not imply a number of agents. */
 	for (size_t i = 0; i < list.count && list.count < FM_MAX_AGENTS; i++)
 		count = FM_MAX(count, list.agents[i] + 1);
 	free(list.agents);

@@ -25,19 +25,21 @@ static int check_pattern(const struct fm_settings *s, struct fm_error *error)
 	bool sst = s->pattern == FM_PATTERN_SST;
 	bool open_loop = s->rate.per_second > 0;
 	const struct conflict conflicts[] = {
-		{pingpong && open_loop,
-		 "a ping-pong waits for each reply, so it takes no rate; use pattern flows"},
-		{pingpong && s->batch > 1,
-		 "a ping-pong has one message in flight, so it takes no batch; use pattern flows"},
+		{pingpong && open_loop, "a ping-pong waits for each reply, so it takes no rate; "
+					"leave out --rate, or use --pattern flows"},
+		{pingpong && s->batch > 1, "a ping-pong has one message in flight, so it takes no "
+					   "batch; leave out --batch, or use --pattern flows"},
 		{incast && open_loop,
-		 "an incast runs in rounds, so it takes no rate; pace it with rest"},
-		{incast && s->bidirectional,
-		 "an incast has one direction; leave out bidirectional, or use pattern all-to-all"},
-		{sst && open_loop, "a shared state table sets its own pace, so it takes no rate"},
+		 "an incast runs in rounds, so it takes no rate; use --rest to pace it"},
+		{incast && s->bidirectional, "an incast has one direction; leave out "
+					     "--bidirectional, or use --pattern all-to-all"},
+		{sst && open_loop,
+		 "a shared state table sets its own pace, so it takes no rate; leave out --rate"},
 		{sst && s->workload == FM_WORKLOAD_MULTICAST && s->slots * s->size >= LARGEST_ROW,
-		 "slots times size must stay under a row's limit of 32 MiB; lower one"},
+		 "--slots times --size must be under 32 MiB, the limit for a row; lower one of "
+		 "them"},
 		{!incast && (s->degree || s->rest_ns),
-		 "degree and rest shape the rounds of an incast; use pattern incast"},
+		 "--degree and --rest apply only to an incast; use --pattern incast"},
 	};
 
 	return first_conflict(conflicts, FM_COUNT(conflicts), error);
@@ -48,19 +50,20 @@ static int check_resources(const struct fm_settings *s, struct fm_error *error)
 	bool own_domains = s->domain == FM_DOMAIN_ENDPOINT;
 	const struct conflict conflicts[] = {
 		{s->window == FM_WINDOW_BATCH && s->rate.per_second > 0,
-		 "window batch waits for completions and a rate does not; leave out one"},
+		 "--window batch waits for completions, but --rate does not; leave out one of "
+		 "them"},
 		{own_domains && s->shared_rx,
-		 "shared-rx needs its endpoints in one domain; leave out domain endpoint"},
+		 "--shared-rx needs its endpoints in one domain; leave out --domain endpoint"},
 		{own_domains && s->contexts,
-		 "contexts belong to one endpoint in one domain; leave out domain endpoint"},
+		 "--contexts opens one endpoint in one domain; leave out --domain endpoint"},
 		{s->contexts && s->endpoint_per == FM_ENDPOINT_PER_THREAD,
-		 "each flow has its own contexts; leave out contexts or endpoint-per thread"},
+		 "each flow has its own contexts; leave out --contexts or --endpoint-per thread"},
 		{s->contexts && s->shared_rx,
-		 "each context has its own receive queue; leave out contexts or shared-rx"},
+		 "each context has its own receive queue; leave out --contexts or --shared-rx"},
 		{s->contexts && s->pattern == FM_PATTERN_INCAST,
-		 "an incast runs on one thread, so it takes no contexts"},
+		 "an incast runs on one thread, so it takes no contexts; leave out --contexts"},
 		{s->iterations && s->max_ops && s->max_ops < s->iterations,
-		 "max-ops would end the run short of its iterations; leave out one"},
+		 "--max-ops is less than --iterations; leave out one of them"},
 	};
 
 	return first_conflict(conflicts, FM_COUNT(conflicts), error);
@@ -102,8 +105,8 @@ int fm_entry_check(const struct fm_entry *entry, struct fm_error *error)
 		{pattern == FM_PATTERN_PINGPONG && entry->part_count > 1,
 		 "a ping-pong has one operation and size, so it takes no mix; sweep op or size"},
 		{pattern == FM_PATTERN_INCAST && (ops & FM_OPS_FETCH) && (ops & ~FM_OPS_FETCH),
-		 "in an incast the sinks start reads and atomics and the sources start the rest, "
-		 "so one mix cannot have both; use two entries"},
+		 "in an incast the sinks initiate reads and atomics, and the sources initiate the "
+		 "other operations, so one mix cannot have both; use two entries"},
 	};
 
 	if (first_conflict(conflicts, FM_COUNT(conflicts), error))

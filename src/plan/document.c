@@ -9,7 +9,7 @@
 
 #include "fabmark/plan.h"
 
-/* A value with what it would cost to write out. */
+/* A value, with its size and depth once aliases are expanded. */
 struct node {
 	json_t *value;
 	size_t size, height;
@@ -32,7 +32,7 @@ struct reader {
 	size_t depth;
 	size_t size, line, document_line;
 	json_t *anchors; /* From name to [value, size, height]. */
-	json_t *kept;	 /* Every value stays alive, so that no other gets its address and line. */
+	json_t *kept;	 /* Keeps every value alive, because lines are looked up by address. */
 };
 
 struct address {
@@ -132,8 +132,9 @@ static int add_node(struct reader *reader, struct node node, const char *anchor,
 		reader->document->root = json_incref(node.value);
 	} else if (node.size > 1) {
 		reader->line = reader->document_line;
-		status = fm_fail(error, FM_BAD_INPUT,
-				 "a second document is in the file; give each experiment its own");
+		status = fm_fail(
+			error, FM_BAD_INPUT,
+			"the file has a second document; put each experiment in its own file");
 	}
 	json_decref(node.value);
 	return status;
@@ -147,7 +148,7 @@ static int make_room(struct reader *reader, const struct node *node, struct fm_e
 			       "aliases expand the file past the limit of %d MiB; use fewer",
 			       FM_MAX_EXPANDED_SIZE >> 20);
 	if (reader->depth + node->height > FM_MAX_NESTING)
-		return fm_fail(error, FM_BAD_INPUT, "the nesting passes the limit of %d levels",
+		return fm_fail(error, FM_BAD_INPUT, "the nesting exceeds the limit of %d levels",
 			       FM_MAX_NESTING);
 	return 0;
 }
@@ -173,7 +174,8 @@ static int take_alias(struct reader *reader, const char *name, struct fm_error *
 			    (size_t)json_integer_value(json_array_get(anchor, 2))};
 
 	if (!anchor)
-		return fm_fail(error, FM_BAD_INPUT, "*%.64s has no complete &%.64s before it", name,
+		return fm_fail(error, FM_BAD_INPUT,
+			       "the alias *%.64s does not follow a complete anchor &%.64s", name,
 			       name);
 	if (make_room(reader, &node, error))
 		return -1;
@@ -244,7 +246,7 @@ static int take_event(struct reader *reader, const yaml_event_t *event, struct f
 	}
 }
 
-/* libyaml's words do not name what is invisible, or what came along with pasted text. */
+/* libyaml's messages do not point out invisible characters or the leftovers of pasting. */
 static const char *syntax_advice(const char *text, size_t size)
 {
 	static const struct {

@@ -1,4 +1,4 @@
-/* A YAML file as JSON whose scalars are all texts, with the line that each value came from. */
+/* A YAML file as JSON whose scalars are all strings, with the line that each value came from. */
 #ifndef FABMARK_PLAN_DOCUMENT_H
 #define FABMARK_PLAN_DOCUMENT_H
 
@@ -8,12 +8,12 @@
 
 enum {
 	FM_MAX_FILE_SIZE = 1 << 20,
-	FM_MAX_EXPANDED_SIZE = 2 << 20, /* With each alias counted as what it stands for. */
+	FM_MAX_EXPANDED_SIZE = 2 << 20, /* With aliases expanded. */
 	FM_MAX_NESTING = 16,
 };
 
 struct fm_document {
-	const char *path; /* NULL if errors have no place to name. */
+	const char *path; /* NULL if there is no file to name in errors. */
 	json_t *root;
 	json_t *lines; /* By a value's address; NULL if there is no file. */
 };
@@ -23,7 +23,7 @@ int fm_document_parse(const char *path, const char *text, size_t size, struct fm
 		      struct fm_error *error);
 void fm_document_free(struct fm_document *document);
 
-/* The program that unpacks a file that starts so, or NULL if it is not compressed. */
+/* The program that unpacks a file with these first bytes, or NULL if it is not compressed. */
 const char *fm_unpacker_for(const char *start, size_t size);
 
 /* "FILE:LINE" of a value, which the caller frees; NULL if the document is no file. */

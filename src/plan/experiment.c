@@ -10,7 +10,7 @@ static const char *const label_keys[] = {"name", "description", NULL};
 /* Where the keys of one mapping go. */
 struct level {
 	json_t *layer;
-	const char *entry; /* The name of the one entry that it concerns, or NULL. */
+	const char *entry; /* The name of the entry that it applies to, or NULL for all. */
 	bool is_top, is_sweep;
 };
 
@@ -125,7 +125,7 @@ static int read_all_sizes(const struct fm_experiment *experiment, const json_t *
 
 	if (!json_is_string(value) || fm_parse_switch(json_string_value(value), &on, error))
 		return fm_fail_at(&experiment->document, value, error,
-				  "all-sizes is true or false");
+				  "all-sizes must be true or false");
 	return on ? fm_setting_expand(fm_setting_find("size"), FM_ALL_SIZES, values, error) : 0;
 }
 
@@ -196,7 +196,7 @@ static int read_level(struct fm_experiment *experiment, const struct level *leve
 
 		if (own && !json_is_string(value))
 			return fm_fail_at(&experiment->document, value, error,
-					  "%s is text; put it in quotes", own);
+					  "%s must be text; put it in quotes", own);
 		if (!own && level->is_top)
 			own = fm_key_among(top_keys, key);
 		if (own && fm_member(mapping, own) != value)
@@ -225,7 +225,7 @@ static struct fm_traffic *find_traffic(const struct fm_experiment *experiment, c
 	return NULL;
 }
 
-/* An entry without a name is called after its pattern. */
+/* An entry without a name is named after its pattern. */
 static char *choose_name(const struct fm_experiment *experiment, const json_t *source)
 {
 	const json_t *own = fm_member(source, "pattern");
@@ -252,9 +252,9 @@ static int add_traffic(struct fm_experiment *experiment, const json_t *source,
 
 	if (!json_is_object(source))
 		return fm_fail_at(document, source, error,
-				  "a traffic entry is a mapping, such as {pattern: pingpong}");
+				  "a traffic entry must be a mapping, such as {pattern: pingpong}");
 	if (name && (!*name || strlen(name) > FM_MAX_NAME))
-		return fm_fail_at(document, named, error, "a name has from 1 to %d bytes",
+		return fm_fail_at(document, named, error, "a name must have from 1 to %d bytes",
 				  FM_MAX_NAME);
 	if (name && find_traffic(experiment, name, strlen(name)))
 		return fm_fail_at(document, named, error,
@@ -275,9 +275,10 @@ static int name_traffic(struct fm_experiment *experiment, struct fm_error *error
 	if (!list)
 		return add_traffic(experiment, experiment->document.root, error);
 	if (json_array_size(list) == 0 || json_array_size(list) > FM_MAX_ENTRIES)
-		return fm_fail_at(&experiment->document, list, error,
-				  "traffic is a list of 1 to %d entries; start each with a dash",
-				  FM_MAX_ENTRIES);
+		return fm_fail_at(
+			&experiment->document, list, error,
+			"traffic must be a list of 1 to %d entries; start each with a dash",
+			FM_MAX_ENTRIES);
 	for (size_t i = 0; i < json_array_size(list); i++)
 		if (add_traffic(experiment, json_array_get(list, i), error))
 			return -1;
@@ -294,7 +295,7 @@ static int unknown_traffic(const struct fm_experiment *experiment, const char *k
 	for (size_t i = 0; i < experiment->traffic_count; i++)
 		fm_guess_offer(&guess, experiment->traffic[i].name);
 	fm_error_set(error, FM_BAD_INPUT, "no traffic entry is called '%s'", name);
-	fm_guess_advise(&guess, "", "give one that name", error);
+	fm_guess_advise(&guess, "", "give an entry that name", error);
 	return -1;
 }
 
@@ -307,7 +308,7 @@ static int read_sweep(struct fm_experiment *experiment, struct fm_error *error)
 	if (sweep && !json_is_object(sweep))
 		return fm_fail_at(
 			&experiment->document, sweep, error,
-			"sweep is a mapping from settings to lists, such as {size: [8, 64]}");
+			"sweep must be a mapping from settings to lists, such as {size: [8, 64]}");
 	json_object_foreach((json_t *)sweep, key, value) {
 		struct level level = {.layer = experiment->swept, .is_sweep = true};
 		const char *dot = strrchr(key, '.');

@@ -7,14 +7,15 @@
 
 enum {
 	FM_MAX_ENTRIES = 256,
-	FM_MAX_CASES = 16384,	     /* Entries, over all points. */
-	FM_MAX_PLAN_LINKS = 1 << 22, /* Pairs of endpoints and agents, over all cases. */
+	FM_MAX_CASES = 16384,	       /* Entries, over all points. */
+	FM_MAX_PLAN_STREAMS = 1 << 22, /* Streams plus agents, over all cases. */
 	FM_MAX_NAME = 200,
 };
 
 /*
- * Besides settings, these layers hold the keys that say who takes part and in what mix. From the
- * bottom up they are: top, an entry's own, swept, an entry's swept, flags.
+ * Besides settings, these layers hold the keys that say who takes part and in what mix. From
+ * weakest to strongest they are: the file's top level, the entry, the sweep, the entry's sweep, and
+ * the flags.
  */
 struct fm_traffic {
 	char *name;
@@ -57,7 +58,7 @@ int fm_plan_from_document(struct fm_document *document, const struct fm_options 
 extern const char *const fm_shape_keys[];
 
 /* What the reading of one entry needs to know. */
-struct fm_cast {
+struct fm_agent_scope {
 	const struct fm_document *document;
 	const json_t *aliases;
 	uint32_t agent_count;
@@ -66,22 +67,22 @@ struct fm_cast {
 /* The fewest agents that include all those that the document names by number. */
 uint32_t fm_agents_named(const struct fm_document *document);
 /* Leaves the list empty if the value is NULL. Free its agents even if this fails. */
-int fm_agents_read(const struct fm_cast *cast, const char *key, const json_t *value,
+int fm_agents_read(const struct fm_agent_scope *scope, const char *key, const json_t *value,
 		   struct fm_agent_list *list, struct fm_error *error);
 int fm_aliases_read(const struct fm_document *document, const json_t *names, json_t *aliases,
 		    struct fm_error *error);
 
 /* Free the entry even if this fails. */
-int fm_entry_read(const struct fm_cast *cast, const struct fm_traffic *traffic, const json_t *layer,
-		  struct fm_entry *entry, struct fm_error *error);
+int fm_entry_read(const struct fm_agent_scope *scope, const struct fm_traffic *traffic,
+		  const json_t *layer, struct fm_entry *entry, struct fm_error *error);
 /* Whether the pattern that a layer names has any use for a key. */
 bool fm_pattern_takes(const json_t *layer, const char *key);
 /* Whether the layer's value for a key made a difference to the entry read from it. */
-bool fm_entry_heeds(const struct fm_entry *entry, const json_t *layer, const char *key);
+bool fm_entry_uses(const struct fm_entry *entry, const json_t *layer, const char *key);
 
 /*
- * Finds the values that no entry of a plan has a use for. One that is given for all entries, or
- * beside a sweep, need only serve some of them.
+ * Finds the values that no entry of a plan has a use for. A value that applies to several entries
+ * or points counts as used if any of them uses it.
  */
 struct fm_usage {
 	struct fm_options options; /* With the file's own precision. */
@@ -90,12 +91,12 @@ struct fm_usage {
 	size_t count;
 };
 
-/* The entry and the layer's values must last until the conclusion. */
+/* The entry and the layer's values must stay valid until fm_usage_conclude. */
 void fm_usage_add(struct fm_usage *usage, struct fm_entry *entry, const json_t *layer);
 /* Gives the entries their notices, and frees the usage. */
 void fm_usage_conclude(struct fm_usage *usage);
 
-/* Tells of the settings that entries cannot keep apart in their agents' common domains. */
+/* Adds a notice where entries share an agent's domain but ask for different settings of it. */
 void fm_point_notice_merging(struct fm_point *point);
 
 #endif

@@ -14,7 +14,7 @@ static const struct {
 	{"-c", "for perftest's connection type use -e msg or -e dgram"},
 	{"-i", "for perftest's port of a device use -d DEVICE:PORT"},
 	{"-x", "for perftest's GID index use -d with the interface that has the address"},
-	{"-R", "there is no need for it: verbs always connects through rdma_cm"},
+	{"-R", "it is not needed, because verbs always connects through rdma_cm"},
 	{"-r", "for perftest's receive depth use --rx-size"},
 	{"-l", "for perftest's post list use --batch"},
 	{"-Q", "for perftest's completion moderation use --signal-every"},
@@ -30,7 +30,7 @@ static const struct {
 	{"--post-list", "use --batch"},
 	{"--cq-mod", "use --signal-every"},
 	{"--events", "use --wait event"},
-	{"--report-gbits", "there is no need for it: --json and --csv give bytes a second"},
+	{"--report-gbits", "it is not offered; --json and --csv give bytes per second"},
 };
 
 struct parser {
@@ -86,14 +86,14 @@ static int keep_value(struct fm_options *options, const struct fm_setting *row, 
 	return 0;
 }
 
-/* `attached` is a value in the flag's own word, or NULL. */
+/* `attached` is a value in the same argument as the flag, or NULL. */
 static int take_flag(struct parser *parser, const struct fm_setting *row, const char *attached,
 		     struct fm_error *error)
 {
 	enum fm_command command = parser->options->command;
 	const char *text = attached;
 
-	/* Which flags `run` takes is known only once its file is: a saved scan takes a scan's. */
+	/* The flags that `run` takes depend on its file: a saved scan takes the flags of `scan`. */
 	if ((command != FM_COMMAND_RUN || row->scope != FM_SCOPE_RUN) &&
 	    fm_setting_check_taken(row, command, error))
 		return -1;
@@ -164,7 +164,7 @@ static int take_words(struct parser *parser, struct fm_error *error)
 	if (json_object_del(options->given, "all-sizes") != 0)
 		return 0;
 	if (fm_options_given(options, "size"))
-		return fm_fail(error, FM_BAD_INPUT, "-a and -s exclude each other; give one");
+		return fm_fail(error, FM_BAD_INPUT, "-a and -s exclude each other; give only one");
 	if (fm_setting_check_taken(fm_setting_find("all-sizes"), options->command, error))
 		return -1;
 	return json_object_set_new(options->given, "size", json_string(FM_ALL_SIZES));
@@ -216,8 +216,10 @@ static bool asks_for(const struct parser *parser, const char *flag, const char *
 	return false;
 }
 
-/* Gives 1 if the words ask about the program instead of for a command. */
-static int answer_question(struct parser parser, struct fm_error *error)
+/*
+ * Prints help, the version or the completion script, and returns 1, if the arguments ask for one.
+ */
+static int print_about(struct parser parser, struct fm_error *error)
 {
 	bool help = asks_for(&parser, "--help", "-h");
 	bool version = asks_for(&parser, "--version", "-V");
@@ -252,7 +254,7 @@ int fm_options_parse(int argc, char **argv, struct fm_options *options, struct f
 			       "no command; try fabmark compare, or see fabmark --help");
 
 	struct parser parser = {options, argv + 1, (size_t)argc - 1};
-	int answered = answer_question(parser, error);
+	int answered = print_about(parser, error);
 
 	if (answered)
 		return answered;

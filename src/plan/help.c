@@ -103,7 +103,7 @@ void fm_print_command_help(FILE *out, enum fm_command command)
 	}
 	if (fm_setting_taken(fm_setting_find("size"), command))
 		fputs("\nSizes: 64, 4KiB or 4k (binary), 1MB (decimal). A range such as 8..1MiB "
-		      "doubles.\nTimes: 50us, 200ms, 2s.",
+		      "doubles at each step.\nTimes: 50us, 200ms, 2s.",
 		      out);
 	fputs("\nSee also fabmark(1).\n", out);
 }

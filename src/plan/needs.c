@@ -27,7 +27,7 @@ const char *fm_setting_why_unused(const struct fm_setting *row, const struct fm_
 		const char *otherwise;
 	} needs[FM_NEED_COUNT] = {
 		[FM_NEED_OPEN_LOOP] = {s->rate.per_second > 0 || o->command == FM_COMMAND_LOAD,
-				       "it is for an open loop, which takes a --rate"},
+				       "it applies only to an open loop, which needs --rate"},
 		[FM_NEED_QUEUE] = {s->pattern != FM_PATTERN_PINGPONG || s->depth == 1 ||
 					   s->total_depth == 1,
 				   "a ping-pong has one operation in flight; to time several, use "
@@ -35,23 +35,27 @@ const char *fm_setting_why_unused(const struct fm_setting *row, const struct fm_
 		[FM_NEED_PAYLOAD] = {(here->ops & ~FM_OPS_FETCH) != 0,
 				     "reads and atomics send no payload"},
 		[FM_NEED_MULTICAST] = {runs(s, FM_WORKLOAD_MULTICAST),
-				       "it is for --workload multicast"},
-		[FM_NEED_ROWS] =
-			{runs(s, FM_WORKLOAD_COUNT) || runs(s, FM_WORKLOAD_DETECT),
-			 "it is for the workloads count and detect; a multicast takes --size"},
-		[FM_NEED_ROUNDS] = {!runs(s, FM_WORKLOAD_FAILURE),
-				    "the failure workload times one silence; --repeat gives more"},
+				       "it applies only to --workload multicast"},
+		[FM_NEED_ROWS] = {runs(s, FM_WORKLOAD_COUNT) || runs(s, FM_WORKLOAD_DETECT),
+				  "it applies only to the workloads count and detect; a multicast "
+				  "takes --size"},
+		[FM_NEED_ROUNDS] =
+			{!runs(s, FM_WORKLOAD_FAILURE),
+			 "the failure workload times one failure; use --repeat for more"},
 		[FM_NEED_FLOWS] =
 			{s->pattern != FM_PATTERN_SST,
 			 "a shared state table has no flows, and chooses its own endpoints"},
 		[FM_NEED_TRAFFIC] = {!only_looks, "no traffic runs without a peer"},
 		[FM_NEED_THIS_MACHINE] = {!o->topology || has_hosts(o),
-					  "a saved topology tells nothing of providers"},
-		[FM_NEED_PRECISION] = {o->precision > 0, "it bounds the repeats of --precision"},
+					  "a saved topology has no information about providers"},
+		[FM_NEED_PRECISION] = {o->precision > 0,
+				       "it only limits the repeats of --precision"},
 		[FM_NEED_SERVERS] = {serves || (has_hosts(o) && !ssh),
-				     "it is for hosts that run `fabmark serve`"},
-		[FM_NEED_LISTENER] = {!has_hosts(o), "hosts that are named are called from here"},
-		[FM_NEED_SSH] = {ssh, "it is for --ssh"},
+				     "it applies only to hosts that run `fabmark serve`"},
+		[FM_NEED_LISTENER] =
+			{!has_hosts(o),
+			 "this machine connects to the named hosts, and does not listen"},
+		[FM_NEED_SSH] = {ssh, "it applies only to --ssh"},
 	};
 
 	for (size_t i = 0; i < FM_NEED_COUNT; i++)
@@ -80,7 +84,7 @@ bool fm_setting_is_off(const struct fm_setting *row, const struct fm_settings *s
 	return row->type == FM_TYPE_SWITCH && !*(const bool *)field;
 }
 
-/* Invocation settings are not among those `given`, so there it is the value that tells. */
+/* Invocation settings are not among those `given`, so compare them with their defaults. */
 static bool is_asked_for(const struct fm_setting *row, const struct fm_options *options)
 {
 	struct fm_options usual = {0};

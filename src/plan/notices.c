@@ -20,16 +20,16 @@ static struct fm_notices *notices_of(struct fm_entry *entry)
 	return entry->notices;
 }
 
-/* The operation and size of an entry give way to those of its parts. */
+/* The operations and sizes of an entry's parts override the entry's own. */
 static const char *why_overruled(const struct fm_entry *entry, const json_t *layer, const char *key)
 {
 	uint64_t size = 0;
 	struct fm_error never;
 
-	if (fm_entry_heeds(entry, layer, key))
+	if (fm_entry_uses(entry, layer, key))
 		return NULL;
 	if (entry->settings.pattern == FM_PATTERN_SST)
-		return "this workload puts --row-size bytes";
+		return "this workload takes its size from --row-size";
 	if (json_object_get(layer, "mix"))
 		return "each part of the mix has its own";
 	fm_parse_size(json_string_value(json_object_get(layer, key)), &size, &never);
@@ -103,7 +103,7 @@ static bool takes_agents_domain(const struct fm_entry *entry)
 	       entry->settings.pattern != FM_PATTERN_SST;
 }
 
-/* A provider or an endpoint type that is left open may turn out to be the other's. */
+/* An unspecified provider or endpoint type may turn out to be the same as the other entry's. */
 static bool may_share_stack(const struct fm_settings *a, const struct fm_settings *b)
 {
 	size_t core = strcspn(a->provider, "+;");
@@ -152,10 +152,9 @@ void fm_point_notice_merging(struct fm_point *point)
 				names[count++] = keys[i];
 		fm_join(names, ", ", list, sizeof(list));
 		if (differing)
-			fm_notice(
-				notices_of(entry), "domain-merged",
-				"with domain agent, the entries on one device open their endpoints "
-				"and queues with one value of: %s; domain entry gives each its own",
-				list);
+			fm_notice(notices_of(entry), "domain-merged",
+				  "with --domain agent, all entries on one device must use the "
+				  "same %s; use --domain entry to let them differ",
+				  list);
 	}
 }

@@ -1,4 +1,4 @@
-/* From what was given to the settings in effect, and into results and back. */
+/* Turns the given flags into settings, and echoes them for the result. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -99,7 +99,7 @@ int fm_options_settle(struct fm_options *options, struct fm_error *error)
 	if (failed)
 		return -1;
 	options->settings.endpoint_per_given = fm_options_given(options, "endpoint-per");
-	/* A file has yet to add its own settings. */
+	/* The file's settings are not known yet, so it is too early to check. */
 	if (options->command == FM_COMMAND_RUN)
 		return 0;
 	return fm_settings_check(&options->settings, error);

@@ -4,19 +4,19 @@
 
 #include "entry.h"
 
-void fm_roles_free(struct fm_roles *roles)
+void fm_agent_sets_free(struct fm_agent_sets *sets)
 {
-	free(roles->participants.agents);
-	free(roles->sources.agents);
-	free(roles->sinks.agents);
+	free(sets->participants.agents);
+	free(sets->sources.agents);
+	free(sets->sinks.agents);
 }
 
-static int too_many_links(struct fm_error *error)
+static int too_many_streams(struct fm_error *error)
 {
-	return fm_fail(
-		error, FM_BAD_INPUT,
-		"the flows pass the limit of %d pairs of endpoints; lower agents or endpoints",
-		FM_MAX_LINKS);
+	return fm_fail(error, FM_BAD_INPUT,
+		       "the number of flows times --endpoints exceeds the limit of %d; use fewer "
+		       "agents or endpoints",
+		       FM_MAX_STREAMS);
 }
 
 static int add_flow(struct fm_entry *entry, uint32_t from, uint32_t to, uint64_t endpoints,
@@ -24,8 +24,8 @@ static int add_flow(struct fm_entry *entry, uint32_t from, uint32_t to, uint64_t
 {
 	size_t count = entry->flow_count;
 
-	if (count == FM_MAX_LINKS || endpoints > FM_MAX_LINKS)
-		return too_many_links(error);
+	if (count == FM_MAX_STREAMS || endpoints > FM_MAX_STREAMS)
+		return too_many_streams(error);
 	if ((count & (count - 1)) == 0)
 		entry->flows = fm_resize(entry->flows, 2 * count, sizeof(*entry->flows));
 	entry->flows[entry->flow_count++] = (struct fm_flow){from, to, (uint32_t)endpoints};
@@ -45,17 +45,18 @@ int fm_entry_connect(struct fm_entry *entry, const struct fm_agent_list *from,
 				return -1;
 	if (entry->flow_count == before)
 		return fm_fail(error, FM_BAD_INPUT,
-			       "an agent cannot send to itself; name another one at one end");
+			       "an agent cannot send to itself; name a different agent at one end "
+			       "of the flow");
 	return 0;
 }
 
-uint64_t fm_entry_links(const struct fm_entry *entry)
+uint64_t fm_entry_streams(const struct fm_entry *entry)
 {
-	uint64_t links = 0;
+	uint64_t streams = 0;
 
 	for (size_t i = 0; i < entry->flow_count; i++)
-		links += entry->flows[i].endpoints;
-	return links;
+		streams += entry->flows[i].endpoints;
+	return streams;
 }
 
 static void mark(const struct fm_agent_list *list, bool *marks)
@@ -78,7 +79,7 @@ static struct fm_agent_list named_or_rest(const struct fm_agent_list *named,
 	for (size_t i = 0; i < participants->count; i++)
 		if (!taken[participants->agents[i]])
 			fm_agent_list_add(&rest, participants->agents[i]);
-	/* When the others are everyone, each of them is served by the rest of them. */
+	/* If the others are all the participants, every agent is on both sides. */
 	return rest.count ? rest : fm_agent_list_copy(participants);
 }
 
@@ -93,23 +94,22 @@ static struct fm_agent_list named_or_first(const struct fm_agent_list *named,
 	return list;
 }
 
-static int lay_out_mesh(struct fm_entry *entry, const struct fm_roles *roles,
+static int lay_out_mesh(struct fm_entry *entry, const struct fm_agent_sets *sets,
 			struct fm_error *error)
 {
-	return fm_entry_connect(
-		entry, roles->sources.count ? &roles->sources : &roles->participants,
-		roles->sinks.count ? &roles->sinks : &roles->participants, 1, error);
+	return fm_entry_connect(entry, sets->sources.count ? &sets->sources : &sets->participants,
+				sets->sinks.count ? &sets->sinks : &sets->participants, 1, error);
 }
 
-static int lay_out_pairs(struct fm_entry *entry, const struct fm_roles *roles,
+static int lay_out_pairs(struct fm_entry *entry, const struct fm_agent_sets *sets,
 			 struct fm_error *error)
 {
-	const struct fm_agent_list *all = &roles->participants;
+	const struct fm_agent_list *all = &sets->participants;
 
 	if (entry->flow_count)
 		return 0;
-	if (roles->sources.count || roles->sinks.count)
-		return lay_out_mesh(entry, roles, error);
+	if (sets->sources.count || sets->sinks.count)
+		return lay_out_mesh(entry, sets, error);
 	if (all->count % 2)
 		return fm_fail(
 			error, FM_BAD_INPUT,
@@ -123,13 +123,13 @@ static int lay_out_pairs(struct fm_entry *entry, const struct fm_roles *roles,
 	return 0;
 }
 
-static int lay_out_incast(struct fm_entry *entry, const struct fm_roles *roles,
+static int lay_out_incast(struct fm_entry *entry, const struct fm_agent_sets *sets,
 			  struct fm_error *error)
 {
-	entry->members = named_or_first(&roles->sinks, &roles->participants, &roles->sources);
+	entry->members = named_or_first(&sets->sinks, &sets->participants, &sets->sources);
 
 	struct fm_agent_list sources =
-		named_or_rest(&roles->sources, &roles->participants, &entry->members);
+		named_or_rest(&sets->sources, &sets->participants, &entry->members);
 	int status = fm_op_in(entry->parts[0].op, FM_OPS_FETCH)
 			     ? fm_entry_connect(entry, &entry->members, &sources, 1, error)
 			     : fm_entry_connect(entry, &sources, &entry->members, 1, error);
@@ -138,12 +138,12 @@ static int lay_out_incast(struct fm_entry *entry, const struct fm_roles *roles,
 	return status;
 }
 
-static int lay_out_outcast(struct fm_entry *entry, const struct fm_roles *roles,
+static int lay_out_outcast(struct fm_entry *entry, const struct fm_agent_sets *sets,
 			   struct fm_error *error)
 {
 	struct fm_agent_list sources =
-		named_or_first(&roles->sources, &roles->participants, &roles->sinks);
-	struct fm_agent_list sinks = named_or_rest(&roles->sinks, &roles->participants, &sources);
+		named_or_first(&sets->sources, &sets->participants, &sets->sinks);
+	struct fm_agent_list sinks = named_or_rest(&sets->sinks, &sets->participants, &sources);
 	int status = fm_entry_connect(entry, &sources, &sinks, 1, error);
 
 	free(sources.agents);
@@ -151,16 +151,17 @@ static int lay_out_outcast(struct fm_entry *entry, const struct fm_roles *roles,
 	return status;
 }
 
-static int lay_out_table(struct fm_entry *entry, const struct fm_roles *roles,
+static int lay_out_table(struct fm_entry *entry, const struct fm_agent_sets *sets,
 			 struct fm_error *error)
 {
-	if (roles->participants.count < 2)
-		return fm_fail(error, FM_BAD_INPUT, "a table needs two members or more");
-	entry->members = fm_agent_list_copy(&roles->participants);
+	if (sets->participants.count < 2)
+		return fm_fail(error, FM_BAD_INPUT, "a table needs at least two members");
+	entry->members = fm_agent_list_copy(&sets->participants);
 	return 0;
 }
 
-static int (*const layouts[])(struct fm_entry *, const struct fm_roles *, struct fm_error *) = {
+static int (*const layouts[])(struct fm_entry *, const struct fm_agent_sets *,
+			      struct fm_error *) = {
 	[FM_PATTERN_PINGPONG] = lay_out_pairs, [FM_PATTERN_FLOWS] = lay_out_pairs,
 	[FM_PATTERN_UNIFORM] = lay_out_mesh,   [FM_PATTERN_ALL_TO_ALL] = lay_out_mesh,
 	[FM_PATTERN_INCAST] = lay_out_incast,  [FM_PATTERN_OUTCAST] = lay_out_outcast,
@@ -216,7 +217,7 @@ static int keep_flows_of_initiators(struct fm_entry *entry, struct fm_error *err
 			if (!starts_flow[initiators->agents[i]])
 				return fm_fail(error, FM_BAD_INPUT,
 					       "agent %u is an initiator in the mix but starts no "
-					       "flow; give it one, or take it out",
+					       "flow; give it a flow, or remove it from initiators",
 					       initiators->agents[i]);
 	}
 	for (size_t i = 0; i < entry->flow_count; i++)
@@ -246,15 +247,16 @@ static int check_degree(const struct fm_entry *entry, struct fm_error *error)
 	return 0;
 }
 
-int fm_entry_lay_out(struct fm_entry *entry, const struct fm_roles *roles, struct fm_error *error)
+int fm_entry_lay_out(struct fm_entry *entry, const struct fm_agent_sets *sets,
+		     struct fm_error *error)
 {
 	const struct fm_settings *settings = &entry->settings;
 
-	if (layouts[settings->pattern](entry, roles, error) ||
+	if (layouts[settings->pattern](entry, sets, error) ||
 	    (settings->bidirectional && add_reverse_flows(entry, error)) ||
 	    keep_flows_of_initiators(entry, error))
 		return -1;
-	if (fm_entry_links(entry) > FM_MAX_LINKS)
-		return too_many_links(error);
+	if (fm_entry_streams(entry) > FM_MAX_STREAMS)
+		return too_many_streams(error);
 	return settings->pattern == FM_PATTERN_INCAST ? check_degree(entry, error) : 0;
 }

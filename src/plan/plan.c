@@ -21,7 +21,7 @@ static int count_agents(const struct fm_experiment *experiment, uint32_t *count,
 	uint32_t swept = 0;
 
 	if (present == 1 || present > FM_MAX_AGENTS)
-		return fm_fail(error, FM_BAD_INPUT, "a run takes from 2 to %d agents, not %u",
+		return fm_fail(error, FM_BAD_INPUT, "a run needs from 2 to %d agents, not %u",
 			       FM_MAX_AGENTS, present);
 	for (size_t i = 0; i < experiment->axis_count; i++) {
 		const struct fm_sweep_axis *axis = &experiment->axes[i];
@@ -66,7 +66,7 @@ static void keep_aliases(const struct fm_experiment *experiment, struct fm_plan 
 	}
 }
 
-/* The file's top level under the flags: what holds wherever an entry says nothing else. */
+/* Saves the defaults of all entries: the file's top level, overridden by the flags. */
 static void keep_settings(const struct fm_experiment *experiment, struct fm_plan *plan)
 {
 	const json_t *root = experiment->document.root;
@@ -94,7 +94,7 @@ static void keep_settings(const struct fm_experiment *experiment, struct fm_plan
 	json_object_set_new(plan->settings, "experiment", json_deep_copy(root));
 }
 
-/* Where other operations take the size, or it is one of a list, atomics just keep their own. */
+/* A size is no error for atomics if it is swept, or if other operations use it. */
 static int check_atomic_size(const struct fm_experiment *experiment, const struct fm_plan *plan,
 			     struct fm_error *error)
 {
@@ -171,7 +171,7 @@ int fm_plan_from_text(const struct fm_file_text *source, const struct fm_options
 	*plan = (struct fm_plan){0};
 	if (source->size > FM_MAX_FILE_SIZE)
 		return fm_fail(error, FM_BAD_INPUT,
-			       "%s passes the limit of %d MiB; use patterns and ranges in place of "
+			       "%s exceeds the limit of %d MiB; use patterns and ranges instead of "
 			       "long lists",
 			       source->path, FM_MAX_FILE_SIZE >> 20);
 	if (fm_document_parse(source->path, source->text, source->size, &document, error) == 0)

@@ -1,4 +1,4 @@
-/* A point to each combination of an experiment's axes. */
+/* Makes one point per combination of an experiment's axes. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,11 +7,11 @@
 struct sweeper {
 	struct fm_experiment *experiment;
 	struct fm_plan *plan;
-	size_t *at;	/* Each axis's place among its values. */
-	bool *mattered; /* Whether each axis has yet. */
-	json_t *layers; /* Each entry's, stacked, at this point. */
-	json_t *keys;	/* How often each has been used. */
-	uint64_t links;
+	size_t *at;	/* The index of each axis's current value. */
+	bool *mattered; /* Whether each axis has affected an entry so far. */
+	json_t *layers; /* Each entry's stacked layers at this point. */
+	json_t *keys;	/* How often each case key has been used. */
+	uint64_t streams;
 	struct fm_usage usage;
 };
 
@@ -20,7 +20,9 @@ static json_t *value_now(const struct sweeper *sweeper, size_t axis)
 	return json_array_get(sweeper->experiment->axes[axis].values, sweeper->at[axis]);
 }
 
-/* They are those of the file's top, which say nothing of a pattern that has its own. */
+/*
+ * Old defaults belong to the file's top level, so they do not replace another pattern's defaults.
+ */
 static void add_old_defaults(const struct fm_experiment *experiment, json_t *layer)
 {
 	const char *pattern = json_string_value(json_object_get(layer, "pattern"));
@@ -35,7 +37,7 @@ static void add_old_defaults(const struct fm_experiment *experiment, json_t *lay
 			json_object_set(layer, key, value);
 }
 
-/* An old default is in the layer too, but the keys of that time did not have it. */
+/* An old default is in the layer too, but must stay out of the case's key, as it did then. */
 static bool is_given(const struct fm_experiment *experiment, const json_t *layer, const char *key)
 {
 	const json_t *value = json_object_get(layer, key);
@@ -77,7 +79,7 @@ static bool swept_pattern_takes(const struct fm_sweep_axis *axis, const char *ke
 	return takes;
 }
 
-/* An entry at this point, or the pattern of another point. */
+/* Whether an entry at this point, or a swept pattern at another, takes the key. */
 static bool any_takes(const struct sweeper *sweeper, const char *key)
 {
 	const struct fm_experiment *experiment = sweeper->experiment;
@@ -92,7 +94,7 @@ static bool any_takes(const struct sweeper *sweeper, const char *key)
 	return false;
 }
 
-/* A rate that is given for all entries, say, passes over a ping-pong that runs beside a stream. */
+/* For example, a top-level rate applies to a stream but not to the ping-pong beside it. */
 static void drop_what_is_for_others(const struct sweeper *sweeper, size_t index)
 {
 	const struct fm_traffic *traffic = &sweeper->experiment->traffic[index];
@@ -132,14 +134,14 @@ static bool advance(struct sweeper *sweeper)
 	return false;
 }
 
-static bool heeds_axis(const struct sweeper *sweeper, const struct fm_point *point, size_t entry,
-		       size_t axis)
+static bool uses_axis(const struct sweeper *sweeper, const struct fm_point *point, size_t entry,
+		      size_t axis)
 {
 	const json_t *layer = json_array_get(sweeper->layers, entry);
 	const char *key = sweeper->experiment->axes[axis].key;
 
 	return json_object_get(layer, key) == value_now(sweeper, axis) &&
-	       fm_entry_heeds(&point->entries[entry], layer, key);
+	       fm_entry_uses(&point->entries[entry], layer, key);
 }
 
 static json_t *in_base_units(const struct fm_setting *row, const json_t *value)
@@ -152,7 +154,7 @@ static json_t *in_base_units(const struct fm_setting *row, const json_t *value)
 	return fm_setting_to_json(row, base);
 }
 
-/* Counts and sizes are numbers, and other settings text; a mix or a list is its place from 1. */
+/* Counts and sizes are numbers, and other settings text; a mix or a list is its position from 1. */
 static json_t *shown_value(const struct sweeper *sweeper, size_t axis)
 {
 	const struct fm_setting *row = fm_setting_find(sweeper->experiment->axes[axis].key);
@@ -192,7 +194,7 @@ static void append_to_key(struct fm_entry *entry, const char *label, const json_
 	entry->key = key;
 }
 
-/* Names an axis in the point and in its keys. Gives false if no entry heeds it here. */
+/* Names an axis in the point and in its keys. Returns false if no entry uses it here. */
 static bool label_axis(const struct sweeper *sweeper, struct fm_point *point, size_t index)
 {
 	static const char *const in_rows[] = {"provider", "op", "size", NULL};
@@ -201,17 +203,17 @@ static bool label_axis(const struct sweeper *sweeper, struct fm_point *point, si
 		"row-size", "predicates", "endpoint-per", NULL,
 	};
 	const struct fm_sweep_axis *axis = &sweeper->experiment->axes[index];
-	bool heeded = false;
+	bool used = false;
 
 	for (size_t i = 0; i < point->entry_count; i++)
-		heeded = heeded || heeds_axis(sweeper, point, i, index);
-	if (!heeded)
+		used = used || uses_axis(sweeper, point, i, index);
+	if (!used)
 		return false;
 
 	json_t *shown = shown_value(sweeper, index);
 
 	for (size_t i = 0; i < point->entry_count; i++)
-		if (!fm_key_among(in_keys, axis->key) || !heeds_axis(sweeper, point, i, index))
+		if (!fm_key_among(in_keys, axis->key) || !uses_axis(sweeper, point, i, index))
 			append_to_key(&point->entries[i], axis->label, shown);
 	if (sweeper->experiment->document.path || !fm_key_among(in_rows, axis->key))
 		add_to_sweep(point, axis, shown);
@@ -257,27 +259,27 @@ static int read_entries(struct sweeper *sweeper, struct fm_point *point, struct 
 {
 	const struct fm_experiment *experiment = sweeper->experiment;
 	const struct fm_document *document = &experiment->document;
-	const struct fm_cast cast = {document, experiment->aliases, agents_now(sweeper)};
+	const struct fm_agent_scope scope = {document, experiment->aliases, agents_now(sweeper)};
 
 	for (size_t i = 0; i < point->entry_count; i++) {
 		const struct fm_traffic *traffic = &experiment->traffic[i];
 		struct fm_entry *entry = &point->entries[i];
 
-		if (fm_entry_read(&cast, traffic, json_array_get(sweeper->layers, i), entry, error))
+		if (fm_entry_read(&scope, traffic, json_array_get(sweeper->layers, i), entry,
+				  error))
 			return -1;
 		if (is_given(experiment, json_array_get(sweeper->layers, i), "endpoint-per"))
 			fm_entry_key_endpoint_per(entry);
 		if (entry->settings.repeat != point->entries[0].settings.repeat)
-			return fm_fail_at(
-				document, traffic->source, error,
-				"entries run at once, so they repeat together; give repeat "
-				"at the top");
-		sweeper->links += fm_entry_links(entry) + sweeper->plan->agent_count;
-		if (sweeper->links > FM_MAX_PLAN_LINKS)
 			return fm_fail_at(document, traffic->source, error,
-					  "all cases together pass the limit of %d pairs of "
-					  "endpoints; split the sweep",
-					  FM_MAX_PLAN_LINKS);
+					  "all entries must have the same repeat, because they run "
+					  "at the same time; give repeat at the top level");
+		sweeper->streams += fm_entry_streams(entry) + sweeper->plan->agent_count;
+		if (sweeper->streams > FM_MAX_PLAN_STREAMS)
+			return fm_fail_at(document, traffic->source, error,
+					  "the flows times endpoints of all cases together exceed "
+					  "the limit of %d; split the sweep",
+					  FM_MAX_PLAN_STREAMS);
 	}
 	return 0;
 }
@@ -325,7 +327,7 @@ static int count_points(const struct fm_experiment *experiment, size_t *count,
 		*count *= json_array_size(axis->values);
 		if (*count > FM_MAX_POINTS || *count * experiment->traffic_count > FM_MAX_CASES)
 			return fm_fail_at(&experiment->document, axis->source, error,
-					  "with %s, the sweep passes the limit of %d points or %d "
+					  "with %s, the sweep exceeds the limit of %d points or %d "
 					  "cases; split it",
 					  axis->label, FM_MAX_POINTS, FM_MAX_CASES);
 	}
@@ -338,11 +340,10 @@ static int check_axes_mattered(const struct sweeper *sweeper, struct fm_error *e
 
 	for (size_t i = 0; i < experiment->axis_count; i++)
 		if (experiment->axes[i].must_matter && !sweeper->mattered[i])
-			return fm_fail_at(
-				&experiment->document, experiment->axes[i].source, error,
-				"sweeping %s changes nothing, since no entry has a use for "
-				"it; leave it out, or take it out of the mix",
-				experiment->axes[i].label);
+			return fm_fail_at(&experiment->document, experiment->axes[i].source, error,
+					  "sweeping %s changes nothing, because no entry uses it; "
+					  "leave it out, or take it out of the mix",
+					  experiment->axes[i].label);
 	return 0;
 }
 

@@ -9,7 +9,7 @@ static json_t *settings_today(enum fm_command command, const json_t *saved)
 				     .given = json_deep_copy(json_object_get(saved, "given"))};
 	json_int_t agents = json_integer_value(json_object_get(saved, "agents"));
 	struct fm_plan plan = {0};
-	struct fm_error later; /* The replay itself will meet it. */
+	struct fm_error later; /* The replay itself will report it. */
 	json_t *today = NULL;
 
 	for (const struct fm_setting *row = fm_setting_table; row->name; row++)
@@ -63,7 +63,8 @@ int fm_options_replay(struct fm_options *options, const char *command, const jso
 	int index = fm_name_index(fm_command_names, command);
 
 	if (index < 0 || !fm_setting_taken(fm_setting_find("repeat"), (enum fm_command)index))
-		return fm_fail(error, FM_BAD_INPUT, "'%.64s' is not a measurement to run again",
+		return fm_fail(error, FM_BAD_INPUT,
+			       "'%.64s' is not a measurement, so it cannot be run again",
 			       command ? command : "");
 	if (!json_is_object(saved))
 		return fm_fail(error, FM_BAD_INPUT,
@@ -84,7 +85,7 @@ int fm_options_replay(struct fm_options *options, const char *command, const jso
 
 	json_t *given = json_deep_copy(saved);
 
-	/* Hosts that are given anew decide how many agents there are. */
+	/* New hosts decide how many agents there are. */
 	if (options->hosts)
 		json_object_del(given, "agents");
 	fm_layer_stack(given, options->given);

@@ -70,8 +70,8 @@ int fm_layer_check(const json_t *layer, struct fm_error *error)
 {
 	if (json_object_get(layer, "iterations") && json_object_get(layer, "duration"))
 		return fm_fail(error, FM_BAD_INPUT,
-			       "iterations (-n) and duration (-D) exclude each other; give one, or "
-			       "cap a duration with max-ops");
+			       "iterations (-n) and duration (-D) exclude each other; give only "
+			       "one, or limit a duration with --max-ops");
 	return 0;
 }
 
@@ -81,8 +81,8 @@ static int spread_contexts(const json_t *layer, struct fm_settings *settings,
 	if ((text_in(layer, "endpoints") && settings->endpoints != settings->contexts) ||
 	    (text_in(layer, "threads") && settings->threads != settings->contexts))
 		return fm_fail(error, FM_BAD_INPUT,
-			       "contexts sets both endpoints and threads to its own number; leave "
-			       "those out");
+			       "--contexts also sets the number of endpoints and threads; leave "
+			       "out --endpoints and --threads");
 	settings->endpoints = settings->threads = settings->contexts;
 	return 0;
 }
@@ -116,7 +116,7 @@ int fm_layer_settings(const json_t *layer, struct fm_settings *settings, struct 
 		    fm_settings_set(settings, row->name, text, error))
 			return -1;
 	}
-	/* Again, since the type in NAME/ENDPOINT outranks the general one. */
+	/* Again, because the type in NAME/ENDPOINT overrides --endpoint. */
 	if (provider && fm_settings_set(settings, "provider", provider, error))
 		return -1;
 	if (settings->iterations)

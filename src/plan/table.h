@@ -57,8 +57,7 @@ struct fm_setting {
 	const char *value; /* What help calls it. A choice lists its names instead. */
 	const char *help;
 	const char *initial; /* The default, as a user would type it. */
-	const char
-		*before; /* What a result ran with if it was saved before this setting existed. */
+	const char *before;  /* The value for results that predate this setting. */
 	const char *heading; /* Help starts a new group here. */
 	const char *field;
 	size_t offset, size;
@@ -68,12 +67,12 @@ struct fm_setting {
 	const char *const *choices;
 	/* Instead of the type's own reading. `base` is the structure that holds the field. */
 	int (*read)(void *base, const char *text, struct fm_error *error);
-	unsigned commands; /* Those that take it, as bits. */
-	unsigned lists;	   /* Those that take a list of values. */
-	unsigned patterns; /* Those that take it, as bits; 0 for all. */
+	unsigned commands; /* The commands that take it, as bits. */
+	unsigned lists;	   /* The commands that take a list of values. */
+	unsigned patterns; /* The patterns that take it, as bits; 0 for all. */
 	unsigned needs;	   /* As bits. Where one is not met, the setting gets a notice. */
 	char letter;
-	bool has_commas; /* They are part of one value, and make no list. */
+	bool has_commas; /* Commas are part of one value, not list separators. */
 	bool needs_unit; /* A bare number of seconds would too often be a mistake. */
 };
 
@@ -114,9 +113,9 @@ struct fm_situation {
 	unsigned ops;
 };
 
-/* Why the setting has none there, or NULL. */
+/* Why the setting has no effect there, or NULL. */
 const char *fm_setting_why_unused(const struct fm_setting *row, const struct fm_situation *here);
-/* Whether its value asks for nothing, so that nothing can be amiss. */
+/* Whether its value turns it off, so that it needs no notice. */
 bool fm_setting_is_off(const struct fm_setting *row, const struct fm_settings *settings);
 void fm_setting_notice_unused(const struct fm_setting *row, const char *why,
 			      struct fm_notices *notices);
@@ -125,7 +124,7 @@ void fm_setting_notice_unused(const struct fm_setting *row, const char *why,
 int fm_setting_read(const struct fm_setting *row, void *base, const char *text,
 		    struct fm_error *error);
 json_t *fm_setting_to_json(const struct fm_setting *row, const void *base);
-/* The reverse, as a user would type it. It may use the buffer; "" if the value is of no use. */
+/* The reverse, as a user would type it. It may use the buffer. Returns "" for an unusable value. */
 const char *fm_setting_as_typed(const struct fm_setting *row, const json_t *value, char *text,
 				size_t size);
 int fm_parse_switch(const char *text, bool *on, struct fm_error *error);
@@ -149,9 +148,9 @@ void fm_layer_stack(json_t *layer, const json_t *upper);
 int fm_layer_check(const json_t *layer, struct fm_error *error);
 /* The layer on top of the table's defaults and those of its pattern. */
 int fm_layer_settings(const json_t *layer, struct fm_settings *settings, struct fm_error *error);
-/* Whether they ask for something of each flow's own endpoint. */
+/* Whether a setting is given that configures each flow's own endpoint. */
 bool fm_settings_imply_endpoint_per_flow(const struct fm_settings *settings);
-/* Those of a layer's values that steer a whole run. */
+/* Reads the layer's values that apply to a whole run. */
 int fm_layer_steering(const json_t *layer, struct fm_options *options, struct fm_error *error);
 json_t *fm_command_defaults(enum fm_command command);
 const char *fm_pattern_default(const char *pattern, const char *name);
@@ -165,7 +164,7 @@ void fm_print_completion(FILE *out);
 /* Makes the settings and the options that steer a run from `given`. */
 int fm_options_settle(struct fm_options *options, struct fm_error *error);
 int fm_options_check_given(const json_t *given, enum fm_command command, struct fm_error *error);
-/* Refuses, with the commands that would take it, a setting that this one does not. */
+/* Fails if the command does not take the setting, and names the commands that do. */
 int fm_setting_check_taken(const struct fm_setting *row, enum fm_command command,
 			   struct fm_error *error);
 

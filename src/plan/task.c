@@ -1,4 +1,4 @@
-/* Each agent's part in an entry, and its form on the wire. */
+/* Each agent's task in an entry, and its form on the wire. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,38 +6,39 @@
 #include "entry.h"
 #include "table.h"
 
-/* The first pass only counts each agent's links; the second has room to keep them. */
-static void add_end(struct fm_task *task, struct fm_peer_plan link)
+/* The first pass only counts each agent's peers. The second stores them. */
+static void add_peer(struct fm_task *task, struct fm_peer_plan plan)
 {
 	if (task->peers)
-		task->peers[task->peer_count] = link;
+		task->peers[task->peer_count] = plan;
 	task->peer_count++;
 }
 
-static void add_link(struct fm_task *tasks, uint32_t from, uint32_t to, struct fm_peer_plan link)
+static void add_stream(struct fm_task *tasks, uint32_t from, uint32_t to, struct fm_peer_plan plan)
 {
-	link.peer = to;
-	link.outgoing = true;
-	add_end(&tasks[from], link);
-	link.peer = from;
-	link.outgoing = false;
-	add_end(&tasks[to], link);
+	plan.peer = to;
+	plan.outgoing = true;
+	add_peer(&tasks[from], plan);
+	plan.peer = from;
+	plan.outgoing = false;
+	add_peer(&tasks[to], plan);
 }
 
-static void add_links(const struct fm_entry *entry, struct fm_task *tasks)
+static void add_streams(const struct fm_entry *entry, struct fm_task *tasks)
 {
 	const struct fm_agent_list *sinks = &entry->members;
 	uint32_t id = 0;
 
 	for (uint32_t i = 0; i < entry->flow_count; i++)
 		for (uint32_t ordinal = 0; ordinal < entry->flows[i].endpoints; ordinal++)
-			add_link(tasks, entry->flows[i].from, entry->flows[i].to,
-				 (struct fm_peer_plan){.id = id++, .flow = i, .ordinal = ordinal});
+			add_stream(
+				tasks, entry->flows[i].from, entry->flows[i].to,
+				(struct fm_peer_plan){.id = id++, .flow = i, .ordinal = ordinal});
 	if (entry->settings.pattern != FM_PATTERN_INCAST || sinks->count < 2)
 		return;
 	for (size_t i = 0; i < sinks->count; i++)
-		add_link(tasks, sinks->agents[i], sinks->agents[(i + 1) % sinks->count],
-			 (struct fm_peer_plan){.id = id++, .flow = FM_NO_FLOW});
+		add_stream(tasks, sinks->agents[i], sinks->agents[(i + 1) % sinks->count],
+			   (struct fm_peer_plan){.id = id++, .flow = FM_NO_FLOW});
 }
 
 static bool has_endpoint_per_thread(const struct fm_entry *entry)
@@ -71,20 +72,20 @@ static void fill_task(const struct fm_entry *entry, uint32_t agent, struct fm_ta
 	task->peer_count = 0;
 }
 
-/* A scan makes shares for each pair of a large fleet, so those of idle agents are never written. */
+/* A scan calls this for each pair of a large fleet, so the tasks of idle agents stay untouched. */
 struct fm_task *fm_entry_tasks(const struct fm_entry *entry, uint32_t agent_count)
 {
 	struct fm_task *tasks = fm_alloc(agent_count, sizeof(*tasks));
 	bool per_thread = has_endpoint_per_thread(entry);
 
-	add_links(entry, tasks);
+	add_streams(entry, tasks);
 	for (uint32_t agent = 0; agent < agent_count; agent++) {
 		if (!tasks[agent].peer_count)
 			continue;
 		fill_task(entry, agent, &tasks[agent]);
 		tasks[agent].endpoint_per_thread = per_thread;
 	}
-	add_links(entry, tasks);
+	add_streams(entry, tasks);
 	for (size_t i = 0; entry->settings.pattern == FM_PATTERN_SST && i < entry->members.count;
 	     i++)
 		fill_task(entry, entry->members.agents[i], &tasks[entry->members.agents[i]]);
@@ -112,7 +113,7 @@ void fm_tasks_free(struct fm_task *tasks, uint32_t agent_count)
 json_t *fm_task_to_json(const struct fm_task *task)
 {
 	json_t *parts = json_array();
-	json_t *links = json_array();
+	json_t *peers = json_array();
 	json_t *members = json_array();
 
 	for (const struct fm_part *part = task->parts; part < task->parts + task->part_count;
@@ -120,18 +121,18 @@ json_t *fm_task_to_json(const struct fm_task *task)
 		json_array_append_new(parts, json_pack("[sIf]", fm_op_names[part->op],
 						       (json_int_t)part->size, part->weight));
 	for (size_t i = 0; i < task->peer_count; i++) {
-		const struct fm_peer_plan *link = &task->peers[i];
+		const struct fm_peer_plan *plan = &task->peers[i];
 
-		json_array_append_new(links,
-				      json_pack("[IIIIb]", (json_int_t)link->id,
-						(json_int_t)link->flow, (json_int_t)link->peer,
-						(json_int_t)link->ordinal, link->outgoing));
+		json_array_append_new(peers,
+				      json_pack("[IIIIb]", (json_int_t)plan->id,
+						(json_int_t)plan->flow, (json_int_t)plan->peer,
+						(json_int_t)plan->ordinal, plan->outgoing));
 	}
 	for (size_t i = 0; i < task->members.count; i++)
 		json_array_append_new(members, json_integer(task->members.agents[i]));
 	return json_pack("{sIsIsososososbsb}", "agent", (json_int_t)task->agent, "threads",
 			 (json_int_t)task->threads, "settings",
-			 fm_settings_to_json(&task->settings), "parts", parts, "links", links,
+			 fm_settings_to_json(&task->settings), "parts", parts, "peers", peers,
 			 "members", members, "concurrent", task->concurrent, "endpoint_per_thread",
 			 task->endpoint_per_thread);
 }
@@ -165,22 +166,22 @@ static bool read_parts(const json_t *parts, struct fm_task *task)
 	return true;
 }
 
-static bool read_links(const json_t *links, struct fm_task *task)
+static bool read_peers(const json_t *peers, struct fm_task *task)
 {
-	task->peer_count = json_array_size(links);
+	task->peer_count = json_array_size(peers);
 	task->peers = fm_alloc(task->peer_count, sizeof(*task->peers));
 	for (size_t i = 0; i < task->peer_count; i++) {
-		const json_t *json = json_array_get(links, i);
-		struct fm_peer_plan *link = &task->peers[i];
+		const json_t *json = json_array_get(peers, i);
+		struct fm_peer_plan *plan = &task->peers[i];
 
-		if (!read_up_to(json_array_get(json, 0), UINT32_MAX, &link->id) ||
-		    !read_up_to(json_array_get(json, 1), FM_NO_FLOW, &link->flow) ||
-		    !read_up_to(json_array_get(json, 2), FM_MAX_AGENTS - 1, &link->peer) ||
-		    !read_up_to(json_array_get(json, 3), (uint32_t)i, &link->ordinal))
+		if (!read_up_to(json_array_get(json, 0), UINT32_MAX, &plan->id) ||
+		    !read_up_to(json_array_get(json, 1), FM_NO_FLOW, &plan->flow) ||
+		    !read_up_to(json_array_get(json, 2), FM_MAX_AGENTS - 1, &plan->peer) ||
+		    !read_up_to(json_array_get(json, 3), (uint32_t)i, &plan->ordinal))
 			return false;
-		link->outgoing = json_is_true(json_array_get(json, 4));
+		plan->outgoing = json_is_true(json_array_get(json, 4));
 	}
-	return json_is_array(links);
+	return json_is_array(peers);
 }
 
 static bool read_members(const json_t *json, struct fm_agent_list *members)
@@ -204,9 +205,9 @@ int fm_task_from_json(const json_t *json, struct fm_task *task, struct fm_error 
 	    read_up_to(json_object_get(json, "threads"), (uint32_t)task->settings.threads,
 		       &task->threads) &&
 	    read_parts(json_object_get(json, "parts"), task) &&
-	    read_links(json_object_get(json, "links"), task) &&
+	    read_peers(json_object_get(json, "peers"), task) &&
 	    read_members(json_object_get(json, "members"), &task->members))
 		return 0;
 	fm_task_free(task);
-	return fm_fail(error, FM_BAD_INPUT, "an agent's share of the plan is malformed");
+	return fm_fail(error, FM_BAD_INPUT, "an agent's task is malformed");
 }

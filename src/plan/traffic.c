@@ -41,7 +41,7 @@ bool fm_pattern_takes(const json_t *layer, const char *key)
 	return (patterns_taking(key) >> settings.pattern & 1) != 0;
 }
 
-static bool table_heeds(const struct fm_settings *settings, const json_t *layer, const char *key)
+static bool table_uses(const struct fm_settings *settings, const json_t *layer, const char *key)
 {
 	static const char *const of_multicast[] = {"size", "slots", "senders", NULL};
 	static const char *const of_rows[] = {"row-size", NULL};
@@ -53,7 +53,7 @@ static bool table_heeds(const struct fm_settings *settings, const json_t *layer,
 	return !fm_key_among(multicast ? of_rows : of_multicast, key);
 }
 
-bool fm_entry_heeds(const struct fm_entry *entry, const json_t *layer, const char *key)
+bool fm_entry_uses(const struct fm_entry *entry, const json_t *layer, const char *key)
 {
 	const json_t *mix = json_object_get(layer, "mix");
 	bool is_size = strcmp(key, "size") == 0;
@@ -61,7 +61,7 @@ bool fm_entry_heeds(const struct fm_entry *entry, const json_t *layer, const cha
 	if (!fm_pattern_takes(layer, key))
 		return false;
 	if (entry->settings.pattern == FM_PATTERN_SST)
-		return table_heeds(&entry->settings, layer, key);
+		return table_uses(&entry->settings, layer, key);
 	if (!is_size && strcmp(key, "op") != 0)
 		return true;
 	for (size_t i = 0; i < entry->part_count; i++)
@@ -72,7 +72,7 @@ bool fm_entry_heeds(const struct fm_entry *entry, const json_t *layer, const cha
 }
 
 /* Checks that a value is a mapping of these keys, each at most once. */
-static int check_keys(const struct fm_cast *cast, const json_t *mapping, const char *what,
+static int check_keys(const struct fm_agent_scope *scope, const json_t *mapping, const char *what,
 		      const char *const *keys, struct fm_error *error)
 {
 	const char *key = NULL;
@@ -81,43 +81,43 @@ static int check_keys(const struct fm_cast *cast, const json_t *mapping, const c
 
 	fm_join(keys, ", ", all, sizeof(all));
 	if (!json_is_object(mapping))
-		return fm_fail_at(cast->document, mapping, error, "%s is a mapping of {%s}", what,
-				  all);
+		return fm_fail_at(scope->document, mapping, error, "%s must be a mapping of {%s}",
+				  what, all);
 	json_object_foreach((json_t *)mapping, key, value) {
 		struct fm_guess guess = {.word = key};
 
 		if (fm_member(mapping, key) != value)
-			return fm_fail_at(cast->document, value, error,
+			return fm_fail_at(scope->document, value, error,
 					  "'%.64s' is given twice; keep one", key);
 		if (fm_key_among(keys, key))
 			continue;
 		fm_guess_offer_all(&guess, keys);
 		fm_error_set(error, FM_BAD_INPUT, "unknown key '%.64s': %s has %s", key, what, all);
 		fm_guess_advise(&guess, "", "settings go in the traffic entry", error);
-		fm_document_locate(cast->document, value, error);
+		fm_document_locate(scope->document, value, error);
 		return -1;
 	}
 	return 0;
 }
 
 /* Reads a key of a flow or of a part, if it is there, as the setting of that name is read. */
-static int read_as_setting(const struct fm_cast *cast, const json_t *mapping, const char *key,
-			   struct fm_settings *settings, struct fm_error *error)
+static int read_as_setting(const struct fm_agent_scope *scope, const json_t *mapping,
+			   const char *key, struct fm_settings *settings, struct fm_error *error)
 {
 	const json_t *value = fm_member(mapping, key);
 
 	if (!value)
 		return 0;
 	if (!json_is_string(value))
-		return fm_fail_at(cast->document, value, error, "%s takes a single value here",
+		return fm_fail_at(scope->document, value, error, "%s takes a single value here",
 				  key);
 	if (fm_settings_set(settings, key, json_string_value(value), error) == 0)
 		return 0;
-	fm_document_locate(cast->document, value, error);
+	fm_document_locate(scope->document, value, error);
 	return -1;
 }
 
-static int read_weight(const struct fm_cast *cast, const json_t *value, double *weight,
+static int read_weight(const struct fm_agent_scope *scope, const json_t *value, double *weight,
 		       struct fm_error *error)
 {
 	const char *text = json_is_string(value) ? json_string_value(value) : "";
@@ -127,27 +127,27 @@ static int read_weight(const struct fm_cast *cast, const json_t *value, double *
 	if (!value || (*weight >= 1.0 / FM_MAX_WEIGHT && *weight <= FM_MAX_WEIGHT &&
 		       end[strspn(end, "% ")] == '\0'))
 		return 0;
-	return fm_fail_at(cast->document, value, error,
+	return fm_fail_at(scope->document, value, error,
 			  "weight: '%.64s' is not a number above 0, such as 3 or 0.25", text);
 }
 
-static int read_part(const struct fm_cast *cast, const json_t *source, struct fm_settings settings,
-		     struct fm_entry *entry, struct fm_error *error)
+static int read_part(const struct fm_agent_scope *scope, const json_t *source,
+		     struct fm_settings settings, struct fm_entry *entry, struct fm_error *error)
 {
 	static const char *const keys[] = {"op", "size", "weight", "initiators", NULL};
 	size_t index = entry->part_count++;
 	double weight = 0;
 
-	if (check_keys(cast, source, "a part of a mix", keys, error) ||
-	    read_as_setting(cast, source, "op", &settings, error) ||
-	    read_as_setting(cast, source, "size", &settings, error) ||
-	    read_weight(cast, fm_member(source, "weight"), &weight, error) ||
-	    fm_agents_read(cast, "initiators", fm_member(source, "initiators"),
+	if (check_keys(scope, source, "a part of a mix", keys, error) ||
+	    read_as_setting(scope, source, "op", &settings, error) ||
+	    read_as_setting(scope, source, "size", &settings, error) ||
+	    read_weight(scope, fm_member(source, "weight"), &weight, error) ||
+	    fm_agents_read(scope, "initiators", fm_member(source, "initiators"),
 			   &entry->initiators[index], error))
 		return -1;
 	if (fm_op_in(settings.op, FM_OPS_ATOMIC) && settings.size != FM_ATOMIC_SIZE) {
 		if (fm_member(source, "size"))
-			return fm_fail_at(cast->document, source, error,
+			return fm_fail_at(scope->document, source, error,
 					  "atomics are always 8 bytes; leave out size");
 		settings.size = FM_ATOMIC_SIZE;
 	}
@@ -155,27 +155,27 @@ static int read_part(const struct fm_cast *cast, const json_t *source, struct fm
 	return 0;
 }
 
-static int read_mix(const struct fm_cast *cast, const json_t *mix,
+static int read_mix(const struct fm_agent_scope *scope, const json_t *mix,
 		    const struct fm_settings *settings, struct fm_entry *entry,
 		    struct fm_error *error)
 {
 	if (!mix)
 		return 0;
 	if (json_array_size(mix) == 0 || json_array_size(mix) > FM_MAX_PARTS)
-		return fm_fail_at(cast->document, mix, error,
-				  "mix is a list of 1 to %d parts, such as [{op: send, size: 64, "
-				  "weight: 3}]",
+		return fm_fail_at(scope->document, mix, error,
+				  "mix must be a list of 1 to %d parts, such as [{op: send, size: "
+				  "64, weight: 3}]",
 				  FM_MAX_PARTS);
 	entry->part_count = 0;
 	for (size_t i = 0; i < json_array_size(mix); i++)
-		if (read_part(cast, json_array_get(mix, i), *settings, entry, error))
+		if (read_part(scope, json_array_get(mix, i), *settings, entry, error))
 			return -1;
 	entry->settings.op = entry->parts[0].op;
 	entry->settings.size = entry->parts[0].size;
 	return 0;
 }
 
-static int connect_both(struct fm_entry *entry, const struct fm_roles *ends,
+static int connect_both(struct fm_entry *entry, const struct fm_agent_sets *ends,
 			const struct fm_settings *own, struct fm_error *error)
 {
 	if (fm_entry_connect(entry, &ends->sources, &ends->sinks, own->repeat, error))
@@ -185,73 +185,75 @@ static int connect_both(struct fm_entry *entry, const struct fm_roles *ends,
 	return 0;
 }
 
-static int read_flow(const struct fm_cast *cast, const json_t *source, struct fm_entry *entry,
-		     struct fm_error *error)
+static int read_flow(const struct fm_agent_scope *scope, const json_t *source,
+		     struct fm_entry *entry, struct fm_error *error)
 {
 	static const char *const keys[] = {"from", "to", "repeat", "bidirectional", NULL};
 	struct fm_settings own = {.repeat = 1};
-	struct fm_roles ends = {0};
+	struct fm_agent_sets ends = {0};
 
-	if (check_keys(cast, source, "a flow", keys, error) ||
-	    read_as_setting(cast, source, "repeat", &own, error) ||
-	    read_as_setting(cast, source, "bidirectional", &own, error))
+	if (check_keys(scope, source, "a flow", keys, error) ||
+	    read_as_setting(scope, source, "repeat", &own, error) ||
+	    read_as_setting(scope, source, "bidirectional", &own, error))
 		return -1;
 	if (!fm_member(source, "from") || !fm_member(source, "to"))
-		return fm_fail_at(cast->document, source, error,
+		return fm_fail_at(scope->document, source, error,
 				  "a flow needs both ends, as in {from: 0, to: 1}");
 
 	bool failed =
-		fm_agents_read(cast, "from", fm_member(source, "from"), &ends.sources, error) ||
-		fm_agents_read(cast, "to", fm_member(source, "to"), &ends.sinks, error);
+		fm_agents_read(scope, "from", fm_member(source, "from"), &ends.sources, error) ||
+		fm_agents_read(scope, "to", fm_member(source, "to"), &ends.sinks, error);
 
 	if (!failed && connect_both(entry, &ends, &own, error)) {
-		fm_document_locate(cast->document, source, error);
+		fm_document_locate(scope->document, source, error);
 		failed = true;
 	}
-	fm_roles_free(&ends);
+	fm_agent_sets_free(&ends);
 	return failed ? -1 : 0;
 }
 
-static int read_flows(const struct fm_cast *cast, const json_t *layer, struct fm_entry *entry,
-		      struct fm_error *error)
+static int read_flows(const struct fm_agent_scope *scope, const json_t *layer,
+		      struct fm_entry *entry, struct fm_error *error)
 {
 	const json_t *flows = json_object_get(layer, "flows");
 
 	if (!flows)
 		return 0;
 	if (json_object_get(layer, "sources") || json_object_get(layer, "sinks"))
-		return fm_fail_at(cast->document, flows, error,
-				  "flows name their own ends; leave out sources and sinks");
+		return fm_fail_at(
+			scope->document, flows, error,
+			"flows already says who sends to whom; leave out sources and sinks");
 	if (json_array_size(flows) == 0)
-		return fm_fail_at(cast->document, flows, error,
-				  "flows is a list such as [{from: 0, to: 1}]");
+		return fm_fail_at(scope->document, flows, error,
+				  "flows must be a list such as [{from: 0, to: 1}]");
 	for (size_t i = 0; i < json_array_size(flows); i++)
-		if (read_flow(cast, json_array_get(flows, i), entry, error))
+		if (read_flow(scope, json_array_get(flows, i), entry, error))
 			return -1;
 	return 0;
 }
 
-static int read_roles(const struct fm_cast *cast, const json_t *layer, struct fm_roles *roles,
-		      struct fm_error *error)
+static int read_agent_sets(const struct fm_agent_scope *scope, const json_t *layer,
+			   struct fm_agent_sets *sets, struct fm_error *error)
 {
 	const char *all = json_object_get(layer, "members") ? "members" : "participants";
 
-	if (fm_agents_read(cast, all, json_object_get(layer, all), &roles->participants, error) ||
-	    fm_agents_read(cast, "sources", json_object_get(layer, "sources"), &roles->sources,
+	if (fm_agents_read(scope, all, json_object_get(layer, all), &sets->participants, error) ||
+	    fm_agents_read(scope, "sources", json_object_get(layer, "sources"), &sets->sources,
 			   error) ||
-	    fm_agents_read(cast, "sinks", json_object_get(layer, "sinks"), &roles->sinks, error))
+	    fm_agents_read(scope, "sinks", json_object_get(layer, "sinks"), &sets->sinks, error))
 		return -1;
-	for (uint32_t agent = 0; !json_object_get(layer, all) && agent < cast->agent_count; agent++)
-		fm_agent_list_add(&roles->participants, agent);
+	for (uint32_t agent = 0; !json_object_get(layer, all) && agent < scope->agent_count;
+	     agent++)
+		fm_agent_list_add(&sets->participants, agent);
 	return 0;
 }
 
-/* A layer holds a setting's own text, which has no line. */
-static const json_t *where_given(const struct fm_cast *cast, const struct fm_traffic *traffic,
-				 const char *key)
+/* A layer holds only a setting's text, so look up its line in the document. */
+static const json_t *where_given(const struct fm_agent_scope *scope,
+				 const struct fm_traffic *traffic, const char *key)
 {
 	const json_t *own = fm_member(traffic->source, key);
-	const json_t *top = fm_member(cast->document->root, key);
+	const json_t *top = fm_member(scope->document->root, key);
 
 	if (own)
 		return own;
@@ -259,7 +261,7 @@ static const json_t *where_given(const struct fm_cast *cast, const struct fm_tra
 }
 
 /* Where a stream's setting does not suit another kind of traffic, fm_settings_check says why. */
-static int check_uses(const struct fm_cast *cast, const struct fm_traffic *traffic,
+static int check_uses(const struct fm_agent_scope *scope, const struct fm_traffic *traffic,
 		      const json_t *layer, enum fm_pattern pattern, struct fm_error *error)
 {
 	const char *key = NULL;
@@ -272,43 +274,43 @@ static int check_uses(const struct fm_cast *cast, const struct fm_traffic *traff
 		if (!(patterns >> pattern & 1) &&
 		    (pattern == FM_PATTERN_SST || patterns == FM_PATTERN_BIT(SST) || is_shape))
 			return fm_fail_at(
-				cast->document, is_shape ? value : where_given(cast, traffic, key),
-				error,
+				scope->document,
+				is_shape ? value : where_given(scope, traffic, key), error,
 				"pattern %s takes no %s; leave it out, or change the pattern",
 				fm_pattern_names[pattern], key);
 	}
 	return 0;
 }
 
-static int fail_in(const struct fm_cast *cast, const struct fm_traffic *traffic,
+static int fail_in(const struct fm_agent_scope *scope, const struct fm_traffic *traffic,
 		   struct fm_error *error)
 {
-	if (cast->document->path)
+	if (scope->document->path)
 		fm_error_locate(error, "traffic '%s'", traffic->name);
-	fm_document_locate(cast->document, traffic->source, error);
+	fm_document_locate(scope->document, traffic->source, error);
 	return -1;
 }
 
-int fm_entry_read(const struct fm_cast *cast, const struct fm_traffic *traffic, const json_t *layer,
-		  struct fm_entry *entry, struct fm_error *error)
+int fm_entry_read(const struct fm_agent_scope *scope, const struct fm_traffic *traffic,
+		  const json_t *layer, struct fm_entry *entry, struct fm_error *error)
 {
 	struct fm_settings settings;
-	struct fm_roles roles = {0};
+	struct fm_agent_sets sets = {0};
 
 	if (fm_layer_settings(layer, &settings, error))
-		return fail_in(cast, traffic, error);
+		return fail_in(scope, traffic, error);
 	fm_entry_init(entry, traffic->name, &settings);
 
 	int status = 0;
 
-	if (check_uses(cast, traffic, layer, settings.pattern, error) ||
-	    read_mix(cast, json_object_get(layer, "mix"), &settings, entry, error) ||
-	    read_flows(cast, layer, entry, error) || read_roles(cast, layer, &roles, error))
+	if (check_uses(scope, traffic, layer, settings.pattern, error) ||
+	    read_mix(scope, json_object_get(layer, "mix"), &settings, entry, error) ||
+	    read_flows(scope, layer, entry, error) || read_agent_sets(scope, layer, &sets, error))
 		status = -1;
-	else if (fm_entry_check(entry, error) || fm_entry_lay_out(entry, &roles, error))
-		status = fail_in(cast, traffic, error);
+	else if (fm_entry_check(entry, error) || fm_entry_lay_out(entry, &sets, error))
+		status = fail_in(scope, traffic, error);
 	else
 		fm_entry_make_key(entry);
-	fm_roles_free(&roles);
+	fm_agent_sets_free(&sets);
 	return status;
 }

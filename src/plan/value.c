@@ -80,7 +80,7 @@ static int out_of_bounds(const struct fm_setting *row, const char *text, bool lo
 			 struct fm_error *error)
 {
 	return fm_fail(error, FM_BAD_INPUT, "'%.64s' is too %s; the %s is %s", text,
-		       low ? "small" : "large", low ? "least" : "limit",
+		       low ? "small" : "large", low ? "minimum" : "limit",
 		       show_bound(row, low ? row->min : row->max).text);
 }
 
@@ -131,7 +131,8 @@ static int read_rate(const struct fm_setting *row, const char *text, void *field
 			return -1;
 		if (rate.per_second < 1e-3 || rate.per_second > 1e15)
 			return fm_fail(error, FM_BAD_INPUT,
-				       "'%.64s' is not from 0.001 to 1e15 a second; off means none",
+				       "'%.64s' is not between 0.001 and 1e15 per second; use off "
+				       "for no rate",
 				       text);
 	}
 	*(struct fm_rate *)field = rate;
@@ -288,7 +289,7 @@ static int append_value(const struct fm_setting *row, const char *text, json_t *
 	struct fm_options scratch = {0};
 
 	if (json_array_size(values) == FM_MAX_POINTS)
-		return fm_fail(error, FM_BAD_INPUT, "the list passes the limit of %d values",
+		return fm_fail(error, FM_BAD_INPUT, "the list exceeds the limit of %d values",
 			       FM_MAX_POINTS);
 	if (fm_setting_read(row, row->scope == FM_SCOPE_CASE ? (void *)&scratch.settings : &scratch,
 			    text, error))
@@ -308,10 +309,10 @@ static int append_range(const struct fm_setting *row, const char *from, const ch
 	if (read_number(row, from, &first, error) || read_number(row, to, &last, error))
 		return -1;
 	if (first == 0 || first > last)
-		return fm_fail(
-			error, FM_BAD_INPUT,
-			"the range %.32s..%.32s must rise, and start above 0, since it doubles",
-			from, to);
+		return fm_fail(error, FM_BAD_INPUT,
+			       "the range %.32s..%.32s must rise and start above 0, because it "
+			       "doubles at each step",
+			       from, to);
 	for (uint64_t value = first;; value = value > last / 2 ? last : value * 2) {
 		struct fm_text text;
 

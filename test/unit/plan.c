@@ -277,7 +277,7 @@ static void check_wire(const struct fm_task *task)
 	ck_assert(json_equal(sent, again));
 	ck_assert_uint_eq(received.peer_count, task->peer_count);
 	fm_task_free(&received);
-	json_object_set_new(sent, "links", json_pack("[[iiiib]]", 0, 0, FM_MAX_AGENTS, 0, 1));
+	json_object_set_new(sent, "peers", json_pack("[[iiiib]]", 0, 0, FM_MAX_AGENTS, 0, 1));
 	ck_assert_int_eq(fm_task_from_json(sent, &received, &p.error), -1);
 	json_decref(sent);
 	json_decref(again);
