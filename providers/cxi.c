@@ -38,8 +38,8 @@ static const char *fault(const struct fm_subject *subject, enum fm_op op)
 {
 	(void)subject;
 	if (op == FM_OP_WRITE_DATA && !fm_variable_is_on("FI_CXI_ENABLE_WRITEDATA"))
-		return "cxi has it off unless FI_CXI_ENABLE_WRITEDATA=1 is set, in versions that "
-		       "know it";
+		return "cxi disables write-data unless FI_CXI_ENABLE_WRITEDATA=1 is set, and older "
+		       "versions lack that variable";
 	return NULL;
 }
 

@@ -14,8 +14,8 @@ static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, 
 }
 
 /*
- * Offered a prefix, its reliable endpoints take one that received lengths leave out, and that it
- * also expects before the buffers of remote memory operations. Only datagrams need it.
+ * Only datagrams need a prefix. If FI_MSG_PREFIX is offered, reliable endpoints use one too. They
+ * then leave it out of received lengths, and also expect it before RMA buffers.
  */
 static void amend_hints(struct fi_info *hints)
 {
@@ -41,7 +41,7 @@ const struct fm_profile fm_profile_efa = {
 	.name = "efa",
 	.medium = FM_MEDIUM_RDMA,
 	.preference = FM_PREFER_OWN_HARDWARE,
-	/* For an earlier one, it emulates remote memory operations on some cards that have them. */
+	/* With an earlier API version, it emulates RMA even on some cards that support it. */
 	.api_version = FI_VERSION(1, 18),
 	.traffic_classes = FM_CLASS_BIT(FI_TC_LOW_LATENCY),
 	.traits = FM_TRAIT_QUEUES | FM_TRAIT_ENDPOINT_COUNT,

@@ -2,13 +2,13 @@
 #include "providers/profile.h"
 #include "providers/rdma.h"
 
-#define SEE_LOG "FI_LOG_LEVEL=warn makes libfabric say more"
+#define SEE_LOG "FI_LOG_LEVEL=warn shows libfabric's own messages"
 
 const struct fm_profile fm_profile_generic = {
 	.name = "generic",
 	.medium = FM_MEDIUM_RDMA,
 	.preference = FM_PREFER_LAST,
-	/* To respect a size that means nothing is harmless; to overrun a real queue is not. */
+	/* Respecting a size that is not enforced is harmless. Overrunning a real queue is not. */
 	.traits = FM_TRAIT_QUEUES | FM_TRAIT_ENDPOINT_COUNT | FM_TRAIT_LEVELS_IF_ACCEPTED,
 	.counters = fm_rdma_counters,
 	.absence = "found no device that it can use",

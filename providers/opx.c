@@ -7,8 +7,8 @@
 static const char *fault(const struct fm_subject *subject, enum fm_op op)
 {
 	if (op == FM_OP_WRITE_DATA && subject->version < FI_VERSION(2, 1))
-		return "before libfabric 2.1, opx accepts the request for writes with data but has "
-		       "none";
+		return "before libfabric 2.1, opx accepts a request for write-data but does not "
+		       "implement it";
 	return NULL;
 }
 
@@ -21,7 +21,7 @@ static void amend_hints(struct fi_info *hints)
 	hints->tx_attr->op_flags |= FI_COMPLETION;
 }
 
-/* It also says yes to the layers, which ask for endpoint types that it does not have. */
+/* It also accepts the utility providers, which ask for endpoint types that it does not have. */
 static bool ignores(const struct fi_info *info)
 {
 	return strchr(info->fabric_attr->prov_name, ';') != NULL;
@@ -52,5 +52,5 @@ const struct fm_profile fm_profile_opx = {
 	.ignores = ignores,
 	.locate = locate,
 	FM_OMNI_PATH_MEMBERS,
-	.advice.silence = "opx needs one FI_OPX_UUID and one partition key at both ends",
+	.advice.silence = "opx needs the same FI_OPX_UUID and partition key at both ends",
 };

@@ -13,7 +13,7 @@ const struct fm_profile *const fm_profiles[] = {
 };
 
 static const struct fm_unfit unfit[] = {
-	{"ofi_hook", "hooks watch other providers and move no data"},
+	{"ofi_hook", "hooks only observe other providers and move no data"},
 	{"off_coll", "serves only collective operations"},
 	{"ofi_coll", "serves only collective operations"},
 	{"ofi_mrail", "bundles the devices of other providers; measure those one by one"},

@@ -96,13 +96,11 @@ extern const struct fm_counter_source fm_tcp_counters[], fm_udp_counters[];
 /* What a profile keeps for a domain that it steers. */
 struct fm_steer;
 
-/* Sets what a provider has no setting for: the DSCP of its packets, and the GID that they leave
- * from. */
+/* Sets what a provider has no setting for: the DSCP and the source GID of its packets. */
 struct fm_steering {
 	/* Why the offer's packets can have no DSCP, or NULL. */
 	const char *(*cannot_mark)(const struct fm_subject *subject);
-	/* Leaves `steer` alone if there is nothing to do. Otherwise close it, after a failure too.
-	 */
+	/* Leaves `steer` unset if there is nothing to do. If set, close it even after a failure. */
 	int (*open)(const struct fm_offer *offer, const struct fi_info *info,
 		    struct fm_steer **steer, struct fm_error *error);
 	/* Before the domain first connects or sends to a name that fi_getname gave. */
@@ -116,11 +114,11 @@ struct fm_steering {
 struct fm_profile {
 	const char *name;
 	bool layer;	/* A utility provider, which runs over a core one. */
-	bool transient; /* Only some versions have it, so its absence is not worth a word. */
+	bool transient; /* Only some versions have it, so its absence is not reported. */
 	enum fm_offer_medium medium;
 	int preference;
 	uint32_t api_version;	  /* A later one to ask for, where the library has it. */
-	uint64_t speed_unit;	  /* Bits a second in a unit of its link speed, if not one. */
+	uint64_t speed_unit;	  /* Bits per second in one unit of its link speed, if not 1. */
 	unsigned traffic_classes; /* Those that it acts on. */
 	/* Each is 0 if there is no limit. */
 	uint32_t endpoints_per_cq, peers_per_endpoint, receives_per_device;
@@ -140,7 +138,7 @@ struct fm_profile {
 	/* 0 if none is known. */
 	uint64_t (*max_cq_size)(const struct fm_subject *subject);
 
-	/* Has the last word on the hints of every fi_getinfo. */
+	/* Makes the final changes to the hints of every fi_getinfo. */
 	void (*amend_hints)(struct fi_info *hints);
 	/* Whether a result of fi_getinfo is a variant that is not to be measured. */
 	bool (*ignores)(const struct fi_info *info);
@@ -148,8 +146,7 @@ struct fm_profile {
 	void (*amend_result)(const char *root, struct fi_info *info);
 	/* Fills in the port and subnet, where those tell the results for one domain apart. */
 	void (*identify)(const char *root, const struct fi_info *info, struct fm_offer *offer);
-	/* Adds and drops offers. `addresses` has this machine's, each as an offer without a stack.
-	 */
+	/* Adds and drops offers. `addresses` lists this machine's, as offers without a stack. */
 	void (*revise)(const char *root, const struct fm_offers *addresses,
 		       struct fm_offers *offers);
 	/* Fills in what libfabric does not say of an offer's device. */
@@ -201,8 +198,7 @@ const char *fm_stack_fault(const struct fm_subject *subject, enum fm_op op);
 
 bool fm_profile_has_device(const struct fm_profile *profile, const char *root);
 
-/* In psm2 and psm3 a process's first domain fixes the layout of tags. Only one has room for data.
- */
+/* In psm2 and psm3 the first domain fixes the tag layout. This picks the one with CQ data. */
 void fm_psm_fix_tag_layout(struct fi_info *hints);
 
 /* A size of libfabric's from the environment, or `usual` if it is not set. */

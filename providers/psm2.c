@@ -4,7 +4,7 @@
 #include "providers/profile.h"
 #include "providers/rdma.h"
 
-/* With several cards, the first result bears one's name but lets the library pick any. */
+/* With several cards, the first result is named after one of them but lets the library pick any. */
 static bool ignores(const struct fi_info *info)
 {
 	return !info->nic;
@@ -30,6 +30,6 @@ const struct fm_profile fm_profile_psm2 = {
 	.amend_hints = fm_psm_fix_tag_layout,
 	.ignores = ignores,
 	FM_OMNI_PATH_MEMBERS,
-	.advice.silence = "psm2 needs one FI_PSM2_UUID and one partition key at both ends",
+	.advice.silence = "psm2 needs the same FI_PSM2_UUID and partition key at both ends",
 	.prepare_process = prepare_process,
 };

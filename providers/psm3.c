@@ -7,7 +7,7 @@
 #include "providers/rdma.h"
 
 #define NEEDS \
-	"psm3 needs one FI_PSM3_UUID, PSM3_HAL and PSM3_RDMA at both ends, and " \
+	"psm3 needs the same FI_PSM3_UUID, PSM3_HAL and PSM3_RDMA at both ends, and " \
 	"PSM3_ALLOW_ROUTERS=1 across subnets"
 
 /* That domain stands for a device that the provider will pick, which could not be recorded. */
@@ -43,7 +43,7 @@ static void prepare_process(const char *root)
 const struct fm_profile fm_profile_psm3 = {
 	.name = "psm3",
 	.medium = FM_MEDIUM_RDMA,
-	/* It also matches any Ethernet card, over TCP, so that it is here says little. */
+	/* It also matches any Ethernet card, over TCP, so its presence does not imply RDMA. */
 	.preference = FM_PREFER_OTHER,
 	/* It has a descriptor to sleep on, but most messages do not wake the sleeper. */
 	.traits = FM_TRAIT_SELECTIVE | FM_TRAIT_WRITE_LEVELS | FM_TRAIT_NO_WAIT_FD,

@@ -18,8 +18,8 @@ static void amend_memory(const struct fm_subject *subject, struct fm_memory_cost
 static const char *fault(const struct fm_subject *subject, enum fm_op op)
 {
 	if (fm_op_in(op, FM_OPS_ATOMIC) && subject->version < ATOMICS_MENDED)
-		return "before libfabric 2.5, rxd completes an atomic before its result has come, "
-		       "and can crash";
+		return "before libfabric 2.5, rxd completes an atomic before its result has "
+		       "arrived, and can crash";
 	return NULL;
 }
 

@@ -32,7 +32,7 @@ static void amend_memory(const struct fm_subject *subject, struct fm_memory_cost
 
 static void prepare_process(const char *root)
 {
-	/* Its inner completion queue has 256 entries to each peer, and Soft-RoCE allows 32767. */
+	/* Its inner completion queue has 256 entries per peer, and Soft-RoCE allows 32767. */
 	if (fm_rdma_is_emulated(root, "*"))
 		setenv("FI_UNIVERSE_SIZE", "127", false);
 }
@@ -44,7 +44,7 @@ const struct fm_profile fm_profile_rxm = {
 	.traits = FM_TRAIT_SOURCES | FM_TRAIT_TX_QUEUE | FM_TRAIT_SELECTIVE | FM_TRAIT_NO_SHARED_RX,
 	.amend_traits = amend_traits,
 	.amend_memory = amend_memory,
-	.advice.endpoint = "rxm sizes an inner completion queue by FI_UNIVERSE_SIZE; try lowering "
-			   "that or --endpoints",
+	.advice.endpoint = "rxm sizes an internal completion queue from FI_UNIVERSE_SIZE; try "
+			   "lowering that or --endpoints",
 	.prepare_process = prepare_process,
 };

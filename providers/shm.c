@@ -46,13 +46,15 @@ static bool explain_absence(const char *root, char *reason, size_t size)
 	struct fm_shared_memory room = fm_shared_memory_read(root);
 
 	fm_print(reason, size,
-		 "/dev/shm has %" PRIu64 " MiB free%s, and shm wants about %" PRIu64 " MiB",
+		 "/dev/shm has %" PRIu64 " MiB free%s, and shm needs about %" PRIu64 " MiB",
 		 room.free >> 20, room.size ? "" : " (it is missing or read-only)",
 		 room.least >> 20);
 	return room.free < room.least;
 }
 
-/* Agents are siblings, which the kernel trusts no more than it does a child with its parent. */
+/*
+ * The kernel applies the same rule to siblings, such as agents, as to a child reading its parent.
+ */
 static bool may_copy_between_processes(void)
 {
 	char word = 0;
@@ -101,9 +103,8 @@ const struct fm_profile fm_profile_shm = {
 	.amend_memory = amend_memory,
 	.absence = "cannot use /dev/shm",
 	.explain_absence = explain_absence,
-	.advice.silence =
-		"shm needs both ends to run as one user, and FI_SHM_DISABLE_CMA=1 rules out "
-		"copies between processes",
+	.advice.silence = "shm needs both ends to run as the same user; to rule out direct copies "
+			  "between processes, try FI_SHM_DISABLE_CMA=1",
 	.examine = examine,
 	.leftovers = "/dev/shm/PID:[0-9]*:[0-9]*",
 };

@@ -24,7 +24,7 @@ static void amend_memory(const struct fm_subject *subject, struct fm_memory_cost
 static const char *net_fault(const struct fm_subject *subject, enum fm_op op)
 {
 	return fm_op_in(op, FM_OPS_ATOMIC) && subject->offer->endpoint == FM_ENDPOINT_RDM
-		       ? "net accepts the request for atomics but has none"
+		       ? "net accepts a request for atomics but does not implement them"
 		       : NULL;
 }
 

@@ -1,4 +1,4 @@
-/* Cisco's usNIC: unreliable datagrams with a prefix, on rings that nothing guards. */
+/* Cisco's usNIC: unreliable datagrams with a prefix, on rings with no overrun check. */
 #include "providers/profile.h"
 #include "providers/rdma.h"
 

@@ -13,12 +13,12 @@ static const struct rule {
 	enum fm_severity severity;
 	const char *effect;
 } rules[] = {
-	{"FI_PROVIDER", "?*", FM_SEVERITY_WARNING, "hides providers; -p chooses one without that"},
+	{"FI_PROVIDER", "?*", FM_SEVERITY_WARNING, "hides providers; use -p to choose one instead"},
 	{"FI_PROVIDER_PATH", "?*", FM_SEVERITY_NOTE,
-	 "can put other providers in the place of libfabric's own"},
+	 "can replace libfabric's own providers with others"},
 	{"FI_*_IFACE", "?*", FM_SEVERITY_WARNING,
-	 "hides all other interfaces, or if misspelt is ignored; --device chooses one without "
-	 "that"},
+	 "hides all other interfaces, and is ignored if misspelt; use --device to choose one "
+	 "instead"},
 	{"FI_VERBS_DEVICE_NAME", "?*", FM_SEVERITY_WARNING, "hides all other RDMA devices"},
 	{"FI_LOG_LEVEL", "@(trace|info|debug)", FM_SEVERITY_WARNING,
 	 "can write to the log during a measurement"},
@@ -31,8 +31,9 @@ static const struct rule {
 	{"FI_@(TCP|NET)_NODELAY", OFF, FM_SEVERITY_WARNING,
 	 "lets the kernel hold small messages back"},
 	{"FI_SOCKETS_PE_WAITTIME", "!(0)", FM_SEVERITY_WARNING,
-	 "makes the thread of sockets spin under --wait event"},
-	{"FI_OFI_RXM_DATA_AUTO_PROGRESS", ON, FM_SEVERITY_WARNING, "gives rxm a thread and locks"},
+	 "makes the sockets provider's thread spin under --wait event"},
+	{"FI_OFI_RXM_DATA_AUTO_PROGRESS", ON, FM_SEVERITY_WARNING,
+	 "makes rxm start a progress thread and take locks"},
 	{"FI_VERBS_INLINE_SIZE", "0", FM_SEVERITY_WARNING,
 	 "makes the card fetch even the smallest message"},
 	{"FI_VERBS_USE_ODP", ON, FM_SEVERITY_WARNING, "lets the card take page faults"},

@@ -31,8 +31,8 @@ static const char *fault(const struct fm_subject *subject, enum fm_op op)
 {
 	if (fm_op_in(op, FM_OPS_ATOMIC) && subject->offer->endpoint == FM_ENDPOINT_MSG &&
 	    subject->version < ATOMICS_MENDED)
-		return "before libfabric 2.2, verbs sends an atomic's operand address in place of "
-		       "its value";
+		return "before libfabric 2.2, verbs sends the address of an atomic's operand "
+		       "instead of its value";
 	return NULL;
 }
 
@@ -137,10 +137,11 @@ const struct fm_profile fm_profile_verbs = {
 	.absence = "it lists no RDMA device; `ibv_devinfo` shows whether you can open one",
 	.explain_absence = explain_absence,
 	.advice.domain = "`ibv_devinfo` shows whether you can open the device",
-	.advice.queue = "`ibv_devinfo -v` shows the most entries as max_cqe; "
-			"lower --cq-size or --depth, or raise `ulimit -l`",
-	.advice.endpoint = "try smaller queues, --iov or --inject, since a device need not take "
-			   "the largest of each at once; queues also count against `ulimit -l`",
+	.advice.queue = "`ibv_devinfo -v` shows the largest completion queue as max_cqe; lower "
+			"--cq-size or --depth, or raise `ulimit -l`",
+	.advice.endpoint =
+		"try smaller queues, or a smaller --iov or --inject, because a device may not "
+		"support the maximum of all at once; queues also count against `ulimit -l`",
 	.advice.connect = "rping tests the same connection without libfabric",
 	.advice.silence =
 		"rping and `ibv_devinfo -v` test the ports and show their GIDs without libfabric",

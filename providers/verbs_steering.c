@@ -41,8 +41,9 @@ struct fm_steer {
 };
 
 /*
- * Those functions are given nothing of ours. A connection can be made at any time, as rxm does in
- * a first send, so it is known by its destination. Datagrams are set up within calls that we make.
+ * Those functions take no context argument. A connection can be made at any time, as rxm does in a
+ * first send, so it is identified by its destination. Datagrams are set up within calls that we
+ * make.
  */
 static struct fm_steer *connecting;
 static pthread_mutex_t connecting_lock = PTHREAD_MUTEX_INITIALIZER;
