@@ -13,7 +13,7 @@ static void advise_on_processes(struct fm_error *error)
 
 	getrlimit(RLIMIT_NPROC, &limit);
 	if (limit.rlim_cur == RLIM_INFINITY)
-		fm_error_advise(error, "a limit on processes and threads is reached, and it is not "
+		fm_error_advise(error, "a limit on processes and threads is reached, but it is not "
 				       "`ulimit -u`; check the cgroup's pids.max");
 	else
 		fm_error_advise(error,

@@ -208,8 +208,8 @@ int fm_parse_fraction(const char *text, double *fraction, struct fm_error *error
 
 	if (!split_quantity(text, &quantity) || !is_one_of(quantity.unit, "  % ") ||
 	    !isfinite(quantity.value) || (!quantity.unit[0] && quantity.value >= 1))
-		return fm_fail(error, FM_BAD_INPUT, "'%.64s' is not a share such as 2%% or 0.02",
-			       text);
+		return fm_fail(error, FM_BAD_INPUT,
+			       "'%.64s' is not a percentage or fraction such as 2%% or 0.02", text);
 	*fraction = quantity.unit[0] ? quantity.value / 100 : quantity.value;
 	return 0;
 }

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Small segments cross a path that loses large packets, so that its MTU can be diagnosed. */
+/* Small segments get through a path that loses large packets, so its MTU can be diagnosed. */
 enum { SEGMENT_BYTES = 1024 };
 
 struct lookup {

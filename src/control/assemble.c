@@ -102,7 +102,7 @@ void fm_member_drop_port(struct fm_member *member, struct fm_host *host)
 	member->name = fm_format("%s", host->typed);
 }
 
-/* What stands behind a member that is a server. */
+/* The connection to a member that is a server. */
 struct call {
 	struct fm_dial *dial;
 	struct fm_host host;
@@ -117,8 +117,7 @@ static void release_call(struct fm_member *member, uint64_t deadline, struct fm_
 		fm_dial_explain_wait(call->dial, cause);
 	if (call->host.may_be_count)
 		fm_error_advise(cause,
-				"the :%u is taken for a port, or for MPICH's process count if that "
-				"port takes no connection",
+				":%u is tried first as a port, and then as MPICH's process count",
 				call->host.port);
 	fm_dial_close(call->dial);
 	free(call);

@@ -52,7 +52,7 @@ static void on_readable(evutil_socket_t descriptor, short what, void *context)
 	}
 }
 
-/* A failed write is left for the reading side to find, after the peer's last words. */
+/* A failed write is left for the reading side to find, after the peer's last frames. */
 static void flush(struct fm_channel *channel)
 {
 	if (evbuffer_write(channel->unsent, channel->output) < 0 && errno != EAGAIN &&

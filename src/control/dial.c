@@ -20,7 +20,7 @@ struct fm_dial {
 	struct event *lookup, *timer, *attempts[FM_MAX_ADDRESSES];
 	struct fm_addresses addresses;
 	size_t tried, pending;
-	int failure;		 /* The errno that tells most. */
+	int failure;		 /* The most informative errno. */
 	union fm_address failed; /* Where it came from. */
 	union fm_address reached;
 	uint64_t retry_until;
@@ -100,8 +100,8 @@ static void give_up(struct fm_dial *dial)
 	finish(dial, NULL, &error);
 }
 
-/* A refusal shows that the host is there. Of several, the one from the last port is told. */
-static void note_failure(struct fm_dial *dial, size_t index, int failure)
+/* A refusal shows that the host is there. Of several refusals, the last port's is reported. */
+static void record_failure(struct fm_dial *dial, size_t index, int failure)
 {
 	const union fm_address *address = &dial->addresses.items[index];
 
@@ -127,7 +127,7 @@ static void on_connected(evutil_socket_t socket, short what, void *context)
 	dial->pending--;
 	if (failure) {
 		fm_event_close(attempt);
-		note_failure(dial, (size_t)(attempt - dial->attempts), failure);
+		record_failure(dial, (size_t)(attempt - dial->attempts), failure);
 		return;
 	}
 	dial->reached = dial->addresses.items[attempt - dial->attempts];
@@ -154,7 +154,7 @@ static void attempt(struct fm_dial *dial, size_t index)
 
 	if (socket < 0 ||
 	    (connect(socket, &address->any, sizeof(*address)) < 0 && errno != EINPROGRESS)) {
-		note_failure(dial, index, errno);
+		record_failure(dial, index, errno);
 		if (socket >= 0)
 			close(socket);
 		return;
@@ -287,14 +287,13 @@ void fm_dial_explain_wait(const struct fm_dial *dial, struct fm_error *cause)
 			cause,
 			"the look-up of its name has not finished; check DNS, or give an address");
 	} else if (dial->handshake.channel) {
-		fm_error_advise(
-			cause,
-			"it took the connection but says nothing; it is frozen, or is not fabmark");
+		fm_error_advise(cause, "it accepted the connection but says nothing; it is frozen, "
+				       "or is not fabmark");
 	} else if (index < FM_MAX_ADDRESSES) {
 		describe(&dial->addresses.items[index], where, sizeof(where));
 		fm_error_advise(cause,
 				"the connection to %s timed out, with no answer and no refusal; "
-				"`ping` tells whether the host or only that port is out of reach",
+				"`ping` shows whether the host or only that port is unreachable",
 				where);
 	} else if (dial->failure) {
 		struct fm_error last;

@@ -9,9 +9,9 @@ struct fm_dial;
 struct fm_dial_spec {
 	const char *names; /* One host's name, or its numeric addresses with blanks between. */
 	uint16_t port;
-	uint16_t spare_port; /* Tried if that one takes no connection; or 0. */
+	uint16_t spare_port; /* Tried if `port` accepts no connection; or 0. */
 	const struct fm_key *key;
-	uint64_t timeout_ns; /* Only to tell the peer: the owner keeps the deadline. */
+	uint64_t timeout_ns; /* Only sent to the peer. The owner enforces the deadline. */
 	uint32_t rank;
 	fm_handshake_fn *done; /* Called from the loop. It may close the dial. */
 	void *owner;

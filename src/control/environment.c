@@ -58,17 +58,17 @@ static struct fm_environment read_launcher(const struct launcher *launcher)
 {
 	struct fm_environment found = {.rank = number_in(launcher->rank),
 				       .size = number_in(launcher->size)};
-	const char *witness = found.size > found.rank ? launcher->size : launcher->rank;
+	const char *variable = found.size > found.rank ? launcher->size : launcher->rank;
 
 	if (found.rank) {
 		found.size = FM_MAX(found.size, found.rank + 1);
 	} else if (number_in(launcher->local_size) > 1) {
-		witness = launcher->local_size;
-		found.size = number_in(witness);
+		variable = launcher->local_size;
+		found.size = number_in(variable);
 	} else if (strcmp(launcher->rank, "PMI_ID") == 0) {
 		found.size = fm_pmi_ask_size(getenv("PMI_PORT"));
 	}
-	fm_print(found.evidence, sizeof(found.evidence), "%s=%u", witness, number_in(witness));
+	fm_print(found.evidence, sizeof(found.evidence), "%s=%u", variable, number_in(variable));
 	fm_print(found.variables, sizeof(found.variables), "%s%s%s", launcher->rank,
 		 launcher->size ? " and " : "", launcher->size ? launcher->size : "");
 	return found;
@@ -99,7 +99,7 @@ static bool is_in_slurm_shell(bool names_hosts)
 	return names_hosts || !task || (has_terminal() && getpgrp() != task);
 }
 
-/* Launchers nest in any order, so one that started a single rank does not speak for the rest. */
+/* Launchers nest in any order, so look further if one of them started only a single rank. */
 static struct fm_environment read_launchers(void)
 {
 	struct fm_environment found = {0};
@@ -121,7 +121,7 @@ static bool is_slurms(const char *namespace)
 	return namespace && strncmp(namespace, SLURM_NAMESPACE, strlen(SLURM_NAMESPACE)) == 0;
 }
 
-/* Slurm's ends in the number of its step. A step without PMIx may have inherited another's. */
+/* Slurm's namespace ends in its step's number. A step without PMIx may inherit another step's. */
 static const char *pmix_namespace(void)
 {
 	const char *namespace = getenv("PMIX_RANK") ? getenv("PMIX_NAMESPACE") : NULL;

@@ -5,13 +5,13 @@
 #include "fabmark/base.h"
 
 struct fm_environment {
-	char evidence[128];  /* "PMI_SIZE=4", or "" if no launcher speaks of this process. */
-	char variables[128]; /* Those to unset so that none does. */
+	char evidence[128];  /* "PMI_SIZE=4", or "" if no launcher started this process. */
+	char variables[128]; /* The variables to unset to run without the launcher. */
 	uint32_t rank;
-	uint32_t size; /* At least. It is 0 for a rank 0 whose launcher does not tell. */
+	uint32_t size; /* A lower bound. It is 0 on rank 0 if the launcher does not give it. */
 	bool offers_pmix;
 	uint32_t pmix_rank;
-	bool pmix_is_inner; /* It is of a launcher inside the Slurm step that `size` is about. */
+	bool pmix_is_inner; /* PMIx belongs to a launcher inside the Slurm step of `size`. */
 };
 
 /* `names_hosts`: the command has HOST or --hosts. */

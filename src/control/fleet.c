@@ -12,25 +12,26 @@
 
 #define CLOSE_GRACE_NS (3 * FM_SECOND)
 
-/* An event in waiting. Messages are parsed one at a time, as they are asked for. */
-struct fm_news {
-	STAILQ_ENTRY(fm_news) next;
+/* A queued event. Messages are parsed one at a time, as they are asked for. */
+struct fm_queued_event {
+	STAILQ_ENTRY(fm_queued_event) next;
 	enum fm_event_kind kind;
 	struct fm_member *member;
-	uint64_t resets; /* The member's count when it came; a later reset makes it void. */
+	uint64_t resets; /* The member's count on arrival. A later reset voids the event. */
 	struct fm_frame frame;
 };
 
-static void add_news(struct fm_member *member, enum fm_event_kind kind, struct fm_frame *frame)
+static void queue_event(struct fm_member *member, enum fm_event_kind kind, struct fm_frame *frame)
 {
-	struct fm_news *news = fm_alloc(1, sizeof(*news));
+	struct fm_queued_event *queued = fm_alloc(1, sizeof(*queued));
 
-	*news = (struct fm_news){.kind = kind, .member = member, .resets = member->resets_done};
+	*queued = (struct fm_queued_event){
+		.kind = kind, .member = member, .resets = member->resets_done};
 	if (frame) {
-		news->frame = *frame;
+		queued->frame = *frame;
 		frame->bytes = NULL;
 	}
-	STAILQ_INSERT_TAIL(&member->fleet->news, news, next);
+	STAILQ_INSERT_TAIL(&member->fleet->events, queued, next);
 }
 
 static void disconnect(struct fm_member *member, uint64_t deadline, struct fm_error *cause)
@@ -52,7 +53,7 @@ void fm_member_end(struct fm_member *member, uint64_t deadline, struct fm_error 
 		member->fleet->awaited--;
 	disconnect(member, deadline, cause);
 	member->loss = fm_format("%s: %s", member->name, cause->text);
-	add_news(member, FM_EVENT_AGENT_LOST, NULL);
+	queue_event(member, FM_EVENT_AGENT_LOST, NULL);
 }
 
 void fm_member_lose(struct fm_member *member, const char *format, ...)
@@ -72,9 +73,9 @@ static void on_frame(void *owner, struct fm_frame *frame)
 	char reason[sizeof(struct fm_error) / 2];
 
 	if (frame->kind == FM_FRAME_MESSAGE) {
-		add_news(member, FM_EVENT_MESSAGE, frame);
+		queue_event(member, FM_EVENT_MESSAGE, frame);
 	} else if (frame->kind == FM_FRAME_WORKER_LOST) {
-		add_news(member, FM_EVENT_WORKER_LOST, frame);
+		queue_event(member, FM_EVENT_WORKER_LOST, frame);
 	} else if (frame->kind == FM_FRAME_RESET) {
 		member->resets_done++;
 	} else {
@@ -92,8 +93,7 @@ static void on_lost(void *owner, enum fm_channel_loss loss)
 		fm_member_end(member, fm_monotonic() + FM_EXIT_GRACE_NS, &closed);
 	else if (loss == FM_CHANNEL_SILENT)
 		fm_member_lose(member,
-			       "no sign of life within the timeout of %g s; "
-			       "it is frozen or cut off",
+			       "no sign of life within --timeout (%g s); it is frozen or cut off",
 			       (double)member->fleet->spec.timeout_ns / FM_SECOND);
 	else
 		fm_member_lose(member, "it sent a frame that is not valid");
@@ -172,7 +172,7 @@ int fm_fleet_create(const struct fm_fleet_spec *spec, struct fm_fleet **fleet,
 		return -1;
 	}
 	made->spec = *spec;
-	STAILQ_INIT(&made->news);
+	STAILQ_INIT(&made->events);
 	pthread_mutex_init(&made->lock, NULL);
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -182,20 +182,20 @@ int fm_fleet_create(const struct fm_fleet_spec *spec, struct fm_fleet **fleet,
 	return 0;
 }
 
-static void drop_news(struct fm_fleet *fleet)
+static void drop_event(struct fm_fleet *fleet)
 {
-	struct fm_news *news = STAILQ_FIRST(&fleet->news);
+	struct fm_queued_event *queued = STAILQ_FIRST(&fleet->events);
 
-	STAILQ_REMOVE_HEAD(&fleet->news, next);
-	free(news->frame.bytes);
-	free(news);
+	STAILQ_REMOVE_HEAD(&fleet->events, next);
+	free(queued->frame.bytes);
+	free(queued);
 }
 
 int fm_fleet_commission(struct fm_fleet *fleet, struct fm_error *error)
 {
-	/* Those who are absent start out lost, which is no event. */
-	while (!STAILQ_EMPTY(&fleet->news))
-		drop_news(fleet);
+	/* Absent members start out as lost, without an event. */
+	while (!STAILQ_EMPTY(&fleet->events))
+		drop_event(fleet);
 	for (uint32_t i = 0; i < fleet->size; i++)
 		fleet->members[i].loss_told = fleet->members[i].loss != NULL;
 	fleet->paced = true;
@@ -243,8 +243,8 @@ void fm_fleet_close(struct fm_fleet *fleet)
 		return;
 	stop_pacemaker(fleet);
 	dismiss_agents(fleet);
-	while (!STAILQ_EMPTY(&fleet->news))
-		drop_news(fleet);
+	while (!STAILQ_EMPTY(&fleet->events))
+		drop_event(fleet);
 	for (uint32_t i = 0; i < fleet->size; i++) {
 		free(fleet->members[i].name);
 		free(fleet->members[i].loss);
@@ -303,25 +303,25 @@ void fm_fleet_reset(struct fm_fleet *fleet, uint32_t agent)
 	send_frame(&fleet->members[agent], &(struct fm_frame){.kind = FM_FRAME_RESET});
 }
 
-/* Returns whether the news still makes an event. */
-static bool tell(const struct fm_news *news, struct fm_event *event)
+/* Returns false if a reset has made the queued event obsolete. */
+static bool make_event(const struct fm_queued_event *queued, struct fm_event *event)
 {
-	struct fm_member *member = news->member;
+	struct fm_member *member = queued->member;
 	char cause[sizeof(event->error.text) / 2] = "its worker sent a message that is not valid";
 
-	*event = (struct fm_event){.kind = news->kind,
+	*event = (struct fm_event){.kind = queued->kind,
 				   .agent = (uint32_t)(member - member->fleet->members)};
-	if (news->kind == FM_EVENT_AGENT_LOST) {
+	if (queued->kind == FM_EVENT_AGENT_LOST) {
 		member->loss_told = true;
 		fm_error_set(&event->error, FM_FAILED, "%s", member->loss);
 		return true;
 	}
-	if (news->resets != member->resets_sent)
+	if (queued->resets != member->resets_sent)
 		return false;
-	if (news->kind == FM_EVENT_WORKER_LOST)
-		fm_copy_printable(cause, sizeof(cause), news->frame.bytes);
+	if (queued->kind == FM_EVENT_WORKER_LOST)
+		fm_copy_printable(cause, sizeof(cause), queued->frame.bytes);
 	else
-		event->message = fm_frame_to_json(&news->frame);
+		event->message = fm_frame_to_json(&queued->frame);
 	if (!event->message) {
 		event->kind = FM_EVENT_WORKER_LOST;
 		fm_error_set(&event->error, FM_FAILED, "%s: %s", member->name, cause);
@@ -341,13 +341,13 @@ static bool take_event(struct fm_fleet *fleet, struct fm_event *event)
 		return true;
 	}
 
-	bool told = false;
+	bool made = false;
 
-	while (!told && !STAILQ_EMPTY(&fleet->news)) {
-		told = tell(STAILQ_FIRST(&fleet->news), event);
-		drop_news(fleet);
+	while (!made && !STAILQ_EMPTY(&fleet->events)) {
+		made = make_event(STAILQ_FIRST(&fleet->events), event);
+		drop_event(fleet);
 	}
-	return told;
+	return made;
 }
 
 /* Returns false after the last turn, which reads what came in time while the leader was away. */

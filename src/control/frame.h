@@ -58,7 +58,7 @@ struct fm_frame fm_frame_from_json(enum fm_frame_kind kind, json_t *message);
 /* NULL unless the frame holds a JSON object. */
 json_t *fm_frame_to_json(const struct fm_frame *frame);
 
-/* Copies a peer's words, leaving out whatever could steer a terminal. */
+/* Copies a peer's text, replacing characters that could control a terminal. */
 void fm_copy_printable(char *buffer, size_t size, const char *text);
 
 static inline struct timespec fm_timespec(uint64_t ns)

@@ -11,7 +11,7 @@
 
 #define ACCEPT_PAUSE_NS (50 * FM_MILLISECOND)
 
-/* A place for a connection that has not proved itself yet. It is free while it has no channel. */
+/* A slot for a connection that has not authenticated yet. It is free while it has no channel. */
 struct stranger {
 	struct fm_gate *gate;
 	struct fm_handshake handshake;
@@ -60,7 +60,7 @@ static void on_handshake(void *owner, const struct fm_introduction *caller,
 }
 
 /*
- * When all places are taken, the oldest from the newcomer's own address goes, or failing that the
+ * When all slots are taken, this closes the oldest connection from the same address, or else the
  * oldest of all. So idle connections lock nobody out, and a flood mostly displaces itself.
  */
 static struct stranger *make_room(struct fm_gate *gate, const char *address)

@@ -11,7 +11,7 @@ enum { MAC_SIZE = 32, CALLER = 'C', ANSWERER = 'A' };
 
 #define STRANGE_PEER "the other end does not speak fabmark's protocol"
 
-/* The role is signed too, so that a proof cannot be sent back to its maker. */
+/* The role is signed too, so that a proof cannot be reflected to its sender. */
 static bool sign(const struct fm_handshake *handshake, unsigned char role, unsigned char *mac)
 {
 	unsigned char message[1 + sizeof(handshake->nonces)] = {role};
@@ -110,7 +110,7 @@ static int refuse_key(const struct fm_handshake *handshake, struct fm_error *err
 		return fm_fail(error, FM_UNSUPPORTED, "it holds a different key");
 	return fm_fail(
 		error, FM_UNSUPPORTED,
-		"refused, as it holds a different key; copy the key file that `fabmark serve` "
+		"refused, because it holds a different key; copy the key file that `fabmark serve` "
 		"names when it starts (`scp HOST:.config/fabmark/key %s`), or give --key-file",
 		handshake->key->path);
 }

@@ -11,16 +11,16 @@
 #include "control/address.h"
 #include "control/textfile.h"
 
-/* Ports this low need root, and no host runs more processes. */
+/* In host:N, a higher N is a port: lower ports need root, and no host runs more processes. */
 enum { MAX_COUNT = 1023 };
 
 struct reader {
 	struct fm_hosts *hosts;
 	json_t *seen; /* "NAME PORT" of each host so far. */
 	const char *path;
-	bool is_allocation; /* A batch system wrote it, with a line to each CPU. */
+	bool is_allocation; /* A batch system wrote it, with one line per CPU. */
 	size_t lines;	    /* That are not empty. */
-	size_t room;	    /* For more hosts, repeated or not, so that ranges cannot take long. */
+	size_t room;	    /* Hosts still allowed, with repeats, so that ranges end soon. */
 	enum { UNDECIDED, ALIASES, SEPARATE } names_after_address;
 };
 
@@ -80,7 +80,7 @@ static int take_options(char *text, struct line *line, struct fm_error *error)
 			return fm_fail(
 				error, FM_BAD_INPUT,
 				"'%.64s' is not an option of an Open MPI or MPICH host file; write "
-				"one host to a line, as in 'node01' or 'node01 slots=4'",
+				"one host per line, as in 'node01' or 'node01 slots=4'",
 				at);
 		at += length;
 	}
@@ -138,7 +138,7 @@ static bool looks_like_etc_hosts(const char *text, const struct fm_hosts *hosts)
 	return true;
 }
 
-/* Such a line has always meant several hosts, and still does where the name is of another one. */
+/* "ADDRESS NAME" is one host, as in /etc/hosts, unless the name belongs to another host. */
 static void decide_on_names(struct reader *reader, const char *address, const char *name)
 {
 	struct fm_hosts *hosts = reader->hosts;
@@ -151,9 +151,8 @@ static void decide_on_names(struct reader *reader, const char *address, const ch
 	if (separate)
 		fm_print(hosts->doubt, sizeof(hosts->doubt),
 			 "%s: '%s %s' looks like a line of /etc/hosts, but is read as separate "
-			 "hosts, "
-			 "since the name does not resolve to that address; if it is one host, keep "
-			 "one column",
+			 "hosts, because the name does not resolve to that address; if it is one "
+			 "host, keep one column",
 			 reader->path, address, name);
 	else if (meaning == FM_NAME_UNKNOWN && hosts->by_ssh)
 		fm_print(hosts->doubt, sizeof(hosts->doubt),
@@ -162,7 +161,7 @@ static void decide_on_names(struct reader *reader, const char *address, const ch
 			 reader->path, address, name);
 }
 
-/* What a whole /etc/hosts holds besides hosts. */
+/* The standard lines of /etc/hosts, which name no remote host. */
 static bool is_boilerplate(const struct reader *reader, const char *address, const char *name)
 {
 	static const char *const own[] = {"127.0.0.1", "::1"};

@@ -1,4 +1,4 @@
-/* Between the reader of host lists and that of host files. */
+/* Shared by the parsers of host lists and of host files. */
 #ifndef FABMARK_CONTROL_HOSTFILE_H
 #define FABMARK_CONTROL_HOSTFILE_H
 

@@ -47,7 +47,7 @@ static int default_path(char *path, size_t size, struct fm_error *error)
 	return 0;
 }
 
-/* Fills in the nearest folder above the path that exists. Returns why it takes no file, or 0. */
+/* Fills in the nearest folder above the path that exists. Returns an errno if unwritable, or 0. */
 static int find_obstacle(const char *path, char *folder, size_t size)
 {
 	struct stat status;
@@ -90,7 +90,7 @@ static void make_folders(char *path)
 	}
 }
 
-/* The file appears whole or not at all, and of several makers all end up with the first's key. */
+/* The file appears whole or not at all. If several processes race, all get the first one's key. */
 static int create_file(const char *path, struct fm_error *error)
 {
 	struct fm_key key;

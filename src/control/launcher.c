@@ -50,7 +50,7 @@ int fm_launcher_gather(struct fm_fleet *fleet, struct fm_error *error)
 	struct fm_environment found = fm_environment_read(names_hosts);
 
 	if (!found.offers_pmix) {
-		/* A rank that may be the only one measures nothing by mistake if it names hosts. */
+		/* If the job's size is unknown, naming hosts shows that one leader is intended. */
 		bool alone = !*found.evidence || found.size == 1 || (!found.size && names_hosts);
 
 		return alone ? 0 : fm_launcher_refuse(&found, error);

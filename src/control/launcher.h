@@ -11,7 +11,7 @@
  */
 int fm_launcher_gather(struct fm_fleet *fleet, struct fm_error *error);
 
-/* The same, where PMIx is known to be at hand. */
+/* The same, where PMIx is known to be available. */
 int fm_ranks_gather(struct fm_fleet *fleet, const struct fm_environment *found,
 		    struct fm_error *error);
 

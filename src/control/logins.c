@@ -1,7 +1,7 @@
 /*
- * A stock sshd drops connections at random once ten have yet to log in (MaxStartups). Which hosts
- * share one, or a gateway, only ssh knows. So a window limits the logins in progress. It is halved
- * when a login is dropped, and grows again by one for each that is not.
+ * A stock sshd drops connections at random once ten have yet to log in (MaxStartups). Only ssh
+ * knows which hosts share an sshd or a gateway, so one limit covers all logins in progress. It is
+ * halved when a login is dropped, and grows again by one for each that is not.
  */
 #include "control/logins.h"
 
@@ -14,15 +14,14 @@
 #define LONGEST_PAUSE_NS (2 * FM_SECOND)
 
 enum {
-	SAFE_WINDOW = 8,
-	LEAST_WINDOW = 2,
+	SAFE_LIMIT = 8,
+	LOWEST_LIMIT = 2,
 	/*
-	 * The window holds this fraction of the hosts, and a login keeps its place for this
-	 * fraction of the timeout. So all have started within one timeout, however many hosts are
-	 * dead.
+	 * The limit is 1/WAVES of the hosts, and a login counts against it for 1/WAVES of the
+	 * timeout. So all have started within one timeout, however many hosts are dead.
 	 */
 	WAVES = 8,
-	STARTS_PER_TURN = 16, /* Those who have joined need their heartbeats meanwhile. */
+	STARTS_PER_TURN = 16, /* Agents that have joined need heartbeats meanwhile. */
 	UNEXPLAINED_RETRIES = 2,
 	SSH_PORT = 22,
 };
@@ -31,8 +30,8 @@ struct ticket {
 	struct logins *logins;
 	struct fm_member *member;
 	struct fm_host *host;
-	enum { WAITING, IN_WINDOW, SLOW, DONE } state;
-	uint64_t due; /* When it may start, leaves the window, or has timed out. */
+	enum { WAITING, ACTIVE, SLOW, DONE } state;
+	uint64_t due; /* When it may start, counts as slow, or has timed out. */
 	uint64_t started_at, first_dropped_at;
 	unsigned drops;
 	bool omits_port, tried_both;
@@ -40,26 +39,26 @@ struct ticket {
 
 struct logins {
 	uint64_t timeout_ns, last_joined_at;
-	size_t window, widest, in_window;
+	size_t limit, highest_limit, active;
 	struct fm_random random;
 };
 
-static void leave_window(struct ticket *ticket, bool dropped)
+static void release_slot(struct ticket *ticket, bool dropped)
 {
 	struct logins *logins = ticket->logins;
 
-	if (ticket->state != IN_WINDOW)
+	if (ticket->state != ACTIVE)
 		return;
-	logins->in_window--;
+	logins->active--;
 	if (!dropped)
-		logins->window = FM_MIN(logins->window + 1, logins->widest);
+		logins->limit = FM_MIN(logins->limit + 1, logins->highest_limit);
 }
 
 static void finish(struct ticket *ticket, struct fm_error *cause)
 {
 	ticket->state = DONE;
 	if (cause && ticket->tried_both)
-		fm_error_advise(cause, "the :%u was tried as a port and as MPICH's process count",
+		fm_error_advise(cause, ":%u was tried as a port and as MPICH's process count",
 				ticket->host->port);
 	if (cause)
 		fm_member_end(ticket->member, 0, cause);
@@ -93,10 +92,10 @@ static void take_drop(struct ticket *ticket, enum fm_ssh_outcome outcome, struct
 	uint64_t now = fm_monotonic();
 	uint64_t pause_ns = FM_MIN(FIRST_PAUSE_NS << FM_MIN(ticket->drops, 8), LONGEST_PAUSE_NS);
 
-	/* Only the first, or a host that drops every login would hold up all the others. */
+	/* Only a host's first drop lowers the limit, or one bad host would slow all others. */
 	if (ticket->drops++ == 0) {
 		ticket->first_dropped_at = now;
-		logins->window = FM_MAX(logins->window / 2, LEAST_WINDOW);
+		logins->limit = FM_MAX(logins->limit / 2, LOWEST_LIMIT);
 	}
 	if (may_retry(ticket, outcome, now)) {
 		ticket->state = WAITING;
@@ -106,8 +105,8 @@ static void take_drop(struct ticket *ticket, enum fm_ssh_outcome outcome, struct
 	}
 	if (outcome == FM_SSH_DROPPED)
 		fm_error_advise(cause,
-				"all %u tries were closed before the login; the log of sshd "
-				"there, or on the gateway, says whether MaxStartups is why",
+				"all %u tries were closed before the login; sshd's log on that "
+				"host or on the gateway shows whether MaxStartups is the cause",
 				ticket->drops);
 	finish(ticket, cause);
 }
@@ -117,7 +116,7 @@ static void on_login(void *owner, enum fm_ssh_outcome outcome, struct fm_error *
 	struct ticket *ticket = owner;
 	bool dropped = outcome == FM_SSH_DROPPED || outcome == FM_SSH_UNEXPLAINED;
 
-	leave_window(ticket, dropped);
+	release_slot(ticket, dropped);
 	if (outcome == FM_SSH_JOINED) {
 		ticket->logins->last_joined_at = fm_monotonic();
 		if (ticket->omits_port)
@@ -141,8 +140,8 @@ static void start(struct ticket *ticket)
 			 ticket->omits_port ? 0 : ticket->host->port, on_login, ticket,
 			 shortage) < 0)
 		return;
-	logins->in_window++;
-	ticket->state = IN_WINDOW;
+	logins->active++;
+	ticket->state = ACTIVE;
 	ticket->started_at = fm_monotonic();
 	ticket->due = ticket->started_at + logins->timeout_ns / WAVES;
 }
@@ -152,8 +151,8 @@ static void age(struct ticket *ticket)
 	uint64_t timeout_ns = ticket->logins->timeout_ns;
 	struct fm_error cause;
 
-	if (ticket->state == IN_WINDOW) {
-		leave_window(ticket, false);
+	if (ticket->state == ACTIVE) {
+		release_slot(ticket, false);
 		ticket->state = SLOW;
 		ticket->due = ticket->started_at + timeout_ns;
 	} else if (ticket->state == SLOW) {
@@ -163,7 +162,7 @@ static void age(struct ticket *ticket)
 	}
 }
 
-/* Does what is due, and gives the time of the next thing. */
+/* Starts and ages the logins that are due. Returns the next deadline. */
 static uint64_t attend(struct logins *logins, struct ticket *tickets, size_t count)
 {
 	uint64_t now = fm_monotonic(), next = FM_NEVER;
@@ -173,7 +172,7 @@ static uint64_t attend(struct logins *logins, struct ticket *tickets, size_t cou
 		if (now >= ticket->due)
 			age(ticket);
 	for (struct ticket *ticket = tickets; ticket < tickets + count; ticket++) {
-		if (ticket->state == WAITING && logins->in_window >= logins->window)
+		if (ticket->state == WAITING && logins->active >= logins->limit)
 			continue;
 		if (ticket->state == WAITING && now >= ticket->due && starts++ < STARTS_PER_TURN)
 			start(ticket);
@@ -187,16 +186,16 @@ void fm_logins_run(struct fm_member *members, struct fm_hosts *hosts)
 {
 	struct fm_fleet *fleet = members->fleet;
 	struct ticket *tickets = fm_alloc(hosts->count, sizeof(*tickets));
-	size_t widest = FM_MAX(SAFE_WINDOW, (hosts->count + WAVES - 1) / WAVES);
+	size_t highest_limit = FM_MAX(SAFE_LIMIT, (hosts->count + WAVES - 1) / WAVES);
 	struct logins logins = {.timeout_ns = fleet->spec.timeout_ns,
-				.window = widest,
-				.widest = widest,
+				.limit = highest_limit,
+				.highest_limit = highest_limit,
 				.random = fm_random_stream(fm_monotonic(), 0)};
 
 	for (size_t i = 0; i < hosts->count; i++) {
 		struct fm_host *host = &hosts->items[i];
 
-		/* Nobody moves sshd to a lower port, so there the count is the first guess. */
+		/* Nobody moves sshd below port 22, so such a number is probably a process count. */
 		tickets[i] =
 			(struct ticket){.logins = &logins,
 					.member = &members[i],
@@ -213,6 +212,6 @@ void fm_logins_run(struct fm_member *members, struct fm_hosts *hosts)
 	/* No login may outlive its ticket. */
 	for (size_t i = 0; i < hosts->count; i++)
 		if (tickets[i].state != DONE)
-			fm_member_lose(&members[i], "was not waited for");
+			fm_member_lose(&members[i], "the leader stopped waiting for it");
 	free(tickets);
 }

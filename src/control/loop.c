@@ -13,7 +13,7 @@
 /* For signals, epoll, timers and libevent's pipe. Without the pipe, libevent would exit. */
 enum { DESCRIPTORS = 5 };
 
-static void note_interrupt(struct fm_loop *loop, int number)
+static void record_interrupt(struct fm_loop *loop, int number)
 {
 	uint64_t now = fm_monotonic();
 
@@ -32,7 +32,7 @@ void fm_loop_check_signals(struct fm_loop *loop)
 		if ((int)signal.ssi_signo == FM_SIGNAL_DISMISS)
 			loop->dismissed = true;
 		else if (signal.ssi_signo != SIGCHLD)
-			note_interrupt(loop, (int)signal.ssi_signo);
+			record_interrupt(loop, (int)signal.ssi_signo);
 	}
 }
 

@@ -51,13 +51,13 @@ uint32_t fm_pmi_ask_size(const char *address)
 
 	if (socket < 0)
 		return 0;
-	/* If this fails, so does the question. */
+	/* If this fails, so does the request below. */
 	(void)connect(socket, &launcher.items->any, sizeof(*launcher.items));
 	if (ask(socket, "cmd=initack pmiid=0\n", "debug=", answer)) {
 		const char *key = strstr(answer, SIZE_KEY);
 
 		size = key ? (uint32_t)strtoul(key + strlen(SIZE_KEY), NULL, 10) : 0;
-		/* Hydra takes a rank that hangs up without this for one that crashed. */
+		/* Without this, Hydra thinks that the rank crashed. */
 		ask(socket, "cmd=finalize\n", "finalize_ack", answer);
 	}
 	close(socket);

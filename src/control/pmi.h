@@ -1,4 +1,4 @@
-/* The one question that is put to a launcher in PMI-1. */
+/* The only PMI-1 request that fabmark makes. */
 #ifndef FABMARK_CONTROL_PMI_H
 #define FABMARK_CONTROL_PMI_H
 

@@ -196,8 +196,8 @@ static struct fm_channel *reach_leader(struct fm_fleet *fleet, char *invitation,
 }
 
 /*
- * A follower always ends well. If it did not, the launcher would kill the leader before that had
- * named the missing rank and written its results.
+ * A follower always exits with 0. Otherwise the launcher would kill the leader before it had named
+ * the missing rank and written its results.
  */
 static int follow(struct fm_fleet *fleet, struct fm_rendezvous *rendezvous, uint32_t rank,
 		  struct fm_error *error)

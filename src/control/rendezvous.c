@@ -51,8 +51,8 @@ static int call_in_time(struct fm_rendezvous *rendezvous,
 		return fm_limit_fail(error, "start a thread for PMIx", failure);
 	rendezvous->stuck = pthread_timedjoin_np(thread, NULL, &limit) != 0;
 	if (rendezvous->stuck)
-		return fm_fail(error, FM_FAILED, "PMIx could not %s within the timeout of %g s",
-			       aim, (double)rendezvous->timeout_ns / FM_SECOND);
+		return fm_fail(error, FM_FAILED, "PMIx could not %s within --timeout (%g s)", aim,
+			       (double)rendezvous->timeout_ns / FM_SECOND);
 	if (rendezvous->status != PMIX_SUCCESS)
 		return fm_fail(error, FM_FAILED, "PMIx could not %s: %s", aim,
 			       PMIx_Error_string(rendezvous->status));
@@ -115,7 +115,9 @@ static pmix_status_t post(struct fm_rendezvous *rendezvous)
 /* No fence comes first: one missing rank would hold it up, and the leader could not name it. */
 static pmix_status_t fetch(struct fm_rendezvous *rendezvous)
 {
-	/* Before the call's own, so that this rank can still leave the job in good order. */
+	/*
+	 * Earlier than the call's own deadline, so that this rank can still leave the job cleanly.
+	 */
 	uint64_t deadline = fm_monotonic() + rendezvous->timeout_ns / 10 * 9;
 	pmix_value_t *value = NULL;
 	pmix_status_t status = get(rendezvous, 0, POSTED_KEY, false, &value);
@@ -159,8 +161,8 @@ struct fm_rendezvous *fm_rendezvous_open(uint64_t timeout_ns, struct fm_pmix_job
 	if (job->rank < job->size)
 		return rendezvous;
 	fm_error_set(error, FM_FAILED,
-		     "PMIx calls this rank %u of %u; start fabmark once with --hosts", job->rank,
-		     job->size);
+		     "PMIx reports this process as rank %u of %u; start fabmark once with --hosts",
+		     job->rank, job->size);
 	fm_rendezvous_close(rendezvous);
 	return NULL;
 }

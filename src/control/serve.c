@@ -29,7 +29,7 @@ struct server {
 };
 
 /* A log that nobody reads must not stop the server, so a line that would block is left out. */
-static FM_PRINTF(2, 3) void note(const struct server *server, const char *format, ...)
+static FM_PRINTF(2, 3) void log_line(const struct server *server, const char *format, ...)
 {
 	char line[sizeof(struct fm_error)];
 	va_list arguments;
@@ -64,9 +64,9 @@ static void start_run(struct server *server, const struct caller *caller)
 			   fm_channel_output(caller->channel), caller->timeout_ns,
 			   server->worker_main, &error) < 0) {
 		fm_channel_send_text(caller->channel, FM_FRAME_BYE, error.text);
-		note(server, "run from %s: %s", server->leader, error.text);
+		log_line(server, "run from %s: %s", server->leader, error.text);
 	} else {
-		note(server, "run from %s: started", server->leader);
+		log_line(server, "run from %s: started", server->leader);
 	}
 	fm_channel_close(caller->channel);
 }
@@ -76,7 +76,8 @@ static void end_run(struct server *server)
 	char fate[FM_FATE_SIZE];
 
 	fm_agent_end(&server->agent, 0, fate);
-	note(server, "run from %s: %s%s", server->leader, *fate ? "the agent " : "finished", fate);
+	log_line(server, "run from %s: %s%s", server->leader, *fate ? "the agent " : "finished",
+		 fate);
 }
 
 static void admit(void *owner, struct fm_channel *channel, const struct fm_introduction *leader)
@@ -93,14 +94,14 @@ static void admit(void *owner, struct fm_channel *channel, const struct fm_intro
 
 static void refused(void *server, const char *address, const char *reason)
 {
-	note(server, "refused %s: %s", address, reason);
+	log_line(server, "refused %s: %s", address, reason);
 }
 
 static void attend(struct server *server)
 {
 	if (fm_agent_is_over(&server->agent))
 		end_run(server);
-	/* The children of a worker that was ended come to this process. */
+	/* This process inherits the children of a killed worker. */
 	while (!server->agent.pid && waitpid(-1, NULL, WNOHANG) > 0)
 		continue;
 	if (!server->next.channel || (server->agent.pid && fm_monotonic() < server->next.deadline))

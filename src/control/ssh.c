@@ -19,8 +19,8 @@
 #define TERM_GRACE_NS (100 * FM_MILLISECOND)
 
 enum {
-	MAX_CHATTER = 1 << 20,
-	LAST_WORDS = 400,
+	MAX_BANNER = 1 << 20,
+	STDERR_TAIL = 400,
 	NOT_EXECUTABLE = 126,
 	NOT_FOUND = 127,
 	SSH_ERROR = 255
@@ -29,8 +29,8 @@ enum {
 struct login {
 	struct fm_member *member;
 	pid_t pid;
-	int complaints; /* ssh's standard error, a file in memory. */
-	struct event *chatter;
+	int stderr_file; /* In memory. */
+	struct event *banner;
 	size_t skipped, matched;
 	struct fm_handshake handshake;
 	fm_ssh_done_fn *done;
@@ -39,12 +39,12 @@ struct login {
 
 /* What OpenSSH says when it fails. The first match counts: a gateway's report ends in a close. */
 static const struct symptom {
-	const char *words;
+	const char *text;
 	enum fm_ssh_outcome outcome;
 	const char *advice;
 } symptoms[] = {
 	{"Permission denied", FM_SSH_FAILED,
-	 "ssh must log in there without a question; set up a key"},
+	 "ssh must log in there without a prompt; set up a key"},
 	{"Host key verification", FM_SSH_FAILED,
 	 "log in once by hand, so that ssh knows the host's key"},
 	{"Access denied", FM_SSH_FAILED, NULL},
@@ -60,7 +60,7 @@ static const struct symptom {
 	{"Connection reset by", FM_SSH_DROPPED, NULL},
 };
 
-/* For the far shell, which may still expand a leading "~/". */
+/* For the remote shell, which may still expand a leading "~/". */
 static char *quote(const char *path)
 {
 	size_t home = strncmp(path, "~/", 2) == 0 ? 2 : 0;
@@ -95,7 +95,7 @@ static _Noreturn void become_ssh(const struct fm_options *options, const char *h
 	char *program = remote_program(options);
 	sigset_t none;
 
-	/* Away from the terminal, whose Ctrl-C is the leader's to act on. */
+	/* Detach from the terminal, because the leader handles Ctrl-C. */
 	setsid();
 	sigemptyset(&none);
 	pthread_sigmask(SIG_SETMASK, &none, NULL);
@@ -108,12 +108,12 @@ static _Noreturn void become_ssh(const struct fm_options *options, const char *h
 	_exit(NOT_FOUND);
 }
 
-/* The end of what ssh and the far side complained of, on one line. */
-static void read_complaints(int file, char *text, size_t size)
+/* The end of the standard error of ssh and the remote side, on one line. */
+static void read_stderr(int file, char *text, size_t size)
 {
-	char raw[LAST_WORDS + 1] = "";
+	char raw[STDERR_TAIL + 1] = "";
 	off_t end = lseek(file, 0, SEEK_END);
-	ssize_t length = pread(file, raw, LAST_WORDS, FM_MAX(end - LAST_WORDS, 0));
+	ssize_t length = pread(file, raw, STDERR_TAIL, FM_MAX(end - STDERR_TAIL, 0));
 
 	for (ssize_t i = 0; i < length; i++)
 		if (raw[i] == '\n' || raw[i] == '\r')
@@ -123,8 +123,8 @@ static void read_complaints(int file, char *text, size_t size)
 	fm_copy_printable(text, size, raw);
 }
 
-/* Of a login that started no agent. The status is -1 if ssh had not exited. */
-static struct symptom diagnose(int status, const char *complaints)
+/* Explains a login that started no agent. The status is -1 if ssh had not exited. */
+static struct symptom diagnose(int status, const char *errors)
 {
 	struct symptom other = {.outcome = FM_SSH_FAILED};
 
@@ -137,9 +137,9 @@ static struct symptom diagnose(int status, const char *complaints)
 	if (status != SSH_ERROR)
 		return other;
 	for (size_t i = 0; i < FM_COUNT(symptoms); i++)
-		if (strstr(complaints, symptoms[i].words))
+		if (strstr(errors, symptoms[i].text))
 			return symptoms[i];
-	if (!*complaints)
+	if (!*errors)
 		other.outcome = FM_SSH_UNEXPLAINED;
 	return other;
 }
@@ -148,12 +148,12 @@ static enum fm_ssh_outcome end_login(struct fm_member *member, uint64_t deadline
 				     struct fm_error *cause)
 {
 	struct login *login = member->carrier;
-	bool unanswered = login->chatter != NULL;
+	bool unanswered = login->banner != NULL;
 	struct symptom symptom = {.outcome = FM_SSH_FAILED};
-	char complaints[LAST_WORDS + 1];
+	char errors[STDERR_TAIL + 1];
 	char fate[FM_FATE_SIZE];
 
-	fm_event_close(&login->chatter);
+	fm_event_close(&login->banner);
 	fm_channel_close(login->handshake.channel);
 
 	bool by_itself = fm_process_await(login->pid, deadline, NULL);
@@ -164,14 +164,14 @@ static enum fm_ssh_outcome end_login(struct fm_member *member, uint64_t deadline
 	fm_process_end(login->pid, fm_monotonic() + TERM_GRACE_NS, NULL, fate);
 	if (by_itself && deadline)
 		fm_error_advise(cause, "ssh %s", fate);
-	read_complaints(login->complaints, complaints, sizeof(complaints));
-	if (*complaints)
-		fm_error_set(cause, cause->fault, "%s: %s", cause->text, complaints);
+	read_stderr(login->stderr_file, errors, sizeof(errors));
+	if (*errors)
+		fm_error_set(cause, cause->fault, "%s: %s", cause->text, errors);
 	if (unanswered && (status >= 0 || !by_itself))
-		symptom = diagnose(status, complaints);
+		symptom = diagnose(status, errors);
 	if (symptom.advice)
 		fm_error_advise(cause, "%s", symptom.advice);
-	close(login->complaints);
+	close(login->stderr_file);
 	free(login);
 	member->release = NULL;
 	return symptom.outcome;
@@ -216,8 +216,8 @@ static void start_handshake(struct login *login, int socket)
 {
 	struct fm_fleet *fleet = login->member->fleet;
 
-	event_free(login->chatter);
-	login->chatter = NULL;
+	event_free(login->banner);
+	login->banner = NULL;
 	login->handshake =
 		(struct fm_handshake){.channel = fm_channel_open(fleet->loop.base, socket, socket),
 				      .key = &fleet->key,
@@ -228,14 +228,14 @@ static void start_handshake(struct login *login, int socket)
 }
 
 /* Skips what login scripts print, a byte at a time so as to take nothing after the mark. */
-static void on_chatter(evutil_socket_t socket, short what, void *context)
+static void on_banner(evutil_socket_t socket, short what, void *context)
 {
 	struct login *login = context;
 	ssize_t count = 0;
 	char byte = 0;
 
 	(void)what;
-	while (login->skipped++ < MAX_CHATTER &&
+	while (login->skipped++ < MAX_BANNER &&
 	       (count = recv(socket, &byte, 1, MSG_DONTWAIT)) > 0) {
 		if (byte != FM_AGENT_MARK[login->matched])
 			login->matched = 0;
@@ -251,14 +251,14 @@ static void on_chatter(evutil_socket_t socket, short what, void *context)
 }
 
 static pid_t spawn(const struct fm_options *options, const char *host, uint16_t port, int socket,
-		   int complaints)
+		   int stderr_file)
 {
-	pid_t pid = fm_process_fork(socket, complaints);
+	pid_t pid = fm_process_fork(socket, stderr_file);
 
 	if (pid == 0) {
 		dup2(socket, STDIN_FILENO);
 		dup2(socket, STDOUT_FILENO);
-		dup2(complaints, STDERR_FILENO);
+		dup2(stderr_file, STDERR_FILENO);
 		become_ssh(options, host, port);
 	}
 	return pid;
@@ -268,17 +268,17 @@ int fm_ssh_start(struct fm_member *member, const char *host, uint16_t port, fm_s
 		 void *owner, struct fm_error *error)
 {
 	struct fm_fleet *fleet = member->fleet;
-	int complaints = memfd_create("ssh", MFD_CLOEXEC);
+	int stderr_file = memfd_create("ssh", MFD_CLOEXEC);
 	const char *at = strchr(host, '@');
 	int ends[2] = {-1, -1};
 	pid_t pid = -1;
 
 	fm_address_copy(member->named_address, at ? at + 1 : host);
-	if (complaints >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0)
-		pid = spawn(fleet->spec.options, host, port, ends[1], complaints);
+	if (stderr_file >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0)
+		pid = spawn(fleet->spec.options, host, port, ends[1], stderr_file);
 	if (pid < 0) {
 		fm_limit_fail(error, "start ssh", errno);
-		close(complaints);
+		close(stderr_file);
 		close(ends[0]);
 		close(ends[1]);
 		return -1;
@@ -290,12 +290,12 @@ int fm_ssh_start(struct fm_member *member, const char *host, uint16_t port, fm_s
 
 	*login = (struct login){.member = member,
 				.pid = pid,
-				.complaints = complaints,
+				.stderr_file = stderr_file,
 				.done = done,
 				.owner = owner};
-	login->chatter =
-		event_new(fleet->loop.base, ends[0], EV_READ | EV_PERSIST, on_chatter, login);
-	event_add(login->chatter, NULL);
+	login->banner =
+		event_new(fleet->loop.base, ends[0], EV_READ | EV_PERSIST, on_banner, login);
+	event_add(login->banner, NULL);
 	member->carrier = login;
 	member->release = release;
 	return 0;

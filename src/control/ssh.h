@@ -15,7 +15,7 @@ enum fm_ssh_outcome {
 	FM_SSH_JOINED,
 	FM_SSH_UNREACHED,   /* ssh could not connect. */
 	FM_SSH_DROPPED,	    /* The connection was closed before the login. */
-	FM_SSH_UNEXPLAINED, /* ssh failed without a word, as it does with -q. */
+	FM_SSH_UNEXPLAINED, /* ssh failed silently, as it does with -q. */
 	FM_SSH_FAILED,
 };
 

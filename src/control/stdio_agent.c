@@ -56,7 +56,7 @@ static void on_handshake(void *owner, const struct fm_introduction *leader,
 	*greeting->error = leader ? (struct fm_error){0} : *error;
 }
 
-/* Returns the channel to a leader that has proved itself, or NULL. */
+/* Returns the channel to a leader that has authenticated, or NULL. */
 static struct fm_channel *meet_leader(struct fm_loop *loop, const struct fm_key *key,
 				      uint64_t deadline, struct fm_error *error)
 {
@@ -87,10 +87,9 @@ int fm_serve_stdio(fm_worker_main_fn *worker_main, struct fm_error *error)
 	uint64_t timeout_ns = read_first_line(&key);
 
 	if (!timeout_ns)
-		return fm_fail(
-			error, FM_BAD_INPUT,
-			"no key came on standard input; `fabmark agent` is for --ssh to start, "
-			"and by hand you want `fabmark serve`");
+		return fm_fail(error, FM_BAD_INPUT,
+			       "no key came on standard input; only --ssh starts `fabmark agent`; "
+			       "to start a server by hand, use `fabmark serve`");
 	if (fm_loop_open(&loop, error) < 0)
 		return -1;
 	dprintf(STDOUT_FILENO, FM_AGENT_MARK);
