@@ -116,9 +116,10 @@ static void release_call(struct fm_member *member, uint64_t deadline, struct fm_
 	if (!fm_dial_is_done(call->dial))
 		fm_dial_explain_wait(call->dial, cause);
 	if (call->host.may_be_count)
-		fm_error_advise(cause,
-				":%u is tried first as a port, and then as MPICH's process count",
-				call->host.port);
+		fm_error_advise(
+			cause,
+			"the :%u is tried first as a port, and then as MPICH's process count",
+			call->host.port);
 	fm_dial_close(call->dial);
 	free(call);
 }

@@ -58,7 +58,7 @@ static void finish(struct ticket *ticket, struct fm_error *cause)
 {
 	ticket->state = DONE;
 	if (cause && ticket->tried_both)
-		fm_error_advise(cause, ":%u was tried as a port and as MPICH's process count",
+		fm_error_advise(cause, "the :%u was tried as a port and as MPICH's process count",
 				ticket->host->port);
 	if (cause)
 		fm_member_end(ticket->member, 0, cause);

@@ -187,7 +187,7 @@ static const struct {
 	{"latency -w 100", "needs a unit"},
 	{"latency -s", "--size needs a value"},
 	{"latency --json --csv x", "--json needs a value"},
-	{"latency -s 0", "the least is 1 B"},
+	{"latency -s 0", "the minimum is 1 B"},
 	{"latency -s 2GiB", "the limit is 1 GiB"},
 	{"latency -s 8,,16", "empty"},
 	{"latency -s 1,024", "a comma separates values"},
