@@ -27,7 +27,7 @@ struct fm_hosts {
 
 	struct fm_host *items;
 	size_t count;
-	char doubt[3 * FM_HOST_SIZE]; /* How a file that has two readings was read; or "". */
+	char doubt[3 * FM_HOST_SIZE]; /* How an ambiguous file was read; or "". */
 };
 
 int fm_host_parse(const char *text, struct fm_host *host, struct fm_error *error);

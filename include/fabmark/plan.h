@@ -54,7 +54,7 @@ struct fm_point {
 
 struct fm_plan {
 	uint32_t agent_count;
-	char **aliases; /* NULL, or one to each agent. */
+	char **aliases; /* NULL, or one per agent. */
 	struct fm_point *points;
 	size_t point_count;
 	double precision; /* As in the options, but a file may set these two as well. */
@@ -63,7 +63,7 @@ struct fm_plan {
 	char *origin; /* "FILE:LINE" of its traffic, for errors that are found later; or NULL. */
 };
 
-/* A point to each provider, operation and size that the command line lists, in that order. */
+/* A point per provider, operation and size that the command line lists, in that order. */
 int fm_plan_from_options(const struct fm_options *options, uint32_t agent_count,
 			 struct fm_plan *plan, struct fm_error *error);
 
@@ -72,7 +72,7 @@ struct fm_file_text {
 	const char *path;
 	char *text; /* Ends with a null byte, and stops one byte past the limit on size. */
 	size_t size;
-	FILE *rest; /* Of a file that passes the limit, as a saved result may; otherwise NULL. */
+	FILE *rest; /* Of a file that exceeds the limit, as a saved result may; otherwise NULL. */
 };
 
 /* "-" is standard input. Free the text even if this fails. */
@@ -87,7 +87,7 @@ int fm_plan_from_text(const struct fm_file_text *source, const struct fm_options
 int fm_plan_from_saved(const json_t *settings, const struct fm_options *options,
 		       uint32_t agent_count, struct fm_plan *plan, struct fm_error *error);
 
-/* --dry-run, from src/report: each agent's part in each point, and the expected time and memory. */
+/* --dry-run, from src/report: each agent's task at each point, and the expected time and memory. */
 void fm_plan_print(FILE *out, const struct fm_plan *plan);
 
 /*
@@ -119,11 +119,11 @@ struct fm_peer_plan {
 	uint32_t id;   /* The same at both ends, and unique in the entry. */
 	uint32_t flow; /* FM_NO_FLOW for the peer that passes the turn to an incast's next sink. */
 	uint32_t peer;
-	uint32_t ordinal; /* Among its flow's peers, which are adjacent in a task. */
+	uint32_t ordinal; /* Among its flow's streams, which are adjacent in a task. */
 	bool outgoing;
 };
 
-/* One agent's part in an entry. */
+/* What one agent does in an entry. */
 struct fm_task {
 	uint32_t agent;
 	struct fm_settings settings;
@@ -138,7 +138,7 @@ struct fm_task {
 	bool concurrent;	  /* The entry has several flows, each at its own pace. */
 };
 
-/* One task to each agent, in time linear in agents and peers. An idle agent's is all zero. */
+/* One task per agent, in time linear in agents and peers. An idle agent's is all zero. */
 struct fm_task *fm_entry_tasks(const struct fm_entry *entry, uint32_t agent_count);
 void fm_tasks_free(struct fm_task *tasks, uint32_t agent_count);
 

@@ -39,7 +39,7 @@ struct fm_settings {
 	enum fm_window window;
 	struct fm_rate rate; /* Per initiator. */
 	enum fm_arrival arrival;
-	uint64_t backlog;      /* 65536 operations to each thread */
+	uint64_t backlog;      /* 65536 operations per thread */
 	uint64_t batch;	       /* 1; in incast, a source's operations in one round */
 	uint64_t signal_every; /* 1 */
 	uint64_t inject;       /* FM_AUTO; 0 is off */
@@ -50,27 +50,27 @@ struct fm_settings {
 	uint64_t rest_ns;
 
 	/* Resources. */
-	uint64_t endpoints; /* 1 to each flow */
+	uint64_t endpoints; /* 1 per flow */
 	enum fm_endpoint_scope endpoint_per;
 	bool endpoint_per_given; /* As a flag. It is no setting, but decides the key of a case. */
 	uint64_t threads;	 /* 1 */
 	uint64_t contexts;	 /* Of a scalable endpoint; sets endpoints and threads. */
 	uint64_t tx_size, rx_size, cq_size, iov;
-	uint64_t receives; /* Preposted to each endpoint. */
+	uint64_t receives; /* Preposted per endpoint. */
 	bool shared_rx, multi_recv;
 	enum fm_cq_scope cq;
 	enum fm_wait wait;
 	bool eager_poll; /* Accepted, and read by nothing. */
 	enum fm_domain_scope domain;
-	uint64_t regions;     /* 1 to each endpoint */
-	uint64_t working_set; /* Bytes to each endpoint. */
+	uint64_t regions;     /* 1 per endpoint */
+	uint64_t working_set; /* Bytes per endpoint. */
 	bool fresh_payload, huge_pages;
 	char traffic_class[32]; /* A name, or "dscp:N"; "" for the provider's own. */
 
 	/* Statistics. */
 	bool time_ops;
 	uint64_t interval_ns; /* 1 s */
-	uint64_t trace;	      /* Operations to keep singly, to each thread. */
+	uint64_t trace;	      /* Operations to record per thread. */
 
 	/* The shared state table. */
 	enum fm_workload workload;
@@ -108,7 +108,7 @@ enum fm_command {
 	FM_COMMAND_DIFF,
 	FM_COMMAND_REPORT,
 	FM_COMMAND_DOCTOR,
-	FM_COMMAND_AGENT, /* What --ssh starts on the far host. */
+	FM_COMMAND_AGENT, /* What --ssh starts on the remote host. */
 	FM_COMMAND_COUNT,
 };
 
@@ -171,7 +171,7 @@ void fm_options_free(struct fm_options *options);
 struct fm_settings *fm_options_each(const struct fm_options *options, const char *key,
 				    size_t *count);
 
-/* The flags that have no effect, other than those that the entries of a plan tell of. */
+/* The flags that have no effect, other than those that the entries of a plan report. */
 void fm_options_notice_unused(const struct fm_options *options, struct fm_notices *notices);
 
 static inline bool fm_options_given(const struct fm_options *options, const char *key)
