@@ -18,6 +18,7 @@ include src/compare/Makefile.include
 include src/control/Makefile.include
 include src/counters/Makefile.include
 include src/diagnosis/Makefile.include
+include src/diff/Makefile.include
 include src/doctor/Makefile.include
 include src/engine/Makefile.include
 include src/fabric/Makefile.include

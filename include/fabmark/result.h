@@ -1,6 +1,6 @@
 /*
- * The result is one JSON document, in memory as on disk; fabmark-result(5) gives its fields.
- * Every rendering reads only that document, so a saved result shows as it did when it was new.
+ * A result, and how it is read and written. fabmark-result(5) explains its fields. Every rendering
+ * reads only what the JSON holds too, so a saved result shows as it did when it was new.
  */
 #ifndef FABMARK_RESULT_H
 #define FABMARK_RESULT_H
@@ -96,16 +96,9 @@ char *fm_row_describe(const struct fm_row *row);
 /* Fills in the error for `count` failed rows, naming this one, and returns -1. */
 int fm_fail_for_row(const struct fm_row *row, size_t count, struct fm_error *error);
 
-/* Status "ok", with no agents or rows. Takes over `settings`. */
-json_t *fm_result_new(enum fm_command command, json_t *settings);
-
-/* Once a result has its agents: tells standard error if a replay lacks the hosts that it had. */
-void fm_result_warn_of_replay(const json_t *result, const struct fm_options *options);
-
-/* Once it has its rows: adds `launch`, and that warning as a notice. `host` is HOST, or NULL. */
-void fm_result_add_launch(json_t *result, const struct fm_options *options, const char *host);
-
 /* Fails with FM_BAD_INPUT for a file that is cut short, foreign or of a newer format. */
+int fm_result_read(const char *path, struct fm_result *result, struct fm_error *error);
+/* Likewise, but gives the JSON itself, with any fields that this version does not know. */
 int fm_result_load(const char *path, json_t **result, struct fm_error *error);
 /* Likewise, for a file whose start has been read already. */
 struct fm_file_text;
@@ -122,32 +115,18 @@ bool fm_output_takes_stdout(const struct fm_options *options);
 bool fm_output_shares_stderr(void);
 
 /* Replaces a file atomically with what `render` writes. "-" is standard output. */
-typedef void fm_render_fn(FILE *out, const json_t *document);
-int fm_output_write(const char *path, fm_render_fn *render, const json_t *document,
+typedef void fm_render_fn(FILE *out, const void *data);
+int fm_output_write(const char *path, fm_render_fn *render, const void *data,
 		    struct fm_error *error);
 
-/*
- * The table and the files of a result. One that fails does not keep the others from being tried.
- * `told` is the error that will follow on standard error, and is not said there twice; or NULL.
- */
-int fm_result_publish(const json_t *result, const struct fm_options *options, const char *told,
-		      struct fm_error *error);
-
-fm_render_fn fm_render_json, fm_render_csv, fm_render_table;
+/* Takes a json_t. */
+fm_render_fn fm_render_json;
+/* These take a struct fm_result. The first writes it as JSON. */
+fm_render_fn fm_render_result, fm_render_csv, fm_render_table;
+/* Without the header. */
+void fm_write_csv_rows(FILE *out, const struct fm_result *result);
 
 /* Writes text from users or peers to a terminal, with control characters made visible. */
 void fm_write_plain(FILE *out, const char *text);
-
-/* A row in users' words, such as "latency (tcp/msg, send, 8 B)". The caller frees it. */
-char *fm_row_words(const json_t *row);
-
-/* Fills in the error for `count` failed rows, with this one in users' words, and gives -1. */
-int fm_row_fail(const json_t *row, size_t count, struct fm_error *error);
-
-/* Adds `confidence` to a row from its `repeats`, if it has several. */
-void fm_row_add_confidence(json_t *row);
-
-/* Half the width of the interval of the row's headline figure, as a fraction; or INFINITY. */
-double fm_row_precision(const json_t *row);
 
 #endif

@@ -235,6 +235,9 @@ struct fm_row {
 	/* Only in a scan. */
 	struct fm_row_pair pair;
 	enum fm_answer remeasured;
+
+	/* Not in JSON, and not owned: its file, where a chart shows several results. Else NULL. */
+	const char *file;
 };
 
 struct fm_rows {

@@ -56,6 +56,9 @@ void fm_set_format(char **member, const char *format, ...) FM_PRINTF(2, 3);
 	for (__typeof__(*(list).items) *(item) = (list).items; \
 	     (item) && (item) < (list).items + (list).count; (item)++)
 
+/* A pointer to an item, or NULL past the end. */
+#define FM_ITEM(list, index) ((index) < (list).count ? &(list).items[index] : NULL)
+
 struct fm_texts {
 	FM_ITEMS(char *);
 };
@@ -94,6 +97,9 @@ void fm_counts_add(struct fm_counts *counts, int64_t count);
 	fm_list_extend(&tag##_schema, FM_AS_LIST(tag, list), FM_AS_LIST(tag, from))
 /* Makes a list present even if it stays empty, so that FM_OMIT or FM_OR_NULL writes []. */
 #define FM_START_LIST(list) ((list)->items = (list)->items ? (list)->items : fm_alloc(1, 1))
+
+/* A member's key, for code that reads JSON itself. It does not compile if there is no member. */
+#define FM_KEY(tag, member) _Generic(offsetof(struct tag, member), default : #member)
 
 /* Tables. */
 
@@ -181,6 +187,11 @@ struct fm_schema {
 	size_t field_count;
 	bool is_tuple;
 };
+
+/* A table may also pick members, such as FM_FIELD(fm_row, cpu.cores), whose name is "cores". */
+const char *fm_field_name(const struct fm_field *field);
+/* The value of that member of a struct. */
+json_t *fm_field_encode(const struct fm_field *field, const void *object);
 
 void fm_struct_init(const struct fm_schema *schema, void *object);
 void *fm_struct_new(const struct fm_schema *schema);

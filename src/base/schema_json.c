@@ -46,26 +46,36 @@ static bool is_null_if_absent(const struct fm_field *field)
 	return field->if_absent == FM_ABSENT_NULL;
 }
 
+json_t *fm_field_encode(const struct fm_field *field, const void *object)
+{
+	const void *member = (const char *)object + field->offset;
+
+	if (is_null_if_absent(field) && !fm_field_present(field, member))
+		return json_null();
+	return field->is_list ? encode_list(field, member) : encode_value(field, member);
+}
+
+const char *fm_field_name(const struct fm_field *field)
+{
+	const char *dot = strrchr(field->key, '.');
+
+	return dot ? dot + 1 : field->key;
+}
+
 static void encode_fields(const struct fm_schema *schema, const void *object, json_t *json)
 {
 	FM_FIELDS(field, schema) {
 		const void *member = (const char *)object + field->offset;
-		bool absent = !fm_field_present(field, member);
-		json_t *value = json_null();
 
-		if (absent && field->if_absent == FM_ABSENT_OMITTED)
+		if (field->if_absent == FM_ABSENT_OMITTED && !fm_field_present(field, member))
 			continue;
-		if (!field->key) {
+		if (!field->key)
 			encode_fields(field->schema, member, json);
-			continue;
-		}
-		if (!absent || !is_null_if_absent(field))
-			value = field->is_list ? encode_list(field, member)
-					       : encode_value(field, member);
-		if (schema->is_tuple)
-			json_array_append_new(json, value);
+		else if (schema->is_tuple)
+			json_array_append_new(json, fm_field_encode(field, object));
 		else
-			json_object_set_new_nocheck(json, field->key, value);
+			json_object_set_new_nocheck(json, field->key,
+						    fm_field_encode(field, object));
 	}
 }
 

@@ -1,11 +1,12 @@
-#include "report/diff.h"
+#include "diff/diff.h"
 #include "cli/commands.h"
 
-static enum fm_exit publish(const json_t *diff, const struct fm_options *options,
+static enum fm_exit publish(const struct fm_diff *diff, const struct fm_options *options,
 			    struct fm_error *error)
 {
-	int failed =
-		options->json ? fm_output_write(options->json, fm_render_json, diff, error) : 0;
+	int failed = options->json
+			     ? fm_output_write(options->json, fm_render_diff_json, diff, error)
+			     : 0;
 
 	bool has_table = !fm_output_takes_stdout(options);
 
@@ -25,16 +26,17 @@ static enum fm_exit publish(const json_t *diff, const struct fm_options *options
 
 enum fm_exit fm_command_diff(struct fm_options *options, struct fm_error *error)
 {
-	json_t *old = NULL;
-	json_t *new = NULL;
-	json_t *diff = NULL;
+	struct fm_result old = {0};
+	struct fm_result new = {0};
+	struct fm_diff diff = {0};
+	bool compared = false;
 
 	if (fm_output_check(options, error) == 0 &&
-	    fm_result_load(options->operands[0], &old, error) == 0 &&
-	    fm_result_load(options->operands[1], &new, error) == 0) {
+	    fm_result_read(options->operands[0], &old, error) == 0 &&
+	    fm_result_read(options->operands[1], &new, error) == 0) {
 		const struct fm_diff_spec spec = {
-			.old = old,
-			.new = new,
+			.old = &old,
+			.new = &new,
 			.old_path = options->operands[0],
 			.new_path = options->operands[1],
 			.metric = options->metric,
@@ -42,12 +44,12 @@ enum fm_exit fm_command_diff(struct fm_options *options, struct fm_error *error)
 			.allow_different = options->allow_different,
 		};
 
-		fm_diff(&spec, &diff, error);
+		compared = fm_diff_results(&spec, &diff, error) == 0;
 	}
-	enum fm_exit status = diff ? publish(diff, options, error) : fm_exit_for(error);
+	enum fm_exit status = compared ? publish(&diff, options, error) : fm_exit_for(error);
 
-	json_decref(diff);
-	json_decref(new);
-	json_decref(old);
+	FM_CLEAR(fm_diff, &diff);
+	FM_CLEAR(fm_result, &new);
+	FM_CLEAR(fm_result, &old);
 	return status;
 }

@@ -2,55 +2,63 @@
 
 #include "cli/commands.h"
 #include "report/html.h"
-#include "report/text.h"
 
-static void render_tables(FILE *out, const json_t *files)
+static void render_tables(FILE *out, const void *data)
 {
-	FM_EACH(file, files) {
-		if (json_array_size(files) > 1)
-			fprintf(out, "%s==> %s <==\n", file_index ? "\n" : "",
-				fm_text_at(file, "file"));
-		fm_render_table(out, fm_at(file, "result"));
+	const struct fm_result_files *files = data;
+
+	FM_FOR(file, *files) {
+		if (files->count > 1)
+			fprintf(out, "%s==> %s <==\n", file == files->items ? "" : "\n",
+				file->name);
+		fm_render_table(out, &file->result);
 	}
 }
 
-static void render_csv(FILE *out, const json_t *files)
+static void render_csv(FILE *out, const void *data)
 {
-	json_t *all = json_object();
+	const struct fm_result_files *files = data;
 
-	FM_EACH(file, files)
-		json_array_extend(fm_group(all, "results"),
-				  (json_t *)fm_at(file, "result.results"));
-	fm_render_csv(out, all);
-	json_decref(all);
+	FM_FOR(file, *files)
+		if (file == files->items)
+			fm_render_csv(out, &file->result);
+		else
+			fm_write_csv_rows(out, &file->result);
 }
 
-static int load_all(const struct fm_options *options, json_t *files, struct fm_error *error)
+/* --json copies the document as it was read, so that it keeps fields that we do not know. */
+static int load_all(const struct fm_options *options, struct fm_result_files *files, json_t **copy,
+		    struct fm_error *error)
 {
 	if (options->json && options->operand_count > 1)
 		return fm_fail(error, FM_BAD_INPUT,
 			       "--json can write only one result; use --csv or -O for several");
 	for (size_t i = 0; i < options->operand_count; i++) {
-		json_t *result;
+		json_t *document;
 
-		if (fm_result_load(options->operands[i], &result, error))
+		if (fm_result_load(options->operands[i], &document, error))
 			return -1;
 
-		char *name = fm_plain(options->operands[i]);
+		struct fm_result_file *file = &files->items[files->count++];
 
-		json_array_append_new(files, json_pack("{ss so}", "file", name, "result", result));
-		free(name);
+		file->name = fm_plain(options->operands[i]);
+		FM_INIT(fm_result, &file->result);
+		FM_DECODE(fm_result, &file->result, document);
+		if (options->json)
+			*copy = document;
+		else
+			json_decref(document);
 	}
 	return 0;
 }
 
-static int publish(const struct fm_options *options, const json_t *files, struct fm_error *error)
+static int publish(const struct fm_options *options, const struct fm_result_files *files,
+		   const json_t *copy, struct fm_error *error)
 {
 	int failed = options->csv ? fm_output_write(options->csv, render_csv, files, error) : 0;
 
 	if (options->json)
-		failed |= fm_output_write(options->json, fm_render_json, fm_at(files, "0.result"),
-					  error);
+		failed |= fm_output_write(options->json, fm_render_json, copy, error);
 	if (options->output)
 		failed |= fm_output_write(options->output, fm_render_html, files, error);
 	else if (!fm_output_takes_stdout(options))
@@ -60,10 +68,17 @@ static int publish(const struct fm_options *options, const json_t *files, struct
 
 enum fm_exit fm_command_report(struct fm_options *options, struct fm_error *error)
 {
-	json_t *files = json_array();
-	bool failed = fm_output_check(options, error) || load_all(options, files, error) ||
-		      publish(options, files, error);
+	struct fm_result_files files = {
+		.items = fm_alloc(options->operand_count, sizeof(*files.items))};
+	json_t *copy = NULL;
+	bool failed = fm_output_check(options, error) || load_all(options, &files, &copy, error) ||
+		      publish(options, &files, copy, error);
 
-	json_decref(files);
+	FM_FOR(file, files) {
+		free(file->name);
+		FM_CLEAR(fm_result, &file->result);
+	}
+	free(files.items);
+	json_decref(copy);
 	return failed ? fm_exit_for(error) : FM_EXIT_OK;
 }

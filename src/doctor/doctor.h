@@ -37,6 +37,6 @@ void fm_check_row(struct fm_checkup *checkup, const char *path, const struct fm_
 int fm_doctor_examine(struct fm_checkup *checkup, const struct fm_options *options,
 		      struct fm_error *error);
 
-fm_render_fn fm_doctor_show;
+void fm_doctor_show(FILE *out, const json_t *document);
 
 #endif

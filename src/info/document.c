@@ -15,7 +15,7 @@ json_t *fm_info_header(enum fm_command command)
 			 json_string(machine.nodename), "libfabric", version);
 }
 
-int fm_info_publish(const json_t *document, fm_render_fn *show, const struct fm_options *options,
+int fm_info_publish(const json_t *document, fm_show_fn *show, const struct fm_options *options,
 		    struct fm_error *error)
 {
 	if (!fm_output_takes_stdout(options))

@@ -10,12 +10,13 @@
 /* Calls libfabric, unless the options name another machine's topology. */
 int fm_info_gather(const struct fm_options *options, json_t **document, struct fm_error *error);
 
-fm_render_fn fm_info_show;
+typedef void fm_show_fn(FILE *out, const json_t *document);
+fm_show_fn fm_info_show;
 
 /* {format, version, command, host, libfabric}, with which doctor's document starts too. */
 json_t *fm_info_header(enum fm_command command);
 /* Shows such a document, and writes it where --json says. */
-int fm_info_publish(const json_t *document, fm_render_fn *show, const struct fm_options *options,
+int fm_info_publish(const json_t *document, fm_show_fn *show, const struct fm_options *options,
 		    struct fm_error *error);
 
 /* Cards that can reach another host, nearest first. The caller frees them, after a failure too. */

@@ -1,66 +1,155 @@
-/* One line to each row, with the same columns for every command. */
+/* One line per row, with the same columns for every command. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/devices.h"
+#include "report/words.h"
 
-/* Each is named after the last key of its path, and new ones go last. See flatten for `ends`. */
-static const char *const columns[] = {
-	"case",
-	"name",
-	"status",
-	"reason",
-	"provider",
-	"endpoint",
-	"device",
-	"pattern",
-	"op",
-	"size",
-	"depth",
-	"window",
-	"workload",
-	"seconds",
-	"ops_per_second",
-	"bytes_per_second",
-	"offered_per_second",
-	"ops.offered",
-	"ops.completed",
-	"ops.failed",
-	"ops.dropped",
-	"ops.unfinished",
-	"ops.received",
-	"ops.lost",
-	"ops.duplicates",
-	"ops.reordered",
-	"ops.retries",
-	"latency.kind",
-	"latency.count",
-	"latency.min_ns",
-	"latency.mean_ns",
-	"latency.p50_ns",
-	"latency.p90_ns",
-	"latency.p99_ns",
-	"latency.p999_ns",
-	"latency.p9999_ns",
-	"latency.max_ns",
-	"latency.uncertain",
-	"cpu.cores",
-	"cpu.ns_per_op",
-	"fairness",
-	"latency_fairness",
-	"idle_intervals",
-	"start_skew_ns",
-	"verified_bytes",
-	"sweep",
-	"notices",
-	"from_host",
-	"to_host",
-	"rail",
-	"finding",
-	"ends.peer_device",
-	"ends.address",
-	"ends.peer_address",
-	"ends.path",
+/* The end whose device is the row's own: the first initiator. NULL if it has none. */
+static const struct fm_row_end *first_end(const struct fm_row *row)
+{
+	int64_t first = INT64_MAX;
+
+	FM_FOR(flow, row->flows)
+		if (flow->from >= 0)
+			first = FM_MIN(first, flow->from);
+	if (first == INT64_MAX)
+		return row->ends.count ? row->ends.items : NULL;
+	return fm_row_end_of(row, first);
+}
+
+/* The distinct devices, or addresses, of all other ends. */
+static struct fm_phrase of_peers(const struct fm_row *row, bool addresses)
+{
+	const struct fm_row_end *own = first_end(row);
+	struct fm_groups distinct = {0};
+
+	FM_FOR(end, row->ends)
+		if (end != own)
+			fm_groups_at(&distinct, addresses ? end->address : end->device);
+
+	struct fm_phrase words = fm_join_keys(&distinct, " ");
+
+	fm_groups_free(&distinct);
+	return words;
+}
+
+static struct fm_phrase peer_devices(const struct fm_row *row)
+{
+	return of_peers(row, false);
+}
+
+static struct fm_phrase peer_addresses(const struct fm_row *row)
+{
+	return of_peers(row, true);
+}
+
+static struct fm_phrase own_address(const struct fm_row *row)
+{
+	const struct fm_row_end *own = first_end(row);
+
+	return fm_phrase("%s", own ? own->address : "");
+}
+
+static struct fm_phrase path_status(const struct fm_row *row)
+{
+	return fm_phrase("%s", fm_path_status_names[fm_row_path_status(row)]);
+}
+
+static struct fm_phrase uncertain_percentiles(const struct fm_row *row)
+{
+	struct fm_phrase words = {""};
+
+	FM_FOR(name, row->figures.latency.uncertain)
+		fm_phrase_add(&words, " ", *name);
+	return words;
+}
+
+static struct fm_phrase notice_codes(const struct fm_row *row)
+{
+	struct fm_phrase words = {""};
+
+	FM_FOR(notice, row->notices)
+		fm_phrase_add(&words, " ", notice->code);
+	return words;
+}
+
+static struct fm_phrase swept_settings(const struct fm_row *row)
+{
+	struct fm_phrase words = {""};
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(row->sweep, key, value) {
+		/* A rate is an object with one member, which names its unit. */
+		const char *unit = json_object_iter_key(json_object_iter(value));
+		struct fm_phrase name = unit ? fm_phrase("%s.%s", key, unit) : fm_phrase("%s", key);
+		struct fm_phrase text = fm_phrase_of(unit ? json_object_get(value, unit) : value);
+
+		fm_phrase_add(&words, " ", fm_phrase("%s=%s", name.text, text.text).text);
+	}
+	return words;
+}
+
+/* Each is a member of the row, or has a function that makes its text. New columns go last. */
+static const struct column {
+	struct fm_field field;
+	struct fm_phrase (*text)(const struct fm_row *row);
+} columns[] = {
+	{FM_FIELD_AS(fm_row, key, "case"), NULL},
+	{FM_FIELD(fm_row, name), NULL},
+	{FM_ENUM(fm_row, status, fm_row_status_names), NULL},
+	{FM_FIELD(fm_row, reason), NULL},
+	{FM_FIELD(fm_row, provider), NULL},
+	{FM_FIELD(fm_row, endpoint), NULL},
+	{FM_FIELD(fm_row, device), NULL},
+	{FM_FIELD(fm_row, pattern), NULL},
+	{FM_FIELD(fm_row, op), NULL},
+	{FM_FIELD(fm_row, size), NULL},
+	{FM_FIELD(fm_row, depth), NULL},
+	{FM_FIELD(fm_row, window), NULL},
+	{FM_FIELD(fm_row, workload), NULL},
+	{FM_FIELD(fm_row, figures.seconds), NULL},
+	{FM_FIELD(fm_row, figures.ops_per_second), NULL},
+	{FM_FIELD(fm_row, figures.bytes_per_second), NULL},
+	{FM_FIELD(fm_row, offered_per_second), NULL},
+	{FM_FIELD(fm_row, figures.ops.offered), NULL},
+	{FM_FIELD(fm_row, figures.ops.completed), NULL},
+	{FM_FIELD(fm_row, figures.ops.failed), NULL},
+	{FM_FIELD(fm_row, figures.ops.dropped), NULL},
+	{FM_FIELD(fm_row, figures.ops.unfinished), NULL},
+	{FM_FIELD(fm_row, figures.ops.received), NULL},
+	{FM_FIELD(fm_row, figures.ops.lost), NULL},
+	{FM_FIELD(fm_row, figures.ops.duplicates), NULL},
+	{FM_FIELD(fm_row, figures.ops.reordered), NULL},
+	{FM_FIELD(fm_row, figures.ops.retries), NULL},
+	{FM_FIELD(fm_row, figures.latency.kind), NULL},
+	{FM_FIELD(fm_row, figures.latency.count), NULL},
+	{FM_FIELD(fm_row, figures.latency.min_ns), NULL},
+	{FM_FIELD(fm_row, figures.latency.mean_ns), NULL},
+	{FM_FIELD(fm_row, figures.latency.p50_ns), NULL},
+	{FM_FIELD(fm_row, figures.latency.p90_ns), NULL},
+	{FM_FIELD(fm_row, figures.latency.p99_ns), NULL},
+	{FM_FIELD(fm_row, figures.latency.p999_ns), NULL},
+	{FM_FIELD(fm_row, figures.latency.p9999_ns), NULL},
+	{FM_FIELD(fm_row, figures.latency.max_ns), NULL},
+	{FM_VALUES(fm_row, figures.latency.uncertain), uncertain_percentiles},
+	{FM_FIELD(fm_row, cpu.cores), NULL},
+	{FM_FIELD(fm_row, cpu.ns_per_op), NULL},
+	{FM_FIELD(fm_row, fairness), NULL},
+	{FM_FIELD(fm_row, latency_fairness), NULL},
+	{FM_FIELD(fm_row, idle_intervals), NULL},
+	{FM_FIELD(fm_row, start_skew_ns), NULL},
+	{FM_FIELD(fm_row, verified_bytes), NULL},
+	{FM_FIELD(fm_row, sweep), swept_settings},
+	{FM_STRUCTS(fm_row, notices, fm_row_notice), notice_codes},
+	{FM_FIELD(fm_row, pair.from_host), NULL},
+	{FM_FIELD(fm_row, pair.to_host), NULL},
+	{FM_FIELD(fm_row, pair.rail), NULL},
+	{FM_ENUM(fm_row, pair.finding, fm_finding_names), NULL},
+	{{.key = "peer_device"}, peer_devices},
+	{{.key = "address"}, own_address},
+	{{.key = "peer_address"}, peer_addresses},
+	{{.key = "path"}, path_status},
 };
 
 static void write_text(FILE *out, const char *text)
@@ -82,80 +171,37 @@ static void write_text(FILE *out, const char *text)
 	free(plain);
 }
 
-/* Names, notices' codes, or a sweep's key=value pairs, between spaces. */
-static void write_list(FILE *out, const json_t *list)
+static void write_cell(FILE *out, const struct column *column, const struct fm_row *row)
 {
-	struct fm_phrase words = {""};
-	const char *key;
-	const json_t *value;
-
-	FM_EACH(item, list)
-		fm_phrase_add(&words, " ", fm_text_at(item, json_is_object(item) ? "code" : ""));
-	json_object_foreach((json_t *)list, key, value) {
-		/* A rate is an object of one member, which names its unit. */
-		const char *unit = json_object_iter_key(json_object_iter((json_t *)value));
-		struct fm_phrase name = unit ? fm_phrase("%s.%s", key, unit) : fm_phrase("%s", key);
-		struct fm_phrase text = fm_phrase_of(unit ? json_object_get(value, unit) : value);
-
-		fm_phrase_add(&words, " ", fm_phrase("%s=%s", name.text, text.text).text);
+	if (column->text) {
+		write_text(out, column->text(row).text);
+		return;
 	}
-	write_text(out, words.text);
-}
 
-static void write_value(FILE *out, const json_t *value)
-{
+	json_t *value = fm_field_encode(&column->field, row);
+
 	if (json_is_string(value))
 		write_text(out, json_string_value(value));
-	else if (json_is_array(value) || json_is_object(value))
-		write_list(out, value);
-	else if (value)
+	else if (!json_is_null(value))
 		json_dumpf(value, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+	json_decref(value);
 }
 
-/* The distinct values of the ends but one. */
-static json_t *of_peers(const json_t *row, const json_t *own, const char *field)
+void fm_write_csv_rows(FILE *out, const struct fm_result *result)
 {
-	json_t *distinct = json_object();
-
-	FM_EACH(end, fm_at(row, "ends"))
-		if (end != own && *fm_text_at(end, field))
-			fm_group(distinct, fm_text_at(end, field));
-
-	json_t *values = fm_keys(distinct);
-
-	json_decref(distinct);
-	return values;
-}
-
-/* A copy of the row, with what its columns say of all ends in place of their list. */
-static json_t *flatten(const json_t *row)
-{
-	const json_t *own = fm_row_first_end(row);
-	json_t *flat = json_copy((json_t *)row);
-
-	json_object_set_new(flat, "ends",
-			    json_pack("{so ss so ss}", "peer_device", of_peers(row, own, "device"),
-				      "address", fm_text_at(own, "address"), "peer_address",
-				      of_peers(row, own, "address"), "path", fm_row_path(row)));
-	return flat;
-}
-
-void fm_render_csv(FILE *out, const json_t *document)
-{
-	for (size_t i = 0; i < FM_COUNT(columns); i++) {
-		const char *dot = strchr(columns[i], '.');
-
-		fprintf(out, "%s%s", i ? "," : "", dot ? dot + 1 : columns[i]);
-	}
-	fputc('\n', out);
-	FM_EACH(row, fm_at(document, "results")) {
-		json_t *flat = flatten(row);
-
+	FM_FOR(row, result->results) {
 		for (size_t i = 0; i < FM_COUNT(columns); i++) {
 			fputs(i ? "," : "", out);
-			write_value(out, fm_at(flat, columns[i]));
+			write_cell(out, &columns[i], row);
 		}
 		fputc('\n', out);
-		json_decref(flat);
 	}
+}
+
+void fm_render_csv(FILE *out, const void *result)
+{
+	for (size_t i = 0; i < FM_COUNT(columns); i++)
+		fprintf(out, "%s%s", i ? "," : "", fm_field_name(&columns[i].field));
+	fputc('\n', out);
+	fm_write_csv_rows(out, result);
 }

@@ -10,7 +10,7 @@ enum {
 	MAX_NAMED = 32,
 	MAX_WITH_FIGURES = 8,
 	MAX_NAME = 14,
-	MAX_CULPRIT_MARKS = 512,
+	MAX_RINGS = 512,
 };
 
 /* Shades differ in lightness alone, so they need no colour vision. */
@@ -30,7 +30,7 @@ enum { DARK = 3, DEAD = FM_COUNT(shades) - 1, BLANK };
 
 struct map {
 	FILE *out;
-	const json_t *result;
+	const struct fm_result *result;
 	const struct fm_metric *metric;
 	struct fm_matrix matrix;
 	double margin, cell;
@@ -116,25 +116,26 @@ static void draw_figures(const struct map *map)
 /* One bad link among thousands is a speck without a ring around it. */
 static void ring_bad_links(const struct map *map, const char *rail)
 {
+	const struct fm_verdict *verdict = map->result->verdict;
 	double pitch = map->cell / (double)map->matrix.span;
 
-	FM_EACH(link, fm_at(map->result, "verdict.bad_links")) {
-		double from = fm_number_at(link, "from");
-		double to = fm_number_at(link, "to");
+	for (size_t i = 0; verdict && i < verdict->bad_links.count && i < MAX_RINGS; i++) {
+		const struct fm_row_pair *pair = &verdict->bad_links.items[i].pair;
 
-		if (link_index < MAX_CULPRIT_MARKS && !isnan(from + to) &&
-		    fm_text_is(link, "rail", rail))
+		if (pair->from >= 0 && pair->to >= 0 && strcmp(pair->rail, rail) == 0)
 			fprintf(map->out,
 				"<circle class=\"ring\" cx=\"%.1f\" cy=\"%.1f\" r=\"%.1f\"/>\n",
-				map->margin + pitch * (to + 0.5),
-				map->margin + pitch * (from + 0.5), fmax(9, 0.8 * map->cell));
+				map->margin + pitch * ((double)pair->to + 0.5),
+				map->margin + pitch * ((double)pair->from + 0.5),
+				fmax(9, 0.8 * map->cell));
 	}
 }
 
-static void draw_name(const struct map *map, double agent, const char *class)
+static void draw_name(const struct map *map, size_t agent, const char *class)
 {
-	char *name = fm_plain(fm_agent_name(map->result, agent).text);
-	double at = map->margin + map->cell * (floor(agent / (double)map->matrix.span) + 0.5) + 4;
+	size_t line = agent / map->matrix.span;
+	char *name = fm_plain(fm_agent_name(map->result, (int64_t)agent).text);
+	double at = map->margin + map->cell * ((double)line + 0.5) + 4;
 	size_t fits = fm_text_fit(name, MAX_NAME);
 	struct fm_phrase shown =
 		fm_phrase("%.*s%s", (int)fits, name, name[fits] ? "\xe2\x80\xa6" : "");
@@ -146,35 +147,36 @@ static void draw_name(const struct map *map, double agent, const char *class)
 	free(name);
 }
 
+/* In lines of the map. */
+static size_t name_height(const struct map *map)
+{
+	return (size_t)ceil(13 / map->cell);
+}
+
+static void draw_name_if_free(const struct map *map, bool *taken, size_t agent, const char *class)
+{
+	size_t room = name_height(map);
+	size_t line = agent / map->matrix.span;
+
+	if (agent >= map->matrix.hosts || taken[line])
+		return;
+	draw_name(map, agent, class);
+	for (size_t i = line - FM_MIN(line, room - 1); i < line + room; i++)
+		taken[i] = true;
+}
+
 /* Bad hosts first, in bold; then as many of the others as have room. */
 static void draw_names(const struct map *map)
 {
+	const struct fm_verdict *verdict = map->result->verdict;
 	size_t side = map->matrix.side;
-	size_t room = (size_t)ceil(13 / map->cell);
-	size_t stride = side <= MAX_NAMED ? 1 : fm_round_up(room, 4);
-	bool *taken = fm_alloc(side + room, sizeof(*taken));
+	size_t stride = side <= MAX_NAMED ? 1 : fm_round_up(name_height(map), 4);
+	bool *taken = fm_alloc(side + name_height(map), sizeof(*taken));
 
-	json_t *wanted = json_array();
-
-	FM_EACH(host, fm_at(map->result, "verdict.bad_hosts"))
-		json_array_append_new(wanted, fm_json_number(fm_number_at(host, "agent")));
-
-	size_t bad = json_array_size(wanted);
-
+	for (size_t i = 0; verdict && i < verdict->bad_hosts.count; i++)
+		draw_name_if_free(map, taken, (size_t)verdict->bad_hosts.items[i].agent, "bad");
 	for (size_t i = 0; i < side; i += stride)
-		json_array_append_new(wanted, json_real((double)(i * map->matrix.span)));
-	FM_EACH(each, wanted) {
-		double agent = fm_number_at(each, "");
-		bool known = agent >= 0 && agent < (double)map->matrix.hosts;
-		size_t line = known ? (size_t)agent / map->matrix.span : 0;
-
-		if (!known || taken[line])
-			continue;
-		draw_name(map, agent, each_index < bad ? "bad" : "");
-		for (size_t i = line - FM_MIN(line, room - 1); i < line + room; i++)
-			taken[i] = true;
-	}
-	json_decref(wanted);
+		draw_name_if_free(map, taken, i * map->matrix.span, "");
 	free(taken);
 }
 
@@ -187,17 +189,17 @@ static void draw_legend(FILE *out)
 	fputs("</div>", out);
 }
 
-static void draw_map(FILE *out, const json_t *result, const char *rail, const json_t *rows,
-		     const struct fm_scan_measure *measure)
+static void draw_map(FILE *out, const struct fm_result *result, const char *rail,
+		     const struct fm_selection *rows, const struct fm_scan_measure *measure)
 {
-	struct map map = {out, result, &fm_json_metrics[measure->metric],
+	struct map map = {out, result, &fm_metrics[measure->metric],
 			  .matrix = fm_matrix_of(result, rows, measure, MAX_SIDE)};
 	double size = map.matrix.side > MAX_NAMED ? 1000 : 540;
+	const struct fm_row *first = rows->items[0];
 	size_t longest = 0;
 
-	FM_EACH(agent, fm_at(result, "agents"))
-		longest = FM_MAX(longest,
-				 fm_text_width(fm_agent_name(result, (double)agent_index).text));
+	for (size_t i = 0; i < result->agents.count; i++)
+		longest = FM_MAX(longest, fm_text_width(fm_agent_name(result, (int64_t)i).text));
 	map.margin = 30 + 7.5 * (double)FM_MIN(longest, MAX_NAME + 1U);
 	if (map.matrix.median > 0) {
 		struct fm_phrase title = fm_phrase("%s of each pair%s (median %s)", measure->title,
@@ -216,7 +218,7 @@ static void draw_map(FILE *out, const json_t *result, const char *rail, const js
 		if (map.matrix.side <= MAX_WITH_FIGURES)
 			draw_figures(&map);
 		else
-			ring_bad_links(&map, fm_text_at(rows, "0.rail"));
+			ring_bad_links(&map, first->pair.rail);
 		draw_names(&map);
 		fm_svg_text(out, (size + map.margin) / 2, 13, "mid name", "to");
 		fputs("<g transform=\"rotate(-90)\">", out);
@@ -228,14 +230,12 @@ static void draw_map(FILE *out, const json_t *result, const char *rail, const js
 	free(map.matrix.cells);
 }
 
-void fm_plot_scan(FILE *out, const json_t *result)
+void fm_plot_scan(FILE *out, const struct fm_result *result)
 {
-	json_t *rails = fm_scan_rails(result);
-	const char *rail;
-	const json_t *rows;
+	struct fm_groups rails = fm_scan_rails(result);
 
-	json_object_foreach(rails, rail, rows)
+	FM_FOR(rail, rails)
 		for (size_t i = 0; i < FM_SCAN_MEASURES; i++)
-			draw_map(out, result, rail, rows, &fm_scan_measures[i]);
-	json_decref(rails);
+			draw_map(out, result, rail->key, &rail->members, &fm_scan_measures[i]);
+	fm_groups_free(&rails);
 }

@@ -83,22 +83,22 @@ static void write_table(struct fm_page *page, const struct fm_table *table)
 
 static const struct fm_medium html = {.words = write_words, .table = write_table};
 
-static void write_finding(struct fm_page *page, const json_t *result)
+static void write_summary(struct fm_page *page, const struct fm_result *result)
 {
 	const struct fm_view *view = fm_view_of(result);
-	size_t all = fm_count_at(result, "results");
+	size_t all = result->results.count;
 	size_t failed = 0;
 	size_t ran = 0;
 
-	FM_EACH(row, fm_at(result, "results")) {
-		failed += fm_text_is(row, "status", "failed");
-		ran += fm_json_row_ok(row);
+	FM_FOR(row, result->results) {
+		failed += row->status == FM_ROW_FAILED;
+		ran += fm_row_ok(row);
 	}
 	fm_write_description(page, result);
-	view->finding(page, result);
-	if (fm_at(result, "error"))
-		fm_page_text(page, "The run failed: %s", fm_text_at(result, "error"));
-	if (fm_text_is(result, "status", "interrupted"))
+	view->summary(page, result);
+	if (*result->error)
+		fm_page_text(page, "The run failed: %s", result->error);
+	if (result->status == FM_RESULT_INTERRUPTED)
 		fm_page_text(page, "The run was interrupted.");
 	if (ran == 0)
 		fm_page_text(page, "Nothing was measured.");
@@ -111,18 +111,18 @@ static void write_finding(struct fm_page *page, const json_t *result)
 	end_list(page);
 }
 
-static void write_about(FILE *out, const json_t *file)
+static void write_about(FILE *out, const struct fm_result_file *file)
 {
-	struct fm_phrase about = fm_phrase("%s", fm_text_at(file, "file"));
+	struct fm_phrase about = fm_phrase("%s", file->name);
 
-	fm_phrase_add(&about, ", measured ", fm_text_at(file, "result.started"));
-	fm_phrase_add(&about, " by fabmark ", fm_text_at(file, "result.version"));
+	fm_phrase_add(&about, ", measured ", file->result.started);
+	fm_phrase_add(&about, " by fabmark ", file->result.version);
 	element(out, "p", " class=\"about\"", about.text);
 }
 
-static void write_details(struct fm_page *page, const json_t *file)
+static void write_details(struct fm_page *page, const struct fm_result_file *file)
 {
-	const json_t *result = fm_at(file, "result");
+	const struct fm_result *result = &file->result;
 
 	fputs("<div class=\"charts\">\n", page->out);
 	fm_plot_result(page->out, result);
@@ -131,67 +131,76 @@ static void write_details(struct fm_page *page, const json_t *file)
 	fm_page_legend(page);
 	fm_write_notes(page, result);
 	fm_write_setup(page, result);
-	fm_write_reproduction(page, fm_text_at(file, "file"), result);
+	fm_write_reproduction(page, file->name, result);
 	end_list(page);
 	fputs("</div>\n", page->out);
 }
 
-/* Plain rows from several files go on common charts, where `file` tells them apart. */
-static void write_together(FILE *out, const json_t *files)
+/* The rows are shallow copies, whose `file` tells them apart. */
+static void plot_together(FILE *out, const struct fm_selection *files)
 {
-	json_t *commands = json_object();
-	const char *command;
-	const json_t *alike;
+	struct fm_rows rows = {0};
 
-	FM_EACH(file, files)
-		if (fm_view_of(fm_at(file, "result")) == &fm_view_rows)
-			fm_group_add(commands, fm_text_at(file, "result.command"), file);
-	fputs("<div class=\"charts\">\n", out);
-	json_object_foreach(commands, command, alike) {
-		json_t *rows = json_array();
+	FM_MEMBERS(struct fm_result_file, file, *files)
+		rows.capacity += file->result.results.count;
+	rows.items = fm_alloc(rows.capacity, sizeof(*rows.items));
+	FM_MEMBERS(struct fm_result_file, file, *files)
+		FM_FOR(row, file->result.results) {
+			rows.items[rows.count] = *row;
+			rows.items[rows.count++].file = file->name;
+		}
 
-		FM_EACH(file, json_array_size(alike) > 1 ? alike : NULL)
-			FM_EACH(row, fm_at(file, "result.results")) {
-				json_t *copy = json_copy((json_t *)row);
+	struct fm_selection all = fm_all_rows(&rows);
 
-				json_object_set(copy, "file", (json_t *)fm_at(file, "file"));
-				json_array_append_new(rows, copy);
-			}
-		fm_plot_rows(out, rows, "");
-		json_decref(rows);
-	}
-	fputs("</div>\n", out);
-	json_decref(commands);
+	fm_plot_rows(out, &all, "");
+	fm_selection_free(&all);
+	free(rows.items);
 }
 
-static void write_several(struct fm_page *page, const json_t *files)
+/* Plain rows from several results of one command go on common charts. */
+static void write_together(FILE *out, const struct fm_result_files *files)
 {
-	FM_EACH(file, files) {
-		fprintf(page->out, "<section class=\"finding\"><h3><a href=\"#result-%zu\">",
-			file_index);
-		fm_write_html(page->out, fm_text_at(file, "file"));
+	struct fm_groups commands = {0};
+
+	FM_FOR(file, *files)
+		if (fm_view_of(&file->result) == &fm_view_rows)
+			fm_groups_add(&commands, file->result.command, file);
+	fputs("<div class=\"charts\">\n", out);
+	FM_FOR(command, commands)
+		if (command->members.count > 1)
+			plot_together(out, &command->members);
+	fputs("</div>\n", out);
+	fm_groups_free(&commands);
+}
+
+static void write_several(struct fm_page *page, const struct fm_result_files *files)
+{
+	FM_FOR(file, *files) {
+		fprintf(page->out, "<section class=\"finding\"><h3><a href=\"#result-%td\">",
+			file - files->items);
+		fm_write_html(page->out, file->name);
 		fputs("</a>: ", page->out);
-		fm_write_html(page->out, fm_result_title(fm_at(file, "result")).text);
+		fm_write_html(page->out, fm_result_title(&file->result).text);
 		fputs("</h3>\n", page->out);
-		write_finding(page, fm_at(file, "result"));
+		write_summary(page, &file->result);
 		fputs("</section>\n", page->out);
 	}
 	write_together(page->out, files);
-	FM_EACH(file, files) {
-		element(page->out, "h2", fm_phrase(" id=\"result-%zu\"", file_index).text,
-			fm_result_title(fm_at(file, "result")).text);
+	FM_FOR(file, *files) {
+		element(page->out, "h2", fm_phrase(" id=\"result-%td\"", file - files->items).text,
+			fm_result_title(&file->result).text);
 		write_about(page->out, file);
 		write_details(page, file);
 	}
 }
 
-void fm_render_html(FILE *out, const json_t *document)
+void fm_render_html(FILE *out, const void *data)
 {
+	const struct fm_result_files *files = data;
 	struct fm_page page = {.out = out, .medium = &html};
-	const json_t *only = json_array_size(document) == 1 ? json_array_get(document, 0) : NULL;
-	struct fm_phrase title =
-		only ? fm_result_title(fm_at(only, "result"))
-		     : fm_phrase("fabmark: %zu results", json_array_size(document));
+	const struct fm_result_file *only = files->count == 1 ? files->items : NULL;
+	struct fm_phrase title = only ? fm_result_title(&only->result)
+				      : fm_phrase("fabmark: %zu results", files->count);
 
 	fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
 	      "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
@@ -204,11 +213,11 @@ void fm_render_html(FILE *out, const json_t *document)
 	if (only) {
 		write_about(out, only);
 		fputs("\n<section class=\"finding\">\n", out);
-		write_finding(&page, fm_at(only, "result"));
+		write_summary(&page, &only->result);
 		fputs("</section>\n", out);
 		write_details(&page, only);
 	} else {
-		write_several(&page, document);
+		write_several(&page, files);
 	}
 	fputs("</body></html>\n", out);
 }

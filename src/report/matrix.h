@@ -28,11 +28,14 @@ struct fm_scan_measure {
 enum { FM_SCAN_MEASURES = 2 };
 extern const struct fm_scan_measure fm_scan_measures[FM_SCAN_MEASURES];
 
-/* A new object with the rows of each rail, under " on RAIL", or "" if there are no rails. */
-json_t *fm_scan_rails(const json_t *result);
+/* The rows of each rail, under " on RAIL", or under "" if there are no rails. */
+struct fm_groups fm_scan_rails(const struct fm_result *result);
 
 /* Of the rows of one measure, or with NULL the states of all. */
-struct fm_matrix fm_matrix_of(const json_t *result, const json_t *rows,
+struct fm_matrix fm_matrix_of(const struct fm_result *result, const struct fm_selection *rows,
 			      const struct fm_scan_measure *measure, size_t max_side);
+
+/* Which hosts and links are bad, and what was not tested, in sentences. */
+fm_view_fn fm_write_verdict;
 
 #endif

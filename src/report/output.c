@@ -118,10 +118,10 @@ static int open_temporary(const struct target *target, char *name, int *descript
 	return *descriptor < 0 ? errno : 0;
 }
 
-static int render_to(FILE *out, fm_render_fn *render, const json_t *document)
+static int render_to(FILE *out, fm_render_fn *render, const void *data)
 {
 	errno = 0;
-	render(out, document);
+	render(out, data);
 	if (fflush(out) == 0 && !ferror(out))
 		return 0;
 	return errno ? errno : EIO;
@@ -129,7 +129,7 @@ static int render_to(FILE *out, fm_render_fn *render, const json_t *document)
 
 /* Closes the descriptor. */
 static int render_to_descriptor(int descriptor, bool durable, fm_render_fn *render,
-				const json_t *document)
+				const void *data)
 {
 	FILE *out = fdopen(descriptor, "w");
 
@@ -137,7 +137,7 @@ static int render_to_descriptor(int descriptor, bool durable, fm_render_fn *rend
 		close(descriptor);
 		return ENOMEM;
 	}
-	int failure = render_to(out, render, document);
+	int failure = render_to(out, render, data);
 
 	if (!failure && durable && fsync(descriptor) != 0 && errno != EINVAL)
 		failure = errno;
@@ -146,7 +146,7 @@ static int render_to_descriptor(int descriptor, bool durable, fm_render_fn *rend
 	return failure;
 }
 
-static int replace(const struct target *target, fm_render_fn *render, const json_t *document)
+static int replace(const struct target *target, fm_render_fn *render, const void *data)
 {
 	char name[PATH_MAX];
 	int descriptor;
@@ -162,7 +162,7 @@ static int replace(const struct target *target, fm_render_fn *render, const json
 		/* What the old group was allowed must not pass to another. */
 		fchmod(descriptor, target->status.st_mode & (same_owner ? 0777U : 0707U));
 	}
-	failure = render_to_descriptor(descriptor, true, render, document);
+	failure = render_to_descriptor(descriptor, true, render, data);
 	if (!failure && rename(name, target->path) != 0)
 		failure = errno;
 	if (failure)
@@ -171,14 +171,14 @@ static int replace(const struct target *target, fm_render_fn *render, const json
 }
 
 /* A plain open would wait for ever for a pipe's reader. */
-static int write_in_place(const struct target *target, fm_render_fn *render, const json_t *document)
+static int write_in_place(const struct target *target, fm_render_fn *render, const void *data)
 {
 	for (int waited = 0;; waited += READER_POLL_MS) {
 		int descriptor = open(target->path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 
 		if (descriptor >= 0) {
 			fcntl(descriptor, F_SETFL, 0);
-			return render_to_descriptor(descriptor, false, render, document);
+			return render_to_descriptor(descriptor, false, render, data);
 		}
 		if (errno != ENXIO || !S_ISFIFO(target->status.st_mode))
 			return errno;
@@ -200,7 +200,7 @@ static int refuse(const char *path, int failure, struct fm_error *error)
 		       strcmp(path, "-") == 0 ? "to standard output" : path, cause);
 }
 
-int fm_output_write(const char *path, fm_render_fn *render, const json_t *document,
+int fm_output_write(const char *path, fm_render_fn *render, const void *data,
 		    struct fm_error *error)
 {
 	/* A closed pipe or a limit on file size must not end us before the other outputs. */
@@ -215,10 +215,9 @@ int fm_output_write(const char *path, fm_render_fn *render, const json_t *docume
 	sigaction(SIGPIPE, &ignore, &on_pipe);
 	sigaction(SIGXFSZ, &ignore, &on_size);
 	if (target.stream)
-		failure = render_to(target.stream, render, document);
+		failure = render_to(target.stream, render, data);
 	else
-		failure = (is_replaced(&target) ? replace : write_in_place)(&target, render,
-									    document);
+		failure = (is_replaced(&target) ? replace : write_in_place)(&target, render, data);
 	sigaction(SIGPIPE, &on_pipe, NULL);
 	sigaction(SIGXFSZ, &on_size, NULL);
 	return failure ? refuse(path, failure, error) : 0;

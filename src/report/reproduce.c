@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/hosts.h"
 #include "report/html.h"
+#include "report/launch.h"
 
 /* One word to a POSIX shell, whatever it holds. */
 static void write_word(FILE *out, const char *word)
@@ -47,36 +47,31 @@ struct hosts {
 	char *list;	 /* As --hosts takes it; "" for none. */
 	bool is_operand; /* It is one HOST, and agent 0 was the leader's own. */
 	size_t agents;
-	double port; /* NAN unless it has to be given. */
+	int64_t port; /* FM_NO_COUNT unless it has to be given. */
 };
 
-/* The agents' names outlast a file of hosts. A run that reached no agent has only what was typed.
- */
-static struct hosts hosts_of(const json_t *result)
+/* The agents' names outlast a host file. A run that reached no agent has only what was typed. */
+static struct hosts hosts_of(const struct fm_result *result)
 {
-	json_t *names = fm_result_named_hosts(result);
-	double port = fm_number_at(result, "launch.port");
+	const struct fm_result_launch *launch = &result->launch;
+	struct fm_texts names = fm_named_hosts(result);
 	struct hosts hosts = {
-		.launch = fm_result_launch(result),
-		.is_operand = json_array_size(names) == 1 && fm_count_at(result, "agents") == 2,
-		.agents = fm_count_at(result, "agents"),
-		.port = port == FM_DEFAULT_PORT ? NAN : port,
+		.launch = fm_launch_of(result),
+		.is_operand = *launch->host || (names.count == 1 && result->agents.count == 2),
+		.agents = result->agents.count,
+		.port = launch->port == FM_DEFAULT_PORT ? FM_NO_COUNT : launch->port,
 	};
+	const char *typed = hosts.is_operand ? launch->host : launch->hosts;
 
-	hosts.is_operand |= fm_at(result, "launch.host") != NULL;
-	hosts.list =
-		fm_format("%s", json_array_size(names)
-					? ""
-					: fm_text_at(result, hosts.is_operand ? "launch.host"
-									      : "launch.hosts"));
-	FM_EACH(name, names) {
-		char *longer = fm_format("%s%s%s", hosts.list, name_index ? "," : "",
-					 json_string_value(name));
+	hosts.list = fm_format("%s", names.count ? "" : typed);
+	FM_FOR(name, names) {
+		char *longer =
+			fm_format("%s%s%s", hosts.list, name == names.items ? "" : ",", *name);
 
 		free(hosts.list);
 		hosts.list = longer;
 	}
-	json_decref(names);
+	fm_texts_free(&names);
 	return hosts;
 }
 
@@ -94,8 +89,8 @@ static void write_hosts(FILE *out, const struct hosts *hosts, bool takes_operand
 {
 	if (hosts->launch == FM_LAUNCH_SSH)
 		write_word(out, "--ssh");
-	if (!isnan(hosts->port))
-		write_flag(out, "port", fm_show(FM_UNIT_COUNT, hosts->port).text);
+	if (hosts->port != FM_NO_COUNT)
+		write_flag(out, "port", fm_show_count(hosts->port).text);
 	if (!hosts->is_operand || !takes_operand)
 		write_word(out, "--hosts");
 	else if (hosts->list[0] == '-')
@@ -122,7 +117,7 @@ static void write_command(FILE *out, const char *command, const char *file, cons
 	if (file)
 		write_word(words, fm_phrase("%s%s", file[0] == '-' ? "./" : "", file).text);
 	json_object_foreach((json_t *)flags, name, value)
-		write_flag(words, name, fm_text_at(value, ""));
+		write_flag(words, name, json_is_string(value) ? json_string_value(value) : "");
 	if (hosts->launch != FM_LAUNCH_LAUNCHER && *hosts->list)
 		write_hosts(words, hosts, !file);
 	fclose(words);
@@ -132,28 +127,28 @@ static void write_command(FILE *out, const char *command, const char *file, cons
 	free(text);
 }
 
-static const char *advice_on_hosts(const json_t *result, enum fm_launch launch)
+static const char *advice_on_hosts(const struct fm_result *result, enum fm_launch launch)
 {
 	if (launch == FM_LAUNCH_LAUNCHER)
 		return "Under Slurm, replace mpirun with srun --mpi=pmix -c 4 on the same hosts.";
 	if (launch == FM_LAUNCH_SSH)
 		return "Add --ssh-command and --remote-program if the run had them. A result does "
 		       "not keep them.";
-	if (launch == FM_LAUNCH_SERVE && !fm_at(result, "launch"))
+	if (launch == FM_LAUNCH_SERVE && result->launch.by == FM_LAUNCH_UNKNOWN)
 		return "Start fabmark serve on each host that is named, or add --ssh.";
 	return launch == FM_LAUNCH_SERVE ? "Start fabmark serve on each host that is named." : "";
 }
 
-void fm_write_reproduction(struct fm_page *page, const char *file, const json_t *result)
+void fm_write_reproduction(struct fm_page *page, const char *file, const struct fm_result *result)
 {
-	const json_t *experiment = fm_at(result, "settings.experiment");
+	const json_t *experiment = json_object_get(result->settings, "experiment");
+	bool has_file = experiment && !json_is_null(experiment);
 	struct hosts hosts = hosts_of(result);
 
 	fm_page_heading(page, "To reproduce");
-	write_command(page->out, fm_text_at(result, "command"),
-		      experiment ? "experiment.yaml" : NULL, fm_at(result, "settings.given"),
-		      &hosts);
-	if (experiment) {
+	write_command(page->out, result->command, has_file ? "experiment.yaml" : NULL,
+		      json_object_get(result->settings, "given"), &hosts);
+	if (has_file) {
 		char *dump = json_dumps(experiment, JSON_INDENT(2));
 
 		fm_page_text(page, "where experiment.yaml holds:");

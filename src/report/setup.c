@@ -1,166 +1,170 @@
-/* Where a result was measured. */
+/* Where a result was measured: its hosts, the placement of its ends, and the path of its data. */
 #include <stdlib.h>
 
 #include "report/devices.h"
-#include "report/hosts.h"
 #include "report/html.h"
 
 enum { MAX_REASONS = 6 };
 
-static struct fm_phrase show_variables(const json_t *agent)
+/* Agents whose cells are the same share a line, so that the odd one out of 128 shows. */
+static void add_line(struct fm_groups *lines, const char *agent, const char *const *cells,
+		     size_t count)
+{
+	char *key = fm_format("%s", "");
+
+	for (size_t i = 0; i < count; i++) {
+		/* Plain text has no tabs. */
+		char *plain = fm_plain(cells[i]);
+		char *longer = fm_format("%s%s\t", key, plain);
+
+		free(plain);
+		free(key);
+		key = longer;
+	}
+	fm_groups_at(&fm_groups_at(lines, key)->inner, agent);
+	free(key);
+}
+
+/* Frees the lines. */
+static void write_lines(struct fm_page *page, const char *heading, const char *const *headers,
+			struct fm_groups *lines)
+{
+	struct fm_table table = {0};
+
+	FM_FOR(line, *lines) {
+		char *cells = line->key;
+
+		fm_table_line(&table);
+		fm_table_cell(&table, "agent", FM_COLUMN_KEY, fm_list_some_keys(&line->inner).text);
+		for (const char *const *header = headers; *header; header++)
+			fm_table_cell(&table, *header, FM_COLUMN_TEXT, strsep(&cells, "\t"));
+	}
+	fm_page_table(page, heading, &table);
+	fm_groups_free(lines);
+}
+
+static struct fm_phrase show_variables(const struct fm_result_agent *agent)
 {
 	struct fm_phrase all = {""};
 	const char *name;
 	const json_t *value;
 
-	json_object_foreach((json_t *)fm_at(agent, "variables"), name, value)
+	json_object_foreach(agent->variables, name, value)
 		fm_phrase_add(&all, " ", fm_phrase("%s=%s", name, fm_phrase_of(value).text).text);
 	return all;
 }
 
-/* `names` is an object with them as its keys. */
-static struct fm_phrase list_names(const json_t *names)
+static void write_hosts(struct fm_page *page, const struct fm_result *result)
 {
-	json_t *keys = fm_keys(names);
-	struct fm_phrase list = fm_list_some(keys);
+	static const char *const headers[] = {"host", "libfabric", "variables", "lost", NULL};
+	struct fm_groups lines = {0};
 
-	json_decref(keys);
-	return list;
-}
+	FM_FOR(agent, result->agents) {
+		struct fm_phrase name = fm_agent_name(result, agent - result->agents.items);
+		struct fm_phrase variables = show_variables(agent);
+		const char *const cells[] = {strcmp(agent->host, name.text) == 0 ? "" : agent->host,
+					     agent->libfabric, variables.text, agent->lost};
 
-/* Agents whose cells are the same share a line, so that the odd one out of 128 shows. */
-static void add_alike(json_t *lines, const char *agent, json_t *cells)
-{
-	char *key = json_dumps(cells, JSON_COMPACT);
-
-	if (key && !json_object_get(lines, key))
-		json_object_set_new(lines, key, json_pack("{sO s{}}", "cells", cells, "agents"));
-	if (key)
-		fm_group(json_object_get(json_object_get(lines, key), "agents"), agent);
-	json_decref(cells);
-	free(key);
-}
-
-static void write_alike(struct fm_page *page, const char *heading, json_t *lines)
-{
-	struct fm_table table = {0};
-	const char *key;
-	const json_t *line;
-
-	json_object_foreach(lines, key, line) {
-		const char *header;
-		const json_t *cell;
-
-		fm_table_line(&table);
-		fm_table_cell(&table, "agent", FM_COLUMN_KEY,
-			      list_names(fm_at(line, "agents")).text);
-		json_object_foreach((json_t *)fm_at(line, "cells"), header, cell)
-			fm_table_cell(&table, header, FM_COLUMN_TEXT, fm_text_at(cell, ""));
+		add_line(&lines, name.text, cells, FM_COUNT(cells));
 	}
-	fm_page_table(page, heading, &table);
-	json_object_clear(lines);
+	write_lines(page, "Hosts", headers, &lines);
 }
 
-static struct fm_phrase describe_path(const json_t *end)
+static void add_end(struct fm_groups *lines, const char *agent, const struct fm_row *row,
+		    const struct fm_row_end *end)
 {
-	struct fm_phrase path = fm_phrase("%s", fm_text_at(end, "path.status"));
+	struct fm_phrase stack = fm_stack_of(row);
+	struct fm_phrase device = fm_end_device(end);
+	struct fm_phrase path = fm_phrase("%s", fm_path_status_names[end->path.status]);
+	struct fm_text speed = fm_show(FM_UNIT_BIT_RATE, fm_real(end->link_speed));
+	struct fm_phrase cpus = {""};
+	struct fm_text node = fm_show_count(end->numa_node);
+	struct fm_text distance = fm_show_count(end->distance);
+	struct fm_phrase queues = fm_phrase("%s", fm_show_count(end->queues.tx.granted).text);
+	const char *const cells[] = {stack.text,    device.text, path.text,
+				     speed.text,    cpus.text,	 node.text,
+				     distance.text, queues.text, end->placement};
 
-	if (fm_text_is(end, "path.status", "rerouted"))
-		fm_phrase_add(&path, " from ", fm_text_at(end, "path.requested_device"));
-	return path;
+	if (end->path.status == FM_PATH_REROUTED)
+		fm_phrase_add(&path, " from ", end->path.requested_device);
+	FM_FOR(cpu, end->cpus)
+		fm_phrase_add(&cpus, ",", fm_show_count(*cpu).text);
+	fm_phrase_add(&cpus, " ", end->crowded ? "(shared)" : "");
+	fm_phrase_add(&queues, " / ", fm_show_count(end->queues.rx.granted).text);
+	add_line(lines, agent, cells, FM_COUNT(cells));
 }
 
-static void write_unproved_reasons(struct fm_page *page, const json_t *rows)
+static void write_placement(struct fm_page *page, const struct fm_result *result)
 {
-	json_t *reasons = json_object();
+	static const char *const headers[] = {"provider", "device",    "path",	   "link speed",
+					      "CPUs",	  "NUMA node", "distance", "tx / rx queue",
+					      "why",	  NULL};
+	struct fm_groups lines = {0};
 
-	FM_EACH(row, rows)
-		FM_EACH(end, fm_at(row, "ends"))
-			if (fm_text_is(end, "path.status", "unproved") &&
-			    json_object_size(reasons) < MAX_REASONS)
-				fm_group(reasons, fm_text_at(end, "path.reason"));
-
-	json_t *distinct = fm_keys(reasons);
-
-	FM_EACH(reason, distinct)
-		fm_page_item(page, "%s", json_string_value(reason));
-	json_decref(distinct);
-	json_decref(reasons);
+	FM_FOR(row, result->results)
+		FM_FOR(end, row->ends)
+			add_end(&lines, fm_agent_name(result, end->agent).text, row, end);
+	write_lines(page, "Placement", headers, &lines);
 }
 
-static void write_proof(struct fm_page *page, const json_t *result)
+static void write_unproved_reasons(struct fm_page *page, const struct fm_result *result)
 {
-	static const char *const meanings[][2] = {
-		{"proved", "the devices' byte counters proved the path"},
-		{"rerouted", "the data did not cross the device that was chosen; the tables name "
-			     "the one that carried it"},
-		{"local", "the data needed no wire"},
-		{"",
+	struct fm_groups reasons = {0};
+
+	FM_FOR(row, result->results) {
+		if (!fm_row_ok(row) || fm_row_path_status(row) != FM_PATH_UNPROVED)
+			continue;
+		FM_FOR(end, row->ends)
+			if (end->path.status == FM_PATH_UNPROVED && reasons.count < MAX_REASONS)
+				fm_groups_at(&reasons, end->path.reason);
+	}
+	FM_FOR(reason, reasons)
+		fm_page_item(page, "%s", reason->key);
+	fm_groups_free(&reasons);
+}
+
+static void write_paths(struct fm_page *page, const struct fm_result *result)
+{
+	static const struct {
+		enum fm_path_status status;
+		const char *text;
+	} meanings[] = {
+		{FM_PATH_PROVED, "the devices' byte counters proved the path"},
+		{FM_PATH_REROUTED,
+		 "the data did not cross the device that was chosen; the tables name "
+		 "the one that carried it"},
+		{FM_PATH_LOCAL, "the data needed no wire"},
+		{FM_PATH_UNCHECKED,
 		 "the path was not checked, so the device named is only the one that was chosen"},
-		{"unproved", "the path could not be proved, so the device named is only the one "
-			     "that was chosen"},
+		{FM_PATH_UNPROVED,
+		 "the path could not be proved, so the device named is only the one "
+		 "that was chosen"},
 	};
-	json_t *by_status = json_object();
+	size_t counts[FM_COUNT(meanings)] = {0};
 	size_t ran = 0;
 
-	FM_EACH(row, fm_at(result, "results"))
-		if (fm_json_row_ok(row)) {
-			fm_group_add(by_status, fm_row_path(row), row);
+	FM_FOR(row, result->results)
+		if (fm_row_ok(row)) {
+			counts[fm_row_path_status(row)]++;
 			ran++;
 		}
 	if (ran > 0)
 		fm_page_heading(page, "Path");
 	for (size_t i = 0; i < FM_COUNT(meanings); i++) {
-		size_t count = json_array_size(json_object_get(by_status, meanings[i][0]));
+		size_t count = counts[meanings[i].status];
 
 		if (count > 0)
 			fm_page_text(page, "In %s, %s.",
 				     count == ran ? "every case that ran"
 						  : fm_phrase("%zu of %zu cases", count, ran).text,
-				     meanings[i][1]);
+				     meanings[i].text);
 	}
-	write_unproved_reasons(page, fm_at(by_status, "unproved"));
-	json_decref(by_status);
+	write_unproved_reasons(page, result);
 }
 
-static json_t *describe_end(const json_t *row, const json_t *end)
+void fm_write_setup(struct fm_page *page, const struct fm_result *result)
 {
-	struct fm_phrase cpus = {""};
-	struct fm_phrase queues = {""};
-
-	FM_EACH(cpu, fm_at(end, "cpus"))
-		fm_phrase_add(&cpus, ",", fm_phrase_of(cpu).text);
-	fm_phrase_add(&cpus, " ", json_is_true(fm_at(end, "crowded")) ? "(shared)" : "");
-	fm_phrase_add(&queues, "", fm_show_at(FM_UNIT_COUNT, end, "queues.tx.granted").text);
-	fm_phrase_add(&queues, " / ", fm_show_at(FM_UNIT_COUNT, end, "queues.rx.granted").text);
-	return json_pack("{ss ss ss ss ss ss ss ss ss}", "provider", fm_stack_of(row).text,
-			 "device", fm_end_device(end).text, "path", describe_path(end).text,
-			 "link speed", fm_show_at(FM_UNIT_BIT_RATE, end, "link_speed").text, "CPUs",
-			 cpus.text, "NUMA node", fm_show_at(FM_UNIT_COUNT, end, "numa_node").text,
-			 "distance", fm_show_at(FM_UNIT_COUNT, end, "distance").text,
-			 "tx / rx queue", queues.text, "why", fm_text_at(end, "placement"));
-}
-
-void fm_write_setup(struct fm_page *page, const json_t *result)
-{
-	json_t *lines = json_object();
-
-	FM_EACH(agent, fm_at(result, "agents")) {
-		struct fm_phrase name = fm_agent_name(result, (double)agent_index);
-		const char *host =
-			fm_text_is(agent, "host", name.text) ? "" : fm_text_at(agent, "host");
-
-		add_alike(lines, name.text,
-			  json_pack("{ss ss ss ss}", "host", host, "libfabric",
-				    fm_text_at(agent, "libfabric"), "variables",
-				    show_variables(agent).text, "lost", fm_text_at(agent, "lost")));
-	}
-	write_alike(page, "Hosts", lines);
-	FM_EACH(row, fm_at(result, "results"))
-		FM_EACH(end, fm_at(row, "ends"))
-			add_alike(lines, fm_agent_name(result, fm_number_at(end, "agent")).text,
-				  describe_end(row, end));
-	write_alike(page, "Placement", lines);
-	write_proof(page, result);
-	json_decref(lines);
+	write_hosts(page, result);
+	write_placement(page, result);
+	write_paths(page, result);
 }

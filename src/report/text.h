@@ -44,6 +44,16 @@ enum fm_unit {
 struct fm_text fm_show(enum fm_unit unit, double value);
 struct fm_text fm_show_at(enum fm_unit unit, const json_t *json, const char *path);
 
+static inline struct fm_text fm_show_count(int64_t count)
+{
+	return fm_show(FM_UNIT_COUNT, fm_real(count));
+}
+
+static inline struct fm_text fm_show_bytes(int64_t size)
+{
+	return fm_show(FM_UNIT_SIZE, fm_real(size));
+}
+
 static inline const char *fm_plural(size_t count)
 {
 	return count == 1 ? "" : "s";

@@ -3,191 +3,118 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "fabmark/offer.h"
-#include "report/devices.h"
-
-enum { MAX_SWEPT_KEYS = 24, MAX_LISTED = 3 };
+enum { MAX_TRAITS = 24, MAX_LISTED = 3 };
 
 /* These values explain themselves. Any other follows its header. */
 static const char *const self_evident[] = {
 	"name", "provider", "op", "size", "pair", "result", NULL,
 };
 
-static void set(json_t *traits, const char *header, const char *text)
+/* Those of one row, without the ones that do not apply. */
+struct own_traits {
+	struct fm_texts headers, values;
+};
+
+static void set(struct own_traits *own, const char *header, const char *text)
 {
-	if (*text && !json_object_get(traits, header))
-		json_object_set_new_nocheck(traits, header, json_string_nocheck(text));
+	if (!*text || fm_texts_have(&own->headers, header))
+		return;
+	fm_texts_add(&own->headers, header);
+	fm_texts_add(&own->values, text);
 }
 
-struct fm_phrase fm_stack_of(const json_t *row)
+static const char *value_of(const struct own_traits *own, const char *header)
 {
-	struct fm_phrase stack;
-
-	fm_stack_name(fm_text_at(row, "provider"), stack.text, sizeof(stack.text));
-	if (stack.text[0] && !fm_text_is(row, "endpoint", "auto"))
-		fm_phrase_add(&stack, "/", fm_text_at(row, "endpoint"));
-	return stack;
+	for (size_t i = 0; i < own->headers.count; i++)
+		if (strcmp(own->headers.items[i], header) == 0)
+			return own->values.items[i];
+	return "";
 }
 
-static void set_swept(json_t *traits, const char *key, const json_t *value)
+static void free_own(struct own_traits *own)
+{
+	fm_texts_free(&own->headers);
+	fm_texts_free(&own->values);
+}
+
+static void set_swept(struct own_traits *own, const char *key, const json_t *value)
 {
 	size_t length = strlen(key);
 	size_t stem = length - FM_MIN(length, strlen("_ns"));
+	const json_t *ops = json_object_get(value, "ops_per_second");
+	const json_t *bits = json_object_get(value, "bits_per_second");
 
 	if (strcmp(key + stem, "_ns") == 0 && json_is_number(value))
-		set(traits, fm_phrase("%.*s", (int)stem, key).text,
+		set(own, fm_phrase("%.*s", (int)stem, key).text,
 		    fm_show(FM_UNIT_NS, json_number_value(value)).text);
-	else if (fm_at(value, "ops_per_second"))
-		set(traits, key, fm_show_at(FM_UNIT_RATE, value, "ops_per_second").text);
-	else if (fm_at(value, "bits_per_second"))
-		set(traits, key, fm_show_at(FM_UNIT_BIT_RATE, value, "bits_per_second").text);
+	else if (json_is_number(ops))
+		set(own, key, fm_show(FM_UNIT_RATE, json_number_value(ops)).text);
+	else if (json_is_number(bits))
+		set(own, key, fm_show(FM_UNIT_BIT_RATE, json_number_value(bits)).text);
 	else
-		set(traits, key, json_is_null(value) ? "off" : fm_phrase_of(value).text);
+		set(own, key, json_is_null(value) ? "off" : fm_phrase_of(value).text);
 }
 
-/* Texts by header, without those that do not apply. */
-static json_t *traits_of(const json_t *row)
+static struct own_traits traits_of(const struct fm_row *row)
 {
-	json_t *traits = json_object();
-	const json_t *sweep = fm_at(row, "sweep");
+	struct own_traits own = {0};
+	bool is_table = fm_row_has_pattern(row, FM_PATTERN_SST);
 	const char *key;
 	const json_t *value;
 
-	set(traits, "result", fm_text_at(row, "file"));
-	if (!fm_text_is(row, "workload", fm_text_at(row, "name")))
-		set(traits, "name", fm_text_at(row, "name"));
-	set(traits, "provider", fm_stack_of(row).text);
-	if (fm_at(row, "from_host"))
-		set(traits, "pair",
-		    fm_phrase("%s -> %s", fm_text_at(row, "from_host"), fm_text_at(row, "to_host"))
-			    .text);
-	set(traits, "rail", fm_text_at(row, "rail"));
-	set(traits, "workload", fm_text_at(row, "workload"));
-	if (!fm_text_is(row, "pattern", "sst"))
-		set(traits, "op", fm_count_at(row, "parts") > 1 ? "mix" : fm_text_at(row, "op"));
-	if (!fm_text_is(row, "pattern", "sst") || fm_text_is(row, "workload", "multicast"))
-		set(traits, "size", fm_show_at(FM_UNIT_SIZE, row, "size").text);
-	json_object_foreach((json_t *)sweep, key, value) {
-		bool in_stack =
-			strcmp(key, "endpoint") == 0 && fm_text_is(row, key, fm_text_at(value, ""));
+	set(&own, "result", row->file ? row->file : "");
+	if (strcmp(row->workload, row->name) != 0)
+		set(&own, "name", row->name);
+	set(&own, "provider", fm_stack_of(row).text);
+	if (*row->pair.from_host)
+		set(&own, "pair",
+		    fm_phrase("%s -> %s", row->pair.from_host, row->pair.to_host).text);
+	set(&own, "rail", row->pair.rail);
+	set(&own, "workload", row->workload);
+	if (!is_table)
+		set(&own, "op", row->parts.count > 1 ? "mix" : row->op);
+	if (!is_table || fm_row_has_workload(row, FM_WORKLOAD_MULTICAST))
+		set(&own, "size", fm_show_bytes(row->size).text);
+	json_object_foreach(row->sweep, key, value) {
+		bool in_stack = strcmp(key, "endpoint") == 0 &&
+				strcmp(row->endpoint, fm_phrase_of(value).text) == 0;
 
-		if (!in_stack && json_object_size(traits) < MAX_SWEPT_KEYS)
-			set_swept(traits, key, value);
+		if (!in_stack && own.headers.count < MAX_TRAITS)
+			set_swept(&own, key, value);
 	}
-	return traits;
+	return own;
 }
 
-static const struct condition {
-	const char *path, *before, *after;
-	enum { ANY, TABLE, TRAFFIC, STREAM } scope;
-	const char *special, *instead; /* A value that has its own words. */
-} conditions[] = {
-	{"device", "device ", "", ANY, "", ""},
-	{"details.members", "", " members", TABLE, "", ""},
-	{"details.put_bytes", "puts of ", " B", TABLE, "0", ""},
-	{"details.predicates", "", " predicates", TABLE, "1", "1 predicate"},
-	{"details.slots", "", " slots", TABLE, "", ""},
-	{"details.senders", "", " send", TABLE, "one", "one sender"},
-	{"details.transport", "carried by ", "", TABLE, "", ""},
-	{"pattern", "", "", TRAFFIC, "flows", "stream"},
-	{"depth", "depth ", "", STREAM, "", ""},
-	{"window", "", " window", STREAM, "", ""},
-	{"applied.completion", "", " completion", TRAFFIC, "auto", "default completion"},
-};
-
-static struct fm_phrase condition_of(const json_t *row, const struct condition *condition)
+struct fm_traits fm_traits_survey(const struct fm_selection *rows)
 {
-	bool table = fm_text_is(row, "pattern", "sst");
-	const bool applies[] = {
-		[ANY] = true,
-		[TABLE] = table,
-		[TRAFFIC] = !table,
-		[STREAM] = !table && !fm_text_is(row, "pattern", "pingpong"),
-	};
-	struct fm_phrase value = fm_phrase_of(fm_at(row, condition->path));
-	const char *dot = strchr(condition->path, '.');
-	bool swept = fm_at(fm_at(row, "sweep"), dot ? dot + 1 : condition->path);
+	struct fm_traits traits = {.row_count = rows->count};
 
-	/* The ends may differ, and need not be on the device that a sweep asked for. */
-	if (strcmp(condition->path, "device") == 0) {
-		value = fm_row_devices(row);
-		swept = fm_text_is(row, "sweep.device", value.text);
-	}
-	if (!value.text[0] || !applies[condition->scope] || swept)
-		return fm_phrase("%s", "");
-	if (strcmp(value.text, condition->special) == 0)
-		return fm_phrase("%s", condition->instead);
-	return fm_phrase("%s%s%s", condition->before, value.text, condition->after);
-}
+	FM_ROWS(row, *rows) {
+		struct own_traits own = traits_of(row);
 
-static bool has_run(const json_t *row)
-{
-	return fm_at(row, "seconds") || fm_at(row, "latency");
-}
+		for (size_t i = 0; i < own.headers.count; i++) {
+			const char *header = own.headers.items[i];
 
-struct fm_phrase fm_row_conditions(const json_t *row, unsigned which)
-{
-	struct fm_phrase all = {""};
-
-	for (size_t i = 0; has_run(row) && i < FM_COUNT(conditions); i++)
-		if (which & 1U << i)
-			fm_phrase_add(&all, ", ", condition_of(row, &conditions[i]).text);
-	return all;
-}
-
-unsigned fm_conditions_varying(const json_t *rows)
-{
-	const json_t *first = NULL;
-	unsigned varying = 0;
-
-	FM_EACH(row, rows) {
-		first = has_run(first) ? first : row;
-		for (size_t i = 0; has_run(row) && i < FM_COUNT(conditions); i++)
-			if (strcmp(condition_of(row, &conditions[i]).text,
-				   condition_of(first, &conditions[i]).text) != 0)
-				varying |= 1U << i;
-	}
-	return varying;
-}
-
-struct fm_traits fm_traits_survey(const json_t *rows)
-{
-	struct fm_traits traits = {json_object(), json_array_size(rows)};
-
-	FM_EACH(row, rows) {
-		json_t *own = traits_of(row);
-		const char *header;
-		const json_t *value;
-
-		json_object_foreach(own, header, value) {
-			if (!json_object_get(traits.values, header) &&
-			    json_object_size(traits.values) < MAX_SWEPT_KEYS)
-				json_object_set_new_nocheck(traits.values, header, json_object());
-
-			json_t *counts = json_object_get(traits.values, header);
-			const char *text = json_string_value(value);
-
-			json_object_set_new_nocheck(
-				counts, text,
-				json_integer(json_integer_value(json_object_get(counts, text)) +
-					     1));
+			if (traits.headers.count < MAX_TRAITS ||
+			    fm_groups_find(&traits.headers, header))
+				fm_groups_add(&fm_groups_at(&traits.headers, header)->inner,
+					      own.values.items[i], row);
 		}
-		json_decref(own);
+		free_own(&own);
 	}
 	return traits;
 }
 
 void fm_traits_free(struct fm_traits *traits)
 {
-	json_decref(traits->values);
+	fm_groups_free(&traits->headers);
 }
 
 bool fm_traits_vary(const struct fm_traits *traits, const char *header)
 {
-	json_t *counts = json_object_get(traits->values, header);
-	json_int_t first = json_integer_value(json_object_iter_value(json_object_iter(counts)));
+	const struct fm_group *trait = fm_groups_find(&traits->headers, header);
 
-	return counts && (size_t)first < traits->row_count;
+	return trait && trait->inner.items->members.count < traits->row_count;
 }
 
 static void say(struct fm_phrase *phrase, const char *header, const char *value)
@@ -200,105 +127,111 @@ static void say(struct fm_phrase *phrase, const char *header, const char *value)
 struct fm_phrase fm_traits_common(const struct fm_traits *traits)
 {
 	struct fm_phrase common = {""};
-	const char *header;
-	json_t *values;
 
-	json_object_foreach(traits->values, header, values)
-		if (!fm_traits_vary(traits, header) && strcmp(header, "name") != 0)
-			say(&common, header, json_object_iter_key(json_object_iter(values)));
+	FM_FOR(trait, traits->headers)
+		if (!fm_traits_vary(traits, trait->key) && strcmp(trait->key, "name") != 0)
+			say(&common, trait->key, trait->inner.items->key);
 	return common;
 }
 
-struct fm_phrase fm_traits_label(const struct fm_traits *traits, const json_t *row,
+/* With NULL traits, it takes those that do not vary too. */
+static struct fm_phrase label_of(const struct fm_traits *traits, const struct fm_row *row,
 				 const char *except)
 {
 	struct fm_phrase label = {""};
-	json_t *own = traits_of(row);
-	const char *header;
-	const json_t *value;
+	struct own_traits own = traits_of(row);
 
-	json_object_foreach(own, header, value)
-		if (fm_traits_vary(traits, header) && !(except && strcmp(header, except) == 0))
-			say(&label, header, json_string_value(value));
-	json_decref(own);
+	for (size_t i = 0; i < own.headers.count; i++) {
+		const char *header = own.headers.items[i];
+
+		if ((!traits || fm_traits_vary(traits, header)) &&
+		    !(except && strcmp(header, except) == 0))
+			say(&label, header, own.values.items[i]);
+	}
+	free_own(&own);
 	return label;
 }
 
-struct fm_phrase fm_row_title(const json_t *row)
+struct fm_phrase fm_traits_label(const struct fm_traits *traits, const struct fm_row *row,
+				 const char *except)
 {
-	struct fm_phrase title = {""};
-	json_t *own = traits_of(row);
-	const char *header;
-	const json_t *value;
-
-	/* These names are the commands' own, and add nothing. */
-	if (fm_text_is(row, "name", "latency") || fm_text_is(row, "name", "bandwidth") ||
-	    fm_text_is(row, "name", "sst"))
-		json_object_del(own, "name");
-	json_object_foreach(own, header, value)
-		say(&title, header, json_string_value(value));
-	json_decref(own);
-	return title.text[0] ? title : fm_phrase("%s", fm_text_at(row, "case"));
+	return label_of(traits, row, except);
 }
 
-struct fm_phrase fm_traits_subject(const struct fm_traits *traits, const json_t *row)
+struct fm_phrase fm_row_title(const struct fm_row *row)
+{
+	/* These names are the commands' own, and add nothing. */
+	bool is_commands = strcmp(row->name, "latency") == 0 ||
+			   strcmp(row->name, "bandwidth") == 0 || strcmp(row->name, "sst") == 0;
+	struct fm_phrase title = label_of(NULL, row, is_commands ? "name" : NULL);
+
+	return title.text[0] ? title : fm_phrase("%s", row->key);
+}
+
+char *fm_row_describe(const struct fm_row *row)
+{
+	struct fm_phrase title = label_of(NULL, row, "name");
+
+	return fm_format("%s (%s)", *row->name ? row->name : "a case",
+			 title.text[0] ? title.text : row->key);
+}
+
+struct fm_phrase fm_traits_subject(const struct fm_traits *traits, const struct fm_row *row)
 {
 	struct fm_phrase label = fm_traits_label(traits, row, NULL);
 
 	return label.text[0] ? label : fm_row_title(row);
 }
 
-/* Many numbers make a range; many names make nothing. */
-static struct fm_phrase list_values(const json_t *values)
+/* Many numbers make a range. Many names make nothing. */
+static struct fm_phrase list_values(const struct fm_groups *values)
 {
-	json_t *keys = fm_keys(values);
-	size_t count = json_array_size(keys);
-	bool numeric = isdigit((unsigned char)*fm_text_at(keys, "0"));
+	bool numeric = isdigit((unsigned char)*values->items->key);
 	struct fm_phrase list = {""};
 
-	FM_EACH(key, keys) {
-		bool last = key_index + 1 == count;
+	for (size_t i = 0; i < values->count; i++) {
+		bool last = i + 1 == values->count;
 
-		if (count <= MAX_LISTED)
-			fm_phrase_add(&list, last ? " and " : ", ", json_string_value(key));
-		else if (numeric && (key_index == 0 || last))
-			fm_phrase_add(&list, " to ", json_string_value(key));
+		if (values->count <= MAX_LISTED)
+			fm_phrase_add(&list, last ? " and " : ", ", values->items[i].key);
+		else if (numeric && (i == 0 || last))
+			fm_phrase_add(&list, " to ", values->items[i].key);
 	}
-	json_decref(keys);
 	return list;
 }
 
-/* How many of all rows have one of these values. */
-static size_t count_with(const struct fm_traits *traits, const char *header, json_t *values)
+/* How many of the surveyed rows have one of this trait's values. */
+static size_t count_with(const struct fm_traits *traits, const struct fm_group *trait)
 {
+	const struct fm_group *surveyed = fm_groups_find(&traits->headers, trait->key);
 	size_t count = 0;
-	const char *text;
-	const json_t *unused;
 
-	json_object_foreach(values, text, unused)
-		count += (size_t)json_integer_value(
-			json_object_get(json_object_get(traits->values, header), text));
+	FM_FOR(value, trait->inner) {
+		const struct fm_group *alike =
+			surveyed ? fm_groups_find(&surveyed->inner, value->key) : NULL;
+
+		count += alike ? alike->members.count : 0;
+	}
 	return count;
 }
 
-struct fm_phrase fm_traits_label_group(const struct fm_traits *traits, const json_t *rows)
+struct fm_phrase fm_traits_label_group(const struct fm_traits *traits,
+				       const struct fm_selection *rows)
 {
 	struct fm_traits group = fm_traits_survey(rows);
 	struct fm_phrase label = {""};
-	const char *header;
-	json_t *values;
 
-	json_object_foreach(group.values, header, values) {
-		size_t count = count_with(traits, header, values);
-		bool in_all = count_with(&group, header, values) == group.row_count;
-		/* A size alone says too little about whom a remark concerns. */
-		bool suffices = count == group.row_count && strcmp(header, "size") != 0;
+	FM_FOR(trait, group.headers) {
+		size_t count = count_with(traits, trait);
+		bool in_all = count_with(&group, trait) == group.row_count;
+		/* A size alone says too little about which cases a remark concerns. */
+		bool suffices = count == group.row_count && strcmp(trait->key, "size") != 0;
 
 		if (count == traits->row_count || !in_all)
 			continue;
 		if (suffices)
 			label.text[0] = '\0';
-		say(&label, header, list_values(values).text);
+		say(&label, trait->key, list_values(&trait->inner).text);
 		if (suffices)
 			break;
 	}
@@ -306,18 +239,37 @@ struct fm_phrase fm_traits_label_group(const struct fm_traits *traits, const jso
 	return label;
 }
 
-void fm_traits_cells(const struct fm_traits *traits, const json_t *row, struct fm_table *table)
+void fm_traits_cells(const struct fm_traits *traits, const struct fm_row *row,
+		     struct fm_table *table)
 {
-	json_t *own = row ? traits_of(row) : NULL;
-	const char *header;
-	const json_t *values;
+	struct own_traits own = row ? traits_of(row) : (struct own_traits){0};
 
-	json_object_foreach(traits->values, header, values) {
+	FM_FOR(trait, traits->headers) {
+		const char *header = trait->key;
 		bool numeric = strcmp(header, "size") == 0 || strcmp(header, "depth") == 0;
 
 		if (fm_traits_vary(traits, header))
 			fm_table_cell(table, header, numeric ? FM_COLUMN_KEY_NUMBER : FM_COLUMN_KEY,
-				      fm_text_at(json_object_get(own, header), ""));
+				      value_of(&own, header));
 	}
-	json_decref(own);
+	free_own(&own);
+}
+
+struct fm_row fm_row_of_work(const struct fm_work *work)
+{
+	struct fm_row row;
+
+	FM_INIT(fm_row, &row);
+	row.provider = work->provider;
+	row.endpoint = work->endpoint;
+	row.op = work->op;
+	row.size = work->size;
+	return row;
+}
+
+struct fm_phrase fm_work_title(const struct fm_work *work)
+{
+	const struct fm_row row = fm_row_of_work(work);
+
+	return fm_row_title(&row);
 }

@@ -1,164 +1,184 @@
 /* Latency against offered load: the steps, the knee and the objective. */
-#include <string.h>
+#include <stdlib.h>
 
+#include "report/conditions.h"
 #include "report/view.h"
 
-static bool suits(const json_t *result)
+static bool suits(const struct fm_result *result)
 {
-	return fm_count_at(result, "load") > 0;
+	return result->load.count > 0;
 }
 
-static const char *objective_of(const json_t *step)
+struct fm_traits fm_curve_traits(const struct fm_result *result)
 {
-	const json_t *meets = fm_at(step, "meets_slo");
+	struct fm_rows rows = {fm_alloc(result->load.count, sizeof(*rows.items)), 0, 0};
 
-	if (!json_is_boolean(meets))
-		return "";
-	return json_is_true(meets) ? "met" : "missed";
+	FM_FOR(curve, result->load)
+		rows.items[rows.count++] = fm_row_of_work(&curve->work);
+
+	struct fm_selection all = fm_all_rows(&rows);
+	struct fm_traits traits = fm_traits_survey(&all);
+
+	fm_selection_free(&all);
+	free(rows.items);
+	return traits;
 }
 
-/* That of its row; a step without one counts as having run. */
-static const char *status_of(const json_t *result, const json_t *step)
+struct fm_latency fm_step_latency(const struct fm_load_step *step)
 {
-	FM_EACH(row, fm_at(result, "results"))
-		if (fm_text_is(row, "case", fm_text_at(step, "case")))
-			return fm_text_at(row, "status");
-	return "ok";
+	struct fm_latency latency;
+
+	FM_INIT(fm_latency, &latency);
+	latency.p50_ns = step->p50_ns;
+	latency.p99_ns = step->p99_ns;
+	latency.p999_ns = step->p999_ns;
+	latency.uncertain = step->uncertain;
+	return latency;
 }
 
-static bool has_run(const json_t *result, const json_t *step)
+/* That of its row. A step without a row counts as having run. */
+static enum fm_row_status status_of(const struct fm_result *result, const struct fm_load_step *step)
 {
-	return strcmp(status_of(result, step), "ok") == 0;
+	FM_FOR(row, result->results)
+		if (strcmp(row->key, step->key) == 0)
+			return row->status;
+	return FM_ROW_OK;
 }
 
-static const char *remark_on(const json_t *result, const json_t *curve, const json_t *step)
+static const char *remark_on(const struct fm_load_curve *curve, const struct fm_load_step *step,
+			     enum fm_row_status status)
 {
-	if (!has_run(result, step))
-		return status_of(result, step);
-	if (json_is_false(fm_at(step, "reached")))
+	if (status != FM_ROW_OK)
+		return fm_row_status_names[status];
+	if (step->reached == FM_NO)
 		return "rate not reached";
-	return fm_number_at(step, "offered_per_second") == fm_number_at(curve, "knee_per_second")
-		       ? "knee"
-		       : "";
+	return step->offered_per_second == curve->knee_per_second ? "knee" : "";
 }
 
-static void add_steps(struct fm_table *table, const struct fm_traits *traits, const json_t *result,
-		      const json_t *curve)
+static void add_step(struct fm_table *table, const struct fm_load_curve *curve,
+		     const struct fm_load_step *step, enum fm_row_status status)
 {
 	static const enum fm_metric_id shown[] = {FM_METRIC_P50, FM_METRIC_P99, FM_METRIC_P999};
+	const struct fm_latency latency = fm_step_latency(step);
+	const char *objective = step->meets_slo == FM_YES ? "met" : "missed";
+	bool ran = status == FM_ROW_OK;
 
-	FM_EACH(step, fm_at(curve, "steps")) {
-		const json_t *figures = has_run(result, step) ? step : NULL;
+	fm_table_cell(table, "load", FM_COLUMN_KEY_NUMBER,
+		      fm_show(FM_UNIT_PERCENT, step->fraction).text);
+	fm_table_figure(table, "offered", FM_UNIT_RATE, step->offered_per_second);
+	fm_table_figure(table, "achieved", FM_UNIT_RATE, ran ? step->ops_per_second : NAN);
+	for (size_t i = 0; i < FM_COUNT(shown); i++)
+		fm_table_cell(table, fm_metrics[shown[i]].name, FM_COLUMN_NUMBER,
+			      ran ? fm_show_percentile(&fm_metrics[shown[i]], &latency).text : "");
+	fm_table_cell(table, "objective", FM_COLUMN_TEXT,
+		      ran && step->meets_slo != FM_UNANSWERED ? objective : "");
+	fm_table_cell(table, "", FM_COLUMN_TEXT, remark_on(curve, step, status));
+}
 
+static void add_steps(struct fm_table *table, const struct fm_traits *traits,
+		      const struct fm_result *result, const struct fm_load_curve *curve)
+{
+	const struct fm_row work = fm_row_of_work(&curve->work);
+
+	FM_FOR(step, curve->steps) {
 		fm_table_line(table);
-		fm_traits_cells(traits, step_index == 0 ? curve : NULL, table);
-		fm_table_cell(table, "load", FM_COLUMN_KEY_NUMBER,
-			      fm_show_at(FM_UNIT_PERCENT, step, "fraction").text);
-		fm_table_figure(table, "offered", FM_UNIT_RATE,
-				fm_number_at(step, "offered_per_second"));
-		fm_table_figure(table, "achieved", FM_UNIT_RATE,
-				fm_number_at(figures, "ops_per_second"));
-		for (size_t i = 0; i < FM_COUNT(shown); i++)
-			fm_table_cell(table, fm_json_metrics[shown[i]].name, FM_COLUMN_NUMBER,
-				      fm_show_percentile(&fm_json_metrics[shown[i]], figures).text);
-		fm_table_cell(table, "objective", FM_COLUMN_TEXT, objective_of(figures));
-		fm_table_cell(table, "", FM_COLUMN_TEXT, remark_on(result, curve, step));
+		fm_traits_cells(traits, step == curve->steps.items ? &work : NULL, table);
+		add_step(table, curve, step, status_of(result, step));
 	}
 }
 
 static void add_background(struct fm_table *table, const struct fm_traits *traits,
-			   const json_t *curve)
+			   const struct fm_load_curve *curve)
 {
-	static const struct {
-		const char *header, *field;
-		enum fm_unit unit;
-	} columns[] = {
-		{"idle p50", "idle_p50_ns", FM_UNIT_NS},
-		{"loaded p50", "loaded_p50_ns", FM_UNIT_NS},
-		{"p50 ratio", "p50_ratio", FM_UNIT_RATIO},
-		{"idle p99", "idle_p99_ns", FM_UNIT_NS},
-		{"loaded p99", "loaded_p99_ns", FM_UNIT_NS},
-		{"p99 ratio", "p99_ratio", FM_UNIT_RATIO},
-	};
+	const struct fm_row work = fm_row_of_work(&curve->work);
+	const struct fm_load_background *background = curve->background;
 
 	fm_table_line(table);
-	fm_traits_cells(traits, curve, table);
-	for (size_t i = 0; i < FM_COUNT(columns); i++)
-		fm_table_figure(table, columns[i].header, columns[i].unit,
-				fm_number_at(fm_at(curve, "background"), columns[i].field));
+	fm_traits_cells(traits, &work, table);
+	if (!background)
+		return;
+	fm_table_figure(table, "idle p50", FM_UNIT_NS, background->idle_p50_ns);
+	fm_table_figure(table, "loaded p50", FM_UNIT_NS, background->loaded_p50_ns);
+	fm_table_figure(table, "p50 ratio", FM_UNIT_RATIO, background->p50_ratio);
+	fm_table_figure(table, "idle p99", FM_UNIT_NS, background->idle_p99_ns);
+	fm_table_figure(table, "loaded p99", FM_UNIT_NS, background->loaded_p99_ns);
+	fm_table_figure(table, "p99 ratio", FM_UNIT_RATIO, background->p99_ratio);
 }
 
-static void write_tables(struct fm_page *page, const json_t *result)
+static void write_tables(struct fm_page *page, const struct fm_result *result)
 {
-	const json_t *curves = fm_at(result, "load");
-	struct fm_traits traits = fm_traits_survey(curves);
-	json_t *steps = fm_rows_named(result, "step");
+	struct fm_traits traits = fm_curve_traits(result);
+	struct fm_selection rows = fm_all_rows(&result->results);
+	struct fm_selection steps = fm_rows_named(&rows, "step");
 	struct fm_table table = {0};
 
-	fm_write_conditions(page, json_array_size(steps) ? steps : fm_at(result, "results"));
-	FM_EACH(curve, curves)
+	fm_write_conditions(page, steps.count ? &steps : &rows);
+	FM_FOR(curve, result->load)
 		add_steps(&table, &traits, result, curve);
 	fm_page_table(page,
 		      "Latency from scheduled time to completion, against the share of the "
 		      "saturation rate offered",
 		      &table);
-	FM_EACH(curve, curves)
+	FM_FOR(curve, result->load)
 		add_background(&table, &traits, curve);
 	fm_page_table(page, "Latency of a probe, alone and beside background traffic", &table);
-	json_decref(steps);
+	fm_selection_free(&steps);
+	fm_selection_free(&rows);
 	fm_traits_free(&traits);
 }
 
 struct step_counts {
 	size_t all, ran, fell_short;
-	const json_t *first_short;
+	const struct fm_load_step *first_short;
 };
 
-static struct step_counts count_steps(const json_t *result, const json_t *curve)
+static struct step_counts count_steps(const struct fm_result *result,
+				      const struct fm_load_curve *curve)
 {
-	struct step_counts counts = {.all = fm_count_at(curve, "steps")};
+	struct step_counts counts = {.all = curve->steps.count};
 
-	FM_EACH(step, fm_at(curve, "steps")) {
-		if (!has_run(result, step))
+	FM_FOR(step, curve->steps) {
+		if (status_of(result, step) != FM_ROW_OK)
 			continue;
 		counts.ran++;
-		if (json_is_false(fm_at(step, "reached")) && counts.fell_short++ == 0)
+		if (step->reached == FM_NO && counts.fell_short++ == 0)
 			counts.first_short = step;
 	}
 	return counts;
 }
 
-struct fm_phrase fm_curve_shortfall(const json_t *result, const json_t *curve)
+struct fm_phrase fm_curve_shortfall(const struct fm_result *result,
+				    const struct fm_load_curve *curve)
 {
 	struct step_counts counts = count_steps(result, curve);
 	struct fm_phrase words = fm_phrase("No step reached its offered rate.");
 
-	if (counts.fell_short == 0)
+	if (!counts.first_short)
 		return fm_phrase("%s", "");
 	if (counts.fell_short < counts.ran)
 		words = fm_phrase("%zu of %zu steps did not reach the offered rate.",
 				  counts.fell_short, counts.ran);
 	return fm_phrase("%s %s offered %s and achieved %s.", words.text,
 			 counts.fell_short == 1 && counts.ran > 1 ? "It" : "The first",
-			 fm_show_at(FM_UNIT_RATE, counts.first_short, "offered_per_second").text,
-			 fm_show_at(FM_UNIT_RATE, counts.first_short, "ops_per_second").text);
+			 fm_show(FM_UNIT_RATE, counts.first_short->offered_per_second).text,
+			 fm_show(FM_UNIT_RATE, counts.first_short->ops_per_second).text);
 }
 
-static struct fm_phrase describe_knee(const json_t *curve, struct step_counts counts)
+static struct fm_phrase describe_knee(const struct fm_load_curve *curve, struct step_counts counts)
 {
-	struct fm_text saturation = fm_show_at(FM_UNIT_RATE, curve, "saturation_per_second");
+	struct fm_text saturation = fm_show(FM_UNIT_RATE, curve->saturation_per_second);
 
-	if (!fm_at(curve, "saturation_per_second"))
+	if (isnan(curve->saturation_per_second))
 		return fm_phrase(
 			"has no saturation rate, since that case gave no figure. No step was run.");
 	if (counts.all == 0)
 		return fm_phrase(
 			"delivered nothing at saturation, so no step was run. Try a longer "
 			"--duration.");
-	if (fm_at(curve, "knee_per_second"))
+	if (!isnan(curve->knee_per_second))
 		return fm_phrase("saturates at %s, with the knee of its latency at %s.",
 				 saturation.text,
-				 fm_show_at(FM_UNIT_RATE, curve, "knee_per_second").text);
+				 fm_show(FM_UNIT_RATE, curve->knee_per_second).text);
 	if (counts.ran > 0 && counts.fell_short == counts.ran)
 		return fm_phrase(
 			"saturates at %s. No step reached its offered rate, so the knee is "
@@ -169,33 +189,34 @@ static struct fm_phrase describe_knee(const json_t *curve, struct step_counts co
 			 saturation.text);
 }
 
-static struct fm_phrase describe_curve(const json_t *result, const json_t *curve)
+static struct fm_phrase describe_curve(const struct fm_result *result,
+				       const struct fm_load_curve *curve)
 {
 	struct step_counts counts = count_steps(result, curve);
 	struct fm_phrase words = describe_knee(curve, counts);
-	const char *objective = fm_text_at(curve, "slo.text");
+	const struct fm_load_slo *slo = &curve->slo;
 
-	if (fm_number_at(curve, "slo.highest_per_second") > 0)
-		words = fm_phrase("%s The highest rate that meets %s is %s.", words.text, objective,
-				  fm_show_at(FM_UNIT_RATE, curve, "slo.highest_per_second").text);
-	else if (*objective && counts.ran > 0)
-		words = fm_phrase("%s No step meets %s.", words.text, objective);
+	if (slo->highest_per_second > 0)
+		words = fm_phrase("%s The highest rate that meets %s is %s.", words.text, slo->text,
+				  fm_show(FM_UNIT_RATE, slo->highest_per_second).text);
+	else if (*slo->text && counts.ran > 0)
+		words = fm_phrase("%s No step meets %s.", words.text, slo->text);
 	if (counts.ran < counts.all)
 		words = fm_phrase(
 			"%s The curve is incomplete: %zu of %zu steps failed or did not run.",
 			words.text, counts.all - counts.ran, counts.all);
-	if (fm_at(curve, "background.p99_ratio"))
+	if (curve->background && !isnan(curve->background->p99_ratio))
 		words = fm_phrase("%s Under background traffic, p99 is %s its idle value.",
 				  words.text,
-				  fm_show_at(FM_UNIT_RATIO, curve, "background.p99_ratio").text);
+				  fm_show(FM_UNIT_RATIO, curve->background->p99_ratio).text);
 	return words;
 }
 
-static void write_finding(struct fm_page *page, const json_t *result)
+static void write_summary(struct fm_page *page, const struct fm_result *result)
 {
-	FM_EACH(curve, fm_at(result, "load"))
-		fm_page_text(page, "%s %s", fm_row_title(curve).text,
+	FM_FOR(curve, result->load)
+		fm_page_text(page, "%s %s", fm_work_title(&curve->work).text,
 			     describe_curve(result, curve).text);
 }
 
-const struct fm_view fm_view_load = {suits, write_finding, write_tables, true, "rate-not-reached"};
+const struct fm_view fm_view_load = {suits, write_summary, write_tables, true, "rate-not-reached"};

@@ -1,23 +1,28 @@
 /* A result file, through every rendering, diff and the replay of its settings. */
-#include "report/diff.h"
+#include "diff/diff.h"
 #include "report/html.h"
 #include "spoil.h"
 
-static void render(json_t *result)
+static void render(const json_t *document)
 {
-	json_t *files = json_pack("[{sssO}]", "file", "input", "result", result);
-	const struct fm_diff_spec spec = {result, result, "old", "new", NULL, 0.05};
+	struct fm_result_file file = {.name = (char[]){"input"}};
+	const struct fm_result *result = &file.result;
+	const struct fm_diff_spec spec = {result, result, "old", "new", NULL, 0.05, false};
 	struct fm_error error;
-	json_t *diff = NULL;
+	struct fm_diff diff;
 
+	FM_INIT(fm_result, &file.result);
+	FM_DECODE(fm_result, &file.result, document);
 	fm_render_table(stdout, result);
 	fm_render_csv(stdout, result);
-	fm_render_json(stdout, result);
-	fm_render_html(stdout, files);
-	if (fm_diff(&spec, &diff, &error) == 0)
-		fm_render_diff(stdout, diff);
-	json_decref(diff);
-	json_decref(files);
+	fm_render_json(stdout, document);
+	fm_render_result(stdout, result);
+	fm_render_html(stdout, &(struct fm_result_files){&file, 1, 1});
+	require(fm_diff_results(&spec, &diff, &error) == 0);
+	fm_render_diff(stdout, &diff);
+	fm_render_diff_json(stdout, &diff);
+	FM_CLEAR(fm_diff, &diff);
+	FM_CLEAR(fm_result, &file.result);
 }
 
 static void replay(const json_t *result)

@@ -39,7 +39,7 @@ static void leave_folder(void)
 	ck_assert_int_eq(seteuid(getuid()), 0);
 }
 
-static void render_text(FILE *out, const json_t *text)
+static void render_text(FILE *out, const void *text)
 {
 	fputs(json_string_value(text), out);
 }

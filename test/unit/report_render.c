@@ -2,14 +2,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "diff/diff.h"
 #include "report/axis.h"
-#include "report/diff.h"
 #include "report/html.h"
 #include "unit.h"
 
 enum { DAMAGED_COPIES = 12 };
 
-static char *render(fm_render_fn *renderer, const json_t *document)
+static char *render(fm_render_fn *renderer, const void *document)
 {
 	char *text = NULL;
 	size_t length;
@@ -79,19 +79,19 @@ END_TEST
 
 START_TEST(precision_is_half_the_interval_of_the_headline)
 {
-	json_t *row = json_pack("{s[]}", "repeats");
+	struct fm_row row;
 
+	FM_INIT(fm_row, &row);
 	for (int rate = 96; rate <= 106; rate += 2) {
-		ck_assert(isinf(fm_row_precision(row)));
-		json_array_append_new(fm_group(row, "repeats"),
-				      json_pack("{si}", "ops_per_second", rate));
+		ck_assert(isinf(fm_row_reached_precision(&row)));
+		FM_APPEND(fm_row_repeat, &row.repeats)->figures.ops_per_second = rate;
 	}
-	ck_assert_double_eq_tol(fm_row_precision(row), 5.0 / 101, 1e-12);
-	fm_row_add_confidence(row);
-	ck_assert_double_eq(fm_number_at(row, "confidence.ops_per_second.median"), 101);
-	ck_assert_double_eq(fm_number_at(row, "confidence.ops_per_second.high"), 106);
-	ck_assert_ptr_null(fm_at(row, "confidence.p50_ns"));
-	json_decref(row);
+	ck_assert_double_eq_tol(fm_row_reached_precision(&row), 5.0 / 101, 1e-12);
+	fm_row_set_confidence(&row);
+	ck_assert_double_eq(row.confidence.ops_per_second.median, 101);
+	ck_assert_double_eq(row.confidence.ops_per_second.high, 106);
+	ck_assert(!FM_PRESENT(fm_row_estimate, &row.confidence.p50_ns));
+	FM_CLEAR(fm_row, &row);
 }
 END_TEST
 
@@ -154,28 +154,44 @@ static void expect_plain_lines(char *text, size_t width)
 	free(text);
 }
 
-static void expect_sound_renderings(json_t *result, const json_t *original)
+/* Frees the text. */
+static void expect_json(char *text, const json_t *expected)
 {
-	json_t *files = json_pack("[{ss sO} {ss sO}]", "file", "a", "result", result, "file", "b",
-				  "result", original);
-	char *page = render(fm_render_html, files);
-	char *saved = render(fm_render_json, result);
-	json_t *reread = json_loads(saved, 0, NULL);
-	const struct fm_diff_spec spec = {result, original, "a", "b", NULL, 0.05, true};
-	struct fm_error error;
-	json_t *diff;
+	json_t *reread = json_loads(text, 0, NULL);
 
-	ck_assert(json_equal(reread, result));
+	ck_assert(json_equal(reread, expected));
+	json_decref(reread);
+	free(text);
+}
+
+static void expect_sound_renderings(const json_t *damaged, const json_t *original)
+{
+	struct fm_result_file both[] = {{.name = (char[]){"a"}}, {.name = (char[]){"b"}}};
+	const struct fm_result *result = &both[0].result;
+	const struct fm_diff_spec spec = {result, &both[1].result, "a", "b", NULL, 0.05, true};
+	struct fm_error error;
+	struct fm_diff diff;
+
+	for (size_t i = 0; i < FM_COUNT(both); i++) {
+		FM_INIT(fm_result, &both[i].result);
+		FM_DECODE(fm_result, &both[i].result, i ? original : damaged);
+	}
+
+	char *page = render(fm_render_html, &(struct fm_result_files){both, 2, 2});
+	json_t *encoded = FM_ENCODE(fm_result, result);
+
+	expect_json(render(fm_render_json, damaged), damaged);
+	expect_json(render(fm_render_result, result), encoded);
 	ck_assert(!strstr(page, "<script") && !strstr(page, "nan\"") && !strstr(page, "inf\""));
 	expect_plain_lines(page, SIZE_MAX);
 	expect_plain_lines(render(fm_render_csv, result), SIZE_MAX);
 	expect_plain_lines(render(fm_render_table, result), FM_PAGE_WIDTH);
-	ck_assert_int_eq(fm_diff(&spec, &diff, &error), 0);
-	expect_plain_lines(render(fm_render_diff, diff), FM_PAGE_WIDTH);
-	json_decref(diff);
-	json_decref(reread);
-	json_decref(files);
-	free(saved);
+	ck_assert_int_eq(fm_diff_results(&spec, &diff, &error), 0);
+	expect_plain_lines(render(fm_render_diff, &diff), FM_PAGE_WIDTH);
+	FM_CLEAR(fm_diff, &diff);
+	json_decref(encoded);
+	for (size_t i = 0; i < FM_COUNT(both); i++)
+		FM_CLEAR(fm_result, &both[i].result);
 }
 
 START_TEST(any_damaged_result_renders_as_plain_text_that_fits)

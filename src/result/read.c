@@ -1,81 +1,15 @@
-/* Makes, reads and writes the document itself. */
+/* Reads a saved result, or says why a file is not one. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "config.h"
 #include "fabmark/plan.h"
+#include "fabmark/result.h"
 #include "plan/document.h"
-#include "report/text.h"
 
 enum { MAX_FILE_BYTES = 1 << 30 };
-
-json_t *fm_result_new(enum fm_command command, json_t *settings)
-{
-	char started[32];
-	time_t now = time(NULL);
-	struct tm utc;
-
-	strftime(started, sizeof(started), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &utc));
-	return json_pack("{si ss ss ss ss so s[] s[]}", "format", FM_RESULT_FORMAT, "version",
-			 PACKAGE_VERSION, "command", fm_command_names[command], "status", "ok",
-			 "started", started, "settings", settings ? settings : json_object(),
-			 "agents", "results");
-}
-
-static bool holds_containers(const json_t *json)
-{
-	const char *key;
-	const json_t *value;
-
-	FM_EACH(item, json)
-		if (json_is_object(item) || json_is_array(item))
-			return true;
-	json_object_foreach((json_t *)json, key, value)
-		if (json_object_size(value) > 0 || json_array_size(value) > 0)
-			return true;
-	return false;
-}
-
-static void write_compact(FILE *out, const json_t *json)
-{
-	json_dumpf(json, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-}
-
-/* Indents the outer levels only: a line to every number would triple the size of a large result. */
-static void write_outline(FILE *out, const json_t *json, int depth)
-{
-	bool is_object = json_is_object(json);
-
-	if (depth > 3 || (depth == 3 && !json_is_object(json_array_get(json, 0))) ||
-	    (depth > 0 && !holds_containers(json))) {
-		write_compact(out, json);
-		return;
-	}
-	json_t *keys = fm_keys(json);
-
-	fputc(is_object ? '{' : '[', out);
-	FM_EACH(item, is_object ? keys : json) {
-		fprintf(out, "%s\n%*s", item_index ? "," : "", 2 * depth + 2, "");
-		if (is_object) {
-			write_compact(out, item);
-			fputs(": ", out);
-		}
-		write_outline(out,
-			      is_object ? json_object_get(json, json_string_value(item)) : item,
-			      depth + 1);
-	}
-	fprintf(out, "\n%*s%c", 2 * depth, "", is_object ? '}' : ']');
-	json_decref(keys);
-}
-
-void fm_render_json(FILE *out, const json_t *document)
-{
-	write_outline(out, document, 0);
-	fputc('\n', out);
-}
 
 struct source {
 	const struct fm_file_text *file;
@@ -173,7 +107,9 @@ static int parse(const struct fm_file_text *file, json_t **document, struct fm_e
 
 static int recognise(const json_t *document, struct fm_error *error)
 {
-	double format = fm_number_at(document, "format");
+	double format = json_number_value(json_object_get(document, FM_KEY(fm_result, format)));
+	const json_t *rows = json_object_get(document, FM_KEY(fm_result, results));
+	const json_t *command = json_object_get(document, FM_KEY(fm_result, command));
 
 	if (format > FM_RESULT_FORMAT)
 		return fm_fail(error, FM_BAD_INPUT,
@@ -183,15 +119,14 @@ static int recognise(const json_t *document, struct fm_error *error)
 	if (format != FM_RESULT_FORMAT)
 		return fm_fail(error, FM_BAD_INPUT,
 			       "is JSON, but not a fabmark result: it has no \"format\": 1");
-	if (!json_is_array(fm_at(document, "results")) || !*fm_text_at(document, "command"))
+	if (!json_is_array(rows) || json_string_length(command) == 0)
 		return fm_fail(error, FM_BAD_INPUT,
 			       "is not a fabmark result of a measurement: it lacks \"results\" or "
 			       "\"command\"");
-	FM_EACH(row, fm_at(document, "results"))
-		if (!json_is_object(row))
+	for (size_t i = 0; i < json_array_size(rows); i++)
+		if (!json_is_object(json_array_get(rows, i)))
 			return fm_fail(error, FM_BAD_INPUT,
-				       "is not a fabmark result: results[%zu] is not an object",
-				       row_index);
+				       "is not a fabmark result: results[%zu] is not an object", i);
 	return 0;
 }
 
@@ -219,5 +154,16 @@ int fm_result_load(const char *path, json_t **result, struct fm_error *error)
 	int status = fm_result_finish_loading(&file, result, error);
 
 	fm_file_text_free(&file);
+	return status;
+}
+
+int fm_result_read(const char *path, struct fm_result *result, struct fm_error *error)
+{
+	json_t *document = NULL;
+	int status = fm_result_load(path, &document, error);
+
+	FM_INIT(fm_result, result);
+	FM_DECODE(fm_result, result, document);
+	json_decref(document);
 	return status;
 }

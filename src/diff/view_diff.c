@@ -1,0 +1,180 @@
+/* The outcome of a diff, in a terminal. */
+#include <stdlib.h>
+
+#include "diff/diff.h"
+#include "report/view.h"
+
+enum { MAX_DIFFERENCES = 40, MAX_LABELS = 3 };
+
+static struct fm_phrase show_change(double change)
+{
+	if (isnan(change))
+		return fm_phrase("%s", "");
+	if (change >= 1000)
+		return fm_phrase(">1000x");
+	if (change >= 9)
+		return fm_phrase("%.0fx", change + 1);
+	return fm_phrase("%+.*f%%", fabs(change) < 0.1995, 100 * change);
+}
+
+static void add_side(struct fm_table *table, const char *header, const struct fm_metric *metric,
+		     const struct fm_diff_side *side)
+{
+	struct fm_phrase cell = {""};
+
+	if (metric)
+		cell = fm_phrase("%s%s", fm_show(fm_metric_unit(metric), side->median).text,
+				 side->uncertain ? FM_UNCERTAIN_MARK : "");
+	fm_table_cell(table, header, FM_COLUMN_NUMBER, cell.text);
+}
+
+static void add_case(struct fm_table *table, const struct fm_diff_case *entry)
+{
+	const struct fm_metric *metric = fm_metric_named(entry->metric);
+	struct fm_phrase interval = show_change(entry->low);
+	struct fm_phrase verdict = fm_phrase("%s", fm_case_verdict_names[entry->verdict]);
+
+	fm_phrase_add(&interval, " to ", show_change(entry->high).text);
+	if (entry->regression && metric)
+		verdict = fm_phrase("worse: regression");
+	if (entry->method_differs)
+		fm_phrase_add(&verdict, ", ", "other method");
+	fm_table_line(table);
+	fm_table_cell(table, "case", FM_COLUMN_KEY, entry->label);
+	fm_table_cell(table, "figure", FM_COLUMN_TEXT, metric ? metric->name : "");
+	add_side(table, "old", metric, &entry->old);
+	add_side(table, "new", metric, &entry->new);
+	fm_table_cell(table, "change", FM_COLUMN_NUMBER, show_change(entry->change).text);
+	fm_table_cell(table, "interval", FM_COLUMN_NUMBER, interval.text);
+	fm_table_cell(table, "verdict", FM_COLUMN_TEXT, verdict.text);
+}
+
+static struct fm_phrase show_value(const json_t *value)
+{
+	return value ? fm_phrase_of(value) : fm_phrase("(none)");
+}
+
+static void write_differences(struct fm_page *page, const struct fm_diff *diff)
+{
+	size_t count = diff->differences.count;
+
+	fm_page_heading(page,
+			count ? "What else differed"
+			      : "Nothing else differed in stacks, versions, variables, devices, "
+				"placement or queues.");
+	for (size_t i = 0; i < count && i < MAX_DIFFERENCES; i++) {
+		const struct fm_difference *difference = &diff->differences.items[i];
+		size_t cases = (size_t)difference->cases;
+		struct fm_phrase where = {""};
+
+		if (difference->cases != FM_NO_COUNT && difference->cases < diff->compared)
+			where = fm_phrase(" (in %zu case%s)", cases, fm_plural(cases));
+		fm_page_item(page, "%s: %s -> %s%s", difference->what,
+			     show_value(difference->old).text, show_value(difference->new).text,
+			     where.text);
+	}
+	if (count > MAX_DIFFERENCES)
+		fm_page_item(page, "and %zu more, which --json gives", count - MAX_DIFFERENCES);
+}
+
+/* Cases with one reason share a line. */
+static void write_reasons(struct fm_page *page, const struct fm_diff *diff)
+{
+	struct fm_groups reasons = {0};
+
+	FM_FOR(entry, diff->cases) {
+		/* A case that was judged has its verdict in the table, and may differ in it. */
+		const char *verdict = *entry->metric ? "" : fm_case_verdict_names[entry->verdict];
+		char *text = fm_format("%s%s%s", verdict, *verdict ? ": " : "", entry->reason);
+
+		if (*entry->reason)
+			fm_groups_add(&reasons, text, entry);
+		free(text);
+	}
+	FM_FOR(reason, reasons) {
+		struct fm_phrase labels = {""};
+
+		FM_MEMBERS(struct fm_diff_case, entry, reason->members)
+			fm_phrase_add(&labels, "; ", entry->label);
+		if (reason->members.count > MAX_LABELS)
+			labels = fm_phrase("%zu cases", reason->members.count);
+		fm_page_item(page, "%s: %s", labels.text, reason->key);
+	}
+	fm_groups_free(&reasons);
+}
+
+/* "2 cases are not comparable and 1 is missing from the new result", or "". */
+static struct fm_phrase describe_different(const struct fm_diff *diff)
+{
+	size_t missing = 0;
+	size_t unlike = 0;
+	struct fm_phrase words = {""};
+
+	FM_FOR(entry, diff->cases)
+		if (entry->different)
+			++*(entry->verdict == FM_CASE_ONLY_IN_OLD ? &missing : &unlike);
+	if (unlike > 0)
+		words = fm_phrase("%zu %s not comparable", unlike,
+				  unlike == 1 ? "case is" : "cases are");
+	if (missing > 0)
+		fm_phrase_add(&words, ", and ",
+			      fm_phrase("%zu %s missing from the new result", missing,
+					missing == 1 ? "case is" : "cases are")
+				      .text);
+	return words;
+}
+
+static void write_verdict(struct fm_page *page, const struct fm_diff *diff)
+{
+	size_t regressions = (size_t)diff->regressions;
+	size_t other_method = (size_t)diff->method_differs;
+	struct fm_phrase different = describe_different(diff);
+
+	if (other_method > 0)
+		fm_page_heading(page,
+				"The results differ in method for %zu case%s, where no change "
+				"counts as a regression. Measure a new baseline with this version.",
+				other_method, fm_plural(other_method));
+	if (*diff->reason) {
+		fm_page_heading(page, "No verdict: %s.", diff->reason);
+		return;
+	}
+	if (different.text[0])
+		fm_page_heading(
+			page,
+			"%s. Measure the same cases on the same hosts and provider, or give "
+			"--allow-different.",
+			different.text);
+	if (regressions > 0)
+		fm_page_heading(page, "%zu regression%s.", regressions, fm_plural(regressions));
+	else if (!different.text[0])
+		fm_page_heading(page, "No regression beyond %g%%.", 100 * diff->tolerance);
+}
+
+void fm_render_diff(FILE *out, const void *data)
+{
+	const struct fm_diff *diff = data;
+	struct fm_page page = {.out = out, .medium = &fm_terminal};
+	struct fm_table table = {0};
+	size_t compared = (size_t)diff->compared;
+	double tolerance = 100 * diff->tolerance;
+	bool any_interval = false;
+
+	fm_page_text(&page, "fabmark diff from %s to %s", diff->old.file, diff->new.file);
+	FM_FOR(entry, diff->cases) {
+		add_case(&table, entry);
+		any_interval |= !isnan(entry->low);
+	}
+	fm_page_table(&page, "", &table);
+	if (any_interval)
+		fm_page_text(&page,
+			     "Figures are medians of the repeats. The intervals come from a rank "
+			     "test, and hold together with 95%% confidence over %zu case%s. A "
+			     "regression "
+			     "is worse by more than %g%% over its whole interval.",
+			     compared, fm_plural(compared), tolerance);
+	fm_page_legend(&page);
+	write_reasons(&page, diff);
+	write_differences(&page, diff);
+	write_verdict(&page, diff);
+}

@@ -1,0 +1,16 @@
+/* Where a result's agents were, and how they were started. */
+#ifndef FABMARK_REPORT_LAUNCH_H
+#define FABMARK_REPORT_LAUNCH_H
+
+#include "fabmark/result.h"
+
+/* Whether the leader started it on its own host. False for NULL. */
+bool fm_agent_is_local(const struct fm_result_agent *agent);
+
+/* For a result without `launch`, this goes by the agents' names, which rarely show ssh. */
+enum fm_launch fm_launch_of(const struct fm_result *result);
+
+/* A new list with the host of each agent that has one, as the user or the launcher named it. */
+struct fm_texts fm_named_hosts(const struct fm_result *result);
+
+#endif

@@ -1,0 +1,98 @@
+/* A scan's verdict, in sentences. */
+#include "report/matrix.h"
+
+enum { MAX_LISTED = 100 };
+
+static struct fm_phrase on_rail(const char *rail)
+{
+	return fm_phrase("%s%s", *rail ? " on " : "", rail);
+}
+
+static void write_references(struct fm_page *page, const struct fm_verdict *verdict)
+{
+	FM_FOR(reference, verdict->references) {
+		double median = 8 * reference->median_bytes_per_second;
+		double least = 8 * reference->min_bytes_per_second;
+
+		if (isnan(median + least + reference->median_latency_ns))
+			continue;
+		fm_page_text(page, "The median pair%s has %s and %s; slow is under %s or over %s.",
+			     on_rail(reference->rail).text, fm_show(FM_UNIT_BIT_RATE, median).text,
+			     fm_show(FM_UNIT_NS, reference->median_latency_ns).text,
+			     fm_show(FM_UNIT_BIT_RATE, least).text,
+			     fm_show(FM_UNIT_NS, reference->max_latency_ns).text);
+	}
+}
+
+static void write_untested_device(struct fm_page *page, const struct fm_selection *alike)
+{
+	const struct fm_untested *first = alike->items[0];
+	struct fm_texts hosts = {0};
+
+	FM_MEMBERS(struct fm_untested, item, *alike)
+		fm_texts_add(&hosts, *item->host ? item->host : "all hosts");
+	fm_page_item(page, "%s on %s: %s", first->device, fm_list_some(&hosts).text, first->reason);
+	fm_texts_free(&hosts);
+}
+
+/* Hosts that have one device untested for one reason share a line. */
+static void write_untested(struct fm_page *page, const struct fm_verdict *verdict)
+{
+	struct fm_groups groups = {0};
+
+	FM_FOR(item, verdict->untested)
+		fm_groups_add(&groups, fm_phrase("%s\n%s", item->device, item->reason).text, item);
+	if (groups.count > 0)
+		fm_page_text(page, "Not tested, and so not cleared:");
+	for (size_t i = 0; i < groups.count && i < MAX_LISTED; i++)
+		write_untested_device(page, &groups.items[i].members);
+	if (groups.count > MAX_LISTED)
+		fm_page_item(page, "and %zu more, which --json gives", groups.count - MAX_LISTED);
+	fm_groups_free(&groups);
+}
+
+static void write_headline(struct fm_page *page, const struct fm_result *result)
+{
+	const struct fm_verdict *verdict = result->verdict;
+	size_t hosts = verdict ? verdict->bad_hosts.count : 0;
+	size_t links = verdict ? verdict->bad_links.count : 0;
+	struct fm_phrase bad = {""};
+
+	if (hosts > 0)
+		bad = fm_phrase("%zu bad host%s", hosts, fm_plural(hosts));
+	if (links > 0)
+		fm_phrase_add(&bad, " and ",
+			      fm_phrase("%zu bad link%s", links, fm_plural(links)).text);
+	if (bad.text[0])
+		fm_page_text(page, "%s among %zu hosts%s:", bad.text, result->agents.count,
+			     result->status == FM_RESULT_INTERRUPTED ? ", so far" : "");
+	else if (verdict && result->status == FM_RESULT_OK)
+		fm_page_text(page, "No bad host or link among %zu hosts%s.", result->agents.count,
+			     verdict->untested.count ? ", but only on the devices that were tested"
+						     : "");
+	else
+		fm_page_text(page, "The scan is incomplete, so it clears no host or link.");
+}
+
+void fm_write_verdict(struct fm_page *page, const struct fm_result *result)
+{
+	const struct fm_verdict *verdict = result->verdict;
+
+	write_headline(page, result);
+	if (!verdict)
+		return;
+	FM_FOR(host, verdict->bad_hosts)
+		fm_page_item(page, "bad host %s%s: %s", host->host, on_rail(host->rail).text,
+			     host->reason);
+	for (size_t i = 0; i < verdict->bad_links.count && i < MAX_LISTED; i++) {
+		const struct fm_bad_link *link = &verdict->bad_links.items[i];
+
+		fm_page_item(page, "bad link %s -> %s%s: %s", link->pair.from_host,
+			     link->pair.to_host, on_rail(link->pair.rail).text, link->reason);
+	}
+	if (verdict->bad_links.count > MAX_LISTED)
+		fm_page_item(page, "and %zu more links, which --json gives",
+			     verdict->bad_links.count - MAX_LISTED);
+	write_untested(page, verdict);
+	write_references(page, verdict);
+}
