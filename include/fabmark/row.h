@@ -54,6 +54,7 @@ struct fm_row_intervals {
 struct fm_row_flow {
 	int64_t from, to;
 	struct fm_row_figures figures;
+	double link_share;
 };
 
 struct fm_row_part {
@@ -123,7 +124,10 @@ struct fm_row_end {
 	int64_t rail; /* Its place in the row's `rails`. */
 	char *host, *device, *address;
 	int64_t port, link_speed;
+	double link_share;
 	struct fm_end_path path;
+	json_t *counters, *inexact_counters; /* By name: the change, and why it is a lower bound. */
+	double counter_seconds;
 
 	struct fm_counts cpus;
 	int64_t numa_node, distance;
@@ -212,7 +216,7 @@ struct fm_row {
 	struct fm_row_applied applied;
 
 	struct fm_row_figures figures;
-	double rate_seconds, offered_per_second, fairness, latency_fairness;
+	double link_share, rate_seconds, offered_per_second, fairness, latency_fairness;
 	struct fm_latency service, rounds;
 	struct fm_row_cpu cpu;
 	int64_t start_skew_ns, verified_bytes, idle_intervals;

@@ -128,7 +128,7 @@ static char *describe(const struct fm_counter_totals *totals, const struct wordi
 	/* A count that lags behind its base, or runs ahead of it, can exceed the whole. */
 	if (wording->after_share && percent <= 100)
 		fm_print(what, sizeof(what), "%s%s%.*g%%%s", wording->before_share, bound,
-			 percent < 99.5 ? 2 : 3, percent, wording->after_share);
+			 percent < 99 ? 2 : 3, percent, wording->after_share);
 	else
 		fm_copy(what, sizeof(what), wording->plain);
 	return fm_format("%s (%s rose by %s%.0f)", what, total->largest->name, bound,

@@ -158,7 +158,8 @@ static void add_task(struct fm_repeat *repeat, struct fm_task_ref ref,
 	struct fm_path_end *path_end = &repeat->job->path_ends[ref.entry][ref.end];
 
 	*path_end = (struct fm_path_end){placement->site, placement->offer, placement->route,
-					 placement->device_named, .counters = path_end->counters};
+					 placement->device_named,
+					 .counters = &record->ends[ref.end].counters};
 	fm_record_placement(record, ref.end, placement, task,
 			    fm_session_summary(repeat->session, placement->agent)->host);
 	json_t *cpus = json_array();

@@ -39,7 +39,6 @@ static int add_reports(struct fm_participant *participant, const struct fm_repor
 		if (!FM_PRESENT(fm_report, report) ||
 		    fm_record_add_report(&job->records[task->entry], task->end, report) < 0)
 			return -1;
-		fm_path_end_add_counters(&job->path_ends[task->entry][task->end], report->counters);
 	}
 	return 0;
 }

@@ -25,7 +25,7 @@ void fm_job_free(struct fm_job *job)
 	if (!job)
 		return;
 	for (size_t i = 0; i < job->point.entry_count; i++) {
-		fm_path_ends_free(job->path_ends[i], job->records[i].end_count);
+		free(job->path_ends[i]);
 		fm_record_free(&job->records[i]);
 	}
 

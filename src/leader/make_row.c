@@ -2,7 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "leader/record.h"
+#include "leader/end_counters.h"
+#include "leader/link_share.h"
 
 static const struct fm_end *first_initiator(const struct fm_record *record)
 {
@@ -221,5 +222,7 @@ void fm_record_row(const struct fm_record *record, const struct fm_error *error,
 	set_cpu_cost(record, row);
 	add_flows(record, row);
 	add_parts(record, row);
+	fm_record_set_link_shares(record, row);
+	fm_record_set_counters(record, row);
 	fm_row_set_confidence(row);
 }

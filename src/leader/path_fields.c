@@ -174,8 +174,20 @@ static void add_path_notice(struct fm_record *record, const struct fm_path_end *
 			   text.text);
 }
 
+static void identify_hosts(struct fm_record *record, const struct fm_path_end *path_ends)
+{
+	for (size_t i = 0; i < record->end_count; i++) {
+		size_t first = 0;
+
+		while (!fm_sites_share_host(path_ends[first].site, path_ends[i].site))
+			first++;
+		record->ends[i].host_id = first;
+	}
+}
+
 void fm_record_prove_path(struct fm_record *record, struct fm_path_end *path_ends)
 {
+	identify_hosts(record, path_ends);
 	count_payloads(record, path_ends);
 	for (size_t i = 0; i < record->end_count; i++) {
 		struct fm_path_proof proof = fm_path_prove(path_ends, record->end_count, i);

@@ -6,7 +6,6 @@
 #include "leader/path_proof.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define LOOPBACK "lo"
@@ -51,21 +50,6 @@ json_t *fm_path_end_watch(const struct fm_path_end *path_end, size_t count)
 	return watch;
 }
 
-void fm_path_end_add_counters(struct fm_path_end *path_end, const json_t *counters)
-{
-	struct fm_counters change = fm_counters_from_json(counters, path_end->offer->provider);
-
-	fm_counters_add(&path_end->counters, &change);
-	fm_counters_free(&change);
-}
-
-void fm_path_ends_free(struct fm_path_end *path_ends, size_t count)
-{
-	for (size_t i = 0; path_ends && i < count; i++)
-		fm_counters_free(&path_ends[i].counters);
-	free(path_ends);
-}
-
 /* One direction of one end. */
 struct side {
 	const struct fm_path_end *path_ends, *own;
@@ -82,7 +66,7 @@ static double count_of(struct fm_carried carried, enum fm_direction direction)
 /* What a device counted, as a multiple of the payload; NAN if it has no counters. */
 static double load_of(const struct side *side, const char *name)
 {
-	struct fm_carried carried = fm_counters_carried(fm_counters_of(&side->own->counters, name));
+	struct fm_carried carried = fm_counters_carried(fm_counters_of(side->own->counters, name));
 	const struct fm_payload *payload = &side->own->payload[side->direction];
 
 	return count_of(carried, side->direction) /
@@ -107,7 +91,7 @@ static bool is_candidate(const struct side *side, const char *name)
 
 static bool is_swamped(const struct side *side)
 {
-	const struct fm_counters *counters = &side->own->counters;
+	const struct fm_counters *counters = side->own->counters;
 
 	for (size_t i = 0; i < counters->count; i++)
 		if (!counters->sets[i].stacked && is_candidate(side, counters->sets[i].device))
@@ -122,8 +106,8 @@ static bool peer_counted_the_same(const struct side *side, const struct fm_count
 
 	if (side->count != 2 || side->own->payload[side->direction].bytes < least_payload_bytes)
 		return false;
-	for (size_t i = 0; i < peer->counters.count; i++) {
-		double other = count_of(fm_counters_carried(&peer->counters.sets[i]),
+	for (size_t i = 0; i < peer->counters->count; i++) {
+		double other = count_of(fm_counters_carried(&peer->counters->sets[i]),
 					side->direction == FM_SENT ? FM_RECEIVED : FM_SENT);
 		double ratio = side->direction == FM_SENT ? count / other : other / count;
 
@@ -146,7 +130,7 @@ static bool has_offer(const struct fm_site *site, const char *name)
 
 static const char *find_substitute(const struct side *side)
 {
-	const struct fm_counters *counters = &side->own->counters;
+	const struct fm_counters *counters = side->own->counters;
 	const char *substitute = NULL;
 	size_t candidates = 0;
 
@@ -173,7 +157,7 @@ static const char *find_carrier(const struct side *side, bool route_differs,
 
 	if (substitute)
 		return substitute;
-	if (side->own->counters.missed)
+	if (side->own->counters->missed)
 		*why_unproved = "its counters could not be read in time";
 	else if (isnan(load))
 		*why_unproved = "its counters are absent, saturated or were reset";

@@ -15,7 +15,7 @@ struct fm_path_end {
 	struct fm_route route;
 	bool device_named;
 
-	struct fm_counters counters; /* The sum of its reports'. */
+	const struct fm_counters *counters;
 	/* The least that its device must have carried. */
 	struct fm_payload {
 		double bytes, messages;
@@ -35,11 +35,6 @@ struct fm_path_proof {
 
 /* An open's `watch` for one of `count` ends. */
 json_t *fm_path_end_watch(const struct fm_path_end *path_end, size_t count);
-
-/* Adds those of a report. */
-void fm_path_end_add_counters(struct fm_path_end *path_end, const json_t *counters);
-
-void fm_path_ends_free(struct fm_path_end *path_ends, size_t count);
 
 struct fm_path_proof fm_path_prove(const struct fm_path_end *path_ends, size_t count, size_t end);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "fabmark/clock.h"
+#include "leader/end_counters.h"
 
 void fm_record_init(struct fm_record *record, const struct fm_entry *entry)
 {
@@ -38,6 +39,7 @@ static void free_end(struct fm_end *end)
 	FM_CLEAR(fm_end_path, &end->path);
 	FM_CLEAR(fm_row_end, &end->told);
 	fm_figures_free(&end->figures);
+	fm_counters_free(&end->counters);
 }
 
 static void end_repeat(struct fm_record *record)
@@ -150,6 +152,7 @@ void fm_record_placement(struct fm_record *record, size_t end, const struct fm_p
 	placed->agent = placement->agent;
 	placed->offer = *placement->offer;
 	placed->host = host;
+	placed->host_id = end;
 	placed->cpus.count = 0;
 	for (uint32_t i = 0; i < placement->threads; i++)
 		fm_counts_add(&placed->cpus, placement->cpus[i]);
@@ -301,6 +304,7 @@ int fm_record_add_report(struct fm_record *record, size_t end, const struct fm_r
 	fm_figures_free(&figures);
 	fm_end_set_delivered(sender, report);
 	add_end(sender, &report->end);
+	fm_end_add_counters(sender, report->counters);
 	FM_COPY(fm_row_applied, &sender->told.applied, &report->applied);
 	add_remarks(record, sender->agent, report);
 	return add_breakdown(record, report);

@@ -2,6 +2,7 @@
 #ifndef FABMARK_LEADER_RECORD_H
 #define FABMARK_LEADER_RECORD_H
 
+#include "fabmark/counters.h"
 #include "fabmark/placement.h"
 #include "fabmark/plan.h"
 #include "fabmark/progress.h"
@@ -12,6 +13,7 @@ struct fm_end {
 	uint32_t agent;
 	struct fm_offer offer;
 	const char *host; /* It outlives the record. */
+	size_t host_id;	  /* The first end in the same network namespace of the same machine. */
 	struct fm_counts cpus;
 	int node, distance;
 	bool crowded;
@@ -24,6 +26,7 @@ struct fm_end {
 	double asked_per_second; /* Operations, in an open loop. */
 	struct fm_figures figures;
 	double user_seconds, system_seconds, cpu_seconds;
+	struct fm_counters counters;
 
 	/* Of the repeat that is running. */
 	struct fm_figures streamed; /* Its intervals, which stand in if its report never comes. */

@@ -4,8 +4,8 @@
 
 #include "leader/record.h"
 
-/* A rate this close to the one asked for counts as reached, and to a link's speed as possible. */
-static const double reached = 0.97, possible = 1.02;
+/* A rate this close to the one asked for counts as reached. */
+static const double reached = 0.97;
 
 static const char *commonest_cause(json_t *errors)
 {
@@ -117,49 +117,6 @@ static void notice_rate(const struct fm_record *record, struct fm_row_notices *n
 				   fm_show_rate(delivered / seconds).text);
 }
 
-/* Adds to what went one way through a device, which the agents of a host share. */
-static void load_port(json_t *ports, const struct fm_end *end, const char *way, double bits,
-		      struct fm_row_notices *notices)
-{
-	const char *host = end->host;
-	char port[512];
-
-	if (end->offer.link_speed == 0 || end->offer.loopback)
-		return;
-	fm_print(port, sizeof(port), "%s %s %s %s", way, host, end->offer.device.name,
-		 end->offer.address);
-	bits += json_number_value(json_object_get(ports, port));
-	json_object_set_new(ports, port, json_real(bits));
-	if (bits > possible * (double)end->offer.link_speed)
-		fm_row_notices_add(
-			notices, "above-link-speed",
-			"%s on %s carried more than its link's %s, so the traffic did not "
-			"cross that link or its speed is misreported",
-			end->offer.device.name, host,
-			fm_show_bit_rate((double)end->offer.link_speed).text);
-}
-
-static void notice_link_speed(const struct fm_record *record, struct fm_row_notices *notices)
-{
-	const struct fm_entry *entry = record->entry;
-	unsigned ops = fm_entry_ops(entry);
-	bool fetches = (ops & FM_OPS_FETCH) != 0;
-	bool both_ways = entry->settings.pattern == FM_PATTERN_PINGPONG ||
-			 (fetches && (ops & ~FM_OPS_FETCH));
-	json_t *ports = json_object();
-
-	for (size_t i = 0; i < entry->flow_count; i++) {
-		double bits = fm_figures_rate(&record->flows[i], record->span_ns).bytes *
-			      (both_ways ? 4 : 8);
-
-		load_port(ports, fm_record_end(record, entry->flows[i].from),
-			  fetches ? "in" : "out", bits, notices);
-		load_port(ports, fm_record_end(record, entry->flows[i].to), fetches ? "out" : "in",
-			  bits, notices);
-	}
-	json_decref(ports);
-}
-
 static void notice_conditions(const struct fm_record *record, struct fm_row_notices *notices)
 {
 	uint64_t window_ns = record->window_ns / record->row.repeats.count;
@@ -257,7 +214,6 @@ void fm_record_add_figure_notices(const struct fm_record *record, struct fm_row_
 		return;
 	notice_delivery(&record->total.tally, notices);
 	notice_rate(record, notices);
-	notice_link_speed(record, notices);
 	notice_conditions(record, notices);
 	for (const struct fm_end *end = record->ends; end < record->ends + record->end_count;
 	     end++) {

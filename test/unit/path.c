@@ -137,11 +137,13 @@ START_TEST(counters_prove_a_path_or_leave_it_unproved)
 		fm_test_site((struct fm_test_host){
 			"b", .devices = "mlx5_0=10.0.0.2/24 mlx5_1=10.0.0.12/24"}),
 	};
-	struct fm_path_end *path_ends = fm_alloc(2, sizeof(*path_ends));
+	struct fm_path_end path_ends[2];
+	struct fm_counters counters[2];
 
 	for (size_t i = 0; i < 2; i++) {
 		path_ends[i] = path_end_on(sites[i], scene->provider);
-		path_ends[i].counters = counters_of(scene->traffic[i]);
+		path_ends[i].counters = &counters[i];
+		counters[i] = counters_of(scene->traffic[i]);
 		path_ends[i].payload[i] = (struct fm_payload){1e6, 100};
 	}
 	if (scene->route)
@@ -156,7 +158,8 @@ START_TEST(counters_prove_a_path_or_leave_it_unproved)
 	ck_assert_msg(scene->why_unproved ? strstr(proof.why_unproved, scene->why_unproved) != NULL
 					  : !proof.why_unproved,
 		      "%s", proof.why_unproved);
-	fm_path_ends_free(path_ends, 2);
+	fm_counters_free(&counters[0]);
+	fm_counters_free(&counters[1]);
 	fm_site_free(sites[0]);
 	fm_site_free(sites[1]);
 }

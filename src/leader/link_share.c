@@ -1,0 +1,137 @@
+#include "leader/link_share.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "fabmark/units.h"
+#include "leader/path_proof.h"
+
+/* Clocks and windows are not exact, so a rate this close to a link's speed is possible. */
+static const double possible = 1.02;
+
+/* The load on one port, which several ends may share. Only its first end has one. */
+struct port_load {
+	size_t first_end;
+	double bytes[FM_DIRECTIONS];  /* Per second. */
+	double linked[FM_DIRECTIONS]; /* The part of those that crossed the link. */
+	bool used[FM_DIRECTIONS];
+};
+
+static bool share_port(const struct fm_end *a, const struct fm_end *b)
+{
+	return a->host_id == b->host_id && a->offer.device.port == b->offer.device.port &&
+	       strcmp(a->offer.device.name, b->offer.device.name) == 0;
+}
+
+/* Within one host, only two RDMA ports have a link between them. */
+static bool crosses_link(const struct fm_end *from, const struct fm_end *to)
+{
+	if (from->offer.medium == FM_MEDIUM_MEMORY || from->offer.loopback)
+		return false;
+	return from->host_id != to->host_id ||
+	       (from->offer.medium == FM_MEDIUM_RDMA && !share_port(from, to));
+}
+
+/* The fractions of a flow's bandwidth that its initiator sends and receives. */
+static void split_by_direction(const struct fm_record *record, double fractions[FM_DIRECTIONS])
+{
+	const struct fm_entry *entry = record->entry;
+	double all = 0, fetched = 0;
+
+	for (size_t i = 0; i < entry->part_count; i++) {
+		double bytes = entry->part_count > 1 ? (double)record->parts[i].tally.bytes : 1;
+
+		all += bytes;
+		fetched += fm_op_in(entry->parts[i].op, FM_OPS_FETCH) ? bytes : 0;
+	}
+	fractions[FM_RECEIVED] = all > 0 ? fetched / all : 0;
+	fractions[FM_SENT] = 1 - fractions[FM_RECEIVED];
+	/* A ping-pong's bandwidth counts the request, and the reply is as large. */
+	if (record->reading.kind == FM_LATENCY_HALF_ROUND_TRIP)
+		fractions[FM_SENT] = fractions[FM_RECEIVED] = 1;
+}
+
+static void add_load(struct port_load *port, enum fm_direction direction, double bytes, bool linked)
+{
+	port->bytes[direction] += bytes;
+	port->linked[direction] += linked ? bytes : 0;
+	port->used[direction] |= linked;
+}
+
+static void load_ports(const struct fm_record *record, struct port_load *ports, struct fm_row *row)
+{
+	double fractions[FM_DIRECTIONS];
+
+	split_by_direction(record, fractions);
+	FM_FOR(flow, row->flows) {
+		const struct fm_end *from = fm_record_end(record, (uint32_t)flow->from);
+		const struct fm_end *to = fm_record_end(record, (uint32_t)flow->to);
+		struct port_load *near = &ports[ports[from - record->ends].first_end];
+		struct port_load *far = &ports[ports[to - record->ends].first_end];
+		double bytes = flow->figures.bytes_per_second;
+		bool linked = crosses_link(from, to);
+
+		if (fractions[FM_SENT] > 0) {
+			add_load(near, FM_SENT, fractions[FM_SENT] * bytes, linked);
+			add_load(far, FM_RECEIVED, fractions[FM_SENT] * bytes, linked);
+		}
+		if (fractions[FM_RECEIVED] > 0) {
+			add_load(near, FM_RECEIVED, fractions[FM_RECEIVED] * bytes, linked);
+			add_load(far, FM_SENT, fractions[FM_RECEIVED] * bytes, linked);
+		}
+		if (linked)
+			flow->link_share = fm_link_share(
+				fmax(fractions[FM_SENT], fractions[FM_RECEIVED]) * bytes,
+				(double)FM_MIN(from->offer.link_speed, to->offer.link_speed));
+	}
+}
+
+static double share_of_port(const struct port_load *port, const struct fm_end *end)
+{
+	if ((!port->used[FM_SENT] && !port->used[FM_RECEIVED]) ||
+	    isnan(port->linked[FM_SENT] + port->linked[FM_RECEIVED]))
+		return NAN;
+	return fm_link_share(fmax(port->linked[FM_SENT], port->linked[FM_RECEIVED]),
+			     (double)end->offer.link_speed);
+}
+
+static void notice_excess(const struct port_load *port, const struct fm_end *end,
+			  struct fm_row *row)
+{
+	double speed = (double)end->offer.link_speed;
+
+	if (!end->offer.loopback &&
+	    fm_link_share(fmax(port->bytes[FM_SENT], port->bytes[FM_RECEIVED]), speed) > possible)
+		fm_row_notices_add(
+			&row->notices, "above-link-speed",
+			"%s on %s carried more than its link's %s, so the traffic did not "
+			"cross that link or its speed is misreported",
+			end->offer.device.name, end->host, fm_show_bit_rate(speed).text);
+}
+
+void fm_record_set_link_shares(const struct fm_record *record, struct fm_row *row)
+{
+	if (!fm_record_measured(record))
+		return;
+
+	struct port_load *ports = fm_alloc(record->end_count, sizeof(*ports));
+	bool all_known = true;
+
+	for (size_t i = 0; i < record->end_count; i++)
+		while (!share_port(&record->ends[ports[i].first_end], &record->ends[i]))
+			ports[i].first_end++;
+	load_ports(record, ports, row);
+	for (size_t i = 0; i < record->end_count; i++) {
+		const struct port_load *port = &ports[ports[i].first_end];
+		double share = share_of_port(port, &record->ends[i]);
+
+		row->ends.items[i].link_share = share;
+		row->link_share = fmax(row->link_share, share);
+		/* The link whose speed is unknown might be the busiest. */
+		all_known &= !isnan(share) || (!port->used[FM_SENT] && !port->used[FM_RECEIVED]);
+		notice_excess(port, &record->ends[i], row);
+	}
+	if (!all_known)
+		row->link_share = NAN;
+	free(ports);
+}
