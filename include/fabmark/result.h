@@ -98,12 +98,12 @@ int fm_fail_for_row(const struct fm_row *row, size_t count, struct fm_error *err
 
 /* Fails with FM_BAD_INPUT for a file that is cut short, foreign or of a newer format. */
 int fm_result_read(const char *path, struct fm_result *result, struct fm_error *error);
-/* Likewise, but gives the JSON itself, with any fields that this version does not know. */
-int fm_result_load(const char *path, json_t **result, struct fm_error *error);
 /* Likewise, for a file whose start has been read already. */
 struct fm_file_text;
-int fm_result_finish_loading(const struct fm_file_text *file, json_t **result,
+int fm_result_finish_reading(const struct fm_file_text *file, struct fm_result *result,
 			     struct fm_error *error);
+/* Likewise, but gives the JSON itself, with any fields that this version does not know. */
+int fm_result_load(const char *path, json_t **result, struct fm_error *error);
 
 /* Finds out before a run whether the files that the options name can be written. */
 int fm_output_check(const struct fm_options *options, struct fm_error *error);

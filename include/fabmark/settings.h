@@ -130,7 +130,7 @@ struct fm_options {
 	json_t *given;
 	/* Likewise, the defaults of a replayed result that are no longer today's; or NULL. */
 	json_t *old_defaults;
-	const json_t *replayed; /* The saved result that runs again, or NULL. */
+	const struct fm_result *replayed; /* The saved result that runs again, or NULL. */
 	/* The command's defaults with `given` on top; of a list, the first value. */
 	struct fm_settings settings;
 

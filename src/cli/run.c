@@ -125,13 +125,12 @@ static enum fm_exit repeat_command(struct fm_options options, struct fm_error *e
 	return fm_command_dispatch(&options, error);
 }
 
-static enum fm_exit replay(struct fm_options *options, const char *path, const json_t *result,
-			   struct fm_error *error)
+static enum fm_exit replay(struct fm_options *options, const char *path,
+			   const struct fm_result *result, struct fm_error *error)
 {
-	const json_t *settings = json_object_get(result, "settings");
+	const json_t *settings = result->settings;
 
-	if (fm_options_replay(options, json_string_value(json_object_get(result, "command")),
-			      settings, error) < 0) {
+	if (fm_options_replay(options, result->command, settings, error) < 0) {
 		fm_error_locate(error, "%s", path);
 		return fm_exit_for(error);
 	}
@@ -144,15 +143,15 @@ static enum fm_exit replay(struct fm_options *options, const char *path, const j
 static enum fm_exit replay_file(struct fm_options *options, const struct fm_file_text *source,
 				struct fm_error *error)
 {
-	json_t *result = NULL;
+	struct fm_result result;
 
-	if (fm_result_finish_loading(source, &result, error) < 0)
+	if (fm_result_finish_reading(source, &result, error) < 0)
 		return fm_exit_for(error);
 
-	enum fm_exit status = replay(options, source->path, result, error);
+	enum fm_exit status = replay(options, source->path, &result, error);
 
 	options->replayed = NULL;
-	json_decref(result);
+	FM_CLEAR(fm_result, &result);
 	return status;
 }
 

@@ -120,7 +120,7 @@ struct fm_phrase fm_unlike_figure(const struct fm_metric *metric, const struct f
 	bool rests_on_time = fm_metric_is_time(metric) || fm_row_is_about_time(old);
 
 	if (isnan(fm_metric_value(metric, &old->figures) + fm_metric_value(metric, &new->figures)))
-		return fm_phrase("the figure was not measured in both");
+		return fm_phrase("the figure is missing from one or both results");
 	if (rests_on_time && !fm_rows_time_alike(old, new))
 		return fm_phrase("the two latencies are of different kinds: %s, and %s",
 				 fm_row_timed(old), fm_row_timed(new));
@@ -135,12 +135,13 @@ static bool had_pauses(const struct fm_row *row)
 	return false;
 }
 
+/* Without sharing, each flow has a data endpoint at both of its ends. */
 static bool shared_endpoints(const struct fm_row *row)
 {
 	double endpoints = 0;
 
 	FM_FOR(end, row->ends)
-		endpoints += fm_real(end->endpoints);
+		endpoints += fm_real(end->endpoints) - fm_real(end->control_endpoints);
 	return endpoints > 0 && endpoints < 2.0 * (double)row->flows.count;
 }
 
@@ -148,12 +149,12 @@ struct fm_phrase fm_unlike_method(const struct fm_row *old, const struct fm_row 
 {
 	if (shared_endpoints(old) != shared_endpoints(new))
 		return fm_phrase("the method differs: flows shared their endpoints only in the %s "
-				 "result; `fabmark run` on the old one measures as it did",
+				 "result; `fabmark run` on the old result repeats its method",
 				 shared_endpoints(old) ? "old" : "new");
 	if (had_pauses(old) == had_pauses(new))
 		return fm_phrase("%s", "");
 	return fm_phrase("the method differs: the target paused between polls only in the %s "
-			 "result, which raises rates of small messages and adds to latencies",
+			 "result, which raises the rate of small messages and adds latency",
 			 had_pauses(old) ? "old" : "new");
 }
 

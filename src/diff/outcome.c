@@ -139,16 +139,16 @@ static struct fm_phrase why_no_verdict(const struct fm_diff *diff)
 	bool any_in_both = any_case_is(diff, FM_CASE_NOT_COMPARABLE);
 
 	if (any_case_is(diff, FM_CASE_TOO_FEW_REPEATS))
-		return fm_phrase("too few repeats: to judge %zu case%s, each result needs %zu; "
-				 "measure both with --repeat %zu",
+		return fm_phrase("too few repeats: comparing %zu case%s needs %zu repeats in each "
+				 "result; measure both with --repeat %zu",
 				 compared, fm_plural(compared), needed, needed);
 	if (any_case_is(diff, FM_CASE_INTERRUPTED))
 		return fm_phrase("the new run was interrupted before it measured every case");
 	if (compared > 0 || diff->regressions > 0 || (any_in_both && diff->different > 0))
 		return fm_phrase("%s", "");
 	if (any_in_both)
-		return fm_phrase("no case has that figure, of one kind, in both results; try "
-				 "another --metric");
+		return fm_phrase("no case measured that figure in the same way in both results; "
+				 "try another --metric");
 	return fm_phrase("no case ran in both results; `fabmark run OLD.json --json NEW.json` "
 			 "measures the same cases again");
 }

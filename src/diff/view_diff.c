@@ -74,7 +74,7 @@ static void write_differences(struct fm_page *page, const struct fm_diff *diff)
 			     where.text);
 	}
 	if (count > MAX_DIFFERENCES)
-		fm_page_item(page, "and %zu more, which --json gives", count - MAX_DIFFERENCES);
+		fm_page_item(page, "and %zu more; --json lists them all", count - MAX_DIFFERENCES);
 }
 
 /* Cases with one reason share a line. */
@@ -131,10 +131,11 @@ static void write_verdict(struct fm_page *page, const struct fm_diff *diff)
 	struct fm_phrase different = describe_different(diff);
 
 	if (other_method > 0)
-		fm_page_heading(page,
-				"The results differ in method for %zu case%s, where no change "
-				"counts as a regression. Measure a new baseline with this version.",
-				other_method, fm_plural(other_method));
+		fm_page_heading(
+			page,
+			"The results differ in method for %zu case%s. A change there does not "
+			"count as a regression. Measure a new baseline with this version.",
+			other_method, fm_plural(other_method));
 	if (*diff->reason) {
 		fm_page_heading(page, "No verdict: %s.", diff->reason);
 		return;
@@ -169,9 +170,8 @@ void fm_render_diff(FILE *out, const void *data)
 	if (any_interval)
 		fm_page_text(&page,
 			     "Figures are medians of the repeats. The intervals come from a rank "
-			     "test, and hold together with 95%% confidence over %zu case%s. A "
-			     "regression "
-			     "is worse by more than %g%% over its whole interval.",
+			     "test, with a joint confidence of 95%% over %zu case%s. A case is a "
+			     "regression if its whole interval is more than %g%% worse.",
 			     compared, fm_plural(compared), tolerance);
 	fm_page_legend(&page);
 	write_reasons(&page, diff);

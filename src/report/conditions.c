@@ -15,7 +15,7 @@ static const struct condition {
 	{FM_FIELD(fm_row, details.put_bytes), "puts of ", " B", TABLE, "0", ""},
 	{FM_FIELD(fm_row, details.predicates), "", " predicates", TABLE, "1", "1 predicate"},
 	{FM_FIELD(fm_row, details.slots), "", " slots", TABLE, "", ""},
-	{FM_FIELD(fm_row, details.senders), "", " send", TABLE, "one", "one sender"},
+	{FM_FIELD(fm_row, details.senders), "", " senders", TABLE, "one", "one sender"},
 	{FM_FIELD(fm_row, details.transport), "carried by ", "", TABLE, "", ""},
 	{FM_FIELD(fm_row, pattern), "", "", TRAFFIC, "flows", "stream"},
 	{FM_FIELD(fm_row, depth), "depth ", "", STREAM, "", ""},

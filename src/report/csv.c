@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/words.h"
+#include "report/wording.h"
 
 /* The end whose device is the row's own: the first initiator. NULL if it has none. */
 static const struct fm_row_end *first_end(const struct fm_row *row)

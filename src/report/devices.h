@@ -2,7 +2,7 @@
 #ifndef FABMARK_REPORT_DEVICES_H
 #define FABMARK_REPORT_DEVICES_H
 
-#include "report/words.h"
+#include "report/wording.h"
 
 /* "eth0", "mlx5_0:2" past the first port, or "eth0 out/eth1 in" on an asymmetric route. */
 struct fm_phrase fm_end_device(const struct fm_row_end *end);

@@ -53,7 +53,7 @@ static size_t shade_of(const struct map *map, const struct fm_matrix_cell *pair)
 	return shade;
 }
 
-/* One path to each shade, with neighbours in a line merged, keeps a large map small. */
+/* One path per shade, with neighbours in a line merged, keeps a large map small. */
 static void draw_shade(const struct map *map, size_t shade)
 {
 	size_t side = map->matrix.side;
@@ -210,8 +210,8 @@ static void draw_map(FILE *out, const struct fm_result *result, const char *rail
 			title = fm_phrase("%s; %zu crossed another device", title.text,
 					  map.matrix.rerouted);
 		if (map.matrix.span > 1)
-			title = fm_phrase("%s; a cell is the worst of %zu by %zu pairs", title.text,
-					  map.matrix.span, map.matrix.span);
+			title = fm_phrase("%s; each cell shows the worst of %zu by %zu pairs",
+					  title.text, map.matrix.span, map.matrix.span);
 		map.cell = (size - map.margin - 10) / (double)map.matrix.side;
 		fm_figure_open(out, title.text, size, size);
 		draw_cells(&map);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "report/words.h"
+#include "report/wording.h"
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -50,27 +50,24 @@ struct fm_texts fm_named_hosts(const struct fm_result *result)
 
 /* "" unless this is a replay that has no hosts, of a run that had some. */
 static struct fm_phrase describe_missing_hosts(const struct fm_result *result,
-					       const json_t *replayed)
+					       const struct fm_result *saved)
 {
-	struct fm_result saved;
+	if (!saved)
+		return fm_phrase("%s", "");
 
-	FM_INIT(fm_result, &saved);
-	FM_DECODE(fm_result, &saved, replayed);
-
-	struct fm_texts had = fm_named_hosts(&saved);
+	struct fm_texts had = fm_named_hosts(saved);
 	struct fm_texts has = fm_named_hosts(result);
 	struct fm_phrase text = {""};
 
 	if (had.count > 0 && has.count == 0)
 		text = fm_phrase("the saved result was measured with %s, but this run has no hosts "
-				 "and measures this machine alone; to use them again, %s",
+				 "and measures only this machine; to use those hosts again, %s",
 				 fm_list_some(&had).text,
-				 fm_launch_of(&saved) == FM_LAUNCH_LAUNCHER
+				 fm_launch_of(saved) == FM_LAUNCH_LAUNCHER
 					 ? "start it under srun or mpirun"
 					 : "name them with --hosts");
 	fm_texts_free(&had);
 	fm_texts_free(&has);
-	FM_CLEAR(fm_result, &saved);
 	return text;
 }
 

@@ -9,7 +9,7 @@ enum fm_pair_state { FM_PAIR_UNMEASURED, FM_PAIR_OK, FM_PAIR_SLOW, FM_PAIR_DEAD 
 
 struct fm_matrix {
 	size_t hosts, side;
-	size_t span; /* Hosts to a line or a column. A cell holds the worst of its pairs. */
+	size_t span; /* Hosts per line or column. A cell holds the worst of its pairs. */
 	struct fm_matrix_cell {
 		enum fm_pair_state state;
 		double value; /* 0 for none. */

@@ -62,7 +62,7 @@ static void write_shape(const struct notes *notes, const struct fm_groups *texts
 	FM_FOR(text, *texts)
 		FM_ROWS(row, text->members)
 			fm_select(&all, row);
-	write_remark(notes, texts->items->key, &all, " (and likewise for the others)");
+	write_remark(notes, texts->items->key, &all, " (the numbers differ in the other cases)");
 	fm_selection_free(&all);
 }
 
@@ -74,7 +74,7 @@ static void write_shapes(struct notes *notes)
 	for (size_t i = 0; i < count && i < MAX_REMARKS; i++)
 		write_shape(notes, &notes->shapes.items[i].inner);
 	if (count > MAX_REMARKS)
-		fm_page_item(notes->page, "and %zu more, which --json and --csv give in full",
+		fm_page_item(notes->page, "and %zu more; --json and --csv list them all",
 			     count - MAX_REMARKS);
 	fm_groups_free(&notes->shapes);
 }

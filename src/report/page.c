@@ -152,7 +152,7 @@ void fm_page_legend(struct fm_page *page)
 {
 	if (page->needs_legend)
 		fm_page_text(page,
-			     FM_UNCERTAIN_MARK " uncertain: too few samples lie beyond it, or "
-					       "operations that never finished do.");
+			     FM_UNCERTAIN_MARK " uncertain: too few samples lie above this "
+					       "percentile, or unfinished operations reach it");
 	page->needs_legend = false;
 }

@@ -78,7 +78,7 @@ void fm_plot_tails(FILE *out, const struct fm_selection *rows)
 
 	FM_FOR(kind, kinds) {
 		struct fm_chart chart = {
-			.title = fm_phrase("The tail of latency (%s)", kind->key),
+			.title = fm_phrase("Tail latency (%s)", kind->key),
 			.x = {"percentile", .scale = FM_SCALE_NINES},
 			.y = fm_latency_axis,
 		};

@@ -132,11 +132,11 @@ static const char *advice_on_hosts(const struct fm_result *result, enum fm_launc
 	if (launch == FM_LAUNCH_LAUNCHER)
 		return "Under Slurm, replace mpirun with srun --mpi=pmix -c 4 on the same hosts.";
 	if (launch == FM_LAUNCH_SSH)
-		return "Add --ssh-command and --remote-program if the run had them. A result does "
-		       "not keep them.";
+		return "Add --ssh-command and --remote-program if the original run used them. A "
+		       "result does not record them.";
 	if (launch == FM_LAUNCH_SERVE && result->launch.by == FM_LAUNCH_UNKNOWN)
-		return "Start fabmark serve on each host that is named, or add --ssh.";
-	return launch == FM_LAUNCH_SERVE ? "Start fabmark serve on each host that is named." : "";
+		return "Start fabmark serve on each of these hosts, or add --ssh.";
+	return launch == FM_LAUNCH_SERVE ? "Start fabmark serve on each of these hosts." : "";
 }
 
 void fm_write_reproduction(struct fm_page *page, const char *file, const struct fm_result *result)

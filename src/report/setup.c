@@ -98,7 +98,7 @@ static void write_placement(struct fm_page *page, const struct fm_result *result
 {
 	static const char *const headers[] = {"provider", "device",    "path",	   "link speed",
 					      "CPUs",	  "NUMA node", "distance", "tx / rx queue",
-					      "why",	  NULL};
+					      "reason",	  NULL};
 	struct fm_groups lines = {0};
 
 	FM_FOR(row, result->results)
@@ -130,15 +130,13 @@ static void write_paths(struct fm_page *page, const struct fm_result *result)
 		const char *text;
 	} meanings[] = {
 		{FM_PATH_PROVED, "the devices' byte counters proved the path"},
-		{FM_PATH_REROUTED,
-		 "the data did not cross the device that was chosen; the tables name "
-		 "the one that carried it"},
-		{FM_PATH_LOCAL, "the data needed no wire"},
+		{FM_PATH_REROUTED, "the data did not cross the chosen device, and the tables name "
+				   "the device that carried it"},
+		{FM_PATH_LOCAL, "the data did not need a network link"},
 		{FM_PATH_UNCHECKED,
-		 "the path was not checked, so the device named is only the one that was chosen"},
+		 "the path was not checked, so the data may not have crossed the device shown"},
 		{FM_PATH_UNPROVED,
-		 "the path could not be proved, so the device named is only the one "
-		 "that was chosen"},
+		 "the path could not be proved, so the data may not have crossed the device shown"},
 	};
 	size_t counts[FM_COUNT(meanings)] = {0};
 	size_t ran = 0;

@@ -66,7 +66,7 @@ static void write_ranges(struct fm_page *page, const struct fm_rows *rows)
 	}
 	FM_FOR(kind, kinds)
 		write_range(page, &kind->members, FM_METRIC_P50,
-			    fm_phrase("Median latency, as %s,", kind->key).text);
+			    fm_phrase("Median latency (%s)", kind->key).text);
 	write_range(page, &streams, FM_METRIC_BANDWIDTH, "Bandwidth");
 	write_range(page, &streams, FM_METRIC_RATE, "The rate");
 	fm_selection_free(&streams);

@@ -3,7 +3,7 @@
 #define FABMARK_REPORT_TRAITS_H
 
 #include "report/page.h"
-#include "report/words.h"
+#include "report/wording.h"
 
 /* The name, provider, operation, size and swept settings of some rows. */
 struct fm_traits {

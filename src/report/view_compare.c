@@ -8,10 +8,12 @@ static const struct {
 	const char *sign, *meaning;
 } marks[MARK_COUNT] = {
 	[UNRELIABLE] = {"!", "unreliable: it may lose or reorder messages"},
-	[LAYERED] = {"+", "a utility layer runs on the core provider, in software"},
-	[SMALLER] = {"*", "measured with smaller messages, the largest that this stack takes"},
-	[OTHER_LINK] = {"~", "not on the baseline's link: the ratio compares wires too"},
-	[OTHER_KIND] = {"^", "another kind of latency, which has no ratio to the others:"},
+	[LAYERED] = {"+", "a utility provider runs in software on top of the core provider"},
+	[SMALLER] =
+		{"*",
+		 "measured with smaller messages, because this stack cannot send the full size"},
+	[OTHER_LINK] = {"~", "not on the baseline's link, so the ratio also compares the links"},
+	[OTHER_KIND] = {"^", "a different kind of latency, so it has no ratio to the others:"},
 };
 
 struct sheet {
@@ -184,22 +186,22 @@ static void explain_columns(struct fm_page *page, const struct fm_comparison *al
 	if (rows[FM_TEST_RATE])
 		fm_page_text(page, "rate:      %s", describe_work(all, FM_TEST_RATE).text);
 	if (rows[FM_TEST_BANDWIDTH])
-		fm_page_text(page, "bandwidth: %s; what arrived, with 10^9 bytes to a GB",
+		fm_page_text(page, "bandwidth: %s; data that arrived (1 GB is 10^9 bytes)",
 			     describe_work(all, FM_TEST_BANDWIDTH).text);
 	if (rows[all->by_size ? FM_TEST_BANDWIDTH : FM_TEST_RATE])
-		fm_page_text(page,
-			     "CPU/msg:   the CPU time of both ends for one message, at that rate");
+		fm_page_text(
+			page,
+			"CPU/msg:   CPU time per message at that rate, summed over both agents");
 	if (repeats > 1)
-		fm_page_text(
-			page,
-			"spread:    the range of %zu interleaved repeats over their median, for "
-			"the least steady figure",
-			repeats);
+		fm_page_text(page,
+			     "spread:    the range of %zu interleaved repeats divided by their "
+			     "median, for the noisiest figure",
+			     repeats);
 	if (all->baseline.text[0])
-		fm_page_text(
-			page,
-			"x:         the ratio to the baseline, %s; lower is better for p50 only",
-			all->baseline.text);
+		fm_page_text(page,
+			     "x:         the ratio to the baseline, %s; lower is better for p50, "
+			     "higher for the others",
+			     all->baseline.text);
 	else
 		fm_page_text(page,
 			     "The baseline cannot do this operation, so there are no ratios.");

@@ -116,12 +116,13 @@ static void write_tables(struct fm_page *page, const struct fm_result *result)
 	FM_FOR(curve, result->load)
 		add_steps(&table, &traits, result, curve);
 	fm_page_table(page,
-		      "Latency from scheduled time to completion, against the share of the "
-		      "saturation rate offered",
+		      "Latency from scheduled time to completion (load is a percentage of the "
+		      "saturation rate)",
 		      &table);
 	FM_FOR(curve, result->load)
 		add_background(&table, &traits, curve);
-	fm_page_table(page, "Latency of a probe, alone and beside background traffic", &table);
+	fm_page_table(page, "Ping-pong latency without (idle) and with (loaded) background traffic",
+		      &table);
 	fm_selection_free(&steps);
 	fm_selection_free(&rows);
 	fm_traits_free(&traits);
@@ -169,24 +170,25 @@ static struct fm_phrase describe_knee(const struct fm_load_curve *curve, struct 
 	struct fm_text saturation = fm_show(FM_UNIT_RATE, curve->saturation_per_second);
 
 	if (isnan(curve->saturation_per_second))
-		return fm_phrase(
-			"has no saturation rate, since that case gave no figure. No step was run.");
+		return fm_phrase("has no saturation rate, because that case measured nothing. No "
+				 "step was run.");
 	if (counts.all == 0)
 		return fm_phrase(
 			"delivered nothing at saturation, so no step was run. Try a longer "
 			"--duration.");
 	if (!isnan(curve->knee_per_second))
-		return fm_phrase("saturates at %s, with the knee of its latency at %s.",
+		return fm_phrase("saturates at %s. The knee of its latency curve is at %s.",
 				 saturation.text,
 				 fm_show(FM_UNIT_RATE, curve->knee_per_second).text);
 	if (counts.ran > 0 && counts.fell_short == counts.ran)
 		return fm_phrase(
 			"saturates at %s. No step reached its offered rate, so the knee is "
-			"not known. Try a longer --duration, or idle CPUs.",
+			"not known. Try a longer --duration, or run on idle CPUs.",
 			saturation.text);
-	return fm_phrase("saturates at %s. No step gave a latency at its offered rate, so the knee "
-			 "is not known.",
-			 saturation.text);
+	return fm_phrase(
+		"saturates at %s. No step measured a latency at its offered rate, so the knee "
+		"is not known.",
+		saturation.text);
 }
 
 static struct fm_phrase describe_curve(const struct fm_result *result,

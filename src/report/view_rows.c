@@ -63,12 +63,12 @@ static void add_count(struct fm_table *table, const char *header, int64_t count)
 	fm_table_figure(table, header, FM_UNIT_COUNT, fm_real(count));
 }
 
-static void add_mishaps(struct fm_table *table, const struct fm_ops *ops)
+static void add_shortfalls(struct fm_table *table, const struct fm_ops *ops)
 {
 	const struct {
 		const char *header;
 		int64_t count;
-	} mishaps[] = {
+	} counts[] = {
 		{"lost", ops->lost},
 		{"dropped", ops->dropped},
 		{"failed", ops->failed},
@@ -77,9 +77,9 @@ static void add_mishaps(struct fm_table *table, const struct fm_ops *ops)
 		{"reordered", ops->reordered},
 	};
 
-	for (size_t i = 0; i < FM_COUNT(mishaps); i++)
-		add_count(table, mishaps[i].header,
-			  mishaps[i].count > 0 ? mishaps[i].count : FM_NO_COUNT);
+	for (size_t i = 0; i < FM_COUNT(counts); i++)
+		add_count(table, counts[i].header,
+			  counts[i].count > 0 ? counts[i].count : FM_NO_COUNT);
 }
 
 static void add_throughput(struct sheet *sheet, const char *part,
@@ -99,7 +99,7 @@ static void add_throughput(struct sheet *sheet, const char *part,
 	fm_table_figure(table, "bandwidth", FM_UNIT_BANDWIDTH, bytes);
 	fm_table_figure(table, "in bits", FM_UNIT_BIT_RATE, 8 * bytes);
 	fm_table_figure(table, "CPU", FM_UNIT_PERCENT, row ? row->cpu.cores : NAN);
-	add_mishaps(table, &figures->ops);
+	add_shortfalls(table, &figures->ops);
 }
 
 static void throughput_lines(struct sheet *sheet, const struct fm_row *row)
@@ -157,8 +157,8 @@ static void incast_lines(struct sheet *sheet, const struct fm_row *row)
 	start_line(sheet, "");
 	add_count(&sheet->table, "rounds", row->rounds.count);
 	add_percentiles(&sheet->table, &row->rounds, shown, FM_COUNT(shown));
-	add_index(&sheet->table, "fair in bytes", row->fairness);
-	add_index(&sheet->table, "fair in latency", row->latency_fairness);
+	add_index(&sheet->table, "byte fairness", row->fairness);
+	add_index(&sheet->table, "latency fairness", row->latency_fairness);
 }
 
 static void interval_lines(struct sheet *sheet, const struct fm_row *row)
@@ -245,7 +245,8 @@ static void write_latencies(struct fm_page *page, struct sheet *sheet,
 		fm_phrase_add(&heading, ": ", kind->key);
 		FM_ROWS(row, kind->members)
 			if (FM_PRESENT(fm_latency, &row->service) && !strchr(heading.text, '('))
-				fm_phrase_add(&heading, " ", "(service: post to completion)");
+				fm_phrase_add(&heading, " ",
+					      "(the service line is post to completion)");
 		write_sheet(page, sheet, &kind->members, latency_lines, heading.text);
 	}
 	fm_groups_free(&kinds);
@@ -258,19 +259,21 @@ static void write_tables(struct fm_page *page, const struct fm_result *result)
 	struct sheet sheet = {.identity = &identity};
 
 	fm_write_conditions(page, &rows);
-	write_sheet(
-		page, &sheet, &rows, throughput_lines,
-		fm_result_is_of(result, FM_COMMAND_SST)
-			? "Throughput: rounds completed (CPU: all members, 100% is one core)"
-			: "Throughput: what arrived (1 GB/s is 10^9 bytes a second; CPU: all ends, "
-			  "100% is one core)");
+	write_sheet(page, &sheet, &rows, throughput_lines,
+		    fm_result_is_of(result, FM_COMMAND_SST)
+			    ? "Throughput: completed rounds (CPU is the sum over all members; 100% "
+			      "is one core)"
+			    : "Throughput: data that arrived (1 GB is 10^9 bytes; CPU is the sum "
+			      "over agents; 100% is one core)");
 	write_latencies(page, &sheet, &rows);
-	write_sheet(page, &sheet, &rows, incast_lines,
-		    "Incast: the time of a round, and fairness among the sources (1 is even)");
+	write_sheet(
+		page, &sheet, &rows, incast_lines,
+		"Incast: time per round, and fairness among the sources (1 means equal shares)");
 	write_sheet(page, &sheet, &rows, interval_lines,
-		    "Over time: idle intervals and the worst one");
+		    "Over time: the number of idle intervals, and the worst interval");
 	write_sheet(page, &sheet, &rows, confidence_lines,
-		    "Confidence: over the repeats (spread: their range over their median)");
+		    "Confidence: the median of the repeats (spread is their range divided by their "
+		    "median)");
 	fm_traits_free(&identity);
 	fm_selection_free(&rows);
 }

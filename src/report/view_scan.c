@@ -16,7 +16,7 @@ static bool suits(const struct fm_result *result)
 	return fm_result_is_of(result, FM_COMMAND_SCAN);
 }
 
-/* One unit to a matrix keeps its cells narrow. */
+/* One unit per matrix keeps its cells narrow. */
 struct scale {
 	const char *name;
 	double size;
@@ -92,7 +92,7 @@ static void write_ruler(FILE *out, const struct fm_matrix *matrix, int cell_widt
 	fputc('\n', out);
 }
 
-/* A character to each pair, or to each block of pairs. Only a terminal needs this. */
+/* One character per pair, or per block of pairs. Only a terminal needs this. */
 static void write_map(struct fm_page *page, const struct fm_result *result, const char *rail,
 		      const struct fm_selection *rows)
 {
@@ -108,12 +108,14 @@ static void write_map(struct fm_page *page, const struct fm_result *result, cons
 	fm_page_heading(page, "All pairs%s: . is good, s slow, X dead, - not measured", rail);
 	if (matrix.span > 1)
 		fm_page_text(page,
-			     "Each sign is the worst of %zu senders by %zu receivers; a line "
-			     "bears the name of its first.",
+			     "Each character shows the worst pair among %zu senders and %zu "
+			     "receivers. Each line is named after its first sender.",
 			     matrix.span, matrix.span);
 	if (matrix.rerouted > 0)
-		fm_page_text(page, "%zu of the measurements crossed another device.",
-			     matrix.rerouted);
+		fm_page_text(
+			page,
+			"%zu of the measurements crossed a different device from the chosen one.",
+			matrix.rerouted);
 	write_ruler(page->out, &matrix, cell_width);
 	for (size_t from = 0; from < matrix.side; from++) {
 		char *name = fm_plain(fm_agent_name(result, (int64_t)(from * matrix.span)).text);

@@ -19,9 +19,10 @@ static void write_trials_without_rate(struct fm_page *page, const struct fm_tune
 
 	FM_FOR(trial, search->trials)
 		if (*trial->reason && count++ < MAX_TRIALS_NAMED)
-			fm_page_item(page, "no rate with %s: %s", trial->flags, trial->reason);
+			fm_page_item(page, "the trial with %s measured no rate: %s", trial->flags,
+				     trial->reason);
 	if (count > MAX_TRIALS_NAMED)
-		fm_page_item(page, "and %zu more trials without a rate, which --json gives",
+		fm_page_item(page, "%zu more trials measured no rate; --json lists them all",
 			     count - MAX_TRIALS_NAMED);
 }
 
@@ -32,8 +33,8 @@ static void write_winner(struct fm_page *page, const struct fm_tune_search *sear
 	bool cut_short = search->complete == FM_NO;
 
 	fm_page_text(page,
-		     "%s reaches %s (%s) with the best of %zu trials, %s the rate of the "
-		     "defaults.%s",
+		     "%s reaches %s (%s) with the best of %zu trials. That is %s the rate with the "
+		     "default settings.%s",
 		     fm_work_title(&search->work).text,
 		     fm_show(FM_UNIT_RATE, search->ops_per_second).text,
 		     fm_show(FM_UNIT_BANDWIDTH, search->bytes_per_second).text,
@@ -43,7 +44,7 @@ static void write_winner(struct fm_page *page, const struct fm_tune_search *sear
 		fm_page_item(page,
 			     "the best trial could not be measured again, so it does not count");
 	else if (search->confirmed == FM_NO && !cut_short)
-		fm_page_item(page, "measured afresh, no trial beat the defaults");
+		fm_page_item(page, "no trial beat the defaults when both were measured again");
 	fm_page_item(page, "%s: %s", cut_short ? "best flags so far" : "winning flags",
 		     *search->flags ? search->flags : "the defaults");
 	if (search->smallest_depth != FM_NO_COUNT)

@@ -16,11 +16,13 @@ static void write_references(struct fm_page *page, const struct fm_verdict *verd
 
 		if (isnan(median + least + reference->median_latency_ns))
 			continue;
-		fm_page_text(page, "The median pair%s has %s and %s; slow is under %s or over %s.",
-			     on_rail(reference->rail).text, fm_show(FM_UNIT_BIT_RATE, median).text,
-			     fm_show(FM_UNIT_NS, reference->median_latency_ns).text,
-			     fm_show(FM_UNIT_BIT_RATE, least).text,
-			     fm_show(FM_UNIT_NS, reference->max_latency_ns).text);
+		fm_page_text(
+			page,
+			"The median pair%s has %s and %s. A pair is slow below %s or above %s.",
+			on_rail(reference->rail).text, fm_show(FM_UNIT_BIT_RATE, median).text,
+			fm_show(FM_UNIT_NS, reference->median_latency_ns).text,
+			fm_show(FM_UNIT_BIT_RATE, least).text,
+			fm_show(FM_UNIT_NS, reference->max_latency_ns).text);
 	}
 }
 
@@ -43,11 +45,12 @@ static void write_untested(struct fm_page *page, const struct fm_verdict *verdic
 	FM_FOR(item, verdict->untested)
 		fm_groups_add(&groups, fm_phrase("%s\n%s", item->device, item->reason).text, item);
 	if (groups.count > 0)
-		fm_page_text(page, "Not tested, and so not cleared:");
+		fm_page_text(page, "These devices were not tested:");
 	for (size_t i = 0; i < groups.count && i < MAX_LISTED; i++)
 		write_untested_device(page, &groups.items[i].members);
 	if (groups.count > MAX_LISTED)
-		fm_page_item(page, "and %zu more, which --json gives", groups.count - MAX_LISTED);
+		fm_page_item(page, "and %zu more; --json lists them all",
+			     groups.count - MAX_LISTED);
 	fm_groups_free(&groups);
 }
 
@@ -71,7 +74,8 @@ static void write_headline(struct fm_page *page, const struct fm_result *result)
 			     verdict->untested.count ? ", but only on the devices that were tested"
 						     : "");
 	else
-		fm_page_text(page, "The scan is incomplete, so it clears no host or link.");
+		fm_page_text(page, "The scan is incomplete, so it does not show that any host or "
+				   "link is healthy.");
 }
 
 void fm_write_verdict(struct fm_page *page, const struct fm_result *result)
@@ -91,7 +95,7 @@ void fm_write_verdict(struct fm_page *page, const struct fm_result *result)
 			     link->pair.to_host, on_rail(link->pair.rail).text, link->reason);
 	}
 	if (verdict->bad_links.count > MAX_LISTED)
-		fm_page_item(page, "and %zu more links, which --json gives",
+		fm_page_item(page, "and %zu more links; --json lists them all",
 			     verdict->bad_links.count - MAX_LISTED);
 	write_untested(page, verdict);
 	write_references(page, verdict);

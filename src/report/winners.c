@@ -4,11 +4,11 @@
 #include "report/comparison.h"
 
 /* A sentence on the stacks that a rank test cannot tell from the best, if there are any. */
-static struct fm_phrase describe_rivals(const struct fm_selection *rows, const struct fm_row *best,
-					const struct fm_metric *metric)
+static struct fm_phrase describe_ties(const struct fm_selection *rows, const struct fm_row *best,
+				      const struct fm_metric *metric)
 {
 	struct fm_sample top = fm_row_values(best, metric);
-	struct fm_phrase rivals = {""};
+	struct fm_phrase ties = {""};
 
 	FM_ROWS(row, *rows) {
 		struct fm_sample other = fm_row_values(row, metric);
@@ -18,13 +18,14 @@ static struct fm_phrase describe_rivals(const struct fm_selection *rows, const s
 			struct fm_estimate ratio = fm_estimate_ratio(top, other, 0.05);
 
 			if (ratio.has_interval && ratio.low <= 1 && ratio.high >= 1)
-				fm_phrase_add(&rivals, ", ", fm_stack_of(row).text);
+				fm_phrase_add(&ties, ", ", fm_stack_of(row).text);
 		}
 		free(other.values);
 	}
 	free(top.values);
-	return rivals.text[0] ? fm_phrase(" The repeats do not tell it from %s.", rivals.text)
-			      : rivals;
+	return ties.text[0] ? fm_phrase(" Its lead over %s is within the noise of the repeats.",
+					ties.text)
+			    : ties;
 }
 
 /* ", 2.00x the 100 k/s of tcp/msg", or "" where there is no ratio. */
@@ -42,7 +43,8 @@ static struct fm_phrase against_baseline(const struct fm_comparison *all, const 
 			  all->baseline.text);
 	if (row->size != base->size)
 		fm_phrase_add(&words, " at ", fm_show_bytes(base->size).text);
-	fm_phrase_add(&words, ", ", fm_is_on_other_link(all, row, test) ? "on another link" : "");
+	fm_phrase_add(&words, ", ",
+		      fm_is_on_other_link(all, row, test) ? "on a different link" : "");
 	return words;
 }
 
@@ -59,7 +61,7 @@ static void write_best(struct fm_page *page, const struct fm_comparison *all,
 			     fm_tests[test].superlative, among,
 			     fm_show_metric(metric, &best->figures).text,
 			     fm_show_bytes(best->size).text, against_baseline(all, best, test).text,
-			     describe_rivals(rows, best, metric).text);
+			     describe_ties(rows, best, metric).text);
 }
 
 /* Each kind of latency has a winner of its own. */

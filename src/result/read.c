@@ -130,8 +130,7 @@ static int recognise(const json_t *document, struct fm_error *error)
 	return 0;
 }
 
-int fm_result_finish_loading(const struct fm_file_text *file, json_t **result,
-			     struct fm_error *error)
+static int load_text(const struct fm_file_text *file, json_t **result, struct fm_error *error)
 {
 	json_t *document;
 
@@ -151,19 +150,36 @@ int fm_result_load(const char *path, json_t **result, struct fm_error *error)
 	if (!file.rest)
 		return fm_fail(error, FM_BAD_INPUT, "%s cannot be read: %s", path, strerror(errno));
 
-	int status = fm_result_finish_loading(&file, result, error);
+	int status = load_text(&file, result, error);
 
 	fm_file_text_free(&file);
+	return status;
+}
+
+/* Takes over the document, which is NULL if it could not be loaded. */
+static int decode(json_t *document, struct fm_result *result)
+{
+	int status = document ? 0 : -1;
+
+	FM_INIT(fm_result, result);
+	FM_DECODE(fm_result, result, document);
+	json_decref(document);
 	return status;
 }
 
 int fm_result_read(const char *path, struct fm_result *result, struct fm_error *error)
 {
 	json_t *document = NULL;
-	int status = fm_result_load(path, &document, error);
 
-	FM_INIT(fm_result, result);
-	FM_DECODE(fm_result, result, document);
-	json_decref(document);
-	return status;
+	fm_result_load(path, &document, error);
+	return decode(document, result);
+}
+
+int fm_result_finish_reading(const struct fm_file_text *file, struct fm_result *result,
+			     struct fm_error *error)
+{
+	json_t *document = NULL;
+
+	load_text(file, &document, error);
+	return decode(document, result);
 }

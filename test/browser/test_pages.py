@@ -13,14 +13,14 @@ import made_up
 
 FIXTURES = sorted((harness.SOURCE / "test/fixtures/format1").glob("*.json"))
 CHARTS = {
-    "compare": ["Median latency", "Rate", "Bandwidth", "The tail of latency"],
-    "latency": ["against size", "The tail of latency"],
+    "compare": ["Median latency", "Rate", "Bandwidth", "Tail latency"],
+    "latency": ["against size", "Tail latency"],
     "bandwidth": ["Bandwidth against size"],
     "tune": ["Rate"],
-    "run": ["Throughput over time", "The tail of latency"],
+    "run": ["Throughput over time", "Tail latency"],
     "load": ["against offered load"],
     "scan": ["Bandwidth of each pair", "Median latency of each pair"],
-    "sst": ["The tail of latency"],
+    "sst": ["Tail latency"],
 }
 FAULTS = """
 const faults = [];

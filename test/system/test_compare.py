@@ -148,7 +148,7 @@ def test_a_trial_that_crashes_or_hangs_fails_the_search(fault):
         ("default", "ok"), ("tuned", "ok"), ("trial", "failed")]
     assert document["tune"][0]["complete"] is False
     shown = " ".join(done.stdout.split())
-    assert "The search is incomplete" in shown and "no rate with --depth 8 --batch 4" in shown
+    assert "The search is incomplete" in shown and "the trial with --depth 8 --batch 4" in shown
     assert "no trial beat" not in shown and "winning" not in shown
 
 

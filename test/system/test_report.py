@@ -71,6 +71,12 @@ def test_the_manual_has_no_field_that_results_lack():
     assert fields(json.loads(outcome.stdout)) - documented() == set()
 
 
+def test_a_copy_of_a_result_keeps_the_fields_of_a_later_version():
+    path = save("r.json", [row("a", pattern="ring", later={"x": [1, None]})], "collective", tags={"rack": "7"})
+    assert json.loads(harness.run("report r.json --json -").stdout) == json.loads(path.read_text())
+    assert ", ring," in harness.run("report r.json").stdout
+
+
 def test_a_saved_result_shows_as_it_did_when_new():
     live = harness.run("latency -p tcp -s 8,64 -n 50 -w 1ms --json r.json")
     assert "half a round trip" in live.stdout
@@ -94,7 +100,7 @@ def test_compare_has_ratios_to_the_baseline_and_marks_unlike_promises():
         "verbs/msg eth0 4.00 us 8.00 us 100 k/s 1.05 GB/s 500 ns 1.6% 1.00x 1.00x 1.00x",
         "udp/dgram! eth0 2.00 us 4.00 us 200 k/s 2.00 MB/s* 500 ns 1.6% 0.50x 2.00x 0.002x*",
         "tcp+rxm/rdm eth0~ 8.00 us 16.0 us 50.0 k/s failed 500 ns 1.6% 2.00x 0.50x -"]
-    for remark in ("\n! unreliable", "\n+ a utility layer", "\n* measured with smaller", "\n~ not on the",
+    for remark in ("\n! unreliable", "\n+ a utility provider", "\n* measured with smaller", "\n~ not on the",
                    "psm, usnic: no such device", "crashed", "tcp+rxm/rdm: elsewhere"):
         assert text.count(remark) == 1
 
@@ -102,7 +108,7 @@ def test_compare_has_ratios_to_the_baseline_and_marks_unlike_promises():
 def test_a_winner_within_the_noise_is_called_so():
     rows = [row("rate", rate, provider=name) for name, rate in (("a", 1.001e6), ("b", 1e6), ("c", 9e5))]
     page = harness.run("report", save("r.json", rows, "compare"), "-O -").stdout
-    assert "a/msg has the highest message rate: 1.00 M/s at 8 B. The repeats do not tell it from b/msg.<" in page
+    assert "a/msg has the highest message rate: 1.00 M/s at 8 B. Its lead over b/msg is within the noise of the repeats.<" in page
 
 
 def test_remarks_are_not_repeated_for_each_size():
@@ -225,7 +231,7 @@ def test_a_scan_heads_each_rail_with_its_own_devices_and_lists_what_it_left_unte
     for text in shown(save("r.json", rows, "scan", verdict={"bad_hosts": [], "untested": untested})):
         assert re.search(r"Scan on eth0 [^S]*device eth0.*Scan on eth1 [^S]*devices eth1 \(node0\); ens1 \(node1\)", text)
         assert "on eth2 in us: a whole round trip (~ crossed another device)" in text and "half a" not in text
-        assert "among 2 hosts, but only on the devices that were tested. Not tested, and so not cleared:" in text
+        assert "among 2 hosts, but only on the devices that were tested. These devices were not tested:" in text
         assert "ib0 on all hosts: it was not asked for" in text and "eth2 on node0, node1: the data crossed" in text
 
 

@@ -1,8 +1,9 @@
 /* Structs to JSON and back, and the tables of the result against its fixtures and its manual. */
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "fabmark/result.h"
+#include "diff/diff.h"
 #include "unit.h"
 
 enum colour { NO_COLOUR, RED };
@@ -205,11 +206,56 @@ START_TEST(the_structs_hold_all_of_a_saved_result)
 }
 END_TEST
 
+/* The manual's words, each between spaces. The caller frees them. */
+static char *words_of_manual(void)
+{
+	const char *source = getenv("FABMARK_SOURCE");
+	char *path = fm_format("%s/man/fabmark-result.5", source ? source : ".");
+	FILE *file = fopen(path, "re");
+	char *text = NULL;
+	size_t room = 0;
+
+	ck_assert_msg(file && getdelim(&text, &room, '\0', file) > 0, "%s", path);
+	for (char *at = text; *at; at++)
+		if (strncmp(at, "\\f", 2) == 0)
+			memset(at, ' ', strnlen(at, strlen("\\fB")));
+		else if (!isalnum((unsigned char)*at) && *at != '_')
+			*at = ' ';
+	fclose(file);
+	free(path);
+	return text;
+}
+
+static void expect_documented(const struct fm_schema *schema, const char *manual)
+{
+	for (size_t i = 0; i < schema->field_count; i++) {
+		const struct fm_field *field = &schema->fields[i];
+		char *word = fm_format(" %s ", field->key ? field->key : "");
+
+		ck_assert_msg(!field->key || strstr(manual, word), "fabmark-result(5) lacks%s",
+			      word);
+		if (field->schema)
+			expect_documented(field->schema, manual);
+		free(word);
+	}
+}
+
+START_TEST(the_manual_names_every_key)
+{
+	char *manual = words_of_manual();
+
+	expect_documented(&fm_result_schema, manual);
+	expect_documented(&fm_diff_schema, manual);
+	free(manual);
+}
+END_TEST
+
 FM_SUITE(schema)
 {
 	tcase_add_test(tests, a_new_struct_has_nothing_and_a_copy_has_everything);
 	tcase_add_test(tests, a_value_of_the_wrong_type_reads_as_absent);
 	tcase_add_test(tests, decoding_keeps_the_members_that_it_has_no_key_for);
 	tcase_add_test(tests, a_list_grows_and_can_be_present_while_empty);
+	tcase_add_test(tests, the_manual_names_every_key);
 	tcase_add_loop_test(tests, the_structs_hold_all_of_a_saved_result, 0, FM_COUNT(fixtures));
 }

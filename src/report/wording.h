@@ -1,6 +1,6 @@
 /* The parts of a result, in the words that every rendering uses for them. */
-#ifndef FABMARK_REPORT_WORDS_H
-#define FABMARK_REPORT_WORDS_H
+#ifndef FABMARK_REPORT_WORDING_H
+#define FABMARK_REPORT_WORDING_H
 
 #include "fabmark/metric.h"
 #include "report/groups.h"

@@ -1,4 +1,4 @@
-#include "report/words.h"
+#include "report/wording.h"
 
 #include <string.h>
 
