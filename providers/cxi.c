@@ -65,7 +65,10 @@ const struct fm_profile fm_profile_cxi = {
 	/* Ordered writes cannot use its restricted protocol, which is the fast one. */
 	.traits = FM_TRAIT_QUEUES | FM_TRAIT_ENDPOINT_COUNT | FM_TRAIT_ORDER_SLOWS_WRITES |
 		  FM_TRAIT_SELECTIVE | FM_TRAIT_LEVELS,
-	/* Each receive takes one of the card's 16,384 list entries, and the provider needs some. */
+	/*
+	 * A receive takes a list entry. cxip.h allows an endpoint LES_PER_EP_MAX (16,384), less
+	 * CXI_PROV_LE_PER_EP (1,024). They are the card's, so endpoints here share that limit.
+	 */
 	.receives_per_device = 15360,
 	.fault = fault,
 	.counters = counters,

@@ -45,7 +45,7 @@ const struct fm_profile fm_profile_opx = {
 	/* It accepts any level in the hints, but a short send completes when it has left. */
 	.traits = FM_TRAIT_WRITE_LEVELS | FM_TRAIT_NO_WAIT_FD | FM_TRAIT_NO_INJECTED_WRITE_DATA |
 		  FM_TRAIT_ENDPOINT_COUNT,
-	/* It keeps them in an array, and does not check the bound. */
+	/* OPX_CQ_MAX_ENDPOINTS: the size of an array whose bound it does not check. */
 	.endpoints_per_cq = 64,
 	.fault = fault,
 	.amend_hints = amend_hints,

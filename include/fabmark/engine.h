@@ -2,6 +2,7 @@
 #ifndef FABMARK_ENGINE_H
 #define FABMARK_ENGINE_H
 
+#include "fabmark/offer.h"
 #include "fabmark/plan.h"
 
 struct fm_demand {
@@ -9,8 +10,8 @@ struct fm_demand {
 	uint64_t endpoints, receives;
 };
 
-/* Assumes a provider without limits. `costly_receives` is as in struct fm_grant. */
+/* Assumes a provider without limits. The offer is NULL until one is chosen. */
 struct fm_demand fm_traffic_demand(const struct fm_task *task, enum fm_endpoint_type type,
-				   bool costly_receives);
+				   const struct fm_offer *offer);
 
 #endif

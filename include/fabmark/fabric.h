@@ -42,6 +42,7 @@ struct fm_grant {
 	bool cq_enforced;
 	size_t tx_prefix, rx_prefix; /* Bytes that the provider owns before each message. */
 	bool reliable, connected;
+	bool direct; /* As fm_offer_is_direct. */
 	bool write_data_takes_receive;
 	bool cq_data;		   /* Messages can carry 32 bits of it. */
 	bool sources;		   /* fm_cq_poll_from works. */
@@ -54,6 +55,13 @@ struct fm_grant {
 	bool send_levels;	   /* So do sends. */
 	bool registers_memory;	   /* Otherwise fm_region_register does nothing. */
 };
+
+/* Its data crosses no link and cannot be dropped. */
+static inline bool fm_offer_is_direct(const struct fm_offer *offer)
+{
+	return (offer->medium == FM_MEDIUM_MEMORY || offer->loopback) &&
+	       offer->endpoint != FM_ENDPOINT_DGRAM;
+}
 
 struct fm_domain;
 struct fm_cq;

@@ -17,7 +17,7 @@ struct fm_peer *fm_arrive_unknown(struct fm_thread *thread)
 			       "the provider gave a message's source as an address that no peer "
 			       "has; try --endpoint-per flow");
 	else
-		reject(thread, NULL, "names no sender of this traffic");
+		reject(thread, NULL, "does not name any sender of this traffic");
 	return NULL;
 }
 
@@ -35,7 +35,7 @@ static bool number_pong(struct fm_thread *thread, struct fm_peer *peer,
 	if (thread->shape.lossy)
 		peer->counts.tally->duplicates++;
 	else
-		reject(thread, peer, "answers another ping than the last");
+		reject(thread, peer, "does not answer the latest ping");
 	return false;
 }
 
@@ -56,7 +56,7 @@ static bool number_reliable(struct fm_thread *thread, struct fm_peer *peer,
 			    const struct fm_stamp *stamp)
 {
 	if (stamp->sequence >= peer->position + peer->credits) {
-		reject(thread, peer, "bears a sequence number that was never sent");
+		reject(thread, peer, "has a sequence number that was never sent");
 		return false;
 	}
 	if (fm_sequencer_take(peer->receiver.sequencer, stamp->sequence) == FM_DUPLICATE) {
@@ -152,7 +152,7 @@ static struct fm_peer *take_data(struct fm_thread *thread, const struct message 
 
 	if (identify_part(&thread->shape, message->length, &stamp))
 		return take_stamped(thread, peer, message->payload, stamp) ? peer : NULL;
-	reject(thread, peer, "has the wrong length or heading");
+	reject(thread, peer, "has the wrong length or header");
 	return NULL;
 }
 
@@ -160,7 +160,7 @@ static struct fm_peer *take_data(struct fm_thread *thread, const struct message 
 static void take_write(struct fm_thread *thread, struct fm_peer *peer, struct fm_stamp stamp)
 {
 	if (stamp.part >= thread->shape.part_count)
-		reject(thread, peer, "has the wrong heading");
+		reject(thread, peer, "has the wrong header");
 	else if (take_stamped(thread, peer, fm_peer_buffer(peer, FM_LANDING, stamp.sequence),
 			      stamp))
 		respond(thread, peer);

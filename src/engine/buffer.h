@@ -10,7 +10,7 @@
 
 /* Every `at` is in memory of this kind, and the other side of a copy is in host memory. */
 struct fm_memory_kind {
-	bool watchable; /* The CPU can poll a byte of it. */
+	bool watchable; /* The CPU can reach it, so as to poll a byte or to inject. */
 	int (*allocate)(size_t size, bool huge_pages, struct fm_memory *memory,
 			struct fm_error *error); /* Zeroed. */
 	void (*free)(struct fm_memory *memory);

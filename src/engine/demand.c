@@ -23,15 +23,16 @@ static void add_endpoint(const struct fm_task *task, const struct fm_shape *shap
 }
 
 struct fm_demand fm_traffic_demand(const struct fm_task *task, enum fm_endpoint_type type,
-				   bool costly_receives)
+				   const struct fm_offer *offer)
 {
 	struct fm_grant grant = fm_shape_ample_grant(type);
 	struct fm_notices notices = {0};
 	struct fm_error error;
 	struct fm_shape shape;
 
-	grant.costly_receives = costly_receives;
-	if (fm_shape_make(task, &grant, &shape, &notices, &error))
+	grant.costly_receives = offer && offer->memory.per_receive > 0;
+	grant.direct = offer && fm_offer_is_direct(offer);
+	if (fm_shape_make(task, &fm_host_memory, &grant, &shape, &notices, &error))
 		return (struct fm_demand){0};
 
 	struct fm_assignment assignment = fm_assign_endpoints(task, &shape);

@@ -99,14 +99,32 @@ static void lower(uint32_t *value, uint64_t limit, const char *why, const char *
 	*reason = why;
 }
 
+static const char *budget_limit(const struct fm_task *task, const struct fm_shape *shape)
+{
+	if (task->settings.receives)
+		return "each flow's part of --receives";
+	return shape->lossy ? "each flow's part of the endpoint's receives; to raise that, use "
+			      "--receives with --endpoint-per thread"
+			    : "each flow's part of the endpoint's receives; --rx-size raises that";
+}
+
 static int fit_receives(const struct fm_task *task, const struct fm_grant *grant,
 			struct fm_shape *shape, const char **reason, struct fm_error *error)
 {
-	uint64_t room = grant->rx.granted / fm_shape_receive_sets(shape) /
-			(task->settings.shared_rx ? peers_per_thread(task) : shape->sharing.peers);
+	uint64_t sets = fm_shape_receive_sets(shape);
+	uint64_t in_queue = grant->rx.granted / sets /
+			    (task->settings.shared_rx ? peers_per_thread(task)
+						      : fm_shape_peers_per_queue(shape));
+	uint64_t on_device = grant->max_receives / sets / task->peer_count;
+	uint64_t room = FM_MIN(in_queue, on_device);
 
-	room = FM_MIN(room, grant->max_receives / fm_shape_receive_sets(shape) / task->peer_count);
-	if (room == 0)
+	if (on_device == 0)
+		return fm_fail(
+			error, FM_UNSUPPORTED,
+			"this device holds %ju receives, and the case needs at least %ju; use "
+			"fewer --endpoints or agents",
+			(uintmax_t)grant->max_receives, (uintmax_t)(sets * task->peer_count));
+	if (in_queue == 0)
 		return fm_fail(
 			error, FM_UNSUPPORTED,
 			"a receive queue of %ju is too small for this traffic; raise --rx-size "
@@ -115,8 +133,10 @@ static int fit_receives(const struct fm_task *task, const struct fm_grant *grant
 	shape->spare = room / 2 > FM_SPARE_RECEIVES ? FM_SPARE_RECEIVES : 0;
 	shape->receives = fm_shape_wanted_receives(task, shape);
 	lower(&shape->receives, fm_shape_budget_receives(task, shape, shape->receives),
-	      "its part of the endpoint's receives", reason);
-	lower(&shape->receives, room - shape->spare, "the receive queue", reason);
+	      budget_limit(task, shape), reason);
+	lower(&shape->receives, room - shape->spare,
+	      on_device < in_queue ? "the receive entries of the device" : "the receive queue",
+	      reason);
 	if (!shape->control_in_header)
 		lower(&shape->receives, fm_control_reach(shape->control_bits),
 		      "the sequence numbers that a credit has room for", reason);
@@ -167,11 +187,10 @@ static int fit_cq(const struct fm_task *task, const struct fm_grant *grant, stru
 			continue;
 		}
 		if (largest == 1 && shape->spare == 0)
-			return fm_fail(
-				error, FM_UNSUPPORTED,
-				"a completion queue of %ju cannot serve %ju endpoints; raise "
-				"--cq-size, or use --cq private",
-				(uintmax_t)cap, (uintmax_t)peers);
+			return fm_fail(error, FM_UNSUPPORTED,
+				       "a completion queue of %ju cannot serve %ju flows; raise "
+				       "--cq-size, or use --cq private",
+				       (uintmax_t)cap, (uintmax_t)peers);
 		if (largest == 1) {
 			shape->spare = 0;
 			continue;
@@ -273,7 +292,7 @@ static bool initiates(const struct fm_task *task)
 	return false;
 }
 
-static void notice_limits(const struct fm_task *task, const struct fm_shape *shape,
+static void notice_limits(const struct fm_task *task, struct fm_shape *shape,
 			  const char *const reasons[2], struct fm_notices *notices)
 {
 	const struct fm_settings *settings = &task->settings;
@@ -290,10 +309,22 @@ static void notice_limits(const struct fm_task *task, const struct fm_shape *sha
 			  reasons[0] && depth == shape->depth ? reasons[0] : "--total-depth");
 	if (caps_depth || (reasons[1] && settings->receives &&
 			   shape->receives < settings->receives / shape->sharing.peers))
+		shape->receives_limit = why ? why : "--receives";
+	if (takes_credits && settings->receives && settings->receives < shape->sharing.peers)
+		fm_notice(notices, "receives-raised",
+			  "--receives %ju was raised to %u, so that each flow has one",
+			  (uintmax_t)settings->receives, shape->sharing.peers);
+}
+
+void fm_shape_notice_receives(const struct fm_shape *shape, const char *agent,
+			      struct fm_notices *notices)
+{
+	if (shape->receives_limit)
 		fm_notice(notices, "receives-lowered",
-			  "at most %u messages are on their way %s, to fit %s", shape->receives,
-			  shape->sharing.peers > 1 ? "per flow" : "to an endpoint",
-			  why ? why : "--receives");
+			  "at most %u message%s per %s can be in flight at %s, to fit %s",
+			  shape->receives, shape->receives == 1 ? "" : "s",
+			  shape->sharing.per_thread ? "flow" : "endpoint", agent,
+			  shape->receives_limit);
 }
 
 int fm_shape_fit(const struct fm_task *task, const struct fm_grant *grant, struct fm_shape *shape,
@@ -308,11 +339,12 @@ int fm_shape_fit(const struct fm_task *task, const struct fm_grant *grant, struc
 	if (settings->cq == FM_CQ_PRIVATE && settings->shared_rx)
 		fm_notice(notices, "cq-shared",
 			  "--shared-rx makes the completion queue shared too");
-	shape->tx_size = (uint32_t)FM_MIN(grant->tx.granted / shape->sharing.peers, UINT32_MAX);
+	shape->tx_size =
+		(uint32_t)FM_MIN(grant->tx.granted / fm_shape_peers_per_queue(shape), UINT32_MAX);
 	shape->total_depth = total_depth_per_thread(task, shape, notices);
 	shape->depth = fm_shape_wanted_depth(task, shape);
 	lower(&shape->depth, fm_shape_budget_depth(task, shape, shape->depth),
-	      "its part of the endpoint's send queue", &reasons[0]);
+	      "each flow's part of the endpoint's send queue; --tx-size raises that", &reasons[0]);
 	lower(&shape->depth, shape->tx_size, "the send queue", &reasons[0]);
 	if (shape->private_tx)
 		lower(&shape->depth, buffers_that_fit(shape), "the memory for buffers",

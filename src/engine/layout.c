@@ -68,8 +68,8 @@ static void fill_endpoints(const struct fm_task *task, const struct fm_shape *sh
 }
 
 /*
- * Where data flows both ways, credits would wait behind the data that goes their way, and one flow
- * would be held to the pace of another. There they get an endpoint of their own.
+ * Where data flows both ways over a link, credits would wait behind the data that goes their way,
+ * and one flow would be held to the pace of another. There they get an endpoint of their own.
  */
 static void share_endpoints(const struct fm_task *task, const struct fm_shape *shape,
 			    uint32_t thread, struct fm_assignment *assignment)
@@ -83,7 +83,7 @@ static void share_endpoints(const struct fm_task *task, const struct fm_shape *s
 		struct shared_endpoint *own = &shared[place->tx];
 
 		if (own->control == NONE)
-			own->control = own->peers[0] && own->peers[1]
+			own->control = own->peers[0] && own->peers[1] && shape->sharing.sides == 1
 					       ? add_endpoint(assignment, i, true)
 					       : own->data;
 		place->tx = task->peers[i].outgoing ? own->data : own->control;

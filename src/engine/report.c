@@ -139,15 +139,29 @@ static void report_threads(const struct fm_thread *threads, size_t count,
 					 fm_histogram_to_json(service), "spoilt", spoilt));
 }
 
-static json_t *report_applied(const struct fm_shape *shape)
+/* Either end of a flow may limit them. */
+static uint64_t fewest_credits(const struct fm_thread *thread)
 {
-	return json_pack(
-		"{so ss so so so so so ss}", "depth", number(fm_shape_depth(shape)), "completion",
-		fm_level_names[shape->level], "inject", number(shape->inject_limit), "signal_every",
-		number(shape->unsignalled ? shape->run : 1), "receives", number(shape->receives),
-		"batch", number(shape->batch), "iov", number(shape->segments), "endpoint_per",
-		fm_endpoint_scope_names[shape->sharing.per_thread ? FM_ENDPOINT_PER_THREAD
-								  : FM_ENDPOINT_PER_FLOW]);
+	uint64_t fewest = thread->shape.receives;
+
+	for (uint32_t i = 0; i < thread->all_peer_count; i++)
+		if (fm_peer_carries_data(&thread->all_peers[i]) && thread->all_peers[i].credits > 0)
+			fewest = FM_MIN(fewest, thread->all_peers[i].credits);
+	return fewest;
+}
+
+static json_t *report_applied(const struct fm_thread *thread)
+{
+	const struct fm_shape *shape = &thread->shape;
+
+	return json_pack("{so ss so so so so so ss}", "depth", number(fm_shape_depth(shape)),
+			 "completion", fm_level_names[shape->level], "inject",
+			 number(shape->inject_limit), "signal_every",
+			 number(shape->unsignalled ? shape->run : 1), "receives",
+			 number(fewest_credits(thread)), "batch", number(shape->batch), "iov",
+			 number(shape->segments), "endpoint_per",
+			 fm_endpoint_scope_names[shape->sharing.per_thread ? FM_ENDPOINT_PER_THREAD
+									   : FM_ENDPOINT_PER_FLOW]);
 }
 
 void fm_threads_report(const struct fm_thread *threads, size_t count, json_t *report)
@@ -167,7 +181,7 @@ void fm_threads_report(const struct fm_thread *threads, size_t count, json_t *re
 	}
 	json_object_set_new(report, "flows", report_flows(threads, count, scratch));
 	json_object_set_new(report, "rounds", fm_histogram_to_json(threads->records.round_times));
-	json_object_set_new(report, "applied", report_applied(shape));
+	json_object_set_new(report, "applied", report_applied(threads));
 
 	report_threads(threads, count, scratch, report);
 	free(scratch);

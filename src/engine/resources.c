@@ -33,15 +33,18 @@ static int make_shape(struct fm_resources *resources, struct fm_domain *domain,
 		      struct fm_error *error)
 {
 	const struct fm_task_setup *setup = resources->setup;
+	const struct fm_memory_kind *memory = setup->memory ? setup->memory : &fm_host_memory;
 	struct fm_grant grant = *fm_domain_grant(domain);
 	struct fm_notices tentative = {0};
 	struct fm_shape shape;
 
-	if (fm_shape_make(setup->task, &grant, &shape, &tentative, error))
+	if (fm_shape_make(setup->task, memory, &grant, &shape, &tentative, error))
 		return -1;
 	grant.max_cq_size = fm_cq_largest(domain, shape.cq.granted);
-	if (fm_shape_make(setup->task, &grant, &shape, setup->notices, error))
+	if (fm_shape_make(setup->task, memory, &grant, &shape, setup->notices, error))
 		return -1;
+	if (setup->offer->medium == FM_MEDIUM_IP && !grant.direct)
+		fm_shape_notice_two_way(&shape, setup->notices);
 	for (uint32_t i = 0; i < setup->task->threads; i++)
 		resources->threads[i].shape = shape;
 	return 0;
@@ -165,7 +168,7 @@ int fm_resources_open(struct fm_resources *resources, struct fm_thread *threads,
 		.domains = {.setup = setup, .common = setup->common},
 		.by_thread = fm_alloc(task->threads, sizeof(*resources->by_thread)),
 	};
-	fm_shape_needs(task, setup->offer->endpoint, &resources->domains.needs);
+	fm_shape_needs(task, setup->offer, &resources->domains.needs);
 	resources->domains.needs.many_threads =
 		task->threads > 1 && one_domain_for_all(&task->settings);
 	setup->beat(setup->beat_context);
@@ -205,9 +208,9 @@ void fm_resources_report(const struct fm_resources *resources, json_t *end)
 	json_object_update_new(end, json_pack("{so sI si sI sI ss?}", "queues",
 					      fm_grant_to_json(grant, &shape->cq), "buffer_bytes",
 					      (json_int_t)bytes, "longest_rest_ns", 0, "endpoints",
-					      (json_int_t)(count - for_control),
-					      "control_endpoints", (json_int_t)for_control,
-					      "flows_told_by", demux_names[shape->sharing.demux]));
+					      (json_int_t)count, "control_endpoints",
+					      (json_int_t)for_control, "flows_told_by",
+					      demux_names[shape->sharing.demux]));
 }
 
 void fm_resources_close(struct fm_resources *resources)

@@ -29,8 +29,8 @@ static void choose_drive(const struct fm_task *task, bool writes_show, struct fm
 	}
 }
 
-static void outline(const struct fm_task *task, const struct fm_grant *grant,
-		    struct fm_shape *shape)
+static void outline(const struct fm_task *task, const struct fm_memory_kind *memory,
+		    const struct fm_grant *grant, struct fm_shape *shape)
 {
 	const struct fm_settings *settings = &task->settings;
 	bool in_header = !grant->reliable || !grant->cq_data;
@@ -46,7 +46,7 @@ static void outline(const struct fm_task *task, const struct fm_grant *grant,
 		.control_length =
 			in_header ? fm_control_length(!grant->reliable, task->part_count) : 0,
 		.control_bits = fm_control_bits_for(task->peer_count, task->part_count),
-		.memory = &fm_host_memory,
+		.memory = memory,
 		.stamped = in_header || settings->verify || settings->shared_rx,
 		.filled = settings->verify || settings->fresh_payload,
 		.write_data_takes_receive = grant->write_data_takes_receive,
@@ -107,7 +107,7 @@ static void need_queues(const struct fm_task *task, struct fm_shape *shape, bool
 			struct fm_needs *needs)
 {
 	const struct fm_settings *settings = &task->settings;
-	uint64_t peers = shape->sharing.peers;
+	uint64_t peers = fm_shape_peers_per_queue(shape);
 
 	shape->depth = fm_shape_budget_depth(task, shape, fm_shape_wanted_depth(task, shape));
 
@@ -129,13 +129,16 @@ static void need_queues(const struct fm_task *task, struct fm_shape *shape, bool
 	needs->rx.wanted = FM_MAX(needs->rx.wanted, receives);
 }
 
-void fm_shape_needs(const struct fm_task *task, enum fm_endpoint_type type, struct fm_needs *needs)
+void fm_shape_needs(const struct fm_task *task, const struct fm_offer *offer,
+		    struct fm_needs *needs)
 {
 	const struct fm_settings *settings = &task->settings;
+	enum fm_endpoint_type type = offer->endpoint;
 	struct fm_grant grant = fm_shape_ample_grant(type);
 	struct fm_shape shape;
 
-	outline(task, &grant, &shape);
+	grant.direct = fm_offer_is_direct(offer);
+	outline(task, &fm_host_memory, &grant, &shape);
 	fm_shape_choose_sharing(task, &grant, &shape, &(struct fm_notices){0});
 	need_queues(task, &shape, type == FM_ENDPOINT_DGRAM, needs);
 	needs->ops |= shape.ops;
@@ -176,23 +179,24 @@ static int refuse_impossible(const struct fm_task *task, const struct fm_grant *
 			error, FM_UNSUPPORTED,
 			"--shared-rx and --multi-recv need a reliable endpoint; try rdm or msg");
 	if (fm_op_in(FM_OP_TAGGED, shape->ops) && (settings->shared_rx || settings->multi_recv))
-		return fm_fail(
-			error, FM_UNSUPPORTED,
-			"--shared-rx and --multi-recv take no tagged messages; try --op send");
+		return fm_fail(error, FM_UNSUPPORTED,
+			       "--shared-rx and --multi-recv cannot be used with tagged messages; "
+			       "try --op send");
 	/* Providers that do this report every completion of a shared queue as a message. */
 	if (settings->shared_rx && shape->write_data_takes_receive &&
 	    fm_op_in(FM_OP_WRITE_DATA, shape->ops))
 		return fm_fail(
 			error, FM_UNSUPPORTED,
-			"here a write with data takes a receive, and with --shared-rx cannot be "
-			"told from a message; try --op send-data");
+			"this provider reports write-data as an ordinary receive, so it cannot be "
+			"used with --shared-rx; try --op send-data");
 	for (size_t i = 0; i < shape->part_count; i++)
 		if (settings->shared_rx && shape->parts[i].size < FM_STAMP_BYTES &&
 		    fm_op_in(shape->parts[i].op, FM_OPS_MESSAGE))
-			return fm_fail(
-				error, FM_UNSUPPORTED,
-				"with --shared-rx a message needs %d bytes to name its sender",
-				FM_STAMP_BYTES);
+			return fm_fail(error, FM_UNSUPPORTED,
+				       "with --shared-rx a message needs %d bytes to name its "
+				       "sender; try a "
+				       "larger --size",
+				       FM_STAMP_BYTES);
 	return 0;
 }
 
@@ -218,8 +222,8 @@ static void choose_level(const struct fm_task *task, const struct fm_grant *gran
 		return;
 	if (!arrives || shape->level != FM_LEVEL_DELIVERY)
 		fm_notice(notices, "completion-ignored",
-			  "this provider does not honour the %s level here, so operations complete "
-			  "at its own",
+			  "this provider does not honour the %s completion level for these "
+			  "operations, so its default level applies",
 			  fm_level_names[shape->level]);
 	shape->level = arrives ? FM_LEVEL_DELIVERY : FM_LEVEL_AUTO;
 }
@@ -228,7 +232,7 @@ static void choose_level(const struct fm_task *task, const struct fm_grant *gran
 static const char *why_all_signal(const struct fm_task *task, const struct fm_shape *shape)
 {
 	if (shape->drive == FM_DRIVE_OPEN || shape->drive == FM_DRIVE_STEPS || shape->receipts)
-		return "each operation is followed to its target";
+		return "each operation is tracked until it reaches its target";
 	if (shape->drive == FM_DRIVE_ECHO)
 		return NULL;
 	if (shape->depth == 1)
@@ -254,7 +258,7 @@ static void choose_signalling(const struct fm_task *task, const struct fm_grant 
 	else if (!grant->selective)
 		obstacle = "this provider reports every completion";
 	else if (!grant->ordered_completions)
-		obstacle = "here a completion does not vouch for earlier operations";
+		obstacle = "this provider may complete operations out of order";
 	if (obstacle) {
 		fm_notice(notices, "signal-all", "--signal-every was not applied: %s", obstacle);
 		return;
@@ -269,6 +273,8 @@ static void choose_signalling(const struct fm_task *task, const struct fm_grant 
 
 static const char *why_no_inject(const struct fm_task *task, const struct fm_shape *shape)
 {
+	if (!shape->memory->watchable)
+		return "an inject is copied by the CPU, which cannot read this memory";
 	if (fm_shape_timed(shape) && shape->drive != FM_DRIVE_ECHO)
 		return "an inject has no completion to time";
 	if (task->settings.completion != FM_LEVEL_AUTO &&
@@ -314,10 +320,11 @@ static bool is_plain(const struct fm_settings *settings, const struct fm_shape *
 	       (settings->choice == FM_CHOICE_ROUND_ROBIN || shape->drive == FM_DRIVE_ECHO);
 }
 
-int fm_shape_make(const struct fm_task *task, const struct fm_grant *grant, struct fm_shape *shape,
-		  struct fm_notices *notices, struct fm_error *error)
+int fm_shape_make(const struct fm_task *task, const struct fm_memory_kind *memory,
+		  const struct fm_grant *grant, struct fm_shape *shape, struct fm_notices *notices,
+		  struct fm_error *error)
 {
-	outline(task, grant, shape);
+	outline(task, memory, grant, shape);
 	if (refuse_impossible(task, grant, shape, error))
 		return -1;
 	fm_shape_choose_sharing(task, grant, shape, notices);
@@ -325,8 +332,9 @@ int fm_shape_make(const struct fm_task *task, const struct fm_grant *grant, stru
 		return -1;
 	if (shape->one_at_a_time && shape->kind == FM_LATENCY_COMPLETION)
 		fm_notice(notices, "write-completion",
-			  "a plain write cannot be watched for here, so each is timed until it is "
-			  "delivered; --op write-data gives half a round trip");
+			  "the target cannot poll for a plain write here, so each write is timed "
+			  "until "
+			  "it is delivered; --op write-data gives half a round trip");
 	fm_task_rx_size(&task->settings, shape->ops, notices);
 	choose_level(task, grant, shape, notices);
 	shape->buffers_writes = may_need_markers(shape) && grant->write_levels &&

@@ -31,7 +31,11 @@ enum fm_demux {
 
 struct fm_sharing {
 	bool per_thread; /* Otherwise each peer has an endpoint of its own. */
-	uint32_t peers;	 /* The most that share one queue. */
+	bool two_way;	 /* Flows in both directions use one pair of endpoints. */
+	uint32_t peers;	 /* The most on one side of an endpoint. See fm_shape_side. */
+	/* 2 if both sides use its queues. Otherwise two sides need a second endpoint, for credits.
+	 */
+	uint32_t sides;
 	enum fm_demux demux;
 };
 
@@ -64,6 +68,7 @@ struct fm_shape {
 	uint32_t slack;	   /* More still, so that a stalled target's probes take no other flow's. */
 	uint32_t markers;  /* The most in flight to a peer, besides the depth. See peer.h. */
 	uint32_t tx_size;  /* A peer's part of the send queue. */
+	const char *receives_limit; /* What lowered them, if that deserves a notice. */
 	uint64_t inject_limit;
 	size_t largest, tx_prefix, rx_prefix;
 	size_t control_length;
@@ -78,17 +83,22 @@ struct fm_shape {
 
 /* The grant of a provider without limits, for what must be worked out before one is asked. */
 struct fm_grant fm_shape_ample_grant(enum fm_endpoint_type type);
-void fm_shape_needs(const struct fm_task *task, enum fm_endpoint_type type, struct fm_needs *needs);
+void fm_shape_needs(const struct fm_task *task, const struct fm_offer *offer,
+		    struct fm_needs *needs);
 
 /* Fails with FM_UNSUPPORTED if the grant cannot carry the task at all. */
-int fm_shape_make(const struct fm_task *task, const struct fm_grant *grant, struct fm_shape *shape,
-		  struct fm_notices *notices, struct fm_error *error);
+int fm_shape_make(const struct fm_task *task, const struct fm_memory_kind *memory,
+		  const struct fm_grant *grant, struct fm_shape *shape, struct fm_notices *notices,
+		  struct fm_error *error);
 
 void fm_shape_notice_unused(const struct fm_task *task, const struct fm_shape *shape,
 			    struct fm_notices *notices);
 
 void fm_shape_choose_sharing(const struct fm_task *task, const struct fm_grant *grant,
 			     struct fm_shape *shape, struct fm_notices *notices);
+
+/* For a provider that sends its own replies through one queue with the data. */
+void fm_shape_notice_two_way(const struct fm_shape *shape, struct fm_notices *notices);
 
 /* What a peer is given of `wanted`, so that an endpoint's queues do not grow with their number. */
 uint32_t fm_shape_budget_depth(const struct fm_task *task, const struct fm_shape *shape,
@@ -103,6 +113,10 @@ uint32_t fm_shape_wanted_receives(const struct fm_task *task, const struct fm_sh
 /* Lowers the depth and the receives until no queue can be overrun. */
 int fm_shape_fit(const struct fm_task *task, const struct fm_grant *grant, struct fm_shape *shape,
 		 struct fm_notices *notices, struct fm_error *error);
+
+/* Once the peers' credits are known, and only if the agent's own receives limit some of them. */
+void fm_shape_notice_receives(const struct fm_shape *shape, const char *agent,
+			      struct fm_notices *notices);
 
 /* A batch is posted whole, so it must fit the peer that has the fewest credits. */
 void fm_shape_fit_batch(const struct fm_task *task, uint64_t credits, struct fm_shape *shape,
@@ -120,6 +134,11 @@ enum { FM_SPARE_RECEIVES = 2, FM_SLACK_RECEIVES = 14 };
 static inline uint32_t fm_shape_receive_sets(const struct fm_shape *shape)
 {
 	return fm_op_in(FM_OP_TAGGED, shape->ops) ? 2 : 1;
+}
+
+static inline uint64_t fm_shape_peers_per_queue(const struct fm_shape *shape)
+{
+	return (uint64_t)shape->sharing.peers * shape->sharing.sides;
 }
 
 /* The most that one peer can have in flight. */

@@ -8,12 +8,15 @@ struct census {
 	uint32_t peers;	 /* In one direction, or in both for a ping-pong. */
 	uint32_t takers; /* Of data. */
 	bool twins;	 /* Two flows bring data from one agent, so perhaps from one address. */
+	bool both_sides; /* It has peers on both sides. */
+	bool two_way;	 /* It has a flow to an agent, and one from it. */
 };
 
 static void count_thread(const struct fm_task *task, const struct fm_shape *shape, uint32_t thread,
 			 struct census *census)
 {
 	bool heard[FM_MAX_AGENTS] = {false};
+	uint8_t directions[FM_MAX_AGENTS] = {0};
 	uint32_t sides[2] = {0, 0};
 	uint32_t takers = 0;
 
@@ -21,6 +24,8 @@ static void count_thread(const struct fm_task *task, const struct fm_shape *shap
 		const struct fm_peer_plan *plan = &task->peers[i];
 
 		sides[fm_shape_side(shape, plan)]++;
+		directions[plan->peer] |= 1 << plan->outgoing;
+		census->two_way |= directions[plan->peer] == 3;
 		if (!fm_shape_takes_data(shape, plan))
 			continue;
 		takers++;
@@ -28,6 +33,7 @@ static void count_thread(const struct fm_task *task, const struct fm_shape *shap
 		heard[plan->peer] = true;
 	}
 	census->peers = FM_MAX(census->peers, FM_MAX(sides[0], sides[1]));
+	census->both_sides |= sides[0] > 0 && sides[1] > 0;
 	census->takers = FM_MAX(census->takers, takers);
 }
 
@@ -41,13 +47,18 @@ static bool has_short_message(const struct fm_shape *shape)
 }
 
 /* Each peer needs an entry of each queue, and with datagrams also receives for its probes. */
+static uint64_t queue_entries(const struct fm_grant *grant, const struct fm_shape *shape)
+{
+	uint64_t receives = grant->rx.granted / fm_shape_receive_sets(shape);
+
+	return FM_MIN(grant->tx.granted, receives / (shape->lossy ? DATAGRAM_RECEIVES : 1));
+}
+
 static uint64_t capacity(const struct fm_grant *grant, const struct fm_shape *shape)
 {
-	uint64_t entries =
-		FM_MIN(grant->tx.granted, grant->rx.granted / fm_shape_receive_sets(shape) /
-						  (shape->lossy ? DATAGRAM_RECEIVES : 1));
+	uint64_t entries = queue_entries(grant, shape) / shape->sharing.sides;
 
-	/* A peer may have one address for its data and another for its credits. */
+	/* An address vector may hold two addresses per peer, or the peers of both sides. */
 	return FM_MAX(FM_MIN(entries, grant->max_peers / 2), 1U);
 }
 
@@ -83,6 +94,9 @@ static void fit_peers(const struct fm_grant *grant, const struct census *census,
 		sharing->per_thread = false;
 		return;
 	}
+	/* There credits do not wait long behind data, and do not displace any. */
+	if (census->both_sides && grant->direct && queue_entries(grant, shape) > 1)
+		sharing->sides = 2;
 	sharing->peers = (uint32_t)FM_MIN(census->peers, capacity(grant, shape));
 	if (sharing->peers < census->peers)
 		fm_notice(notices, "endpoints-added",
@@ -98,13 +112,15 @@ void fm_shape_choose_sharing(const struct fm_task *task, const struct fm_grant *
 	struct census census = {.peers = 1};
 
 	*sharing = (struct fm_sharing){.per_thread = task->endpoint_per_thread && !grant->connected,
-				       .peers = 1};
+				       .peers = 1,
+				       .sides = 1};
 	if (grant->connected && task->settings.endpoint_per == FM_ENDPOINT_PER_THREAD)
 		fm_notice(notices, "endpoint-per-unused",
 			  "--endpoint-per thread has no effect: a msg endpoint has one peer");
 	for (uint32_t thread = 0; sharing->per_thread && thread < task->threads; thread++)
 		count_thread(task, shape, thread, &census);
 	fit_peers(grant, &census, shape, notices);
+	sharing->two_way = sharing->per_thread && census.two_way;
 	sharing->demux = choose_demux(task, grant, shape, &census);
 	if (sharing->demux == FM_DEMUX_CQ_DATA && (shape->ops & FM_OPS_MESSAGE & ~FM_OPS_WITH_DATA))
 		fm_notice(notices, "cq-data-added",
@@ -112,4 +128,18 @@ void fm_shape_choose_sharing(const struct fm_task *task, const struct fm_grant *
 			  "sends them without",
 			  census.twins ? "several flows come from one agent"
 				       : "this provider is not known to report a message's source");
+}
+
+void fm_shape_notice_two_way(const struct fm_shape *shape, struct fm_notices *notices)
+{
+	bool waits_for_target = shape->verify || shape->level == FM_LEVEL_TRANSMIT ||
+				shape->level == FM_LEVEL_DELIVERY;
+	bool provider_replies = (shape->ops & FM_OPS_FETCH) ||
+				(waits_for_target && fm_op_in(FM_OP_WRITE, shape->ops));
+
+	if (shape->sharing.two_way && provider_replies && shape->drive != FM_DRIVE_STEPS)
+		fm_notice(notices, "two-way-endpoint",
+			  "both directions share one connection, so the provider's requests and "
+			  "replies wait behind the other flow's data, and a slow direction slows a "
+			  "fast one; --endpoint-per flow measures them apart");
 }

@@ -89,9 +89,10 @@ static int open_traffic(const struct fm_task_setup *setup, void **state, json_t 
 	struct traffic *traffic = *state = new_traffic(setup);
 
 	if (setup->task->peer_count > FM_MAX_HANDLES)
-		return fm_fail(error, FM_UNSUPPORTED,
-			       "an agent can have at most %d endpoints in one entry",
-			       FM_MAX_HANDLES);
+		return fm_fail(
+			error, FM_UNSUPPORTED,
+			"an agent can have at most %d flows in one entry; use fewer --endpoints",
+			FM_MAX_HANDLES);
 	if (fm_resources_open(&traffic->resources, traffic->threads, error))
 		return -1;
 	fm_exchange_describe(traffic->peers, traffic->resources.assignment.places,
@@ -136,6 +137,20 @@ static void fit_batch_to_targets(struct traffic *traffic)
 				   traffic->setup->notices);
 }
 
+/* Where only the other ends limit the credits, it is for them to say why. */
+static void notice_receives(const struct traffic *traffic)
+{
+	const struct fm_task_setup *setup = traffic->setup;
+	const struct fm_shape *shape = &traffic->threads->shape;
+	bool own_limit = false;
+
+	for (uint32_t i = 0; i < traffic->peer_count; i++)
+		own_limit |= traffic->peers[i].credits == shape->receives;
+	if (own_limit)
+		fm_shape_notice_receives(shape, fm_task_peer_name(setup, setup->task->agent),
+					 setup->notices);
+}
+
 /* A target with more peers than its initiator may have had no room for spare receives. */
 static void fit_spare_to_targets(struct fm_thread *thread)
 {
@@ -165,6 +180,7 @@ static int connect_traffic(void *state, uint32_t *waiting_for, struct fm_error *
 		fm_peer_arm(peer, &peer->thread->shape);
 		setup->signals->progress++;
 	}
+	notice_receives(traffic);
 	fit_batch_to_targets(traffic);
 	for (uint32_t i = 0; i < traffic->thread_count; i++) {
 		fit_spare_to_targets(&traffic->threads[i]);
@@ -211,7 +227,7 @@ static void close_traffic(void *state)
 
 static void add_needs(const struct fm_task_setup *setup, struct fm_needs *needs)
 {
-	fm_shape_needs(setup->task, setup->offer->endpoint, needs);
+	fm_shape_needs(setup->task, setup->offer, needs);
 }
 
 const struct fm_task_kind fm_traffic_task = {

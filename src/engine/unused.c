@@ -37,7 +37,7 @@ void fm_shape_notice_unused(const struct fm_task *task, const struct fm_shape *s
 		 rounds ? "an incast runs on one thread"
 			: "an agent has no more threads than endpoints; raise --endpoints"},
 		{"working-set", s->working_set && shape->private_tx,
-		 "here each operation in flight is sent from a buffer of its own"},
+		 "each operation in flight needs its own buffer here"},
 		{"working-set", s->working_set && shape->watched,
 		 "a ping-pong watches one buffer for a write; try --op write-data"},
 		{"choice",

@@ -28,7 +28,7 @@ int fm_domain_context_bits(const struct fm_domain *domain)
 	return bits;
 }
 
-/* One to each endpoint: shm maps every address of a table into all the endpoints that use it. */
+/* One per endpoint: shm maps every address of a table into all the endpoints that use it. */
 static int open_address_table(struct fm_endpoint *endpoint, struct fm_error *error)
 {
 	struct fm_domain *domain = endpoint->domain;
@@ -172,14 +172,16 @@ static int count_endpoint(struct fm_domain *domain, const struct fm_endpoint_spe
 	if (!spec->first_context && domain->endpoint_count == domain->max_endpoints)
 		return fm_fail(error, FM_UNSUPPORTED,
 			       "%s on %s has at most %" PRIu64 " endpoints per domain, and this "
-			       "case needs more; use fewer --endpoints or peers",
-			       offer->provider, offer->device.name, domain->max_endpoints);
+			       "case needs more; use %sfewer --endpoints or agents",
+			       offer->provider, offer->device.name, domain->max_endpoints,
+			       domain->grant.connected ? "" : "--endpoint-per thread, or ");
 	if (per_cq && spec->cq->endpoint_count == per_cq)
-		return fm_fail(error, FM_UNSUPPORTED,
-			       "%s has at most %" PRIu32 " endpoints per completion queue, and "
-			       "this case needs more; use --cq private, more --threads or fewer "
-			       "--endpoints",
-			       offer->provider, per_cq);
+		return fm_fail(
+			error, FM_UNSUPPORTED,
+			"%s has at most %" PRIu32 " endpoints per completion queue, and "
+			"this case needs more; use --endpoint-per thread, --cq private, more "
+			"--threads or fewer --endpoints",
+			offer->provider, per_cq);
 	domain->endpoint_count += !spec->first_context;
 	spec->cq->endpoint_count++;
 	return 0;

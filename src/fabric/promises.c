@@ -74,6 +74,7 @@ struct fm_grant fm_grant_for(const struct fm_subject *subject, const struct fm_n
 		.cq_data = fm_info_has_cq_data(info),
 		.reliable = offer->endpoint != FM_ENDPOINT_DGRAM,
 		.connected = offer->endpoint == FM_ENDPOINT_MSG,
+		.direct = fm_offer_is_direct(offer),
 		.write_data_takes_receive = (info->mode | info->rx_attr->mode) & FI_RX_CQ_DATA,
 		.selective = needs->selective && (traits & FM_TRAIT_SELECTIVE),
 		.completes_on_arrival = traits & FM_TRAIT_COMPLETES_ON_ARRIVAL,

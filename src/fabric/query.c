@@ -195,7 +195,7 @@ static int need_contexts(struct query *query, struct fm_error *error)
 	    query->bargain.offer->endpoint == FM_ENDPOINT_MSG)
 		return fm_fail(error, FM_UNSUPPORTED,
 			       "%s has no scalable endpoints, which --contexts needs; use "
-			       "--endpoints and --threads for an ordinary endpoint to each thread",
+			       "--endpoints and --threads for an ordinary endpoint per thread",
 			       query->label.text);
 	if (contexts > most)
 		return fm_fail(error, FM_UNSUPPORTED,

@@ -41,8 +41,8 @@ struct fm_footprint fm_task_footprint(const struct fm_task *task, const struct f
 	struct fm_memory_cost cost = offer ? offer->memory : (struct fm_memory_cost){0};
 	bool table = task->settings.pattern == FM_PATTERN_SST;
 	uint64_t peers = table ? task->members.count - 1 : task->peer_count;
-	struct fm_demand demand = table ? table_demand(task, type)
-					: fm_traffic_demand(task, type, cost.per_receive > 0);
+	struct fm_demand demand =
+		table ? table_demand(task, type) : fm_traffic_demand(task, type, offer);
 
 	return (struct fm_footprint){
 		.own = demand.bytes,

@@ -13,5 +13,9 @@ static int describe(const struct fi_info *hints, const char *node, struct fi_inf
 	return status;
 }
 
-const struct model model = {"cxi", "CXI_FAULTS", describe, .datagrams = false,
-			    .most_receives = 16384};
+const struct model model = {"cxi",
+			    "CXI_FAULTS",
+			    describe,
+			    .datagrams = false,
+			    .most_size = 15360,
+			    .most_receives = 15360};

@@ -1,7 +1,33 @@
 /* Domains, address vectors and memory regions. */
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "double.h"
+
+/* Pages without access stand for a GPU's memory, which only the card can reach. */
+static bool is_on_device(const void *start)
+{
+	int ends[2];
+
+	if (pipe(ends) != 0)
+		return false;
+
+	bool faults = syscall(SYS_write, ends[1], start, 1) < 0;
+
+	close(ends[0]);
+	close(ends[1]);
+	return faults;
+}
+
+static void protect_device_memory(const struct domain *domain, int access)
+{
+	for (const struct region *region = LIST_FIRST(&domain->regions);
+	     domain->device_regions > 0 && region; region = LIST_NEXT(region, entry))
+		if (region->on_device && mprotect(region->start, region->size, access) != 0)
+			violation("device memory was freed while it was registered");
+}
 
 void domain_enter(struct domain *domain)
 {
@@ -9,10 +35,12 @@ void domain_enter(struct domain *domain)
 		pthread_mutex_lock(&domain->lock);
 	else if (pthread_mutex_trylock(&domain->lock) != 0)
 		violation("two threads are in a domain that was opened with FI_THREAD_DOMAIN");
+	protect_device_memory(domain, PROT_READ | PROT_WRITE);
 }
 
 void domain_leave(struct domain *domain)
 {
+	protect_device_memory(domain, PROT_NONE);
 	pthread_mutex_unlock(&domain->lock);
 }
 
@@ -125,6 +153,7 @@ static int region_open(struct fid *owner, const void *start, size_t size, uint64
 	static struct fi_ops base = {sizeof(base), region_close, region_bind,
 				     .control = region_control};
 	struct domain *domain = (struct domain *)owner;
+	bool on_device = size > 0 && is_on_device(start);
 
 	domain_enter(domain);
 	if (faults_strike(&domain->faults, KIND_REGISTER, size, false).by[FAULT_ERROR]) {
@@ -140,10 +169,12 @@ static int region_open(struct fid *owner, const void *start, size_t size, uint64
 		.start = (char *)start,
 		.size = size,
 		.access = access,
+		.on_device = on_device,
 		.key = FIRST_KEY + domain->keys_issued++,
 	};
 	if (!(domain->info->domain_attr->mr_mode & FI_MR_ENDPOINT))
 		region_enable(region);
+	domain->device_regions += on_device;
 	LIST_INSERT_HEAD(&domain->regions, region, entry);
 	domain_leave(domain);
 	*opened = &region->fid;

@@ -126,6 +126,7 @@ struct region {
 	size_t size;
 	uint64_t access, key;
 	bool enabled;
+	bool on_device; /* The CPU cannot reach it, except while the domain is entered. */
 };
 
 struct domain {
@@ -134,7 +135,7 @@ struct domain {
 	pthread_mutex_t lock;
 	LIST_HEAD(, region) regions;
 	uint64_t keys_issued, random, mark;
-	size_t children, endpoints, receives;
+	size_t children, endpoints, receives, device_regions;
 	struct faults faults;
 	char *last_payload;
 	size_t last_length;

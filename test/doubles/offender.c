@@ -3,6 +3,7 @@
  * double notices. The deeds `stream` and `early` break no rule and print what arrived.
  */
 #include <stdio.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #include "double.h"
@@ -285,6 +286,49 @@ static void wrong_access(struct consumer *c)
 	sends(c, 1);
 }
 
+static struct fid_ep *another_endpoint(struct consumer *c)
+{
+	struct fid_ep *ep = NULL;
+
+	MUST(fi_endpoint(c->domain, c->info, &ep, NULL));
+	MUST(fi_ep_bind(ep, &c->av->fid, 0));
+	MUST(fi_ep_bind(ep, &c->cq->fid, FI_SEND | FI_RECV));
+	MUST(fi_enable(ep));
+	return ep;
+}
+
+static void many_endpoints(struct consumer *c)
+{
+	for (size_t i = 0; i < c->info->domain_attr->ep_cnt; i++)
+		MUST(fi_endpoint(c->domain, c->info, &(struct fid_ep *){NULL}, NULL));
+}
+
+static void crowded_queue(struct consumer *c)
+{
+	for (int i = 0; i < 64; i++)
+		another_endpoint(c);
+}
+
+/* No endpoint has more than its own queue holds. */
+static void many_receives(struct consumer *c)
+{
+	c->info->rx_attr->size = 4096;
+	for (int i = 0; i < 4; i++) {
+		struct fid_ep *ep = another_endpoint(c);
+
+		for (size_t j = 0; j < c->info->rx_attr->size; j++)
+			MUST(fi_recv(ep, c->slots, PAYLOAD, NULL, FI_ADDR_UNSPEC, NULL));
+	}
+}
+
+static void device_inject(struct consumer *c)
+{
+	void *memory = mmap(NULL, SLOT, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	MUST(fi_mr_reg(c->domain, memory, SLOT, FI_SEND, 0, 0, 0, &c->mr, NULL));
+	MUST(fi_inject(c->ep, memory, c->length, c->self));
+}
+
 #define DEED(name) \
 	{ \
 #name, name \
@@ -307,6 +351,8 @@ static const struct {
 	DEED(early_descriptor), DEED(shared_context),
 	DEED(changed_context),	DEED(unbound_region),
 	DEED(foreign_region),	DEED(wrong_access),
+	DEED(many_endpoints),	DEED(crowded_queue),
+	DEED(many_receives),	DEED(device_inject),
 };
 
 int main(int argc, char **argv)

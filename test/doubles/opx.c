@@ -11,7 +11,7 @@ static int describe(const struct fi_info *hints, const char *node, struct fi_inf
 
 	info->ep_attr->type = hints->ep_attr->type;
 	info->tx_attr->size = info->rx_attr->size = SIZE_MAX;
-	info->domain_attr->ep_cnt = 80;
+	info->domain_attr->ep_cnt = 160;
 	return status;
 }
 

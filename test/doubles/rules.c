@@ -52,6 +52,14 @@ static void check_buffers(const struct endpoint *endpoint, const struct request 
 		check_buffer(endpoint, request->compare, 8, request->compare_desc, FI_WRITE);
 }
 
+static void check_inject(const struct endpoint *endpoint, const struct request *request)
+{
+	for (const struct region *region = LIST_FIRST(&endpoint->domain->regions);
+	     endpoint->domain->device_regions > 0 && region; region = LIST_NEXT(region, entry))
+		if (region->on_device && holds(region, request->iov->iov_base, 1))
+			violation("an inject was made from memory that the CPU cannot read");
+}
+
 static void check_sizes(const struct endpoint *endpoint, const struct request *request)
 {
 	const struct fi_info *info = endpoint->info;
@@ -79,7 +87,9 @@ void rules_admit(struct endpoint *endpoint, const struct request *request)
 	    (request_has_data(request) && info->domain_attr->cq_data_size == 0))
 		violation("%s is not among the endpoint's capabilities", kinds[request->kind].name);
 	check_sizes(endpoint, request);
-	if (!(request->flags & FI_INJECT))
+	if (request->flags & FI_INJECT)
+		check_inject(endpoint, request);
+	else
 		check_buffers(endpoint, request);
 	if (is_receive(request->kind) && endpoint->receives >= info->rx_attr->size)
 		violation("a receive queue of %zu entries was overrun", info->rx_attr->size);

@@ -9,6 +9,7 @@
  *	an overrun of the send, receive or completion queue (an operation without a completion
  *	keeps its slot until the next read of the completion queue);
  *	a message that arrives before a receive is posted for it;
+ *	more than 64 endpoints in a domain, and an inject from memory that the CPU cannot read;
  *	two threads at once in an FI_THREAD_DOMAIN, and objects closed in the wrong order.
  *
  * STRICT_FAULTS adds the faults that faults.c describes.
@@ -20,8 +21,13 @@ static int describe(const struct fi_info *hints, const char *node, struct fi_inf
 {
 	if (getenv("STRICT_UNORDERED") && (hints->tx_attr->msg_order || hints->rx_attr->msg_order))
 		return -FI_ENODATA;
-	return describe_rdm(hints, FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC, FI_CONTEXT2,
-			    FI_MR_LOCAL | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT, info);
+
+	int status =
+		describe_rdm(hints, FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC, FI_CONTEXT2,
+			     FI_MR_LOCAL | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT, info);
+
+	info->domain_attr->ep_cnt = 64;
+	return status;
 }
 
 const struct model model = {"strict", "STRICT_FAULTS", describe, .datagrams = false};

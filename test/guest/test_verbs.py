@@ -54,6 +54,15 @@ def test_ways_to_stream(flags):
     check("bandwidth", STACKS[:3], ["send", "write-data"], [100], f"{ACROSS} {flags}", count=203)
 
 
+def test_three_agents_share_one_endpoint_each():
+    rows = harness.result("bandwidth --pattern all-to-all --agents 3 -p verbs+rxm,verbs+rxd -o send,write-data,read -s 1,70001",
+                          "-t 4 -n 10 -w 0 --verify -d rxe0,rxe1,rxe0", PATIENT, timeout=400)["results"]
+    assert [conformance.problem(row, 30, True) for row in rows] == [None] * 12
+    for row in rows:
+        assert [(end["endpoints"], end["control_endpoints"]) for end in row["ends"]] == [(2, 1)] * 3
+        assert all(flow["ops"]["completed"] == flow["ops"]["offered"] > 0 for flow in row["flows"])
+
+
 def test_deep_queues_lose_no_completion():
     (row,) = check("bandwidth", ["verbs/msg"], ["send"], [8], f"{ACROSS} -t 1500 --inject off", count=3000)
     assert row["depth"] == 1500 and row["queues"]["cq"]["granted"] > 1500

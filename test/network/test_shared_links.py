@@ -56,6 +56,19 @@ def test_nor_does_the_slow_direction_of_one_shared_endpoint(cluster):
     check(cluster, [(0, 2), (2, 0)], "-e rdm --endpoint-per thread --receives 32", [FAST, SLOW], least=0.5)
 
 
+def test_reads_both_ways_say_that_they_share_a_connection(cluster):
+    check(cluster, [(0, 2), (2, 0)], "-e rdm -o read --endpoint-per flow", [SLOW, FAST], least=0.4)
+    prefix, hosts = cluster
+    rows = harness.result("run flows.yaml -e rdm -o read,send -D 50ms -t 2 --hosts", hosts, prefix=prefix)["results"]
+    assert "--endpoint-per flow" in harness.notices(rows[0])["two-way-endpoint"]
+    assert "two-way-endpoint" not in harness.notices(rows[1])
+
+
+@pytest.mark.parametrize("words", ["--choice random", "--rate 400Mb/s --backlog 2"])
+def test_a_slow_peer_does_not_lower_a_healthy_one_on_its_endpoint(cluster, words):
+    check(cluster, [(1, 0), (1, 2)], f"-e rdm -o read {words}", [FAST, SLOW])
+
+
 @pytest.mark.parametrize("words", ["-o send -n 100", "-o write", "-o send -e rdm"])
 def test_flows_that_share_a_link_add_up_to_it(cluster, words):
     check(cluster, [(0, 1), (0, 3)], words, [FAST])

@@ -43,7 +43,11 @@ OFFENCES = {
         "wrong_access": "not registered for this kind of access",
         "own_key": "not one that the provider gave",
         "virtual_address": "outside its region",
+        "many_endpoints": "more than its 64 endpoints",
+        "device_inject": "memory that the CPU cannot read",
     },
+    "cxi": {"many_endpoints": "more than its 128 endpoints", "many_receives": "15360 receive entries were used up"},
+    "opx": {"many_endpoints": "more than its 160 endpoints", "crowded_queue": "bound more than 64 times"},
 }
 
 

@@ -20,8 +20,9 @@ RELIABLE = ["shm", "tcp/rdm", "sockets/rdm", "udp+rxd", "strict"]
 DATAGRAMS = ["udp/dgram", "usnic"]
 
 
-def ends(found, key="endpoints"):
-    return [end[key] for end in found["ends"]]
+def ends(found, key=None):
+    """A field of each end, or else its number of data endpoints."""
+    return [end[key] if key else end["endpoints"] - end["control_endpoints"] for end in found["ends"]]
 
 
 def mesh(stacks, ops, sizes, flags="", count=100):
@@ -37,7 +38,8 @@ def mesh(stacks, ops, sizes, flags="", count=100):
 @pytest.mark.parametrize("flags", ["", "--verify"])
 def test_every_kind_of_operation_shares_one_endpoint(flags):
     for found in mesh(RELIABLE, "send,tagged,write,write-data,read", 1, flags):
-        assert ends(found) == ends(found, "control_endpoints") == [1] * 3
+        # Only the mock stands for a card with a link.
+        assert ends(found) == [1] * 3 and ends(found, "endpoints") == [2 if found["provider"] == "strict" else 1] * 3
         by_source = found["provider"].split("+")[0].split(";")[0] in ("shm", "tcp", "sockets")
         told_by = ("source" if by_source else "cq-data") if found["op"] in ("send", "tagged") else None
         assert ends(found, "flows_told_by") == [told_by] * 3
@@ -80,7 +82,7 @@ def test_a_target_with_more_peers_than_its_initiators_is_not_overrun():
                                           "duration": "40ms", "traffic": [{"pattern": "flows", "flows": flows}]}))
     found = row("run x.yaml", env=plugins.strict("delay value=20000"))
     assert found["status"] == "ok" and ends(found) == [1] * 3
-    assert [end["applied"]["receives"] for end in found["ends"]] == [4, 6, 6]
+    assert [end["applied"]["receives"] for end in found["ends"]] == [4, 4, 4]
 
 
 def test_datagrams_are_not_lost_to_small_queues():
@@ -160,10 +162,38 @@ def test_diff_does_not_judge_shared_endpoints_against_those_of_an_older_result()
 def test_the_limits_of_a_card_are_respected():
     words = "bandwidth -p cxi -s 8 -n 1000 -w 0"
     found = row(words, "-q 80", env=plugins.load("cxi"))
-    assert found["ops"]["received"] == 1000 and 80 * found["applied"]["receives"] < 16384
+    assert found["ops"]["received"] == 1000 and 80 * found["applied"]["receives"] <= 15360
+    assert "to fit the receive entries of the device" in notices(row(words, "-q 80 -t 256", env=plugins.load("cxi")))["receives-lowered"]
     found = row(words, "-q 129", env=plugins.load("cxi"), status=None)
-    assert found["status"] == "skipped" and "at most 128 endpoints" in found["reason"]
+    assert found["status"] == "skipped" and "at most 128 endpoints" in found["reason"] and "--endpoint-per thread" in found["reason"]
     assert ends(row(words, "-q 129 --endpoint-per thread", env=plugins.load("cxi"))) == [1, 1]
+    found = row(words, "-q 8000 -o tagged --endpoint-per thread", env=plugins.load("cxi"), status=None)
+    assert found["status"] == "skipped" and "holds 15360 receives, and the case needs at least 16000" in found["reason"]
+
+
+def test_so_is_the_endpoint_count_of_a_provider_without_a_profile():
+    found = row("bandwidth -p strict -s 8 -n 10 -w 0 -q 65", env=DOUBLES, status=None)
+    assert found["status"] == "skipped" and "at most 64 endpoints" in found["reason"]
+
+
+def test_the_row_gives_the_credits_that_flows_really_had():
+    # Agent 0 could keep 28 per flow in flight, but the target of its flows has more of them to serve.
+    flows = [{"from": 0, "to": 2}] * 8 + [{"from": 1, "to": 2}] * 4
+    Path("x.yaml").write_text(json.dumps({"agents": 3, "provider": "shm", "size": 8, "iterations": 80, "warmup": 0, "rx-size": 240,
+                                          "traffic": [{"pattern": "flows", "flows": flows}]}))
+    found = row("run x.yaml")
+    assert [applied["receives"] for applied in [found["applied"], *ends(found, "applied")]] == [18] * 4
+    assert "at most 18 messages per flow can be in flight at agent 2" in notices(found)["receives-lowered"]
+
+
+def test_each_flow_gets_one_receive_and_one_place_in_the_backlog():
+    found = row("bandwidth --pattern outcast --agents 4 -p shm -s 8 -n 30 -w 0 --rate 10000/s --backlog 2 --receives 2 --endpoint-per thread")
+    assert "raised to 3" in notices(found)["backlog-raised"] and "raised to 3" in notices(found)["receives-raised"]
+
+
+def test_both_directions_divide_the_queues_of_a_single_endpoint():
+    for found in mesh(["shm", "udp+rxd"], "send,write", 100, "--tx-size 8 --rx-size 8 --verify"):
+        assert ends(found, "endpoints") == [1] * 3 and found["depth"] == found["applied"]["receives"] == 2
 
 
 def test_the_parts_of_the_engine_depend_on_each_other_one_way():

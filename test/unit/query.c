@@ -281,8 +281,9 @@ START_TEST(opx_gets_no_more_endpoints_than_it_has_room_for)
 	ck_assert_int_eq(fm_domain_open(&offer, &(struct fm_needs){0}, &domain, &error), 0);
 	ck_assert_int_eq(open_until_refused(domain, &error), 64);
 	ck_assert_ptr_nonnull(strstr(error.text, "at most 64 endpoints per completion queue"));
-	ck_assert_int_eq(open_until_refused(domain, &error), 80 - 64);
-	ck_assert_ptr_nonnull(strstr(error.text, "at most 80 endpoints per domain"));
+	ck_assert_int_eq(open_until_refused(domain, &error), 64);
+	ck_assert_int_eq(open_until_refused(domain, &error), 160 - 2 * 64);
+	ck_assert_ptr_nonnull(strstr(error.text, "at most 160 endpoints per domain"));
 	fm_domain_close(domain);
 }
 
