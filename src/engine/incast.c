@@ -186,6 +186,9 @@ static void take_turn(struct fm_thread *thread)
 static void start(struct fm_thread *thread, uint64_t at)
 {
 	(void)at;
+	/* A sink may have started first, and invited this agent while it could not yet post. */
+	for (uint32_t i = 0; i < thread->initiating; i++)
+		fm_peer_wake(thread, thread->peers[i]);
 	thread->quota = UINT64_MAX;
 }
 
