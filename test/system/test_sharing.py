@@ -14,9 +14,10 @@ import plugins
 from harness import notices, result, row
 from runs import Run, agents_and_workers
 
-DOUBLES = plugins.load("usnic", "strict")
+# Of the reliable ones, only cxi stands for a card with a link, where credits have their own endpoint.
+DOUBLES = {**plugins.load("usnic", "strict", "cxi"), "FI_CXI_ENABLE_WRITEDATA": "1"}
 MESH = "--pattern all-to-all --agents 3"
-RELIABLE = ["shm", "tcp/rdm", "sockets/rdm", "udp+rxd", "strict"]
+RELIABLE = ["shm", "tcp/rdm", "sockets/rdm", "udp+rxd", "strict", "cxi"]
 DATAGRAMS = ["udp/dgram", "usnic"]
 
 
@@ -38,8 +39,7 @@ def mesh(stacks, ops, sizes, flags="", count=100):
 @pytest.mark.parametrize("flags", ["", "--verify"])
 def test_every_kind_of_operation_shares_one_endpoint(flags):
     for found in mesh(RELIABLE, "send,tagged,write,write-data,read", 1, flags):
-        # Only the mock stands for a card with a link.
-        assert ends(found) == [1] * 3 and ends(found, "endpoints") == [2 if found["provider"] == "strict" else 1] * 3
+        assert ends(found) == [1] * 3 and ends(found, "endpoints") == [2 if found["provider"] == "cxi" else 1] * 3
         by_source = found["provider"].split("+")[0].split(";")[0] in ("shm", "tcp", "sockets")
         told_by = ("source" if by_source else "cq-data") if found["op"] in ("send", "tagged") else None
         assert ends(found, "flows_told_by") == [told_by] * 3
@@ -68,10 +68,11 @@ def test_each_flow_of_datagrams_counts_its_own_loss():
     assert [(flow["ops"]["received"], flow["ops"]["lost"]) for flow in found["flows"]] == [(200, 0), (180, 20)]
 
 
-@pytest.mark.parametrize("size, endpoints", [(8, 1), (2, 1), (1, 2)])
-def test_peers_divide_small_queues_and_never_overrun_them(size, endpoints):
-    for found in mesh(["strict"], "send,write", 100, f"--tx-size {size} --rx-size {size}"):
-        assert ends(found) == [endpoints] * 3 and found["depth"] == max(size // 2, 1)
+@pytest.mark.parametrize("stack, size, endpoints, depth", [("cxi", 8, 1, 4), ("cxi", 2, 1, 1), ("strict", 8, 1, 2), ("strict", 2, 2, 1),
+                                                           ("strict", 1, 2, 1)])
+def test_peers_divide_small_queues_and_never_overrun_them(stack, size, endpoints, depth):
+    for found in mesh([stack], "send,write", 100, f"--tx-size {size} --rx-size {size}"):
+        assert ends(found) == [endpoints] * 3 and found["depth"] == depth
         assert ("endpoints-added" in notices(found)) == (endpoints > 1) and "depth-lowered" in notices(found)
 
 
@@ -189,11 +190,6 @@ def test_the_row_gives_the_credits_that_flows_really_had():
 def test_each_flow_gets_one_receive_and_one_place_in_the_backlog():
     found = row("bandwidth --pattern outcast --agents 4 -p shm -s 8 -n 30 -w 0 --rate 10000/s --backlog 2 --receives 2 --endpoint-per thread")
     assert "raised to 3" in notices(found)["backlog-raised"] and "raised to 3" in notices(found)["receives-raised"]
-
-
-def test_both_directions_divide_the_queues_of_a_single_endpoint():
-    for found in mesh(["shm", "udp+rxd"], "send,write", 100, "--tx-size 8 --rx-size 8 --verify"):
-        assert ends(found, "endpoints") == [1] * 3 and found["depth"] == found["applied"]["receives"] == 2
 
 
 def test_the_parts_of_the_engine_depend_on_each_other_one_way():

@@ -78,6 +78,17 @@ START_TEST(probes_never_take_the_receives_of_datagrams)
 }
 END_TEST
 
+/* The sink's clock races, so it sends its first invitation long before the source starts. */
+START_TEST(an_invitation_that_comes_before_the_start_is_kept)
+{
+	const struct rig_outcome *run =
+		RUN(.settings = "pattern=incast iterations=5 delay=1ms", .halt_at = 10 * MS);
+
+	ck_assert_int_eq(run->state, FM_THREAD_DONE);
+	ck_assert_uint_eq(run->tally.delivered, 5);
+}
+END_TEST
+
 START_TEST(a_setting_that_does_nothing_is_noticed)
 {
 	static const struct {
@@ -137,6 +148,7 @@ FM_SUITE(engine_edges)
 	tcase_add_loop_test(tests, a_window_keeps_its_length_when_it_ends_between_batches, 0, 8);
 	tcase_add_test(tests, writes_that_were_never_confirmed_do_not_pass);
 	tcase_add_loop_test(tests, probes_never_take_the_receives_of_datagrams, 0, 3);
+	tcase_add_test(tests, an_invitation_that_comes_before_the_start_is_kept);
 	tcase_add_loop_test(tests, a_setting_that_does_nothing_is_noticed, 0, 7);
 	tcase_add_loop_test(tests, the_cpu_time_of_a_process_is_counted_once, 0, 2);
 	tcase_add_test(tests, a_thread_is_judged_only_over_a_long_enough_window);

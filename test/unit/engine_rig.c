@@ -87,6 +87,10 @@ static struct fm_task *make_tasks(const struct rig_script *script)
 	for (uint32_t i = TARGET + 1; i < rig.end_count; i++)
 		entry.flows[entry.flow_count++] =
 			(struct fm_flow){INITIATOR, i, entry.flows->endpoints};
+	if (settings.pattern == FM_PATTERN_INCAST) {
+		entry.members.agents = fm_alloc(1, sizeof(*entry.members.agents));
+		entry.members.agents[entry.members.count++] = TARGET;
+	}
 	for (size_t i = 0; i < script->mix_count; i++)
 		entry.parts[i] = script->mix[i];
 	entry.part_count = FM_MAX(script->mix_count, 1U);
