@@ -150,6 +150,7 @@ static const struct column {
 	{{.key = "address"}, own_address},
 	{{.key = "peer_address"}, peer_addresses},
 	{{.key = "path"}, path_status},
+	{FM_FIELD(fm_row, link_share), NULL},
 };
 
 static void write_text(FILE *out, const char *text)

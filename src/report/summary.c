@@ -9,8 +9,9 @@ static struct fm_phrase in_words(enum fm_metric_id id, const struct fm_row *row)
 	bool uncertain = fm_metric_uncertain(metric, &row->figures.latency.uncertain);
 
 	return fm_phrase(
-		"%s%s", uncertain ? "an uncertain " : "",
-		fm_show(fm_metric_unit(metric), fm_metric_value(metric, &row->figures)).text);
+		"%s%s%s", uncertain ? "an uncertain " : "",
+		fm_show(fm_metric_unit(metric), fm_metric_value(metric, &row->figures)).text,
+		fm_link_share_words(id == FM_METRIC_BANDWIDTH ? row->link_share : NAN).text);
 }
 
 static struct fm_phrase describe_row(const struct fm_row *row)

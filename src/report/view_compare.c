@@ -112,6 +112,7 @@ static void add_line(struct sheet *sheet, const struct fm_group *line)
 {
 	const struct fm_comparison *all = sheet->all;
 	const struct fm_row *rate = fm_line_row(all, line, FM_TEST_RATE);
+	const struct fm_row *bandwidth = fm_line_row(all, line, FM_TEST_BANDWIDTH);
 	const struct fm_row *tried = NULL;
 	bool other_link = false;
 	double spread = NAN;
@@ -136,6 +137,8 @@ static void add_line(struct sheet *sheet, const struct fm_group *line)
 	add_figure(sheet, line, FM_TEST_LATENCY, FM_METRIC_P99);
 	add_figure(sheet, line, FM_TEST_RATE, FM_METRIC_RATE);
 	add_figure(sheet, line, FM_TEST_BANDWIDTH, FM_METRIC_BANDWIDTH);
+	fm_table_figure(&sheet->table, "of link", FM_UNIT_PERCENT,
+			fm_row_ok(bandwidth) ? bandwidth->link_share : NAN);
 	fm_table_figure(&sheet->table, "CPU/msg", FM_UNIT_NS,
 			fm_row_ok(rate) ? rate->cpu.ns_per_op : NAN);
 	fm_table_figure(&sheet->table, "spread", FM_UNIT_PERCENT, spread);

@@ -26,7 +26,7 @@ static void start_line(struct sheet *sheet, const char *part)
 
 /* `row` is NULL if the figures are those of a part or a flow. */
 typedef void figures_fn(struct sheet *sheet, const char *part, const struct fm_row_figures *figures,
-			const struct fm_row *row);
+			const struct fm_row *row, double link_share);
 
 static bool is_both_ways(const struct fm_row *row)
 {
@@ -43,19 +43,19 @@ static void add_breakdown(struct sheet *sheet, const struct fm_row *row, figures
 	bool shows_parts = row->parts.count > 1;
 	const char *whole = shows_flows || shows_parts ? "all" : "";
 
-	add(sheet, is_both_ways(row) ? "both ways" : whole, &row->figures, row);
+	add(sheet, is_both_ways(row) ? "both ways" : whole, &row->figures, row, row->link_share);
 	FM_FOR(part, row->parts)
 		if (shows_parts)
 			add(sheet,
 			    fm_phrase("%s %s", part->op, fm_show_bytes(part->size).text).text,
-			    &part->figures, NULL);
+			    &part->figures, NULL, NAN);
 	FM_FOR(flow, row->flows)
 		if (shows_flows)
 			add(sheet,
 			    fm_phrase("%s -> %s", fm_show_count(flow->from).text,
 				      fm_show_count(flow->to).text)
 				    .text,
-			    &flow->figures, NULL);
+			    &flow->figures, NULL, flow->link_share);
 }
 
 static void add_count(struct fm_table *table, const char *header, int64_t count)
@@ -83,7 +83,8 @@ static void add_shortfalls(struct fm_table *table, const struct fm_ops *ops)
 }
 
 static void add_throughput(struct sheet *sheet, const char *part,
-			   const struct fm_row_figures *figures, const struct fm_row *row)
+			   const struct fm_row_figures *figures, const struct fm_row *row,
+			   double link_share)
 {
 	struct fm_table *table = &sheet->table;
 	double bytes = figures->bytes_per_second;
@@ -98,6 +99,7 @@ static void add_throughput(struct sheet *sheet, const char *part,
 	fm_table_figure(table, "rate", FM_UNIT_RATE, figures->ops_per_second);
 	fm_table_figure(table, "bandwidth", FM_UNIT_BANDWIDTH, bytes);
 	fm_table_figure(table, "in bits", FM_UNIT_BIT_RATE, 8 * bytes);
+	fm_table_figure(table, "of link", FM_UNIT_PERCENT, link_share);
 	fm_table_figure(table, "CPU", FM_UNIT_PERCENT, row ? row->cpu.cores : NAN);
 	add_shortfalls(table, &figures->ops);
 }
@@ -128,8 +130,9 @@ static void add_times(struct sheet *sheet, const char *part, const struct fm_lat
 }
 
 static void add_latency(struct sheet *sheet, const char *part, const struct fm_row_figures *figures,
-			const struct fm_row *row)
+			const struct fm_row *row, double link_share)
 {
+	(void)link_share;
 	if (row || FM_PRESENT(fm_latency, &figures->latency))
 		add_times(sheet, part, &figures->latency);
 }

@@ -171,6 +171,14 @@ static void write_work(struct fm_page *page, const struct fm_result *result,
 
 		fm_phrase_add(&words, ", ", describe_devices(result, &alike).text);
 		fm_phrase_add(&words, ", ", fm_row_conditions(row, ~FM_DEVICE_CONDITION).text);
+		if (measure->metric == FM_METRIC_BANDWIDTH && !isnan(row->link_share))
+			fm_phrase_add(&words, "; ",
+				      fm_phrase("the best pair has %s%s",
+						fm_show(FM_UNIT_BIT_RATE,
+							8 * row->figures.bytes_per_second)
+							.text,
+						fm_link_share_words(row->link_share).text)
+					      .text);
 		fm_page_text(page, "%s: %s", measure->name, words.text);
 	}
 	fm_selection_free(&alike);

@@ -31,15 +31,20 @@ static void write_winner(struct fm_page *page, const struct fm_tune_search *sear
 			 const struct fm_row *tuned)
 {
 	bool cut_short = search->complete == FM_NO;
+	double link_share = fm_row_ok(tuned) ? tuned->link_share * search->bytes_per_second /
+						       tuned->figures.bytes_per_second
+					     : NAN;
 
-	fm_page_text(page,
-		     "%s reaches %s (%s) with the best of %zu trials. That is %s the rate with the "
-		     "default settings.%s",
-		     fm_work_title(&search->work).text,
-		     fm_show(FM_UNIT_RATE, search->ops_per_second).text,
-		     fm_show(FM_UNIT_BANDWIDTH, search->bytes_per_second).text,
-		     search->trials.count, fm_show(FM_UNIT_RATIO, search->gain).text,
-		     cut_short ? " The search is incomplete, so other flags may be faster." : "");
+	fm_page_text(
+		page,
+		"%s reaches %s (%s%s) with the best of %zu trials. That is %s the rate with the "
+		"default settings.%s",
+		fm_work_title(&search->work).text,
+		fm_show(FM_UNIT_RATE, search->ops_per_second).text,
+		fm_show(FM_UNIT_BANDWIDTH, search->bytes_per_second).text,
+		fm_link_share_words(link_share).text, search->trials.count,
+		fm_show(FM_UNIT_RATIO, search->gain).text,
+		cut_short ? " The search is incomplete, so other flags may be faster." : "");
 	if (tuned && !fm_row_ok(tuned))
 		fm_page_item(page,
 			     "the best trial could not be measured again, so it does not count");

@@ -14,6 +14,14 @@ enum fm_unit fm_metric_unit(const struct fm_metric *metric)
 	return metric == &fm_metrics[FM_METRIC_RATE] ? FM_UNIT_RATE : FM_UNIT_BANDWIDTH;
 }
 
+struct fm_phrase fm_link_share_words(double share)
+{
+	struct fm_text percent = fm_show(FM_UNIT_PERCENT, share);
+
+	return percent.text[0] ? fm_phrase(" or %s of the link", percent.text)
+			       : (struct fm_phrase){""};
+}
+
 struct fm_text fm_show_percentile(const struct fm_metric *time, const struct fm_latency *latency)
 {
 	struct fm_text value = fm_show(FM_UNIT_NS, fm_latency_value(time, latency));

@@ -12,6 +12,9 @@ enum fm_unit fm_metric_unit(const struct fm_metric *metric);
 struct fm_text fm_show_percentile(const struct fm_metric *time, const struct fm_latency *latency);
 struct fm_text fm_show_metric(const struct fm_metric *metric, const struct fm_row_figures *figures);
 
+/* " or 94% of the link", to follow a bandwidth; "" if the share is not known. */
+struct fm_phrase fm_link_share_words(double share);
+
 /* "tcp+rxm/rdm", as --provider takes it. */
 struct fm_phrase fm_stack_words(const char *provider, const char *endpoint);
 
