@@ -58,7 +58,7 @@ struct fm_group *fm_groups_at(struct fm_groups *groups, const char *key)
 		return group;
 	if (!groups->places)
 		groups->places = json_object();
-	if (groups->count == groups->capacity) {
+	if (!groups->items || groups->count == groups->capacity) {
 		groups->capacity = 2 * groups->capacity + 1;
 		groups->items = fm_resize(groups->items, groups->capacity, sizeof(*group));
 	}
