@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "fabmark/offer.h"
+#include "fabmark/row.h"
 
 struct fm_size_need {
 	uint64_t requested; /* By the user, or 0: gives the smaller of this and the maximum. */
@@ -257,6 +258,6 @@ static inline ssize_t fm_post(const struct fm_transfer *transfer, void *buffer, 
 }
 
 /* A result's `queues`. */
-json_t *fm_grant_to_json(const struct fm_grant *grant, const struct fm_size_grant *cq);
+struct fm_row_queues fm_grant_queues(const struct fm_grant *grant, const struct fm_size_grant *cq);
 
 #endif

@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "fabmark/histogram.h"
+#include "fabmark/protocol.h"
 #include "fabmark/tally.h"
 #include "fabmark/terms.h"
 
@@ -67,10 +68,10 @@ const struct fm_interval *fm_meter_peek(struct fm_meter *meter);
 void fm_meter_release(struct fm_meter *meter);
 
 /*
- * Adds begin_ns and end_ns to a REPORT, and the CPU time to its `end`. The worker adds `tally` and
+ * Adds begin_ns and end_ns to a report, and the CPU time to its `end`. The worker adds `tally` and
  * `latency`, which are the sums of the intervals, and `notices` and the clock.
  */
 void fm_meter_report(const struct fm_meter *meters, size_t count, uint64_t start_at,
-		     json_t *report);
+		     struct fm_report *report);
 
 #endif

@@ -8,6 +8,7 @@
 #ifndef FABMARK_ROW_H
 #define FABMARK_ROW_H
 
+#include "fabmark/diagnosis.h"
 #include "fabmark/schema.h"
 #include "fabmark/terms.h"
 
@@ -208,7 +209,7 @@ struct fm_row {
 	char *reason;
 	struct fm_row_notices notices;
 	json_t *errors; /* Counts by cause. */
-	json_t *diagnosis;
+	struct fm_failure_facts *diagnosis;
 
 	/* The first initiator's. */
 	char *provider, *endpoint, *device;

@@ -89,6 +89,9 @@ void fm_counts_add(struct fm_counts *counts, int64_t count);
 #define FM_DECODE(tag, object, json) \
 	fm_struct_decode(&tag##_schema, FM_AS(struct tag *, object), json)
 
+/* Starts a struct from JSON. */
+#define FM_READ(tag, object, json) (FM_INIT(tag, object), FM_DECODE(tag, object, json))
+
 /* These take a pointer to a list. FM_APPEND returns a new last item with every member absent. */
 #define FM_APPEND(tag, list) ((struct tag *)fm_list_append(&tag##_schema, FM_AS_LIST(tag, list)))
 #define FM_CLEAR_LIST(tag, list) fm_list_clear(&tag##_schema, FM_AS_LIST(tag, list))

@@ -60,8 +60,8 @@ struct fm_sst;
  * These four do as open, deliver, connect and close of a struct fm_task_kind. A table uses
  * one-sided writes if the offer has them, and messages otherwise. All rows start zeroed.
  */
-int fm_sst_open(const struct fm_sst_spec *spec, struct fm_sst **opened, json_t *addresses,
-		struct fm_error *error);
+int fm_sst_open(const struct fm_sst_spec *spec, struct fm_sst **opened,
+		struct fm_address_message *addresses, struct fm_error *error);
 int fm_sst_deliver(struct fm_sst *table, uint32_t from, const json_t *body, const json_t *detail,
 		   struct fm_error *error);
 int fm_sst_connect(struct fm_sst *table, uint32_t *waiting_for, struct fm_error *error);

@@ -63,11 +63,11 @@ struct fm_task_kind {
 	/* Adds what the task needs of a domain to `needs`. */
 	void (*needs)(const struct fm_task_setup *setup, struct fm_needs *needs);
 	/*
-	 * Appends {to, body} to `addresses` for its peers. `to` is an agent, or a list of [agent,
-	 * detail] if several get the same body. Even if it fails, *task must be closed.
+	 * Adds the addresses for its peers, with fm_address_message_add. Even if it fails, *task
+	 * must be closed.
 	 */
-	int (*open)(const struct fm_task_setup *setup, void **state, json_t *addresses,
-		    struct fm_error *error);
+	int (*open)(const struct fm_task_setup *setup, void **state,
+		    struct fm_address_message *addresses, struct fm_error *error);
 	int (*deliver)(void *state, uint32_t from, const json_t *body, const json_t *detail,
 		       struct fm_error *error);
 	/*
@@ -79,9 +79,9 @@ struct fm_task_kind {
 	enum fm_thread_state (*step)(void *state, uint32_t thread, struct fm_failure *failure);
 	/*
 	 * After the threads have ended, in whatever state: settles the meters and adds to the
-	 * REPORT of protocol.h what they do not hold (see fm_meter_report).
+	 * report what they do not hold (see fm_meter_report).
 	 */
-	void (*report)(void *state, json_t *report);
+	void (*report)(void *state, struct fm_report *report);
 	void (*close)(void *state);
 };
 

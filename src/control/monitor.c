@@ -37,21 +37,24 @@ static void send_message(void *leader, json_t *message)
 	fm_channel_send_json(leader, FM_FRAME_MESSAGE, message);
 }
 
-static bool take_order(struct fm_monitor *monitor, const char *type, const json_t *message)
+static bool take_request(struct fm_monitor *monitor, const json_t *message)
 {
+	enum fm_message_type type = fm_message_type_of(message);
+	struct fm_time_message start;
 	struct fm_signals *signals = &monitor->segment.header->signals;
 
-	if (strcmp(type, "ping") == 0) {
+	if (type == FM_MESSAGE_PING) {
 		send_message(monitor->leader, fm_pong());
-	} else if (strcmp(type, "start") == 0) {
+	} else if (type == FM_MESSAGE_START) {
 		/* Every peer has found the worker's shared files, so no kill can strand them. */
 		fm_fabric_clean_up_after(monitor->worker);
-		signals->start_at = (uint64_t)json_integer_value(json_object_get(message, "at_ns"));
-	} else if (strcmp(type, "stop") == 0) {
+		FM_READ(fm_time_message, &start, message);
+		signals->start_at = fm_or_zero(start.at_ns);
+	} else if (type == FM_MESSAGE_STOP) {
 		signals->stop = true;
 	} else {
 		/* From here on the meters are the worker's to read. */
-		if (strcmp(type, "collect") == 0 || strcmp(type, "close") == 0) {
+		if (type == FM_MESSAGE_COLLECT || type == FM_MESSAGE_CLOSE) {
 			fm_segment_send_intervals(&monitor->segment, send_message, monitor->leader);
 			fm_monitor_close(monitor);
 		}
@@ -66,8 +69,7 @@ bool fm_monitor_take(struct fm_monitor *monitor, const struct fm_frame *frame)
 		return false;
 
 	json_t *message = fm_frame_to_json(frame);
-	const char *type = json_string_value(json_object_get(message, "type"));
-	bool taken = type && take_order(monitor, type, message);
+	bool taken = take_request(monitor, message);
 
 	json_decref(message);
 	return taken;
@@ -103,7 +105,7 @@ uint64_t fm_monitor_look(struct fm_monitor *monitor)
 
 	fm_segment_send_intervals(segment, send_message, monitor->leader);
 	if (done && !monitor->told_done)
-		send_message(monitor->leader, json_pack("{ss}", "type", "done"));
+		send_message(monitor->leader, fm_message_new(FM_MESSAGE_DONE));
 	monitor->told_done |= done;
 	for (size_t i = 0; i < segment->count; i++) {
 		uint64_t steps = segment->statuses[i].steps;

@@ -66,17 +66,21 @@ enum fm_thread_state fm_segment_state(const struct fm_segment *segment)
 static json_t *interval_message(const struct fm_interval *interval, uint32_t task,
 				uint64_t start_at)
 {
-	json_t *message =
-		json_pack("{ss sI sI so so}", "type", "interval", "task", (json_int_t)task, "index",
-			  (json_int_t)interval->index, "tally", fm_tally_to_json(&interval->tally),
-			  "latency", fm_histogram_to_json(&interval->latency));
+	struct fm_interval_message fields;
 
+	FM_INIT(fm_interval_message, &fields);
+	fields.task = task;
+	fields.index = (int64_t)interval->index;
+	fields.measured = (struct fm_measured){fm_tally_to_json(&interval->tally),
+					       fm_histogram_to_json(&interval->latency)};
 	if (interval->kind != FM_LATENCY_NONE)
-		json_object_set_new(message, "kind",
-				    json_string(fm_latency_kind_names[interval->kind]));
+		fm_set_text(&fields.kind, fm_latency_kind_names[interval->kind]);
 	if (interval->begin != 0)
-		json_object_set_new(message, "begin_ns",
-				    json_integer((json_int_t)(interval->begin - start_at)));
+		fields.begin_ns = fm_since_start(interval->begin, start_at);
+
+	json_t *message = FM_MESSAGE(FM_MESSAGE_INTERVAL, fm_interval_message, &fields);
+
+	FM_CLEAR(fm_interval_message, &fields);
 	return message;
 }
 

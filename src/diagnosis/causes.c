@@ -19,9 +19,9 @@ enum {
 
 /* One host, as a cause is looked for on it. */
 struct host {
-	const json_t *facts; /* NULL outside a case. */
+	const struct fm_failure_facts *facts; /* NULL outside a case. */
 	const char *name;
-	const json_t *resources;
+	const struct fm_host_resources *resources;
 	const char *error; /* "" unless it is this host's own. */
 };
 
@@ -36,11 +36,6 @@ bool fm_conclude(struct fm_diagnosis *diagnosis, const char *cause, const char *
 	return true;
 }
 
-static double resource(const struct host *host, const char *path)
-{
-	return fm_number_at(host->resources, path);
-}
-
 static struct fm_text show_bytes(double bytes)
 {
 	return fm_show_memory(bytes > 0 ? (uint64_t)bytes : 0);
@@ -48,7 +43,8 @@ static struct fm_text show_bytes(double bytes)
 
 static bool lacks_files(const struct host *host, struct fm_diagnosis *diagnosis)
 {
-	double limit = resource(host, "open_files.limit"), used = resource(host, "open_files.used");
+	double limit = fm_real(host->resources->open_files.limit),
+	       used = fm_real(host->resources->open_files.used);
 	bool told = strstr(host->error, strerror(EMFILE)) && used <= limit;
 	bool advised = strstr(host->error, "ulimit -n");
 
@@ -60,9 +56,9 @@ static bool lacks_files(const struct host *host, struct fm_diagnosis *diagnosis)
 
 static bool lacks_threads(const struct host *host, struct fm_diagnosis *diagnosis)
 {
-	double limit = resource(host, "processes.limit");
+	double limit = fm_real(host->resources->processes.limit);
 
-	if (!json_is_true(fm_at(host->resources, "processes.exhausted")))
+	if (!host->resources->processes.exhausted)
 		return false;
 	if (isnan(limit))
 		return fm_conclude(
@@ -79,16 +75,16 @@ static bool lacks_threads(const struct host *host, struct fm_diagnosis *diagnosi
 /* The files are sparse, so the room runs out when a page is first touched, with SIGBUS. */
 static bool lacks_shared_memory(const struct host *host, struct fm_diagnosis *diagnosis)
 {
-	double room = resource(host, "shared_memory_bytes.free");
-	double least = resource(host, "shared_memory_bytes.least");
-	double each = resource(host, "shared_memory_bytes.per_endpoint");
-	bool used = fm_text_is(host->facts, "medium", "memory");
+	double room = fm_real(host->resources->shared_memory_bytes.free);
+	double least = fm_real(host->resources->shared_memory_bytes.least);
+	double each = fm_real(host->resources->shared_memory_bytes.per_endpoint);
+	bool used = host->facts && host->facts->medium == FM_OVER_MEMORY;
 	bool bus_error = strstr(host->error, strsignal(SIGBUS));
-	bool withdrawn = used && fm_text_is(host->facts, "during", "open") && room < least;
+	bool withdrawn = used && host->facts->during == FM_DURING_OPEN && room < least;
 	double endpoints = 0;
 
-	FM_EACH(end, fm_at(host->facts, "ends"))
-		endpoints += used ? fm_number_at(end, "endpoints") : 0;
+	for (size_t i = 0; used && i < host->facts->ends.count; i++)
+		endpoints += fm_real(host->facts->ends.items[i].endpoints);
 	if (!withdrawn && !(bus_error && room < fmax(least, endpoints * each)))
 		return false;
 
@@ -101,21 +97,21 @@ static bool lacks_shared_memory(const struct host *host, struct fm_diagnosis *di
 			   "enlarge it (`mount -o remount,size=4G /dev/shm`, or a container's "
 			   "--shm-size)",
 			   host->name, show_bytes(room).text,
-			   show_bytes(resource(host, "shared_memory_bytes.size")).text,
+			   show_bytes(fm_real(host->resources->shared_memory_bytes.size)).text,
 			   used ? need.text : "");
 }
 
 static bool may_lock_little(const struct host *host)
 {
-	return fm_text_is(host->facts, "medium", "rdma") &&
-	       !json_is_true(fm_at(host->resources, "locked_bytes.exempt")) &&
-	       resource(host, "locked_bytes.limit") >= 0;
+	return host->facts && host->facts->medium == FM_OVER_RDMA &&
+	       !host->resources->locked_bytes.exempt &&
+	       fm_real(host->resources->locked_bytes.bytes.limit) >= 0;
 }
 
 static bool lacks_locked_memory(const struct host *host, struct fm_diagnosis *diagnosis)
 {
-	double limit = resource(host, "locked_bytes.limit");
-	double used = resource(host, "locked_bytes.used");
+	double limit = fm_real(host->resources->locked_bytes.bytes.limit);
+	double used = fm_real(host->resources->locked_bytes.bytes.used);
 
 	return may_lock_little(host) &&
 	       (strstr(host->error, strerror(ENOMEM)) || used > 0.95 * limit) &&
@@ -127,8 +123,8 @@ static bool lacks_locked_memory(const struct host *host, struct fm_diagnosis *di
 
 static bool lacks_address_space(const struct host *host, struct fm_diagnosis *diagnosis)
 {
-	double limit = resource(host, "address_space_bytes.limit");
-	double used = resource(host, "address_space_bytes.used");
+	double limit = fm_real(host->resources->address_space_bytes.limit);
+	double used = fm_real(host->resources->address_space_bytes.used);
 
 	return (strstr(host->error, strerror(ENOMEM)) ? limit > 0 : used > 0.9 * limit) &&
 	       fm_conclude(diagnosis, "address-space",
@@ -145,86 +141,85 @@ static bool lacks_something(const struct host *host, struct fm_diagnosis *diagno
 	       lacks_threads(host, diagnosis);
 }
 
-static struct host host_at(const json_t *facts, const json_t *end, const char *error)
+static struct host host_at(const struct fm_failure_facts *facts, const struct fm_failed_end *end,
+			   const char *error)
 {
-	return (struct host){facts, fm_text_at(end, "name"), fm_at(end, "resources"),
-			     end == fm_at(facts, "ends.0") ? error : ""};
+	return (struct host){facts, end->name, &end->resources,
+			     end == facts->ends.items ? error : ""};
 }
 
-static bool is_slow(const json_t *facts, struct fm_diagnosis *diagnosis)
+static bool is_slow(const struct fm_failure_facts *facts, struct fm_diagnosis *diagnosis)
 {
-	double rate = fm_number_at(facts, "moving_bytes_per_second");
-	double bytes = fm_number_at(facts, "bytes_in_flight");
+	double rate = facts->moving_bytes_per_second;
+	double bytes = fm_real(facts->bytes_in_flight);
 	double needed_ns = 1e9 * bytes / rate;
 
-	return rate >= MOVING_BYTES_PER_SECOND &&
-	       2 * needed_ns >= fm_number_at(facts, "timeout_ns") &&
+	return facts->ends.count > 0 && rate >= MOVING_BYTES_PER_SECOND &&
+	       2 * needed_ns >= fm_real(facts->timeout_ns) &&
 	       fm_conclude(
 		       diagnosis, "slow-link",
 		       "%s on %s was still carrying %s, and at that rate the %s in flight take %s; "
 		       "raise --timeout, or lower --size or --depth",
-		       fm_text_at(facts, "ends.0.device"), fm_text_at(facts, "ends.0.name"),
+		       facts->ends.items->device, facts->ends.items->name,
 		       fm_show_bit_rate(8 * rate).text, show_bytes(bytes).text,
 		       fm_show_time(needed_ns).text);
 }
 
 /* A busy host proves nothing, so what was seen of the path is told too. */
-static bool is_overloaded(const json_t *facts, struct fm_diagnosis *diagnosis)
+static bool is_overloaded(const struct fm_failure_facts *facts, struct fm_diagnosis *diagnosis)
 {
 	struct fm_phrase path = fm_describe_path(facts);
 
-	FM_EACH(end, fm_at(facts, "ends")) {
-		double runnable = fm_number_at(end, "resources.load.runnable");
-		double cpus = fm_number_at(end, "resources.load.cpus");
+	FM_FOR(end, facts->ends) {
+		double runnable = fm_real(end->resources.load.runnable);
+		double cpus = fm_real(end->resources.load.cpus);
 
 		if (runnable > THREADS_PER_BUSY_CPU * cpus)
 			return fm_conclude(
 				diagnosis, "overload",
 				"%s has %.0f threads waiting for its %.0f CPUs, so it may just be "
 				"slow; stop other work there, or raise --timeout%s%s",
-				fm_text_at(end, "name"), runnable, cpus, path.text[0] ? "; " : "",
-				path.text);
+				end->name, runnable, cpus, path.text[0] ? "; " : "", path.text);
 	}
 	return false;
 }
 
-static void say_what_was_seen(const json_t *facts, struct fm_diagnosis *diagnosis)
+static void say_what_was_seen(const struct fm_failure_facts *facts, struct fm_diagnosis *diagnosis)
 {
 	struct fm_phrase seen = {"the cause is not known"};
 
 	fm_phrase_add(&seen, "; ", fm_describe_path(facts).text);
-	FM_EACH(end, fm_at(facts, "ends")) {
+	FM_FOR(end, facts->ends) {
 		struct host host = host_at(facts, end, "");
-		double limit = resource(&host, "locked_bytes.limit");
+		double limit = fm_real(end->resources.locked_bytes.bytes.limit);
 
-		if (end_index < 2 && may_lock_little(&host) && limit < LITTLE_LOCKED_BYTES)
+		if (end - facts->ends.items < 2 && may_lock_little(&host) &&
+		    limit < LITTLE_LOCKED_BYTES)
 			fm_phrase_add(&seen, "; ",
 				      fm_phrase("%s may lock only %s (`ulimit -l`)", host.name,
 						show_bytes(limit).text)
 					      .text);
 	}
 
-	const char *advice = fm_text_at(facts, "provider_advice");
+	const char *advice = facts->provider_advice;
 
 	fm_conclude(diagnosis, NULL, "%s%s%s", seen.text, *advice ? "; " : "", advice);
 }
 
-struct fm_diagnosis fm_diagnose(const json_t *facts, const char *error)
+struct fm_diagnosis fm_diagnose(const struct fm_failure_facts *facts, const char *error)
 {
 	struct fm_diagnosis diagnosis = {0};
-	bool stalled = json_is_true(fm_at(facts, "stalled"));
-	bool unconnected =
-		fm_text_is(facts, "during", "connect") && !json_is_true(fm_at(facts, "lost"));
+	bool stalled = facts->stalled;
+	bool unconnected = facts->during == FM_DURING_CONNECT && !facts->lost;
 
-	FM_EACH(end, fm_at(facts, "ends")) {
+	FM_FOR(end, facts->ends) {
 		struct host host = host_at(facts, end, error);
 
 		if (lacks_something(&host, &diagnosis))
 			return diagnosis;
 	}
 
-	/* A slow link holds up probes too, but what moves on it may be a black hole's
-	 * retransmissions. */
+	/* A slow link holds up probes too, but what moves may be retransmissions that get lost. */
 	bool slow = stalled && is_slow(facts, &diagnosis);
 
 	if ((!slow && fm_find_blockage(facts, &diagnosis)) ||
@@ -237,7 +232,8 @@ struct fm_diagnosis fm_diagnose(const json_t *facts, const char *error)
 	return diagnosis;
 }
 
-struct fm_diagnosis fm_diagnose_host(const char *name, const json_t *resources, const char *error)
+struct fm_diagnosis fm_diagnose_host(const char *name, const struct fm_host_resources *resources,
+				     const char *error)
 {
 	struct fm_diagnosis diagnosis = {0};
 

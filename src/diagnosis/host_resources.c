@@ -13,25 +13,25 @@
 #include "fabmark/route.h"
 #include "fabmark/sysfs.h"
 
-static json_t *limit_of(unsigned resource)
+static int64_t limit_of(unsigned resource)
 {
 	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
 
 	getrlimit(resource, &limit);
-	return limit.rlim_cur > INT64_MAX ? json_null() : json_integer((json_int_t)limit.rlim_cur);
+	return limit.rlim_cur > INT64_MAX ? FM_NO_COUNT : (int64_t)limit.rlim_cur;
 }
 
-static json_t *count_open_files(void)
+static int64_t count_open_files(void)
 {
 	DIR *files = opendir("/proc/self/fd");
-	json_int_t count = 0;
+	int64_t count = 0;
 
 	if (!files)
-		return errno == EMFILE ? limit_of(RLIMIT_NOFILE) : json_null();
+		return errno == EMFILE ? limit_of(RLIMIT_NOFILE) : FM_NO_COUNT;
 	for (const struct dirent *entry; (entry = readdir(files));)
 		count += entry->d_name[0] != '.';
 	closedir(files);
-	return json_integer(count - 1);
+	return count - 1;
 }
 
 static void *do_nothing(void *argument)
@@ -51,7 +51,7 @@ static bool threads_are_exhausted(void)
 }
 
 struct status {
-	json_int_t mapped, locked;
+	int64_t mapped, locked;
 	bool may_lock_all;
 };
 
@@ -79,7 +79,7 @@ static struct status read_status(void)
 	return status;
 }
 
-static json_t *read_load(void)
+static struct fm_host_load read_load(void)
 {
 	struct fm_sysfs_line line = fm_sysfs_read("/proc/loadavg");
 
@@ -87,9 +87,8 @@ static json_t *read_load(void)
 
 	const char *runnable = strrchr(line.text, ' ');
 
-	return json_pack("{so? sI}", "runnable",
-			 runnable ? json_integer(strtoll(runnable, NULL, 10)) : NULL, "cpus",
-			 (json_int_t)sysconf(_SC_NPROCESSORS_ONLN));
+	return (struct fm_host_load){runnable ? strtoll(runnable, NULL, 10) : FM_NO_COUNT,
+				     sysconf(_SC_NPROCESSORS_ONLN)};
 }
 
 static json_t *read_mtus(void)
@@ -103,27 +102,22 @@ static json_t *read_mtus(void)
 	return mtus;
 }
 
-static json_t *read_shared_memory(void)
+void fm_host_resources_read(struct fm_host_resources *resources)
 {
-	struct fm_shared_memory room = fm_shared_memory_read("");
-
-	return json_pack("{sI sI sI sI}", "size", (json_int_t)room.size, "free",
-			 (json_int_t)room.free, "least", (json_int_t)room.least, "per_endpoint",
-			 (json_int_t)room.per_endpoint);
-}
-
-json_t *fm_resources_read(void)
-{
-	json_t *files = count_open_files();
+	int64_t files = count_open_files();
 	struct status status = read_status();
+	struct fm_shared_memory room = fm_shared_memory_read("");
 	bool known = status.mapped > 0;
 
-	return json_pack("{s{so so} s{so sb} s{so so? sb} s{so so?} so so so}", "open_files",
-			 "limit", limit_of(RLIMIT_NOFILE), "used", files, "processes", "limit",
-			 limit_of(RLIMIT_NPROC), "exhausted", threads_are_exhausted(),
-			 "locked_bytes", "limit", limit_of(RLIMIT_MEMLOCK), "used",
-			 known ? json_integer(status.locked) : NULL, "exempt", status.may_lock_all,
-			 "address_space_bytes", "limit", limit_of(RLIMIT_AS), "used",
-			 known ? json_integer(status.mapped) : NULL, "shared_memory_bytes",
-			 read_shared_memory(), "load", read_load(), "mtus", read_mtus());
+	*resources = (struct fm_host_resources){
+		.open_files = {limit_of(RLIMIT_NOFILE), files},
+		.processes = {limit_of(RLIMIT_NPROC), threads_are_exhausted()},
+		.locked_bytes = {{limit_of(RLIMIT_MEMLOCK), known ? status.locked : FM_NO_COUNT},
+				 status.may_lock_all},
+		.address_space_bytes = {limit_of(RLIMIT_AS), known ? status.mapped : FM_NO_COUNT},
+		.shared_memory_bytes = {(int64_t)room.size, (int64_t)room.free, (int64_t)room.least,
+					(int64_t)room.per_endpoint},
+		.load = read_load(),
+		.mtus = read_mtus(),
+	};
 }

@@ -14,7 +14,6 @@
 #include "diagnosis/neighbour.h"
 #include "fabmark/clock.h"
 #include "fabmark/diagnosis.h"
-#include "fabmark/json.h"
 
 enum {
 	ROUND_PACKETS = 24,
@@ -31,28 +30,22 @@ enum {
 
 #define RESEND_PERIOD (100 * FM_MILLISECOND)
 
-/* From least to most telling. */
-enum outcome { UNTRIED, UNANSWERED, QUEUED, REJECTED, UNRESOLVED, UNROUTED, PASSED };
-
-static const char *const outcome_names[] = {NULL,	  "unanswered", "queued", "rejected",
-					    "unresolved", "unrouted",	"passed"};
-
 struct prober {
 	const struct fm_reach_spec *spec;
 	bool tcp;
 	union fm_address from, to;
 	char *payload;
 
-	enum outcome outcome; /* Of small packets. */
-	int rejection;	      /* An errno. */
-	int mtu;	      /* The route's, or less if a router or TCP's peer says so. */
-	uint64_t took_ns;     /* The longest that a packet took to be answered. */
+	enum fm_probe_outcome outcome; /* Of small packets. */
+	int rejection;		       /* An errno. */
+	int mtu;		       /* The route's, or less if a router or TCP's peer says so. */
+	uint64_t took_ns;	       /* The longest that a packet took to be answered. */
 };
 
 struct packet {
 	int size; /* With its IP header. */
 	int socket;
-	enum outcome outcome;
+	enum fm_probe_outcome outcome;
 	uint64_t sent_at;
 };
 
@@ -82,7 +75,7 @@ static int option_of(int socket, int level, int name)
 
 static void reject(struct prober *prober, struct packet *packet, int cause)
 {
-	packet->outcome = cause == ENETUNREACH ? UNROUTED : REJECTED;
+	packet->outcome = cause == ENETUNREACH ? FM_PROBE_UNROUTED : FM_PROBE_REJECTED;
 	prober->rejection = cause;
 }
 
@@ -99,7 +92,7 @@ static void open_packet(struct prober *prober, struct packet *packet)
 		   sizeof(int));
 	setsockopt(packet->socket, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
 		   sizeof(struct linger));
-	packet->outcome = UNANSWERED;
+	packet->outcome = FM_PROBE_UNANSWERED;
 	if (connect(packet->socket, &prober->to.any, sizeof(prober->to)) < 0 &&
 	    errno != EINPROGRESS)
 		reject(prober, packet, errno);
@@ -138,7 +131,7 @@ static void follow_tcp(struct prober *prober, struct packet *packet)
 	if (!packet->sent_at)
 		send_packet(prober, packet, headers);
 	else if (bytes_queued(packet) == 0)
-		packet->outcome = PASSED;
+		packet->outcome = FM_PROBE_PASSED;
 }
 
 static void follow_udp(struct prober *prober, struct packet *packet)
@@ -147,7 +140,7 @@ static void follow_udp(struct prober *prober, struct packet *packet)
 	ssize_t got = recv(packet->socket, &answer, 1, 0);
 
 	if (got == 1)
-		packet->outcome = PASSED;
+		packet->outcome = FM_PROBE_PASSED;
 	else if (got < 0 && errno != EAGAIN)
 		reject(prober, packet, errno);
 	else if (fm_monotonic() - packet->sent_at >= RESEND_PERIOD && bytes_queued(packet) == 0)
@@ -157,7 +150,7 @@ static void follow_udp(struct prober *prober, struct packet *packet)
 /* Returns whether it is still unanswered. */
 static bool follow(struct prober *prober, struct packet *packet, uint64_t began_at)
 {
-	if (packet->outcome != UNANSWERED)
+	if (packet->outcome != FM_PROBE_UNANSWERED)
 		return false;
 
 	int cause = option_of(packet->socket, SOL_SOCKET, SO_ERROR);
@@ -166,9 +159,9 @@ static bool follow(struct prober *prober, struct packet *packet, uint64_t began_
 		reject(prober, packet, cause);
 	else
 		(prober->tcp ? follow_tcp : follow_udp)(prober, packet);
-	if (packet->outcome == PASSED)
+	if (packet->outcome == FM_PROBE_PASSED)
 		prober->took_ns = FM_MAX(prober->took_ns, fm_monotonic() - began_at);
-	return packet->outcome == UNANSWERED;
+	return packet->outcome == FM_PROBE_UNANSWERED;
 }
 
 static void close_packet(struct prober *prober, struct packet *packet)
@@ -178,8 +171,8 @@ static void close_packet(struct prober *prober, struct packet *packet)
 	lower_mtu(prober, is_v4(prober) ? option_of(packet->socket, IPPROTO_IP, IP_MTU)
 					: option_of(packet->socket, IPPROTO_IPV6, IPV6_MTU));
 	/* A datagram stays with its socket until it has left the host. */
-	if (!prober->tcp && packet->outcome == UNANSWERED && bytes_queued(packet) > 0)
-		packet->outcome = QUEUED;
+	if (!prober->tcp && packet->outcome == FM_PROBE_UNANSWERED && bytes_queued(packet) > 0)
+		packet->outcome = FM_PROBE_QUEUED;
 	close(packet->socket);
 }
 
@@ -192,7 +185,8 @@ static void run_round(struct prober *prober, struct packet *packets, size_t coun
 
 	for (size_t i = 0; i < count; i++)
 		open_packet(prober, &packets[i]);
-	for (bool waiting = true, late = false; waiting && !late && packets->outcome != PASSED;) {
+	for (bool waiting = true, late = false;
+	     waiting && !late && packets->outcome != FM_PROBE_PASSED;) {
 		fm_sleep(FM_MILLISECOND);
 		prober->spec->beat(prober->spec->beat_context);
 		late = fm_monotonic() - began_at > patience_ns;
@@ -216,8 +210,8 @@ static void try_small_packets(struct prober *prober)
 		prober->outcome = FM_MAX(prober->outcome, packets[i].outcome);
 	fm_address_text(&prober->from, from);
 	fm_address_text(&prober->to, to);
-	if (prober->outcome < UNRESOLVED && fm_next_hop_is_unresolved(from, to))
-		prober->outcome = UNRESOLVED;
+	if (prober->outcome < FM_PROBE_UNRESOLVED && fm_next_hop_is_unresolved(from, to))
+		prober->outcome = FM_PROBE_UNRESOLVED;
 }
 
 /* The largest size that has passed, and the next that is thought not to. */
@@ -239,8 +233,8 @@ static bool narrow(struct prober *prober, struct bounds *bounds, uint64_t patien
 		packets[i] = (struct packet){.size = bounds->failed - span * i / ROUND_PACKETS};
 	run_round(prober, packets, FM_COUNT(packets), patience_ns);
 	for (const struct packet *packet = packets; packet < packets + ROUND_PACKETS; packet++) {
-		sound &= packet->outcome != UNTRIED;
-		if (packet->outcome == PASSED) {
+		sound &= packet->outcome != FM_PROBE_UNTRIED;
+		if (packet->outcome == FM_PROBE_PASSED) {
 			bounds->passed = packet->size;
 			break;
 		}
@@ -248,7 +242,7 @@ static bool narrow(struct prober *prober, struct bounds *bounds, uint64_t patien
 	}
 	if (bounds->failed <= bounds->passed || bounds->failed > prober->mtu)
 		bounds->failed = prober->mtu;
-	return sound && packets[ROUND_PACKETS].outcome == PASSED;
+	return sound && packets[ROUND_PACKETS].outcome == FM_PROBE_PASSED;
 }
 
 /* A bound stands once a whole round of the next size has failed. Gives 0 if none does. */
@@ -271,7 +265,7 @@ static int find_largest_packet(struct prober *prober)
 
 static struct prober try_protocol(const struct fm_reach_spec *spec, bool tcp, char *payload)
 {
-	json_int_t port = json_integer_value(json_object_get(spec->ports, tcp ? "tcp" : "udp"));
+	int64_t port = FM_MAX(tcp ? spec->ports.tcp : spec->ports.udp, 0);
 	struct prober prober = {
 		.spec = spec, .tcp = tcp, .payload = payload, .mtu = LARGEST_PACKET};
 	struct fm_addresses from = {0}, to = {0};
@@ -285,32 +279,28 @@ static struct prober try_protocol(const struct fm_reach_spec *spec, bool tcp, ch
 	return prober;
 }
 
-static json_t *size_or_null(int size)
-{
-	return size > 0 ? json_integer(size) : json_null();
-}
-
-json_t *fm_reach_probe(const struct fm_reach_spec *spec)
+void fm_reach_probe(const struct fm_reach_spec *spec, struct fm_probe_result *reach)
 {
 	char *payload = fm_alloc(LARGEST_PACKET, 1);
 	struct prober tcp = try_protocol(spec, true, payload);
 	struct prober udp = try_protocol(spec, false, payload);
 
 	/* A queue may have drained in between, which must not look like a filter. */
-	if (udp.outcome == PASSED && tcp.outcome != PASSED)
+	if (udp.outcome == FM_PROBE_PASSED && tcp.outcome != FM_PROBE_PASSED)
 		tcp = try_protocol(spec, true, payload);
 
 	struct prober *first = spec->prefer_tcp ? &tcp : &udp;
 	struct prober *second = spec->prefer_tcp ? &udp : &tcp;
-	struct prober *searcher = first->outcome == PASSED ? first : second;
-	struct prober *rejected = first->outcome == REJECTED ? first : second;
-	int rejection = rejected->outcome == REJECTED ? rejected->rejection : 0;
-	int largest = searcher->outcome == PASSED ? find_largest_packet(searcher) : 0;
+	struct prober *searcher = first->outcome == FM_PROBE_PASSED ? first : second;
+	struct prober *rejected = first->outcome == FM_PROBE_REJECTED ? first : second;
+	int rejection = rejected->outcome == FM_PROBE_REJECTED ? rejected->rejection : 0;
+	int largest = searcher->outcome == FM_PROBE_PASSED ? find_largest_packet(searcher) : 0;
 
 	free(payload);
-	return json_pack("{ss? ss? so? so so}", "tcp", outcome_names[tcp.outcome], "udp",
-			 outcome_names[udp.outcome], "error",
-			 rejection ? fm_json_string(strerror(rejection)) : NULL, "mtu",
-			 size_or_null(searcher->outcome == PASSED ? searcher->mtu : 0),
-			 "largest_packet", size_or_null(largest));
+	FM_INIT(fm_probe_result, reach);
+	reach->tcp = tcp.outcome;
+	reach->udp = udp.outcome;
+	fm_set_text(&reach->error, rejection ? strerror(rejection) : NULL);
+	reach->mtu = searcher->outcome == FM_PROBE_PASSED ? searcher->mtu : FM_NO_COUNT;
+	reach->largest_packet = largest > 0 ? largest : FM_NO_COUNT;
 }

@@ -76,9 +76,9 @@ static int port_of(int socket)
 	return fm_address_port(&address);
 }
 
-json_t *fm_responder_ports(const struct fm_responder *responder)
+struct fm_responder_ports fm_responder_ports(const struct fm_responder *responder)
 {
-	return json_pack("{si si}", "tcp", port_of(responder->tcp), "udp", port_of(responder->udp));
+	return (struct fm_responder_ports){port_of(responder->tcp), port_of(responder->udp)};
 }
 
 void fm_responder_close(struct fm_responder *responder)

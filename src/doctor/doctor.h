@@ -13,8 +13,8 @@ size_t fm_checkup_count(const json_t *findings, enum fm_severity severity);
 
 /* All that a host's survey shows, so these serve for any host. */
 void fm_check_survey(struct fm_checkup *checkup);
-/* Takes what fm_resources_read gives. */
-void fm_check_limits(struct fm_checkup *checkup, const json_t *resources);
+
+void fm_check_limits(struct fm_checkup *checkup, const struct fm_host_resources *resources);
 /* The kernel's settings, and the profiles' own checks. */
 void fm_check_machine(struct fm_checkup *checkup);
 

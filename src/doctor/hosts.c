@@ -35,8 +35,9 @@ json_t *fm_check_hosts(const struct fm_checkup *checkup, struct fm_session *sess
 	for (uint32_t agent = 0; agent < agents; agent++)
 		requests[agent] = (struct fm_request){
 			.agent = agent,
-			.message = json_pack("{ss sO}", "type", "checkup", "survey",
-					     fm_session_survey(session, agent)),
+			.message = fm_message_with(
+				FM_MESSAGE_CHECKUP,
+				json_pack("{sO}", "survey", fm_session_survey(session, agent))),
 		};
 	fm_session_request(session, requests, agents,
 			   fm_session_options(session)->settings.timeout_ns + FM_SECOND);

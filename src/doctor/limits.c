@@ -10,9 +10,9 @@ enum {
 	AMPLE_PROCESSES = 256,
 };
 
-static void check_locked_memory(struct fm_checkup *checkup, const json_t *locked)
+static void check_locked_memory(struct fm_checkup *checkup, const struct fm_locked_bytes *locked)
 {
-	double limit = fm_number_at(locked, "limit");
+	double limit = fm_real(locked->bytes.limit);
 	struct fm_text amount =
 		isnan(limit) ? (struct fm_text){"any amount"} : fm_show_size((uint64_t)limit);
 	enum fm_severity severity = FM_SEVERITY_NOTE;
@@ -27,7 +27,7 @@ static void check_locked_memory(struct fm_checkup *checkup, const json_t *locked
 		if (checkup->offers->items[i].medium != FM_MEDIUM_RDMA)
 			continue;
 
-		bool fails = limit < LEAST_LOCKED_BYTES && !json_is_true(fm_at(locked, "exempt"));
+		bool fails = limit < LEAST_LOCKED_BYTES && !locked->exempt;
 
 		severity = fails ? FM_SEVERITY_PROBLEM : FM_SEVERITY_WARNING;
 		effect = fails ? "is too little for the queues and buffers of RDMA"
@@ -51,14 +51,14 @@ static void check_open_files(struct fm_checkup *checkup, double limit)
 			       "a process may open %.0f files", limit);
 }
 
-static void check_processes(struct fm_checkup *checkup, const json_t *processes)
+static void check_processes(struct fm_checkup *checkup, const struct fm_process_limit *processes)
 {
 	static const char advice[] = "raise `ulimit -u`, or the cgroup's pids.max";
-	double limit = fm_number_at(processes, "limit");
+	double limit = fm_real(processes->limit);
 	struct fm_phrase most =
 		isnan(limit) ? fm_phrase("any number of") : fm_phrase("%.0f", limit);
 
-	if (json_is_true(fm_at(processes, "exhausted")))
+	if (processes->exhausted)
 		fm_checkup_add(checkup, "processes", FM_SEVERITY_PROBLEM, advice,
 			       "no more threads can be started, and the user may have %s processes "
 			       "and threads",
@@ -71,9 +71,9 @@ static void check_processes(struct fm_checkup *checkup, const json_t *processes)
 			       "the user may have %s processes and threads", most.text);
 }
 
-void fm_check_limits(struct fm_checkup *checkup, const json_t *resources)
+void fm_check_limits(struct fm_checkup *checkup, const struct fm_host_resources *resources)
 {
-	check_locked_memory(checkup, fm_at(resources, "locked_bytes"));
-	check_open_files(checkup, fm_number_at(resources, "open_files.limit"));
-	check_processes(checkup, fm_at(resources, "processes"));
+	check_locked_memory(checkup, &resources->locked_bytes);
+	check_open_files(checkup, fm_real(resources->open_files.limit));
+	check_processes(checkup, &resources->processes);
 }

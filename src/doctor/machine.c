@@ -81,19 +81,24 @@ static void check_key(struct fm_checkup *checkup)
 		fm_checkup_add(checkup, "key", FM_SEVERITY_WARNING, NULL, "%s", error.text);
 }
 
-/* All that is checked on every host. Returns its resources. */
+/* All that is checked on every host. Returns its MTUs. */
 static json_t *check_host(struct fm_checkup *checkup, const char *libfabric)
 {
-	json_t *resources = fm_resources_read();
+	struct fm_host_resources resources;
 	char *minor = NULL;
 
+	fm_host_resources_read(&resources);
 	checkup->libfabric_major = (unsigned)strtoul(libfabric, &minor, 10);
 	checkup->libfabric_minor = (unsigned)strtoul(minor + (*minor == '.'), NULL, 10);
-	fm_check_limits(checkup, resources);
+	fm_check_limits(checkup, &resources);
 	fm_check_machine(checkup);
 	fm_check_survey(checkup);
 	check_key(checkup);
-	return resources;
+
+	json_t *mtus = json_incref(resources.mtus);
+
+	FM_CLEAR(fm_host_resources, &resources);
+	return mtus;
 }
 
 int fm_checkup_answer(const json_t *survey, json_t *reply, struct fm_error *error)
@@ -110,11 +115,10 @@ int fm_checkup_answer(const json_t *survey, json_t *reply, struct fm_error *erro
 		.variables = fm_at(survey, "variables"),
 		.findings = json_array(),
 	};
-	json_t *resources = check_host(&checkup, fm_text_at(survey, "libfabric"));
+	json_t *mtus = check_host(&checkup, fm_text_at(survey, "libfabric"));
 
 	json_object_set_new(reply, "checks", checkup.findings);
-	json_object_set(reply, "mtus", json_object_get(resources, "mtus"));
-	json_decref(resources);
+	json_object_set_new(reply, "mtus", mtus);
 	fm_site_free(site);
 	return 0;
 }
@@ -184,12 +188,15 @@ static int examine_here(struct fm_checkup *checkup, const struct fm_topology *to
 
 static int name_shortage(struct fm_error *error)
 {
-	json_t *resources = fm_resources_read();
-	struct fm_diagnosis diagnosis = fm_diagnose_host("this machine", resources, error->text);
+	struct fm_host_resources resources;
+
+	fm_host_resources_read(&resources);
+
+	struct fm_diagnosis diagnosis = fm_diagnose_host("this machine", &resources, error->text);
 
 	if (error->fault == FM_FAILED && diagnosis.cause)
 		fm_error_advise(error, "%s", diagnosis.text);
-	json_decref(resources);
+	FM_CLEAR(fm_host_resources, &resources);
 	return -1;
 }
 

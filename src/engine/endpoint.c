@@ -34,11 +34,11 @@ int fm_ep_allocate(struct fm_ep *ep, const struct fm_task *task, const struct fm
 	return fm_endpoint_address(ep->endpoint, &ep->address, error);
 }
 
-void fm_ep_publish(struct fm_ep *ep, json_t *body, json_t *addresses)
+void fm_ep_publish(struct fm_ep *ep, json_t *body, struct fm_address_message *addresses)
 {
 	ep->addressees = json_array();
 	json_object_set(body, "address", ep->address);
-	json_array_append_new(addresses, json_pack("{so so}", "to", ep->addressees, "body", body));
+	fm_address_message_add(addresses, ep->addressees, body);
 }
 
 void fm_ep_add_addressee(struct fm_ep *ep, uint32_t agent, json_t *detail)

@@ -4,6 +4,7 @@
 
 #include "engine/layout.h"
 #include "engine/slot.h"
+#include "fabmark/protocol.h"
 
 /* Posted receives, which any of its peers may fill. Each peer has credits for its own part. */
 struct fm_pool {
@@ -38,7 +39,7 @@ struct fm_ep {
 int fm_ep_allocate(struct fm_ep *ep, const struct fm_task *task, const struct fm_shape *shape,
 		   struct fm_error *error);
 /* Appends {to, body} to `addresses`, once for all peers. It takes `body` and adds the address. */
-void fm_ep_publish(struct fm_ep *ep, json_t *body, json_t *addresses);
+void fm_ep_publish(struct fm_ep *ep, json_t *body, struct fm_address_message *addresses);
 /* Has the body sent to one more agent, with a detail for that agent alone. It takes `detail`. */
 void fm_ep_add_addressee(struct fm_ep *ep, uint32_t agent, json_t *detail);
 const json_t *fm_ep_address_in(const json_t *body);

@@ -53,7 +53,7 @@ static json_t *describe(const struct fm_peer *peer)
 }
 
 void fm_exchange_describe(const struct fm_peer *peers, const struct fm_place *places,
-			  uint32_t count, json_t *addresses)
+			  uint32_t count, struct fm_address_message *addresses)
 {
 	for (uint32_t i = 0; i < count; i++) {
 		const struct fm_peer *peer = &peers[i];

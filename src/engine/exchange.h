@@ -9,7 +9,7 @@
 
 /* Appends {body, to[[agent, detail]]} for each data endpoint of a task's peers. */
 void fm_exchange_describe(const struct fm_peer *peers, const struct fm_place *places,
-			  uint32_t count, json_t *addresses);
+			  uint32_t count, struct fm_address_message *addresses);
 /* The id in the plan of the peer that a detail is for. */
 uint32_t fm_exchange_id(const json_t *detail);
 /* Takes in what the other end has said, and inserts its addresses. */

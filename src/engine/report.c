@@ -4,13 +4,8 @@
 
 #include "engine/account.h"
 
-static json_t *number(uint64_t value)
-{
-	return json_integer((json_int_t)value);
-}
-
-static json_t *report_part(const struct fm_thread *threads, size_t count, size_t part,
-			   struct fm_histogram *latency)
+static struct fm_measured report_part(const struct fm_thread *threads, size_t count, size_t part,
+				      struct fm_histogram *latency)
 {
 	struct fm_tally total = {0};
 
@@ -21,11 +16,10 @@ static json_t *report_part(const struct fm_thread *threads, size_t count, size_t
 		if (thread->records.part_latency)
 			fm_histogram_merge(latency, &thread->records.part_latency[part]);
 	}
-	return json_pack("{so so}", "tally", fm_tally_to_json(&total), "latency",
-			 fm_histogram_to_json(latency));
+	return (struct fm_measured){fm_tally_to_json(&total), fm_histogram_to_json(latency)};
 }
 
-static json_t *report_run(const struct fm_peer *first, size_t peers)
+static void report_run(const struct fm_peer *first, size_t peers, struct fm_report_run *run)
 {
 	const struct fm_shape *shape = &first->thread->shape;
 	uint64_t start_at = first->thread->setup->signals->start_at;
@@ -37,7 +31,7 @@ static json_t *report_run(const struct fm_peer *first, size_t peers)
 	for (const struct fm_peer *peer = first; peer < first + peers; peer++) {
 		if (peer->thread->meter->begin == 0 || peer->overlap.arrivals.count == 0) {
 			json_decref(progress);
-			return NULL;
+			return;
 		}
 		begin = FM_MAX(begin, peer->thread->meter->begin);
 		idle_from = FM_MAX(idle_from, peer->overlap.drained_at);
@@ -50,13 +44,13 @@ static json_t *report_run(const struct fm_peer *first, size_t peers)
 		idle_from = begin;
 	else if (shape->lossy)
 		idle_from = start_at;
-	return json_pack("{so so sb so}", "begin_ns", number(begin - start_at), "idle_from_ns",
-			 number(idle_from - start_at), "loaded", loaded, "progress", progress);
+	*run = (struct fm_report_run){fm_since_start(begin, start_at),
+				      fm_since_start(idle_from, start_at), loaded, progress};
 }
 
 /* A flow's peers are adjacent, and they are dealt to the threads in turn. */
-static json_t *report_flow(const struct fm_peer *first, size_t peers, size_t thread_count,
-			   struct fm_histogram *latency)
+static void report_flow(const struct fm_peer *first, size_t peers, size_t thread_count,
+			struct fm_histogram *latency, struct fm_report_flow *flow)
 {
 	uint64_t start_at = first->thread->setup->signals->start_at;
 	struct fm_tally total = {0};
@@ -69,40 +63,42 @@ static json_t *report_flow(const struct fm_peer *first, size_t peers, size_t thr
 			fm_histogram_merge(latency, first[i].counts.flow_latency);
 		end = FM_MAX(end, first[i].counts.closed_at);
 	}
-	return json_pack("{so so so so* so*}", "flow", number(first->plan->flow), "tally",
-			 fm_tally_to_json(&total), "end_ns", number(end - start_at), "latency",
-			 first->counts.flow_latency ? fm_histogram_to_json(latency) : NULL, "run",
-			 report_run(first, peers));
+	flow->flow = first->plan->flow;
+	flow->end_ns = fm_since_start(end, start_at);
+	flow->measured.tally = fm_tally_to_json(&total);
+	if (first->counts.flow_latency)
+		flow->measured.latency = fm_histogram_to_json(latency);
+	report_run(first, peers, &flow->run);
 }
 
-static json_t *report_flows(const struct fm_thread *threads, size_t count,
-			    struct fm_histogram *scratch)
+static void report_flows(const struct fm_thread *threads, size_t count,
+			 struct fm_histogram *scratch, struct fm_report *report)
 {
 	const struct fm_peer *end = threads->all_peers + threads->all_peer_count;
-	json_t *flows = json_array();
 
 	for (const struct fm_peer *peer = threads->all_peers, *next; peer < end; peer = next) {
 		for (next = peer + 1; next < end && next->plan->ordinal > 0;)
 			next++;
 		if (fm_peer_initiates(peer))
-			json_array_append_new(
-				flows, report_flow(peer, (size_t)(next - peer), count, scratch));
+			report_flow(peer, (size_t)(next - peer), count, scratch,
+				    FM_APPEND(fm_report_flow, &report->flows));
 	}
-	return flows;
 }
 
-static void report_trace(const struct fm_thread *thread, json_t *trace)
+static void report_trace(const struct fm_thread *thread, struct fm_report *report)
 {
 	uint64_t start_at = thread->setup->signals->start_at;
 
 	for (const struct fm_traced *op = thread->records.trace;
-	     op && op < thread->records.trace + thread->records.traced; op++)
-		json_array_append_new(trace,
-				      json_pack("{so so so so so}", "flow", number(op->flow),
-						"part", number(op->part), "scheduled_ns",
-						number(op->scheduled - start_at), "posted_ns",
-						number(op->posted - start_at), "completed_ns",
-						number(op->completed - start_at)));
+	     op && op < thread->records.trace + thread->records.traced; op++) {
+		struct fm_row_traced *traced = FM_APPEND(fm_row_traced, &report->trace);
+
+		traced->flow = op->flow;
+		traced->part = op->part;
+		traced->scheduled_ns = fm_since_start(op->scheduled, start_at);
+		traced->posted_ns = fm_since_start(op->posted, start_at);
+		traced->completed_ns = fm_since_start(op->completed, start_at);
+	}
 }
 
 static void report_causes(const struct fm_thread *thread, json_t *errors)
@@ -111,32 +107,27 @@ static void report_causes(const struct fm_thread *thread, json_t *errors)
 		const char *cause = thread->records.causes[i].text;
 		uint64_t before = (uint64_t)json_integer_value(json_object_get(errors, cause));
 
-		json_object_set_new(errors, cause,
-				    number(before + thread->records.causes[i].count));
+		json_object_set_new(
+			errors, cause,
+			json_integer((json_int_t)(before + thread->records.causes[i].count)));
 	}
 }
 
 static void report_threads(const struct fm_thread *threads, size_t count,
-			   struct fm_histogram *service, json_t *report)
+			   struct fm_histogram *service, struct fm_report *report)
 {
-	json_t *trace = json_array();
-	json_t *errors = json_object();
-	uint64_t verified_bytes = 0;
-	bool spoilt = false;
-
+	report->errors = json_object();
+	report->verified_bytes = 0;
 	fm_histogram_clear(service);
 	for (const struct fm_thread *thread = threads; thread < threads + count; thread++) {
-		report_trace(thread, trace);
-		report_causes(thread, errors);
-		verified_bytes += thread->records.verified_bytes;
-		spoilt |= thread->records.spoilt;
+		report_trace(thread, report);
+		report_causes(thread, report->errors);
+		report->verified_bytes += (int64_t)thread->records.verified_bytes;
+		report->spoilt |= thread->records.spoilt;
 		if (thread->records.service)
 			fm_histogram_merge(service, thread->records.service);
 	}
-	json_object_update_new(report,
-			       json_pack("{so so so so sb}", "trace", trace, "errors", errors,
-					 "verified_bytes", number(verified_bytes), "service",
-					 fm_histogram_to_json(service), "spoilt", spoilt));
+	report->service = fm_histogram_to_json(service);
 }
 
 /* Either end of a flow may limit them. */
@@ -150,39 +141,35 @@ static uint64_t fewest_credits(const struct fm_thread *thread)
 	return fewest;
 }
 
-static json_t *report_applied(const struct fm_thread *thread)
+static void report_applied(const struct fm_thread *thread, struct fm_row_applied *applied)
 {
 	const struct fm_shape *shape = &thread->shape;
 
-	return json_pack("{so ss so so so so so ss}", "depth", number(fm_shape_depth(shape)),
-			 "completion", fm_level_names[shape->level], "inject",
-			 number(shape->inject_limit), "signal_every",
-			 number(shape->unsignalled ? shape->run : 1), "receives",
-			 number(fewest_credits(thread)), "batch", number(shape->batch), "iov",
-			 number(shape->segments), "endpoint_per",
-			 fm_endpoint_scope_names[shape->sharing.per_thread ? FM_ENDPOINT_PER_THREAD
-									   : FM_ENDPOINT_PER_FLOW]);
+	applied->depth = (int64_t)fm_shape_depth(shape);
+	applied->inject = (int64_t)shape->inject_limit;
+	applied->signal_every = shape->unsignalled ? (int64_t)shape->run : 1;
+	applied->receives = (int64_t)fewest_credits(thread);
+	applied->batch = (int64_t)shape->batch;
+	applied->iov = (int64_t)shape->segments;
+	fm_set_text(&applied->completion, fm_level_names[shape->level]);
+	fm_set_text(&applied->endpoint_per,
+		    fm_endpoint_scope_names[shape->sharing.per_thread ? FM_ENDPOINT_PER_THREAD
+								      : FM_ENDPOINT_PER_FLOW]);
 }
 
-void fm_threads_report(const struct fm_thread *threads, size_t count, json_t *report)
+void fm_threads_report(const struct fm_thread *threads, size_t count, struct fm_report *report)
 {
 	const struct fm_shape *shape = &threads->shape;
 	struct fm_histogram *scratch = fm_alloc(1, sizeof(*scratch));
 
 	if (fm_shape_timed(shape))
-		json_object_set_new(report, "kind",
-				    json_string(fm_latency_kind_names[shape->kind]));
-	if (shape->part_count > 1) {
-		json_t *parts = json_array();
-
-		for (size_t part = 0; part < shape->part_count; part++)
-			json_array_append_new(parts, report_part(threads, count, part, scratch));
-		json_object_set_new(report, "parts", parts);
-	}
-	json_object_set_new(report, "flows", report_flows(threads, count, scratch));
-	json_object_set_new(report, "rounds", fm_histogram_to_json(threads->records.round_times));
-	json_object_set_new(report, "applied", report_applied(threads));
-
+		fm_set_text(&report->kind, fm_latency_kind_names[shape->kind]);
+	for (size_t part = 0; shape->part_count > 1 && part < shape->part_count; part++)
+		*FM_APPEND(fm_measured, &report->parts) =
+			report_part(threads, count, part, scratch);
+	report_flows(threads, count, scratch, report);
+	report->rounds = fm_histogram_to_json(threads->records.round_times);
+	report_applied(threads, &report->end.applied);
 	report_threads(threads, count, scratch, report);
 	free(scratch);
 }

@@ -4,6 +4,6 @@
 
 #include "engine/thread.h"
 
-void fm_threads_report(const struct fm_thread *threads, size_t count, json_t *report);
+void fm_threads_report(const struct fm_thread *threads, size_t count, struct fm_report *report);
 
 #endif

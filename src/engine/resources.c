@@ -186,7 +186,7 @@ int fm_resources_open(struct fm_resources *resources, struct fm_thread *threads,
 	return 0;
 }
 
-void fm_resources_report(const struct fm_resources *resources, json_t *end)
+void fm_resources_report(const struct fm_resources *resources, struct fm_row_end *end)
 {
 	static const char *const demux_names[] = {[FM_DEMUX_SOURCE] = "source",
 						  [FM_DEMUX_CQ_DATA] = "cq-data",
@@ -205,12 +205,12 @@ void fm_resources_report(const struct fm_resources *resources, json_t *end)
 	for (uint32_t i = 0; i < resources->setup->task->threads; i++)
 		bytes += resources->by_thread[i].shared_pool.buffer.memory.size;
 	/* Results keep longest_rest_ns, by which `diff` tells those whose targets paused. */
-	json_object_update_new(end, json_pack("{so sI si sI sI ss?}", "queues",
-					      fm_grant_to_json(grant, &shape->cq), "buffer_bytes",
-					      (json_int_t)bytes, "longest_rest_ns", 0, "endpoints",
-					      (json_int_t)count, "control_endpoints",
-					      (json_int_t)for_control, "flows_told_by",
-					      demux_names[shape->sharing.demux]));
+	end->longest_rest_ns = 0;
+	end->queues = fm_grant_queues(grant, &shape->cq);
+	end->buffer_bytes = (int64_t)bytes;
+	end->endpoints = count;
+	end->control_endpoints = for_control;
+	fm_set_text(&end->flows_told_by, demux_names[shape->sharing.demux]);
 }
 
 void fm_resources_close(struct fm_resources *resources)

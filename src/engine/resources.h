@@ -25,7 +25,7 @@ struct fm_resources {
 int fm_resources_open(struct fm_resources *resources, struct fm_thread *threads,
 		      struct fm_error *error);
 /* Adds to a report's `end`. */
-void fm_resources_report(const struct fm_resources *resources, json_t *end);
+void fm_resources_report(const struct fm_resources *resources, struct fm_row_end *end);
 void fm_resources_close(struct fm_resources *resources);
 
 #endif

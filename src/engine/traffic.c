@@ -83,8 +83,8 @@ static struct traffic *new_traffic(const struct fm_task_setup *setup)
 	return traffic;
 }
 
-static int open_traffic(const struct fm_task_setup *setup, void **state, json_t *addresses,
-			struct fm_error *error)
+static int open_traffic(const struct fm_task_setup *setup, void **state,
+			struct fm_address_message *addresses, struct fm_error *error)
 {
 	struct traffic *traffic = *state = new_traffic(setup);
 
@@ -199,14 +199,14 @@ static enum fm_thread_state step(void *state, uint32_t index, struct fm_failure 
 	return reached;
 }
 
-static void report(void *state, json_t *into)
+static void report(void *state, struct fm_report *into)
 {
 	struct traffic *traffic = state;
 
 	for (uint32_t i = 0; i < traffic->thread_count; i++)
 		fm_thread_close_window(&traffic->threads[i]);
 	fm_threads_report(traffic->threads, traffic->thread_count, into);
-	fm_resources_report(&traffic->resources, json_object_get(into, "end"));
+	fm_resources_report(&traffic->resources, &into->end);
 }
 
 static void close_traffic(void *state)

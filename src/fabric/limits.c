@@ -50,11 +50,22 @@ static json_t *size_to_json(const struct fm_size_grant *size)
 			 known(size->granted), "enforced", size->enforced);
 }
 
-json_t *fm_grant_to_json(const struct fm_grant *grant, const struct fm_size_grant *cq)
+static struct fm_row_queue queue_of(const struct fm_size_grant *size)
 {
-	return json_pack("{so so so so so}", "tx", size_to_json(&grant->tx), "rx",
-			 size_to_json(&grant->rx), "cq", size_to_json(cq), "iov",
-			 size_to_json(&grant->iov), "inject", size_to_json(&grant->inject));
+	return (struct fm_row_queue){
+		size->requested && size->requested < INT64_MAX ? (int64_t)size->requested
+							       : FM_NO_COUNT,
+		size->granted < INT64_MAX ? (int64_t)size->granted : FM_NO_COUNT,
+		size->enforced ? FM_YES : FM_NO};
+}
+
+struct fm_row_queues fm_grant_queues(const struct fm_grant *grant, const struct fm_size_grant *cq)
+{
+	return (struct fm_row_queues){.tx = queue_of(&grant->tx),
+				      .rx = queue_of(&grant->rx),
+				      .cq = queue_of(cq),
+				      .iov = queue_of(&grant->iov),
+				      .inject = queue_of(&grant->inject)};
 }
 
 static json_t *limit_to_json(const struct fm_size_grant *usual, const struct fm_size_grant *most,

@@ -25,9 +25,9 @@ static void abort_repeat(struct fm_repeat *repeat)
 								!participant->gone &&
 								!participant->failed);
 		if (participant->owes_facts)
-			fm_participant_signal(participant, "facts");
+			fm_participant_signal(participant, FM_MESSAGE_FACTS);
 		if (has_figures && !collecting)
-			fm_participant_signal(participant, "collect");
+			fm_participant_signal(participant, FM_MESSAGE_COLLECT);
 	}
 }
 
@@ -37,24 +37,26 @@ static int64_t agent_of(const struct fm_participant *participant)
 }
 
 /* `message` is the participant's `error` message, or NULL. */
-static void record_failure(const struct fm_participant *participant, const json_t *message)
+static void record_failure(const struct fm_participant *participant,
+			   const struct fm_error_message *message)
 {
 	const struct fm_repeat *repeat = participant->repeat;
 	struct fm_job_failure *failure = &repeat->job->failure;
-	uint64_t ordinal = fm_json_unsigned(message, "task");
+	uint64_t ordinal = message ? fm_or_zero(message->task) : 0;
 
 	/* A suspect that turns out to be the cause swaps places with the agent that named it. */
 	failure->peer = participant == repeat->suspect ? failure->agent : agent_of(repeat->suspect);
 	failure->agent = participant->agent;
 	failure->entry = participant->tasks[ordinal < participant->task_count ? ordinal : 0].entry;
-	failure->stalled = json_is_true(fm_at(message, "stalled"));
+	failure->stalled = message && message->stalled;
 	failure->lost = repeat->origin == FM_ORIGIN_LOSS;
-	json_decref(failure->message);
-	failure->message = json_incref((json_t *)message);
+	FM_CLEAR(fm_error_message, &failure->message);
+	if (message)
+		FM_COPY(fm_error_message, &failure->message, message);
 }
 
 void fm_repeat_fail(const struct fm_participant *participant, enum fm_error_origin origin,
-		    const struct fm_error *error, const json_t *message)
+		    const struct fm_error *error, const struct fm_error_message *message)
 {
 	struct fm_repeat *repeat = participant->repeat;
 	enum fm_fault fault = repeat->job->error.fault;
@@ -68,30 +70,37 @@ void fm_repeat_fail(const struct fm_participant *participant, enum fm_error_orig
 		abort_repeat(repeat);
 }
 
-/* The first that a worker tells are the nearest to the failure. */
-void fm_repeat_take_facts(struct fm_participant *participant, const json_t *message)
+/* The first that a worker sends are the nearest to the failure. */
+static void keep_resources(struct fm_participant *participant,
+			   const struct fm_host_resources *resources)
 {
 	struct fm_agent_facts *told =
 		fm_job_agent_facts(participant->repeat->job, participant->agent);
 
-	if (!told->resources)
-		told->resources = json_incref(json_object_get(message, "resources"));
+	if (!FM_PRESENT(fm_host_resources, &told->resources))
+		FM_COPY(fm_host_resources, &told->resources, resources);
 	fm_participant_await_facts(participant, false);
 }
 
-void fm_repeat_take_error(struct fm_participant *participant, const json_t *message)
+void fm_repeat_take_facts(struct fm_participant *participant, const json_t *message)
+{
+	struct fm_facts_reply facts;
+
+	FM_READ(fm_facts_reply, &facts, message);
+	keep_resources(participant, &facts.resources);
+	FM_CLEAR(fm_facts_reply, &facts);
+}
+
+static void take_error(struct fm_participant *participant, const struct fm_error_message *message)
 {
 	struct fm_repeat *repeat = participant->repeat;
-	const json_t *peer = json_object_get(message, "peer");
 	struct fm_participant *suspect =
-		json_is_integer(peer)
-			? fm_repeat_participant(repeat, (uint64_t)json_integer_value(peer))
-			: NULL;
+		message->peer >= 0 ? fm_repeat_participant(repeat, (uint64_t)message->peer) : NULL;
 	struct fm_error error = {0};
 
 	participant->failed = true;
 	if (repeat->phase != FM_REPEAT_CLOSE)
-		fm_repeat_take_facts(participant, message);
+		keep_resources(participant, &message->resources);
 	fm_session_read_error(repeat->session, participant->agent, message, &error);
 	if (repeat->phase == FM_REPEAT_CLOSE) {
 		fm_participant_dismiss(participant);
@@ -106,6 +115,15 @@ void fm_repeat_take_error(struct fm_participant *participant, const json_t *mess
 	}
 	if (!participant->ready)
 		fm_participant_await(participant, false);
+}
+
+void fm_repeat_take_error(struct fm_participant *participant, const json_t *message)
+{
+	struct fm_error_message error;
+
+	FM_READ(fm_error_message, &error, message);
+	take_error(participant, &error);
+	FM_CLEAR(fm_error_message, &error);
 }
 
 /* A table is built to go on without a member, as long as it has one left. */

@@ -4,6 +4,7 @@
  */
 #include <stdlib.h>
 
+#include "fabmark/lookup.h"
 #include "leader/repeat.h"
 
 static size_t task_for(const struct fm_participant *participant, size_t entry)
@@ -35,22 +36,18 @@ static int add_addressee(const struct fm_participant *sender, size_t entry, json
 	return 0;
 }
 
-static int take_address(const struct fm_participant *sender, const json_t *item)
+static int take_address(const struct fm_participant *sender, const struct fm_task_address *address)
 {
-	uint64_t task = fm_json_unsigned(item, "task");
-	const json_t *to = json_object_get(item, "to");
-
-	if (task >= sender->task_count)
+	if (address->task < 0 || (size_t)address->task >= sender->task_count || !address->body)
 		return -1;
 
-	size_t entry = sender->tasks[task].entry;
-	json_t *body = fm_json_member(item, "body");
+	size_t entry = sender->tasks[address->task].entry;
 
-	json_array_append_new(sender->repeat->addresses, body);
-	if (!json_is_array(to))
-		return add_addressee(sender, entry, body, to, NULL);
-	FM_EACH(each, to)
-		if (add_addressee(sender, entry, body, json_array_get(each, 0),
+	json_array_append(sender->repeat->addresses, address->body);
+	if (!json_is_array(address->to))
+		return add_addressee(sender, entry, address->body, address->to, NULL);
+	FM_EACH(each, address->to)
+		if (add_addressee(sender, entry, address->body, json_array_get(each, 0),
 				  json_array_get(each, 1)) < 0)
 			return -1;
 	return 0;
@@ -58,28 +55,37 @@ static int take_address(const struct fm_participant *sender, const json_t *item)
 
 int fm_repeat_take_addresses(struct fm_participant *sender, const json_t *message)
 {
+	struct fm_address_message opened;
+	int status = 0;
+
 	if (!sender->repeat->addresses)
 		sender->repeat->addresses = json_array();
-	FM_EACH(item, json_object_get(message, "addresses"))
-		if (take_address(sender, item) < 0)
-			return -1;
-	return 0;
+	FM_READ(fm_address_message, &opened, message);
+	for (size_t i = 0; status == 0 && i < opened.addresses.count; i++)
+		status = take_address(sender, &opened.addresses.items[i]);
+	FM_CLEAR(fm_address_message, &opened);
+	return status;
 }
 
 json_t *fm_participant_connect_request(struct fm_participant *participant)
 {
-	json_t *addresses = json_array();
+	struct fm_address_message request = {0};
 
 	for (size_t i = 0; i < participant->address_count; i++) {
-		const struct fm_address_ref *address = &participant->addresses[i];
+		const struct fm_address_ref *ref = &participant->addresses[i];
+		struct fm_task_address *address = FM_APPEND(fm_task_address, &request.addresses);
 
-		json_array_append_new(addresses,
-				      json_pack("{si si sO sO*}", "task", (int)address->task,
-						"from", (int)address->from, "body", address->body,
-						"detail", address->detail));
+		address->task = ref->task;
+		address->from = ref->from;
+		address->body = json_incref(ref->body);
+		address->detail = json_incref(ref->detail);
 	}
+
+	json_t *message = FM_MESSAGE(FM_MESSAGE_CONNECT, fm_address_message, &request);
+
+	FM_CLEAR(fm_address_message, &request);
 	fm_participant_drop_addresses(participant);
-	return json_pack("{ss so}", "type", "connect", "addresses", addresses);
+	return message;
 }
 
 void fm_participant_drop_addresses(struct fm_participant *participant)

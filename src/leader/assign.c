@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "fabmark/clock.h"
+#include "fabmark/json.h"
 #include "leader/repeat.h"
 
 /* One request and one list of tasks to each entry of the jobs that can run. */
@@ -123,13 +124,12 @@ static void free_batch(struct batch *batch)
 	free((void *)batch->tasks);
 }
 
-static void add_name(const struct fm_session *session, json_t *open, uint32_t agent)
+static void add_name(const struct fm_session *session, struct fm_open_request *open, uint32_t agent)
 {
 	char number[16];
 
 	fm_print(number, sizeof(number), "%u", agent);
-	json_object_set_new(json_object_get(open, "names"), number,
-			    fm_json_text(fm_session_name(session, agent)));
+	json_object_set_new(open->names, number, fm_json_string(fm_session_name(session, agent)));
 }
 
 static struct fm_participant *add_participant(struct fm_repeat *repeat, uint32_t agent)
@@ -142,9 +142,9 @@ static struct fm_participant *add_participant(struct fm_repeat *repeat, uint32_t
 	*participant = (struct fm_participant){
 		.repeat = repeat,
 		.agent = agent,
-		.open = json_pack("{ss s{} s[]}", "type", "open", "names", "tasks"),
+		.open.names = json_object(),
 	};
-	add_name(repeat->session, participant->open, agent);
+	add_name(repeat->session, &participant->open, agent);
 	repeat->session->agents[agent].participant = participant;
 	return participant;
 }
@@ -162,21 +162,23 @@ static void add_task(struct fm_repeat *repeat, struct fm_task_ref ref,
 					 .counters = &record->ends[ref.end].counters};
 	fm_record_placement(record, ref.end, placement, task,
 			    fm_session_summary(repeat->session, placement->agent)->host);
-	json_t *cpus = json_array();
-	FM_FOR(cpu, record->ends[ref.end].cpus)
-		json_array_append_new(cpus, json_integer(*cpu));
 	participant->tasks = fm_resize(participant->tasks, participant->task_count + 1,
 				       sizeof(*participant->tasks));
 	participant->tasks[participant->task_count++] = ref;
-	json_array_append_new(json_object_get(participant->open, "tasks"),
-			      json_pack("{so so so si sb so}", "task", fm_task_to_json(task),
-					"offer", fm_offer_to_json(placement->offer), "cpus", cpus,
-					"node", placement->node, "crowded", placement->crowded,
-					"watch", fm_path_end_watch(path_end, record->end_count)));
+
+	struct fm_open_task *open = FM_APPEND(fm_open_task, &participant->open.tasks);
+
+	open->task = fm_task_to_json(task);
+	open->offer = fm_offer_to_json(placement->offer);
+	for (uint32_t i = 0; i < placement->threads; i++)
+		fm_counts_add(&open->cpus, placement->cpus[i]);
+	open->node = placement->node;
+	open->crowded = placement->crowded;
+	open->watch = fm_path_end_watch(path_end, record->end_count);
 	for (size_t i = 0; i < task->peer_count; i++)
-		add_name(repeat->session, participant->open, task->peers[i].peer);
+		add_name(repeat->session, &participant->open, task->peers[i].peer);
 	for (size_t i = 0; i < task->members.count; i++)
-		add_name(repeat->session, participant->open, task->members.agents[i]);
+		add_name(repeat->session, &participant->open, task->members.agents[i]);
 }
 
 static bool placed(struct fm_job *job, const struct fm_place_request *requests)
@@ -290,7 +292,7 @@ void fm_repeat_free(struct fm_repeat *repeat)
 		struct fm_participant *participant = &repeat->participants[i];
 
 		repeat->session->agents[participant->agent].participant = NULL;
-		json_decref(participant->open);
+		FM_CLEAR(fm_open_request, &participant->open);
 		fm_participant_drop_addresses(participant);
 		free(participant->tasks);
 	}

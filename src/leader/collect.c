@@ -11,8 +11,7 @@ int fm_repeat_take_interval(struct fm_participant *participant, const json_t *me
 	struct fm_interval_message interval;
 	int status = -1;
 
-	FM_INIT(fm_interval_message, &interval);
-	FM_DECODE(fm_interval_message, &interval, message);
+	FM_READ(fm_interval_message, &interval, message);
 	if (interval.task >= 0 && (size_t)interval.task < participant->task_count) {
 		const struct fm_task_ref *task = &participant->tasks[interval.task];
 
@@ -47,8 +46,7 @@ int fm_repeat_take_report(struct fm_participant *participant, const json_t *mess
 {
 	struct fm_report_message reports;
 
-	FM_INIT(fm_report_message, &reports);
-	FM_DECODE(fm_report_message, &reports, message);
+	FM_READ(fm_report_message, &reports, message);
 
 	int status = add_reports(participant, &reports);
 

@@ -18,9 +18,8 @@
 /* An agent of the entry that failed. */
 struct side {
 	const struct fm_end *end;
-	struct fm_agent_facts told;
-	json_t *facts; /* Its item of the diagnosis's ends[]. */
-	json_t *ports; /* Its responder's, if it has one. */
+	struct fm_failed_end *facts;
+	struct fm_responder_ports ports; /* Absent unless it listens. */
 	bool reachable, asked;
 };
 
@@ -33,19 +32,29 @@ struct failed_case {
 	uint64_t patience_ns; /* The probe's. */
 };
 
-static const char *const medium_names[] = {
-	[FM_MEDIUM_RDMA] = "rdma", [FM_MEDIUM_MEMORY] = "memory", [FM_MEDIUM_IP] = "ip"};
+static const struct fm_field faulty_path_fields[] = {
+	FM_FIELD(fm_faulty_path, key),
+	FM_FIELD(fm_faulty_path, at_ns),
+	FM_STRUCT(fm_faulty_path, probe, fm_probe_result),
+};
+FM_SCHEMA(fm_faulty_path, faulty_path_fields);
 
-static const char *stage_name(enum fm_repeat_phase phase)
+static const enum fm_failed_medium media[] = {[FM_MEDIUM_RDMA] = FM_OVER_RDMA,
+					      [FM_MEDIUM_MEMORY] = FM_OVER_MEMORY,
+					      [FM_MEDIUM_IP] = FM_OVER_IP};
+
+static enum fm_failed_stage stage_of(enum fm_repeat_phase phase)
 {
-	return phase == FM_REPEAT_OPEN	    ? "open"
-	       : phase <= FM_REPEAT_CONNECT ? "connect"
-					    : "measure";
+	if (phase == FM_REPEAT_OPEN)
+		return FM_DURING_OPEN;
+	return phase == FM_REPEAT_CONNECT ? FM_DURING_CONNECT : FM_DURING_MEASURE;
 }
 
-static const char *protocol_name(int protocol)
+static enum fm_ip_protocol protocol_of(int protocol)
 {
-	return protocol == IPPROTO_TCP ? "tcp" : protocol == IPPROTO_UDP ? "udp" : NULL;
+	if (protocol == IPPROTO_TCP)
+		return FM_IP_TCP;
+	return protocol == IPPROTO_UDP ? FM_IP_UDP : FM_IP_NEITHER;
 }
 
 static uint64_t endpoints_of(const struct fm_entry *entry, uint32_t agent)
@@ -74,36 +83,32 @@ static const char *interface_of(const struct fm_offer *offer)
 }
 
 /* Of all interfaces' MTUs, only the data's is kept. That of IPoIB says nothing of InfiniBand's. */
-static void set_resources(json_t *facts, const struct fm_offer *offer, const json_t *resources)
+static void set_resources(struct fm_failed_end *facts, const struct fm_offer *offer,
+			  const struct fm_host_resources *resources)
 {
-	json_t *own = json_is_object(resources) ? json_deep_copy(resources) : json_null();
-	const json_t *mtus = offer->subnet[0] ? NULL : fm_at(resources, "mtus");
+	const json_t *mtu =
+		offer->subnet[0] ? NULL : json_object_get(resources->mtus, interface_of(offer));
+	struct fm_host_resources kept = *resources;
 
-	json_object_del(own, "mtus");
-	json_object_set_new(facts, "mtu", fm_json_member(mtus, interface_of(offer)));
-	json_object_set_new(facts, "resources", own);
+	kept.mtus = NULL;
+	FM_COPY(fm_host_resources, &facts->resources, &kept);
+	facts->mtu = json_is_integer(mtu) ? json_integer_value(mtu) : FM_NO_COUNT;
 }
 
-static struct side add_end(const struct fm_session *session, const struct failed_case *failed,
-			   const struct fm_end *end)
+static void add_end(const struct fm_session *session, const struct failed_case *failed,
+		    const struct fm_end *end)
 {
 	const struct fm_offer *offer = &end->offer;
-	struct side side = {
-		.end = end,
-		.told = *fm_job_agent_facts(failed->job, end->agent),
-		.facts = json_pack(
-			"{si so so so so so sI sn}", "agent", (int)end->agent, "name",
-			fm_json_text(fm_session_name(session, end->agent)), "control_address",
-			fm_json_text(fm_fleet_address(session->fleet, end->agent)), "data_address",
-			fm_json_text(offer->address), "device", fm_json_text(offer->device.name),
-			"interface", fm_json_text(interface_of(offer)), "endpoints",
-			(json_int_t)endpoints_of(failed->record->entry, end->agent), "probe"),
-	};
+	struct fm_failed_end *facts = FM_APPEND(fm_failed_end, &failed->job->diagnosis->ends);
 
-	side.reachable = !side.told.silent && !fm_session_loss(session, end->agent);
-	set_resources(side.facts, offer, side.told.resources);
-	json_array_append_new(json_object_get(failed->job->diagnosis, "ends"), side.facts);
-	return side;
+	facts->agent = end->agent;
+	fm_set_text(&facts->name, fm_session_name(session, end->agent));
+	fm_set_text(&facts->control_address, fm_fleet_address(session->fleet, end->agent));
+	fm_set_text(&facts->data_address, offer->address);
+	fm_set_text(&facts->device, offer->device.name);
+	fm_set_text(&facts->interface, interface_of(offer));
+	facts->endpoints = (int64_t)endpoints_of(failed->record->entry, end->agent);
+	set_resources(facts, offer, &fm_job_agent_facts(failed->job, end->agent)->resources);
 }
 
 static const struct fm_end *end_of(const struct fm_record *record, int64_t agent)
@@ -134,12 +139,23 @@ static void add_ends(const struct fm_session *session, struct failed_case *faile
 
 	first = first ? first : record->ends;
 	second = second && second != first ? second : any_peer(record, first);
-	failed->pair[failed->pair_size++] = add_end(session, failed, first);
+	failed->pair[failed->pair_size++].end = first;
 	if (second && second != first)
-		failed->pair[failed->pair_size++] = add_end(session, failed, second);
+		failed->pair[failed->pair_size++].end = second;
+	for (size_t i = 0; i < failed->pair_size; i++)
+		add_end(session, failed, failed->pair[i].end);
 	for (const struct fm_end *end = record->ends; end < record->ends + record->end_count; end++)
 		if (end != first && end != second)
 			add_end(session, failed, end);
+	/* Only now, as appending moves the items. */
+	for (size_t i = 0; i < failed->pair_size; i++) {
+		struct side *side = &failed->pair[i];
+
+		side->facts = &failed->job->diagnosis->ends.items[i];
+		side->reachable = !fm_job_agent_facts(failed->job, side->end->agent)->silent &&
+				  !fm_session_loss(session, side->end->agent);
+		FM_INIT(fm_responder_ports, &side->ports);
+	}
 }
 
 static bool can_probe(const struct fm_session *session, const struct failed_case *failed)
@@ -173,35 +189,57 @@ static struct fm_phrase path_key(const struct failed_case *failed, size_t end)
 {
 	const struct fm_end *from = failed->pair[end].end, *to = failed->pair[1 - end].end;
 
-	return fm_phrase("%u %s %u %s %s", from->agent, from->offer.address, to->agent,
-			 to->offer.address, fm_text_at(failed->job->diagnosis, "protocol"));
+	return fm_phrase("%u %s %u %s %d", from->agent, from->offer.address, to->agent,
+			 to->offer.address, (int)failed->job->diagnosis->protocol);
+}
+
+static struct fm_faulty_path *find_faulty_path(const struct fm_session *session, const char *key)
+{
+	FM_FOR(path, session->faulty_paths)
+		if (strcmp(path->key, key) == 0)
+			return path;
+	return NULL;
 }
 
 /* A sound path is quickly probed again, and may have broken since. */
 static void remember_probes(struct fm_session *session, const struct failed_case *failed)
 {
 	struct fm_diagnosis fault = {0};
-	const json_t *facts = failed->job->diagnosis;
+	const struct fm_failure_facts *facts = failed->job->diagnosis;
 
 	if (!fm_find_blockage(facts, &fault) && !fm_find_mtu_fault(facts, &fault))
 		return;
-	for (size_t end = 0; end < 2; end++)
-		json_object_set_new(session->faulty_paths, path_key(failed, end).text,
-				    json_pack("{sI so}", "at_ns", (json_int_t)fm_monotonic(),
-					      "probe",
-					      fm_json_member(failed->pair[end].facts, "probe")));
+	for (size_t end = 0; end < 2; end++) {
+		struct fm_phrase key = path_key(failed, end);
+		struct fm_faulty_path *path = find_faulty_path(session, key.text);
+
+		if (!path)
+			path = FM_APPEND(fm_faulty_path, &session->faulty_paths);
+		FM_CLEAR(fm_faulty_path, path);
+		fm_set_text(&path->key, key.text);
+		path->at_ns = (int64_t)fm_monotonic();
+		if (failed->pair[end].facts->probe)
+			FM_COPY(fm_probe_result, &path->probe, failed->pair[end].facts->probe);
+	}
+}
+
+static struct fm_probe_result *probe_of(const struct side *side)
+{
+	if (!side->facts->probe)
+		side->facts->probe = FM_NEW(fm_probe_result);
+	return side->facts->probe;
 }
 
 static bool recall_probes(const struct fm_session *session, const struct failed_case *failed)
 {
 	for (size_t end = 0; end < 2; end++) {
-		const json_t *kept =
-			json_object_get(session->faulty_paths, path_key(failed, end).text);
+		const struct fm_faulty_path *kept =
+			find_faulty_path(session, path_key(failed, end).text);
 
-		if (!kept || fm_monotonic() - fm_json_unsigned(kept, "at_ns") > PROBE_LIFETIME)
+		if (!kept || fm_monotonic() - (uint64_t)kept->at_ns > PROBE_LIFETIME)
 			return false;
-		json_object_set_new(failed->pair[end].facts, "probe",
-				    fm_json_member(kept, "probe"));
+		if (FM_PRESENT(fm_probe_result, &kept->probe))
+			FM_COPY(fm_probe_result, probe_of(&failed->pair[end]), &kept->probe);
 	}
 	return true;
 }
@@ -213,34 +251,34 @@ static void begin_diagnosis(const struct fm_session *session, struct fm_job *job
 	const struct fm_record *record =
 		&job->records[job->failed_entry == SIZE_MAX ? failure->entry : job->failed_entry];
 	struct fm_ports ports = fm_offer_ports(&record->ends->offer);
+	struct fm_failure_facts *facts = FM_NEW(fm_failure_facts);
 
 	*failed = (struct failed_case){.job = job, .record = record};
-	job->diagnosis = json_pack(
-		"{sn ss sb sb ss ss? ss? so sI so s[]}", "cause", "during",
-		stage_name(failure->phase), "stalled", failure->stalled, "lost", failure->lost,
-		"medium", medium_names[record->ends->offer.medium], "protocol",
-		protocol_name(ports.protocol), "ports", ports.advice, "provider_advice",
-		fm_json_text(fm_text_at(failure->message, "advice")), "timeout_ns",
-		(json_int_t)record->entry->settings.timeout_ns, "moving_bytes_per_second",
-		fm_json_number(fm_number_at(failure->message, "moving")), "ends");
+	job->diagnosis = facts;
+	facts->during = stage_of(failure->phase);
+	facts->stalled = failure->stalled;
+	facts->lost = failure->lost;
+	facts->medium = media[record->ends->offer.medium];
+	facts->protocol = protocol_of(ports.protocol);
+	fm_set_text(&facts->ports, ports.advice);
+	fm_set_text(&facts->provider_advice, failure->message.advice);
+	facts->timeout_ns = (int64_t)record->entry->settings.timeout_ns;
+	facts->moving_bytes_per_second = failure->message.moving;
 	add_ends(session, failed);
-	json_object_set_new(job->diagnosis, "paired", json_boolean(failed->pair_size == 2));
-	json_object_set_new(
-		job->diagnosis, "bytes_in_flight",
-		fm_json_count(bytes_in_flight(record->entry, failed->pair->end->agent)));
-	json_object_set_new(job->diagnosis, "port_range",
-			    json_boolean(has_port_range(session, failed)));
+	facts->paired = failed->pair_size == 2;
+	facts->bytes_in_flight = (int64_t)bytes_in_flight(record->entry, failed->pair->end->agent);
+	facts->port_range = has_port_range(session, failed);
 	failed->wants_probe = can_probe(session, failed) && !recall_probes(session, failed);
 }
 
 /* An end's address as `from` would use it: a link-local one needs the interface to leave by. */
-static json_t *address_for(const struct fm_end *from, const struct fm_end *end)
+static struct fm_phrase address_for(const struct fm_end *from, const struct fm_end *end)
 {
 	struct fm_ip ip = fm_ip_parse(end->offer.address, 0);
 
 	if (ip.family == AF_INET6 && fm_ip_is_link_local(&ip))
-		return json_sprintf("%s%%%s", end->offer.address, interface_of(&from->offer));
-	return fm_json_text(end->offer.address);
+		return fm_phrase("%s%%%s", end->offer.address, interface_of(&from->offer));
+	return fm_phrase("%s", end->offer.address);
 }
 
 /* One exchange with the two ends of every failed case. `ask` gives a request, or NULL for none. */
@@ -252,50 +290,63 @@ struct exchange {
 static json_t *ask_facts(const struct failed_case *failed, size_t end)
 {
 	const struct side *side = &failed->pair[end];
+	struct fm_phrase address = address_for(side->end, side->end);
+	struct fm_facts_request request = {address.text};
 
 	if (failed->wants_probe)
-		return json_pack("{ss so}", "type", "facts", "listen",
-				 address_for(side->end, side->end));
-	if (!side->told.resources && side->reachable)
-		return json_pack("{ss}", "type", "facts");
+		return FM_MESSAGE(FM_MESSAGE_FACTS, fm_facts_request, &request);
+	if (!FM_PRESENT(fm_host_resources, &side->facts->resources) && side->reachable)
+		return fm_message_new(FM_MESSAGE_FACTS);
 	return NULL;
 }
 
 /* A new worker has its predecessor's limits, but not its use of them. */
 static void take_facts(struct side *side, const json_t *reply)
 {
-	if (!side->told.resources)
-		set_resources(side->facts, &side->end->offer, fm_at(reply, "resources"));
-	side->ports = json_incref(json_object_get(reply, "ports"));
+	struct fm_facts_reply facts;
+
+	FM_READ(fm_facts_reply, &facts, reply);
+	if (!FM_PRESENT(fm_host_resources, &side->facts->resources))
+		set_resources(side->facts, &side->end->offer, &facts.resources);
+	side->ports = facts.ports;
+	FM_CLEAR(fm_facts_reply, &facts);
 }
 
 static bool both_listen(const struct failed_case *failed)
 {
-	return json_is_object(failed->pair[0].ports) && json_is_object(failed->pair[1].ports);
+	return failed->pair_size == 2 && FM_PRESENT(fm_responder_ports, &failed->pair[0].ports) &&
+	       FM_PRESENT(fm_responder_ports, &failed->pair[1].ports);
 }
 
 static json_t *ask_ping(const struct failed_case *failed, size_t end)
 {
 	(void)end;
-	return both_listen(failed) ? json_pack("{ss}", "type", "ping") : NULL;
+	return both_listen(failed) ? fm_message_new(FM_MESSAGE_PING) : NULL;
 }
 
 static json_t *ask_probe(const struct failed_case *failed, size_t end)
 {
-	const struct side *from = &failed->pair[end], *to = &failed->pair[1 - end];
-
 	if (!both_listen(failed))
 		return NULL;
-	return json_pack("{ss so so sO sb sI}", "type", "probe", "from",
-			 address_for(from->end, from->end), "to", address_for(from->end, to->end),
-			 "ports", to->ports, "prefer_tcp",
-			 fm_text_is(failed->job->diagnosis, "protocol", "tcp"), "patience_ns",
-			 (json_int_t)failed->patience_ns);
+
+	const struct side *own = &failed->pair[end], *far = &failed->pair[1 - end];
+	struct fm_phrase from = address_for(own->end, own->end),
+			 to = address_for(own->end, far->end);
+	struct fm_probe_request request = {
+		.from = from.text,
+		.to = to.text,
+		.ports = far->ports,
+		.prefer_tcp = failed->job->diagnosis->protocol == FM_IP_TCP,
+		.patience_ns = (int64_t)failed->patience_ns,
+	};
+
+	return FM_MESSAGE(FM_MESSAGE_PROBE, fm_probe_request, &request);
 }
 
 static void take_probe(struct side *side, const json_t *reply)
 {
-	json_object_set_new(side->facts, "probe", fm_json_member(reply, "probe"));
+	if (reply)
+		FM_DECODE(fm_probe_result, probe_of(side), reply);
 }
 
 static void exchange(struct fm_session *session, struct failed_case *cases, size_t count,
@@ -352,8 +403,8 @@ static void finish_diagnosis(struct fm_session *session, struct failed_case *fai
 	struct fm_job *job = failed->job;
 	struct fm_diagnosis diagnosis = fm_diagnose(job->diagnosis, job->error.text);
 
-	json_object_set_new(job->diagnosis, "cause", fm_json_text(diagnosis.cause));
-	if (failed->wants_probe && fm_at(failed->pair->facts, "probe"))
+	fm_set_text(&job->diagnosis->cause, diagnosis.cause);
+	if (failed->wants_probe && failed->pair->facts->probe)
 		remember_probes(session, failed);
 	if (diagnosis.text[0]) {
 		job->cause = fm_format("%s", diagnosis.text);
@@ -363,7 +414,6 @@ static void finish_diagnosis(struct fm_session *session, struct failed_case *fai
 		/* That closes its responder. */
 		if (side->asked)
 			fm_fleet_reset(session->fleet, side->end->agent);
-		json_decref(side->ports);
 	}
 }
 

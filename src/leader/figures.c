@@ -3,27 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "fabmark/json.h"
 #include "fabmark/metric.h"
-
-json_t *fm_json_text(const char *text)
-{
-	return text && *text ? fm_json_string(text) : json_null();
-}
-
-uint64_t fm_json_unsigned(const json_t *object, const char *key)
-{
-	json_int_t value = json_integer_value(json_object_get(object, key));
-
-	return value > 0 ? (uint64_t)value : 0;
-}
-
-json_t *fm_json_member(const json_t *object, const char *key)
-{
-	json_t *member = json_object_get(object, key);
-
-	return member ? json_incref(member) : json_null();
-}
 
 static void unpack_onto(struct fm_histogram *histogram, const struct fm_samples *samples)
 {

@@ -3,7 +3,7 @@
 #define FABMARK_LEADER_FIGURES_H
 
 #include "fabmark/histogram.h"
-#include "fabmark/lookup.h"
+
 #include "fabmark/protocol.h"
 #include "fabmark/tally.h"
 #include "fabmark/terms.h"
@@ -67,18 +67,5 @@ static inline uint64_t fm_missing(const struct fm_reading *reading, const struct
 /* Sets figures that are absent. Rates are taken over `span_ns`. */
 void fm_figures_describe(const struct fm_figures *figures, uint64_t window_ns, uint64_t span_ns,
 			 const struct fm_reading *reading, struct fm_row_figures *out);
-
-static inline json_t *fm_json_count(uint64_t count)
-{
-	return json_integer((json_int_t)count);
-}
-
-/* Null for NULL or "". Bytes that are not UTF-8, as in a cut text, become question marks. */
-json_t *fm_json_text(const char *text);
-
-/* A member's value, or 0 if it is not a positive integer. */
-uint64_t fm_json_unsigned(const json_t *object, const char *key);
-/* A new reference to a member, or null. */
-json_t *fm_json_member(const json_t *object, const char *key);
 
 #endif

@@ -14,6 +14,7 @@ struct fm_job *fm_job_new(const struct fm_point *point)
 		(struct fm_path_end **)fm_alloc(point->entry_count, sizeof(struct fm_path_end *));
 	job->failure = (struct fm_job_failure){
 		.phase = FM_REPEAT_RUN, .agent = FM_UNKNOWN, .peer = FM_UNKNOWN};
+	FM_INIT(fm_error_message, &job->failure.message);
 	job->records = fm_alloc(point->entry_count, sizeof(*job->records));
 	for (size_t i = 0; i < point->entry_count; i++)
 		fm_record_init(&job->records[i], &point->entries[i]);
@@ -31,10 +32,12 @@ void fm_job_free(struct fm_job *job)
 
 	free((void *)job->path_ends);
 	for (size_t i = 0; i < job->failure.agent_count; i++)
-		json_decref(job->failure.agents[i].resources);
+		FM_CLEAR(fm_host_resources, &job->failure.agents[i].resources);
 	free(job->failure.agents);
-	json_decref(job->failure.message);
-	json_decref(job->diagnosis);
+	FM_CLEAR(fm_error_message, &job->failure.message);
+	if (job->diagnosis)
+		FM_CLEAR(fm_failure_facts, job->diagnosis);
+	free(job->diagnosis);
 	free(job->cause);
 	free(job->records);
 	free(job);
@@ -87,6 +90,7 @@ struct fm_agent_facts *fm_job_agent_facts(struct fm_job *job, uint32_t agent)
 	failure->agents =
 		fm_resize(failure->agents, failure->agent_count + 1, sizeof(*failure->agents));
 	failure->agents[failure->agent_count] = (struct fm_agent_facts){.agent = agent};
+	FM_INIT(fm_host_resources, &failure->agents[failure->agent_count].resources);
 	return &failure->agents[failure->agent_count++];
 }
 
@@ -124,7 +128,10 @@ void fm_job_row(const struct fm_job *job, size_t entry, struct fm_row *row)
 		fm_row_notices_add(&row->notices, "beside-failure",
 				   "this case ran at the same time as %s, which failed",
 				   job->point.entries[job->failed_entry].name);
-	row->diagnosis = error.fault ? json_incref(job->diagnosis) : NULL;
+	if (error.fault && job->diagnosis) {
+		row->diagnosis = FM_NEW(fm_failure_facts);
+		FM_COPY(fm_failure_facts, row->diagnosis, job->diagnosis);
+	}
 	row->sweep = json_incref(job->point.sweep);
 	row->precision = job->precision;
 }

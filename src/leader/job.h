@@ -19,7 +19,7 @@ enum fm_repeat_phase {
 /* What an agent told of itself when a job failed. */
 struct fm_agent_facts {
 	uint32_t agent;
-	json_t *resources; /* NULL if its worker was gone, or silent. */
+	struct fm_host_resources resources; /* Absent if its worker was gone, or silent. */
 	bool silent;
 };
 
@@ -30,7 +30,7 @@ struct fm_job_failure {
 	int64_t agent, peer; /* Whose error it is, and whom that suspects; or FM_UNKNOWN. */
 	bool stalled;	     /* Something stopped, and no call said why. */
 	bool lost;	     /* A worker died or fell silent. */
-	json_t *message;     /* The `error` message, if there was one. */
+	struct fm_error_message message; /* Absent if there was none. */
 	struct fm_agent_facts *agents;
 	size_t agent_count;
 };
@@ -52,8 +52,8 @@ struct fm_job {
 	bool retired;	    /* Its figures stand, but it is not repeated. */
 	struct fm_row_precision precision;
 	struct fm_job_failure failure;
-	json_t *diagnosis; /* The row's; NULL unless it ran and failed. */
-	char *cause;	   /* The diagnosis in words, which ends the error too; or NULL. */
+	struct fm_failure_facts *diagnosis; /* The row's; NULL unless it ran and failed. */
+	char *cause; /* The diagnosis in words, which ends the error too; or NULL. */
 };
 
 /* Marks the job as failed, skipped or interrupted, unless it is already. */

@@ -6,9 +6,9 @@ void fm_participant_send(struct fm_participant *participant, json_t *message)
 	fm_fleet_send(participant->repeat->session->fleet, participant->agent, message);
 }
 
-void fm_participant_signal(struct fm_participant *participant, const char *type)
+void fm_participant_signal(struct fm_participant *participant, enum fm_message_type type)
 {
-	fm_participant_send(participant, json_pack("{ss}", "type", type));
+	fm_participant_send(participant, fm_message_new(type));
 }
 
 void fm_participant_await(struct fm_participant *participant, bool awaited)

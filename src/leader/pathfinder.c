@@ -11,18 +11,18 @@ static json_t *ask_for_routes(void *context, uint32_t agent, const json_t *queri
 {
 	struct fm_session *session = context;
 	struct fm_request request = {.agent = agent};
+	struct fm_routes_message routes = {.queries = (json_t *)queries};
 
 	if (fm_session_interrupted(session))
 		return NULL;
-	request.message = json_pack("{ss sO}", "type", "routes", "queries", queries);
+	request.message = FM_MESSAGE(FM_MESSAGE_ROUTES, fm_routes_message, &routes);
 	/* The fleet notices a frozen worker before that. */
 	fm_session_request(session, &request, 1,
 			   2 * session->options->settings.timeout_ns + FM_SECOND);
-
-	json_t *routes = json_incref(json_object_get(request.reply, "routes"));
-
+	FM_READ(fm_routes_message, &routes, request.reply);
 	json_decref(request.reply);
-	return routes;
+	json_decref(routes.queries);
+	return routes.routes;
 }
 
 /* Any failure but silence is left for the case itself to meet and to explain. */

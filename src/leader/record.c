@@ -305,7 +305,6 @@ int fm_record_add_report(struct fm_record *record, size_t end, const struct fm_r
 	fm_end_set_delivered(sender, report);
 	add_end(sender, &report->end);
 	fm_end_add_counters(sender, report->counters);
-	FM_COPY(fm_row_applied, &sender->told.applied, &report->applied);
 	add_remarks(record, sender->agent, report);
 	return add_breakdown(record, report);
 }

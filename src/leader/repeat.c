@@ -1,8 +1,7 @@
 /* One repeat of a job, through its phases from `open` to `closed`. */
-#include <string.h>
 
-#include "fabmark/clock.h"
 #include "leader/repeat.h"
+#include "fabmark/clock.h"
 
 enum { PINGS = 3 };
 
@@ -20,8 +19,9 @@ static void end_now(struct fm_repeat *repeat)
 
 static void send_open(struct fm_participant *participant)
 {
-	fm_participant_send(participant, participant->open);
-	participant->open = NULL;
+	fm_participant_send(participant,
+			    FM_MESSAGE(FM_MESSAGE_OPEN, fm_open_request, &participant->open));
+	FM_CLEAR(fm_open_request, &participant->open);
 }
 
 static void send_connect(struct fm_participant *participant)
@@ -32,25 +32,25 @@ static void send_connect(struct fm_participant *participant)
 static void send_ping(struct fm_participant *participant)
 {
 	participant->ping_sent_at = fm_monotonic();
-	fm_participant_signal(participant, "ping");
+	fm_participant_signal(participant, FM_MESSAGE_PING);
 }
 
 static void send_start(struct fm_participant *participant)
 {
-	uint64_t at_ns = participant->repeat->start_at + participant->clock_ahead;
+	struct fm_time_message start = {
+		(int64_t)(participant->repeat->start_at + participant->clock_ahead)};
 
-	fm_participant_send(participant,
-			    json_pack("{ss sI}", "type", "start", "at_ns", (json_int_t)at_ns));
+	fm_participant_send(participant, FM_MESSAGE(FM_MESSAGE_START, fm_time_message, &start));
 }
 
 static void send_collect(struct fm_participant *participant)
 {
-	fm_participant_signal(participant, "collect");
+	fm_participant_signal(participant, FM_MESSAGE_COLLECT);
 }
 
 static void send_close(struct fm_participant *participant)
 {
-	fm_participant_signal(participant, "close");
+	fm_participant_signal(participant, FM_MESSAGE_CLOSE);
 }
 
 static int take_ready(struct fm_participant *participant, const json_t *message)
@@ -64,11 +64,15 @@ static int take_ready(struct fm_participant *participant, const json_t *message)
 static int take_pong(struct fm_participant *participant, const json_t *message)
 {
 	uint64_t round_trip_ns = fm_monotonic() - participant->ping_sent_at;
+	struct fm_time_message pong;
 
+	FM_READ(fm_time_message, &pong, message);
+	if (pong.at_ns == FM_NO_COUNT)
+		return -1;
 	if (participant->pings++ == 0 || round_trip_ns < participant->round_trip_ns) {
 		participant->round_trip_ns = round_trip_ns;
-		participant->clock_ahead = fm_json_unsigned(message, "now_ns") -
-					   (participant->ping_sent_at + round_trip_ns / 2);
+		participant->clock_ahead =
+			(uint64_t)pong.at_ns - (participant->ping_sent_at + round_trip_ns / 2);
 	}
 	if (participant->pings < PINGS) {
 		fm_participant_await(participant, true);
@@ -79,17 +83,19 @@ static int take_pong(struct fm_participant *participant, const json_t *message)
 
 static const struct phase {
 	void (*send)(struct fm_participant *participant);
-	const char *reply;
+	enum fm_message_type reply;
 	int (*take)(struct fm_participant *participant, const json_t *message);
 	const char *activity;
 } phases[] = {
-	[FM_REPEAT_OPEN] = {send_open, "opened", fm_repeat_take_addresses, "opening its endpoints"},
-	[FM_REPEAT_CONNECT] = {send_connect, "ready", take_ready, "connecting to its peers"},
-	[FM_REPEAT_PING] = {send_ping, "pong", take_pong, "agreeing on the start"},
-	[FM_REPEAT_RUN] = {send_start, "done", NULL, "measuring"},
-	[FM_REPEAT_COLLECT] = {send_collect, "report", fm_repeat_take_report, "reporting"},
-	[FM_REPEAT_CLOSE] = {send_close, "closed", NULL, "closing"},
-	[FM_REPEAT_ABORT] = {NULL, "report", fm_repeat_take_report, "stopping"},
+	[FM_REPEAT_OPEN] = {send_open, FM_MESSAGE_OPENED, fm_repeat_take_addresses,
+			    "opening its endpoints"},
+	[FM_REPEAT_CONNECT] = {send_connect, FM_MESSAGE_READY, take_ready,
+			       "connecting to its peers"},
+	[FM_REPEAT_PING] = {send_ping, FM_MESSAGE_PONG, take_pong, "agreeing on the start"},
+	[FM_REPEAT_RUN] = {send_start, FM_MESSAGE_DONE, NULL, "measuring"},
+	[FM_REPEAT_COLLECT] = {send_collect, FM_MESSAGE_REPORT, fm_repeat_take_report, "reporting"},
+	[FM_REPEAT_CLOSE] = {send_close, FM_MESSAGE_CLOSED, NULL, "closing"},
+	[FM_REPEAT_ABORT] = {NULL, FM_MESSAGE_REPORT, fm_repeat_take_report, "stopping"},
 };
 
 static void choose_start(struct fm_repeat *repeat)
@@ -196,18 +202,19 @@ static void pass_on_progress(struct fm_repeat *repeat)
 	repeat->passed_progress_at = now;
 	for (size_t i = 0; i < repeat->participant_count; i++)
 		if (repeat->participants[i].awaited)
-			fm_participant_signal(&repeat->participants[i], "progress");
+			fm_participant_signal(&repeat->participants[i], FM_MESSAGE_PROGRESS);
 }
 
-static int take_reply(struct fm_participant *participant, const char *type, const json_t *message)
+static int take_reply(struct fm_participant *participant, enum fm_message_type type,
+		      const json_t *message)
 {
 	struct fm_repeat *repeat = participant->repeat;
 	const struct phase *phase = &phases[repeat->phase];
 
-	if (strcmp(type, "interval") == 0 && repeat->start_at != 0)
+	if (type == FM_MESSAGE_INTERVAL && repeat->start_at != 0)
 		return fm_repeat_take_interval(participant, message);
 	/* After a stop or an abort, replies to earlier requests are still on their way. */
-	if (!participant->awaited || strcmp(type, phase->reply) != 0)
+	if (!participant->awaited || type != phase->reply)
 		return repeat->stopped || repeat->phase == FM_REPEAT_ABORT ? 0 : -1;
 	fm_participant_await(participant, false);
 	return phase->take ? phase->take(participant, message) : 0;
@@ -216,29 +223,30 @@ static int take_reply(struct fm_participant *participant, const char *type, cons
 void fm_repeat_receive(struct fm_participant *participant, const json_t *message)
 {
 	struct fm_repeat *repeat = participant->repeat;
-	const char *type = fm_text_at(message, "type");
+	enum fm_message_type type = fm_message_type_of(message);
 	uint64_t deadline = repeat->deadline;
 	bool winding_down = repeat->stopped || repeat->phase == FM_REPEAT_ABORT;
 
-	if (strcmp(type, "error") == 0) {
+	if (type == FM_MESSAGE_ERROR) {
 		fm_repeat_take_error(participant, message);
-	} else if (strcmp(type, "facts") == 0 && repeat->phase == FM_REPEAT_ABORT) {
+	} else if (type == FM_MESSAGE_FACTS && repeat->phase == FM_REPEAT_ABORT) {
 		fm_repeat_take_facts(participant, message);
-	} else if (strcmp(type, "progress") == 0) {
+	} else if (type == FM_MESSAGE_PROGRESS) {
 		pass_on_progress(repeat);
 	} else if (take_reply(participant, type, message) < 0) {
 		struct fm_error error = {0};
 
 		fm_error_set(&error, FM_FAILED,
 			     "%s sent a malformed or unexpected \"%.32s\" message",
-			     fm_session_name(repeat->session, participant->agent), type);
+			     fm_session_name(repeat->session, participant->agent),
+			     fm_message_type_text(message));
 		fm_participant_dismiss(participant);
 		if (repeat->phase != FM_REPEAT_CLOSE)
 			fm_repeat_fail(participant, FM_ORIGIN_SELF, &error, NULL);
 	}
 	move_on(repeat);
 	/* Work that goes on regardless must not put off the end. */
-	if (winding_down && (strcmp(type, "interval") == 0 || strcmp(type, "progress") == 0))
+	if (winding_down && (type == FM_MESSAGE_INTERVAL || type == FM_MESSAGE_PROGRESS))
 		repeat->deadline = deadline;
 }
 
@@ -263,7 +271,7 @@ void fm_repeat_interrupt(struct fm_repeat *repeat)
 	repeat->stopped = true;
 	for (size_t i = 0; repeat->phase == FM_REPEAT_RUN && i < repeat->participant_count; i++)
 		if (!repeat->participants[i].gone)
-			fm_participant_signal(&repeat->participants[i], "stop");
+			fm_participant_signal(&repeat->participants[i], FM_MESSAGE_STOP);
 	renew_deadline(repeat);
 }
 

@@ -22,7 +22,7 @@ struct fm_participant {
 	uint32_t agent;
 	struct fm_task_ref *tasks; /* In the order of their entries. */
 	size_t task_count;
-	json_t *open;			  /* The request, until it is sent. */
+	struct fm_open_request open;	  /* The request, until it is sent. */
 	struct fm_address_ref *addresses; /* Its peers', until `connect` is sent. */
 	size_t address_count;
 
@@ -92,7 +92,7 @@ void fm_repeat_expire(struct fm_repeat *repeat);
 /* participant.c */
 void fm_participant_send(struct fm_participant *participant, json_t *message);
 /* Sends a message that has only a type. */
-void fm_participant_signal(struct fm_participant *participant, const char *type);
+void fm_participant_signal(struct fm_participant *participant, enum fm_message_type type);
 void fm_participant_await(struct fm_participant *participant, bool awaited);
 void fm_participant_await_facts(struct fm_participant *participant, bool owes);
 /* Ends its worker. */
@@ -100,7 +100,7 @@ void fm_participant_dismiss(struct fm_participant *participant);
 
 /* abort.c. Gives the job this error unless it has a better one, and aborts the repeat. */
 void fm_repeat_fail(const struct fm_participant *participant, enum fm_error_origin origin,
-		    const struct fm_error *error, const json_t *message);
+		    const struct fm_error *error, const struct fm_error_message *message);
 void fm_repeat_take_error(struct fm_participant *participant, const json_t *message);
 void fm_repeat_take_facts(struct fm_participant *participant, const json_t *message);
 /* For a worker that died or fell silent. */

@@ -1,6 +1,6 @@
 /* Requests to workers that are not in a case. */
 #include "fabmark/clock.h"
-#include "fabmark/lookup.h"
+
 #include "leader/session.h"
 
 static struct fm_request *pending_request(struct fm_request *requests, size_t count, uint32_t agent)
@@ -19,7 +19,8 @@ static bool take_reply(struct fm_request *requests, size_t count, const struct f
 	if (!request)
 		return false;
 	request->awaited = false;
-	if (event->kind == FM_EVENT_MESSAGE && !fm_text_is(event->message, "type", "error"))
+	if (event->kind == FM_EVENT_MESSAGE &&
+	    fm_message_type_of(event->message) != FM_MESSAGE_ERROR)
 		request->reply = json_incref(event->message);
 	return true;
 }

@@ -2,13 +2,12 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
+
 #include <unistd.h>
 
 #include "fabmark/clock.h"
 #include "fabmark/diagnosis.h"
 #include "fabmark/protocol.h"
-#include "leader/figures.h"
 
 const struct fm_options *fm_session_options(const struct fm_session *session)
 {
@@ -72,14 +71,14 @@ void fm_session_progress(struct fm_session *session, double done, const char *fo
 	fm_display_step(&session->display, done, step);
 }
 
-void fm_session_read_error(const struct fm_session *session, uint32_t agent, const json_t *message,
-			   struct fm_error *error)
+void fm_session_read_error(const struct fm_session *session, uint32_t agent,
+			   const struct fm_error_message *message, struct fm_error *error)
 {
-	uint64_t fault = fm_json_unsigned(message, "fault");
+	int64_t fault = message->fault;
 	bool known = fault == FM_BAD_INPUT || fault == FM_UNSUPPORTED;
 
 	fm_error_set(error, known ? (enum fm_fault)fault : FM_FAILED, "%s: %s",
-		     fm_session_name(session, agent), fm_text_at(message, "text"));
+		     fm_session_name(session, agent), message->text);
 }
 
 void fm_session_timeout_error(const struct fm_session *session, uint32_t agent, const char *during,
@@ -97,14 +96,17 @@ static bool awaits_survey(const struct fm_session *session, uint32_t agent)
 static int fail_survey(const struct fm_session *session, const struct fm_event *event,
 		       struct fm_error *error)
 {
-	fm_session_read_error(session, event->agent, event->message, error);
+	struct fm_error_message message;
 
-	struct fm_diagnosis diagnosis =
-		fm_diagnose_host(fm_session_name(session, event->agent),
-				 fm_at(event->message, "resources"), error->text);
+	FM_READ(fm_error_message, &message, event->message);
+	fm_session_read_error(session, event->agent, &message, error);
+
+	struct fm_diagnosis diagnosis = fm_diagnose_host(fm_session_name(session, event->agent),
+							 &message.resources, error->text);
 
 	if (diagnosis.cause)
 		fm_error_advise(error, "%s", diagnosis.text);
+	FM_CLEAR(fm_error_message, &message);
 	return -1;
 }
 
@@ -115,7 +117,7 @@ static int read_survey(struct fm_session *session, const struct fm_event *event,
 
 	if (event->kind != FM_EVENT_MESSAGE)
 		return fm_fail(error, FM_FAILED, "%s", event->error.text);
-	if (strcmp(fm_text_at(event->message, "type"), "survey") != 0)
+	if (fm_message_type_of(event->message) != FM_MESSAGE_SURVEY)
 		return fail_survey(session, event, error);
 	if (fm_site_from_survey(event->message, fm_session_name(session, event->agent),
 				fm_fleet_address(session->fleet, event->agent), &agent->site,
@@ -175,7 +177,7 @@ static int survey(struct fm_session *session, const struct fm_fleet_spec *spec,
 			session->agents[i].unusable = fm_format("%s", loss);
 			continue;
 		}
-		fm_fleet_send(session->fleet, i, json_pack("{ss}", "type", "survey"));
+		fm_fleet_send(session->fleet, i, fm_message_new(FM_MESSAGE_SURVEY));
 		waiting++;
 	}
 	if (await_surveys(session, waiting, spec, error) < 0)
@@ -217,7 +219,7 @@ int fm_session_open(const struct fm_session_spec *spec, struct fm_session **sess
 	if (spec->host && spec->options->command == FM_COMMAND_DOCTOR)
 		gethostname(opened->own_name, sizeof(opened->own_name) - 1);
 	opened->options = spec->options;
-	opened->faulty_paths = json_object();
+
 	opened->fleet = fleet;
 	opened->paths = fm_session_new_paths(opened);
 	opened->agent_count = fm_fleet_size(fleet);
@@ -249,7 +251,7 @@ void fm_session_close(struct fm_session *session)
 	}
 	fm_fleet_close(session->fleet);
 	fm_paths_free(session->paths);
-	json_decref(session->faulty_paths);
+	FM_CLEAR_LIST(fm_faulty_path, &session->faulty_paths);
 	free(session->agents);
 	free(session);
 }

@@ -13,6 +13,15 @@ struct fm_surveyed {
 	struct fm_participant *participant; /* Its place in a job that is running. */
 };
 
+/* A recent probe that found a fault, for further failures on that path. */
+struct fm_faulty_path {
+	char *key;
+	int64_t at_ns;
+	struct fm_probe_result probe;
+};
+
+FM_DECLARE_SCHEMA(fm_faulty_path);
+
 struct fm_session {
 	const struct fm_options *options;
 	struct fm_fleet *fleet;
@@ -20,8 +29,8 @@ struct fm_session {
 	uint32_t agent_count;
 	struct fm_display display;
 	struct fm_paths *paths;
-	char own_name[256];	/* Unless "", what the first agent is called. */
-	json_t *faulty_paths;	/* Recent probes that found a fault, for further failures there. */
+	char own_name[256]; /* Unless "", what the first agent is called. */
+	FM_LIST(struct fm_faulty_path) faulty_paths;
 	uint64_t diagnosing_ns; /* Spent so far on asking why cases failed. */
 	unsigned interrupts;
 	struct fm_error refusal; /* The first bad input that placement found. */
@@ -30,9 +39,9 @@ struct fm_session {
 /* Placement's view of the network, which it gets by asking this session's agents. */
 struct fm_paths *fm_session_new_paths(struct fm_session *session);
 
-/* Reads an `error` message of protocol.h, and names its sender. */
-void fm_session_read_error(const struct fm_session *session, uint32_t agent, const json_t *message,
-			   struct fm_error *error);
+/* Makes an error of a message, and names its sender. */
+void fm_session_read_error(const struct fm_session *session, uint32_t agent,
+			   const struct fm_error_message *message, struct fm_error *error);
 
 /* Why a worker is given up at the end of a wait for it. */
 void fm_session_timeout_error(const struct fm_session *session, uint32_t agent, const char *during,

@@ -2,6 +2,80 @@
 #include "fabmark/protocol.h"
 
 /* clang-format off */
+static const struct fm_field routes_message_fields[] = {
+	FM_FIELD(fm_routes_message, queries, FM_OMIT),
+	FM_FIELD(fm_routes_message, routes, FM_OMIT),
+};
+FM_SCHEMA(fm_routes_message, routes_message_fields);
+
+static const struct fm_field facts_request_fields[] = {
+	FM_FIELD(fm_facts_request, listen, FM_OMIT),
+};
+FM_SCHEMA(fm_facts_request, facts_request_fields);
+
+static const struct fm_field facts_reply_fields[] = {
+	FM_STRUCT(fm_facts_reply, resources, fm_host_resources, FM_OMIT),
+	FM_STRUCT(fm_facts_reply, ports, fm_responder_ports, FM_OMIT),
+};
+FM_SCHEMA(fm_facts_reply, facts_reply_fields);
+
+static const struct fm_field probe_request_fields[] = {
+	FM_FIELD(fm_probe_request, from, FM_OMIT),
+	FM_FIELD(fm_probe_request, to, FM_OMIT),
+	FM_STRUCT(fm_probe_request, ports, fm_responder_ports, FM_OMIT),
+	FM_FIELD(fm_probe_request, prefer_tcp, FM_OMIT),
+	FM_FIELD(fm_probe_request, patience_ns, FM_OMIT),
+};
+FM_SCHEMA(fm_probe_request, probe_request_fields);
+
+static const struct fm_field open_task_fields[] = {
+	FM_FIELD(fm_open_task, task, FM_OMIT),
+	FM_FIELD(fm_open_task, offer, FM_OMIT),
+	FM_VALUES(fm_open_task, cpus, FM_OMIT),
+	FM_FIELD(fm_open_task, node, FM_OMIT),
+	FM_FIELD(fm_open_task, crowded, FM_OMIT),
+	FM_FIELD(fm_open_task, share_thread, FM_OMIT),
+	FM_FIELD(fm_open_task, watch, FM_OMIT),
+};
+FM_SCHEMA(fm_open_task, open_task_fields);
+
+static const struct fm_field open_request_fields[] = {
+	FM_FIELD(fm_open_request, names, FM_OMIT),
+	FM_STRUCTS(fm_open_request, tasks, fm_open_task, FM_OMIT),
+};
+FM_SCHEMA(fm_open_request, open_request_fields);
+
+static const struct fm_field task_address_fields[] = {
+	FM_FIELD(fm_task_address, task, FM_OMIT),
+	FM_FIELD(fm_task_address, body, FM_OMIT),
+	FM_FIELD(fm_task_address, to, FM_OMIT),
+	FM_FIELD(fm_task_address, from, FM_OMIT),
+	FM_FIELD(fm_task_address, detail, FM_OMIT),
+};
+FM_SCHEMA(fm_task_address, task_address_fields);
+
+static const struct fm_field address_message_fields[] = {
+	FM_STRUCTS(fm_address_message, addresses, fm_task_address, FM_OMIT),
+};
+FM_SCHEMA(fm_address_message, address_message_fields);
+
+static const struct fm_field time_message_fields[] = {
+	FM_FIELD(fm_time_message, at_ns, FM_OMIT),
+};
+FM_SCHEMA(fm_time_message, time_message_fields);
+
+static const struct fm_field error_message_fields[] = {
+	FM_FIELD(fm_error_message, fault, FM_OMIT),
+	FM_FIELD(fm_error_message, text, FM_OMIT),
+	FM_FIELD(fm_error_message, task, FM_OMIT),
+	FM_FIELD(fm_error_message, peer, FM_OMIT),
+	FM_STRUCT(fm_error_message, resources, fm_host_resources, FM_OMIT),
+	FM_FIELD(fm_error_message, stalled, FM_OMIT),
+	FM_FIELD(fm_error_message, advice, FM_OMIT),
+	FM_FIELD(fm_error_message, moving, FM_OMIT),
+};
+FM_SCHEMA(fm_error_message, error_message_fields);
+
 static const struct fm_field measured_fields[] = {
 	FM_FIELD(fm_measured, tally, FM_OMIT),
 	FM_FIELD(fm_measured, latency, FM_OMIT),
@@ -50,7 +124,6 @@ static const struct fm_field report_fields[] = {
 	FM_STRUCTS(fm_report, notices, fm_row_notice, FM_OMIT),
 	FM_STRUCT(fm_report, details, fm_row_details, FM_OMIT),
 	FM_FIELD(fm_report, priority, FM_OMIT),
-	FM_STRUCT(fm_report, applied, fm_row_applied, FM_OMIT),
 	FM_STRUCT(fm_report, end, fm_row_end, FM_OMIT),
 };
 FM_SCHEMA(fm_report, report_fields);

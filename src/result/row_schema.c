@@ -83,8 +83,8 @@ static const struct fm_field row_part_fields[] = {
 FM_SCHEMA(fm_row_part, row_part_fields);
 
 static const struct fm_field row_traced_fields[] = {
-	FM_FIELD(fm_row_traced, agent),
-	FM_FIELD(fm_row_traced, repeat),
+	FM_FIELD(fm_row_traced, agent, FM_OMIT),
+	FM_FIELD(fm_row_traced, repeat, FM_OMIT),
 	FM_FIELD(fm_row_traced, flow),
 	FM_FIELD(fm_row_traced, part),
 	FM_FIELD(fm_row_traced, scheduled_ns),
@@ -309,7 +309,7 @@ static const struct fm_field row_fields[] = {
 	FM_STRUCTS(fm_row, trace, fm_row_traced),
 	FM_STRUCTS(fm_row, rails, fm_row_rail, FM_OMIT),
 	FM_STRUCT(fm_row, confidence, fm_row_confidence),
-	FM_FIELD(fm_row, diagnosis),
+	FM_POINTER(fm_row, diagnosis, fm_failure_facts),
 	FM_FIELD(fm_row, sweep),
 	FM_STRUCT(fm_row, precision, fm_row_precision),
 	FM_INLINE(fm_row, pair, fm_row_pair, FM_OMIT),

@@ -24,7 +24,7 @@ uint32_t fm_sst_row_of(const struct fm_task *task, uint32_t agent)
 }
 
 /* A peer's detail is the offset of its part of the endpoint's buffer. */
-void fm_sst_publish(struct fm_sst *table, json_t *addresses)
+void fm_sst_publish(struct fm_sst *table, struct fm_address_message *addresses)
 {
 	FM_EACH_LIVE_PEER(peer, table) {
 		if (!peer->ep->addressees) {

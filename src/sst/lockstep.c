@@ -118,10 +118,9 @@ static void take_over_detect(struct fm_sst_member *member)
 		advance(member, 2, member->put_bytes);
 }
 
-static void describe(const struct fm_sst_member *member, json_t *details)
+static void describe(const struct fm_sst_member *member, struct fm_row_details *details)
 {
-	json_object_set_new(details, "row_size",
-			    json_integer((json_int_t)member->settings->row_size));
+	details->row_size = (int64_t)member->settings->row_size;
 }
 
 const struct fm_sst_workload fm_sst_count = {

@@ -1,37 +1,29 @@
-/* What a member adds to its REPORT. */
+/* What a member adds to its report. */
 #include "sst/workload.h"
 
-static json_t *whole(uint64_t value)
+static void set_details(const struct fm_sst_member *member, struct fm_row_details *details)
 {
-	return json_integer((json_int_t)value);
-}
-
-static json_t *details_of(const struct fm_sst_member *member)
-{
-	json_t *details = json_pack("{ss si ss ss so so so}", "workload",
-				    fm_workload_names[member->settings->workload], "members",
-				    (int)member->view->members, "transport",
-				    member->view->over_messages ? "messages" : "writes", "timed",
-				    member->workload->timed, "put_bytes", whole(member->put_bytes),
-				    "predicates", whole(member->settings->predicates),
-				    "failure_timeout_ns", whole(member->failure_timeout_ns));
-
+	fm_set_text(&details->workload, fm_workload_names[member->settings->workload]);
+	fm_set_text(&details->transport, member->view->over_messages ? "messages" : "writes");
+	fm_set_text(&details->timed, member->workload->timed);
+	details->members = member->view->members;
+	details->put_bytes = (int64_t)member->put_bytes;
+	details->predicates = (int64_t)member->settings->predicates;
+	details->failure_timeout_ns = (int64_t)member->failure_timeout_ns;
 	member->workload->describe(member, details);
-	return details;
 }
 
-static json_t *upcalls_of(const struct fm_sst_member *member)
+static void add_upcalls(const struct fm_sst_member *member, struct fm_row_end *end)
 {
-	json_t *upcalls = json_array();
-
+	FM_START_LIST(&end->upcalls);
 	for (const struct fm_sst_failure *upcall = member->upcalls;
-	     upcall < member->upcalls + member->upcall_count; upcall++)
-		json_array_append_new(upcalls,
-				      json_pack("{so so ss}", "agent",
-						whole(fm_sst_member_agent(member, upcall->row)),
-						"silence_ns", whole(upcall->silence_ns), "cause",
-						upcall->cause));
-	return upcalls;
+	     upcall < member->upcalls + member->upcall_count; upcall++) {
+		struct fm_end_upcall *listed = FM_APPEND(fm_end_upcall, &end->upcalls);
+
+		listed->agent = fm_sst_member_agent(member, upcall->row);
+		listed->silence_ns = (int64_t)upcall->silence_ns;
+		fm_set_text(&listed->cause, upcall->cause);
+	}
 }
 
 static void add_notices(const struct fm_sst_member *member)
@@ -57,26 +49,25 @@ static int rank_as_source(const struct fm_sst_member *member)
 	return member->leader == member->view->self ? 2 : 1;
 }
 
-void fm_sst_member_report(void *state, json_t *report)
+void fm_sst_member_report(void *state, struct fm_report *report)
 {
 	struct fm_sst_member *member = state;
 	const struct fm_sst_view *view = member->view;
-	json_t *end = json_object_get(report, "end");
+	struct fm_row_end *end = &report->end;
 
 	fm_rounds_settle(&member->rounds);
 	add_notices(member);
-	json_object_set_new(end, "queues", fm_grant_to_json(view->grant, &view->cq));
-	json_object_set_new(end, "buffer_bytes", whole(view->buffer_bytes));
-	json_object_set_new(end, "endpoints", whole(view->endpoints));
-	json_object_set_new(end, "upcalls", upcalls_of(member));
-	json_object_set_new(end, "retransmissions", whole(view->retransmissions));
-	json_object_set_new(end, "excluded", json_boolean(member->excluded));
-	json_object_set_new(report, "kind",
-			    json_string(fm_latency_kind_names[member->workload->kind]));
-	json_object_set_new(report, "spoilt", json_boolean(member->spoilt));
-	json_object_set_new(report, "details", details_of(member));
+	end->queues = fm_grant_queues(view->grant, &view->cq);
+	end->buffer_bytes = (int64_t)view->buffer_bytes;
+	end->endpoints = (int64_t)view->endpoints;
+	end->retransmissions = (int64_t)view->retransmissions;
+	end->excluded = member->excluded ? FM_YES : FM_NO;
+	add_upcalls(member, end);
+	fm_set_text(&report->kind, fm_latency_kind_names[member->workload->kind]);
+	report->spoilt = member->spoilt;
+	set_details(member, &report->details);
 	if (member->workload->shares_rounds)
-		json_object_set_new(report, "priority", json_integer(rank_as_source(member)));
+		report->priority = rank_as_source(member);
 	if (member->settings->verify)
-		json_object_set_new(report, "verified_bytes", whole(member->verified_bytes));
+		report->verified_bytes = (int64_t)member->verified_bytes;
 }

@@ -158,11 +158,10 @@ static void follow_sender(struct fm_sst_member *member)
 		member->rounds_base = member->rounds.ended;
 }
 
-static void describe(const struct fm_sst_member *member, json_t *details)
+static void describe(const struct fm_sst_member *member, struct fm_row_details *details)
 {
-	json_object_set_new(details, "slots", json_integer((json_int_t)member->settings->slots));
-	json_object_set_new(details, "senders",
-			    json_string(fm_senders_names[member->settings->senders]));
+	details->slots = (int64_t)member->settings->slots;
+	fm_set_text(&details->senders, fm_senders_names[member->settings->senders]);
 }
 
 const struct fm_sst_workload fm_sst_multicast = {

@@ -240,8 +240,8 @@ static int open_all(struct fm_sst *table, struct fm_error *error)
 	return 0;
 }
 
-int fm_sst_open(const struct fm_sst_spec *spec, struct fm_sst **opened, json_t *addresses,
-		struct fm_error *error)
+int fm_sst_open(const struct fm_sst_spec *spec, struct fm_sst **opened,
+		struct fm_address_message *addresses, struct fm_error *error)
 {
 	const struct fm_task_setup *setup = spec->setup;
 	uint32_t members = (uint32_t)setup->task->members.count;

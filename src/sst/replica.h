@@ -128,7 +128,7 @@ struct fm_sst {
 /* The number of members, if the agent is not one of them. */
 uint32_t fm_sst_row_of(const struct fm_task *task, uint32_t agent);
 /* Appends to `addresses` one description per endpoint. */
-void fm_sst_publish(struct fm_sst *table, json_t *addresses);
+void fm_sst_publish(struct fm_sst *table, struct fm_address_message *addresses);
 
 /* A poll without upcalls and predicates, for a put that waits. */
 void fm_sst_keep_moving(struct fm_sst *table);

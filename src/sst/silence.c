@@ -52,10 +52,9 @@ static void end_round(void *argument)
 	fm_rounds_end(&member->rounds, now - upcall_about_it(member)->silence_ns, now, 0);
 }
 
-static void describe(const struct fm_sst_member *member, json_t *details)
+static void describe(const struct fm_sst_member *member, struct fm_row_details *details)
 {
-	json_object_set_new(details, "stopped",
-			    json_integer(fm_sst_member_agent(member, stopped_row(member))));
+	details->stopped = fm_sst_member_agent(member, stopped_row(member));
 }
 
 const struct fm_sst_workload fm_sst_silence = {

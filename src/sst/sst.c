@@ -80,8 +80,8 @@ static void add_setup_notices(const struct fm_sst_member *member)
 	notice_unused_keys(member->settings, setup->notices);
 }
 
-static int open_member(const struct fm_task_setup *setup, void **state, json_t *addresses,
-		       struct fm_error *error)
+static int open_member(const struct fm_task_setup *setup, void **state,
+		       struct fm_address_message *addresses, struct fm_error *error)
 {
 	const struct fm_task *task = setup->task;
 	struct fm_sst_member *member = *state = fm_alloc(1, sizeof(*member));

@@ -22,7 +22,7 @@ struct fm_sst_workload {
 	struct fm_sst_predicate predicates[FM_SST_MOST_PREDICATES];
 	/* Takes up the work of the lowest live member, after that one has changed. May be NULL. */
 	void (*follow_leader)(struct fm_sst_member *member);
-	void (*describe)(const struct fm_sst_member *member, json_t *details);
+	void (*describe)(const struct fm_sst_member *member, struct fm_row_details *details);
 };
 
 extern const struct fm_sst_workload fm_sst_count, fm_sst_detect, fm_sst_multicast, fm_sst_silence;
@@ -91,6 +91,6 @@ void fm_sst_member_verify(struct fm_sst_member *member, uint32_t row, struct fm_
 void fm_sst_member_list_predicates(struct fm_sst_member *member);
 void fm_sst_member_upcall(const struct fm_sst_failure *failure, void *argument);
 enum fm_thread_state fm_sst_member_step(void *state, uint32_t thread, struct fm_failure *failure);
-void fm_sst_member_report(void *state, json_t *report);
+void fm_sst_member_report(void *state, struct fm_report *report);
 
 #endif

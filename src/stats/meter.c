@@ -129,7 +129,7 @@ static void add_usage(struct fm_cpu_time *used, const struct fm_cpu_time *before
 }
 
 /* Threads' own times add up; readings of the whole process span from the first to the last. */
-static void report_usage(const struct fm_meter *meters, size_t count, json_t *end)
+static void report_usage(const struct fm_meter *meters, size_t count, struct fm_row_end *end)
 {
 	const struct fm_cpu_time *first = NULL;
 	const struct fm_cpu_time *last = NULL;
@@ -149,12 +149,13 @@ static void report_usage(const struct fm_meter *meters, size_t count, json_t *en
 		add_usage(&used, first, last);
 	if (used.at_ns == 0)
 		return;
-	json_object_set_new(end, "user_seconds", json_real(used.user_seconds));
-	json_object_set_new(end, "system_seconds", json_real(used.system_seconds));
-	json_object_set_new(end, "cpu_seconds", json_real((double)used.at_ns / 1e9));
+	end->user_seconds = used.user_seconds;
+	end->system_seconds = used.system_seconds;
+	end->cpu_seconds = (double)used.at_ns / 1e9;
 }
 
-void fm_meter_report(const struct fm_meter *meters, size_t count, uint64_t start_at, json_t *report)
+void fm_meter_report(const struct fm_meter *meters, size_t count, uint64_t start_at,
+		     struct fm_report *report)
 {
 	uint64_t begin = FM_NEVER;
 	uint64_t end = 0;
@@ -166,9 +167,8 @@ void fm_meter_report(const struct fm_meter *meters, size_t count, uint64_t start
 		end = FM_MAX(end, meter->end);
 	}
 	if (end != 0) {
-		json_object_set_new(report, "begin_ns",
-				    json_integer((json_int_t)(begin - start_at)));
-		json_object_set_new(report, "end_ns", json_integer((json_int_t)(end - start_at)));
+		report->begin_ns = fm_since_start(begin, start_at);
+		report->end_ns = fm_since_start(end, start_at);
 	}
-	report_usage(meters, count, json_object_get(report, "end"));
+	report_usage(meters, count, &report->end);
 }

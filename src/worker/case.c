@@ -33,7 +33,7 @@ static void join_common_domain(struct fm_case *open, struct fm_worker_task *task
 }
 
 /* Its threads take the statuses and meters of the segment from `first` on. */
-static void make_threads(struct fm_case *open, struct fm_worker_task *task, const json_t *cpus,
+static void make_threads(struct fm_case *open, struct fm_worker_task *task, const int64_t *cpus,
 			 size_t first)
 {
 	task->threads = fm_alloc(task->plan.threads, sizeof(*task->threads));
@@ -44,7 +44,7 @@ static void make_threads(struct fm_case *open, struct fm_worker_task *task, cons
 		task->threads[i] = (struct fm_task_thread){
 			.task = task,
 			.index = i,
-			.cpu = (int)json_integer_value(json_array_get(cpus, i)),
+			.cpu = (int)cpus[i],
 			.status = status,
 		};
 		status->task = task->setup.ordinal;
@@ -54,27 +54,21 @@ static void make_threads(struct fm_case *open, struct fm_worker_task *task, cons
 	}
 }
 
-static const json_t *cpus_of(const json_t *task)
-{
-	return json_object_get(task, "cpus");
-}
-
-static int read_task(struct fm_case *open, struct fm_worker_task *task, const json_t *json,
-		     size_t first_thread, struct fm_error *error)
+static int read_task(struct fm_case *open, struct fm_worker_task *task,
+		     const struct fm_open_task *given, size_t first_thread, struct fm_error *error)
 {
 	const struct fm_settings *settings = &task->plan.settings;
-	const json_t *cpus = cpus_of(json);
 
-	if (fm_task_from_json(json_object_get(json, "task"), &task->plan, error) ||
-	    fm_offer_from_json(json_object_get(json, "offer"), &task->offer, error))
+	if (fm_task_from_json(given->task, &task->plan, error) ||
+	    fm_offer_from_json(given->offer, &task->offer, error))
 		return -1;
-	if (task->plan.threads == 0 || json_array_size(cpus) != task->plan.threads)
+	if (task->plan.threads == 0 || given->cpus.count != task->plan.threads)
 		return fm_fail(error, FM_FAILED,
 			       "the leader sent a task without a CPU for each thread");
-	task->may_share_thread = json_is_true(json_object_get(json, "share_thread"));
-	task->watch = json_incref(json_object_get(json, "watch"));
+	task->may_share_thread = given->share_thread;
+	task->watch = json_incref(given->watch);
 	task->kind = settings->pattern == FM_PATTERN_SST ? &fm_sst_task : &fm_traffic_task;
-	task->node = (int)json_integer_value(json_object_get(json, "node"));
+	task->node = (int)given->node;
 	task->setup = (struct fm_task_setup){
 		.task = &task->plan,
 		.ordinal = (uint32_t)(task - open->tasks),
@@ -82,25 +76,26 @@ static int read_task(struct fm_case *open, struct fm_worker_task *task, const js
 		.clock = open->clock,
 		.signals = open->signals,
 		.names = open->names,
-		.crowded = json_is_true(json_object_get(json, "crowded")),
+		.crowded = given->crowded,
 		.notices = &task->notices,
 		.beat = fm_case_beat,
 		.beat_context = open,
 	};
 	fm_topology_prefer_node(open->topology, task->node);
-	make_threads(open, task, cpus, first_thread);
+	make_threads(open, task, given->cpus.items, first_thread);
 	if (settings->domain == FM_DOMAIN_AGENT)
 		join_common_domain(open, task);
 	open->timeout_ns = FM_MAX(open->timeout_ns, settings->timeout_ns);
 	return 0;
 }
 
-static int create_segment(struct fm_case *open, const json_t *tasks, struct fm_error *error)
+static int create_segment(struct fm_case *open, const struct fm_open_request *request,
+			  struct fm_error *error)
 {
 	size_t threads = 0;
 
-	for (size_t i = 0; i < json_array_size(tasks); i++)
-		threads += json_array_size(cpus_of(json_array_get(tasks, i)));
+	FM_FOR(task, request->tasks)
+		threads += task->cpus.count;
 	if (threads == 0)
 		return fm_fail(error, FM_FAILED, "the leader sent a case without a CPU to run on");
 	if (fm_segment_create(&open->segment, threads) < 0)
@@ -113,18 +108,17 @@ static int create_segment(struct fm_case *open, const json_t *tasks, struct fm_e
 	return 0;
 }
 
-int fm_case_read(struct fm_case *open, const json_t *request, struct fm_error *error)
+int fm_case_read(struct fm_case *open, const struct fm_open_request *request,
+		 struct fm_error *error)
 {
-	const json_t *tasks = json_object_get(request, "tasks");
-
-	open->names = json_incref(json_object_get(request, "names"));
+	open->names = json_incref(request->names);
 	open->blamed_peer = FM_UNKNOWN;
-	if (create_segment(open, tasks, error))
+	if (create_segment(open, request, error))
 		return -1;
-	open->task_count = json_array_size(tasks);
+	open->task_count = request->tasks.count;
 	open->tasks = fm_alloc(open->task_count, sizeof(*open->tasks));
 	for (size_t i = 0, threads = 0; i < open->task_count; i++) {
-		if (read_task(open, &open->tasks[i], json_array_get(tasks, i), threads, error))
+		if (read_task(open, &open->tasks[i], &request->tasks.items[i], threads, error))
 			return -1;
 		threads += open->tasks[i].plan.threads;
 	}
@@ -150,23 +144,23 @@ static void load_provider(struct fm_case *open, const struct fm_worker_task *tas
 	fm_line_beat(open->line);
 }
 
-static int open_task(struct fm_case *open, size_t index, json_t *addresses, struct fm_error *error)
+static int open_task(struct fm_case *open, size_t index, struct fm_address_message *opened,
+		     struct fm_error *error)
 {
 	struct fm_worker_task *task = &open->tasks[index];
-	size_t first_address = json_array_size(addresses);
+	size_t first_address = opened->addresses.count;
 
 	if (fm_case_move_to(open, index, error))
 		return -1;
 	load_provider(open, task);
-	if (task->kind->open(&task->setup, &task->state, addresses, error))
+	if (task->kind->open(&task->setup, &task->state, opened, error))
 		return -1;
-	for (size_t i = first_address; i < json_array_size(addresses); i++)
-		json_object_set_new(json_array_get(addresses, i), "task",
-				    json_integer((json_int_t)index));
+	for (size_t i = first_address; i < opened->addresses.count; i++)
+		opened->addresses.items[i].task = (int64_t)index;
 	return 0;
 }
 
-int fm_case_open(struct fm_case *open, json_t *addresses, struct fm_error *error)
+int fm_case_open(struct fm_case *open, struct fm_address_message *opened, struct fm_error *error)
 {
 	int failed = 0;
 
@@ -174,7 +168,7 @@ int fm_case_open(struct fm_case *open, json_t *addresses, struct fm_error *error
 	open->opening = true;
 	open->told_progress_at = fm_monotonic();
 	for (size_t i = 0; !failed && i < open->task_count; i++)
-		failed = open_task(open, i, addresses, error);
+		failed = open_task(open, i, opened, error);
 	open->opening = false;
 	fm_topology_unbind_thread(open->topology);
 	return failed;

@@ -69,10 +69,13 @@ struct fm_case {
 };
 
 /* Does not call libfabric. The case must be closed even if this or a later call fails. */
-int fm_case_read(struct fm_case *open, const json_t *request, struct fm_error *error);
+int fm_case_read(struct fm_case *open, const struct fm_open_request *request,
+		 struct fm_error *error);
 /* Appends the addresses of the reply. */
-int fm_case_open(struct fm_case *open, json_t *addresses, struct fm_error *error);
-int fm_case_deliver(struct fm_case *open, const json_t *addresses, struct fm_error *error);
+int fm_case_open(struct fm_case *open, struct fm_address_message *addresses,
+		 struct fm_error *error);
+int fm_case_deliver(struct fm_case *open, const struct fm_address_message *request,
+		    struct fm_error *error);
 /* Does not wait. Returns 1 once all is connected and the threads are started, and 0 until then. */
 int fm_case_connect(struct fm_case *open, struct fm_error *error);
 void fm_case_close(struct fm_case *open);
@@ -108,7 +111,7 @@ static inline uint64_t fm_case_counter_deadline(const struct fm_case *open)
 
 /* Once, before the start. */
 void fm_case_read_counters(struct fm_case *open);
-/* After the threads have been halted. */
+/* The `report` message, after the threads have been halted. */
 json_t *fm_case_report(struct fm_case *open);
 
 /* The `error` message of protocol.h. `open` is NULL outside a case. */

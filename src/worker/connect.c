@@ -1,10 +1,11 @@
 /* Connecting a case's tasks, in steps between which the worker can answer the leader. */
 #include "worker/case.h"
 
-static int deliver(struct fm_case *open, const json_t *address, struct fm_error *error)
+static int deliver(struct fm_case *open, const struct fm_task_address *address,
+		   struct fm_error *error)
 {
-	size_t index = (size_t)json_integer_value(json_object_get(address, "task"));
-	uint32_t from = (uint32_t)json_integer_value(json_object_get(address, "from"));
+	size_t index = (size_t)address->task;
+	uint32_t from = (uint32_t)address->from;
 
 	if (index >= open->task_count)
 		return fm_fail(error, FM_FAILED,
@@ -12,16 +13,16 @@ static int deliver(struct fm_case *open, const json_t *address, struct fm_error 
 	open->blamed_task = index;
 	open->blamed_peer = from;
 	fm_case_advance(open);
-	return open->tasks[index].kind->deliver(open->tasks[index].state, from,
-						json_object_get(address, "body"),
-						json_object_get(address, "detail"), error);
+	return open->tasks[index].kind->deliver(open->tasks[index].state, from, address->body,
+						address->detail, error);
 }
 
-int fm_case_deliver(struct fm_case *open, const json_t *addresses, struct fm_error *error)
+int fm_case_deliver(struct fm_case *open, const struct fm_address_message *request,
+		    struct fm_error *error)
 {
 	open->told_progress_at = fm_monotonic();
-	for (size_t i = 0; i < json_array_size(addresses); i++)
-		if (deliver(open, json_array_get(addresses, i), error))
+	FM_FOR(address, request->addresses)
+		if (deliver(open, address, error))
 			return -1;
 	open->progress_at = fm_monotonic();
 	return 0;

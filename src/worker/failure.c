@@ -1,6 +1,6 @@
 /* A worker's `error` message, with the facts that are gone once the worker is. */
 #include "fabmark/diagnosis.h"
-#include "fabmark/json.h"
+
 #include "fabmark/lookup.h"
 #include "fabmark/placement.h"
 #include "worker/case.h"
@@ -34,32 +34,36 @@ static double bytes_per_second_now(struct fm_case *open, const struct fm_offer *
 	return round(rate);
 }
 
-static void describe_stall(struct fm_case *open, json_t *message)
+static void describe_stall(struct fm_case *open, struct fm_error_message *message)
 {
 	const struct fm_offer *offer = &open->tasks[open->blamed_task].offer;
-	const char *advice = fm_offer_silence_advice(offer);
 
-	json_object_set_new(message, "stalled", json_true());
-	json_object_set_new(message, "advice", fm_json_string(advice ? advice : ""));
+	message->stalled = true;
+	fm_set_text(&message->advice, fm_offer_silence_advice(offer));
 	if (open->signals->start_at && offer->medium != FM_MEDIUM_MEMORY && !offer->loopback)
-		json_object_set_new(message, "moving",
-				    fm_json_number(bytes_per_second_now(open, offer)));
+		message->moving = bytes_per_second_now(open, offer);
 }
 
 json_t *fm_failure_message(struct fm_case *open, const struct fm_error *error)
 {
-	json_t *message = json_pack("{ss si so}", "type", "error", "fault", error->fault, "text",
-				    fm_json_string(error->text));
+	struct fm_error_message fields;
 
+	FM_INIT(fm_error_message, &fields);
+	fields.fault = error->fault;
+	fm_set_text(&fields.text, error->text);
 	if (error->fault == FM_FAILED)
-		json_object_set_new(message, "resources", fm_resources_read());
+		fm_host_resources_read(&fields.resources);
 	if (open && open->blamed_peer != FM_UNKNOWN)
-		json_object_set_new(message, "peer", json_integer(open->blamed_peer));
-	if (!open || open->blamed_task >= open->task_count)
-		return message;
-	json_object_set_new(message, "task", json_integer((json_int_t)open->blamed_task));
-	if (open->stalled)
-		describe_stall(open, message);
-	open->stalled = false;
+		fields.peer = open->blamed_peer;
+	if (open && open->blamed_task < open->task_count) {
+		fields.task = (int64_t)open->blamed_task;
+		if (open->stalled)
+			describe_stall(open, &fields);
+		open->stalled = false;
+	}
+
+	json_t *message = FM_MESSAGE(FM_MESSAGE_ERROR, fm_error_message, &fields);
+
+	FM_CLEAR(fm_error_message, &fields);
 	return message;
 }

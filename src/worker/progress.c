@@ -11,7 +11,7 @@ static void record_progress(struct fm_case *open)
 	if (open->progress_at - open->told_progress_at < open->timeout_ns / 4)
 		return;
 	open->told_progress_at = open->progress_at;
-	fm_line_send(open->line, json_pack("{ss}", "type", "progress"));
+	fm_line_send(open->line, fm_message_new(FM_MESSAGE_PROGRESS));
 }
 
 void fm_case_advance(struct fm_case *open)

@@ -72,23 +72,11 @@ static void notice_overruns(const struct fm_task_setup *setup)
 				"one; the totals are right, and a longer --interval avoids it");
 }
 
-static json_t *notices_to_json(const struct fm_notices *notices)
+static void report_task(struct fm_case *open, struct fm_worker_task *task, struct fm_report *report)
 {
-	json_t *list = json_array();
-
-	for (size_t i = 0; i < notices->count; i++)
-		json_array_append_new(list, json_pack("{ss ss}", "code", notices->items[i].code,
-						      "text", notices->items[i].text));
-	return list;
-}
-
-static json_t *report_task(struct fm_case *open, struct fm_worker_task *task)
-{
-	const struct fm_clock *clock = open->clock;
-	json_t *report =
-		json_pack("{s{s{ss sf sf}}}", "end", "clock", "source", clock->source, "cost_ns",
-			  clock->cost_ns, "resolution_ns", clock->resolution_ns);
-
+	fm_set_text(&report->end.clock.source, open->clock->source);
+	report->end.clock.cost_ns = open->clock->cost_ns;
+	report->end.clock.resolution_ns = open->clock->resolution_ns;
 	task->kind->report(task->state, report);
 	notice_preemption(&task->setup);
 	notice_overruns(&task->setup);
@@ -98,24 +86,28 @@ static json_t *report_task(struct fm_case *open, struct fm_worker_task *task)
 		fm_histogram_merge(&task->latency, &task->setup.meters[i].total.latency);
 	}
 	fm_meter_report(task->setup.meters, task->plan.threads, open->signals->start_at, report);
-	json_object_set_new(report, "tally", fm_tally_to_json(&task->tally));
-	json_object_set_new(report, "latency", fm_histogram_to_json(&task->latency));
-	json_object_set_new(report, "notices", notices_to_json(&task->notices));
-	return report;
+	report->measured = (struct fm_measured){fm_tally_to_json(&task->tally),
+						fm_histogram_to_json(&task->latency)};
+	for (size_t i = 0; i < task->notices.count; i++)
+		fm_row_notices_add(&report->notices, task->notices.items[i].code, "%s",
+				   task->notices.items[i].text);
 }
 
 json_t *fm_case_report(struct fm_case *open)
 {
-	json_t *tasks = json_array();
+	struct fm_report_message reports = {0};
 	uint64_t halted_at = fm_monotonic(), deadline = fm_case_counter_deadline(open);
 
 	check_clock(open);
 	for (size_t t = 0; t < open->task_count; t++) {
-		json_t *report = report_task(open, &open->tasks[t]);
+		struct fm_report *report = FM_APPEND(fm_report, &reports.tasks);
 
-		json_object_set_new(report, "counters",
-				    report_counters(open, &open->tasks[t], halted_at, deadline));
-		json_array_append_new(tasks, report);
+		report_task(open, &open->tasks[t], report);
+		report->counters = report_counters(open, &open->tasks[t], halted_at, deadline);
 	}
-	return tasks;
+
+	json_t *message = FM_MESSAGE(FM_MESSAGE_REPORT, fm_report_message, &reports);
+
+	FM_CLEAR(fm_report_message, &reports);
+	return message;
 }

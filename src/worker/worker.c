@@ -33,13 +33,9 @@ struct worker {
 	struct fm_counter_reader *counter_reader;
 };
 
-static int say(struct worker *worker, const char *type, const char *key, json_t *value)
+/* If the agent is gone, the next receive says so. */
+static int say(struct worker *worker, json_t *message)
 {
-	json_t *message = json_pack("{ss}", "type", type);
-
-	if (key)
-		json_object_set_new(message, key, value);
-	/* If the agent is gone, the next receive says so. */
 	fm_line_send(worker->line, message);
 	return 0;
 }
@@ -98,25 +94,35 @@ static int survey(struct worker *worker, const json_t *request, struct fm_error 
 	gethostname(host, sizeof(host) - 1);
 	fm_libfabric_version(version, sizeof(version));
 	fm_line_send(worker->line,
-		     json_pack("{ss so ss so so so so so}", "type", "survey", "host",
-			       fm_json_string(host), "libfabric", version, "variables",
-			       fm_libfabric_variables(), "topology",
-			       fm_topology_describe(worker->topology), "offers", list, "absent",
-			       fm_survey_absent(&offers), "speeds", interface_speeds()));
+		     fm_message_with(FM_MESSAGE_SURVEY,
+				     json_pack("{so ss so so so so so}", "host",
+					       fm_json_string(host), "libfabric", version,
+					       "variables", fm_libfabric_variables(), "topology",
+					       fm_topology_describe(worker->topology), "offers",
+					       list, "absent", fm_survey_absent(&offers), "speeds",
+					       interface_speeds())));
 	free(offers.items);
 	return 0;
 }
 
 static int routes(struct worker *worker, const json_t *request, struct fm_error *error)
 {
+	struct fm_routes_message asked;
+
 	(void)error;
-	return say(worker, "routes", "routes",
-		   fm_routes_answer(json_object_get(request, "queries")));
+	FM_READ(fm_routes_message, &asked, request);
+
+	struct fm_routes_message reply = {.routes = fm_routes_answer(asked.queries)};
+
+	say(worker, FM_MESSAGE(FM_MESSAGE_ROUTES, fm_routes_message, &reply));
+	FM_CLEAR(fm_routes_message, &asked);
+	FM_CLEAR(fm_routes_message, &reply);
+	return 0;
 }
 
 static int checkup(struct worker *worker, const json_t *request, struct fm_error *error)
 {
-	json_t *reply = json_pack("{ss}", "type", "checkup");
+	json_t *reply = fm_message_new(FM_MESSAGE_CHECKUP);
 	int status = fm_checkup_answer(fm_at(request, "survey"), reply, error);
 
 	if (status == 0)
@@ -131,31 +137,46 @@ static int facts(struct worker *worker, const json_t *request, struct fm_error *
 	if (worker->stage == READY && worker->open->signals->start_at != 0)
 		worker->open->halt = true;
 
-	json_t *reply = json_pack("{ss so}", "type", "facts", "resources", fm_resources_read());
+	struct fm_facts_request asked;
+	struct fm_facts_reply reply;
 
 	(void)error;
-	if (fm_at(request, "listen") && !worker->responder)
-		worker->responder = fm_responder_open(fm_text_at(request, "listen"));
+	FM_READ(fm_facts_request, &asked, request);
+	FM_INIT(fm_facts_reply, &reply);
+	fm_host_resources_read(&reply.resources);
+	if (*asked.listen && !worker->responder)
+		worker->responder = fm_responder_open(asked.listen);
 	if (worker->responder)
-		json_object_set_new(reply, "ports", fm_responder_ports(worker->responder));
-	fm_line_send(worker->line, reply);
+		reply.ports = fm_responder_ports(worker->responder);
+	say(worker, FM_MESSAGE(FM_MESSAGE_FACTS, fm_facts_reply, &reply));
+	FM_CLEAR(fm_facts_request, &asked);
+	FM_CLEAR(fm_facts_reply, &reply);
 	return 0;
 }
 
 static int probe(struct worker *worker, const json_t *request, struct fm_error *error)
 {
+	struct fm_probe_request asked;
+	struct fm_probe_result reach;
+
+	(void)error;
+	FM_READ(fm_probe_request, &asked, request);
+
 	const struct fm_reach_spec spec = {
-		.from = fm_text_at(request, "from"),
-		.to = fm_text_at(request, "to"),
-		.ports = fm_at(request, "ports"),
-		.prefer_tcp = json_is_true(fm_at(request, "prefer_tcp")),
-		.patience_ns = (uint64_t)json_integer_value(fm_at(request, "patience_ns")),
+		.from = asked.from,
+		.to = asked.to,
+		.ports = asked.ports,
+		.prefer_tcp = asked.prefer_tcp,
+		.patience_ns = fm_or_zero(asked.patience_ns),
 		.beat = beat,
 		.beat_context = worker->line,
 	};
 
-	(void)error;
-	return say(worker, "probe", "probe", fm_reach_probe(&spec));
+	fm_reach_probe(&spec, &reach);
+	say(worker, FM_MESSAGE(FM_MESSAGE_PROBE, fm_probe_result, &reach));
+	FM_CLEAR(fm_probe_request, &asked);
+	FM_CLEAR(fm_probe_result, &reach);
+	return 0;
 }
 
 /* A new worker would get the same provider's threads again, and cannot help having its own. */
@@ -175,6 +196,18 @@ static void drop_case(struct worker *worker)
 	worker->stage = IDLE;
 }
 
+static int read_case(struct fm_case *open, const json_t *request, struct fm_error *error)
+{
+	struct fm_open_request asked;
+
+	FM_READ(fm_open_request, &asked, request);
+
+	int status = fm_case_read(open, &asked, error);
+
+	FM_CLEAR(fm_open_request, &asked);
+	return status;
+}
+
 static int open_case(struct worker *worker, const json_t *request, struct fm_error *error)
 {
 	if (load_topology(worker, error))
@@ -187,7 +220,7 @@ static int open_case(struct worker *worker, const json_t *request, struct fm_err
 	worker->open->counter_reader = worker->counter_reader;
 	worker->open->clock = &worker->clock;
 	worker->stage = OPENED;
-	if (fm_case_read(worker->open, request, error))
+	if (read_case(worker->open, request, error))
 		return -1;
 	if (new_worker_is_faster(worker)) {
 		drop_case(worker);
@@ -199,17 +232,25 @@ static int open_case(struct worker *worker, const json_t *request, struct fm_err
 	for (size_t i = 0; i < worker->open->task_count; i++)
 		fm_counter_reader_prepare(worker->counter_reader, &worker->open->tasks[i].offer);
 
-	json_t *addresses = json_array();
+	struct fm_address_message opened = {0};
+	int status = fm_case_open(worker->open, &opened, error);
 
-	if (fm_case_open(worker->open, addresses, error) == 0)
-		return say(worker, "opened", "addresses", addresses);
-	json_decref(addresses);
-	return -1;
+	if (status == 0)
+		say(worker, FM_MESSAGE(FM_MESSAGE_OPENED, fm_address_message, &opened));
+	FM_CLEAR(fm_address_message, &opened);
+	return status;
 }
 
 static int connect_case(struct worker *worker, const json_t *request, struct fm_error *error)
 {
-	if (fm_case_deliver(worker->open, json_object_get(request, "addresses"), error))
+	struct fm_address_message addresses;
+
+	FM_READ(fm_address_message, &addresses, request);
+
+	int status = fm_case_deliver(worker->open, &addresses, error);
+
+	FM_CLEAR(fm_address_message, &addresses);
+	if (status != 0)
 		return -1;
 	worker->stage = CONNECTING;
 	return 0;
@@ -251,7 +292,7 @@ static int collect(struct worker *worker, const json_t *request, struct fm_error
 	/* A thread may have failed since the last look at it. Its figures are still wanted. */
 	if (!failure_told && fm_case_check_threads(worker->open, error))
 		report_failure(worker, error);
-	return say(worker, "report", "tasks", fm_case_report(worker->open));
+	return say(worker, fm_case_report(worker->open));
 }
 
 static int close_case(struct worker *worker, const json_t *request, struct fm_error *error)
@@ -260,42 +301,42 @@ static int close_case(struct worker *worker, const json_t *request, struct fm_er
 	if (worker->open && fm_case_halt_threads(worker->open, error))
 		return -1;
 	drop_case(worker);
-	return say(worker, "closed", NULL, NULL);
+	return say(worker, fm_message_new(FM_MESSAGE_CLOSED));
 }
 
 static const struct request {
-	const char *type;
+	enum fm_message_type type;
 	int (*answer)(struct worker *worker, const json_t *request, struct fm_error *error);
 	enum stage earliest, latest;
 } requests[] = {
 	/* Outside a case. */
-	{"survey", survey, IDLE, IDLE},
-	{"routes", routes, IDLE, IDLE},
-	{"checkup", checkup, IDLE, IDLE},
-	{"probe", probe, IDLE, IDLE},
+	{FM_MESSAGE_SURVEY, survey, IDLE, IDLE},
+	{FM_MESSAGE_ROUTES, routes, IDLE, IDLE},
+	{FM_MESSAGE_CHECKUP, checkup, IDLE, IDLE},
+	{FM_MESSAGE_PROBE, probe, IDLE, IDLE},
 	/* At any time. */
-	{"ping", ping, IDLE, COLLECTED},
-	{"facts", facts, IDLE, COLLECTED},
+	{FM_MESSAGE_PING, ping, IDLE, COLLECTED},
+	{FM_MESSAGE_FACTS, facts, IDLE, COLLECTED},
 	/* A case. */
-	{"open", open_case, IDLE, IDLE},
-	{"connect", connect_case, OPENED, OPENED},
-	{"progress", hear_progress, OPENED, COLLECTED},
-	{"stop", ignore, COLLECTED, COLLECTED},
-	{"collect", collect, PROBING, FAULTY},
-	{"close", close_case, IDLE, COLLECTED},
+	{FM_MESSAGE_OPEN, open_case, IDLE, IDLE},
+	{FM_MESSAGE_CONNECT, connect_case, OPENED, OPENED},
+	{FM_MESSAGE_PROGRESS, hear_progress, OPENED, COLLECTED},
+	{FM_MESSAGE_STOP, ignore, COLLECTED, COLLECTED},
+	{FM_MESSAGE_COLLECT, collect, PROBING, FAULTY},
+	{FM_MESSAGE_CLOSE, close_case, IDLE, COLLECTED},
 };
 
 static int answer(struct worker *worker, const json_t *message, struct fm_error *error)
 {
-	const char *type = json_string_value(json_object_get(message, "type"));
+	enum fm_message_type type = fm_message_type_of(message);
 
-	for (const struct request *request = requests;
-	     type && request < requests + FM_COUNT(requests); request++)
-		if (strcmp(request->type, type) == 0 && worker->stage >= request->earliest &&
+	for (const struct request *request = requests; request < requests + FM_COUNT(requests);
+	     request++)
+		if (request->type == type && worker->stage >= request->earliest &&
 		    worker->stage <= request->latest)
 			return request->answer(worker, message, error);
 	return fm_fail(error, FM_FAILED, "the leader asked for \"%s\" out of turn",
-		       type ? type : "");
+		       fm_message_type_text(message));
 }
 
 static int follow_connections(struct worker *worker, struct fm_error *error)
@@ -323,7 +364,7 @@ static void probe_peers(struct worker *worker)
 		return;
 	worker->stage = READY;
 	fm_case_read_counters(worker->open);
-	say(worker, "ready", NULL, NULL);
+	say(worker, fm_message_new(FM_MESSAGE_READY));
 }
 
 /* Does what the stage asks for between two messages. */

@@ -1,4 +1,4 @@
-/* Bytes on a control connection, down to the task, survey, interval or report in a message. */
+/* Bytes on a control connection, down to the task, survey, figures or error in a message. */
 #include "control/frame.h"
 #include "spoil.h"
 #include "test/unit/record_json.h"
@@ -69,6 +69,19 @@ static void read_figures(const json_t *message, const struct fm_settings *settin
 	fm_entry_free(&entry);
 }
 
+static void read_failure(const json_t *message)
+{
+	struct fm_error_message error;
+	struct fm_failure_facts facts;
+
+	FM_READ(fm_error_message, &error, message);
+	FM_READ(fm_failure_facts, &facts, message);
+	fm_diagnose_host("a", &error.resources, error.text);
+	fm_diagnose(&facts, error.text);
+	FM_CLEAR(fm_error_message, &error);
+	FM_CLEAR(fm_failure_facts, &facts);
+}
+
 static void read_message(json_t *message)
 {
 	struct fm_settings settings;
@@ -79,6 +92,7 @@ static void read_message(json_t *message)
 	/* So that no window holds so many intervals as to slow the search. */
 	settings.interval_ns = UINT64_C(1) << 58;
 	read_task(message);
+	read_failure(message);
 	read_survey(message, &settings);
 	read_figures(message, &settings);
 	json_decref(message);

@@ -55,13 +55,13 @@ def test_a_baseline_that_is_not_compared_is_refused():
 def test_a_stack_that_crashes_or_hangs_costs_only_its_own_rows(fault):
     document = result("compare -p strict,tcp --repeat 2 --timeout 2s -w 2ms -n 100", env=plugins.strict(fault), status=1)
     assert [each["status"] for each in document["results"]] == ["failed"] * 3 + ["ok"] * 3
-    assert [each["reason"].startswith("not tried") for each in document["results"][:3]] == [False, True, True]
+    assert [each["reason"].startswith("this case was not tried") for each in document["results"][:3]] == [False, True, True]
 
 
 def test_a_sweep_stops_waiting_for_a_stack_that_keeps_hanging():
     rows = result("bandwidth -p strict -s 1k..16k --timeout 1s", BRIEF, env=plugins.strict("lose min=1024"),
                   status=1)["results"]
-    assert [each["reason"].startswith("not tried") for each in rows] == [False] * 2 + [True] * 3
+    assert [each["reason"].startswith("this case was not tried") for each in rows] == [False] * 2 + [True] * 3
 
 
 def test_progress_on_a_terminal_is_one_line_that_is_wiped():

@@ -1,6 +1,7 @@
 /* The leader's part in the address exchange. */
 #include <stdlib.h>
 
+#include "fabmark/lookup.h"
 #include "leader/repeat.h"
 #include "unit.h"
 

@@ -28,8 +28,7 @@ static void *work_in_the_kernel(void *argument)
 
 START_TEST(a_providers_thread_and_its_time_in_the_kernel_count)
 {
-	json_t *report = json_pack("{s{}}", "end");
-	const json_t *end = json_object_get(report, "end");
+	struct fm_report report;
 	struct fm_meter meter;
 	pthread_t provider;
 
@@ -38,15 +37,16 @@ START_TEST(a_providers_thread_and_its_time_in_the_kernel_count)
 	ck_assert_int_eq(pthread_create(&provider, NULL, work_in_the_kernel, NULL), 0);
 	pthread_join(provider, NULL);
 	fm_meter_usage_end(&meter, fm_monotonic());
-	fm_meter_report(&meter, 1, 0, report);
+	FM_INIT(fm_report, &report);
+	fm_meter_report(&meter, 1, 0, &report);
 
-	double user = json_real_value(json_object_get(end, "user_seconds"));
-	double system = json_real_value(json_object_get(end, "system_seconds"));
+	double user = report.end.user_seconds;
+	double system = report.end.system_seconds;
 
 	ck_assert_double_gt(system, 0);
 	ck_assert_double_ge(user + system, 0.8 * WORK_SECONDS);
 	ck_assert_double_le(user + system, 1.8 * WORK_SECONDS);
-	json_decref(report);
+	FM_CLEAR(fm_report, &report);
 }
 END_TEST
 

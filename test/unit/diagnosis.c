@@ -197,7 +197,11 @@ START_TEST(the_facts_give_the_cause)
 	for (const char *const *each = example->changes; *each; each++)
 		change(facts, *each);
 
-	struct fm_diagnosis found = fm_diagnose(facts, example->error);
+	struct fm_failure_facts read;
+
+	FM_READ(fm_failure_facts, &read, facts);
+
+	struct fm_diagnosis found = fm_diagnose(&read, example->error);
 
 	ck_assert_msg(is_cause(&found, example->cause) && strstr(found.text, example->says) &&
 			      (*example->says || !found.text[0]),
@@ -205,6 +209,7 @@ START_TEST(the_facts_give_the_cause)
 	ck_assert_int_eq(strstr(found.text, "firewall") != NULL, is_cause(&found, "firewall"));
 	ck_assert_int_eq(strstr(found.text, "--timeout") != NULL,
 			 is_cause(&found, "slow-link") || is_cause(&found, "overload"));
+	FM_CLEAR(fm_failure_facts, &read);
 	json_decref(facts);
 }
 END_TEST
@@ -214,14 +219,18 @@ static void ignore_beat(void *argument)
 	(void)argument;
 }
 
-static json_t *probe_loopback(const json_t *ports, bool prefer_tcp)
+static struct fm_probe_result probe_loopback(struct fm_responder_ports ports, bool prefer_tcp)
 {
-	return fm_reach_probe(&(struct fm_reach_spec){.from = "127.0.0.1",
-						      .to = "127.0.0.1",
-						      .ports = ports,
-						      .prefer_tcp = prefer_tcp,
-						      .patience_ns = 2 * FM_SECOND,
-						      .beat = ignore_beat});
+	struct fm_probe_result reach;
+
+	fm_reach_probe(&(struct fm_reach_spec){.from = "127.0.0.1",
+					       .to = "127.0.0.1",
+					       .ports = ports,
+					       .prefer_tcp = prefer_tcp,
+					       .patience_ns = 2 * FM_SECOND,
+					       .beat = ignore_beat},
+		       &reach);
+	return reach;
 }
 
 START_TEST(a_probe_tells_an_open_port_from_a_closed_one)
@@ -230,21 +239,19 @@ START_TEST(a_probe_tells_an_open_port_from_a_closed_one)
 
 	ck_assert_ptr_nonnull(responder);
 
-	json_t *ports = fm_responder_ports(responder), *open = probe_loopback(ports, _i);
+	struct fm_responder_ports ports = fm_responder_ports(responder);
+	struct fm_probe_result open = probe_loopback(ports, _i);
 
 	fm_responder_close(responder);
 
-	json_t *closed = probe_loopback(ports, _i);
+	struct fm_probe_result closed = probe_loopback(ports, _i);
 
-	ck_assert_str_eq(fm_text_at(open, "tcp"), "passed");
-	ck_assert_str_eq(fm_text_at(open, "udp"), "passed");
-	ck_assert(fm_number_at(open, "largest_packet") == fm_number_at(open, "mtu"));
-	ck_assert_str_eq(fm_text_at(closed, "tcp"), "rejected");
-	ck_assert_str_eq(fm_text_at(closed, "udp"), "rejected");
-	ck_assert_ptr_null(fm_at(closed, "largest_packet"));
-	json_decref(closed);
-	json_decref(open);
-	json_decref(ports);
+	ck_assert(open.tcp == FM_PROBE_PASSED && open.udp == FM_PROBE_PASSED);
+	ck_assert(open.mtu > 0 && open.largest_packet == open.mtu);
+	ck_assert(closed.tcp == FM_PROBE_REJECTED && closed.udp == FM_PROBE_REJECTED);
+	ck_assert_int_eq(closed.largest_packet, FM_NO_COUNT);
+	FM_CLEAR(fm_probe_result, &closed);
+	FM_CLEAR(fm_probe_result, &open);
 }
 END_TEST
 

@@ -97,13 +97,15 @@ START_TEST(an_offer_without_a_link_is_found)
 }
 END_TEST
 
-static struct fm_phrase found_of_limits(json_t *resources, const char *check)
+static struct fm_phrase found_of_limits(json_t *json, const char *check)
 {
 	struct fm_checkup checkup = begin();
+	struct fm_host_resources resources;
 
 	checkup.findings = json_array();
-	fm_check_limits(&checkup, resources);
-	json_decref(resources);
+	FM_READ(fm_host_resources, &resources, json);
+	fm_check_limits(&checkup, &resources);
+	json_decref(json);
 	return take_lines(checkup.findings, check);
 }
 

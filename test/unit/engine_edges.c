@@ -119,15 +119,13 @@ START_TEST(the_cpu_time_of_a_process_is_counted_once)
 		 .usage_before = {.user_seconds = 0, .at_ns = FM_SECOND},
 		 .usage_after = {.user_seconds = 6, .at_ns = 5 * FM_SECOND}},
 	};
-	json_t *report = json_pack("{s{}}", "end");
-	const json_t *end = json_object_get(report, "end");
+	struct fm_report report;
 
-	fm_meter_report(meters, 2, 0, report);
-	ck_assert_double_eq(json_real_value(json_object_get(end, "user_seconds")),
-			    whole_process ? 8 : 13);
-	ck_assert_double_eq(json_real_value(json_object_get(end, "cpu_seconds")),
-			    whole_process ? 5 : 4);
-	json_decref(report);
+	FM_INIT(fm_report, &report);
+	fm_meter_report(meters, 2, 0, &report);
+	ck_assert_double_eq(report.end.user_seconds, whole_process ? 8 : 13);
+	ck_assert_double_eq(report.end.cpu_seconds, whole_process ? 5 : 4);
+	FM_CLEAR(fm_report, &report);
 }
 END_TEST
 

@@ -13,7 +13,7 @@ struct end {
 	struct fm_notices notices;
 	struct fm_task_setup setup;
 	void *task;
-	json_t *addresses;
+	struct fm_address_message opened;
 };
 
 static struct {
@@ -126,24 +126,22 @@ static void open_end(struct end *end, const struct fm_task *task, const json_t *
 			  .meters = &end->meter,
 			  .notices = &end->notices,
 			  .beat = beat},
-		.addresses = json_array(),
 	};
 	fm_meter_init(&end->meter, task->settings.interval_ns, false);
-	ck_assert_msg(!fm_traffic_task.open(&end->setup, &end->task, end->addresses, &error), "%s",
+	ck_assert_msg(!fm_traffic_task.open(&end->setup, &end->task, &end->opened, &error), "%s",
 		      error.text);
 }
 
-static void deliver(uint32_t from, const json_t *address_item)
+static void deliver(uint32_t from, const struct fm_task_address *address)
 {
-	const json_t *to = json_object_get(address_item, "to");
+	const json_t *to = address->to;
 	struct fm_error error;
 
 	for (size_t i = 0; i < json_array_size(to); i++) {
 		const json_t *addressee = json_array_get(to, i);
 		const struct end *end = &rig.ends[json_integer_value(json_array_get(addressee, 0))];
 
-		ck_assert_msg(!fm_traffic_task.deliver(end->task, from,
-						       json_object_get(address_item, "body"),
+		ck_assert_msg(!fm_traffic_task.deliver(end->task, from, address->body,
 						       json_array_get(addressee, 1), &error),
 			      "%s", error.text);
 	}
@@ -154,12 +152,9 @@ static void connect_ends(void)
 	struct fm_error error;
 	uint32_t peer = 0;
 
-	for (uint32_t from = 0; from < rig.end_count; from++) {
-		const json_t *addresses = rig.ends[from].addresses;
-
-		for (size_t i = 0; i < json_array_size(addresses); i++)
-			deliver(from, json_array_get(addresses, i));
-	}
+	for (uint32_t from = 0; from < rig.end_count; from++)
+		FM_FOR(address, rig.ends[from].opened.addresses)
+			deliver(from, address);
 	for (uint32_t i = 0; i < rig.end_count; i++)
 		ck_assert_int_eq(fm_traffic_task.connect(rig.ends[i].task, &peer, &error), 1);
 }
@@ -187,8 +182,13 @@ static void drive(struct end *end, struct rig_outcome *outcome)
 		take_intervals(&end->meter, outcome);
 	}
 	outcome->ended_at = rig.now - RIG_START;
-	outcome->report = json_pack("{s{}}", "end");
-	fm_traffic_task.report(end->task, outcome->report);
+
+	struct fm_report report;
+
+	FM_INIT(fm_report, &report);
+	fm_traffic_task.report(end->task, &report);
+	outcome->report = FM_ENCODE(fm_report, &report);
+	FM_CLEAR(fm_report, &report);
 	take_intervals(&end->meter, outcome);
 	outcome->notices = end->notices;
 	outcome->begin = end->meter.begin - RIG_START;
@@ -237,7 +237,7 @@ const struct rig_outcome *rig_run(const struct rig_script *script)
 	drive(&rig.ends[INITIATOR], &rig.outcome);
 	for (struct end *end = rig.ends; end < rig.ends + rig.end_count; end++) {
 		fm_traffic_task.close(end->task);
-		json_decref(end->addresses);
+		FM_CLEAR(fm_address_message, &end->opened);
 	}
 	fm_tasks_free(tasks, rig.end_count);
 	json_decref(names);

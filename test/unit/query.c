@@ -248,12 +248,10 @@ START_TEST(opx_is_found_and_completes_its_writes)
 	struct fm_needs needs = {.ops = FM_OP_BIT(FM_OP_WRITE)};
 	struct fm_grant grant;
 	struct fi_info *info = info_for("opx", FM_ENDPOINT_RDM, needs, &grant);
-	json_t *queues = fm_grant_to_json(&grant, &grant.iov);
 
 	ck_assert(info->tx_attr->op_flags & FI_COMPLETION);
 	ck_assert(grant.inject.granted > 0 && !grant.tx.enforced);
-	ck_assert(json_is_null(json_object_get(json_object_get(queues, "tx"), "granted")));
-	json_decref(queues);
+	ck_assert_int_eq(fm_grant_queues(&grant, &grant.iov).tx.granted, FM_NO_COUNT);
 	fi_freeinfo(info);
 }
 

@@ -9,8 +9,7 @@ static inline int add_json_report(struct fm_record *record, size_t end, const js
 {
 	struct fm_report report;
 
-	FM_INIT(fm_report, &report);
-	FM_DECODE(fm_report, &report, json);
+	FM_READ(fm_report, &report, json);
 
 	int status = fm_record_add_report(record, end, &report);
 
@@ -22,8 +21,7 @@ static inline int add_json_interval(struct fm_record *record, size_t end, const 
 {
 	struct fm_interval_message interval;
 
-	FM_INIT(fm_interval_message, &interval);
-	FM_DECODE(fm_interval_message, &interval, json);
+	FM_READ(fm_interval_message, &interval, json);
 
 	int status = fm_record_add_interval(record, end, &interval);
 

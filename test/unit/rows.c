@@ -485,8 +485,43 @@ START_TEST(fairness_and_cpu_cost)
 	tear_down(&scene);
 }
 
+static const struct {
+	const char *json;
+	int status;
+} odd_reports[] = {
+	{"{\"flows\": [{\"flow\": 2}]}", -1},
+	{"{\"flows\": [{\"flow\": -1}]}", -1},
+	{"{\"flows\": [7]}", -1},
+	{"{\"flows\": [{\"flow\": 0, \"run\": {\"progress\": [3]}}]}", -1},
+	{"{\"parts\": [{}, {}]}", -1},
+	{"{\"latency\": {\"min\": 9, \"max\": 1}}", -1},
+	{"{\"end_ns\": \"1\", \"flows\": 3, \"end\": [], \"errors\": [1], \"kind\": 4}", 0},
+	{"{\"end\": {\"agent\": 9, \"host\": \"x\", \"ops_per_second\": 5}}", 0},
+};
+
+START_TEST(a_malformed_report_is_refused_or_gives_no_figure)
+{
+	json_t *json = json_loads(odd_reports[_i].json, 0, NULL);
+	struct scene scene;
+
+	ck_assert_ptr_nonnull(json);
+	set_up(&scene, FM_PATTERN_FLOWS, FM_OP_SEND);
+	begin(&scene);
+	ck_assert_int_eq(add_json_report(&scene.record, 1, json), odd_reports[_i].status);
+
+	const json_t *row = finish(&scene);
+
+	ck_assert_str_eq(fm_text_at(row, "status"), "failed");
+	ck_assert_str_eq(fm_text_at(row, "ends.1.host"), "b");
+	ck_assert(!fm_at(row, "ops_per_second") && !fm_at(row, "ends.1.ops_per_second"));
+	json_decref(json);
+	tear_down(&scene);
+}
+
 FM_SUITE(rows)
 {
+	tcase_add_loop_test(tests, a_malformed_report_is_refused_or_gives_no_figure, 0,
+			    (int)FM_COUNT(odd_reports));
 	tcase_add_test(tests, flows_that_run_one_after_the_other_share_one_window);
 	tcase_add_test(tests, a_sink_that_takes_more_than_its_link_carries_is_noticed);
 	tcase_add_test(tests, percentiles_come_from_merged_histograms_and_rates_from_all_repeats);

@@ -83,27 +83,25 @@ void test_group_open(struct test_group *group, uint32_t row)
 					       .signals = &group->signals,
 					       .crowded = true,
 					       .beat = beat};
-	member->addresses = json_array();
+	FM_INIT(fm_address_message, &member->opened);
 	group->spec.setup = &member->setup;
 	group->spec.argument = member;
-	ck_assert_msg(fm_sst_open(&group->spec, &member->table, member->addresses, &error) == 0,
-		      "%s", error.text);
+	ck_assert_msg(fm_sst_open(&group->spec, &member->table, &member->opened, &error) == 0, "%s",
+		      error.text);
 	member->view = fm_sst_view(member->table);
 }
 
 int test_member_deliver(const struct test_member *from, struct test_member *to,
 			struct fm_error *error)
 {
-	for (size_t i = 0; i < json_array_size(from->addresses); i++) {
-		const json_t *item = json_array_get(from->addresses, i);
-		const json_t *addressees = json_object_get(item, "to");
+	FM_FOR(address, from->opened.addresses) {
+		const json_t *addressees = address->to;
 
 		for (size_t j = 0; j < json_array_size(addressees); j++) {
 			const json_t *each = json_array_get(addressees, j);
 
 			if (json_integer_value(json_array_get(each, 0)) == to->task.agent)
-				return fm_sst_deliver(to->table, from->task.agent,
-						      json_object_get(item, "body"),
+				return fm_sst_deliver(to->table, from->task.agent, address->body,
 						      json_array_get(each, 1), error);
 		}
 	}
@@ -113,7 +111,7 @@ int test_member_deliver(const struct test_member *from, struct test_member *to,
 void test_member_close(struct test_member *member)
 {
 	fm_sst_close(member->table);
-	json_decref(member->addresses);
+	FM_CLEAR(fm_address_message, &member->opened);
 }
 
 void test_member_meet_all(struct test_member *member)

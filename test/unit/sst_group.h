@@ -15,7 +15,7 @@ struct test_member {
 	uint32_t row;
 	struct fm_task task;
 	struct fm_task_setup setup;
-	json_t *addresses; /* What it sent the leader. */
+	struct fm_address_message opened; /* What it sent the leader. */
 	struct fm_sst *table;
 	const struct fm_sst_view *view;
 	unsigned upcalls[TEST_MEMBERS];

@@ -152,7 +152,7 @@ static void use_everything(struct test_member *member)
 	bool per_peer = offer->endpoint == FM_ENDPOINT_MSG || offer->medium == FM_MEDIUM_MEMORY;
 
 	ck_assert_uint_eq(member->view->endpoints, per_peer ? TEST_MEMBERS - 1 : 1);
-	ck_assert_uint_eq(json_array_size(member->addresses), member->view->endpoints);
+	ck_assert_uint_eq(member->opened.addresses.count, member->view->endpoints);
 	put_parts(member);
 	if (member->row == 0) {
 		set_row(member, 0);
@@ -237,7 +237,7 @@ START_TEST(members_with_different_layouts_refuse_each_other)
 	members[1].task.agent = 100;
 	ck_assert_int_eq(test_member_deliver(&members[1], &members[0], &error), -1);
 	members[1].task.agent = group.agents[1];
-	json_object_del(json_object_get(json_array_get(members[1].addresses, 0), "body"), "table");
+	json_object_del(members[1].opened.addresses.items->body, "table");
 	ck_assert_int_eq(test_member_deliver(&members[1], &members[0], &error), -1);
 	ck_assert_ptr_nonnull(strstr(error.text, "malformed"));
 	for (uint32_t row = 0; row < TEST_MEMBERS; row++)
