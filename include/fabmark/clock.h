@@ -46,12 +46,16 @@ static inline uint64_t fm_clock_ticks(void)
 #endif
 }
 
+/* Only for a clock that uses the CPU's counter. */
+static inline uint64_t fm_clock_at(const struct fm_clock *clock, uint64_t ticks)
+{
+	return (uint64_t)(__extension__(unsigned __int128) ticks * clock->scale >> 32) +
+	       clock->offset;
+}
+
 static inline uint64_t fm_clock_now(const struct fm_clock *clock)
 {
-	if (FM_UNLIKELY(clock->read))
-		return clock->read();
-	return (uint64_t)(__extension__(unsigned __int128) fm_clock_ticks() * clock->scale >> 32) +
-	       clock->offset;
+	return FM_UNLIKELY(clock->read) ? clock->read() : fm_clock_at(clock, fm_clock_ticks());
 }
 
 #endif

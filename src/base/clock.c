@@ -124,9 +124,7 @@ int64_t fm_clock_align(struct fm_clock *clock)
 		return 0;
 
 	struct pairing now = pair_clocks();
-	uint64_t scaled =
-		(uint64_t)(__extension__(unsigned __int128) now.ticks * clock->scale >> 32);
-	uint64_t ahead = scaled + clock->offset - now.ns;
+	uint64_t ahead = fm_clock_at(clock, now.ticks) - now.ns;
 
 	clock->offset -= ahead;
 	return (int64_t)ahead;

@@ -10,6 +10,14 @@
 /* An idle thread reads the clock only this seldom, so that it is nearly always in a poll. */
 enum { POLLS_PER_CLOCK_READ = 256, MARKS = 255 };
 
+/* Known when each loop is compiled. */
+enum variant {
+	/* An inject of the same bytes each time, which leaves nothing to prepare or to track. */
+	BARE = 1,
+	WATCHED = 2, /* Writes, which are seen in memory. */
+	COUNTER = 4, /* The clock is the CPU's counter. */
+};
+
 /* The ping's number: the initiator has counted it as sent, and the target as arrived. */
 static uint64_t current_sequence(const struct fm_peer *peer)
 {
@@ -73,14 +81,13 @@ static void send_volley(struct fm_thread *thread, struct fm_peer *peer)
 		defer(thread, peer, result);
 }
 
-/* `bare`: an inject of the same bytes each time, which leaves nothing to prepare or to track. */
-FM_HOT void volley(struct fm_thread *thread, struct fm_peer *peer, bool bare, bool watched)
+FM_HOT void volley(struct fm_thread *thread, struct fm_peer *peer, unsigned variant)
 {
-	if (!bare) {
+	if (!(variant & BARE)) {
 		send_volley(thread, peer);
 		return;
 	}
-	if (watched)
+	if (variant & WATCHED)
 		write_mark(thread, peer, peer->tx.source);
 
 	ssize_t result = fm_post(&peer->tx.transfers[FM_VARIANT_QUIET], peer->tx.source, NULL);
@@ -89,32 +96,34 @@ FM_HOT void volley(struct fm_thread *thread, struct fm_peer *peer, bool bare, bo
 		defer(thread, peer, result);
 }
 
-FM_HOT void ping(struct fm_thread *thread, struct fm_peer *peer, bool bare, bool watched)
+FM_HOT void ping(struct fm_thread *thread, struct fm_peer *peer, unsigned variant)
 {
-	if (!bare)
+	if (!(variant & BARE))
 		peer->sender.sent++;
-	volley(thread, peer, bare, watched);
-	if (bare)
+	volley(thread, peer, variant);
+	if (variant & BARE)
 		peer->sender.sent++;
 	peer->counts.tally->offered++;
 	thread->quota--;
 	thread->pinged = peer;
-	thread->pinged_at = thread->now;
 }
 
-FM_HOT void take_pong(struct fm_thread *thread, struct fm_peer *peer, bool bare, bool watched)
+/* One reading ends a round trip and begins the next. All else waits until the ping has left. */
+FM_HOT void take_pong(struct fm_thread *thread, struct fm_peer *peer, unsigned variant)
 {
-	uint64_t now = fm_clock_now(&thread->clock);
-	uint64_t pinged_at = thread->pinged_at;
+	uint64_t reading = variant & COUNTER ? fm_clock_ticks() : fm_clock_now(&thread->clock);
 
-	thread->now = now;
 	if (FM_LIKELY(thread->quota > 0)) {
-		ping(thread, peer->pingpong.next, bare, watched);
+		ping(thread, peer->pingpong.next, variant);
 	} else {
 		thread->pinged = NULL;
 		thread->attention_at = 0;
 	}
-	thread->round_trip = now - pinged_at;
+
+	uint64_t now = variant & COUNTER ? fm_clock_at(&thread->clock, reading) : reading;
+
+	thread->round_trip = now - thread->pinged_at;
+	thread->pinged_at = thread->now = now;
 	peer->position++;
 	peer->counts.tally->completed++;
 	peer->counts.tally->received++;
@@ -125,17 +134,17 @@ FM_HOT void take_pong(struct fm_thread *thread, struct fm_peer *peer, bool bare,
 	}
 }
 
-FM_HOT void take_volley(struct fm_thread *thread, struct fm_peer *peer, bool bare, bool watched)
+FM_HOT void take_volley(struct fm_thread *thread, struct fm_peer *peer, unsigned variant)
 {
 	if (peer->outgoing)
-		take_pong(thread, peer, bare, watched);
+		take_pong(thread, peer, variant);
 	else
-		volley(thread, peer, bare, watched);
+		volley(thread, peer, variant);
 }
 
 static void arrived(struct fm_thread *thread, struct fm_peer *peer)
 {
-	take_volley(thread, peer, false, thread->shape.watched);
+	take_volley(thread, peer, thread->shape.watched ? WATCHED : 0);
 }
 
 static void lost(struct fm_thread *thread, struct fm_peer *peer)
@@ -164,7 +173,7 @@ static bool verify_watched(struct fm_thread *thread, struct fm_peer *peer, uint8
 			 thread->shape.largest - 1, &stamp);
 }
 
-FM_HOT bool watch(struct fm_thread *thread, bool bare)
+FM_HOT bool watch(struct fm_thread *thread, unsigned variant)
 {
 	bool found = false;
 
@@ -175,22 +184,25 @@ FM_HOT bool watch(struct fm_thread *thread, bool bare)
 		if (mark == peer->pingpong.mark)
 			continue;
 		peer->position += !peer->outgoing;
-		if (!bare && thread->shape.verify && !verify_watched(thread, peer, mark))
+		if (!(variant & BARE) && thread->shape.verify &&
+		    !verify_watched(thread, peer, mark))
 			return false;
 		peer->pingpong.mark = mark;
-		take_volley(thread, peer, bare, true);
+		take_volley(thread, peer, variant);
 		found = true;
 	}
 	return found;
 }
 
-FM_HOT void handle(struct fm_thread *thread, const struct fm_completion *completion, bool bare)
+FM_HOT void handle(struct fm_thread *thread, const struct fm_completion *completion,
+		   unsigned variant)
 {
 	struct fm_slot *slot = completion->context;
 
-	if (bare && FM_LIKELY(!(completion->flags & FM_DONE_REMOTE_WRITE) &&
-			      slot->kind == FM_SLOT_PLAIN_RECEIVE && !fm_is_control(completion))) {
-		take_volley(thread, slot->peer, true, false);
+	if ((variant & BARE) &&
+	    FM_LIKELY(!(completion->flags & FM_DONE_REMOTE_WRITE) &&
+		      slot->kind == FM_SLOT_PLAIN_RECEIVE && !fm_is_control(completion))) {
+		take_volley(thread, slot->peer, variant & ~(unsigned)WATCHED);
 		fm_repost(thread, slot);
 	} else if (completion->flags & FM_DONE_REMOTE_WRITE) {
 		fm_arrive_write(thread, completion);
@@ -199,21 +211,21 @@ FM_HOT void handle(struct fm_thread *thread, const struct fm_completion *complet
 	}
 }
 
-FM_HOT void run(struct fm_thread *thread, bool bare, bool watched)
+FM_HOT void run(struct fm_thread *thread, unsigned variant)
 {
 	const struct fm_completion *completions = thread->completions;
-	bool sources = !bare && thread->shape.sharing.demux == FM_DEMUX_SOURCE;
+	bool sources = !(variant & BARE) && thread->shape.sharing.demux == FM_DEMUX_SOURCE;
 
 	if (!thread->pinged && thread->quota > 0) {
-		thread->now = fm_clock_now(&thread->clock);
-		ping(thread, fm_draw_peer(thread), bare, watched);
+		thread->pinged_at = thread->now = fm_clock_now(&thread->clock);
+		ping(thread, fm_draw_peer(thread), variant);
 	}
 	for (unsigned polls = 1;; polls++) {
 		ssize_t count = fm_thread_poll(thread, sources);
-		bool landed = watched && watch(thread, bare);
+		bool landed = (variant & WATCHED) && watch(thread, variant);
 
 		for (ssize_t i = 0; i < count; i++)
-			handle(thread, &completions[i], bare);
+			handle(thread, &completions[i], variant);
 		if (FM_UNLIKELY(count < 0 && count != FM_AGAIN))
 			fm_thread_poll_failed(thread, count);
 		if (FM_UNLIKELY(fm_thread_owes(thread)))
@@ -230,17 +242,23 @@ FM_HOT void run(struct fm_thread *thread, bool bare, bool watched)
 
 static void run_bare(struct fm_thread *thread)
 {
-	run(thread, true, false);
+	if (thread->clock.read)
+		run(thread, BARE);
+	else
+		run(thread, BARE | COUNTER);
 }
 
 static void run_bare_watched(struct fm_thread *thread)
 {
-	run(thread, true, true);
+	if (thread->clock.read)
+		run(thread, BARE | WATCHED);
+	else
+		run(thread, BARE | WATCHED | COUNTER);
 }
 
 static void run_any(struct fm_thread *thread)
 {
-	run(thread, false, thread->shape.watched);
+	run(thread, thread->shape.watched ? WATCHED : 0);
 }
 
 void fm_pingpong_prepare(struct fm_thread *thread)

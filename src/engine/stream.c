@@ -12,6 +12,12 @@
 /* Known when each loop is compiled, so that it holds only what its traffic needs. */
 enum feed { FEED_INJECTS, FEED_PLAIN, FEED_TIMED, FEED_CLOSED, FEED_OPEN };
 
+/*
+ * A loop that times nothing reads the clock only to keep to its phases: after so many polls, posts
+ * and completions together, if each is of so few bytes that it cannot take long.
+ */
+enum { WORK_PER_READING = 64, LARGEST_QUICK = 4096 };
+
 /* Each of these returns how many of `count` the provider took. */
 FM_HOT uint64_t inject_some(struct fm_thread *thread, struct fm_peer *peer, uint64_t count)
 {
@@ -19,6 +25,7 @@ FM_HOT uint64_t inject_some(struct fm_thread *thread, struct fm_peer *peer, uint
 	char *source = peer->tx.source;
 	uint64_t left = count;
 
+#pragma GCC unroll 2
 	for (; left > 0; left--) {
 		ssize_t result = fm_post(transfer, source, NULL);
 
@@ -124,14 +131,14 @@ FM_HOT uint64_t take_long_turns(struct fm_thread *thread, uint64_t budget, enum 
 	return done;
 }
 
-FM_HOT void feed_plain(struct fm_thread *thread, enum feed feed)
+FM_HOT uint64_t feed_plain(struct fm_thread *thread, enum feed feed)
 {
 	uint64_t budget = FM_MIN(thread->shape.total_depth - thread->in_flight, (uint32_t)FM_BURST);
 	uint64_t done = 0;
 
 	budget = FM_MIN(budget, thread->quota);
 	if (budget == 0)
-		return;
+		return 0;
 	if (thread->initiating == 1)
 		done = take_turn(thread, budget, feed);
 	else if (thread->posts_per_turn > 1 &&
@@ -145,6 +152,7 @@ FM_HOT void feed_plain(struct fm_thread *thread, enum feed feed)
 	thread->quota -= done;
 	if (thread->quota == 0)
 		thread->attention_at = 0;
+	return done;
 }
 
 FM_HOT struct fm_slot *slot_of(const struct fm_completion *completion)
@@ -159,8 +167,7 @@ FM_HOT bool is_of(const struct fm_completion *completion, const void *group)
 
 /* Both of these take all that follow for the same peer, and return the first that does not. */
 FM_HOT const struct fm_completion *retire_plain(struct fm_thread *thread,
-						const struct fm_completion *first,
-						const struct fm_completion *end, enum feed feed)
+						const struct fm_completion *first, enum feed feed)
 {
 	const struct fm_completion *next = first;
 	struct fm_peer *peer = slot_of(first)->peer;
@@ -176,7 +183,7 @@ FM_HOT const struct fm_completion *retire_plain(struct fm_thread *thread,
 		count += feed == FEED_INJECTS ? slot->injects : 0;
 		slot->next = free;
 		free = slot;
-	} while (++next < end && is_of(next, peer));
+	} while (is_of(++next, peer));
 	peer->tx.free = free;
 	peer->counts.tally->completed += (uint64_t)(next - first);
 	count += (uint32_t)(next - first);
@@ -190,8 +197,7 @@ FM_HOT const struct fm_completion *retire_plain(struct fm_thread *thread,
 enum run_key { SAME_POOL, SAME_SOURCE, SAME_DATA };
 
 FM_HOT const struct fm_completion *receive_run(struct fm_thread *thread,
-					       const struct fm_completion *first,
-					       const struct fm_completion *end, enum run_key key)
+					       const struct fm_completion *first, enum run_key key)
 {
 	const struct fm_completion *next = first;
 	const void *pool = slot_of(first)->group;
@@ -206,8 +212,7 @@ FM_HOT const struct fm_completion *receive_run(struct fm_thread *thread,
 		if (FM_UNLIKELY(result != 0))
 			fm_repost_refused(thread, slot_of(next), result);
 		source++;
-	} while (++next < end &&
-		 (next->flags & (FM_DONE_REMOTE_WRITE | FM_DONE_WITH_DATA)) == kind &&
+	} while (((++next)->flags & (FM_DONE_REMOTE_WRITE | FM_DONE_WITH_DATA)) == kind &&
 		 slot_of(next)->group == pool &&
 		 (key != SAME_DATA || (uint32_t)next->data == (uint32_t)first->data) &&
 		 (key != SAME_SOURCE || source[0] == source[-1]));
@@ -215,8 +220,7 @@ FM_HOT const struct fm_completion *receive_run(struct fm_thread *thread,
 }
 
 FM_HOT const struct fm_completion *receive_plain(struct fm_thread *thread,
-						 const struct fm_completion *first,
-						 const struct fm_completion *end)
+						 const struct fm_completion *first)
 {
 	struct fm_peer *peer = slot_of(first)->peer;
 	bool with_data = first->flags & FM_DONE_WITH_DATA;
@@ -224,12 +228,12 @@ FM_HOT const struct fm_completion *receive_plain(struct fm_thread *thread,
 	const struct fm_completion *next = first + 1;
 
 	if (FM_LIKELY(peer && !with_data)) {
-		next = receive_run(thread, first, end, SAME_POOL);
+		next = receive_run(thread, first, SAME_POOL);
 	} else if (with_data && (peer || demux == FM_DEMUX_CQ_DATA)) {
-		next = receive_run(thread, first, end, SAME_DATA);
+		next = receive_run(thread, first, SAME_DATA);
 		peer = peer ? peer : fm_arrive_by_handle(thread, fm_data_handle(first->data));
 	} else if (!with_data && demux == FM_DEMUX_SOURCE) {
-		next = receive_run(thread, first, end, SAME_SOURCE);
+		next = receive_run(thread, first, SAME_SOURCE);
 		peer = fm_arrive_by_source(thread, first);
 	} else {
 		fm_arrive_message(thread, first);
@@ -242,18 +246,22 @@ FM_HOT const struct fm_completion *receive_plain(struct fm_thread *thread,
 	return next;
 }
 
-FM_HOT void handle(struct fm_thread *thread, const struct fm_completion *next,
-		   const struct fm_completion *end, enum feed feed)
+FM_HOT void handle(struct fm_thread *thread, ssize_t count, enum feed feed)
 {
+	const struct fm_completion *next = thread->completions;
+	struct fm_completion *end = thread->completions + count;
+
+	/* This ends every run, so those loops need not look for the end. */
+	end->flags = FM_DONE_REMOTE_WRITE;
 	while (next < end) {
 		const struct fm_slot *slot = next->context;
 
 		if (FM_UNLIKELY(next->flags & FM_DONE_REMOTE_WRITE))
 			fm_arrive_write(thread, next++);
 		else if (slot->kind == FM_SLOT_PLAIN_RECEIVE && !fm_is_control(next))
-			next = receive_plain(thread, next, end);
+			next = receive_plain(thread, next);
 		else if (feed <= FEED_TIMED && slot->kind == FM_SLOT_PLAIN_OP)
-			next = retire_plain(thread, next, end, feed);
+			next = retire_plain(thread, next, feed);
 		else if (slot->kind == FM_SLOT_PLAIN_RECEIVE &&
 			 fm_control_type_of(next->data) == FM_CONTROL_CREDIT)
 			fm_arrive_credit(thread, next++);
@@ -262,9 +270,20 @@ FM_HOT void handle(struct fm_thread *thread, const struct fm_completion *next,
 	}
 }
 
+/* With several flows, each credit records when bytes arrived. */
+static bool needs_time_of_each_poll(const struct fm_thread *thread)
+{
+	const struct fm_shape *shape = &thread->shape;
+
+	return thread->patient || shape->largest > LARGEST_QUICK ||
+	       shape->drive != FM_DRIVE_CLOSED || (shape->concurrent && thread->initiating > 0);
+}
+
 FM_HOT void run(struct fm_thread *thread, enum feed feed)
 {
-	const struct fm_completion *completions = thread->completions;
+	int64_t allowed =
+		feed >= FEED_TIMED || needs_time_of_each_poll(thread) ? 0 : WORK_PER_READING;
+	int64_t work = allowed;
 
 	do {
 		if (feed == FEED_OPEN)
@@ -272,14 +291,18 @@ FM_HOT void run(struct fm_thread *thread, enum feed feed)
 		else if (feed == FEED_CLOSED)
 			fm_closed_loop_feed(thread);
 		else if (thread->first_ready)
-			feed_plain(thread, feed);
+			work -= (int64_t)feed_plain(thread, feed);
 
 		ssize_t count =
 			fm_thread_poll(thread, thread->shape.sharing.demux == FM_DEMUX_SOURCE);
 
-		thread->now = fm_clock_now(&thread->clock);
+		work -= count > 0 ? count : 1;
+		if (feed >= FEED_TIMED || work < 0 || thread->attention_at == 0) {
+			thread->now = fm_clock_now(&thread->clock);
+			work = allowed;
+		}
 		if (count > 0)
-			handle(thread, completions, completions + count, feed);
+			handle(thread, count, feed);
 		else if (FM_UNLIKELY(count != FM_AGAIN && count != 0))
 			fm_thread_poll_failed(thread, count);
 		if (fm_thread_owes(thread))

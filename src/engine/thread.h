@@ -114,7 +114,7 @@ struct fm_thread {
 	struct fm_failure failure;
 
 	/* What the last poll gave. The sources are there only with FM_DEMUX_SOURCE. */
-	struct fm_completion completions[FM_BURST];
+	struct fm_completion completions[FM_BURST + 1]; /* With room for an end mark. */
 	uint64_t sources[FM_BURST];
 	char margin[FM_CACHE_LINE];
 };

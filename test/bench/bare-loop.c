@@ -3,15 +3,14 @@
  * statistics and reads the clock only between blocks of 1,024 messages, so its figures stand
  * for the provider's own cost.
  *
- *   bare-loop PROVIDER pingpong|watched|stream BYTES SECONDS [WINDOW]
+ *   bare-loop PROVIDER pingpong|clocked|stream BYTES SECONDS [WINDOW]
  *
  * Two processes on the first two CPUs allowed, on loopback, the sender on the first. pingpong
- * prints the mean half round trip in nanoseconds. watched is the same with the least that an
- * instrument adds: a reading of the clock to each round trip, and a second thread, which sleeps.
+ * prints the mean half round trip in nanoseconds. clocked is the same with the least that an
+ * instrument adds: one reading of the clock per round trip, between a pong and the next ping.
  * stream prints messages a second, counted where they arrive; it keeps at most WINDOW (64) ahead of
  * the receiver, and learns of arrivals through shared memory, for free.
  */
-#include <pthread.h>
 #include <rdma/fabric.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_domain.h>
@@ -134,19 +133,13 @@ static void open_endpoint(const char *provider, int rank)
 	MUST(fi_av_insert(av, both->name[!rank], 1, &peer, 0, NULL) - 1);
 }
 
-static void *doze(void *unused)
-{
-	pause();
-	return unused;
-}
-
-static void pingpong_block(int rank, bool watched)
+static void pingpong_block(int rank, bool clocked)
 {
 	static long expected;
 
 	for (int i = 0; i < BLOCK && !both->done; i++) {
 		if (rank == 1) {
-			if (watched)
+			if (clocked)
 				stamp = fm_clock_ticks();
 			send_one();
 			post_recv();
@@ -199,12 +192,12 @@ static void pin(int rank)
 int main(int argc, char **argv)
 {
 	if (argc < 5) {
-		fputs("usage: bare-loop PROVIDER pingpong|watched|stream BYTES SECONDS [WINDOW]\n",
+		fputs("usage: bare-loop PROVIDER pingpong|clocked|stream BYTES SECONDS [WINDOW]\n",
 		      stderr);
 		return 2;
 	}
-	bool watched = strcmp(argv[2], "watched") == 0;
-	bool pingpong = watched || strcmp(argv[2], "pingpong") == 0;
+	bool clocked = strcmp(argv[2], "clocked") == 0;
+	bool pingpong = clocked || strcmp(argv[2], "pingpong") == 0;
 	double seconds = strtod(argv[4], NULL), start = 0, elapsed = 0;
 	long window = argc > 5 ? strtol(argv[5], NULL, 10) : 64, blocks = -WARMUP_BLOCKS;
 
@@ -214,8 +207,6 @@ int main(int argc, char **argv)
 
 	alarm((unsigned)seconds + 30);
 	pin(rank);
-	if (watched)
-		MUST(-pthread_create(&(pthread_t){0}, NULL, doze, NULL));
 	tx_buf = memset(aligned_alloc(4096, (bytes | 4095) + 1), 1, bytes);
 	rx_buf = memset(aligned_alloc(4096, (bytes | 4095) + 1), 0, bytes);
 	open_endpoint(argv[1], rank);
@@ -224,7 +215,7 @@ int main(int argc, char **argv)
 
 	while (!both->done) {
 		if (pingpong)
-			pingpong_block(rank, watched);
+			pingpong_block(rank, clocked);
 		else
 			stream_block(rank, window);
 		if (rank == 1)
@@ -240,7 +231,7 @@ int main(int argc, char **argv)
 		wait(NULL);
 		if (elapsed < seconds)
 			return 1;
-		printf("%.0f\n", pingpong ? elapsed / messages / 2 * 1e9 : messages / elapsed);
+		printf("%.1f\n", pingpong ? elapsed / messages / 2 * 1e9 : messages / elapsed);
 	}
 	/* Only shm leaves files behind; sockets can crash when closed with sends in flight. */
 	if (strcmp(argv[1], "shm") == 0)

@@ -140,7 +140,7 @@ def rivals(work: Work) -> dict[str, Contender]:
 
 
 def for_scale(work: Work, ucx: bool) -> dict[str, Contender]:
-    found = {} if work.depth else {"watched loop": bare_loop(work, "watched")}
+    found = {} if work.depth else {"clocked loop": bare_loop(work, "clocked")}
     if ucx and work.provider in ("shm", "tcp") and shutil.which("ucx_perftest"):
         found["ucx_perftest"] = ucx_perftest(work)
     return found
