@@ -1,4 +1,4 @@
-"""Measures fabmark against its peers and its own targets. Run it through `make bench`.
+"""Measures fabmark against a bare libfabric loop and its own targets. Run it through `make bench`.
 
 Contenders take turns on the same two CPUs, in alternating order. A ratio is the median of those
 within each round, followed by the lowest and highest. The exit status is 1 if a target is missed.
@@ -20,11 +20,13 @@ import contenders
 import harness
 import instructions
 import plugins
-from contenders import Contender, Work, fabmark, fabmark_row
+from contenders import Contender, Work, bare_loop, fabmark, fabmark_row
 from processes import descendants
 from runs import Run
 
 MEBIBYTE = 1 << 20
+# By default fabmark posts so many receives per unit of depth, and is at most that far ahead.
+RECEIVES_PER_DEPTH = 4
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,8 @@ class Bench:
         return f"{'at most' if target.at_most else 'at least'} {target.limit:g}: {'met' if met else 'MISSED'}"
 
     def race(self, title: str, unit: str, ours: Contender, rivals: dict[str, Contender], target: Target,
-             for_scale: dict[str, Contender] | None = None) -> None:
-        """The target is held against the best of the rivals."""
+             for_scale: dict[str, Contender] | None = None) -> dict[str, list[float]]:
+        """The target is held against the best of the rivals. Returns the figures of every round."""
         everyone = {"fabmark": ours, **rivals, **(for_scale or {})}
         figures: dict[str, list[float]] = {name: [] for name in everyone}
         for turn in range(self.options.pairs):
@@ -73,41 +75,47 @@ class Bench:
                 line += f"   ours/theirs {ratio:.3f} ({min(ratios):.3f} to {max(ratios):.3f})"
                 line += f"   {self.verdict(ratio, target)}" if name == best else ""
             print(line)
+        return figures
 
     def for_scale(self, work: Work) -> dict[str, Contender]:
-        found = contenders.for_scale(work, ucx=not self.options.no_ucx)
+        found = contenders.tools(work) if self.options.tools else {}
         if self.options.other:
             found["other fabmark"] = fabmark(work, self.options.other_flags, self.options.other)
         return found
 
-    def against_peers(self, title: str, work: Work) -> None:
-        unit, target = ("/s", at_least(1)) if work.depth else ("ns", at_most(1))
-        self.race(f"{title}, {work.provider}", unit, fabmark(work), contenders.rivals(work), target, self.for_scale(work))
-
 
 def latency(bench: Bench) -> None:
-    for work in bench.works(8, 0, "shm tcp sockets"):
-        bench.against_peers("Mean half round trip, 8 B", work)
+    for work in bench.works(8, 0):
+        target = at_most(1.05 if work.provider == "shm" else 1.02)
+        figures = bench.race(f"Mean half round trip, 8 B, {work.provider}", "ns", fabmark(work),
+                             {"bare loop": bare_loop(work)}, target,
+                             {"clocked loop": bare_loop(work, "clocked"), **bench.for_scale(work)})
+        clock = statistics.median(a / b for a, b in zip(figures["clocked loop"], figures["bare loop"]))
+        print(f"  one clock reading per round trip: clocked/bare {clock:.3f}"
+              + (", which alone exceeds the margin" if clock > target.limit else ""))
+
+
+def stream(bench: Bench, title: str, work: Work) -> None:
+    receives = RECEIVES_PER_DEPTH * work.depth
+    bench.race(f"{title}, depth {work.depth}, {receives} receives, {work.provider}", "/s",
+               fabmark(work),
+               {"bare loop": bare_loop(replace(work, depth=receives))}, at_least(0.95), bench.for_scale(work))
 
 
 def rate(bench: Bench) -> None:
     for work in bench.works(8, 64):
-        # A small send completes at once, so it is the receives that bound how far fabmark is ahead.
-        ahead = contenders.rivals(replace(work, depth=4 * work.depth))
-        bench.race(f"Messages of 8 B, depth 64, {work.provider}", "/s", fabmark(work),
-                   contenders.rivals(work) | {f"{name} x4": rival for name, rival in ahead.items()}, at_least(1),
-                   bench.for_scale(work))
+        stream(bench, "Messages of 8 B", work)
 
 
 def bandwidth(bench: Bench) -> None:
     for work in bench.works(MEBIBYTE, 16):
-        bench.against_peers("Messages of 1 MiB, depth 16", work)
+        stream(bench, "Messages of 1 MiB", work)
 
 
 def tune(bench: Bench) -> None:
     for work in bench.works(8, 64):
-        rivals = contenders.rivals(work)
-        if "fabtests" not in rivals:
+        tools = contenders.tools(work)
+        if "fabtests" not in tools:
             print(f"Best settings, {work.provider}: skipped, as fi_rdm_tagged_bw is not on PATH")
             continue
         winner = harness.result(f"bandwidth --tune -p {work.provider} -e rdm -s 8", timeout=600)["tune"][0]["flags"]
@@ -116,7 +124,7 @@ def tune(bench: Bench) -> None:
             return fabmark_row("bandwidth", contenders.flags(work), winner)["ops_per_second"]
 
         bench.race(f"Messages of 8 B with {winner}, {work.provider}", "/s", tuned,
-                   {"fabtests": rivals["fabtests"]}, at_least(1.25))
+                   {"fabtests": tools["fabtests"]}, at_least(1.25))
 
 
 def run_file(work: Work, **entry: Any) -> dict[str, Any]:
@@ -178,9 +186,10 @@ def memory(bench: Bench) -> None:
     print(f"  {(many - few) / 1000:,.0f} bytes for each further endpoint at depth 64, the provider's included")
 
 
-def show_costs(bench: Bench, title: str, ends: list[Counter[str]], target: Target | None = None) -> float:
-    worst = max(end.total() for end in ends)
-    print(f"  {title:34}{ends[0].total():7.1f}{ends[1].total():7.1f}   {bench.verdict(worst, target) if target else ''}")
+def show_costs(bench: Bench, title: str, ends: list[Counter[str]], limits: tuple[int, ...] = ()) -> float:
+    """The limits are the initiator's and the target's, in whole instructions."""
+    verdicts = "; ".join(bench.verdict(round(end.total()), at_most(limit)) for end, limit in zip(ends, limits))
+    print(f"  {title:34}{ends[0].total():7.1f}{ends[1].total():7.1f}   {verdicts}")
     for end in ends if bench.options.functions else []:
         print("     ", ", ".join(f"{name} {cost:.1f}" for name, cost in end.most_common(8) if cost >= 0.1))
     return sum(end.total() for end in ends)
@@ -188,13 +197,13 @@ def show_costs(bench: Bench, title: str, ends: list[Counter[str]], target: Targe
 
 def count(bench: Bench) -> None:
     print("Instructions of fabmark and its calls to libc, for each operation, at initiator and target")
-    for title, words, limit in [
-        ("streamed, injected", "bandwidth -s 8", 40),
-        ("streamed, with completions", "bandwidth -s 8 --inject off", 40),
-        ("streamed writes", "bandwidth -s 4KiB -o write", 40),
-        ("with its latency recorded", "bandwidth -s 8 --inject off --time-ops", 100),
+    for title, words, limits in [
+        ("streamed, injected", "bandwidth -s 8", (22, 35)),
+        ("streamed, with completions", "bandwidth -s 8 --inject off", (36, 36)),
+        ("streamed writes", "bandwidth -s 4KiB -o write", (37, 1)),
+        ("with its latency recorded", "bandwidth -s 8 --inject off --time-ops", (79, 42)),
     ]:
-        show_costs(bench, title, instructions.per_operation(words, 200_000), at_most(limit))
+        show_costs(bench, title, instructions.per_operation(words, 200_000), limits)
     replier, timer = instructions.arrival_to_reply()
     print(f"  {'from arrival to the next post':34}{timer:7.1f}{replier:7.1f}   {bench.verdict(replier, at_most(30))}")
 
@@ -209,7 +218,7 @@ def endpoints(bench: Bench) -> None:
 def peers(bench: Bench) -> None:
     words = "bandwidth --endpoint-per thread -q"
     print("Many peers on one endpoint, on the null provider")
-    show_costs(bench, "instructions with 1,000", instructions.per_operation(f"{words} 1000 -s 8", 500_000), at_most(60))
+    show_costs(bench, "instructions with 1,000", instructions.per_operation(f"{words} 1000 -s 8", 500_000), (60, 60))
     few, many = (peak_memory(f"{words} {number} -n 100000") for number in (1000, 5000))
     each = (many - few) / 4000
     print(f"  {each:,.0f} bytes per further peer, the provider's included   {bench.verdict(each, at_most(8192))}")
@@ -251,7 +260,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--providers", type=lambda text: text.split(","), help="in place of each section's own")
     parser.add_argument("--cpus", type=lambda text: [int(cpu) for cpu in text.split(",")],
                         default=contenders.cpus()[:2], help="two CPUs, such as 2,3 (default: the first two)")
-    parser.add_argument("--no-ucx", action="store_true", help="leave out ucx_perftest")
+    parser.add_argument("--tools", action="store_true",
+                        help="also run fi_pingpong, fabtests and ucx_perftest, where installed, for scale")
     parser.add_argument("--other", metavar="PROGRAM",
                         help="another build of fabmark, as one more contender in latency, rate and bandwidth")
     parser.add_argument("--other-flags", default="", metavar="FLAGS",

@@ -1,4 +1,4 @@
-"""fabmark and its peers, each as a function that runs once and gives one figure.
+"""fabmark and what it is compared with, each as a function that runs once and gives one figure.
 
 A latency is a mean half round trip in nanoseconds, and a rate is in messages a second.
 """
@@ -47,6 +47,7 @@ def fabmark(work: Work, more: str = "", program: str = harness.FABMARK) -> Conte
 
 
 def bare_loop(work: Work, mode: str = "pingpong") -> Contender:
+    """In a stream the depth is both its window and its posted receives."""
     words = [harness.BUILD / "test/bench/bare-loop", work.provider, "stream" if work.depth else mode,
              work.size, work.seconds, work.depth]
     return lambda: float(subprocess.check_output(list(map(str, words)), timeout=work.seconds + 60))
@@ -71,7 +72,7 @@ def serve_and_ask(server: list[str], client: list[str], env: dict[str, str]) -> 
 
 
 def by_count(work: Work, seconds_each: Callable[[int], float]) -> Contender:
-    """For a peer that takes a count: finds the one that lasts as long as the others' runs."""
+    """For a tool that takes a count: finds the one that lasts as long as the others' runs."""
     count = 0
 
     def measure() -> float:
@@ -129,18 +130,13 @@ def ucx_perftest(work: Work) -> Contender:
     return by_count(work, seconds_each)
 
 
-def rivals(work: Work) -> dict[str, Contender]:
-    """Those on the same libfabric provider, as far as they are installed."""
-    found = {"bare loop": bare_loop(work)}
+def tools(work: Work) -> dict[str, Contender]:
+    """The tools that users compare with, as far as they are installed."""
+    found = {}
     if not work.depth and shutil.which("fi_pingpong"):
         found["fi_pingpong"] = fi_pingpong(work)
     if shutil.which("fi_rdm_tagged_bw" if work.depth else "fi_rdm_pingpong"):
         found["fabtests"] = fabtests(work)
-    return found
-
-
-def for_scale(work: Work, ucx: bool) -> dict[str, Contender]:
-    found = {} if work.depth else {"clocked loop": bare_loop(work, "clocked")}
-    if ucx and work.provider in ("shm", "tcp") and shutil.which("ucx_perftest"):
+    if work.provider in ("shm", "tcp") and shutil.which("ucx_perftest"):
         found["ucx_perftest"] = ucx_perftest(work)
     return found

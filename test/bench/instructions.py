@@ -56,6 +56,8 @@ def profile(words: str, *options: str) -> tuple[list[list[Part]], dict[str, Any]
                           env=plugins.load("null"), timeout=900)
         processes = [read_profile(path) for path in Path(folder).iterdir()]
     processes.sort(key=lambda parts: -sum(part.transmits for part in parts))
+    if not any(part.transmits for part in processes[1]):
+        raise RuntimeError("a worker was ended before callgrind had written its profile; try a quieter machine")
     return processes[:2], row
 
 
