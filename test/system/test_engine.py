@@ -264,7 +264,10 @@ def test_the_measuring_threads_make_no_system_calls_as_they_go():
     calls = [line.split(maxsplit=1) for line in Path("calls").read_text().splitlines()]
     measuring = {thread for thread, call in calls if "PR_SET_TIMERSLACK" in call}
     assert len(measuring) == 2
-    assert sum(thread in measuring for thread, _ in calls) < 500
+    for worker in measuring:
+        own = [call for thread, call in calls if thread == worker]
+        ready, collect = (next(i for i, call in enumerate(own) if word in call) for word in (r'\"ready', r'\"collect'))
+        assert collect - ready < 50, own[ready:collect]
 
 
 def test_both_ends_of_a_bidirectional_pingpong_time_their_own_pings():
