@@ -121,7 +121,7 @@ struct fm_profile {
 	uint64_t speed_unit;	  /* Bits per second in one unit of its link speed, if not 1. */
 	unsigned traffic_classes; /* Those that it acts on. */
 	/* Each is 0 if there is no limit. */
-	uint32_t endpoints_per_cq, peers_per_endpoint, receives_per_device;
+	uint32_t endpoints_per_cq, peers_per_endpoint, receives_per_device, max_eager;
 	struct fm_ports ports;
 
 	unsigned traits;

@@ -42,6 +42,7 @@ const struct fm_profile fm_profile_rxm = {
 	.layer = true,
 	.preference = 10,
 	.traits = FM_TRAIT_SOURCES | FM_TRAIT_TX_QUEUE | FM_TRAIT_SELECTIVE | FM_TRAIT_NO_SHARED_RX,
+	.max_eager = 16384, /* The default of FI_OFI_RXM_BUFFER_SIZE. */
 	.amend_traits = amend_traits,
 	.amend_memory = amend_memory,
 	.advice.endpoint = "rxm sizes an internal completion queue from FI_UNIVERSE_SIZE; try "

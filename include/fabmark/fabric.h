@@ -39,11 +39,13 @@ struct fm_grant {
 	uint64_t max_cq_size;  /* UINT64_MAX if the device has no known cap. */
 	uint64_t max_peers;    /* In one address vector. UINT64_MAX if there is no known cap. */
 	uint64_t max_receives; /* Posted on all endpoints of the device together. Likewise. */
+	uint64_t max_eager;    /* A longer message takes a rendezvous. Likewise. */
 	bool costly_receives;  /* Each one that is posted takes kilobytes in the provider. */
 	bool cq_enforced;
 	size_t tx_prefix, rx_prefix; /* Bytes that the provider owns before each message. */
 	bool reliable, connected;
-	bool direct; /* As fm_offer_is_direct. */
+	bool direct;	   /* As fm_offer_is_direct. */
+	bool over_ip_link; /* Reliable, through the kernel's sockets, and not direct. */
 	bool write_data_takes_receive;
 	bool cq_data;		   /* Messages can carry 32 bits of it. */
 	bool sources;		   /* fm_cq_poll_from works. */

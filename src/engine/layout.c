@@ -43,7 +43,7 @@ static uint32_t add_endpoint(struct fm_assignment *assignment, size_t first, boo
 
 /* A thread's data endpoint, and the peers that it has in each direction so far. */
 struct shared_endpoint {
-	uint32_t data, control;
+	uint32_t data, second;
 	uint32_t peers[2];
 };
 
@@ -61,7 +61,7 @@ static void fill_endpoints(const struct fm_task *task, const struct fm_shape *sh
 
 		if (index == count)
 			shared[count++] = (struct shared_endpoint){
-				.data = add_endpoint(assignment, i, false), .control = NONE};
+				.data = add_endpoint(assignment, i, false), .second = NONE};
 		shared[index].peers[side]++;
 		assignment->places[i].tx = index;
 	}
@@ -69,25 +69,27 @@ static void fill_endpoints(const struct fm_task *task, const struct fm_shape *sh
 
 /*
  * Where data flows both ways over a link, credits would wait behind the data that goes their way,
- * and one flow would be held to the pace of another. There they get an endpoint of their own.
+ * and one flow would be held to the pace of another. There they get a second endpoint.
  */
 static void share_endpoints(const struct fm_task *task, const struct fm_shape *shape,
 			    uint32_t thread, struct fm_assignment *assignment)
 {
-	struct shared_endpoint *shared = fm_alloc(
-		task->peer_count / task->threads / shape->sharing.peers + 1, sizeof(*shared));
+	const struct fm_sharing *sharing = &shape->sharing;
+	struct shared_endpoint *shared =
+		fm_alloc(task->peer_count / task->threads / sharing->peers + 1, sizeof(*shared));
 
 	fill_endpoints(task, shape, thread, assignment, shared);
 	for (size_t i = thread; i < task->peer_count; i += task->threads) {
 		struct fm_place *place = &assignment->places[i];
 		struct shared_endpoint *own = &shared[place->tx];
+		bool outgoing = task->peers[i].outgoing;
 
-		if (own->control == NONE)
-			own->control = own->peers[0] && own->peers[1] && shape->sharing.sides == 1
-					       ? add_endpoint(assignment, i, true)
-					       : own->data;
-		place->tx = task->peers[i].outgoing ? own->data : own->control;
-		place->rx = task->peers[i].outgoing ? own->control : own->data;
+		if (own->second == NONE)
+			own->second = own->peers[0] && own->peers[1] && sharing->sides == 1
+					      ? add_endpoint(assignment, i, !sharing->per_direction)
+					      : own->data;
+		place->tx = outgoing ? own->data : own->second;
+		place->rx = outgoing == sharing->per_direction ? own->data : own->second;
 	}
 	free(shared);
 }

@@ -43,8 +43,6 @@ static int make_shape(struct fm_resources *resources, struct fm_domain *domain,
 	grant.max_cq_size = fm_cq_largest(domain, shape.cq.granted);
 	if (fm_shape_make(setup->task, memory, &grant, &shape, setup->notices, error))
 		return -1;
-	if (setup->offer->medium == FM_MEDIUM_IP && !grant.direct)
-		fm_shape_notice_two_way(&shape, setup->notices);
 	for (uint32_t i = 0; i < setup->task->threads; i++)
 		resources->threads[i].shape = shape;
 	return 0;

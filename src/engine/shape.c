@@ -337,6 +337,7 @@ int fm_shape_make(const struct fm_task *task, const struct fm_memory_kind *memor
 			  "it is delivered; --op write-data gives half a round trip");
 	fm_task_rx_size(&task->settings, shape->ops, notices);
 	choose_level(task, grant, shape, notices);
+	fm_shape_choose_directions(task, grant, shape, notices);
 	shape->buffers_writes = may_need_markers(shape) && grant->write_levels &&
 				!grant->completes_on_arrival &&
 				(shape->level == FM_LEVEL_AUTO || shape->level == FM_LEVEL_INJECT);

@@ -31,11 +31,12 @@ enum fm_demux {
 
 struct fm_sharing {
 	bool per_thread; /* Otherwise each peer has an endpoint of its own. */
-	bool two_way;	 /* Flows in both directions use one pair of endpoints. */
+	bool two_way;	 /* A thread has a flow to an agent and one from it. */
 	uint32_t peers;	 /* The most on one side of an endpoint. See fm_shape_side. */
 	/* 2 if both sides use its queues. Otherwise two sides need a second endpoint, for credits.
 	 */
 	uint32_t sides;
+	bool per_direction; /* That second endpoint takes the incoming flows instead. */
 	enum fm_demux demux;
 };
 
@@ -97,8 +98,9 @@ void fm_shape_notice_unused(const struct fm_task *task, const struct fm_shape *s
 void fm_shape_choose_sharing(const struct fm_task *task, const struct fm_grant *grant,
 			     struct fm_shape *shape, struct fm_notices *notices);
 
-/* For a provider that sends its own replies through one queue with the data. */
-void fm_shape_notice_two_way(const struct fm_shape *shape, struct fm_notices *notices);
+/* Once the completion level is known. */
+void fm_shape_choose_directions(const struct fm_task *task, const struct fm_grant *grant,
+				struct fm_shape *shape, struct fm_notices *notices);
 
 /* What a peer is given of `wanted`, so that an endpoint's queues do not grow with their number. */
 uint32_t fm_shape_budget_depth(const struct fm_task *task, const struct fm_shape *shape,

@@ -130,16 +130,38 @@ void fm_shape_choose_sharing(const struct fm_task *task, const struct fm_grant *
 				       : "this provider is not known to report a message's source");
 }
 
-void fm_shape_notice_two_way(const struct fm_shape *shape, struct fm_notices *notices)
+/*
+ * Whether the provider sends something of its own against the direction of the data. For plain
+ * writes, it acknowledges the markers.
+ */
+static bool provider_replies(const struct fm_grant *grant, const struct fm_shape *shape)
 {
-	bool waits_for_target = shape->verify || shape->level == FM_LEVEL_TRANSMIT ||
-				shape->level == FM_LEVEL_DELIVERY;
-	bool provider_replies = (shape->ops & FM_OPS_FETCH) ||
-				(waits_for_target && fm_op_in(FM_OP_WRITE, shape->ops));
+	bool waits = shape->level == FM_LEVEL_TRANSMIT || shape->level == FM_LEVEL_DELIVERY;
+	unsigned awaited = waits ? shape->ops & (shape->receipts ? ~FM_OPS_SEEN : ~0U) : 0;
 
-	if (shape->sharing.two_way && provider_replies && shape->drive != FM_DRIVE_STEPS)
+	return (shape->ops & FM_OPS_FETCH) || awaited || grant->completes_on_arrival ||
+	       fm_op_in(FM_OP_WRITE, shape->ops) ||
+	       ((shape->ops & FM_OPS_MESSAGE) && shape->largest > grant->max_eager);
+}
+
+/* An endpoint for credits cannot help what the provider itself queues behind the data. */
+void fm_shape_choose_directions(const struct fm_task *task, const struct fm_grant *grant,
+				struct fm_shape *shape, struct fm_notices *notices)
+{
+	/* The sinks of an incast take turns, so its data goes one way at a time. */
+	if (!shape->sharing.two_way || !grant->over_ip_link || shape->drive == FM_DRIVE_ECHO ||
+	    shape->drive == FM_DRIVE_STEPS || !provider_replies(grant, shape))
+		return;
+	shape->sharing.per_direction = task->settings.endpoint_per != FM_ENDPOINT_PER_THREAD;
+	if (shape->sharing.per_direction)
+		fm_notice(notices, "endpoint-per-direction",
+			  "each direction has its own endpoint, because on a shared one the "
+			  "provider's requests and replies would wait behind the other direction's "
+			  "data; --endpoint-per thread shares one");
+	else
 		fm_notice(notices, "two-way-endpoint",
-			  "both directions share one connection, so the provider's requests and "
-			  "replies wait behind the other flow's data, and a slow direction slows a "
-			  "fast one; --endpoint-per flow measures them apart");
+			  "both directions share one endpoint, so the provider's requests and "
+			  "replies wait behind the other direction's data, and a slow direction "
+			  "slows "
+			  "a fast one; --endpoint-per flow measures them apart");
 }

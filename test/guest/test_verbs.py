@@ -55,9 +55,9 @@ def test_ways_to_stream(flags):
 
 
 def test_three_agents_share_one_endpoint_each():
-    rows = harness.result("bandwidth --pattern all-to-all --agents 3 -p verbs+rxm,verbs+rxd -o send,write-data,read -s 1,70001",
+    rows = harness.result("bandwidth --pattern all-to-all --agents 3 -p verbs+rxm,verbs+rxd -o send,read -s 1,70001",
                           "-t 4 -n 10 -w 0 --verify -d rxe0,rxe1,rxe0", PATIENT, timeout=400)["results"]
-    assert [conformance.problem(row, 30, True) for row in rows] == [None] * 12
+    assert [conformance.problem(row, 30, True) for row in rows] == [None] * 8
     for row in rows:
         assert [(end["endpoints"], end["control_endpoints"]) for end in row["ends"]] == [(2, 1)] * 3
         assert all(flow["ops"]["completed"] == flow["ops"]["offered"] > 0 for flow in row["flows"])

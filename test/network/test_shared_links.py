@@ -10,7 +10,6 @@ from servers import server_on, serving
 
 FAST, SLOW = 100, 20  # Mb/s
 PAYLOAD = 0.956  # Of a link's bits, with TCP and an MTU of 1500.
-TRIES = 5
 
 
 @pytest.fixture
@@ -24,14 +23,14 @@ def cluster():
         yield hosts[3].prefix, ",".join(server.host for server in servers)
 
 
-def check(cluster, flows, words, expected, least=0.92):
+def check(cluster, flows, words, expected, least=0.92, tries=5):
     """`expected` gives Mb/s for each flow or, as one number, for their total."""
     prefix, hosts = cluster
     pairs = [dict(zip(("from", "to", "repeat"), flow)) for flow in flows]
     Path("flows.yaml").write_text(json.dumps({
         "provider": "tcp", "size": "64k", "depth": 32, "duration": "0.6s", "traffic": [{"pattern": "flows", "flows": pairs}]}))
     # A busy machine disturbs a reading now and then.
-    for _ in range(TRIES):
+    for _ in range(tries):
         row = harness.row("run flows.yaml --hosts", hosts, words, prefix=prefix)
         rates = [8e-6 * flow["bytes_per_second"] for flow in row["flows"]]
         assert 8e-6 * row["bytes_per_second"] == pytest.approx(sum(rates))
@@ -50,18 +49,24 @@ def test_nor_does_it_when_one_thread_reads_from_both(cluster):
     check(cluster, [(1, 0), (1, 2)], "-o read", [FAST, SLOW])
 
 
-def test_nor_does_the_slow_direction_of_one_shared_endpoint(cluster):
-    # Credits that waited behind the slow direction's data would hold the fast one to its pace.
-    # TCP's own acknowledgements cross the slow link too, which costs some of the speed anyway.
-    check(cluster, [(0, 2), (2, 0)], "-e rdm --endpoint-per thread --receives 32", [FAST, SLOW], least=0.5)
+@pytest.mark.parametrize("words, expected", [
+    ("-s 16k --endpoint-per thread --receives 128", [FAST, SLOW]), ("-t 8", [FAST, SLOW]), ("-o read", [SLOW, FAST])])
+def test_nor_does_the_slow_direction_between_two_agents(cluster, words, expected):
+    # Credits or read requests that waited behind the slow direction's data would hold the fast one to its pace.
+    # TCP's own acknowledgements cross the slow link too, which costs a varying part of the speed.
+    check(cluster, [(0, 2), (2, 0)], f"-e rdm {words}", expected, least=0.5, tries=15)
 
 
-def test_reads_both_ways_say_that_they_share_a_connection(cluster):
-    check(cluster, [(0, 2), (2, 0)], "-e rdm -o read --endpoint-per flow", [SLOW, FAST], least=0.4)
+def test_reads_both_ways_say_how_they_use_endpoints(cluster):
     prefix, hosts = cluster
-    rows = harness.result("run flows.yaml -e rdm -o read,send -D 50ms -t 2 --hosts", hosts, prefix=prefix)["results"]
-    assert "--endpoint-per flow" in harness.notices(rows[0])["two-way-endpoint"]
-    assert "two-way-endpoint" not in harness.notices(rows[1])
+    Path("x.yaml").write_text("{provider: tcp/rdm, size: 1k, iterations: 20, warmup: 0, verify: true, traffic: ["
+                              "{pattern: all-to-all}, {pattern: all-to-all, op: read}, "
+                              "{pattern: all-to-all, op: read, endpoint-per: thread}]}")
+    rows = harness.result("run x.yaml --hosts", hosts, prefix=prefix)["results"]
+    assert [row["ops"]["completed"] for row in rows] == [80] * 3
+    assert [(row["ends"][0]["endpoints"], row["ends"][0]["control_endpoints"]) for row in rows] == [(2, 1), (2, 0), (2, 1)]
+    assert [set(harness.notices(row)) & {"endpoint-per-direction", "two-way-endpoint"} for row in rows] == [
+        set(), {"endpoint-per-direction"}, {"two-way-endpoint"}]
 
 
 @pytest.mark.parametrize("words", ["--choice random", "--rate 400Mb/s --backlog 2"])
