@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "fabmark/protocol.h"
 #include "providers/profile.h"
 
 #define ON "@(1|on|yes|true)"
@@ -61,7 +62,7 @@ void fm_providers_examine_variables(struct fm_checkup *checkup)
 	const char *name = NULL;
 	json_t *value = NULL;
 
-	json_object_foreach((json_t *)checkup->variables, name, value)
+	json_object_foreach(checkup->survey->variables, name, value)
 		for (const struct rule *rule = rules; rule < rules + FM_COUNT(rules); rule++)
 			if (applies(rule, name, json_string_value(value)))
 				fm_checkup_add(checkup, "variables", rule->severity,

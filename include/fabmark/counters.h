@@ -239,4 +239,12 @@ void fm_counters_explain(const struct fm_counted_end *ends, size_t count, bool l
 			 void (*notice)(void *context, const char *code, const char *text),
 			 void *context);
 
+enum fm_counter_notice {
+	FM_NOTICE_OF_NO_COUNTER,
+	FM_NOTICE_OF_HARDWARE, /* A link or a card is faulty. */
+	FM_NOTICE_OF_LOAD,     /* Loss or congestion, which heavy traffic can cause by itself. */
+};
+
+enum fm_counter_notice fm_counter_notice_kind(const char *code);
+
 #endif

@@ -60,6 +60,8 @@ enum fm_absence_kind {
 	FM_ABSENCE_BROKEN,   /* It crashed or hung when asked. */
 };
 
+extern const char *const fm_absence_kind_names[];
+
 enum { FM_MAX_ABSENCES = 32 };
 
 struct fm_offers {
@@ -113,21 +115,10 @@ struct fm_survey_watch {
 int fm_survey_watched(const struct fm_topology *topology, const struct fm_survey_watch *watch,
 		      struct fm_offers *offers, struct fm_error *error);
 
-/*
- * [{provider, kind, reason}]: each known provider that has no offer here, and why. The kinds are
- * no-device, not-built, unfit, hidden, unusable and broken.
- */
-json_t *fm_survey_absent(const struct fm_offers *offers);
+struct fm_survey_summary;
 
-struct fm_needs;
-
-/*
- * Asks libfabric for {tx, rx, iov, inject: {default, max, enforced, requested, granted},
- * max_message, max_cq_size, features[]}. What is granted is for the sizes in `asked`; a limit that
- * is not known is null; the features are named after the flags that need them.
- */
-int fm_offer_limits(const struct fm_offer *offer, const struct fm_needs *asked, json_t **limits,
-		    struct fm_error *error);
+/* Starts `summary` with this machine's name, library and variables, and the offers' absences. */
+void fm_survey_summarise(const struct fm_offers *offers, struct fm_survey_summary *summary);
 
 /* The version of the library in use, such as "1.17". */
 void fm_libfabric_version(char *text, size_t size);

@@ -5,7 +5,7 @@
  *   request    its struct          reply     its struct
  *   survey                         survey    fm_survey_summary, with topology, offers and speeds
  *   routes     fm_routes_message   routes    fm_routes_message
- *   checkup    {survey}            checkup   {checks, mtus}: `doctor` on that host
+ *   checkup    fm_checkup_request  checkup   fm_checkup_reply, both in checkup.h
  *   facts      fm_facts_request    facts     fm_facts_reply
  *   probe      fm_probe_request    probe     fm_probe_result
  *   open       fm_open_request     opened    fm_address_message

@@ -259,6 +259,7 @@ FM_DECLARE_SCHEMA(fm_row_flow);
 FM_DECLARE_SCHEMA(fm_row_part);
 FM_DECLARE_SCHEMA(fm_row_traced);
 FM_DECLARE_SCHEMA(fm_row_notice);
+FM_DECLARE_SCHEMA(fm_row_queue);
 FM_DECLARE_SCHEMA(fm_row_queues);
 FM_DECLARE_SCHEMA(fm_row_applied);
 FM_DECLARE_SCHEMA(fm_end_path);

@@ -1,7 +1,5 @@
 #include "doctor/doctor.h"
 #include "cli/commands.h"
-#include "fabmark/lookup.h"
-#include "info/info.h"
 
 /* A host that cannot be reached is a finding like any other; only bad input and Ctrl-C fail. */
 static int examine_hosts(const struct fm_checkup *here, const struct fm_options *options,
@@ -33,14 +31,15 @@ static int examine_hosts(const struct fm_checkup *here, const struct fm_options 
 
 enum fm_exit fm_command_doctor(struct fm_options *options, struct fm_error *error)
 {
-	json_t *document = fm_info_header(FM_COMMAND_DOCTOR), *findings = json_array();
+	struct fm_doctor_document document;
+
+	FM_INIT(fm_doctor_document, &document);
+	fm_document_set_header(&document.header, FM_COMMAND_DOCTOR);
+
 	bool has_hosts = options->operand_count || options->hosts;
 	struct fm_checkup here = {.root = "",
-				  .host = has_hosts ? fm_text_at(document, "host") : NULL,
-				  .findings = findings};
-
-	json_object_set_new(document, "checks", findings);
-
+				  .host = has_hosts ? document.header.host : NULL,
+				  .findings = &document.checks};
 	int status = fm_output_check(options, error);
 
 	if (status == 0)
@@ -49,11 +48,13 @@ enum fm_exit fm_command_doctor(struct fm_options *options, struct fm_error *erro
 		status = examine_hosts(&here, options, error);
 
 	bool has_findings = status == 0 || (status < 0 && error->fault == FM_INTERRUPTED);
-	bool healthy = fm_checkup_count(findings, FM_SEVERITY_PROBLEM) == 0;
+	bool healthy = fm_checkup_count(&document.checks, FM_SEVERITY_PROBLEM) == 0;
 
-	if (has_findings && fm_info_publish(document, fm_doctor_show, options, error))
+	if (has_findings &&
+	    fm_document_publish(&document, fm_doctor_show, FM_ENCODE(fm_doctor_document, &document),
+				options, error))
 		status = -1;
-	json_decref(document);
+	FM_CLEAR(fm_doctor_document, &document);
 	if (status < 0)
 		return fm_exit_for(error);
 	return healthy ? FM_EXIT_OK : FM_EXIT_FAILED;

@@ -16,19 +16,18 @@ static int refuse_empty(const struct fm_options *options, bool explained, struct
 
 enum fm_exit fm_command_info(struct fm_options *options, struct fm_error *error)
 {
-	json_t *document = NULL;
+	struct fm_info info;
 
-	if (fm_output_check(options, error) || fm_info_gather(options, &document, error))
-		return fm_exit_for(error);
+	FM_INIT(fm_info, &info);
 
-	bool empty = json_array_size(json_object_get(document, "devices")) == 0;
-	bool explained = json_array_size(json_object_get(document, "absent")) > 0;
-	int status = 0;
+	int status = fm_output_check(options, error) ? -1 : fm_info_gather(options, &info, error);
+	bool empty = info.devices.count == 0, explained = info.absent.count > 0;
 
-	if (!empty || explained)
-		status = fm_info_publish(document, fm_info_show, options, error);
+	if (status == 0 && (!empty || explained))
+		status = fm_document_publish(&info, fm_info_show, FM_ENCODE(fm_info, &info),
+					     options, error);
 	if (status == 0 && empty)
 		status = refuse_empty(options, explained, error);
-	json_decref(document);
+	FM_CLEAR(fm_info, &info);
 	return status ? fm_exit_for(error) : FM_EXIT_OK;
 }

@@ -173,3 +173,12 @@ void fm_counters_explain(const struct fm_counted_end *ends, size_t count, bool l
 		free(text);
 	}
 }
+
+enum fm_counter_notice fm_counter_notice_kind(const char *code)
+{
+	for (size_t i = 0; i < FM_COUNT(wordings); i++)
+		if (strcmp(wordings[i].code, code) == 0)
+			return wordings[i].meaning <= FM_MEANS_PCIE_ERRORS ? FM_NOTICE_OF_HARDWARE
+									   : FM_NOTICE_OF_LOAD;
+	return FM_NOTICE_OF_NO_COUNTER;
+}

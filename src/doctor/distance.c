@@ -49,7 +49,7 @@ static void judge_distance(struct fm_checkup *checkup, const struct fm_card *car
 			       card->device.name, card->reason);
 }
 
-/* The rankings in order of preference: one to each offer, or RDMA devices and then interfaces. */
+/* The rankings in order of preference: one per offer, or RDMA devices and then interfaces. */
 static int rank_choice(const struct fm_checkup *checkup, const struct fm_topology *topology,
 		       const struct fm_settings *settings, size_t choice,
 		       struct fm_ranking *ranking, struct fm_error *error)

@@ -2,26 +2,29 @@
 #ifndef FABMARK_DOCTOR_DOCTOR_H
 #define FABMARK_DOCTOR_DOCTOR_H
 
-#include "fabmark/checkup.h"
 #include "fabmark/leader.h"
+#include "info/checks.h"
+#include "info/document.h"
 
-/* Adds a finding that all is well, unless the check has made another about this host. */
-void fm_checkup_pass(struct fm_checkup *checkup, const char *check, const char *text);
-/* Adds a finding that the host itself has made. */
-void fm_checkup_adopt(struct fm_checkup *checkup, const json_t *finding);
-size_t fm_checkup_count(const json_t *findings, enum fm_severity severity);
+struct fm_doctor_document {
+	struct fm_document_header header;
+	struct fm_checkup_findings checks;
+};
 
-/* All that a host's survey shows, so these serve for any host. */
+FM_DECLARE_SCHEMA(fm_doctor_document);
+
+/* The checks that need only a host's survey. */
 void fm_check_survey(struct fm_checkup *checkup);
 
 void fm_check_limits(struct fm_checkup *checkup, const struct fm_host_resources *resources);
 /* The kernel's settings, and the profiles' own checks. */
 void fm_check_machine(struct fm_checkup *checkup);
+void fm_check_pcie(struct fm_checkup *checkup);
 
-/* That of the device that a run on this machine would use. Without offers, the topology's own. */
+/* Of the device that a run on this machine would use; without offers, of the topology's cards. */
 int fm_check_distance(struct fm_checkup *checkup, const struct fm_topology *topology,
 		      const struct fm_settings *settings, struct fm_error *error);
-/* That of the device that an item of a row's ends[] did use. */
+/* Of the device that an end did use. */
 void fm_check_end_distance(struct fm_checkup *checkup, const struct fm_row_end *end);
 
 /* Has the other hosts examine themselves. Gives each agent's {INTERFACE: MTU}. */
@@ -37,6 +40,6 @@ void fm_check_row(struct fm_checkup *checkup, const char *path, const struct fm_
 int fm_doctor_examine(struct fm_checkup *checkup, const struct fm_options *options,
 		      struct fm_error *error);
 
-void fm_doctor_show(FILE *out, const json_t *document);
+fm_render_fn fm_doctor_show;
 
 #endif

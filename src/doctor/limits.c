@@ -16,7 +16,7 @@ static void check_locked_memory(struct fm_checkup *checkup, const struct fm_lock
 	struct fm_text amount =
 		isnan(limit) ? (struct fm_text){"any amount"} : fm_show_size((uint64_t)limit);
 	enum fm_severity severity = FM_SEVERITY_NOTE;
-	const char *effect = "would matter with an RDMA device";
+	const char *effect = "would limit an RDMA device if there were one";
 
 	if (isnan(limit) || limit >= AMPLE_LOCKED_BYTES) {
 		fm_checkup_add(checkup, "memlock", FM_SEVERITY_OK, NULL,
@@ -31,7 +31,7 @@ static void check_locked_memory(struct fm_checkup *checkup, const struct fm_lock
 
 		severity = fails ? FM_SEVERITY_PROBLEM : FM_SEVERITY_WARNING;
 		effect = fails ? "is too little for the queues and buffers of RDMA"
-			       : "bounds the queues and buffers of RDMA";
+			       : "limits the queues and buffers of RDMA";
 	}
 	fm_checkup_add(checkup, "memlock", severity,
 		       "run `ulimit -l unlimited`, after raising memlock in "

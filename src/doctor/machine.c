@@ -1,4 +1,4 @@
-/* What can be told only on the machine itself. */
+/* The checks that must run on the machine itself. */
 #include <stdlib.h>
 
 #include "control/key.h"
@@ -48,12 +48,12 @@ static void check_clock(struct fm_checkup *checkup)
 		fm_sysfs_read("%s" CLOCKS "/current_clocksource", checkup->root);
 
 	if (fm_name_index(slow, source.text) >= 0)
-		fm_checkup_add(
-			checkup, "clock", FM_SEVERITY_WARNING,
-			"write tsc to " CLOCKS
-			"/current_clocksource; if it is not available, `dmesg` says why",
-			"the clock source is %s, which is slow or coarse beside a short latency",
-			source.text);
+		fm_checkup_add(checkup, "clock", FM_SEVERITY_WARNING,
+			       "write tsc to " CLOCKS
+			       "/current_clocksource; if it is not available, `dmesg` says why",
+			       "the clock source is %s, which is too slow or too coarse for short "
+			       "latencies",
+			       source.text);
 	else if (source.text[0])
 		fm_checkup_add(checkup, "clock", FM_SEVERITY_OK, NULL, "the clock source is %s",
 			       source.text);
@@ -62,12 +62,25 @@ static void check_clock(struct fm_checkup *checkup)
 			       "the clock source cannot be read");
 }
 
+void fm_check_pcie(struct fm_checkup *checkup)
+{
+	struct fm_pcie_cards cards = {0};
+
+	fm_pcie_read_cards(checkup->root, &cards);
+	FM_FOR(card, cards)
+		fm_pcie_judge(checkup, card);
+	fm_checkup_pass(checkup, "pcie",
+			"no network card here has a PCIe link whose speed is known");
+	FM_CLEAR_LIST(fm_pcie_card, &cards);
+}
+
 void fm_check_machine(struct fm_checkup *checkup)
 {
 	check_governor(checkup);
 	check_clock(checkup);
+	fm_check_pcie(checkup);
 	fm_providers_examine(checkup);
-	fm_checkup_pass(checkup, "libfabric", "no fault of this version is known");
+	fm_checkup_pass(checkup, "libfabric", "this version has no known faults");
 }
 
 static void check_key(struct fm_checkup *checkup)
@@ -76,19 +89,19 @@ static void check_key(struct fm_checkup *checkup)
 
 	if (fm_key_check(&error) == 0)
 		fm_checkup_add(checkup, "key", FM_SEVERITY_OK, NULL,
-			       "the key for `fabmark serve` can be read or made");
+			       "the key for `fabmark serve` can be read or created");
 	else
 		fm_checkup_add(checkup, "key", FM_SEVERITY_WARNING, NULL, "%s", error.text);
 }
 
 /* All that is checked on every host. Returns its MTUs. */
-static json_t *check_host(struct fm_checkup *checkup, const char *libfabric)
+static json_t *check_host(struct fm_checkup *checkup)
 {
 	struct fm_host_resources resources;
 	char *minor = NULL;
 
 	fm_host_resources_read(&resources);
-	checkup->libfabric_major = (unsigned)strtoul(libfabric, &minor, 10);
+	checkup->libfabric_major = (unsigned)strtoul(checkup->survey->libfabric, &minor, 10);
 	checkup->libfabric_minor = (unsigned)strtoul(minor + (*minor == '.'), NULL, 10);
 	fm_check_limits(checkup, &resources);
 	fm_check_machine(checkup);
@@ -101,24 +114,22 @@ static json_t *check_host(struct fm_checkup *checkup, const char *libfabric)
 	return mtus;
 }
 
-int fm_checkup_answer(const json_t *survey, json_t *reply, struct fm_error *error)
+int fm_checkup_answer(const json_t *survey, struct fm_checkup_reply *reply, struct fm_error *error)
 {
 	struct fm_site *site = NULL;
 
 	if (fm_site_from_survey(survey, "", "", &site, error))
 		return -1;
 
-	struct fm_checkup checkup = {
-		.root = "",
-		.offers = fm_site_offers(site),
-		.absent = fm_at(survey, "absent"),
-		.variables = fm_at(survey, "variables"),
-		.findings = json_array(),
-	};
-	json_t *mtus = check_host(&checkup, fm_text_at(survey, "libfabric"));
+	struct fm_survey_summary summary;
+	struct fm_checkup checkup = {.root = "",
+				     .offers = fm_site_offers(site),
+				     .survey = &summary,
+				     .findings = &reply->checks};
 
-	json_object_set_new(reply, "checks", checkup.findings);
-	json_object_set_new(reply, "mtus", mtus);
+	FM_READ(fm_survey_summary, &summary, survey);
+	reply->mtus = check_host(&checkup);
+	FM_CLEAR(fm_survey_summary, &summary);
 	fm_site_free(site);
 	return 0;
 }
@@ -135,9 +146,10 @@ static void judge_wanted(struct fm_checkup *checkup, const struct fm_settings *w
 	fm_phrase_add(&what, " on ", wanted->device);
 	if (!fm_offers_satisfy(checkup->offers, wanted))
 		fm_checkup_add(checkup, "providers", FM_SEVERITY_PROBLEM,
-			       "see what `fabmark info` lists",
-			       "%s was asked for, and cannot run here: %s", what.text,
-			       absence ? absence->reason : "nothing like that is offered and up");
+			       "run `fabmark info` to see what is available",
+			       "%s was asked for but cannot run here: %s", what.text,
+			       absence ? absence->reason
+				       : "no matching provider and device is available and up");
 }
 
 static int check_wanted(struct fm_checkup *checkup, const struct fm_options *options,
@@ -160,28 +172,25 @@ static int examine_here(struct fm_checkup *checkup, const struct fm_topology *to
 			const struct fm_options *options, struct fm_error *error)
 {
 	struct fm_offers offers;
-	char version[16];
+	struct fm_survey_summary summary;
 
 	fm_fabric_prepare_process();
 	if (fm_survey(topology, &offers, error))
 		return -1;
 
-	json_t *absent = fm_survey_absent(&offers), *variables = fm_libfabric_variables();
 	struct fm_checkup here = *checkup;
 
-	fm_libfabric_version(version, sizeof(version));
+	fm_survey_summarise(&offers, &summary);
 	here.offers = &offers;
-	here.absent = absent;
-	here.variables = variables;
-	json_decref(check_host(&here, version));
+	here.survey = &summary;
+	json_decref(check_host(&here));
 
-	/* With other hosts, what the data path does tells more. */
+	/* With other hosts, testing the data path covers both. */
 	bool failed = !options->operand_count && !options->hosts &&
 		      (check_wanted(&here, options, error) ||
 		       fm_check_distance(&here, topology, &options->settings, error));
 
-	json_decref(variables);
-	json_decref(absent);
+	FM_CLEAR(fm_survey_summary, &summary);
 	free(offers.items);
 	return failed ? -1 : 0;
 }

@@ -1,8 +1,8 @@
-/* What one row of traffic says of a path. */
+/* Judges a path by one row of traffic. */
 #include <string.h>
 
 #include "doctor/doctor.h"
-#include "report/text.h"
+#include "fabmark/counters.h"
 
 /* Headers take up to a tenth of a link, so less than this is more than they explain. */
 #define FULL_ENOUGH 0.7
@@ -33,16 +33,23 @@ static struct fm_phrase show_devices(const struct fm_row *row)
 				     : fm_phrase("from %s to %s", from, to);
 }
 
-/* The path proof's notices say what was seen and what to do. */
+/* The notices of the path's proof and of the counters say what was seen and what to do. */
 static void pass_on_notices(struct fm_checkup *checkup, const struct fm_row *row)
 {
 	static const char *const codes[] = {"rerouted", "faster-network", NULL};
 
-	FM_FOR(notice, row->notices)
-		if (fm_name_index(codes, notice->code) >= 0)
-			fm_checkup_add(checkup, notice->code, FM_SEVERITY_WARNING, NULL,
-				       "from %s to %s: %s", checkup->host, checkup->peer,
+	FM_FOR(notice, row->notices) {
+		enum fm_counter_notice kind = fm_counter_notice_kind(notice->code);
+		bool of_path = fm_name_index(codes, notice->code) >= 0;
+
+		/* A stream at full speed may congest a healthy path. */
+		if (of_path || kind != FM_NOTICE_OF_NO_COUNTER)
+			fm_checkup_add(checkup, of_path ? notice->code : "counters",
+				       kind == FM_NOTICE_OF_LOAD ? FM_SEVERITY_NOTE
+								 : FM_SEVERITY_WARNING,
+				       NULL, "from %s to %s: %s", checkup->host, checkup->peer,
 				       notice->text);
+	}
 }
 
 void fm_check_row(struct fm_checkup *checkup, const char *path, const struct fm_row *row,
@@ -61,20 +68,19 @@ void fm_check_row(struct fm_checkup *checkup, const char *path, const struct fm_
 	if (!meant_to_fill)
 		return;
 	if (link == 0) {
-		fm_checkup_add(
-			checkup, "bandwidth", FM_SEVERITY_NOTE, NULL,
-			"%s: the link's speed is unknown, so there is nothing to hold %s against",
-			path, fm_show_bit_rate(bits).text);
+		fm_checkup_add(checkup, "bandwidth", FM_SEVERITY_NOTE, NULL,
+			       "%s: the link's speed is unknown, so %s cannot be compared with it",
+			       path, fm_show_bit_rate(bits).text);
 		return;
 	}
 
 	bool full = bits >= FULL_ENOUGH * link;
 
-	fm_checkup_add(
-		checkup, "bandwidth", full ? FM_SEVERITY_OK : FM_SEVERITY_WARNING,
-		full ? NULL
-		     : "the cause is not known; `fabmark bandwidth -q 4 --threads 4` shows "
-		       "whether one core is the limit, and `lspci -vv` the card's PCIe width",
-		"%s: %s is %.0f%% of the link's %s", path, fm_show_bit_rate(bits).text,
-		100 * bits / link, fm_show_bit_rate(link).text);
+	fm_checkup_add(checkup, "bandwidth", full ? FM_SEVERITY_OK : FM_SEVERITY_WARNING,
+		       full ? NULL
+			    : "`fabmark bandwidth -q 4 --threads 4` shows "
+			      "whether one core is the limit, and `fabmark info` shows the card's "
+			      "PCIe link",
+		       "%s: %s is %.0f%% of the link's %s", path, fm_show_bit_rate(bits).text,
+		       100 * bits / link, fm_show_bit_rate(link).text);
 }

@@ -1,8 +1,8 @@
-/* What can be told of any host from its survey. */
+/* The checks that need only a host's survey. */
 #include <string.h>
 
 #include "doctor/doctor.h"
-#include "report/text.h"
+#include "fabmark/protocol.h"
 
 static void check_offers(struct fm_checkup *checkup)
 {
@@ -15,37 +15,39 @@ static void check_offers(struct fm_checkup *checkup)
 			fm_phrase_add(&usable, ", ", offer->layered ? "" : offer->provider);
 	}
 	if (checkup->offers->count)
-		fm_checkup_add(checkup, "providers", FM_SEVERITY_OK, NULL, "usable: %s",
-			       usable.text);
+		fm_checkup_add(checkup, "providers", FM_SEVERITY_OK, NULL,
+			       "these providers are usable: %s", usable.text);
 	else
 		fm_checkup_add(checkup, "providers", FM_SEVERITY_PROBLEM,
-			       "see what `fabmark info` says of each", "no provider is usable");
+			       "run `fabmark info` to see why", "no provider is usable");
+}
+
+static bool is_kind(const struct fm_survey_absence *absence, enum fm_absence_kind kind)
+{
+	return strcmp(absence->kind, fm_absence_kind_names[kind]) == 0;
 }
 
 static void check_absences(struct fm_checkup *checkup)
 {
 	struct fm_phrase without_device = {""};
 
-	FM_EACH(absence, checkup->absent) {
-		const char *provider = fm_text_at(absence, "provider");
-
-		if (fm_text_is(absence, "kind", "no-device"))
-			fm_phrase_add(&without_device, ", ", provider);
-		if (fm_text_is(absence, "kind", "unusable") ||
-		    fm_text_is(absence, "kind", "broken"))
-			fm_checkup_add(
-				checkup, "providers", FM_SEVERITY_PROBLEM,
-				fm_phrase(
-					"`FI_LOG_LEVEL=info fi_info -p %s` shows where it gives up",
-					provider)
-					.text,
-				"%s is unusable: %s", provider, fm_text_at(absence, "reason"));
+	FM_FOR(absence, checkup->survey->absent) {
+		if (is_kind(absence, FM_ABSENCE_NO_DEVICE))
+			fm_phrase_add(&without_device, ", ", absence->provider);
+		if (is_kind(absence, FM_ABSENCE_UNUSABLE) || is_kind(absence, FM_ABSENCE_BROKEN))
+			fm_checkup_add(checkup, "providers", FM_SEVERITY_PROBLEM,
+				       fm_phrase("run `FI_LOG_LEVEL=info fi_info -p %s` to see "
+						 "where it fails",
+						 absence->provider)
+					       .text,
+				       "%s is unusable: %s", absence->provider, absence->reason);
 	}
 	if (without_device.text[0])
-		fm_checkup_add(checkup, "providers", FM_SEVERITY_NOTE,
-			       "if a card is fitted, load its driver, and in a container pass the "
-			       "device in",
-			       "no device for %s", without_device.text);
+		fm_checkup_add(
+			checkup, "providers", FM_SEVERITY_NOTE,
+			"if a card is installed, load its driver, and in a container pass the "
+			"device in",
+			"there is no device for %s", without_device.text);
 }
 
 static bool is_first_on_device(const struct fm_offers *offers, size_t index)

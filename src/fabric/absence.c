@@ -2,11 +2,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <unistd.h>
+
+#include "fabmark/protocol.h"
 #include "fabric/inventory.h"
 #include "providers/profile.h"
 
-static const char *const kind_names[] = {"no-device", "not-built", "unfit",
-					 "hidden",    "unusable",  "broken"};
+const char *const fm_absence_kind_names[] = {"no-device", "not-built", "unfit",
+					     "hidden",	  "unusable",  "broken"};
 
 void fm_offers_add_absence(struct fm_offers *offers, const char *provider,
 			   enum fm_absence_kind kind, const char *reason)
@@ -74,16 +77,21 @@ void fm_offers_explain_absence(struct fm_offers *offers, const char *root, const
 	fm_offers_add_absence(offers, provider, kind, reason);
 }
 
-json_t *fm_survey_absent(const struct fm_offers *offers)
+void fm_survey_summarise(const struct fm_offers *offers, struct fm_survey_summary *summary)
 {
-	json_t *list = json_array();
+	char host[256] = "", version[32];
 
+	gethostname(host, sizeof(host) - 1);
+	fm_libfabric_version(version, sizeof(version));
+	FM_INIT(fm_survey_summary, summary);
+	fm_set_text(&summary->host, host);
+	fm_set_text(&summary->libfabric, version);
+	summary->variables = fm_libfabric_variables();
 	for (size_t i = 0; i < offers->absent_count; i++) {
-		const struct fm_absence *each = &offers->absent[i];
+		struct fm_survey_absence *absence = FM_APPEND(fm_survey_absence, &summary->absent);
 
-		json_array_append_new(list, json_pack("{s:s, s:s, s:s}", "provider", each->provider,
-						      "kind", kind_names[each->kind], "reason",
-						      each->reason));
+		fm_set_text(&absence->provider, offers->absent[i].provider);
+		fm_set_text(&absence->kind, fm_absence_kind_names[offers->absent[i].kind]);
+		fm_set_text(&absence->reason, offers->absent[i].reason);
 	}
-	return list;
 }

@@ -1,17 +1,26 @@
-/* Sizes as JSON: an offer's limits and features for `fabmark info`, and a grant for a result. */
-#include <stddef.h>
-
+/* Sizes: an offer's limits and features for `fabmark info`, and a grant for a result. */
+#include "fabmark/offer_limits.h"
 #include "fabric/query.h"
 
-static const struct {
-	const char *name;
-	size_t need, grant;
-} sizes[] = {
-	{"tx", offsetof(struct fm_needs, tx), offsetof(struct fm_grant, tx)},
-	{"rx", offsetof(struct fm_needs, rx), offsetof(struct fm_grant, rx)},
-	{"iov", offsetof(struct fm_needs, iov), offsetof(struct fm_grant, iov)},
-	{"inject", offsetof(struct fm_needs, inject), offsetof(struct fm_grant, inject)},
+/* clang-format off */
+static const struct fm_field size_limit_fields[] = {
+	FM_FIELD_AS(fm_size_limit, usual, "default"),
+	FM_FIELD(fm_size_limit, max),
+	FM_INLINE(fm_size_limit, asked, fm_row_queue),
 };
+static FM_SCHEMA(fm_size_limit, size_limit_fields);
+
+static const struct fm_field limits_fields[] = {
+	FM_STRUCT(fm_offer_limits, tx, fm_size_limit),
+	FM_STRUCT(fm_offer_limits, rx, fm_size_limit),
+	FM_STRUCT(fm_offer_limits, iov, fm_size_limit),
+	FM_STRUCT(fm_offer_limits, inject, fm_size_limit),
+	FM_FIELD(fm_offer_limits, max_message),
+	FM_FIELD(fm_offer_limits, max_cq_size),
+	FM_VALUES(fm_offer_limits, features),
+};
+FM_SCHEMA(fm_offer_limits, limits_fields);
+/* clang-format on */
 
 static const struct {
 	const char *name;
@@ -33,30 +42,15 @@ static int ask(const struct fm_offer *offer, const struct fm_needs *needs, struc
 	return status;
 }
 
-static const struct fm_size_grant *size_in(const struct fm_grant *grant, size_t index)
+static int64_t known(uint64_t limit)
 {
-	return (const void *)((const char *)grant + sizes[index].grant);
-}
-
-static json_t *known(uint64_t limit)
-{
-	return limit < INT64_MAX ? json_integer((json_int_t)limit) : json_null();
-}
-
-static json_t *size_to_json(const struct fm_size_grant *size)
-{
-	return json_pack("{so so sb}", "requested",
-			 size->requested ? known(size->requested) : json_null(), "granted",
-			 known(size->granted), "enforced", size->enforced);
+	return limit < INT64_MAX ? (int64_t)limit : FM_NO_COUNT;
 }
 
 static struct fm_row_queue queue_of(const struct fm_size_grant *size)
 {
-	return (struct fm_row_queue){
-		size->requested && size->requested < INT64_MAX ? (int64_t)size->requested
-							       : FM_NO_COUNT,
-		size->granted < INT64_MAX ? (int64_t)size->granted : FM_NO_COUNT,
-		size->enforced ? FM_YES : FM_NO};
+	return (struct fm_row_queue){size->requested ? known(size->requested) : FM_NO_COUNT,
+				     known(size->granted), size->enforced ? FM_YES : FM_NO};
 }
 
 struct fm_row_queues fm_grant_queues(const struct fm_grant *grant, const struct fm_size_grant *cq)
@@ -68,51 +62,34 @@ struct fm_row_queues fm_grant_queues(const struct fm_grant *grant, const struct 
 				      .inject = queue_of(&grant->inject)};
 }
 
-static json_t *limit_to_json(const struct fm_size_grant *usual, const struct fm_size_grant *most,
-			     const struct fm_size_grant *given)
+static struct fm_size_limit limit_of(const struct fm_size_grant *usual,
+				     const struct fm_size_grant *most,
+				     const struct fm_size_grant *given)
 {
-	json_t *limit =
-		json_pack("{so so}", "default", known(usual->granted), "max", known(most->granted));
-
-	json_object_update_new(limit, size_to_json(given));
-	return limit;
+	return (struct fm_size_limit){known(usual->granted), known(most->granted), queue_of(given)};
 }
 
-static json_t *list_features(const struct fm_offer *offer)
+int fm_offer_read_limits(const struct fm_offer *offer, const struct fm_needs *asked,
+			 struct fm_offer_limits *limits, struct fm_error *error)
 {
-	json_t *names = json_array();
-	struct fm_grant grant;
+	struct fm_grant usual, given, tx, rx, iov, inject, unused;
 	struct fm_error refusal;
 
-	for (size_t i = 0; i < FM_COUNT(features); i++)
-		if (ask(offer, &features[i].needs, &grant, &refusal) == 0)
-			json_array_append_new(names, json_string(features[i].name));
-	return names;
-}
-
-int fm_offer_limits(const struct fm_offer *offer, const struct fm_needs *asked, json_t **limits,
-		    struct fm_error *error)
-{
-	struct fm_grant usual, given, most[FM_COUNT(sizes)];
-
-	if (ask(offer, &(struct fm_needs){0}, &usual, error) || ask(offer, asked, &given, error))
+	/* One maximum at a time, since one can depend on another. */
+	if (ask(offer, &(struct fm_needs){0}, &usual, error) || ask(offer, asked, &given, error) ||
+	    ask(offer, &(struct fm_needs){.tx.wanted = UINT64_MAX}, &tx, error) ||
+	    ask(offer, &(struct fm_needs){.rx.wanted = UINT64_MAX}, &rx, error) ||
+	    ask(offer, &(struct fm_needs){.iov.wanted = UINT64_MAX}, &iov, error) ||
+	    ask(offer, &(struct fm_needs){.inject.wanted = UINT64_MAX}, &inject, error))
 		return -1;
-	/* One at a time, since the maximum of one can depend on another. */
-	for (size_t i = 0; i < FM_COUNT(sizes); i++) {
-		struct fm_needs needs = {0};
-		struct fm_size_need *need = (void *)((char *)&needs + sizes[i].need);
-
-		need->wanted = UINT64_MAX;
-		if (ask(offer, &needs, &most[i], error))
-			return -1;
-	}
-	*limits = json_object();
-	for (size_t i = 0; i < FM_COUNT(sizes); i++)
-		json_object_set_new(*limits, sizes[i].name,
-				    limit_to_json(size_in(&usual, i), size_in(&most[i], i),
-						  size_in(&given, i)));
-	json_object_set_new(*limits, "max_message", known(usual.max_message));
-	json_object_set_new(*limits, "max_cq_size", known(usual.max_cq_size));
-	json_object_set_new(*limits, "features", list_features(offer));
+	limits->tx = limit_of(&usual.tx, &tx.tx, &given.tx);
+	limits->rx = limit_of(&usual.rx, &rx.rx, &given.rx);
+	limits->iov = limit_of(&usual.iov, &iov.iov, &given.iov);
+	limits->inject = limit_of(&usual.inject, &inject.inject, &given.inject);
+	limits->max_message = known(usual.max_message);
+	limits->max_cq_size = known(usual.max_cq_size);
+	for (size_t i = 0; i < FM_COUNT(features); i++)
+		if (ask(offer, &features[i].needs, &unused, &refusal) == 0)
+			fm_texts_add(&limits->features, features[i].name);
 	return 0;
 }

@@ -1,3 +1,4 @@
+/* Gathers what `fabmark info` shows. */
 #include <stdlib.h>
 #include <strings.h>
 
@@ -8,20 +9,15 @@ struct gathering {
 	const struct fm_options *options;
 	const struct fm_topology *topology;
 	struct fm_offers offers;
-	struct fm_settings *wanted; /* One to each provider of -p. */
+	struct fm_settings *wanted; /* One per provider of -p. */
 	size_t wanted_count;
-	json_t *devices;
+	struct fm_info *info;
 	size_t first_of_stack; /* Where the devices of the stack in hand start. */
 };
 
-static json_t *number_or_null(json_int_t number, json_int_t unknown)
+static int64_t unless_zero(int64_t count)
 {
-	return number == unknown ? json_null() : json_integer(number);
-}
-
-static json_t *text_or_null(const char *text)
-{
-	return *text ? json_string(text) : NULL;
+	return count ? count : FM_NO_COUNT;
 }
 
 static bool names_devices(const struct fm_settings *settings)
@@ -30,24 +26,23 @@ static bool names_devices(const struct fm_settings *settings)
 }
 
 /* Of each stack, the first device that is listed and up is the one that would be chosen. */
-static json_t *add_card(struct gathering *gathering, const struct fm_card *card)
+static struct fm_info_device *add_card(struct gathering *gathering, const struct fm_card *card)
 {
-	const struct fm_settings *settings = &gathering->options->settings;
-	bool chosen =
-		json_array_size(gathering->devices) == gathering->first_of_stack && !card->down;
-	json_t *device = json_pack(
-		"{s:n, s:n, s:o?, s:o?, s:o?, s:b, s:o, s:o, s:o, s:b, s:o, s:n}", "provider",
-		"endpoint", "device", text_or_null(card->device.name), "interface",
-		text_or_null(card->device.interface), "pci", text_or_null(card->device.pci), "up",
-		!card->down, "numa_node", number_or_null(card->node, FM_UNKNOWN), "distance",
-		number_or_null(card->distance, FM_UNKNOWN), "rank", number_or_null(card->rank, 0),
-		"chosen", chosen, "reason",
-		json_sprintf("%s%s", names_devices(settings) ? "named by --device; " : "",
-			     card->reason),
-		"limits");
+	bool first = gathering->info->devices.count == gathering->first_of_stack;
+	struct fm_info_device *device = FM_APPEND(fm_info_device, &gathering->info->devices);
 
-	json_object_set_new(device, "port", number_or_null(card->device.port, 0));
-	json_array_append_new(gathering->devices, device);
+	fm_set_text(&device->device, card->device.name);
+	fm_set_text(&device->interface, card->device.interface);
+	fm_set_text(&device->pci, card->device.pci);
+	device->port = unless_zero(card->device.port);
+	device->up = !card->down;
+	device->numa_node = card->node;
+	device->distance = card->distance;
+	device->rank = unless_zero(card->rank);
+	device->chosen = first && device->up;
+	fm_set_format(&device->reason, "%s%s",
+		      names_devices(&gathering->options->settings) ? "named by --device; " : "",
+		      card->reason);
 	return device;
 }
 
@@ -70,41 +65,29 @@ static bool is_wanted_stack(const struct gathering *gathering, const struct fm_o
 	return false;
 }
 
-static json_t *op_names(unsigned ops)
-{
-	json_t *names = json_array();
-
-	for (enum fm_op op = 0; op < FM_OP_COUNT; op++)
-		if (fm_op_in(op, ops))
-			json_array_append_new(names, json_string(fm_op_names[op]));
-	return names;
-}
-
 static void describe_offer(const struct gathering *gathering, const struct fm_offer *offer,
-			   json_t *device)
+			   struct fm_info_device *device)
 {
 	const struct fm_settings *settings = &gathering->options->settings;
 	struct fm_needs asked = {.tx.requested = settings->tx_size,
 				 .rx.requested = settings->rx_size};
 	struct fm_error error;
-	json_t *limits = NULL;
 
-	json_object_set_new(device, "provider", json_string(offer->provider));
-	json_object_set_new(device, "endpoint", json_string(fm_endpoint_names[offer->endpoint]));
-	json_object_set_new(device, "link_speed", number_or_null((json_int_t)offer->link_speed, 0));
-	json_object_set_new(device, "ops", op_names(offer->ops));
-	json_object_set_new(device, "addresses", json_array());
-	if (fm_offer_limits(offer, &asked, &limits, &error))
-		json_object_set_new(device, "reason", json_string(error.text));
-	else
-		json_object_set_new(device, "limits", limits);
+	fm_set_text(&device->provider, offer->provider);
+	fm_set_text(&device->endpoint, fm_endpoint_names[offer->endpoint]);
+	device->link_speed = unless_zero((int64_t)offer->link_speed);
+	for (enum fm_op op = 0; op < FM_OP_COUNT; op++)
+		if (fm_op_in(op, offer->ops))
+			fm_texts_add(&device->ops, fm_op_names[op]);
+	if (fm_offer_read_limits(offer, &asked, &device->limits, &error))
+		fm_set_text(&device->reason, error.text);
 }
 
-/* One entry to a device, however many addresses it has. */
+/* One entry per device, however many addresses it has. */
 static void add_device(struct gathering *gathering, const struct fm_offer *stack,
 		       const struct fm_card *card)
 {
-	json_t *device = NULL;
+	struct fm_info_device *device = NULL;
 
 	for (size_t i = 0; i < gathering->offers.count && is_wanted_device(gathering, card); i++) {
 		const struct fm_offer *offer = &gathering->offers.items[i];
@@ -116,8 +99,7 @@ static void add_device(struct gathering *gathering, const struct fm_offer *stack
 			describe_offer(gathering, offer, device);
 		}
 		if (offer->address[0])
-			json_array_append_new(json_object_get(device, "addresses"),
-					      json_string(offer->address));
+			fm_texts_add(&device->addresses, offer->address);
 	}
 }
 
@@ -146,7 +128,7 @@ static int add_stack(struct gathering *gathering, const struct fm_offer *stack,
 				    &gathering->offers, stack, &ranking, error);
 	size_t next = 0;
 
-	gathering->first_of_stack = json_array_size(gathering->devices);
+	gathering->first_of_stack = gathering->info->devices.count;
 	for (; status == 0 && next < ranking.count && !ranking.cards[next].down; next++)
 		add_device(gathering, stack, &ranking.cards[next]);
 	add_local_device(gathering, stack);
@@ -164,27 +146,54 @@ static bool is_first_of_stack(const struct fm_offers *offers, size_t index)
 	return true;
 }
 
-static json_t *wanted_absences(const struct gathering *gathering)
+static bool is_wanted_absence(const struct gathering *gathering, const struct fm_absence *absence)
 {
-	json_t *absent = fm_survey_absent(&gathering->offers);
+	for (size_t i = 0; i < gathering->wanted_count; i++) {
+		const char *asked = gathering->wanted[i].provider;
 
-	for (size_t i = gathering->offers.absent_count; i-- > 0;) {
-		bool wanted = false;
-
-		for (size_t j = 0; j < gathering->wanted_count; j++) {
-			const char *asked = gathering->wanted[j].provider;
-
-			wanted |= *asked ? fm_absence_of(&gathering->offers, asked) ==
-						   &gathering->offers.absent[i]
-					 : !names_devices(&gathering->wanted[j]);
-		}
-		if (!wanted)
-			json_array_remove(absent, i);
+		if (*asked ? fm_absence_of(&gathering->offers, asked) == absence
+			   : !names_devices(&gathering->wanted[i]))
+			return true;
 	}
-	return absent;
+	return false;
 }
 
-static int gather_here(struct gathering *gathering, json_t *document, struct fm_error *error)
+static void add_absences(struct gathering *gathering)
+{
+	struct fm_survey_summary summary;
+
+	fm_survey_summarise(&gathering->offers, &summary);
+	for (size_t i = 0; i < summary.absent.count; i++)
+		if (is_wanted_absence(gathering, &gathering->offers.absent[i]))
+			FM_COPY(fm_survey_absence,
+				FM_APPEND(fm_survey_absence, &gathering->info->absent),
+				&summary.absent.items[i]);
+	FM_CLEAR(fm_survey_summary, &summary);
+}
+
+static bool is_wanted_card(const struct gathering *gathering, const struct fm_pcie_card *card)
+{
+	FM_FOR(device, gathering->info->devices)
+		if (fm_texts_have(&card->devices, device->device) ||
+		    fm_texts_have(&card->devices, device->interface))
+			return true;
+	/* A card below a bond, or without an address, is in no offer. */
+	return !gathering->wanted->provider[0] && !names_devices(gathering->wanted);
+}
+
+static void add_pcie(struct gathering *gathering)
+{
+	struct fm_pcie_cards cards = {0};
+
+	fm_pcie_read_cards("", &cards);
+	FM_FOR(card, cards)
+		if (is_wanted_card(gathering, card))
+			FM_COPY(fm_pcie_card, FM_APPEND(fm_pcie_card, &gathering->info->pcie),
+				card);
+	FM_CLEAR_LIST(fm_pcie_card, &cards);
+}
+
+static int gather_here(struct gathering *gathering, struct fm_error *error)
 {
 	const struct fm_offers *offers = &gathering->offers;
 
@@ -199,14 +208,15 @@ static int gather_here(struct gathering *gathering, json_t *document, struct fm_
 	for (size_t i = 0; status == 0 && i < offers->count; i++)
 		if (is_first_of_stack(offers, i) && is_wanted_stack(gathering, &offers->items[i]))
 			status = add_stack(gathering, &offers->items[i], error);
-	json_object_set_new(document, "absent", wanted_absences(gathering));
+	add_absences(gathering);
+	add_pcie(gathering);
 	free(gathering->wanted);
 	free(gathering->offers.items);
 	return status;
 }
 
 /* RDMA devices first, as they would be preferred. */
-static int gather_elsewhere(struct gathering *gathering, json_t *document, struct fm_error *error)
+static int gather_elsewhere(struct gathering *gathering, struct fm_error *error)
 {
 	int status = 0;
 
@@ -220,32 +230,25 @@ static int gather_elsewhere(struct gathering *gathering, json_t *document, struc
 				add_card(gathering, &ranking.cards[i]);
 		free(ranking.cards);
 	}
-	json_object_set_new(document, "host", json_null());
-	json_object_set_new(document, "topology", json_string(gathering->options->topology));
-	json_object_set_new(document, "absent", json_array());
+	fm_set_text(&gathering->info->header.host, NULL);
+	fm_set_text(&gathering->info->topology, gathering->options->topology);
 	return status;
 }
 
-int fm_info_gather(const struct fm_options *options, json_t **document, struct fm_error *error)
+int fm_info_gather(const struct fm_options *options, struct fm_info *info, struct fm_error *error)
 {
 	struct fm_topology *topology = NULL;
 
 	if (fm_topology_load(options->topology, &topology, error))
 		return -1;
 
-	struct gathering gathering = {
-		.options = options, .topology = topology, .devices = json_array()};
-	json_t *made = fm_info_header(FM_COMMAND_INFO);
+	struct gathering gathering = {.options = options, .topology = topology, .info = info};
 
-	json_object_set_new(made, "devices", gathering.devices);
+	fm_document_set_header(&info->header, FM_COMMAND_INFO);
 
-	int status = options->topology ? gather_elsewhere(&gathering, made, error)
-				       : gather_here(&gathering, made, error);
+	int status = options->topology ? gather_elsewhere(&gathering, error)
+				       : gather_here(&gathering, error);
 
 	fm_topology_free(topology);
-	if (status == 0)
-		*document = made;
-	else
-		json_decref(made);
 	return status;
 }

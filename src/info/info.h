@@ -4,20 +4,37 @@
 
 #include <string.h>
 
-#include "fabmark/offer.h"
-#include "fabmark/result.h"
+#include "fabmark/offer_limits.h"
+#include "fabmark/protocol.h"
+#include "info/document.h"
+#include "info/pcie.h"
 
-/* Calls libfabric, unless the options name another machine's topology. */
-int fm_info_gather(const struct fm_options *options, json_t **document, struct fm_error *error);
+/* One stack and endpoint type on one port. */
+struct fm_info_device {
+	char *provider, *endpoint, *device, *interface, *pci;
+	int64_t port, link_speed, numa_node, distance, rank;
+	bool up, chosen;
+	char *reason;
+	struct fm_offer_limits limits;
+	struct fm_texts ops, addresses;
+};
 
-typedef void fm_show_fn(FILE *out, const json_t *document);
-fm_show_fn fm_info_show;
+struct fm_info {
+	struct fm_document_header header;
+	char *topology; /* The file that describes another machine. */
+	FM_LIST(struct fm_info_device) devices;
+	FM_LIST(struct fm_survey_absence) absent;
+	struct fm_pcie_cards pcie;
+};
 
-/* {format, version, command, host, libfabric}, with which doctor's document starts too. */
-json_t *fm_info_header(enum fm_command command);
-/* Shows such a document, and writes it where --json says. */
-int fm_info_publish(const json_t *document, fm_show_fn *show, const struct fm_options *options,
-		    struct fm_error *error);
+FM_DECLARE_SCHEMA(fm_info_device);
+FM_DECLARE_SCHEMA(fm_info);
+
+/* Fills in a started struct. Calls libfabric, unless the options name another machine's topology.
+ */
+int fm_info_gather(const struct fm_options *options, struct fm_info *info, struct fm_error *error);
+
+fm_render_fn fm_info_show;
 
 /* Cards that can reach another host, nearest first. The caller frees them, after a failure too. */
 struct fm_ranking {

@@ -1,238 +1,248 @@
+/* `fabmark info` on a terminal. */
 #include <stdlib.h>
 
+#include "info/checks.h"
 #include "info/info.h"
-#include "report/page.h"
+#include "report/wording.h"
 
 #define NOT_ENFORCED "*"
+#define FM_DEVICES(device, selection) FM_MEMBERS(struct fm_info_device, device, selection)
 
-/* As -p takes it. */
-static struct fm_phrase stack_label(const json_t *device)
+static struct fm_phrase stack_of(const struct fm_info_device *device)
 {
-	char stack[64];
-
-	fm_stack_name(fm_text_at(device, "provider"), stack, sizeof(stack));
-	return fm_phrase("%s/%s", stack, fm_text_at(device, "endpoint"));
+	return fm_stack_words(device->provider, device->endpoint);
 }
 
-static bool holds(const json_t *list, const char *text)
+/* As --device takes it. */
+static struct fm_phrase name_of(const struct fm_info_device *device)
 {
-	FM_EACH(item, list)
-		if (strcmp(json_string_value(item), text) == 0)
-			return true;
-	return false;
+	return device->port > 1 ? fm_phrase("%s:%d", device->device, (int)device->port)
+				: fm_phrase("%s", device->device);
 }
 
-/* What has no limit is null. */
-static struct fm_phrase show_limit(const json_t *size, const char *key)
+static struct fm_text show_limit(int64_t limit)
 {
-	return fm_at(size, key) ? fm_phrase_of(fm_at(size, key)) : fm_phrase("any");
+	return limit == FM_NO_COUNT ? (struct fm_text){"any"} : fm_show_count(limit);
 }
 
-static void add_size(struct fm_table *table, const char *header, const json_t *size)
+static void add_size(struct fm_table *table, const char *header, const struct fm_size_limit *size)
 {
-	struct fm_phrase text = show_limit(size, "default"), most = show_limit(size, "max");
+	struct fm_phrase text = fm_phrase("%s", show_limit(size->usual).text);
 
-	if (strcmp(most.text, text.text) != 0)
-		fm_phrase_add(&text, "/", most.text);
-	fm_phrase_add(&text, "", json_is_true(fm_at(size, "enforced")) ? "" : NOT_ENFORCED);
+	if (size->max != size->usual)
+		fm_phrase_add(&text, "/", show_limit(size->max).text);
+	fm_phrase_add(&text, "", size->asked.enforced == FM_YES ? "" : NOT_ENFORCED);
 	fm_table_cell(table, header, FM_COLUMN_TEXT, text.text);
-	if (!isnan(fm_number_at(size, "requested")))
+	if (size->asked.requested != FM_NO_COUNT)
 		fm_table_cell(table, fm_phrase("%.2s granted", header).text, FM_COLUMN_TEXT,
-			      show_limit(size, "granted").text);
+			      show_limit(size->asked.granted).text);
 }
 
-static void add_limits(struct fm_table *table, const json_t *devices)
+static void add_limits(struct fm_table *table, const struct fm_selection *devices)
 {
-	const json_t *first = json_array_get(devices, 0), *limits = fm_at(first, "limits");
-	struct fm_text message = fm_show_at(FM_UNIT_SIZE, limits, "max_message");
+	const struct fm_info_device *first = devices->items[0];
+	const struct fm_offer_limits *limits = &first->limits;
+	struct fm_text message = fm_show_bytes(limits->max_message);
 	struct fm_phrase names = {""};
 
-	FM_EACH(device, devices)
-		fm_phrase_add(&names, " ", fm_text_at(device, "device"));
+	FM_DEVICES(device, *devices)
+	fm_phrase_add(&names, " ", name_of(device).text);
 	fm_table_line(table);
-	fm_table_cell(table, "provider", FM_COLUMN_KEY, stack_label(first).text);
+	fm_table_cell(table, "provider", FM_COLUMN_KEY, stack_of(first).text);
 	fm_table_cell(table, "devices", FM_COLUMN_TEXT, names.text);
-	if (!json_is_object(limits))
+	if (!FM_PRESENT(fm_offer_limits, limits))
 		return;
-	add_size(table, "tx queue", fm_at(limits, "tx"));
-	add_size(table, "rx queue", fm_at(limits, "rx"));
-	add_size(table, "iov", fm_at(limits, "iov"));
-	add_size(table, "inject", fm_at(limits, "inject"));
+	add_size(table, "tx queue", &limits->tx);
+	add_size(table, "rx queue", &limits->rx);
+	add_size(table, "iov", &limits->iov);
+	add_size(table, "inject", &limits->inject);
 	fm_table_cell(table, "message", FM_COLUMN_TEXT, message.text[0] ? message.text : "any");
-	fm_table_cell(table, "cq", FM_COLUMN_TEXT, fm_phrase_of(fm_at(limits, "max_cq_size")).text);
+	fm_table_cell(table, "cq", FM_COLUMN_TEXT, fm_show_count(limits->max_cq_size).text);
 }
 
-/* The devices of a stack share a line where their limits are the same. */
-static void show_limits(struct fm_page *page, const json_t *devices)
+/* The devices of a stack share a line if their limits are the same. */
+static void show_limits(struct fm_page *page, const struct fm_info *info)
 {
 	struct fm_table table = {0};
-	json_t *groups = json_object(), *group = NULL;
-	const char *key = NULL;
+	struct fm_groups groups = {0};
 	bool any_unenforced = false;
 
-	FM_EACH(device, devices) {
-		char *limits = json_dumps(fm_at(device, "limits"), JSON_ENCODE_ANY);
-		char *both = fm_format("%s %s", stack_label(device).text, limits ? limits : "");
+	FM_FOR(device, info->devices) {
+		json_t *json = FM_ENCODE(fm_offer_limits, &device->limits);
+		char *limits = json_dumps(json, JSON_COMPACT);
+		char *key = fm_format("%s %s", stack_of(device).text, limits ? limits : "");
 
-		fm_group_add(groups, both, device);
-		any_unenforced |= json_is_false(fm_at(device, "limits.tx.enforced")) ||
-				  json_is_false(fm_at(device, "limits.rx.enforced"));
-		free(both);
+		fm_groups_add(&groups, key, device);
+		any_unenforced |= device->limits.tx.asked.enforced == FM_NO ||
+				  device->limits.rx.asked.enforced == FM_NO;
+		free(key);
 		free(limits);
+		json_decref(json);
 	}
-	json_object_foreach(groups, key, group)
-		add_limits(&table, group);
-	json_decref(groups);
-	fm_page_table(page, "Providers, the preferred first, with limits as default/maximum",
+	FM_FOR(group, groups)
+		add_limits(&table, &group->members);
+	fm_groups_free(&groups);
+	fm_page_table(page, "Providers, in order of preference, with limits as default/maximum",
 		      &table);
 	if (any_unenforced)
-		fm_page_text(page, NOT_ENFORCED " No real queue stands behind this size.");
+		fm_page_text(page, NOT_ENFORCED
+			     " The provider reports this size but does not enforce it.");
 }
 
-static void show_features(struct fm_page *page, const json_t *stacks)
+static void show_features(struct fm_page *page, const struct fm_groups *stacks)
 {
-	json_t *features = json_object(), *group = NULL;
-	const char *key = NULL;
+	struct fm_groups features = {0};
 
-	json_object_foreach((json_t *)stacks, key, group)
-		FM_EACH(feature, fm_at(group, "0.limits.features"))
-			fm_group_add(features, json_string_value(feature),
-				     json_array_get(group, 0));
-	json_object_foreach(features, key, group) {
-		struct fm_phrase list = {""};
+	FM_FOR(stack, *stacks) {
+		const struct fm_info_device *device = stack->members.items[0];
 
-		FM_EACH(device, group)
-			fm_phrase_add(&list, ", ", stack_label(device).text);
-		fm_page_item(page, "--%s works on %s", key, list.text);
+		FM_FOR(feature, device->limits.features)
+			fm_groups_at(&fm_groups_at(&features, *feature)->inner, stack->key);
 	}
-	json_decref(features);
+	FM_FOR(feature, features)
+		fm_page_item(page, "--%s works on %s", feature->key,
+			     fm_join_keys(&feature->inner, ", ").text);
+	fm_groups_free(&features);
 }
 
-static void show_operations(struct fm_page *page, const json_t *devices)
+static void show_operations(struct fm_page *page, const struct fm_info *info)
 {
 	struct fm_table table = {0};
-	json_t *stacks = json_object(), *group = NULL;
-	const char *label = NULL;
+	struct fm_groups stacks = {0};
 
-	FM_EACH(device, devices)
-		fm_group_add(stacks, stack_label(device).text, device);
-	json_object_foreach(stacks, label, group) {
+	FM_FOR(device, info->devices)
+		fm_groups_add(&stacks, stack_of(device).text, device);
+	FM_FOR(stack, stacks) {
+		const struct fm_info_device *device = stack->members.items[0];
+
 		fm_table_line(&table);
-		fm_table_cell(&table, "provider", FM_COLUMN_KEY, label);
+		fm_table_cell(&table, "provider", FM_COLUMN_KEY, stack->key);
 		for (const char *const *op = fm_op_names; *op; op++)
 			fm_table_cell(&table, *op, FM_COLUMN_TEXT,
-				      holds(fm_at(group, "0.ops"), *op) ? "yes" : "-");
+				      fm_texts_have(&device->ops, *op) ? "yes" : "-");
 	}
 	fm_page_table(page, "Operations", &table);
-	show_features(page, stacks);
-	json_decref(stacks);
+	show_features(page, &stacks);
+	fm_groups_free(&stacks);
 }
 
 /* `uses` holds one device's entry in each stack. */
-static struct fm_phrase chosen_for(const json_t *uses)
+static struct fm_phrase chosen_for(const struct fm_selection *uses)
 {
-	struct fm_phrase list = {""};
-	json_t *seen = json_object();
+	struct fm_groups cores = {0};
 
-	FM_EACH(use, uses) {
-		const char *provider = fm_text_at(use, "provider");
-		struct fm_phrase core = fm_phrase("%.*s", (int)strcspn(provider, ";"), provider);
+	FM_DEVICES(use, *uses)
+	{
+		struct fm_phrase core =
+			fm_phrase("%.*s", (int)strcspn(use->provider, ";"), use->provider);
 
-		if (!json_is_true(fm_at(use, "chosen")) || json_object_get(seen, core.text))
-			continue;
-		json_object_set_new(seen, core.text, json_true());
-		fm_phrase_add(&list, ", ", *provider ? core.text : "yes");
+		if (use->chosen)
+			fm_groups_at(&cores, *use->provider ? core.text : "yes");
 	}
-	json_decref(seen);
+
+	struct fm_phrase list = fm_join_keys(&cores, ", ");
+
+	fm_groups_free(&cores);
 	return list;
 }
 
-static void add_device(struct fm_table *table, const json_t *uses)
+static void add_device(struct fm_table *table, const struct fm_group *uses)
 {
-	static const struct {
-		const char *header, *path;
-	} fields[] = {{"address", "addresses.0"},
-		      {"PCI", "pci"},
-		      {"node", "numa_node"},
-		      {"distance", "distance"},
-		      {"rank", "rank"}};
-	const json_t *device = json_array_get(uses, 0);
-	struct fm_text speed = fm_show_at(FM_UNIT_BIT_RATE, device, "link_speed");
+	const struct fm_info_device *device = uses->members.items[0];
+	struct fm_text speed = fm_show(FM_UNIT_BIT_RATE, fm_real(device->link_speed));
 
 	fm_table_line(table);
-	fm_table_cell(table, "device", FM_COLUMN_KEY, fm_text_at(device, "device"));
-	fm_table_cell(table, "link", FM_COLUMN_TEXT,
-		      json_is_false(fm_at(device, "up")) ? "down" : speed.text);
-	for (size_t i = 0; i < FM_COUNT(fields); i++)
-		fm_table_cell(table, fields[i].header, FM_COLUMN_TEXT,
-			      fm_phrase_of(fm_at(device, fields[i].path)).text);
-	fm_table_cell(table, "chosen", FM_COLUMN_TEXT, chosen_for(uses).text);
+	fm_table_cell(table, "device", FM_COLUMN_KEY, uses->key);
+	fm_table_cell(table, "link", FM_COLUMN_TEXT, device->up ? speed.text : "down");
+	fm_table_cell(table, "address", FM_COLUMN_TEXT,
+		      device->addresses.count ? device->addresses.items[0] : "");
+	fm_table_cell(table, "PCI", FM_COLUMN_TEXT, device->pci);
+	fm_table_cell(table, "node", FM_COLUMN_TEXT, fm_show_count(device->numa_node).text);
+	fm_table_cell(table, "distance", FM_COLUMN_TEXT, fm_show_count(device->distance).text);
+	fm_table_cell(table, "rank", FM_COLUMN_TEXT, fm_show_count(device->rank).text);
+	fm_table_cell(table, "chosen", FM_COLUMN_TEXT, chosen_for(&uses->members).text);
 }
 
-/* An item to each reason, after all that it holds for. */
-static void show_reasons(struct fm_page *page, const json_t *list, const char *name_path)
+/* `reasons` has a group per reason, with the names that it holds for inside. It is emptied. */
+static void show_reasons(struct fm_page *page, struct fm_groups *reasons)
 {
-	json_t *reasons = json_object(), *group = NULL;
-	const char *reason = NULL;
-
-	FM_EACH(item, list)
-		fm_group_add(reasons, fm_text_at(item, "reason"), item);
-	json_object_foreach(reasons, reason, group) {
-		struct fm_phrase names = {""};
-
-		FM_EACH(item, group)
-			fm_phrase_add(&names, ", ", fm_text_at(item, name_path));
-		fm_page_item(page, "%s: %s", names.text, reason);
-	}
-	json_decref(reasons);
+	FM_FOR(reason, *reasons)
+		fm_page_item(page, "%s: %s", fm_join_keys(&reason->inner, ", ").text, reason->key);
+	fm_groups_free(reasons);
 }
 
-static void show_devices(struct fm_page *page, const json_t *devices)
+static void show_devices(struct fm_page *page, const struct fm_info *info)
 {
 	struct fm_table table = {0};
-	json_t *by_name = json_object(), *firsts = json_array(), *uses = NULL;
-	const char *name = NULL;
+	struct fm_groups by_name = {0}, reasons = {0};
 
-	FM_EACH(device, devices)
-		fm_group_add(by_name, fm_text_at(device, "device"), device);
-	json_object_foreach(by_name, name, uses) {
+	FM_FOR(device, info->devices)
+		fm_groups_add(&by_name, name_of(device).text, device);
+	FM_FOR(uses, by_name) {
+		const struct fm_info_device *first = uses->members.items[0];
+
 		add_device(&table, uses);
-		json_array_append(firsts, json_array_get(uses, 0));
+		fm_groups_at(&fm_groups_at(&reasons, first->reason)->inner, uses->key);
 	}
-	fm_page_table(page, "Devices, the fastest and then the nearest of each kind first", &table);
-	show_reasons(page, firsts, "device");
-	json_decref(firsts);
-	json_decref(by_name);
+	fm_page_table(page, "Devices of each kind, ordered by speed and then by distance", &table);
+	show_reasons(page, &reasons);
+	fm_groups_free(&by_name);
 }
 
-/* A further port is named as --device takes it. */
-static json_t *with_ports_in_names(const json_t *devices)
+static void add_pcie_links(struct fm_table *table, const struct fm_pcie_card *card)
 {
-	json_t *named = json_deep_copy(devices);
+	FM_FOR(link, card->links) {
+		bool first = link == card->links.items;
 
-	FM_EACH(device, named)
-		if (fm_number_at(device, "port") > 1)
-			json_object_set_new((json_t *)device, "device",
-					    json_sprintf("%s:%.0f", fm_text_at(device, "device"),
-							 fm_number_at(device, "port")));
-	return named;
+		fm_table_line(table);
+		fm_table_cell(table, "device", FM_COLUMN_KEY, first ? card->devices.items[0] : "");
+		fm_table_cell(table, "link of", FM_COLUMN_KEY, link->pci);
+		fm_table_cell(table, "runs at", FM_COLUMN_TEXT,
+			      fm_pcie_show_mode(link->current).text);
+		fm_table_cell(table, "maximum", FM_COLUMN_TEXT, fm_pcie_show_mode(link->max).text);
+		fm_table_figure(table, "carries", FM_UNIT_BIT_RATE, link->bits_per_second);
+		fm_table_figure(table, "port speed", FM_UNIT_BIT_RATE, fm_real(card->link_speed));
+	}
 }
 
-void fm_info_show(FILE *out, const json_t *document)
+static void show_pcie(struct fm_page *page, const struct fm_info *info)
 {
+	struct fm_table table = {0};
+	struct fm_checkup_findings findings = {0};
+
+	FM_FOR(card, info->pcie) {
+		add_pcie_links(&table, card);
+		fm_pcie_judge(&(struct fm_checkup){.findings = &findings}, card);
+	}
+	fm_page_table(page, "PCIe links, from each card upwards", &table);
+	FM_FOR(finding, findings)
+		if (finding->status != FM_SEVERITY_OK)
+			fm_checkup_show_finding(page, finding);
+	FM_CLEAR_LIST(fm_checkup_finding, &findings);
+}
+
+static void show_absent(struct fm_page *page, const struct fm_info *info)
+{
+	struct fm_groups reasons = {0};
+
+	FM_FOR(absence, info->absent)
+		fm_groups_at(&fm_groups_at(&reasons, absence->reason)->inner, absence->provider);
+	if (reasons.count > 0)
+		fm_page_heading(page, "Not available");
+	show_reasons(page, &reasons);
+}
+
+void fm_info_show(FILE *out, const void *document)
+{
+	const struct fm_info *info = document;
 	struct fm_page page = {.out = out, .medium = &fm_terminal};
-	json_t *devices = with_ports_in_names(fm_at(document, "devices"));
 
-	if (json_is_string(fm_at(document, "host"))) {
-		fm_page_text(&page, "%s, libfabric %s", fm_text_at(document, "host"),
-			     fm_text_at(document, "libfabric"));
-		show_limits(&page, devices);
-		show_operations(&page, devices);
+	if (!*info->topology) {
+		fm_page_text(&page, "%s, libfabric %s", info->header.host, info->header.libfabric);
+		show_limits(&page, info);
+		show_operations(&page, info);
 	}
-	show_devices(&page, devices);
-	if (fm_count_at(document, "absent")) {
-		fm_page_heading(&page, "Not available");
-		show_reasons(&page, fm_at(document, "absent"), "provider");
-	}
-	json_decref(devices);
+	show_devices(&page, info);
+	show_pcie(&page, info);
+	show_absent(&page, info);
 }

@@ -1,4 +1,4 @@
-/* What -p, -e and -d ask for, held against this machine's offers. */
+/* What -p, -e and -d ask for, compared with this machine's offers. */
 #include <strings.h>
 
 #include "fabmark/guess.h"
@@ -91,7 +91,7 @@ int fm_offers_check_provider(const struct fm_offers *offers, const char *stack,
 			return 0;
 
 	struct fm_guess guess = {.word = stack};
-	json_t *names = json_array();
+	struct fm_texts names = {0};
 
 	for (size_t i = 0; i < offers->count + offers->absent_count; i++) {
 		char name[64];
@@ -99,11 +99,11 @@ int fm_offers_check_provider(const struct fm_offers *offers, const char *stack,
 		fm_stack_name(i < offers->count ? offers->items[i].provider
 						: offers->absent[i - offers->count].provider,
 			      name, sizeof(name));
-		json_array_append_new(names, json_string_nocheck(name));
-		fm_guess_offer(&guess, json_string_value(json_array_get(names, i)));
+		fm_texts_add(&names, name);
+		fm_guess_offer(&guess, names.items[i]);
 	}
-	fm_error_set(error, FM_BAD_INPUT, "this machine knows no provider '%s'", stack);
+	fm_error_set(error, FM_BAD_INPUT, "there is no provider named '%s' on this machine", stack);
 	fm_guess_advise(&guess, "", "`fabmark info` lists them", error);
-	json_decref(names);
+	fm_texts_free(&names);
 	return -1;
 }

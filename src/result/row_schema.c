@@ -104,7 +104,7 @@ static const struct fm_field row_queue_fields[] = {
 	FM_FIELD(fm_row_queue, granted),
 	FM_FIELD(fm_row_queue, enforced),
 };
-static FM_SCHEMA(fm_row_queue, row_queue_fields);
+FM_SCHEMA(fm_row_queue, row_queue_fields);
 
 static const struct fm_field row_queues_fields[] = {
 	FM_STRUCT(fm_row_queues, tx, fm_row_queue),

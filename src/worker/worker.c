@@ -79,8 +79,7 @@ static int survey(struct worker *worker, const json_t *request, struct fm_error 
 {
 	struct fm_survey_watch watch = {FM_SURVEY_PATIENCE, beat, worker->line};
 	struct fm_offers offers = {0};
-	char host[256] = "";
-	char version[32];
+	struct fm_survey_summary summary;
 
 	(void)request;
 	if (load_topology(worker, error) ||
@@ -91,16 +90,15 @@ static int survey(struct worker *worker, const json_t *request, struct fm_error 
 
 	for (size_t i = 0; i < offers.count; i++)
 		json_array_append_new(list, fm_offer_to_json(&offers.items[i]));
-	gethostname(host, sizeof(host) - 1);
-	fm_libfabric_version(version, sizeof(version));
-	fm_line_send(worker->line,
-		     fm_message_with(FM_MESSAGE_SURVEY,
-				     json_pack("{so ss so so so so so}", "host",
-					       fm_json_string(host), "libfabric", version,
-					       "variables", fm_libfabric_variables(), "topology",
-					       fm_topology_describe(worker->topology), "offers",
-					       list, "absent", fm_survey_absent(&offers), "speeds",
-					       interface_speeds())));
+	fm_survey_summarise(&offers, &summary);
+
+	json_t *reply = FM_MESSAGE(FM_MESSAGE_SURVEY, fm_survey_summary, &summary);
+
+	json_object_update_new(reply, json_pack("{so so so}", "topology",
+						fm_topology_describe(worker->topology), "offers",
+						list, "speeds", interface_speeds()));
+	fm_line_send(worker->line, reply);
+	FM_CLEAR(fm_survey_summary, &summary);
 	free(offers.items);
 	return 0;
 }
@@ -122,12 +120,19 @@ static int routes(struct worker *worker, const json_t *request, struct fm_error 
 
 static int checkup(struct worker *worker, const json_t *request, struct fm_error *error)
 {
-	json_t *reply = fm_message_new(FM_MESSAGE_CHECKUP);
-	int status = fm_checkup_answer(fm_at(request, "survey"), reply, error);
+	struct fm_checkup_request asked;
+	struct fm_checkup_reply reply;
+
+	FM_READ(fm_checkup_request, &asked, request);
+	FM_INIT(fm_checkup_reply, &reply);
+
+	int status = fm_checkup_answer(asked.survey, &reply, error);
 
 	if (status == 0)
-		fm_line_send(worker->line, json_incref(reply));
-	json_decref(reply);
+		fm_line_send(worker->line,
+			     FM_MESSAGE(FM_MESSAGE_CHECKUP, fm_checkup_reply, &reply));
+	FM_CLEAR(fm_checkup_request, &asked);
+	FM_CLEAR(fm_checkup_reply, &reply);
 	return status;
 }
 

@@ -28,4 +28,4 @@ def test_unequal_mtus_are_found_although_tcp_passes():
     with Network(2) as (near, far), server_on(far) as server:
         far.run("ip link set eth0 mtu 1400")
         (unequal,) = findings(near, "mtu", "warning", server.host, "-p tcp -D 20ms -w 0")
-    assert unequal == f"1500 on eth0 of {near.name}, but 1400 on eth0 of {server.host}"
+    assert unequal == f"the MTU is 1500 on eth0 of {near.name}, but 1400 on eth0 of {server.host}"

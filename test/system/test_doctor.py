@@ -23,7 +23,7 @@ def test_every_check_reports_and_the_text_fits(tmp_path):
     findings = strict_json((tmp_path / "doctor.json").read_text())["checks"]
     assert {each["check"] for each in findings} == {
         "providers", "ports", "memlock", "shm-room", "process-copy", "variables", "distance", "governor", "clock",
-        "libfabric", "open-files", "processes", "key"}
+        "libfabric", "open-files", "processes", "key", "pcie"}
     assert done.returncode == any(each["status"] == "problem" for each in findings)
     assert max(map(len, done.stdout.splitlines())) <= 100
 

@@ -30,7 +30,7 @@ def test_lists_every_stack_with_limits_and_one_chosen_device():
 def test_the_table_fits_and_explains(tmp_path):
     text = run("info --json", tmp_path / "info.json").stdout
     assert max(map(len, text.splitlines())) <= 100
-    assert "tcp+rxm/rdm" in text and "256/1024*" in text and "No real queue" in text
+    assert "tcp+rxm/rdm" in text and "256/1024*" in text and "does not enforce" in text
     for each in strict_json((tmp_path / "info.json").read_text())["absent"]:
         assert each["reason"] in " ".join(text.split())
 

@@ -9,41 +9,43 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "fabmark/protocol.h"
 #include "fake_root.h"
 #include "report/text.h"
 #include "unit.h"
 
 static struct fm_offer verbs_offer = {.provider = "verbs", .device.name = "mlx5_0", .up = true};
 static const struct fm_offers only_verbs = {.items = &verbs_offer, .count = 1};
+static struct fm_survey_summary survey;
 
 static struct fm_checkup begin(void)
 {
 	return (struct fm_checkup){.root = fm_fake_root(),
 				   .libfabric_major = 2,
 				   .libfabric_minor = 5,
-				   .offers = &only_verbs};
+				   .offers = &only_verbs,
+				   .survey = &survey};
 }
 
 /* All that one check found, as "status: finding advice" lines. It releases the findings. */
-static struct fm_phrase take_lines(json_t *findings, const char *check)
+static struct fm_phrase take_lines(struct fm_checkup_findings *findings, const char *check)
 {
 	struct fm_phrase lines = {""};
 
-	FM_EACH(each, findings)
-		if (fm_text_is(each, "check", check))
+	FM_FOR(each, *findings)
+		if (strcmp(each->check, check) == 0)
 			fm_phrase_add(&lines, "\n",
-				      fm_phrase("%s: %s %s", fm_text_at(each, "status"),
-						fm_text_at(each, "finding"),
-						fm_text_at(each, "advice"))
+				      fm_phrase("%s: %s %s", fm_severity_names[each->status],
+						each->finding, each->advice)
 					      .text);
-	json_decref(findings);
+	FM_CLEAR_LIST(fm_checkup_finding, findings);
 	return lines;
 }
 
 static struct fm_phrase found(struct fm_checkup checkup, void (*examine)(struct fm_checkup *),
 			      const char *check)
 {
-	checkup.findings = json_array();
+	checkup.findings = &(struct fm_checkup_findings){0};
 	examine(&checkup);
 	return take_lines(checkup.findings, check);
 }
@@ -102,7 +104,7 @@ static struct fm_phrase found_of_limits(json_t *json, const char *check)
 	struct fm_checkup checkup = begin();
 	struct fm_host_resources resources;
 
-	checkup.findings = json_array();
+	checkup.findings = &(struct fm_checkup_findings){0};
 	FM_READ(fm_host_resources, &resources, json);
 	fm_check_limits(&checkup, &resources);
 	json_decref(json);
@@ -163,7 +165,7 @@ START_TEST(known_faults_go_by_version)
 {
 	struct fm_checkup checkup = begin();
 
-	assert_says(found(checkup, fm_check_machine, "libfabric"), "ok", "no fault");
+	assert_says(found(checkup, fm_check_machine, "libfabric"), "ok", "no known faults");
 	checkup.libfabric_major = 1;
 	checkup.libfabric_minor = 22;
 	assert_says(found(checkup, fm_check_machine, "libfabric"),
@@ -178,9 +180,9 @@ START_TEST(a_variable_is_judged_by_its_value)
 				     "0", "FI_SOCKETS_PE_WAITTIME", "0");
 	json_t *harmful = json_pack("{ss ss}", "FI_LOG_LEVEL", "Debug", "FI_UDP_IFACE", "eht0");
 
-	checkup.variables = harmless;
+	survey.variables = harmless;
 	assert_says(found(checkup, fm_check_survey, "variables"), "ok", "no FI_*");
-	checkup.variables = harmful;
+	survey.variables = harmful;
 	assert_says(found(checkup, fm_check_survey, "variables"), "warning: FI_LOG_LEVEL=Debug",
 		    "warning: FI_UDP_IFACE=eht0");
 	json_decref(harmless);
