@@ -16,7 +16,8 @@ struct fm_settings {
 	enum fm_endpoint_type endpoint;
 	char device[256]; /* As typed; placement.h reads it. */
 	char cpus[256];	  /* Likewise. */
-	char rails[512];  /* As typed; rails.h reads it. */
+	char rails[512];  /* rails.h reads it. */
+	bool first_rail_only; /* No setting: a command times its ping-pong on one rail. */
 	enum fm_pattern pattern;
 	enum fm_op op;
 	uint64_t size;

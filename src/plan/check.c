@@ -52,6 +52,8 @@ static int check_resources(const struct fm_settings *s, struct fm_error *error)
 		{s->window == FM_WINDOW_BATCH && s->rate.per_second > 0,
 		 "--window batch waits for completions, but --rate does not; leave out one of "
 		 "them"},
+		{*s->rails && *s->device,
+		 "--rails and --device both choose the devices; leave out one of them"},
 		{own_domains && s->shared_rx,
 		 "--shared-rx needs its endpoints in one domain; leave out --domain endpoint"},
 		{own_domains && s->contexts,

@@ -58,6 +58,8 @@ static void write_work(FILE *out, const struct fm_entry *entry)
 			fprintf(out, "%c%s %" PRIu64, i ? '+' : ' ',
 				fm_op_names[entry->parts[i].op], entry->parts[i].size);
 		fputs(settings->bidirectional ? " bidirectional" : "", out);
+		if (*settings->rails)
+			fprintf(out, " rails=%s", settings->rails);
 		return;
 	}
 	fprintf(out, " %s", fm_workload_names[settings->workload]);
@@ -71,7 +73,7 @@ static void write_work(FILE *out, const struct fm_entry *entry)
 
 void fm_entry_make_key(struct fm_entry *entry)
 {
-	char tail[1024] = "";
+	char tail[1024 + sizeof(entry->settings.rails)] = "";
 	FILE *out = fmemopen(tail, sizeof(tail) - 1, "w");
 
 	if (out) {

@@ -59,6 +59,10 @@ void fm_layer_stack(json_t *layer, const json_t *upper)
 		json_object_del(layer, "duration");
 	if (json_object_get(upper, "duration"))
 		json_object_del(layer, "iterations");
+	if (json_object_get(upper, "device"))
+		json_object_del(layer, "rails");
+	if (text_in(upper, "rails") && !fm_same_key(text_in(upper, "rails"), "off"))
+		json_object_del(layer, "device");
 	if (json_object_get(upper, "endpoint") && provider && !strchr(provider, ','))
 		json_object_set_new(layer, "provider",
 				    json_stringn(provider, strcspn(provider, "/")));

@@ -137,6 +137,7 @@ int fm_setting_expand(const struct fm_setting *row, const char *text, json_t *va
 
 int fm_read_provider(void *base, const char *text, struct fm_error *error);
 int fm_read_device(void *base, const char *text, struct fm_error *error);
+int fm_read_rails(void *base, const char *text, struct fm_error *error);
 int fm_read_cpus(void *base, const char *text, struct fm_error *error);
 int fm_read_traffic_class(void *base, const char *text, struct fm_error *error);
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "fabmark/placement.h"
+#include "fabmark/rails.h"
 #include "table.h"
 
 _Static_assert(sizeof(enum fm_op) == sizeof(int), "choices are stored as ints");
@@ -243,6 +243,16 @@ int fm_read_device(void *base, const char *text, struct fm_error *error)
 	if (read_text(fm_setting_find("device"), text, settings->device, error))
 		return -1;
 	return fm_device_list_check(text, error);
+}
+
+int fm_read_rails(void *base, const char *text, struct fm_error *error)
+{
+	struct fm_settings *settings = base;
+	bool off = strcasecmp(text, "off") == 0;
+
+	if (read_text(fm_setting_find("rails"), off ? "" : text, settings->rails, error))
+		return -1;
+	return off ? 0 : fm_rails_check(settings->rails, error);
 }
 
 int fm_read_cpus(void *base, const char *text, struct fm_error *error)

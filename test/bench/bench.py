@@ -143,6 +143,12 @@ def experiment(bench: Bench) -> None:
                    {"as a command": fabmark(work)}, at_least(0.98))
 
 
+def rails(bench: Bench) -> None:
+    for work in bench.works(8, 64, "tcp") + bench.works(MEBIBYTE, 16, "tcp"):
+        bench.race(f"One rail through --rails, {work.size} B, {work.provider}", "/s", fabmark(work, "--rails 1"),
+                   {"a plain run": fabmark(work)}, at_least(0.98))
+
+
 def schedule(bench: Bench) -> None:
     mix = [{"op": "send", "size": 8, "weight": 3}, {"op": "send", "size": 64, "weight": 1}]
     for work in bench.works(8, 64):
@@ -249,7 +255,7 @@ def mesh(bench: Bench) -> None:
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     section.__name__: section
-    for section in (latency, rate, bandwidth, tune, experiment, schedule, sst, memory, count, endpoints, peers, mesh)}
+    for section in (latency, rate, bandwidth, tune, experiment, rails, schedule, sst, memory, count, endpoints, peers, mesh)}
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -1,0 +1,140 @@
+"""Several cards of each host at once, on shaped links."""
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import harness
+from namespaces import Network
+from runs import Run
+from servers import server_on, serving
+
+SPEEDS = {"rail0": 40, "rail1": 60, "rail2": 80, "rail3": 100}  # Mb/s
+PAYLOAD = 0.956  # Of a link's bits, with TCP and an MTU of 1500.
+STREAM = "-p tcp/msg -s 16k -t 8 -w 100ms -D 400ms"
+BRIEF = "-p tcp/msg -s 1k -w 1ms -D 20ms"
+TRIES = 5
+
+
+def plug_rails(hosts, names):
+    for host in hosts:
+        host.answer_arp_only_for_own_card()
+        for number, name in enumerate(names):
+            host.plug(name, f"10.78.{number}.{host.index + 1}/24")
+            host.run(f"ip link set {name} gso_max_size 16000")
+
+
+def bucket(megabits):
+    return f"root tbf rate {megabits}mbit burst 32kb latency 50ms"
+
+
+class Cluster:
+    """Control runs on eth0."""
+
+    def __init__(self, hosts, servers):
+        self.hosts = hosts
+        self.words = "--hosts " + ",".join(server.host for server in servers)
+        self.options = {"prefix": hosts[0].prefix}
+
+    def result(self, *words):
+        return harness.result(*words, self.words, **self.options)
+
+    def row(self, *words):
+        return harness.row(*words, self.words, **self.options)
+
+
+@pytest.fixture
+def cluster(request):
+    with Network(getattr(request, "param", 2)) as hosts:
+        plug_rails(hosts, SPEEDS)
+        with serving(server_on(host) for host in hosts) as servers:
+            yield Cluster(hosts, servers)
+
+
+def drop(host, rail):
+    host.run("nft -f -", "table inet cut {\nchain rules {\ntype filter hook input priority 0\n"
+                         f'iifname "{rail}" drop\n}}\n}}\n')
+
+
+def statuses(row):
+    return {rail["device"]: rail["status"] for rail in row["rails"]}
+
+
+def test_each_rail_carries_what_it_does_alone(cluster):
+    for name, megabits in SPEEDS.items():
+        cluster.hosts[0].run(f"tc qdisc add dev {name} {bucket(megabits)}")
+    # A busy machine disturbs a reading now and then.
+    for _ in range(TRIES):
+        row = cluster.row("bandwidth --rails all", STREAM)
+        together, alone = ([8e-6 * rail[key] for rail in row["rails"]]
+                           for key in ("bytes_per_second", "alone_bytes_per_second"))
+        assert 8e-6 * row["bytes_per_second"] == pytest.approx(sum(together))
+        if together == pytest.approx(alone, rel=0.03) and \
+                alone == pytest.approx([PAYLOAD * speed for speed in SPEEDS.values()], rel=0.03):
+            break
+    else:
+        pytest.fail(f"{together} Mb/s together and {alone} alone")
+    assert [(end["agent"], end["device"], end["path"]["status"]) for end in row["ends"]] == [
+        (agent, name, "proved") for name in SPEEDS for agent in (0, 1)]
+    assert "eth0 (the management network)" in harness.notices(row)["rails-left-out"]
+    assert "rails-share-limit" not in harness.notices(row)
+
+
+def test_two_rails_behind_one_trunk_share_a_limit(cluster):
+    switch = cluster.hosts[0].switch
+    switch.run("ip -batch -", "link add bridge1 up type bridge\n"
+                              "link add near master bridge1 up type veth peer name far\n"
+                              "link set far master bridge0 up\n"
+                              "link set rail0-0 master bridge1\nlink set rail1-0 master bridge1\n")
+    switch.run(f"tc qdisc add dev near {bucket(80)}")
+    cluster.hosts[0].run(f"tc qdisc add dev rail2 {bucket(40)}")
+    row = cluster.row("bandwidth --rails rail0,rail1,rail2", STREAM)
+    assert 8e-6 * sum(rail["bytes_per_second"] for rail in row["rails"][:2]) < 1.02 * 80
+    assert re.search(r"so rail[01].* share a limit", harness.notices(row)["rails-share-limit"])
+
+
+def test_rails_that_are_down_or_silent_cost_only_themselves(cluster):
+    cluster.hosts[1].run("ip link set rail1 down")
+    drop(cluster.hosts[1], "rail2")
+    done = harness.run("bandwidth --rails all --json result.json", BRIEF, cluster.words, **cluster.options)
+    (row,) = json.loads(Path("result.json").read_text())["results"]
+    assert statuses(row) == {"rail0": "ok", "rail1": "failed", "rail2": "failed", "rail3": "ok"}
+    assert "down" in row["rails"][1]["reason"] and "no answer" in row["rails"][2]["reason"]
+    assert re.search(r"rail1 .*failed", done.stdout) and {end["rail"] for end in row["ends"]} == {0, 3}
+
+
+def test_a_rail_that_dies_in_the_run_is_left_out_of_every_figure(cluster):
+    words = "bandwidth --rails 2 -p tcp/msg -s 1k --rate 1000/s --timeout 1s"
+    with Run(words, cluster.words, duration="1s", **cluster.options) as run:
+        run.await_traffic()
+        drop(cluster.hosts[1], "rail0")
+        assert run.wait() == 0, run.stderr
+    (row,) = run.result()["results"]
+    assert statuses(row) == {"rail0": "failed", "rail1": "ok"} and row["status"] == "ok"
+    assert "rail0" in harness.notices(row)["rail-failed"]
+    assert row["ops"]["offered"] == row["ops"]["received"] == pytest.approx(1000, abs=2)
+
+
+@pytest.mark.parametrize("cluster", [3], indirect=True)
+@pytest.mark.parametrize("pattern, flows", [("all-to-all", 6), ("incast", 2)])
+def test_any_pattern_runs_on_rails(cluster, pattern, flows):
+    row = cluster.row(f"bandwidth --rails 2 --pattern {pattern} -p tcp/rdm -s 4k -w 1ms -n 101 --verify")
+    assert len(row["ends"]) == 6 and len(row["flows"]) == flows
+    for breakdown in ("rails", "flows"):
+        assert sum(each["bytes_per_second"] for each in row[breakdown]) == pytest.approx(row["bytes_per_second"])
+    assert row["ops"]["completed"] == 101 * (3 if pattern == "all-to-all" else 2)
+
+
+def test_load_shares_its_rate_by_what_each_rail_can_carry(cluster):
+    for name, megabits in (("rail0", 20), ("rail1", 100)):
+        cluster.hosts[0].run(f"tc qdisc add dev {name} {bucket(megabits)}")
+    saturation, half, _ = cluster.result("load --rails rail0,rail1 --steps 2", STREAM)["results"]
+    assert half["offered_per_second"] == pytest.approx(saturation["ops_per_second"] / 2)
+    slow, fast = (rail["ops_per_second"] for rail in half["rails"])
+    assert fast > 2 * slow
+
+
+def test_compare_streams_on_all_rails_and_times_one(cluster):
+    rows = cluster.result("compare --rails 2 -p tcp/msg,tcp/rdm --repeat 1 -D 20ms -w 1ms")["results"]
+    assert [(row["name"], len(row["rails"])) for row in rows] == [("latency", 1), ("rate", 2), ("bandwidth", 2)] * 2
