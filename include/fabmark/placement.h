@@ -28,13 +28,6 @@ uint64_t fm_site_speed(const struct fm_site *site, const char *interface);
 /* Whether two sites are on one kernel and in one network namespace, so no wire is between them. */
 bool fm_sites_share_host(const struct fm_site *a, const struct fm_site *b);
 
-/*
- * What corresponds here to another site's offer: one of its stack on the same subnet or, failing
- * that, on a device of the same name. NULL if there is none.
- */
-const struct fm_offer *fm_site_counterpart(const struct fm_site *site,
-					   const struct fm_offer *offer);
-
 /* Whether two offers of a site go out through one port of one card. */
 bool fm_offers_share_port(const struct fm_offer *a, const struct fm_offer *b);
 

@@ -6,7 +6,7 @@
 
 static const char *rail_name(const struct fm_scan_rail *rail)
 {
-	return rail->model ? rail->name.text : NULL;
+	return rail->ports ? rail->name.text : NULL;
 }
 
 static void set_pair(const struct fm_scan_rail *rail, struct fm_way way, struct fm_row_pair *pair)

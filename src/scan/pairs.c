@@ -10,9 +10,8 @@ static const char *const case_names[] = {"latency", "bandwidth"};
 /* As --device takes it. Without its number, any port of the device would do. */
 static struct fm_device_label device_of(const struct fm_scan_rail *rail, uint32_t agent)
 {
-	const struct fm_site *site = fm_session_site(rail->session, agent);
-	const struct fm_offer *own = site ? fm_site_counterpart(site, rail->model) : NULL;
-	const struct fm_offer *offer = own ? own : rail->model;
+	const struct fm_offer *own = rail->ports->offers[agent];
+	const struct fm_offer *offer = own ? own : rail->ports->model;
 	struct fm_device_label label = fm_offer_label(offer);
 
 	if (offer->device.port == 1)
@@ -24,7 +23,7 @@ static struct fm_settings settings_of(const struct fm_scan_rail *rail, struct fm
 {
 	struct fm_settings settings = rail->settings;
 
-	if (rail->model)
+	if (rail->ports)
 		fm_print(settings.device, sizeof(settings.device), "%u=%s,%u=%s", way.from,
 			 device_of(rail, way.from).text, way.to, device_of(rail, way.to).text);
 	settings.pattern = FM_PATTERN_FLOWS;
@@ -103,7 +102,7 @@ static void prepare(const struct fm_scan_rail *rail, struct fm_way way, struct a
 
 	attempt->entry.key = fm_format(
 		"%s %s -> %s%s%s", plain, fm_session_name(rail->session, way.from),
-		fm_session_name(rail->session, way.to), rail->model ? " on " : "", rail->name.text);
+		fm_session_name(rail->session, way.to), rail->ports ? " on " : "", rail->name.text);
 	free(plain);
 	attempt->job = fm_job_new(&(struct fm_point){.entries = &attempt->entry, .entry_count = 1});
 	fm_job_forbid_probes(attempt->job);
@@ -144,7 +143,7 @@ static bool missed_its_device(const struct fm_scan_rail *rail, const struct fm_r
 {
 	FM_FOR(end, row->ends)
 		if (fm_scan_detour(end))
-			return rail->model || *rail->settings.device;
+			return rail->ports || *rail->settings.device;
 	return false;
 }
 

@@ -99,25 +99,26 @@ static const struct fm_offer *elect_stack(const struct sites *sites,
 	return !elected || (common && common->preference <= elected->preference) ? common : elected;
 }
 
-static bool is_listed(const struct fm_offer *const *models, size_t count,
-		      const struct fm_site *site, const struct fm_offer *offer)
+/* Whether routes join a port of the first site to its match on the second. */
+static bool joins_match(const struct fm_site *const pair[2], const struct fm_offer *offer)
 {
-	for (size_t i = 0; i < count; i++) {
-		const struct fm_offer *own = fm_site_counterpart(site, models[i]);
+	struct fm_rail_list list = fm_rails_match(pair, 2, offer);
+	bool joined = false;
 
-		if (own && fm_offers_share_port(own, offer))
-			return true;
-	}
-	return false;
+	for (const struct fm_rail_ports *rail = list.items; rail < list.items + list.count; rail++)
+		joined |= rail->offers[0] && rail->offers[1] && !rail->model->loopback &&
+			  fm_offers_share_port(rail->offers[0], offer) &&
+			  fm_sites_are_joined(pair, rail->offers);
+	fm_rail_list_free(&list);
+	return joined;
 }
 
 static bool is_joined(const struct sites *sites, size_t host, const struct fm_offer *offer)
 {
 	for (size_t i = 0; i < SAMPLE_PEERS; i++) {
 		const struct fm_site *pair[] = {sites->items[host], sample_peer(sites, host, i)};
-		const struct fm_offer *offers[] = {offer, fm_site_counterpart(pair[1], offer)};
 
-		if (offers[1] && fm_sites_are_joined(pair, offers))
+		if (joins_match(pair, offer))
 			return true;
 	}
 	return false;
@@ -138,50 +139,61 @@ bool fm_scan_port_is_joined(const struct fm_session *session, uint32_t agent,
 	return joined;
 }
 
-static bool most_have(const struct sites *sites, const struct fm_offer *model)
+/* Most hosts have it up, and it joins some of them. */
+static bool is_worth_scanning(const struct sites *sites, const struct fm_rail_ports *rail)
 {
-	size_t count = 0;
+	size_t up = 0;
 
-	for (size_t i = 0; i < sites->count; i++) {
-		const struct fm_offer *own = fm_site_counterpart(sites->items[i], model);
-
-		count += own && own->up;
-	}
-	return 2 * count > sites->count;
+	for (size_t host = 0; host < sites->count; host++)
+		up += rail->offers[host] && rail->offers[host]->up;
+	for (size_t host = 0; 2 * up > sites->count && host < sites->count; host++)
+		if (rail->offers[host] && is_joined(sites, host, rail->offers[host]))
+			return true;
+	return false;
 }
 
-static const struct fm_offer **list_devices(const struct sites *sites, const struct fm_offer *stack,
-					    size_t *count)
+static const struct fm_offer **by_agent(const struct fm_session *session,
+					const struct fm_offer *const *by_live_host)
 {
-	const struct fm_offer **models = fm_alloc(1, sizeof(const struct fm_offer *));
+	const struct fm_offer **offers =
+		fm_alloc(fm_session_size(session), sizeof(const struct fm_offer *));
 
-	*count = 0;
-	for (size_t host = 0; stack && host < sites->count; host++) {
-		const struct fm_offers *offers = fm_site_offers(sites->items[host]);
-
-		for (const struct fm_offer *offer = offers->items;
-		     offer < offers->items + offers->count; offer++) {
-			if (offer->loopback || offer->endpoint != stack->endpoint ||
-			    strcmp(offer->provider, stack->provider) != 0 ||
-			    is_listed(models, *count, sites->items[host], offer) ||
-			    !most_have(sites, offer) || !is_joined(sites, host, offer))
-				continue;
-			models = fm_resize(models, *count + 1, sizeof(const struct fm_offer *));
-			models[(*count)++] = offer;
-		}
-	}
-	*count = FM_MAX(*count, 1U);
-	return models;
+	for (uint32_t agent = 0; agent < fm_session_size(session); agent++)
+		if (!fm_session_loss(session, agent))
+			offers[agent] = *by_live_host++;
+	return offers;
 }
 
-const struct fm_offer **fm_scan_choose_rails(const struct fm_session *session,
-					     const struct fm_options *options,
-					     struct fm_settings *settings, size_t *count)
+static struct fm_rail_list list_rails(const struct fm_session *session,
+				      const struct fm_offer *stack)
+{
+	struct sites sites = live_sites(session);
+	struct fm_rail_list all = fm_rails_match(sites.items, sites.count, stack);
+	struct fm_rail_list kept = {fm_alloc(all.count, sizeof(*kept.items)), all.count};
+
+	/* Before any question to the agents, during which one may be lost. */
+	for (size_t i = 0; i < all.count; i++) {
+		kept.items[i] = all.items[i];
+		kept.items[i].offers = by_agent(session, all.items[i].offers);
+	}
+	kept.count = 0;
+	for (size_t i = 0; i < all.count; i++) {
+		if (!all.items[i].model->loopback && is_worth_scanning(&sites, &all.items[i]))
+			kept.items[kept.count++] = kept.items[i];
+		else
+			free((void *)kept.items[i].offers);
+	}
+	fm_rail_list_free(&all);
+	free(sites.items);
+	return kept;
+}
+
+struct fm_rail_list fm_scan_choose_rails(const struct fm_session *session,
+					 const struct fm_options *options,
+					 struct fm_settings *settings)
 {
 	struct sites sites = live_sites(session);
 	const struct fm_offer *stack = sites.count >= 2 ? elect_stack(&sites, settings) : NULL;
-	const struct fm_offer **models =
-		list_devices(&sites, options->all_devices ? stack : NULL, count);
 
 	if (stack) {
 		fm_stack_name(stack->provider, settings->provider, sizeof(settings->provider));
@@ -190,5 +202,6 @@ const struct fm_offer **fm_scan_choose_rails(const struct fm_session *session,
 			settings->size = FM_MIN(settings->size, stack->max_message);
 	}
 	free(sites.items);
-	return models;
+	return stack && options->all_devices ? list_rails(session, stack)
+					     : (struct fm_rail_list){0};
 }

@@ -97,7 +97,7 @@ static void run_rounds(struct fm_scan_rail *rail)
 			fm_session_progress(rail->session,
 					    rail->begins + rail->share * round / rounds,
 					    "round %u of %u%s%s", round + 1, rounds,
-					    rail->model ? " on " : "", rail->name.text);
+					    rail->ports ? " on " : "", rail->name.text);
 		for (unsigned step = 0; step < FM_PAIR_CASES; step++)
 			run_step(rail, pairs, hosts / 2, step);
 	}
@@ -254,7 +254,6 @@ int fm_scan(struct fm_session *session, struct fm_result *result, void *context,
 	const struct fm_options *options = context;
 	struct fm_scan_rail rail = {
 		.session = session, .asked = &options->settings, .settings = options->settings};
-	size_t count;
 
 	if (fm_session_size(session) < 2)
 		return fm_fail(error, FM_BAD_INPUT, "a scan needs at least two hosts");
@@ -263,22 +262,22 @@ int fm_scan(struct fm_session *session, struct fm_result *result, void *context,
 		return fm_fail(error, FM_FAILED, "no host could be reached; the first error was %s",
 			       fm_session_loss(session, 0));
 
-	const struct fm_offer **models =
-		fm_scan_choose_rails(session, options, &rail.settings, &count);
+	struct fm_rail_list rails = fm_scan_choose_rails(session, options, &rail.settings);
+	size_t count = FM_MAX(rails.count, 1U);
 
 	if (fm_scan_check_size(fm_session_size(session), count, error) < 0) {
-		free(models);
+		fm_rail_list_free(&rails);
 		return -1;
 	}
 	result->verdict = FM_NEW(fm_verdict);
 	rail.share = 1.0 / (double)count;
 	for (size_t i = 0; i < count; i++) {
-		rail.model = models[i];
-		if (rail.model)
-			rail.name = fm_offer_label(rail.model);
+		rail.ports = rails.count ? &rails.items[i] : NULL;
+		if (rail.ports)
+			rail.name = rail.ports->name;
 		rail.begins = (double)i * rail.share;
 		scan_rail(&rail, options, result);
 	}
-	free(models);
+	fm_rail_list_free(&rails);
 	return conclude(session, options, result, error);
 }

@@ -3,6 +3,7 @@
 #define FABMARK_SCAN_SCAN_H
 
 #include "fabmark/leader.h"
+#include "fabmark/rails.h"
 #include "scan/rounds.h"
 #include "scan/verdict.h"
 
@@ -32,9 +33,9 @@ struct fm_scan_rail {
 	struct fm_session *session;
 	const struct fm_settings *asked; /* Before the scan chose its stack. */
 	struct fm_settings settings;
-	const struct fm_offer *model; /* With --all-devices, the device on some host; or NULL. */
-	struct fm_device_label name;  /* The model's. */
-	double begins, share;	      /* Its part of the command's progress. */
+	const struct fm_rail_ports *ports; /* With --all-devices, by agent; otherwise NULL. */
+	struct fm_device_label name;
+	double begins, share; /* Its part of the command's progress. */
 	struct fm_scan_matrix matrix;
 	struct fm_scan_case *cases; /* In the order of the matrix's cells. */
 	struct fm_scan_record *records;
@@ -42,11 +43,11 @@ struct fm_scan_rail {
 
 /*
  * Names in the settings the one stack that all pairs will use, unless there is none, and lists
- * the rails' models: one NULL without `all_devices`. Free the list.
+ * the rails for `all_devices`. Without any, one scan runs on the devices that placement picks.
  */
-const struct fm_offer **fm_scan_choose_rails(const struct fm_session *session,
-					     const struct fm_options *options,
-					     struct fm_settings *settings, size_t *count);
+struct fm_rail_list fm_scan_choose_rails(const struct fm_session *session,
+					 const struct fm_options *options,
+					 struct fm_settings *settings);
 
 /* Whether routes join a host's port to its like on other hosts. */
 bool fm_scan_port_is_joined(const struct fm_session *session, uint32_t agent,

@@ -180,26 +180,6 @@ bool fm_sites_share_host(const struct fm_site *a, const struct fm_site *b)
 	return strcmp(a->layout.network, b->layout.network) == 0;
 }
 
-const struct fm_offer *fm_site_counterpart(const struct fm_site *site, const struct fm_offer *offer)
-{
-	struct fm_ip subnet = fm_ip_parse(offer->address, offer->prefix_length);
-	const struct fm_offer *best = NULL;
-	int most = 0;
-
-	for (size_t i = 0; i < site->offers.count; i++) {
-		const struct fm_offer *own = &site->offers.items[i];
-		int likeness = 2 * fm_ips_share_subnet(&subnet, &site->ports[i].address) +
-			       (strcmp(fm_offer_label(own).text, fm_offer_label(offer).text) == 0);
-
-		if (likeness > most && own->endpoint == offer->endpoint &&
-		    strcmp(own->provider, offer->provider) == 0) {
-			best = own;
-			most = likeness;
-		}
-	}
-	return best;
-}
-
 static bool names_address(const struct fm_offer *offer, const char *name)
 {
 	return strcasecmp(name, offer->address) == 0 || strcasecmp(name, offer->alias) == 0;
