@@ -59,6 +59,7 @@ struct fm_plan {
 	size_t point_count;
 	double precision; /* As in the options, but a file may set these two as well. */
 	uint64_t time_limit_ns;
+	bool rails_alone; /* Each rail is also measured on its own. */
 	json_t *settings; /* The result's `settings`: enough to make this plan again. */
 	char *origin; /* "FILE:LINE" of its traffic, for errors that are found later; or NULL. */
 };

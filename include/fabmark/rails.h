@@ -30,6 +30,9 @@ void fm_rail_list_free(struct fm_rail_list *list);
 /* Checks a --rails value ("all", a count, or names between commas) and gives it one spelling. */
 int fm_rails_check(char *text, struct fm_error *error);
 
+/* How many rails a checked value asks for; 0 for "all", which only the hosts can tell. */
+size_t fm_rails_asked_for(const char *text);
+
 /*
  * The rails that a request's settings ask for, with offers in the order of its placements. At least
  * one has no failure. The list is empty if the provider uses no device, or if the request gets an

@@ -193,9 +193,10 @@ extern const char *const fm_row_status_names[];
 struct fm_row_rail {
 	char *device;
 	enum fm_row_status status;
-	char *reason;
+	char *reason; /* Why it was left out; "" if it ran. */
 	double bytes_per_second, ops_per_second, alone_bytes_per_second;
 	int64_t link_speed; /* Of its slowest end. */
+	double link_share; /* Of its busiest end. */
 };
 
 struct fm_row {
@@ -285,7 +286,10 @@ bool fm_row_has_pattern(const struct fm_row *row, enum fm_pattern pattern);
 bool fm_row_has_workload(const struct fm_row *row, enum fm_workload workload);
 bool fm_latency_has_kind(const struct fm_latency *latency, enum fm_latency_kind kind);
 
-/* An agent's end, or NULL. */
+/* How many of its rails were not left out; 0 without --rails. */
+size_t fm_row_running_rails(const struct fm_row *row);
+
+/* An agent's end, which with rails is that of the first; or NULL. */
 const struct fm_row_end *fm_row_end_of(const struct fm_row *row, int64_t agent);
 
 /* The path status of the end that most needs attention. */

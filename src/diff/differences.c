@@ -133,16 +133,44 @@ void fm_differences_of_results(struct fm_difference_search *search, const struct
 	}
 }
 
+/* Returns whether the same rails ran. */
+static bool compare_rails(struct fm_difference_search *search, const struct fm_row *old,
+			  const struct fm_row *new)
+{
+	const struct fm_row *rows[] = {old, new};
+	json_t *names[FM_COUNT(rows)];
+
+	for (size_t i = 0; i < FM_COUNT(rows); i++) {
+		names[i] = json_array();
+		FM_FOR(rail, rows[i]->rails)
+			if (!*rail->reason)
+				json_array_append_new(names[i], json_string(rail->device));
+	}
+
+	bool same_rails = json_equal(names[0], names[1]);
+
+	compare(search, "working rails", names[0], names[1], 0);
+	json_decref(names[0]);
+	json_decref(names[1]);
+	return same_rails;
+}
+
 void fm_differences_of_rows(struct fm_difference_search *search, const struct fm_row *old,
 			    const struct fm_row *new)
 {
 	search->in_case = true;
 	compare_fields(search, "", of_row, old, new);
+	if (!compare_rails(search, old, new))
+		return;
 	for (size_t i = 0; i < FM_MAX(old->ends.count, new->ends.count); i++) {
 		const struct fm_row_end *before = FM_ITEM(old->ends, i);
 		const struct fm_row_end *after = FM_ITEM(new->ends, i);
 
-		compare_fields(search, agent_prefix((before ? before : after)->agent, i).text,
-			       of_end, before, after);
+		const struct fm_row_end *end = before ? before : after;
+		struct fm_phrase prefix = agent_prefix(end->agent, i);
+
+		if (end->rail != FM_NO_COUNT)
+			prefix = fm_phrase("%s%s ", prefix.text, end->device);
+		compare_fields(search, prefix.text, of_end, before, after);
 	}
 }

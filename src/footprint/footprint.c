@@ -59,9 +59,11 @@ uint64_t *fm_point_footprint(const struct fm_point *point, uint32_t agent_count)
 
 	for (size_t i = 0; i < point->entry_count; i++) {
 		struct fm_task *tasks = fm_entry_tasks(&point->entries[i], agent_count);
+		const char *rails = point->entries[i].settings.rails;
+		size_t copies = *rails ? FM_MAX(fm_rails_asked_for(rails), 1U) : 1;
 
 		for (uint32_t agent = 0; agent < agent_count; agent++)
-			bytes[agent] += fm_task_footprint(&tasks[agent], NULL).own;
+			bytes[agent] += copies * fm_task_footprint(&tasks[agent], NULL).own;
 		fm_tasks_free(tasks, agent_count);
 	}
 	return bytes;

@@ -83,6 +83,7 @@ static void keep_settings(const struct fm_experiment *experiment, struct fm_plan
 		fm_layer_steering(layer, &general, &never);
 	}
 	general.agents = plan->agent_count;
+	plan->rails_alone = general.command == FM_COMMAND_BANDWIDTH && *general.settings.rails;
 	plan->precision = general.precision;
 	plan->time_limit_ns = general.time_limit_ns;
 	plan->settings = fm_options_echo(&general);

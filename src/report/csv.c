@@ -90,7 +90,9 @@ static struct fm_phrase swept_settings(const struct fm_row *row)
 	return words;
 }
 
-/* Each is a member of the row, or has a function that makes its text. New columns go last. */
+#define OF_RAILS(member, key) FM_FIELD_AS(fm_row_rail, member, key, .schema = &fm_row_rail_schema)
+
+/* Each is a member of the row or of its rails, or has a function for its text. New ones go last. */
 static const struct column {
 	struct fm_field field;
 	struct fm_phrase (*text)(const struct fm_row *row);
@@ -151,6 +153,9 @@ static const struct column {
 	{{.key = "peer_address"}, peer_addresses},
 	{{.key = "path"}, path_status},
 	{FM_FIELD(fm_row, link_share), NULL},
+	{OF_RAILS(device, "rails"), NULL},
+	{OF_RAILS(bytes_per_second, "rail_bytes_per_second"), NULL},
+	{OF_RAILS(alone_bytes_per_second, "rail_alone_bytes_per_second"), NULL},
 };
 
 static void write_text(FILE *out, const char *text)
@@ -172,8 +177,31 @@ static void write_text(FILE *out, const char *text)
 	free(plain);
 }
 
+/* One word per rail, in the same order in each column. */
+static void write_rails(FILE *out, const struct fm_row *row, const struct fm_field *field)
+{
+	char *text = fm_format("%s", "");
+
+	FM_FOR(rail, row->rails) {
+		json_t *value = fm_field_encode(field, rail);
+		struct fm_phrase word = json_is_real(value) ? fm_phrase("%.15g", json_real_value(value))
+							    : fm_phrase_of(value);
+		char *longer = fm_format("%s%s%s", text, *text ? " " : "", *word.text ? word.text : "nan");
+
+		json_decref(value);
+		free(text);
+		text = longer;
+	}
+	write_text(out, text);
+	free(text);
+}
+
 static void write_cell(FILE *out, const struct column *column, const struct fm_row *row)
 {
+	if (column->field.schema == &fm_row_rail_schema) {
+		write_rails(out, row, &column->field);
+		return;
+	}
 	if (column->text) {
 		write_text(out, column->text(row).text);
 		return;

@@ -40,6 +40,8 @@ struct fm_phrase fm_row_devices(const struct fm_row *row)
 {
 	struct fm_groups distinct = {0};
 
+	if (fm_row_running_rails(row) > 1)
+		return fm_phrase("%zu rails", fm_row_running_rails(row));
 	FM_FOR(end, row->ends)
 		if (*end->device)
 			fm_groups_at(&distinct, fm_end_device(end).text);

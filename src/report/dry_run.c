@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "fabmark/footprint.h"
+#include "fabmark/rails.h"
 #include "report/text.h"
 
 enum { MOST_PEERS_SHOWN = 8 };
@@ -79,6 +80,17 @@ static void print_work(FILE *out, const struct fm_entry *entry)
 		fprintf(out, ", depth %" PRIu64, settings->depth);
 }
 
+static void print_rails(FILE *out, const struct fm_plan *plan, const char *rails)
+{
+	size_t count = fm_rails_asked_for(rails);
+
+	if (count == 0)
+		fputs("    on each rail of the fast fabric", out);
+	else
+		fprintf(out, "    on each of %zu rail%s", count, fm_plural(count));
+	fputs(plan->rails_alone && count != 1 ? ", first together and then alone:\n" : ":\n", out);
+}
+
 static void print_entry(FILE *out, const struct fm_plan *plan, const struct fm_entry *entry)
 {
 	const struct fm_settings *settings = &entry->settings;
@@ -96,6 +108,8 @@ static void print_entry(FILE *out, const struct fm_plan *plan, const struct fm_e
 			fm_plural(settings->iterations));
 	else
 		fprintf(out, ", for %s\n", fm_show_time((double)settings->duration_ns).text);
+	if (*settings->rails)
+		print_rails(out, plan, settings->rails);
 	for (uint32_t agent = 0; agent < plan->agent_count; agent++)
 		if (tasks[agent].threads)
 			print_task(out, plan, &tasks[agent]);
@@ -125,6 +139,7 @@ static void print_heading(FILE *out, const struct fm_plan *plan, size_t index)
 struct estimate {
 	double ns;
 	bool open_ended; /* Some counts take as long as the fabric makes them. */
+	bool all_rails; /* Their number is not known yet, so they count as one. */
 	uint64_t bytes;
 	uint32_t busiest;
 };
@@ -142,6 +157,9 @@ static void add_to_estimate(const struct fm_plan *plan, const struct fm_point *p
 
 		if (paced)
 			ns += (double)s->iterations / s->rate.per_second * 1e9;
+		if (plan->rails_alone && fm_rails_asked_for(s->rails) > 1)
+			ns *= 1 + (double)fm_rails_asked_for(s->rails);
+		estimate->all_rails |= *s->rails && fm_rails_asked_for(s->rails) == 0;
 		estimate->open_ended |= s->iterations && !paced;
 		longest = FM_MAX(longest, ns * (double)s->repeat);
 	}
@@ -174,4 +192,7 @@ void fm_plan_print(FILE *out, const struct fm_plan *plan)
 		fm_show_memory(estimate.bytes).text);
 	print_agent(out, plan, estimate.busiest);
 	fputs(", plus the provider's own\n", out);
+	if (estimate.all_rails)
+		fprintf(out, "That is for one rail. The memory%s with the number of rails.\n",
+			plan->rails_alone ? " and the time grow" : " grows");
 }

@@ -128,6 +128,7 @@ static void write_details(struct fm_page *page, const struct fm_result_file *fil
 	fm_plot_result(page->out, result);
 	fputs("</div>\n<div class=\"details\">\n", page->out);
 	fm_view_of(result)->tables(page, result);
+	fm_write_rails(page, result);
 	fm_page_legend(page);
 	fm_write_notes(page, result);
 	fm_write_setup(page, result);

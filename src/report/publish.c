@@ -16,6 +16,7 @@ static void render_request(FILE *out, const void *data)
 	fm_page_text(&page, "%s", fm_result_title(result).text);
 	fm_write_description(&page, result);
 	view->tables(&page, result);
+	fm_write_rails(&page, result);
 	fm_page_legend(&page);
 	fm_write_notes(&page, result);
 	if (view->concludes) {

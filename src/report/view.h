@@ -25,6 +25,9 @@ fm_view_fn fm_write_notes;
 
 fm_view_fn fm_write_rows_summary;
 
+/* Follows the tables of any view. It writes nothing if no row has rails. */
+fm_view_fn fm_write_rails;
+
 /* An experiment's own name and description. */
 fm_view_fn fm_write_description;
 

@@ -22,6 +22,15 @@ bool fm_latency_has_kind(const struct fm_latency *latency, enum fm_latency_kind 
 	return strcmp(latency->kind, fm_latency_kind_names[kind]) == 0;
 }
 
+size_t fm_row_running_rails(const struct fm_row *row)
+{
+	size_t count = 0;
+
+	FM_FOR(rail, row->rails)
+		count += !*rail->reason;
+	return count;
+}
+
 const struct fm_row_end *fm_row_end_of(const struct fm_row *row, int64_t agent)
 {
 	if (agent < 0)

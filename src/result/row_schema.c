@@ -264,6 +264,7 @@ static const struct fm_field row_rail_fields[] = {
 	FM_FIELD(fm_row_rail, bytes_per_second),
 	FM_FIELD(fm_row_rail, ops_per_second),
 	FM_FIELD(fm_row_rail, link_speed),
+	FM_FIELD(fm_row_rail, link_share),
 	FM_FIELD(fm_row_rail, alone_bytes_per_second),
 };
 FM_SCHEMA(fm_row_rail, row_rail_fields);

@@ -72,3 +72,12 @@ int fm_rails_check(char *text, struct fm_error *error)
 			 wish.names[i]);
 	return 0;
 }
+
+size_t fm_rails_asked_for(const char *text)
+{
+	struct fm_rail_wish wish;
+	struct fm_error never;
+
+	fm_rail_wish_parse(text, &wish, &never);
+	return wish.count + wish.name_count;
+}
