@@ -89,6 +89,12 @@ void fm_job_expect_offer(struct fm_job *job, const struct fm_offer *offer);
 /* A path that is dead then fails the job, in place of being passed over (see fm_place_request). */
 void fm_job_forbid_probes(struct fm_job *job);
 
+/*
+ * Divides an offered rate among the rails by what each carried in another job with the same rails,
+ * which must outlive this one.
+ */
+void fm_job_share_rate_like(struct fm_job *job, const struct fm_job *other);
+
 /* Adds a notice to each of the job's rows. */
 void fm_job_notice(struct fm_job *job, const char *code, const char *format, ...) FM_PRINTF(3, 4);
 

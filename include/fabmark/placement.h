@@ -77,7 +77,7 @@ struct fm_placement {
 	int node;	       /* For buffers. */
 	int distance;	       /* From the CPUs to the device, or FM_UNKNOWN. */
 	bool crowded;	       /* It shares a CPU with another thread, so it must yield. */
-	bool shares_thread;    /* With another rail of its case, as they have one CPU. */
+	unsigned thread_rails; /* How many rails its thread serves, if several; otherwise 0. */
 	char reason[160];
 };
 

@@ -107,9 +107,9 @@ void fm_entry_init_pair(struct fm_entry *entry, const char *name,
 /* Refuses an entry whose settings conflict. */
 int fm_entry_check(const struct fm_entry *entry, struct fm_error *error);
 /* The flows of an incast go in step. */
-static inline bool fm_entry_is_concurrent(const struct fm_entry *entry)
+static inline bool fm_entry_is_concurrent(const struct fm_entry *entry, size_t rails)
 {
-	return entry->flow_count > 1 && entry->settings.pattern != FM_PATTERN_INCAST;
+	return rails * entry->flow_count > 1 && entry->settings.pattern != FM_PATTERN_INCAST;
 }
 
 void fm_entry_free(struct fm_entry *entry);

@@ -196,7 +196,7 @@ struct fm_row_rail {
 	char *reason; /* Why it was left out; "" if it ran. */
 	double bytes_per_second, ops_per_second, alone_bytes_per_second;
 	int64_t link_speed; /* Of its slowest end. */
-	double link_share; /* Of its busiest end. */
+	double link_share;  /* Of its busiest end. */
 };
 
 struct fm_row {

@@ -14,9 +14,9 @@
 struct fm_settings {
 	char provider[64]; /* A stack such as "verbs+rxm"; "" for the best usable one. */
 	enum fm_endpoint_type endpoint;
-	char device[256]; /* As typed; placement.h reads it. */
-	char cpus[256];	  /* Likewise. */
-	char rails[512];  /* rails.h reads it. */
+	char device[256];     /* As typed; placement.h reads it. */
+	char cpus[256];	      /* Likewise. */
+	char rails[512];      /* rails.h reads it. */
 	bool first_rail_only; /* No setting: a command times its ping-pong on one rail. */
 	enum fm_pattern pattern;
 	enum fm_op op;

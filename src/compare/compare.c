@@ -102,16 +102,17 @@ static int check_device(const struct fm_comparison *comparisons, size_t count,
 	const struct fm_options *options = comparisons->options;
 	const struct fm_offer *offers[2];
 	struct fm_error why = {0};
+	const char *rails = options->settings.rails;
 
-	if (!*options->settings.device || fm_options_given(options, "provider"))
+	if ((!*options->settings.device && !*rails) || fm_options_given(options, "provider"))
 		return 0;
 	for (size_t i = 0; i < count; i++)
 		if (fm_session_place_pair(comparisons->session, &comparisons[i].settings, NULL,
 					  offers, &why) == 0)
 			return 0;
 	return fm_fail(error, why.fault == FM_BAD_INPUT ? FM_BAD_INPUT : FM_FAILED,
-		       "nothing could be measured on --device %s: %s", options->settings.device,
-		       why.text);
+		       "nothing could be measured on --%s %s: %s", *rails ? "rails" : "device",
+		       *rails ? rails : options->settings.device, why.text);
 }
 
 /* One to each operation, even if that is listed twice. */

@@ -142,7 +142,8 @@ static bool shared_endpoints(const struct fm_row *row)
 
 	FM_FOR(end, row->ends)
 		endpoints += fm_real(end->endpoints) - fm_real(end->control_endpoints);
-	return endpoints > 0 && endpoints < 2.0 * (double)(row->flows.count * FM_MAX(fm_row_running_rails(row), 1U));
+	return endpoints > 0 &&
+	       endpoints < 2.0 * (double)(row->flows.count * FM_MAX(fm_row_running_rails(row), 1U));
 }
 
 struct fm_phrase fm_unlike_method(const struct fm_row *old, const struct fm_row *new)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "fabmark/engine.h"
+#include "fabmark/rails.h"
 
 #define MOST_BYTES (UINT64_C(64) << 30) /* On one agent at one time. */
 

@@ -48,6 +48,9 @@ static void record_failure(const struct fm_participant *participant,
 	failure->peer = participant == repeat->suspect ? failure->agent : agent_of(repeat->suspect);
 	failure->agent = participant->agent;
 	failure->entry = participant->tasks[ordinal < participant->task_count ? ordinal : 0].entry;
+	failure->rail = message && message->task >= 0 && ordinal < participant->task_count
+				? (int64_t)participant->tasks[ordinal].rail
+				: FM_UNKNOWN;
 	failure->stalled = message && message->stalled;
 	failure->lost = repeat->origin == FM_ORIGIN_LOSS;
 	FM_CLEAR(fm_error_message, &failure->message);

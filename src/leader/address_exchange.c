@@ -7,21 +7,24 @@
 #include "fabmark/lookup.h"
 #include "leader/repeat.h"
 
-static size_t task_for(const struct fm_participant *participant, size_t entry)
+/* Its task in the same entry and on the same rail. */
+static size_t task_for(const struct fm_participant *participant, const struct fm_task_ref *like)
 {
 	size_t ordinal = 0;
 
-	while (ordinal < participant->task_count && participant->tasks[ordinal].entry != entry)
+	while (ordinal < participant->task_count &&
+	       (participant->tasks[ordinal].entry != like->entry ||
+		participant->tasks[ordinal].rail != like->rail))
 		ordinal++;
 	return ordinal;
 }
 
-static int add_addressee(const struct fm_participant *sender, size_t entry, json_t *body,
-			 const json_t *to, json_t *detail)
+static int add_addressee(const struct fm_participant *sender, const struct fm_task_ref *from,
+			 json_t *body, const json_t *to, json_t *detail)
 {
 	struct fm_participant *addressee =
 		fm_repeat_participant(sender->repeat, (uint64_t)json_integer_value(to));
-	size_t task = addressee ? task_for(addressee, entry) : 0;
+	size_t task = addressee ? task_for(addressee, from) : 0;
 
 	if (!json_is_integer(to) || !addressee || task == addressee->task_count)
 		return -1;
@@ -41,13 +44,13 @@ static int take_address(const struct fm_participant *sender, const struct fm_tas
 	if (address->task < 0 || (size_t)address->task >= sender->task_count || !address->body)
 		return -1;
 
-	size_t entry = sender->tasks[address->task].entry;
+	const struct fm_task_ref *from = &sender->tasks[address->task];
 
 	json_array_append(sender->repeat->addresses, address->body);
 	if (!json_is_array(address->to))
-		return add_addressee(sender, entry, address->body, address->to, NULL);
+		return add_addressee(sender, from, address->body, address->to, NULL);
 	FM_EACH(each, address->to)
-		if (add_addressee(sender, entry, address->body, json_array_get(each, 0),
+		if (add_addressee(sender, from, address->body, json_array_get(each, 0),
 				  json_array_get(each, 1)) < 0)
 			return -1;
 	return 0;

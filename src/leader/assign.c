@@ -5,7 +5,7 @@
 #include "fabmark/json.h"
 #include "leader/repeat.h"
 
-/* One request and one list of tasks to each entry of the jobs that can run. */
+/* One request and one list of tasks per entry and rail of the jobs that can run. */
 struct batch {
 	struct fm_session *session;
 	struct fm_place_request *requests;
@@ -76,48 +76,132 @@ static bool can_run(const struct fm_session *session, struct fm_job *job)
 	return job->error.fault == FM_NO_FAULT;
 }
 
-static void add_request(struct batch *batch, const struct fm_job *job, const struct fm_entry *entry)
+static struct fm_place_request make_request(const struct fm_session *session,
+					    const struct fm_job *job, const struct fm_entry *entry,
+					    const struct fm_task *tasks)
 {
-	struct fm_task *tasks = fm_entry_tasks(entry, fm_session_size(batch->session));
 	struct fm_agent_list list = agents_of(entry);
-	struct fm_place_request *request = &batch->requests[batch->count];
 	const struct fm_offer *const *given = job->pinned ? job->pinned : job->beside;
 	const struct fm_offer **by_position =
 		given ? fm_alloc(list.count, sizeof(const struct fm_offer *)) : NULL;
+	struct fm_place_request request = {
+		.settings = &entry->settings,
+		.ops = entry->settings.pattern == FM_PATTERN_SST ? FM_OP_BIT(FM_OP_SEND)
+								 : fm_entry_ops(entry),
+		.no_probes = job->no_probes,
+		.placements = fm_alloc(list.count, sizeof(*request.placements)),
+	};
 
-	batch->tasks[batch->count++] = tasks;
-	request->settings = &entry->settings;
-	request->ops = entry->settings.pattern == FM_PATTERN_SST ? FM_OP_BIT(FM_OP_SEND)
-								 : fm_entry_ops(entry);
-	*(job->pinned ? &request->pinned : &request->beside) = by_position;
-	request->no_probes = job->no_probes;
-	request->placements = fm_alloc(list.count, sizeof(*request->placements));
+	*(job->pinned ? &request.pinned : &request.beside) = by_position;
 	for (size_t i = 0; i < list.count; i++) {
 		uint32_t agent = list.agents[i];
 
 		if (tasks[agent].threads == 0)
 			continue;
 		if (by_position)
-			by_position[request->agent_count] = given[agent];
-		request->placements[request->agent_count++] = (struct fm_placement){
-			.site = fm_session_site(batch->session, agent),
+			by_position[request.agent_count] = given[agent];
+		request.placements[request.agent_count++] = (struct fm_placement){
+			.site = fm_session_site(session, agent),
 			.agent = agent,
 			.threads = tasks[agent].threads,
 		};
 	}
 	free(list.agents);
+	return request;
+}
+
+static void free_request(struct fm_place_request *request)
+{
+	for (size_t i = 0; i < request->agent_count; i++)
+		free(request->placements[i].cpus);
+	free(request->placements);
+	free((void *)request->beside);
+	if (!request->is_rail)
+		free((void *)request->pinned);
+}
+
+/* Takes over the tasks. */
+static struct fm_place_request *add_request(struct batch *batch, const struct fm_job *job,
+					    const struct fm_entry *entry, struct fm_task *tasks)
+{
+	size_t at = batch->count++;
+
+	if ((at & (at - 1)) == 0) {
+		batch->requests = fm_resize(batch->requests, 2 * at + 1, sizeof(*batch->requests));
+		batch->tasks = (struct fm_task **)fm_resize((void *)batch->tasks, 2 * at + 1,
+							    sizeof(struct fm_task *));
+	}
+	batch->tasks[at] = tasks;
+	batch->requests[at] = make_request(batch->session, job, entry, tasks);
+	return &batch->requests[at];
+}
+
+static void add_rail(struct batch *batch, struct fm_job *job, size_t index, size_t rail)
+{
+	const struct fm_entry *entry = &job->point.entries[index];
+	struct fm_entry share = *entry;
+
+	fm_job_share_out(job, index, rail, &share.settings);
+
+	struct fm_task *tasks = fm_entry_tasks(&share, fm_session_size(batch->session));
+	struct fm_place_request *request = add_request(batch, job, entry, tasks);
+
+	request->pinned = fm_job_rails(job, index)->list.items[rail].offers;
+	request->is_rail = true;
+	for (size_t i = 0; i < request->agent_count; i++)
+		tasks[request->placements[i].agent].concurrent =
+			fm_entry_is_concurrent(entry, job->records[index].rail_count);
+}
+
+static void add_entry(struct batch *batch, struct fm_job *job, size_t index)
+{
+	const struct fm_entry *entry = &job->point.entries[index];
+	size_t running = fm_job_running_rails(job, index);
+
+	if (running == 0)
+		add_request(batch, job, entry,
+			    fm_entry_tasks(entry, fm_session_size(batch->session)));
+	else if (job->records[index].end_count == 0)
+		fm_record_set_rails(&job->records[index], running);
+	for (size_t rail = 0; rail < fm_job_rails(job, index)->list.count; rail++)
+		if (fm_job_runs_rail(job, index, rail))
+			add_rail(batch, job, index, rail);
+}
+
+static void refuse(struct fm_job *job, size_t entry, struct fm_error error)
+{
+	if (error.fault == FM_NO_FAULT)
+		return;
+	if (job->point.entry_count > 1)
+		fm_error_locate(&error, "%s", job->point.entries[entry].name);
+	fm_job_halt(job, &error);
+}
+
+/* Only once, so that all repeats run on the same rails. Returns whether the job can run. */
+static bool choose_rails(const struct fm_session *session, struct fm_job *job)
+{
+	for (size_t i = 0; i < job->point.entry_count && !job->rails[i].chosen; i++) {
+		const struct fm_entry *entry = &job->point.entries[i];
+
+		if (*entry->settings.rails && !job->all_rails) {
+			struct fm_task *tasks = fm_entry_tasks(entry, fm_session_size(session));
+			struct fm_place_request request = make_request(session, job, entry, tasks);
+
+			fm_job_choose_rails(session, job, i, &request);
+			refuse(job, i, request.error);
+			free_request(&request);
+			fm_tasks_free(tasks, fm_session_size(session));
+		}
+		job->rails[i].chosen = true;
+		job->rails[i].notice_count = job->records[i].row.notices.count;
+	}
+	return job->error.fault == FM_NO_FAULT;
 }
 
 static void free_batch(struct batch *batch)
 {
 	for (size_t i = 0; i < batch->count; i++) {
-		struct fm_place_request *request = &batch->requests[i];
-
-		for (size_t placement = 0; placement < request->agent_count; placement++)
-			free(request->placements[placement].cpus);
-		free(request->placements);
-		free((void *)request->beside);
-		free((void *)request->pinned);
+		free_request(&batch->requests[i]);
 		fm_tasks_free(batch->tasks[i], fm_session_size(batch->session));
 	}
 	free(batch->requests);
@@ -174,6 +258,7 @@ static void add_task(struct fm_repeat *repeat, struct fm_task_ref ref,
 		fm_counts_add(&open->cpus, placement->cpus[i]);
 	open->node = placement->node;
 	open->crowded = placement->crowded;
+	open->share_thread = placement->thread_rails > 0;
 	open->watch = fm_path_end_watch(path_end, record->end_count);
 	for (size_t i = 0; i < task->peer_count; i++)
 		add_name(repeat->session, &participant->open, task->peers[i].peer);
@@ -181,109 +266,77 @@ static void add_task(struct fm_repeat *repeat, struct fm_task_ref ref,
 		add_name(repeat->session, &participant->open, task->members.agents[i]);
 }
 
-static bool placed(struct fm_job *job, const struct fm_place_request *requests)
-{
-	for (size_t i = 0; i < job->point.entry_count; i++) {
-		struct fm_error error = requests[i].error;
-
-		if (error.fault == FM_NO_FAULT)
-			continue;
-		if (job->point.entry_count > 1)
-			fm_error_locate(&error, "%s", job->point.entries[i].name);
-		fm_job_halt(job, &error);
-	}
-	return job->error.fault == FM_NO_FAULT;
-}
-
-/* The job's entries are those of the batch from `first` on. */
-static void assign(struct fm_repeat *repeat, const struct batch *batch, size_t first)
+static void assign_entry(struct fm_repeat *repeat, size_t entry,
+			 const struct fm_place_request *requests, struct fm_task *const *tasks)
 {
 	struct fm_job *job = repeat->job;
-	const struct fm_place_request *requests = &batch->requests[first];
+	struct fm_record *record = &job->records[entry];
+	size_t agents = requests->agent_count;
+
+	repeat->timeout_ns = FM_MAX(repeat->timeout_ns, requests->settings->timeout_ns);
+	fm_record_begin(record, record->rail_count * agents);
+	if (!job->path_ends[entry])
+		job->path_ends[entry] = fm_alloc(record->end_count, sizeof(struct fm_path_end));
+	for (size_t rail = 0; rail < record->rail_count; rail++) {
+		fm_record_add_notices(record, &requests[rail].notices);
+		for (size_t i = 0; i < agents; i++) {
+			const struct fm_placement *placement = &requests[rail].placements[i];
+
+			add_task(repeat, (struct fm_task_ref){entry, rail * agents + i, rail},
+				 placement, &tasks[rail][placement->agent]);
+		}
+	}
+}
+
+/* The job's requests come first in the lists. Returns how many it has. */
+static size_t assign(struct fm_repeat *repeat, const struct fm_place_request *requests,
+		     struct fm_task *const *tasks)
+{
+	struct fm_job *job = repeat->job;
 	struct fm_error error = {0};
-	size_t placements = 0;
+	size_t count = 0, placements = 0;
 
 	/* Placement asks the agents, so meanwhile one may have been lost. */
-	if (!can_run(repeat->session, job) || !placed(job, requests))
-		return;
-	if (fm_job_check_memory(repeat->session, job, requests, &batch->tasks[first], &error) < 0) {
-		fm_job_halt(job, &error);
-		return;
-	}
-	for (size_t i = 0; i < job->point.entry_count; i++)
-		placements += requests[i].agent_count;
-	repeat->participants = fm_alloc(placements, sizeof(*repeat->participants));
+	can_run(repeat->session, job);
 	for (size_t i = 0; i < job->point.entry_count; i++) {
-		const struct fm_place_request *request = &requests[i];
-
-		repeat->timeout_ns = FM_MAX(repeat->timeout_ns, request->settings->timeout_ns);
-		fm_record_begin(&job->records[i], request->agent_count);
-		if (!job->path_ends[i])
-			job->path_ends[i] =
-				fm_alloc(request->agent_count, sizeof(struct fm_path_end));
-		fm_record_add_notices(&job->records[i], &request->notices);
-		for (size_t end = 0; end < request->agent_count; end++)
-			add_task(repeat, (struct fm_task_ref){i, end}, &request->placements[end],
-				 &batch->tasks[first + i][request->placements[end].agent]);
+		for (size_t rail = 0; rail < job->records[i].rail_count; rail++, count++) {
+			refuse(job, i, requests[count].error);
+			placements += requests[count].agent_count;
+		}
 	}
+	if (!job->error.fault &&
+	    fm_job_check_memory(repeat->session, requests, tasks, count, &error) < 0)
+		fm_job_halt(job, &error);
+	if (job->error.fault)
+		return count;
+	repeat->participants = fm_alloc(placements, sizeof(*repeat->participants));
+	for (size_t i = 0, first = 0; i < job->point.entry_count;
+	     first += job->records[i++].rail_count)
+		assign_entry(repeat, i, &requests[first], &tasks[first]);
+	return count;
 }
 
 void fm_repeats_assign(struct fm_session *session, struct fm_job *const *jobs, size_t count,
 		       struct fm_repeat *repeats)
 {
 	struct batch batch = {.session = session};
-	size_t entries = 0;
 
-	for (size_t i = 0; i < count; i++)
-		entries += jobs[i]->point.entry_count;
-	batch.requests = fm_alloc(entries, sizeof(*batch.requests));
-	batch.tasks = (struct fm_task **)fm_alloc(entries, sizeof(struct fm_task *));
 	for (size_t i = 0; i < count; i++) {
-		if (!can_run(session, jobs[i]))
+		if (!can_run(session, jobs[i]) || !choose_rails(session, jobs[i]))
 			continue;
 		repeats[i] = (struct fm_repeat){
 			.session = session, .job = jobs[i], .settle_at = FM_NEVER};
 		for (size_t entry = 0; entry < jobs[i]->point.entry_count; entry++)
-			add_request(&batch, jobs[i], &jobs[i]->point.entries[entry]);
+			add_entry(&batch, jobs[i], entry);
 	}
 	if (batch.count > 0)
 		fm_place(batch.requests, batch.count);
 	for (size_t i = 0, first = 0; i < count; i++) {
-		if (repeats[i].job) {
-			assign(&repeats[i], &batch, first);
-			first += jobs[i]->point.entry_count;
-		}
+		if (repeats[i].job)
+			first += assign(&repeats[i], &batch.requests[first], &batch.tasks[first]);
 		fm_session_refuse(session, &jobs[i]->error);
 	}
 	free_batch(&batch);
-}
-
-int fm_session_place_pair(const struct fm_session *session, const struct fm_settings *settings,
-			  const struct fm_offer *const *beside, const struct fm_offer *offers[2],
-			  struct fm_error *error)
-{
-	struct fm_placement placements[2] = {0};
-	struct fm_place_request request = {
-		.settings = settings,
-		.ops = FM_OP_BIT(settings->op),
-		.beside = beside,
-		.placements = placements,
-		.agent_count = FM_COUNT(placements),
-	};
-
-	if (fm_session_size(session) < FM_COUNT(placements))
-		return fm_fail(error, FM_BAD_INPUT,
-			       "the case needs two agents, but there is only one");
-	for (uint32_t i = 0; i < FM_COUNT(placements); i++)
-		placements[i] = (struct fm_placement){
-			.site = fm_session_site(session, i), .agent = i, .threads = 1};
-	fm_place(&request, 1);
-	for (size_t i = 0; i < FM_COUNT(placements); i++) {
-		offers[i] = request.error.fault ? NULL : placements[i].offer;
-		free(placements[i].cpus);
-	}
-	return request.error.fault ? fm_fail(error, request.error.fault, "%s", request.error.text)
-				   : 0;
 }
 
 void fm_repeat_free(struct fm_repeat *repeat)

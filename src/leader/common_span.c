@@ -11,14 +11,14 @@ static struct fm_tally tally_of(const struct fm_measured *measured)
 	return tally;
 }
 
-int fm_record_add_run(struct fm_record *record, const struct fm_report_flow *flow)
+int fm_record_add_run(struct fm_record *record, size_t index, const struct fm_report_flow *flow)
 {
 	if (!record->runs || !FM_PRESENT(fm_report_run, &flow->run))
 		return 0;
 
 	const json_t *links = flow->run.progress;
 	struct fm_tally tally = tally_of(&flow->measured);
-	struct fm_flow_run *run = &record->runs[flow->flow];
+	struct fm_flow_run *run = &record->runs[index];
 
 	fm_flow_run_free(run);
 	*run = (struct fm_flow_run){
@@ -80,9 +80,9 @@ static void keep_to_span(struct fm_record *record, struct fm_account *account,
 {
 	double *bytes_in_span = fm_alloc(record->end_count, sizeof(*bytes_in_span));
 
-	for (size_t i = 0; i < record->entry->flow_count; i++) {
+	for (size_t i = 0; i < fm_record_flow_count(record); i++) {
 		const struct fm_flow_run *run = &record->runs[i];
-		const struct fm_end *end = fm_record_end(record, record->entry->flows[i].from);
+		const struct fm_end *end = fm_record_flow_ends(record, i).from;
 		struct fm_amount all = delivered_by(end);
 
 		if (all.bytes == 0)
@@ -114,7 +114,7 @@ uint64_t fm_record_take_span(struct fm_record *record, struct fm_account *accoun
 	struct fm_span span = {.counted = true};
 
 	if (record->runs)
-		span = fm_flows_span(record->runs, record->entry->flow_count);
+		span = fm_flows_span(record->runs, fm_record_flow_count(record));
 	record->span_doubt = FM_MAX(record->span_doubt, span.doubt);
 	if (span.counted)
 		return account->end_ns - account->begin_ns;

@@ -111,40 +111,50 @@ static void add_end(const struct fm_session *session, const struct failed_case *
 	set_resources(facts, offer, &fm_job_agent_facts(failed->job, end->agent)->resources);
 }
 
-static const struct fm_end *end_of(const struct fm_record *record, int64_t agent)
+/* The ends of the rail that failed are all that is looked at. */
+static size_t rail_of(const struct fm_job *job)
 {
-	const struct fm_end *end = agent < 0 ? NULL : fm_record_end(record, (uint32_t)agent);
+	return (size_t)FM_MAX(job->failure.rail, 0);
+}
+
+static const struct fm_end *end_of(const struct failed_case *failed, int64_t agent)
+{
+	const struct fm_end *end =
+		agent < 0 ? NULL
+			  : fm_record_end(failed->record, rail_of(failed->job), (uint32_t)agent);
 
 	return end && end->agent == agent ? end : NULL;
 }
 
 /* An end that exchanges data with this one, for a failure that suspects none. */
-static const struct fm_end *any_peer(const struct fm_record *record, const struct fm_end *end)
+static const struct fm_end *any_peer(const struct failed_case *failed, const struct fm_end *end)
 {
+	const struct fm_record *record = failed->record;
 	const struct fm_entry *entry = record->entry;
 
 	for (const struct fm_flow *flow = entry->flows; flow < entry->flows + entry->flow_count;
 	     flow++)
 		if (flow->from == end->agent || flow->to == end->agent)
-			return end_of(record, flow->from == end->agent ? flow->to : flow->from);
+			return end_of(failed, flow->from == end->agent ? flow->to : flow->from);
 	return record->end_count > 1 ? &record->ends[end == record->ends] : NULL;
 }
 
 /* The end that failed goes first, and its peer second. */
 static void add_ends(const struct fm_session *session, struct failed_case *failed)
 {
-	const struct fm_record *record = failed->record;
-	const struct fm_end *first = end_of(record, failed->job->failure.agent);
-	const struct fm_end *second = end_of(record, failed->job->failure.peer);
+	size_t count = fm_record_agent_count(failed->record);
+	const struct fm_end *ends = &failed->record->ends[rail_of(failed->job) * count];
+	const struct fm_end *first = end_of(failed, failed->job->failure.agent);
+	const struct fm_end *second = end_of(failed, failed->job->failure.peer);
 
-	first = first ? first : record->ends;
-	second = second && second != first ? second : any_peer(record, first);
+	first = first ? first : ends;
+	second = second && second != first ? second : any_peer(failed, first);
 	failed->pair[failed->pair_size++].end = first;
 	if (second && second != first)
 		failed->pair[failed->pair_size++].end = second;
 	for (size_t i = 0; i < failed->pair_size; i++)
 		add_end(session, failed, failed->pair[i].end);
-	for (const struct fm_end *end = record->ends; end < record->ends + record->end_count; end++)
+	for (const struct fm_end *end = ends; end < ends + count; end++)
 		if (end != first && end != second)
 			add_end(session, failed, end);
 	/* Only now, as appending moves the items. */

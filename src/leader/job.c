@@ -3,21 +3,46 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+static void start(struct fm_job *job)
+{
+	job->error.fault = FM_NO_FAULT;
+	job->failed_entry = SIZE_MAX;
+	job->repeats_run = 0;
+	job->hung = job->crashed = job->unconnected = false;
+	job->failure = (struct fm_job_failure){.phase = FM_REPEAT_RUN,
+					       .rail = FM_UNKNOWN,
+					       .agent = FM_UNKNOWN,
+					       .peer = FM_UNKNOWN};
+	FM_INIT(fm_error_message, &job->failure.message);
+	job->diagnosis = NULL;
+	job->cause = NULL;
+}
+
+static void free_failure(struct fm_job *job)
+{
+	for (size_t i = 0; i < job->failure.agent_count; i++)
+		FM_CLEAR(fm_host_resources, &job->failure.agents[i].resources);
+	free(job->failure.agents);
+	FM_CLEAR(fm_error_message, &job->failure.message);
+	if (job->diagnosis)
+		FM_CLEAR(fm_failure_facts, job->diagnosis);
+	free(job->diagnosis);
+	free(job->cause);
+}
+
 struct fm_job *fm_job_new(const struct fm_point *point)
 {
 	struct fm_job *job = fm_alloc(1, sizeof(*job));
 
 	job->point = *point;
-	job->failed_entry = SIZE_MAX;
 	FM_INIT(fm_row_precision, &job->precision);
 	job->path_ends =
 		(struct fm_path_end **)fm_alloc(point->entry_count, sizeof(struct fm_path_end *));
-	job->failure = (struct fm_job_failure){
-		.phase = FM_REPEAT_RUN, .agent = FM_UNKNOWN, .peer = FM_UNKNOWN};
-	FM_INIT(fm_error_message, &job->failure.message);
+	job->rails = fm_alloc(point->entry_count, sizeof(*job->rails));
 	job->records = fm_alloc(point->entry_count, sizeof(*job->records));
 	for (size_t i = 0; i < point->entry_count; i++)
 		fm_record_init(&job->records[i], &point->entries[i]);
+	start(job);
 	return job;
 }
 
@@ -27,20 +52,33 @@ void fm_job_free(struct fm_job *job)
 		return;
 	for (size_t i = 0; i < job->point.entry_count; i++) {
 		free(job->path_ends[i]);
+		fm_entry_rails_free(&job->rails[i]);
 		fm_record_free(&job->records[i]);
 	}
-
 	free((void *)job->path_ends);
-	for (size_t i = 0; i < job->failure.agent_count; i++)
-		FM_CLEAR(fm_host_resources, &job->failure.agents[i].resources);
-	free(job->failure.agents);
-	FM_CLEAR(fm_error_message, &job->failure.message);
-	if (job->diagnosis)
-		FM_CLEAR(fm_failure_facts, job->diagnosis);
-	free(job->diagnosis);
-	free(job->cause);
+	free_failure(job);
+	free(job->rails);
 	free(job->records);
 	free(job);
+}
+
+void fm_job_restart(struct fm_job *job)
+{
+	for (size_t i = 0; i < job->point.entry_count; i++) {
+		struct fm_record old = job->records[i];
+		struct fm_record *record = &job->records[i];
+
+		fm_record_init(record, old.entry);
+		record->expected = old.expected;
+		for (size_t j = 0; j < job->rails[i].notice_count; j++)
+			fm_row_notices_add(&record->row.notices, old.row.notices.items[j].code,
+					   "%s", old.row.notices.items[j].text);
+		fm_record_free(&old);
+		free(job->path_ends[i]);
+		job->path_ends[i] = NULL;
+	}
+	free_failure(job);
+	start(job);
 }
 
 void fm_job_stay_beside(struct fm_job *job, const struct fm_offer *const *offers)
@@ -120,6 +158,7 @@ void fm_job_row(const struct fm_job *job, size_t entry, struct fm_row *row)
 		error.fault = FM_FAILED;
 	}
 	fm_record_row(record, &error, row);
+	fm_job_describe_rails(job, entry, row);
 	if (interrupted)
 		fm_row_notices_add(
 			&row->notices, "interrupted",

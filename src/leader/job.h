@@ -2,6 +2,7 @@
 #ifndef FABMARK_LEADER_JOB_H
 #define FABMARK_LEADER_JOB_H
 
+#include "leader/job_rails.h"
 #include "leader/path_fields.h"
 #include "leader/session.h"
 
@@ -27,6 +28,7 @@ struct fm_agent_facts {
 struct fm_job_failure {
 	enum fm_repeat_phase phase;
 	size_t entry;
+	int64_t rail;	     /* Among those of the entry's record, or FM_UNKNOWN. */
 	int64_t agent, peer; /* Whose error it is, and whom that suspects; or FM_UNKNOWN. */
 	bool stalled;	     /* Something stopped, and no call said why. */
 	bool lost;	     /* A worker died or fell silent. */
@@ -42,8 +44,13 @@ struct fm_job {
 	const struct fm_offer *const *pinned;
 	bool is_probe;	/* Of a path: it is not shown, and its failure is not diagnosed. */
 	bool no_probes; /* Placement goes by the routes, and a dead path fails the job. */
-	struct fm_record *records;	/* One to each entry. */
-	struct fm_path_end **path_ends; /* By entry and end, once it has been placed. */
+	struct fm_record *records;	 /* One to each entry. */
+	struct fm_path_end **path_ends;	 /* By entry and end, once it has been placed. */
+	struct fm_entry_rails *rails;	 /* One per entry. */
+	const struct fm_job *rates_like; /* See fm_job_share_rate_like; or NULL. */
+	/* NULL, or the job of which this one measures `only_rail` alone. */
+	const struct fm_job *all_rails;
+	size_t only_rail;
 	struct fm_error error;
 	size_t failed_entry; /* The only entry that failed, or SIZE_MAX for all. */
 	uint64_t repeats_run;
@@ -59,13 +66,15 @@ struct fm_job {
 /* Marks the job as failed, skipped or interrupted, unless it is already. */
 void fm_job_halt(struct fm_job *job, const struct fm_error *error);
 
+/* Forgets its figures and its failure. It keeps the notices that it had before it first ran. */
+void fm_job_restart(struct fm_job *job);
+
 /* An agent's, made empty on first use. It is valid until the next call. */
 struct fm_agent_facts *fm_job_agent_facts(struct fm_job *job, uint32_t agent);
 
-/* Takes a request, and a list of tasks by agent, to each of the job's entries. */
-int fm_job_check_memory(const struct fm_session *session, const struct fm_job *job,
-			const struct fm_place_request *requests, struct fm_task *const *tasks,
-			struct fm_error *error);
+/* Takes all of a job's requests, each with its list of tasks by agent. */
+int fm_job_check_memory(const struct fm_session *session, const struct fm_place_request *requests,
+			struct fm_task *const *tasks, size_t count, struct fm_error *error);
 
 /*
  * Sets the `diagnosis` of jobs that have just failed together, and adds the cause to their errors.

@@ -148,9 +148,11 @@ void fm_job_share_out(struct fm_job *job, size_t entry, size_t rail, struct fm_s
 	for (size_t i = 0; i < rails->list.count; i++)
 		weights += *rails->list.items[i].failure ? 0 : rails->figures[i].weight;
 	if (settings->rate.per_second > 0)
-		settings->rate.per_second = fmax(
-			settings->rate.per_second * rails->figures[rail].weight / weights, least_rate);
-	settings->iterations = share_count(record, "iterations", settings->iterations, ordinal, count);
+		settings->rate.per_second =
+			fmax(settings->rate.per_second * rails->figures[rail].weight / weights,
+			     least_rate);
+	settings->iterations =
+		share_count(record, "iterations", settings->iterations, ordinal, count);
 	settings->max_ops = share_count(record, "max-ops", settings->max_ops, ordinal, count);
 }
 

@@ -13,8 +13,8 @@ struct fm_entry_rails {
 	struct fm_rail_list list; /* Empty if the entry runs without rails. */
 	struct fm_rail_figures {
 		double weight; /* For its share of an offered rate. */
-		double alone; /* Bytes per second; NAN until measured. */
-	} *figures;
+		double alone;  /* Bytes per second; NAN until measured. */
+	} * figures;
 	size_t notice_count; /* The record's notices that outlast a restart. */
 };
 
@@ -49,7 +49,7 @@ bool fm_job_drop_failed_rail(struct fm_session *session, struct fm_job *job);
 void fm_job_describe_rails(const struct fm_job *job, size_t entry, struct fm_row *row);
 
 /* rails_alone.c. Measures each rail of jobs that have run, and says if they share a limit. */
-void fm_session_run_rails_alone(struct fm_session *session, struct fm_job *const *jobs, size_t count,
-				double done_before);
+void fm_session_run_rails_alone(struct fm_session *session, struct fm_job *const *jobs,
+				size_t count, double done_before);
 
 #endif

@@ -58,31 +58,49 @@ static void add_load(struct port_load *port, enum fm_direction direction, double
 	port->used[direction] |= linked;
 }
 
+/* Returns the speed of the flow's link on that rail, or NAN if it has none or that is unknown. */
+static double load_rail(const struct fm_record *record, struct port_load *ports,
+			struct fm_flow_ends ends, double bytes,
+			const double fractions[FM_DIRECTIONS])
+{
+	struct port_load *near = &ports[ports[ends.from - record->ends].first_end];
+	struct port_load *far = &ports[ports[ends.to - record->ends].first_end];
+	uint64_t speed = FM_MIN(ends.from->offer.link_speed, ends.to->offer.link_speed);
+	bool linked = crosses_link(ends.from, ends.to);
+
+	if (fractions[FM_SENT] > 0) {
+		add_load(near, FM_SENT, fractions[FM_SENT] * bytes, linked);
+		add_load(far, FM_RECEIVED, fractions[FM_SENT] * bytes, linked);
+	}
+	if (fractions[FM_RECEIVED] > 0) {
+		add_load(near, FM_RECEIVED, fractions[FM_RECEIVED] * bytes, linked);
+		add_load(far, FM_SENT, fractions[FM_RECEIVED] * bytes, linked);
+	}
+	return linked && speed > 0 ? (double)speed : NAN;
+}
+
 static void load_ports(const struct fm_record *record, struct port_load *ports, struct fm_row *row)
 {
 	double fractions[FM_DIRECTIONS];
 
 	split_by_direction(record, fractions);
 	FM_FOR(flow, row->flows) {
-		const struct fm_end *from = fm_record_end(record, (uint32_t)flow->from);
-		const struct fm_end *to = fm_record_end(record, (uint32_t)flow->to);
-		struct port_load *near = &ports[ports[from - record->ends].first_end];
-		struct port_load *far = &ports[ports[to - record->ends].first_end];
-		double bytes = flow->figures.bytes_per_second;
-		bool linked = crosses_link(from, to);
+		double total = flow->figures.bytes_per_second, speed = 0;
 
-		if (fractions[FM_SENT] > 0) {
-			add_load(near, FM_SENT, fractions[FM_SENT] * bytes, linked);
-			add_load(far, FM_RECEIVED, fractions[FM_SENT] * bytes, linked);
+		for (size_t rail = 0; rail < record->rail_count; rail++) {
+			struct fm_flow_ends ends = {
+				fm_record_end(record, rail, (uint32_t)flow->from),
+				fm_record_end(record, rail, (uint32_t)flow->to)};
+			size_t index = rail * row->flows.count + (size_t)(flow - row->flows.items);
+			double bytes = total;
+
+			if (record->rail_count > 1 && !isnan(total))
+				bytes = fm_figures_rate(&record->flows[index], record->span_ns)
+						.bytes;
+			speed += load_rail(record, ports, ends, bytes, fractions);
 		}
-		if (fractions[FM_RECEIVED] > 0) {
-			add_load(near, FM_RECEIVED, fractions[FM_RECEIVED] * bytes, linked);
-			add_load(far, FM_SENT, fractions[FM_RECEIVED] * bytes, linked);
-		}
-		if (linked)
-			flow->link_share = fm_link_share(
-				fmax(fractions[FM_SENT], fractions[FM_RECEIVED]) * bytes,
-				(double)FM_MIN(from->offer.link_speed, to->offer.link_speed));
+		flow->link_share = fm_link_share(
+			fmax(fractions[FM_SENT], fractions[FM_RECEIVED]) * total, speed);
 	}
 }
 

@@ -114,10 +114,10 @@ static void set_fairness(const struct fm_record *record, struct fm_row *row)
 	double squares[2] = {0};
 	double count = 0;
 
-	for (size_t i = 0; applies && i < entry->flow_count; i++) {
+	for (size_t i = 0; applies && i < fm_record_flow_count(record); i++) {
+		struct fm_flow_ends ends = fm_record_flow_ends(record, i);
 		bool fetches = (fm_entry_ops(entry) & FM_OPS_FETCH) != 0;
-		struct source_totals *source =
-			&sources[fetches ? entry->flows[i].to : entry->flows[i].from];
+		struct source_totals *source = &sources[(fetches ? ends.to : ends.from)->agent];
 
 		source->is_source = true;
 		source->bytes += (double)record->flows[i].tally.bytes;
@@ -162,11 +162,13 @@ static void add_end(const struct fm_record *record, const struct fm_end *end, st
 {
 	struct fm_row_end *out = FM_APPEND(fm_row_end, &row->ends);
 	double known = end->cpu_seconds > 0 ? 1 : NAN;
+	/* Each rail that a thread serves reports the time of the whole thread. */
+	double share = known / FM_MAX(end->thread_rails, 1U);
 
 	FM_COPY(fm_row_end, out, &end->told);
 	set_placement(end, out);
-	out->user_seconds = known * end->user_seconds;
-	out->system_seconds = known * end->system_seconds;
+	out->user_seconds = share * end->user_seconds;
+	out->system_seconds = share * end->system_seconds;
 	out->cpu_seconds = known * end->cpu_seconds;
 	FM_CLEAR(fm_row_figures, &out->figures);
 	if (end->initiates)
@@ -178,11 +180,17 @@ static void add_flows(const struct fm_record *record, struct fm_row *row)
 	for (size_t i = 0; i < record->entry->flow_count; i++) {
 		const struct fm_flow *flow = &record->entry->flows[i];
 		struct fm_row_flow *out = FM_APPEND(fm_row_flow, &row->flows);
+		struct fm_figures all_rails = {0};
 
 		out->from = flow->from;
 		out->to = flow->to;
-		if (fm_record_measured(record) && !fm_record_end(record, flow->from)->silent)
-			set_figures(record, &record->flows[i], &out->figures);
+		if (!fm_record_measured(record) || fm_record_flow_ends(record, i).from->silent)
+			continue;
+		for (size_t rail = 0; rail < record->rail_count; rail++)
+			fm_figures_merge(&all_rails,
+					 &record->flows[rail * record->entry->flow_count + i]);
+		set_figures(record, &all_rails, &out->figures);
+		fm_figures_free(&all_rails);
 	}
 }
 

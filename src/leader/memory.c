@@ -75,18 +75,17 @@ static int check(const struct fm_session *session, const struct account *account
 			: "use fewer endpoints or agents there, or another provider");
 }
 
-int fm_job_check_memory(const struct fm_session *session, const struct fm_job *job,
-			const struct fm_place_request *requests, struct fm_task *const *tasks,
-			struct fm_error *error)
+int fm_job_check_memory(const struct fm_session *session, const struct fm_place_request *requests,
+			struct fm_task *const *tasks, size_t count, struct fm_error *error)
 {
 	struct accounts accounts = {.index = json_object()};
 	int status = 0;
 
-	for (size_t entry = 0; entry < job->point.entry_count; entry++) {
-		for (size_t i = 0; i < requests[entry].agent_count; i++) {
-			const struct fm_placement *placement = &requests[entry].placements[i];
+	for (size_t request = 0; request < count; request++) {
+		for (size_t i = 0; i < requests[request].agent_count; i++) {
+			const struct fm_placement *placement = &requests[request].placements[i];
 
-			charge(session, placement, &tasks[entry][placement->agent], &accounts);
+			charge(session, placement, &tasks[request][placement->agent], &accounts);
 		}
 	}
 	for (size_t i = 0; status == 0 && i < json_object_size(accounts.index); i++)

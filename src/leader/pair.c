@@ -10,6 +10,7 @@ struct fm_settings fm_as_pingpong(const struct fm_settings *settings)
 
 	pingpong.pattern = FM_PATTERN_PINGPONG;
 	pingpong.bidirectional = false;
+	pingpong.first_rail_only = true;
 	pingpong.window = FM_WINDOW_SLIDING;
 	pingpong.batch = 1;
 	pingpong.signal_every = 1;
@@ -88,4 +89,41 @@ int fm_pair_check_session(const struct fm_session *session, struct fm_error *err
 		       "%s measures between two agents, not %u; use `fabmark scan` or an "
 		       "experiment file for more",
 		       fm_command_names[session->options->command], fm_session_size(session));
+}
+
+int fm_session_place_pair(const struct fm_session *session, const struct fm_settings *settings,
+			  const struct fm_offer *const *beside, const struct fm_offer *offers[2],
+			  struct fm_error *error)
+{
+	struct fm_placement placements[2] = {0};
+	struct fm_place_request request = {
+		.settings = settings,
+		.ops = FM_OP_BIT(settings->op),
+		.beside = beside,
+		.placements = placements,
+		.agent_count = FM_COUNT(placements),
+	};
+
+	if (fm_session_size(session) < FM_COUNT(placements))
+		return fm_fail(error, FM_BAD_INPUT,
+			       "the case needs two agents, but there is only one");
+	for (uint32_t i = 0; i < FM_COUNT(placements); i++)
+		placements[i] = (struct fm_placement){
+			.site = fm_session_site(session, i), .agent = i, .threads = 1};
+
+	struct fm_rail_list rails =
+		*settings->rails ? fm_rails_choose(&request) : (struct fm_rail_list){0};
+
+	/* The first rail that works stands for all. */
+	for (size_t i = 0; i < rails.count && !request.pinned; i++)
+		request.pinned = *rails.items[i].failure ? NULL : rails.items[i].offers;
+	if (!request.error.fault)
+		fm_place(&request, 1);
+	fm_rail_list_free(&rails);
+	for (size_t i = 0; i < FM_COUNT(placements); i++) {
+		offers[i] = request.error.fault ? NULL : placements[i].offer;
+		free(placements[i].cpus);
+	}
+	return request.error.fault ? fm_fail(error, request.error.fault, "%s", request.error.text)
+				   : 0;
 }

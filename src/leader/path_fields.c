@@ -31,12 +31,6 @@ static void add_payload(struct fm_payload *payload, const struct fm_payload *eac
 	payload->messages += each->messages * (double)count;
 }
 
-static struct fm_path_end *path_end_of(const struct fm_record *record,
-				       struct fm_path_end *path_ends, uint32_t agent)
-{
-	return &path_ends[fm_record_end(record, agent) - record->ends];
-}
-
 /* An agent with peers on other hosts answers only for what it exchanged with those. */
 static void count_payloads(const struct fm_record *record, struct fm_path_end *path_ends)
 {
@@ -52,10 +46,10 @@ static void count_payloads(const struct fm_record *record, struct fm_path_end *p
 		path_ends[i].stays_on_host = one_host || entry->flow_count > 0;
 	}
 	for (int pass = 0; pass < 2; pass++) {
-		for (size_t i = 0; i < entry->flow_count; i++) {
-			struct fm_path_end *ends[] = {
-				path_end_of(record, path_ends, entry->flows[i].from),
-				path_end_of(record, path_ends, entry->flows[i].to)};
+		for (size_t i = 0; i < fm_record_flow_count(record); i++) {
+			struct fm_flow_ends flow = fm_record_flow_ends(record, i);
+			struct fm_path_end *ends[] = {&path_ends[flow.from - record->ends],
+						      &path_ends[flow.to - record->ends]};
 			bool local = fm_sites_share_host(ends[0]->site, ends[1]->site);
 			uint64_t count = record->flows[i].tally.delivered;
 
@@ -159,6 +153,13 @@ static void add_path_notice(struct fm_record *record, const struct fm_path_end *
 			"%s has a multipath route to its peer, so the data may have crossed "
 			"other devices besides %s",
 			host, proof->expected.text);
+	if (proof->off_wire)
+		fm_row_notices_add(
+			&record->row.notices, "off-wire",
+			"%s counted less than half of the payload, so the data probably did "
+			"not cross the wire; between agents of one host, the provider may use "
+			"shared memory",
+			proof->expected.text);
 	if (rerouted)
 		fm_error_set(&text, FM_NO_FAULT, "on %s the data crossed %s, not %s", host,
 			     device_used(proof), proof->expected.text);
@@ -185,12 +186,23 @@ static void identify_hosts(struct fm_record *record, const struct fm_path_end *p
 	}
 }
 
+/* Among the ends of its own rail. */
+static struct fm_path_proof prove(const struct fm_record *record, struct fm_path_end *path_ends,
+				  size_t end)
+{
+	size_t agents = fm_record_agent_count(record);
+
+	path_ends[end].first_rail = &path_ends[end % agents];
+	path_ends[end].rail_count = record->rail_count;
+	return fm_path_prove(&path_ends[end - end % agents], agents, end % agents);
+}
+
 void fm_record_prove_path(struct fm_record *record, struct fm_path_end *path_ends)
 {
 	identify_hosts(record, path_ends);
 	count_payloads(record, path_ends);
 	for (size_t i = 0; i < record->end_count; i++) {
-		struct fm_path_proof proof = fm_path_prove(path_ends, record->end_count, i);
+		struct fm_path_proof proof = prove(record, path_ends, i);
 
 		write_path(&record->ends[i], &path_ends[i], &proof);
 		if (proof.route_differs)
@@ -198,7 +210,7 @@ void fm_record_prove_path(struct fm_record *record, struct fm_path_end *path_end
 	}
 	/* A row keeps its first notice of a kind, and a stray route explains what its peer saw. */
 	for (size_t i = 0; i < record->end_count; i++) {
-		struct fm_path_proof proof = fm_path_prove(path_ends, record->end_count, i);
+		struct fm_path_proof proof = prove(record, path_ends, i);
 
 		if (!proof.route_differs)
 			add_path_notice(record, &path_ends[i], &proof);

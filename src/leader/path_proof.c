@@ -89,12 +89,26 @@ static bool is_candidate(const struct side *side, const char *name)
 	return true;
 }
 
+/* Such a device is busy with its own rail's payload, which says nothing about this one's. */
+static bool is_other_rail(const struct side *side, const char *name)
+{
+	for (size_t rail = 0; rail < side->own->rail_count; rail++) {
+		const struct fm_path_end *other = &side->own->first_rail[rail * side->count];
+		const struct fm_counter_set *set = fm_counters_of(other->counters, name);
+
+		if (other != side->own && set && set->stacked)
+			return true;
+	}
+	return false;
+}
+
 static bool is_swamped(const struct side *side)
 {
 	const struct fm_counters *counters = side->own->counters;
 
 	for (size_t i = 0; i < counters->count; i++)
-		if (!counters->sets[i].stacked && is_candidate(side, counters->sets[i].device))
+		if (!counters->sets[i].stacked && is_candidate(side, counters->sets[i].device) &&
+		    !is_other_rail(side, counters->sets[i].device))
 			return true;
 	return false;
 }
@@ -139,7 +153,8 @@ static const char *find_substitute(const struct side *side)
 	for (size_t i = 0; i < counters->count; i++) {
 		const char *name = counters->sets[i].device;
 
-		if (is_candidate(side, name) && has_offer(side->own->site, name) &&
+		if (is_candidate(side, name) && !is_other_rail(side, name) &&
+		    has_offer(side->own->site, name) &&
 		    peer_counted_the_same(side, &counters->sets[i])) {
 			substitute = name;
 			candidates++;
@@ -225,6 +240,8 @@ struct fm_path_proof fm_path_prove(const struct fm_path_end *path_ends, size_t c
 		counted = true;
 		fm_copy(carrier->text, sizeof(carrier->text),
 			find_carrier(&side, proof.route_differs, &proof.why_unproved));
+		proof.off_wire |= own->offer->medium == FM_MEDIUM_RDMA && own->stays_on_host &&
+				  !carrier->text[0] && load_of(&side, side.expected) < 0.5;
 		rerouted |= carrier->text[0] && strcmp(carrier->text, side.expected) != 0;
 	}
 	side.direction = FM_SENT;

@@ -21,6 +21,10 @@ struct fm_path_end {
 		double bytes, messages;
 	} payload[FM_DIRECTIONS];
 	bool stays_on_host; /* So do all of its peers. */
+	/* With rails, its agent's end on the first. Those on the others follow, one rail's ends
+	 * apart. */
+	const struct fm_path_end *first_rail;
+	size_t rail_count;
 };
 
 struct fm_path_proof {
@@ -30,6 +34,7 @@ struct fm_path_proof {
 	const char *why_unproved;			/* Why it is unproved. */
 	const char *routed; /* The interface by which the kernel's route leaves, or "". */
 	bool route_differs; /* The kernel's route leaves by another device than the expected. */
+	bool off_wire; /* Two cards of one host counted less than half of what they exchanged. */
 	bool route_contradicted; /* Yet the expected one sent the payload, and that one did not. */
 };
 

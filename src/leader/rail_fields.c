@@ -1,6 +1,34 @@
 /* The rails of a row, and the notices about them. */
 #include "leader/job.h"
 
+struct fm_amount fm_record_rail_rate(const struct fm_record *record, size_t rail)
+{
+	size_t agents = fm_record_agent_count(record);
+	struct fm_amount sum = {0};
+
+	for (size_t i = rail * agents; i < (rail + 1) * agents; i++) {
+		struct fm_amount rate = fm_figures_rate(&record->ends[i].figures, record->span_ns);
+
+		sum.ops += rate.ops;
+		sum.bytes += rate.bytes;
+	}
+	return sum;
+}
+
+/* Each rail weighs as much as its link's speed. A share that is not known makes this unknown. */
+static void set_link_share(struct fm_row *row)
+{
+	double used = 0, speed = 0;
+
+	FM_FOR(rail, row->rails) {
+		if (*rail->reason)
+			continue;
+		used += rail->link_share * fm_real(rail->link_speed);
+		speed += fm_real(rail->link_speed);
+	}
+	row->link_share = used / speed;
+}
+
 /* `running` is its place among the record's rails. */
 static void add_up_ends(const struct fm_record *record, size_t running, struct fm_row *row)
 {
@@ -12,6 +40,7 @@ static void add_up_ends(const struct fm_record *record, size_t running, struct f
 		struct fm_row_end *end = &row->ends.items[i];
 
 		end->rail = rail - row->rails.items;
+		rail->link_share = fmax(rail->link_share, end->link_share);
 		if (i == running * agents || end->link_speed < rail->link_speed)
 			rail->link_speed = end->link_speed;
 	}
@@ -25,11 +54,13 @@ static void notice_failures(const struct fm_rail_list *list, struct fm_row *row)
 {
 	struct fm_error words = {0};
 
-	for (const struct fm_rail_ports *rail = list->items; rail < list->items + list->count; rail++) {
+	for (const struct fm_rail_ports *rail = list->items; rail < list->items + list->count;
+	     rail++) {
 		if (!*rail->failure)
 			continue;
 		if (*words.text)
-			fm_error_advise(&words, "so is %s: %s", rail->name.text, rail->failure);
+			fm_error_advise(&words, "rail %s also failed: %s", rail->name.text,
+					rail->failure);
 		else
 			fm_error_set(&words, FM_NO_FAULT, "rail %s failed and is left out: %s",
 				     rail->name.text, rail->failure);
@@ -58,13 +89,17 @@ void fm_job_describe_rails(const struct fm_job *job, size_t entry, struct fm_row
 		if (*ports->failure)
 			continue;
 		rail->alone_bytes_per_second = rails->figures[i].alone;
-		add_up_ends(record, running++, row);
+		if (record->end_count > 0)
+			add_up_ends(record, running++, row);
 	}
+	if (running > 1)
+		set_link_share(row);
 	notice_failures(&rails->list, row);
 	if (running > 0 && fm_row_path_status(row) == FM_PATH_LOCAL &&
 	    record->ends->offer.medium == FM_MEDIUM_RDMA)
-		fm_row_notices_add(&row->notices, "rails-local",
-				   "all agents are on one host, so each rail has both ends on one port "
-				   "and its data did not cross the wire; use --device A,B to send from "
-				   "one card to another");
+		fm_row_notices_add(
+			&row->notices, "rails-local",
+			"all agents are on one host, so each rail has both ends on one port "
+			"and its data did not cross the wire; use --device A,B to send from "
+			"one card to another");
 }

@@ -72,10 +72,12 @@ static void compare_with_alone(struct fm_job *job)
 	free(ends);
 }
 
-/* The rates of a counted incast are over the window of its slowest rail, however free the others. */
+/* The rates of a counted incast are over the window of its slowest rail, however free the others.
+ */
 static bool can_be_compared(const struct fm_settings *settings)
 {
-	return settings->pattern != FM_PATTERN_INCAST || !(settings->iterations || settings->max_ops);
+	return settings->pattern != FM_PATTERN_INCAST ||
+	       !(settings->iterations || settings->max_ops);
 }
 
 static void run_alone(struct fm_session *session, struct fm_job *job, double done, double share)
@@ -95,8 +97,8 @@ static void run_alone(struct fm_session *session, struct fm_job *job, double don
 		compare_with_alone(job);
 }
 
-void fm_session_run_rails_alone(struct fm_session *session, struct fm_job *const *jobs, size_t count,
-				double done_before)
+void fm_session_run_rails_alone(struct fm_session *session, struct fm_job *const *jobs,
+				size_t count, double done_before)
 {
 	double share = (1 - done_before) / (double)count;
 

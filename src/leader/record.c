@@ -5,6 +5,17 @@
 #include "fabmark/clock.h"
 #include "leader/end_counters.h"
 
+void fm_record_set_rails(struct fm_record *record, size_t count)
+{
+	free(record->flows);
+	free(record->runs);
+	record->rail_count = count;
+	record->flows = fm_alloc(fm_record_flow_count(record), sizeof(*record->flows));
+	record->runs = fm_entry_is_concurrent(record->entry, count)
+			       ? fm_alloc(fm_record_flow_count(record), sizeof(*record->runs))
+			       : NULL;
+}
+
 void fm_record_init(struct fm_record *record, const struct fm_entry *entry)
 {
 	enum fm_pattern pattern = entry->settings.pattern;
@@ -15,13 +26,11 @@ void fm_record_init(struct fm_record *record, const struct fm_entry *entry)
 			pattern == FM_PATTERN_PINGPONG ||
 			(pattern != FM_PATTERN_SST && (fm_entry_ops(entry) & FM_OPS_SEEN)),
 		.ends = fm_alloc(0, sizeof(*record->ends)),
-		.flows = fm_alloc(entry->flow_count, sizeof(*record->flows)),
 		.parts = fm_alloc(entry->part_count, sizeof(*record->parts)),
 	};
 	FM_INIT(fm_row, &record->row);
 	record->row.errors = json_object();
-	if (fm_entry_is_concurrent(entry))
-		record->runs = fm_alloc(entry->flow_count, sizeof(*record->runs));
+	fm_record_set_rails(record, 1);
 	if (entry->notices)
 		fm_record_add_notices(record, entry->notices);
 }
@@ -52,7 +61,7 @@ static void end_repeat(struct fm_record *record)
 	free(record->accounts);
 	record->accounts = NULL;
 	record->account_count = 0;
-	for (size_t i = 0; record->runs && i < record->entry->flow_count; i++)
+	for (size_t i = 0; record->runs && i < fm_record_flow_count(record); i++)
 		fm_flow_run_free(&record->runs[i]);
 	for (size_t i = 0; i < record->end_count; i++)
 		fm_figures_free(&record->ends[i].streamed);
@@ -64,7 +73,7 @@ void fm_record_free(struct fm_record *record)
 	FM_CLEAR(fm_row, &record->row);
 	for (size_t i = 0; i < record->end_count; i++)
 		free_end(&record->ends[i]);
-	for (size_t i = 0; i < record->entry->flow_count; i++)
+	for (size_t i = 0; i < fm_record_flow_count(record); i++)
 		fm_figures_free(&record->flows[i]);
 	for (size_t i = 0; i < record->entry->part_count; i++)
 		fm_figures_free(&record->parts[i]);
@@ -107,11 +116,11 @@ static struct fm_account *account_of(struct fm_record *record, size_t end)
 	return &record->accounts[record->account_count > 1 ? end : 0];
 }
 
-const struct fm_end *fm_record_end(const struct fm_record *record, uint32_t agent)
+const struct fm_end *fm_record_end(const struct fm_record *record, size_t rail, uint32_t agent)
 {
-	size_t low = 0;
+	size_t low = rail * fm_record_agent_count(record);
 
-	for (size_t high = record->end_count; high - low > 1;) {
+	for (size_t high = low + fm_record_agent_count(record); high - low > 1;) {
 		size_t middle = (low + high) / 2;
 
 		if (record->ends[middle].agent <= agent)
@@ -120,6 +129,15 @@ const struct fm_end *fm_record_end(const struct fm_record *record, uint32_t agen
 			high = middle;
 	}
 	return &record->ends[low];
+}
+
+struct fm_flow_ends fm_record_flow_ends(const struct fm_record *record, size_t flow)
+{
+	const struct fm_flow *planned = &record->entry->flows[flow % record->entry->flow_count];
+	size_t rail = flow / record->entry->flow_count;
+
+	return (struct fm_flow_ends){fm_record_end(record, rail, planned->from),
+				     fm_record_end(record, rail, planned->to)};
 }
 
 static bool initiates(const struct fm_task *task)
@@ -159,6 +177,7 @@ void fm_record_placement(struct fm_record *record, size_t end, const struct fm_p
 	placed->node = placement->node;
 	placed->distance = placement->distance;
 	placed->crowded = placement->crowded;
+	placed->thread_rails = placement->thread_rails;
 	fm_set_text(&placed->placement, placement->reason);
 	placed->initiates = initiates(task);
 	placed->asked_per_second = placed->initiates ? asked_per_second(task) : 0;
@@ -217,24 +236,25 @@ static void add_figures(struct fm_record *record, size_t end, const struct fm_fi
 	account->end_ns = FM_MAX(account->end_ns, end_ns);
 }
 
-static int add_flows(struct fm_record *record, const struct fm_report *report)
+static int add_flows(struct fm_record *record, size_t rail, const struct fm_report *report)
 {
 	FM_FOR(flow, report->flows) {
 		if (flow->flow < 0 || (size_t)flow->flow >= record->entry->flow_count)
 			return -1;
 
+		size_t index = rail * record->entry->flow_count + (size_t)flow->flow;
 		struct fm_measured measured = flow->measured;
 
 		if (report->flows.count == 1 && !measured.latency)
 			measured.latency = report->measured.latency;
-		if (fm_figures_add(&record->flows[flow->flow], &measured) < 0 ||
-		    fm_record_add_run(record, flow) < 0)
+		if (fm_figures_add(&record->flows[index], &measured) < 0 ||
+		    fm_record_add_run(record, index, flow) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-static int add_breakdown(struct fm_record *record, const struct fm_report *report)
+static int add_breakdown(struct fm_record *record, size_t rail, const struct fm_report *report)
 {
 	if (report->parts.count > record->entry->part_count)
 		return -1;
@@ -244,7 +264,7 @@ static int add_breakdown(struct fm_record *record, const struct fm_report *repor
 	if (fm_samples_add_json(&record->service, report->service) < 0 ||
 	    fm_samples_add_json(&record->rounds, report->rounds) < 0)
 		return -1;
-	return add_flows(record, report);
+	return add_flows(record, rail, report);
 }
 
 static void add_errors(json_t *errors, json_t *added)
@@ -306,7 +326,7 @@ int fm_record_add_report(struct fm_record *record, size_t end, const struct fm_r
 	add_end(sender, &report->end);
 	fm_end_add_counters(sender, report->counters);
 	add_remarks(record, sender->agent, report);
-	return add_breakdown(record, report);
+	return add_breakdown(record, end / fm_record_agent_count(record), report);
 }
 
 /* An agent that was lost has told of its whole intervals. What was in flight is unfinished. */

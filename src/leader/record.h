@@ -17,6 +17,7 @@ struct fm_end {
 	struct fm_counts cpus;
 	int node, distance;
 	bool crowded;
+	unsigned thread_rails; /* As in its placement. */
 	char *placement;
 	struct fm_end_path path;
 	struct fm_row_end told; /* The `end` of its latest report. */
@@ -51,7 +52,9 @@ struct fm_record {
 	const struct fm_entry *entry;
 	const struct fm_offer *expected; /* Names the stack if it is never placed; or NULL. */
 	struct fm_reading reading;
-	struct fm_end *ends; /* In the order of their agents. */
+	/* Each rail that runs has its own ends and flows. Without --rails there is one. */
+	size_t rail_count;
+	struct fm_end *ends; /* By rail, and then in the order of their agents. */
 	size_t end_count;
 	struct fm_account *accounts;
 	size_t account_count;
@@ -59,7 +62,8 @@ struct fm_record {
 
 	uint64_t window_ns, span_ns; /* Of all repeats together. Rates are taken over the span. */
 	double span_doubt;	     /* The highest of the repeats. */
-	struct fm_figures total, *flows, *parts;
+	struct fm_figures total, *parts;
+	struct fm_figures *flows; /* By rail, and then as in the entry. */
 	struct fm_samples service, rounds;
 	uint64_t verified_bytes, idle_intervals, skew_ns;
 	/* The parts of its row that build up: notices, errors, repeats, intervals and the like. */
@@ -73,13 +77,24 @@ void fm_record_free(struct fm_record *record);
 
 void fm_record_add_notices(struct fm_record *record, const struct fm_notices *notices);
 
+/* Before the first repeat, if several rails are to run. */
+void fm_record_set_rails(struct fm_record *record, size_t count);
+
 /* Starts a repeat. Then each of its agents is placed, in order. */
 void fm_record_begin(struct fm_record *record, size_t end_count);
 void fm_record_placement(struct fm_record *record, size_t end, const struct fm_placement *placement,
 			 const struct fm_task *task, const char *host);
 
 /* The end of an agent that was placed. */
-const struct fm_end *fm_record_end(const struct fm_record *record, uint32_t agent);
+const struct fm_end *fm_record_end(const struct fm_record *record, size_t rail, uint32_t agent);
+
+/* Of one of the record's flows. */
+struct fm_flow_ends {
+	const struct fm_end *from, *to;
+} fm_record_flow_ends(const struct fm_record *record, size_t flow);
+
+/* What one rail carried per second. */
+struct fm_amount fm_record_rail_rate(const struct fm_record *record, size_t rail);
 
 /* Both return -1 if the message is malformed. */
 int fm_record_add_interval(struct fm_record *record, size_t end,
@@ -93,7 +108,7 @@ void fm_record_settle(struct fm_record *record, uint64_t limit, struct fm_row_in
 void fm_record_finish(struct fm_record *record, struct fm_row_intervals *settled);
 
 /* common_span.c. Keeps a flow's progress, or returns -1 if that is malformed. */
-int fm_record_add_run(struct fm_record *record, const struct fm_report_flow *flow);
+int fm_record_add_run(struct fm_record *record, size_t index, const struct fm_report_flow *flow);
 void fm_end_set_delivered(struct fm_end *end, const struct fm_report *report);
 /* Leaves out of the repeat's rates what did not arrive while all flows ran. Returns that time. */
 uint64_t fm_record_take_span(struct fm_record *record, struct fm_account *account);
@@ -113,6 +128,16 @@ void fm_record_identify(const struct fm_record *record, struct fm_row *row);
 static inline bool fm_record_measured(const struct fm_record *record)
 {
 	return record->row.repeats.count > 0;
+}
+
+static inline size_t fm_record_agent_count(const struct fm_record *record)
+{
+	return record->end_count / record->rail_count;
+}
+
+static inline size_t fm_record_flow_count(const struct fm_record *record)
+{
+	return record->rail_count * record->entry->flow_count;
 }
 
 /* Where the grid of intervals starts, counted from the common start. */

@@ -7,6 +7,7 @@
 /* Where the figures of one of a worker's tasks go. */
 struct fm_task_ref {
 	size_t entry, end;
+	size_t rail; /* Among those of the entry's record. */
 };
 
 /* An address that an agent is to get. */

@@ -123,7 +123,7 @@ static void notice_conditions(const struct fm_record *record, struct fm_row_noti
 	size_t initiators = 0;
 	char stack[64];
 
-	for (size_t i = 0; i < record->end_count; i++)
+	for (size_t i = 0; i < fm_record_agent_count(record); i++)
 		initiators += record->ends[i].initiates;
 	if (initiators > 1 && record->skew_ns > window_ns / 100)
 		fm_row_notices_add(

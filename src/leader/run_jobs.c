@@ -22,6 +22,7 @@ static void review(struct round *round, struct fm_repeat *repeat)
 		return;
 	}
 	fm_repeat_finish(repeat);
+	fm_job_find_failed_rail(repeat->job);
 	if (repeat->job->error.fault == FM_FAILED && !repeat->job->is_probe)
 		round->failed[round->failed_count++] = repeat->job;
 	fm_repeat_free(repeat);
@@ -70,7 +71,9 @@ static void take_event(struct fm_session *session, struct round *round)
 	json_decref(event.message);
 }
 
-void fm_session_run(struct fm_session *session, struct fm_job *const *jobs, size_t count)
+/* Returns how many of the jobs have dropped a rail, and puts those in `again`. */
+static size_t run_round(struct fm_session *session, struct fm_job *const *jobs, size_t count,
+			struct fm_job **again)
 {
 	struct round round = {
 		.repeats = fm_alloc(count, sizeof(*round.repeats)),
@@ -91,6 +94,20 @@ void fm_session_run(struct fm_session *session, struct fm_job *const *jobs, size
 		take_event(session, &round);
 	if (round.failed_count > 0)
 		fm_jobs_diagnose(session, round.failed, round.failed_count);
+	count = 0;
+	for (size_t i = 0; i < round.failed_count; i++)
+		if (fm_job_drop_failed_rail(session, round.failed[i]))
+			again[count++] = round.failed[i];
 	free(round.failed);
 	free(round.repeats);
+	return count;
+}
+
+void fm_session_run(struct fm_session *session, struct fm_job *const *jobs, size_t count)
+{
+	struct fm_job **again = fm_alloc(count, sizeof(struct fm_job *));
+
+	for (count = run_round(session, jobs, count, again); count > 0;)
+		count = run_round(session, again, count, again);
+	free((void *)again);
 }

@@ -251,6 +251,8 @@ void fm_session_run_plan(struct fm_session *session, const struct fm_plan *plan,
 {
 	struct fm_job **jobs =
 		(struct fm_job **)fm_alloc(plan->point_count, sizeof(struct fm_job *));
+	/* For progress. How many rails "all" stands for is not known yet. */
+	double together = plan->rails_alone ? 0.25 : 1;
 
 	json_decref(result->settings);
 	result->settings = json_incref(plan->settings);
@@ -263,10 +265,12 @@ void fm_session_run_plan(struct fm_session *session, const struct fm_plan *plan,
 		.session = session,
 		.jobs = jobs,
 		.count = plan->point_count,
-		.rules = &(struct fm_series_rules){.done_after = 1},
+		.rules = &(struct fm_series_rules){.done_after = together},
 		.precision = plan->precision,
 		.time_limit_ns = plan->time_limit_ns,
 	});
+	if (plan->rails_alone)
+		fm_session_run_rails_alone(session, jobs, plan->point_count, together);
 	for (size_t i = 0; i < plan->point_count; i++) {
 		fm_job_add_rows(jobs[i], &result->results);
 		fm_job_free(jobs[i]);

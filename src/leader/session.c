@@ -251,6 +251,9 @@ void fm_session_close(struct fm_session *session)
 	}
 	fm_fleet_close(session->fleet);
 	fm_paths_free(session->paths);
+	for (size_t i = 0; i < session->dead_rail_count; i++)
+		free(session->dead_rails[i].reason);
+	free(session->dead_rails);
 	FM_CLEAR_LIST(fm_faulty_path, &session->faulty_paths);
 	free(session->agents);
 	free(session);

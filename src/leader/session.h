@@ -4,6 +4,7 @@
 #include "fabmark/fleet.h"
 #include "fabmark/leader.h"
 #include "leader/display.h"
+#include "leader/job_rails.h"
 
 struct fm_surveyed {
 	json_t *survey;
@@ -32,6 +33,8 @@ struct fm_session {
 	char own_name[256]; /* Unless "", what the first agent is called. */
 	FM_LIST(struct fm_faulty_path) faulty_paths;
 	uint64_t diagnosing_ns; /* Spent so far on asking why cases failed. */
+	struct fm_dead_rail *dead_rails;
+	size_t dead_rail_count;
 	unsigned interrupts;
 	struct fm_error refusal; /* The first bad input that placement found. */
 };

@@ -95,7 +95,7 @@ static void add_step(struct study *study, struct curve *curve, double fraction)
 	for (; at > 0 && curve->steps[at - 1].fraction > fraction; at--)
 		curve->steps[at] = curve->steps[at - 1];
 	curve->steps[at] = (struct step){fraction, add_pair(study, "step", detail, &open)};
-	fm_pair_start(curve->steps[at].pair);
+	fm_job_share_rate_like(fm_pair_start(curve->steps[at].pair), curve->saturation->job);
 }
 
 static void climb(struct study *study, uint64_t steps)

@@ -200,7 +200,7 @@ static bool label_axis(const struct sweeper *sweeper, struct fm_point *point, si
 	static const char *const in_rows[] = {"provider", "op", "size", NULL};
 	static const char *const in_keys[] = {
 		"provider", "op",	  "size",	  "endpoint", "workload",
-		"row-size", "predicates", "endpoint-per", "rails", NULL,
+		"row-size", "predicates", "endpoint-per", "rails",    NULL,
 	};
 	const struct fm_sweep_axis *axis = &sweeper->experiment->axes[index];
 	bool used = false;

@@ -58,7 +58,7 @@ static void fill_task(const struct fm_entry *entry, uint32_t agent, struct fm_ta
 
 	task->agent = agent;
 	task->settings = entry->settings;
-	task->concurrent = fm_entry_is_concurrent(entry);
+	task->concurrent = fm_entry_is_concurrent(entry, 1);
 	task->part_count = entry->part_count;
 	for (size_t part = 0; part < entry->part_count; part++) {
 		task->parts[part] = entry->parts[part];

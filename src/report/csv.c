@@ -184,9 +184,11 @@ static void write_rails(FILE *out, const struct fm_row *row, const struct fm_fie
 
 	FM_FOR(rail, row->rails) {
 		json_t *value = fm_field_encode(field, rail);
-		struct fm_phrase word = json_is_real(value) ? fm_phrase("%.15g", json_real_value(value))
-							    : fm_phrase_of(value);
-		char *longer = fm_format("%s%s%s", text, *text ? " " : "", *word.text ? word.text : "nan");
+		struct fm_phrase word = json_is_real(value)
+						? fm_phrase("%.15g", json_real_value(value))
+						: fm_phrase_of(value);
+		char *longer =
+			fm_format("%s%s%s", text, *text ? " " : "", *word.text ? word.text : "nan");
 
 		json_decref(value);
 		free(text);

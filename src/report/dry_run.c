@@ -139,7 +139,7 @@ static void print_heading(FILE *out, const struct fm_plan *plan, size_t index)
 struct estimate {
 	double ns;
 	bool open_ended; /* Some counts take as long as the fabric makes them. */
-	bool all_rails; /* Their number is not known yet, so they count as one. */
+	bool all_rails;	 /* Their number is not known yet, so they count as one. */
 	uint64_t bytes;
 	uint32_t busiest;
 };

@@ -29,7 +29,7 @@ static void add_rail(struct fm_table *table, const struct fm_row_rail *rail)
 static void add_total(struct fm_table *table, const struct fm_row *row)
 {
 	struct fm_row_rail total = {
-		.device = "all",
+		.device = (char[]){"all"},
 		.status = row->status,
 		.bytes_per_second = row->figures.bytes_per_second,
 		.link_share = row->link_share,

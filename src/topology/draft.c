@@ -99,7 +99,7 @@ static void mark_cpu(struct fm_draft *draft, struct fm_placement *placement, int
 	/* A thread that sleeps can wait for only one rail. */
 	if (placement->threads == 1 && draft->request->settings->wait == FM_WAIT_POLL &&
 	    fm_ledger_has_one_owner(draft->ledger, placement->site, cpu)) {
-		placement->shares_thread = true;
+		placement->thread_rails = threads;
 		fm_notice(
 			&draft->request->notices, "rails-share-thread",
 			"one thread on CPU %d of %s serves %u rails, because there are fewer CPUs "

@@ -64,6 +64,7 @@ def test_the_manual_has_no_field_that_results_lack():
     fresh = harness.result("bandwidth -p shm -n 10 -w 0")
     others = [harness.result(words, "-p shm -n 10 -w 0 --repeat 1") for words in (
         "compare", "bandwidth --tune -t 1 --batch 1 --signal-every 1 --inject off --window batch")]
+    others.append(harness.result("bandwidth --rails 1 -p tcp -n 10 -w 0"))
     others.append(harness.result("scan --agents 2 -p shm -n 10 -w 0", status=None))
     others.append(harness.result("latency -p strict", env=plugins.strict("crash"), status=1))
     seen = fields([fresh, *others, json.loads(outcome.stdout), *(json.loads(path.read_text()) for path in FIXTURES)])

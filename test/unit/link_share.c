@@ -66,6 +66,7 @@ START_TEST(the_busiest_direction_of_the_busiest_link_counts)
 	struct fm_figures parts[] = {{.tally.bytes = 300}, {.tally.bytes = 100}};
 	struct fm_end ends[ENDS];
 	struct fm_record record = {.entry = &entry,
+				   .rail_count = 1,
 				   .ends = ends,
 				   .end_count = ENDS,
 				   .parts = parts,

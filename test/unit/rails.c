@@ -240,7 +240,7 @@ START_TEST(each_rail_runs_beside_its_card)
 		struct fm_placement *each = &placements[i / 2][i % 2];
 
 		fprintf(out, "%s%dn%d%s%s", i ? " " : "", each->cpus[0], each->node,
-			each->shares_thread ? "+" : "", each->crowded ? "*" : "");
+			each->thread_rails ? "+" : "", each->crowded ? "*" : "");
 		free(each->cpus);
 	}
 	fclose(out);
