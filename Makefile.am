@@ -23,6 +23,7 @@ include src/doctor/Makefile.include
 include src/engine/Makefile.include
 include src/fabric/Makefile.include
 include src/footprint/Makefile.include
+include src/gpu/Makefile.include
 include src/info/Makefile.include
 include src/leader/Makefile.include
 include src/load/Makefile.include

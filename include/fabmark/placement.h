@@ -5,6 +5,7 @@
 #ifndef FABMARK_PLACEMENT_H
 #define FABMARK_PLACEMENT_H
 
+#include "fabmark/gpu.h"
 #include "fabmark/memory_limits.h"
 #include "fabmark/offer.h"
 #include "fabmark/route.h"
@@ -79,6 +80,8 @@ struct fm_placement {
 	bool crowded;	       /* It shares a CPU with another thread, so it must yield. */
 	unsigned thread_rails; /* How many rails its thread serves, if several; otherwise 0. */
 	char reason[160];
+	struct fm_gpu gpu; /* Zeroed for host memory. */
+	char gpu_path[8];  /* From the GPU to the card: "PIX" to "SYS", or "" if unknown. */
 };
 
 /* The agents that must reach each other over one stack. */

@@ -112,6 +112,9 @@ struct fm_end_clock {
 
 struct fm_end_memory {
 	char *kind;
+	/* The rest is only for a GPU. `gpu` is its PCI address. */
+	char *gpu, *model, *path, *transfer, *registration;
+	int64_t ordinal, registration_ns;
 };
 
 struct fm_end_upcall {

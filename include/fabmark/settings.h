@@ -66,6 +66,9 @@ struct fm_settings {
 	uint64_t regions;     /* 1 per endpoint */
 	uint64_t working_set; /* Bytes per endpoint. */
 	bool fresh_payload, huge_pages;
+	char memory[256]; /* As typed; gpu.h reads it. "" is host memory. */
+	enum fm_dmabuf dmabuf;
+	bool staged;
 	char traffic_class[32]; /* A name, or "dscp:N"; "" for the provider's own. */
 
 	/* Statistics. */

@@ -45,6 +45,11 @@ enum fm_cq_scope { FM_CQ_SHARED, FM_CQ_PRIVATE };
 enum fm_endpoint_scope { FM_ENDPOINT_PER_AUTO, FM_ENDPOINT_PER_THREAD, FM_ENDPOINT_PER_FLOW };
 enum fm_choice { FM_CHOICE_ROUND_ROBIN, FM_CHOICE_RANDOM };
 enum fm_domain_scope { FM_DOMAIN_THREAD, FM_DOMAIN_ENDPOINT, FM_DOMAIN_ENTRY, FM_DOMAIN_AGENT };
+enum fm_memory_type { FM_MEMORY_HOST, FM_MEMORY_CUDA, FM_MEMORY_ROCM, FM_MEMORY_TYPE_COUNT };
+enum fm_dmabuf { FM_DMABUF_AUTO, FM_DMABUF_ON, FM_DMABUF_OFF };
+
+/* How data gets between a GPU's memory and the fabric. */
+enum fm_gpu_transfer { FM_GPU_UNKNOWN, FM_GPU_DIRECT, FM_GPU_COPIED, FM_GPU_STAGED };
 
 enum fm_pattern {
 	FM_PATTERN_PINGPONG,
@@ -83,6 +88,9 @@ extern const char *const fm_cq_scope_names[];
 extern const char *const fm_endpoint_scope_names[];
 extern const char *const fm_choice_names[];
 extern const char *const fm_domain_scope_names[];
+extern const char *const fm_memory_type_names[];
+extern const char *const fm_dmabuf_names[];
+extern const char *const fm_gpu_transfer_names[];
 extern const char *const fm_pattern_names[];
 extern const char *const fm_workload_names[];
 extern const char *const fm_senders_names[];

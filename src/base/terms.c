@@ -16,6 +16,9 @@ const char *const fm_cq_scope_names[] = {"shared", "private", NULL};
 const char *const fm_endpoint_scope_names[] = {"auto", "thread", "flow", NULL};
 const char *const fm_choice_names[] = {"round-robin", "random", NULL};
 const char *const fm_domain_scope_names[] = {"thread", "endpoint", "entry", "agent", NULL};
+const char *const fm_memory_type_names[] = {"host", "cuda", "rocm", NULL};
+const char *const fm_dmabuf_names[] = {"auto", "on", "off", NULL};
+const char *const fm_gpu_transfer_names[] = {"unknown", "direct", "copied", "staged", NULL};
 const char *const fm_pattern_names[] = {
 	"pingpong", "flows", "uniform", "all-to-all", "incast", "outcast", "sst", NULL,
 };

@@ -9,16 +9,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "fabmark/child.h"
 #include "fabmark/clock.h"
 #include "fabmark/json.h"
 #include "fabmark/limit.h"
 #include "fabric/hints.h"
 #include "fabric/inventory.h"
-
-#define REAPING_PATIENCE FM_SECOND
 
 enum { BEAT_MS = 100 };
 
@@ -124,16 +122,6 @@ static const char *listen_to_scout(struct survey *survey, int pipe)
 	}
 }
 
-/* A process that is stuck in a driver cannot be reaped, and must not hold this one up. */
-static void end_scout(pid_t pid)
-{
-	uint64_t deadline = fm_monotonic() + REAPING_PATIENCE;
-
-	kill(pid, SIGKILL);
-	while (waitpid(pid, NULL, WNOHANG) == 0 && fm_monotonic() < deadline)
-		fm_sleep(FM_MILLISECOND / 4);
-}
-
 /* Returns 1 if another scout is needed. */
 static int send_scout(struct survey *survey, struct fm_error *error)
 {
@@ -156,7 +144,7 @@ static int send_scout(struct survey *survey, struct fm_error *error)
 	close(ends[0]);
 	if (pid < 0)
 		return -1;
-	end_scout(pid);
+	fm_end_child(pid);
 	if (!mishap)
 		return 0;
 	if (!survey->asking[0])

@@ -146,6 +146,13 @@ FM_SCHEMA(fm_end_clock, end_clock_fields);
 
 static const struct fm_field end_memory_fields[] = {
 	FM_FIELD(fm_end_memory, kind),
+	FM_FIELD(fm_end_memory, gpu),
+	FM_FIELD(fm_end_memory, ordinal),
+	FM_FIELD(fm_end_memory, model),
+	FM_FIELD(fm_end_memory, path),
+	FM_FIELD(fm_end_memory, transfer),
+	FM_FIELD(fm_end_memory, registration),
+	FM_FIELD(fm_end_memory, registration_ns),
 };
 static FM_SCHEMA(fm_end_memory, end_memory_fields);
 
