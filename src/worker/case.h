@@ -72,8 +72,7 @@ struct fm_case {
 int fm_case_read(struct fm_case *open, const struct fm_open_request *request,
 		 struct fm_error *error);
 /* Appends the addresses of the reply. */
-int fm_case_open(struct fm_case *open, struct fm_address_message *addresses,
-		 struct fm_error *error);
+int fm_case_open(struct fm_case *open, struct fm_address_message *opened, struct fm_error *error);
 int fm_case_deliver(struct fm_case *open, const struct fm_address_message *request,
 		    struct fm_error *error);
 /* Does not wait. Returns 1 once all is connected and the threads are started, and 0 until then. */

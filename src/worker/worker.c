@@ -5,200 +5,32 @@
 #include <unistd.h>
 
 #include "control/process.h"
-#include "fabmark/checkup.h"
-#include "fabmark/diagnosis.h"
-#include "fabmark/json.h"
-#include "fabmark/lookup.h"
-#include "fabmark/protocol.h"
-#include "fabmark/route.h"
-#include "worker/case.h"
 #include "worker/threading.h"
+#include "worker/worker.h"
 
 /* Between looks at the connections, or for a thread's failure. */
 #define PAUSE (200 * FM_MICROSECOND)
 
-/* In the order that a case goes through them. */
-enum stage { IDLE, OPENED, CONNECTING, PROBING, READY, FAULTY, COLLECTED };
-
-struct worker {
-	struct fm_line *line;
-	struct fm_topology *topology;
-	struct fm_clock clock;
-	enum stage stage;
-	struct fm_case *open;
-	struct fm_responder *responder;
-	uint64_t received; /* Messages. */
-	/* The provider of the last case, if that had one thread. Other threads were its doing. */
-	char sole_provider[sizeof(((struct fm_offer *)NULL)->provider)];
-	struct fm_counter_reader *counter_reader;
-};
-
-/* If the agent is gone, the next receive says so. */
-static int say(struct worker *worker, json_t *message)
-{
-	fm_line_send(worker->line, message);
-	return 0;
-}
-
-static void report_failure(struct worker *worker, const struct fm_error *error)
+static void report_failure(struct fm_worker *worker, const struct fm_error *error)
 {
 	fm_line_send(worker->line, fm_failure_message(worker->open, error));
 }
 
-static void beat(void *line)
-{
-	fm_line_beat(line);
-}
-
-static int load_topology(struct worker *worker, struct fm_error *error)
-{
-	if (worker->topology)
-		return 0;
-	fm_line_excuse(worker->line, FM_LOADING_PATIENCE, "reading the machine's topology");
-
-	int status = fm_topology_load(NULL, &worker->topology, error);
-
-	fm_line_beat(worker->line);
-	return status;
-}
-
-static json_t *interface_speeds(void)
-{
-	struct fm_interfaces list = fm_interfaces_list();
-	json_t *speeds = json_object();
-
-	for (size_t i = 0; i < list.count; i++)
-		json_object_set_new(
-			speeds, list.items[i].name,
-			json_integer((json_int_t)fm_interface_speed(list.items[i].name)));
-	free(list.items);
-	return speeds;
-}
-
-static int survey(struct worker *worker, const json_t *request, struct fm_error *error)
-{
-	struct fm_survey_watch watch = {FM_SURVEY_PATIENCE, beat, worker->line};
-	struct fm_offers offers = {0};
-	struct fm_survey_summary summary;
-
-	(void)request;
-	if (load_topology(worker, error) ||
-	    fm_survey_watched(worker->topology, &watch, &offers, error))
-		return -1;
-
-	json_t *list = json_array();
-
-	for (size_t i = 0; i < offers.count; i++)
-		json_array_append_new(list, fm_offer_to_json(&offers.items[i]));
-	fm_survey_summarise(&offers, &summary);
-
-	json_t *reply = FM_MESSAGE(FM_MESSAGE_SURVEY, fm_survey_summary, &summary);
-
-	json_object_update_new(reply, json_pack("{so so so}", "topology",
-						fm_topology_describe(worker->topology), "offers",
-						list, "speeds", interface_speeds()));
-	fm_line_send(worker->line, reply);
-	FM_CLEAR(fm_survey_summary, &summary);
-	free(offers.items);
-	return 0;
-}
-
-static int routes(struct worker *worker, const json_t *request, struct fm_error *error)
-{
-	struct fm_routes_message asked;
-
-	(void)error;
-	FM_READ(fm_routes_message, &asked, request);
-
-	struct fm_routes_message reply = {.routes = fm_routes_answer(asked.queries)};
-
-	say(worker, FM_MESSAGE(FM_MESSAGE_ROUTES, fm_routes_message, &reply));
-	FM_CLEAR(fm_routes_message, &asked);
-	FM_CLEAR(fm_routes_message, &reply);
-	return 0;
-}
-
-static int checkup(struct worker *worker, const json_t *request, struct fm_error *error)
-{
-	struct fm_checkup_request asked;
-	struct fm_checkup_reply reply;
-
-	FM_READ(fm_checkup_request, &asked, request);
-	FM_INIT(fm_checkup_reply, &reply);
-
-	int status = fm_checkup_answer(asked.survey, &reply, error);
-
-	if (status == 0)
-		fm_line_send(worker->line,
-			     FM_MESSAGE(FM_MESSAGE_CHECKUP, fm_checkup_reply, &reply));
-	FM_CLEAR(fm_checkup_request, &asked);
-	FM_CLEAR(fm_checkup_reply, &reply);
-	return status;
-}
-
-static int facts(struct worker *worker, const json_t *request, struct fm_error *error)
-{
-	/* The time that the answer takes must not end up in a sample. */
-	if (worker->stage == READY && worker->open->signals->start_at != 0)
-		worker->open->halt = true;
-
-	struct fm_facts_request asked;
-	struct fm_facts_reply reply;
-
-	(void)error;
-	FM_READ(fm_facts_request, &asked, request);
-	FM_INIT(fm_facts_reply, &reply);
-	fm_host_resources_read(&reply.resources);
-	if (*asked.listen && !worker->responder)
-		worker->responder = fm_responder_open(asked.listen);
-	if (worker->responder)
-		reply.ports = fm_responder_ports(worker->responder);
-	say(worker, FM_MESSAGE(FM_MESSAGE_FACTS, fm_facts_reply, &reply));
-	FM_CLEAR(fm_facts_request, &asked);
-	FM_CLEAR(fm_facts_reply, &reply);
-	return 0;
-}
-
-static int probe(struct worker *worker, const json_t *request, struct fm_error *error)
-{
-	struct fm_probe_request asked;
-	struct fm_probe_result reach;
-
-	(void)error;
-	FM_READ(fm_probe_request, &asked, request);
-
-	const struct fm_reach_spec spec = {
-		.from = asked.from,
-		.to = asked.to,
-		.ports = asked.ports,
-		.prefer_tcp = asked.prefer_tcp,
-		.patience_ns = fm_or_zero(asked.patience_ns),
-		.beat = beat,
-		.beat_context = worker->line,
-	};
-
-	fm_reach_probe(&spec, &reach);
-	say(worker, FM_MESSAGE(FM_MESSAGE_PROBE, fm_probe_result, &reach));
-	FM_CLEAR(fm_probe_request, &asked);
-	FM_CLEAR(fm_probe_result, &reach);
-	return 0;
-}
-
 /* A new worker would get the same provider's threads again, and cannot help having its own. */
-static bool new_worker_is_faster(const struct worker *worker)
+static bool new_worker_is_faster(const struct fm_worker *worker)
 {
 	return worker->open->thread_count == 1 && worker->received > 1 &&
 	       fm_process_has_had_threads() &&
 	       strcmp(worker->sole_provider, worker->open->tasks->offer.provider) != 0;
 }
 
-static void drop_case(struct worker *worker)
+static void drop_case(struct fm_worker *worker)
 {
 	if (worker->open)
 		fm_case_close(worker->open);
 	free(worker->open);
 	worker->open = NULL;
-	worker->stage = IDLE;
+	worker->stage = FM_WORKER_IDLE;
 }
 
 static int read_case(struct fm_case *open, const json_t *request, struct fm_error *error)
@@ -213,9 +45,9 @@ static int read_case(struct fm_case *open, const json_t *request, struct fm_erro
 	return status;
 }
 
-static int open_case(struct worker *worker, const json_t *request, struct fm_error *error)
+static int open_case(struct fm_worker *worker, const json_t *request, struct fm_error *error)
 {
-	if (load_topology(worker, error))
+	if (fm_worker_load_topology(worker, error))
 		return -1;
 	if (!worker->clock.source)
 		fm_clock_init(&worker->clock);
@@ -224,7 +56,7 @@ static int open_case(struct worker *worker, const json_t *request, struct fm_err
 	worker->open->topology = worker->topology;
 	worker->open->counter_reader = worker->counter_reader;
 	worker->open->clock = &worker->clock;
-	worker->stage = OPENED;
+	worker->stage = FM_WORKER_OPENED;
 	if (read_case(worker->open, request, error))
 		return -1;
 	if (new_worker_is_faster(worker)) {
@@ -241,12 +73,12 @@ static int open_case(struct worker *worker, const json_t *request, struct fm_err
 	int status = fm_case_open(worker->open, &opened, error);
 
 	if (status == 0)
-		say(worker, FM_MESSAGE(FM_MESSAGE_OPENED, fm_address_message, &opened));
+		fm_worker_reply(worker, FM_MESSAGE(FM_MESSAGE_OPENED, fm_address_message, &opened));
 	FM_CLEAR(fm_address_message, &opened);
 	return status;
 }
 
-static int connect_case(struct worker *worker, const json_t *request, struct fm_error *error)
+static int connect_case(struct fm_worker *worker, const json_t *request, struct fm_error *error)
 {
 	struct fm_address_message addresses;
 
@@ -257,11 +89,11 @@ static int connect_case(struct worker *worker, const json_t *request, struct fm_
 	FM_CLEAR(fm_address_message, &addresses);
 	if (status != 0)
 		return -1;
-	worker->stage = CONNECTING;
+	worker->stage = FM_WORKER_CONNECTING;
 	return 0;
 }
 
-static int hear_progress(struct worker *worker, const json_t *request, struct fm_error *error)
+static int hear_progress(struct fm_worker *worker, const json_t *request, struct fm_error *error)
 {
 	(void)request;
 	(void)error;
@@ -269,7 +101,7 @@ static int hear_progress(struct worker *worker, const json_t *request, struct fm
 	return 0;
 }
 
-static int ping(struct worker *worker, const json_t *request, struct fm_error *error)
+static int ping(struct fm_worker *worker, const json_t *request, struct fm_error *error)
 {
 	(void)request;
 	(void)error;
@@ -278,7 +110,7 @@ static int ping(struct worker *worker, const json_t *request, struct fm_error *e
 }
 
 /* The agent takes these itself while the threads may run. */
-static int ignore(struct worker *worker, const json_t *request, struct fm_error *error)
+static int ignore(struct fm_worker *worker, const json_t *request, struct fm_error *error)
 {
 	(void)worker;
 	(void)request;
@@ -286,52 +118,52 @@ static int ignore(struct worker *worker, const json_t *request, struct fm_error 
 	return 0;
 }
 
-static int collect(struct worker *worker, const json_t *request, struct fm_error *error)
+static int collect(struct fm_worker *worker, const json_t *request, struct fm_error *error)
 {
-	bool failure_told = worker->stage == FAULTY;
+	bool failure_told = worker->stage == FM_WORKER_FAULTY;
 
 	(void)request;
-	worker->stage = COLLECTED;
+	worker->stage = FM_WORKER_COLLECTED;
 	if (fm_case_halt_threads(worker->open, error))
 		return -1;
 	/* A thread may have failed since the last look at it. Its figures are still wanted. */
 	if (!failure_told && fm_case_check_threads(worker->open, error))
 		report_failure(worker, error);
-	return say(worker, fm_case_report(worker->open));
+	return fm_worker_reply(worker, fm_case_report(worker->open));
 }
 
-static int close_case(struct worker *worker, const json_t *request, struct fm_error *error)
+static int close_case(struct fm_worker *worker, const json_t *request, struct fm_error *error)
 {
 	(void)request;
 	if (worker->open && fm_case_halt_threads(worker->open, error))
 		return -1;
 	drop_case(worker);
-	return say(worker, fm_message_new(FM_MESSAGE_CLOSED));
+	return fm_worker_reply(worker, fm_message_new(FM_MESSAGE_CLOSED));
 }
 
 static const struct request {
 	enum fm_message_type type;
-	int (*answer)(struct worker *worker, const json_t *request, struct fm_error *error);
-	enum stage earliest, latest;
+	int (*answer)(struct fm_worker *worker, const json_t *request, struct fm_error *error);
+	enum fm_worker_stage earliest, latest;
 } requests[] = {
 	/* Outside a case. */
-	{FM_MESSAGE_SURVEY, survey, IDLE, IDLE},
-	{FM_MESSAGE_ROUTES, routes, IDLE, IDLE},
-	{FM_MESSAGE_CHECKUP, checkup, IDLE, IDLE},
-	{FM_MESSAGE_PROBE, probe, IDLE, IDLE},
+	{FM_MESSAGE_SURVEY, fm_worker_survey, FM_WORKER_IDLE, FM_WORKER_IDLE},
+	{FM_MESSAGE_ROUTES, fm_worker_routes, FM_WORKER_IDLE, FM_WORKER_IDLE},
+	{FM_MESSAGE_CHECKUP, fm_worker_checkup, FM_WORKER_IDLE, FM_WORKER_IDLE},
+	{FM_MESSAGE_PROBE, fm_worker_probe, FM_WORKER_IDLE, FM_WORKER_IDLE},
 	/* At any time. */
-	{FM_MESSAGE_PING, ping, IDLE, COLLECTED},
-	{FM_MESSAGE_FACTS, facts, IDLE, COLLECTED},
+	{FM_MESSAGE_PING, ping, FM_WORKER_IDLE, FM_WORKER_COLLECTED},
+	{FM_MESSAGE_FACTS, fm_worker_facts, FM_WORKER_IDLE, FM_WORKER_COLLECTED},
 	/* A case. */
-	{FM_MESSAGE_OPEN, open_case, IDLE, IDLE},
-	{FM_MESSAGE_CONNECT, connect_case, OPENED, OPENED},
-	{FM_MESSAGE_PROGRESS, hear_progress, OPENED, COLLECTED},
-	{FM_MESSAGE_STOP, ignore, COLLECTED, COLLECTED},
-	{FM_MESSAGE_COLLECT, collect, PROBING, FAULTY},
-	{FM_MESSAGE_CLOSE, close_case, IDLE, COLLECTED},
+	{FM_MESSAGE_OPEN, open_case, FM_WORKER_IDLE, FM_WORKER_IDLE},
+	{FM_MESSAGE_CONNECT, connect_case, FM_WORKER_OPENED, FM_WORKER_OPENED},
+	{FM_MESSAGE_PROGRESS, hear_progress, FM_WORKER_OPENED, FM_WORKER_COLLECTED},
+	{FM_MESSAGE_STOP, ignore, FM_WORKER_COLLECTED, FM_WORKER_COLLECTED},
+	{FM_MESSAGE_COLLECT, collect, FM_WORKER_PROBING, FM_WORKER_FAULTY},
+	{FM_MESSAGE_CLOSE, close_case, FM_WORKER_IDLE, FM_WORKER_COLLECTED},
 };
 
-static int answer(struct worker *worker, const json_t *message, struct fm_error *error)
+static int answer(struct fm_worker *worker, const json_t *message, struct fm_error *error)
 {
 	enum fm_message_type type = fm_message_type_of(message);
 
@@ -344,21 +176,22 @@ static int answer(struct worker *worker, const json_t *message, struct fm_error 
 		       fm_message_type_text(message));
 }
 
-static int follow_connections(struct worker *worker, struct fm_error *error)
+static int follow_connections(struct fm_worker *worker, struct fm_error *error)
 {
 	int state = fm_case_connect(worker->open, error);
 
 	if (state != 0)
-		worker->stage = state > 0 ? PROBING : OPENED;
+		worker->stage = state > 0 ? FM_WORKER_PROBING : FM_WORKER_OPENED;
 	return state < 0 ? -1 : 0;
 }
 
-static bool is_measuring(const struct worker *worker)
+static bool is_measuring(const struct fm_worker *worker)
 {
-	return (worker->stage == PROBING || worker->stage == READY) && !worker->open->halt;
+	return (worker->stage == FM_WORKER_PROBING || worker->stage == FM_WORKER_READY) &&
+	       !worker->open->halt;
 }
 
-static void probe_peers(struct worker *worker)
+static void probe_peers(struct fm_worker *worker)
 {
 	fm_case_step(worker->open);
 	fm_case_watch_progress(worker->open);
@@ -367,34 +200,34 @@ static void probe_peers(struct worker *worker)
 
 	if (state == FM_THREAD_PROBING || state == FM_THREAD_FAILED)
 		return;
-	worker->stage = READY;
+	worker->stage = FM_WORKER_READY;
 	fm_case_read_counters(worker->open);
-	say(worker, fm_message_new(FM_MESSAGE_READY));
+	fm_worker_reply(worker, fm_message_new(FM_MESSAGE_READY));
 }
 
 /* Does what the stage asks for between two messages. */
-static int work(struct worker *worker, struct fm_error *error)
+static int work(struct fm_worker *worker, struct fm_error *error)
 {
-	if (worker->stage == CONNECTING && follow_connections(worker, error))
+	if (worker->stage == FM_WORKER_CONNECTING && follow_connections(worker, error))
 		return -1;
-	if (worker->stage == PROBING)
+	if (worker->stage == FM_WORKER_PROBING)
 		probe_peers(worker);
-	if (worker->stage == READY)
+	if (worker->stage == FM_WORKER_READY)
 		fm_case_measure(worker->open, worker->received);
-	if ((worker->stage != PROBING && worker->stage != READY) ||
+	if ((worker->stage != FM_WORKER_PROBING && worker->stage != FM_WORKER_READY) ||
 	    fm_case_check_threads(worker->open, error) == 0)
 		return 0;
-	worker->stage = FAULTY;
+	worker->stage = FM_WORKER_FAULTY;
 	return -1;
 }
 
 /* Returns as fm_line_receive does. While the threads run, their steps are the heartbeat. */
-static int receive(struct worker *worker, json_t **message)
+static int receive(struct fm_worker *worker, json_t **message)
 {
 	if (is_measuring(worker) && !fm_case_has_message(worker->open, worker->received))
 		return 0;
 
-	bool waits = worker->stage < CONNECTING || worker->stage > READY;
+	bool waits = worker->stage < FM_WORKER_CONNECTING || worker->stage > FM_WORKER_READY;
 	int got = fm_line_receive(worker->line, waits ? FM_NEVER : fm_monotonic() + PAUSE, message);
 
 	worker->received += got > 0;
@@ -404,7 +237,7 @@ static int receive(struct worker *worker, json_t **message)
 /* Peers may still be probing while the first reading is taken. */
 static void await_counters(void *argument)
 {
-	struct worker *worker = argument;
+	struct fm_worker *worker = argument;
 
 	fm_line_beat(worker->line);
 	if (is_measuring(worker))
@@ -413,7 +246,7 @@ static void await_counters(void *argument)
 
 static int serve(struct fm_line *line)
 {
-	struct worker worker = {.line = line};
+	struct fm_worker worker = {.line = line};
 	struct fm_error error;
 	json_t *message = NULL;
 

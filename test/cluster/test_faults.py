@@ -83,7 +83,7 @@ def test_every_survivor_ends_within_the_timeout(victim, fault, phase):
                  duration="100ms" if phase == "collection" else "60s") as leader:
             assert tripwire.tripped.wait(30), leader.stderr
             deadline = time.monotonic() + TIMEOUT + SLACK
-            assert len(processes) == 4
+            assert len(processes) == 6, "an agent, its worker and that one's counter reader, at each end"
             assert_gone(processes, deadline - time.monotonic())
             if (victim, fault) == ("leader", "killed"):
                 assert not leader.json.exists()
