@@ -1,4 +1,4 @@
-/* One function to each command. Each returns an exit status, and main prints any error it set. */
+/* One function per command. Each returns an exit status, and main prints any error it set. */
 #ifndef FABMARK_CLI_COMMANDS_H
 #define FABMARK_CLI_COMMANDS_H
 

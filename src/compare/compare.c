@@ -115,7 +115,7 @@ static int check_device(const struct fm_comparison *comparisons, size_t count,
 		       *rails ? rails : options->settings.device, why.text);
 }
 
-/* One to each operation, even if that is listed twice. */
+/* One per operation, even if that is listed twice. */
 static struct fm_comparison *new_comparisons(struct fm_session *session, size_t *count)
 {
 	size_t listed = 0;

@@ -105,11 +105,11 @@ static void report_causes(const struct fm_thread *thread, json_t *errors)
 {
 	for (size_t i = 0; i < FM_MAX_CAUSES && thread->records.causes[i].count > 0; i++) {
 		const char *cause = thread->records.causes[i].text;
-		uint64_t before = (uint64_t)json_integer_value(json_object_get(errors, cause));
+		json_int_t before = json_integer_value(json_object_get(errors, cause));
 
 		json_object_set_new(
 			errors, cause,
-			json_integer((json_int_t)(before + thread->records.causes[i].count)));
+			json_integer(before + (json_int_t)thread->records.causes[i].count));
 	}
 }
 

@@ -8,7 +8,7 @@
 #include "fabmark/tally.h"
 #include "fabmark/terms.h"
 
-/* A histogram without its empty buckets, as there is one to each flow. All zeros is empty. */
+/* A histogram without its empty buckets, as there is one per flow. All zeros is empty. */
 struct fm_samples {
 	uint64_t count, min, max;
 	double sum;

@@ -6,7 +6,7 @@
 
 enum fm_scan_metric {
 	FM_SCAN_LATENCY,   /* The median, in nanoseconds. */
-	FM_SCAN_BANDWIDTH, /* Bytes a second. */
+	FM_SCAN_BANDWIDTH, /* Bytes per second. */
 	FM_SCAN_METRICS,
 };
 
