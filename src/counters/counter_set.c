@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "fabmark/json.h"
-#include "fabmark/lookup.h"
 
 static const char *const state_names[] = {"exact", "saturated", "reset", "unreadable", "cached"};
 

@@ -5,7 +5,6 @@
 #include "counters/counter_set.h"
 #include "counters/sources.h"
 #include "fabmark/json.h"
-#include "fabmark/lookup.h"
 #include "fabmark/placement.h"
 
 enum { OFFER, INTERFACE, OTHER_PORTS };

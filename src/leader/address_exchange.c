@@ -4,7 +4,7 @@
  */
 #include <stdlib.h>
 
-#include "fabmark/lookup.h"
+#include "fabmark/json.h"
 #include "leader/repeat.h"
 
 /* Its task in the same entry and on the same rail. */

@@ -117,7 +117,7 @@ static void write_command(FILE *out, const char *command, const char *file, cons
 	if (file)
 		write_word(words, fm_phrase("%s%s", file[0] == '-' ? "./" : "", file).text);
 	json_object_foreach((json_t *)flags, name, value)
-		write_flag(words, name, json_is_string(value) ? json_string_value(value) : "");
+		write_flag(words, name, fm_text_of(value));
 	if (hosts->launch != FM_LAUNCH_LAUNCHER && *hosts->list)
 		write_hosts(words, hosts, !file);
 	fclose(words);

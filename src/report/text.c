@@ -198,8 +198,3 @@ struct fm_text fm_show(enum fm_unit unit, double value)
 	}
 	return shown;
 }
-
-struct fm_text fm_show_at(enum fm_unit unit, const json_t *json, const char *path)
-{
-	return fm_show(unit, fm_number_at(json, path));
-}

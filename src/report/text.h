@@ -2,7 +2,7 @@
 #ifndef FABMARK_REPORT_TEXT_H
 #define FABMARK_REPORT_TEXT_H
 
-#include "fabmark/lookup.h"
+#include "fabmark/json.h"
 #include "fabmark/result.h"
 
 /* A copy, to be freed, in which controls and bytes that are not UTF-8 read like \x1b. */
@@ -42,7 +42,6 @@ enum fm_unit {
 
 /* "" for NAN or a negative value. */
 struct fm_text fm_show(enum fm_unit unit, double value);
-struct fm_text fm_show_at(enum fm_unit unit, const json_t *json, const char *path);
 
 static inline struct fm_text fm_show_count(int64_t count)
 {

@@ -14,17 +14,11 @@ const struct fm_view *fm_view_of(const struct fm_result *result)
 	return &fm_view_rows;
 }
 
-static const char *text_setting(const struct fm_result *result, const char *key)
-{
-	const char *text = json_string_value(json_object_get(result->settings, key));
-
-	return text ? text : "";
-}
-
 void fm_write_description(struct fm_page *page, const struct fm_result *result)
 {
-	const char *name = text_setting(result, "name");
-	char *description = fm_format("%s", text_setting(result, "description"));
+	const char *name = fm_text_of(json_object_get(result->settings, "name"));
+	char *description =
+		fm_format("%s", fm_text_of(json_object_get(result->settings, "description")));
 	size_t length = strlen(description);
 
 	/* A description may be written over several lines. */

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "fabmark/json.h"
-#include "fabmark/lookup.h"
 #include "scan/scan.h"
 
 /* By device label: what the rows say of one host. */
@@ -79,7 +78,9 @@ static void add_finding(json_t *findings, const char *device, const char *reason
 {
 	char *key = fm_format("%s\n%s", device, reason);
 
-	json_array_append_new(fm_group(findings, key), json_integer(host));
+	if (!json_object_get(findings, key))
+		json_object_set_new_nocheck(findings, key, json_array());
+	json_array_append_new(json_object_get(findings, key), json_integer(host));
 	free(key);
 }
 

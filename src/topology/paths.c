@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fabmark/lookup.h"
+#include "fabmark/json.h"
 
 enum {
 	/* A scan meets each pair of hosts in turn, so what it forgets it seldom asks again. */

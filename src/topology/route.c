@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "fabmark/json.h"
-#include "fabmark/lookup.h"
 #include "topology/address.h"
 #include "topology/netlink.h"
 
@@ -103,8 +102,9 @@ json_t *fm_routes_answer(const json_t *queries)
 	json_t *routes = json_array();
 
 	FM_EACH(query, queries) {
-		struct fm_route route = fm_route_get(fm_text_at(query, "0"), fm_text_at(query, "1"),
-						     fm_text_at(query, "2"));
+		struct fm_route route = fm_route_get(fm_text_of(json_array_get(query, 0)),
+						     fm_text_of(json_array_get(query, 1)),
+						     fm_text_of(json_array_get(query, 2)));
 
 		json_array_append_new(routes, json_pack("[iobb]", (int)route.kind,
 							fm_json_string(route.interface),
@@ -123,6 +123,6 @@ struct fm_route fm_route_from_json(const json_t *json)
 		.multipath = json_is_true(json_array_get(json, 3)),
 	};
 
-	fm_copy(route.interface, sizeof(route.interface), fm_text_at(json, "1"));
+	fm_copy(route.interface, sizeof(route.interface), fm_text_of(json_array_get(json, 1)));
 	return route;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "fabmark/lookup.h"
+#include "fabmark/json.h"
 
 bool fm_offers_share_port(const struct fm_offer *a, const struct fm_offer *b)
 {
@@ -106,7 +106,7 @@ int fm_site_from_survey(const json_t *survey, const char *name, const char *cont
 		json_incref(json_object_get(json_object_get(survey, "topology"), "bridges"));
 	FM_DECODE(fm_memory_limits, &made->memory,
 		  json_object_get(json_object_get(survey, "topology"), "memory"));
-	made->has_own_name = is_host_name(name, fm_text_at(survey, "host"));
+	made->has_own_name = is_host_name(name, fm_text_of(json_object_get(survey, "host")));
 	made->control = fm_ip_parse(control_address, 0);
 	made->local = made->control.family == AF_UNSPEC || fm_ip_is_loopback(&made->control);
 	if (fm_layout_from_json(json_object_get(survey, "topology"), &made->layout, error) ||

@@ -1,7 +1,7 @@
 /* A worker's `error` message, with the facts that are gone once the worker is. */
 #include "fabmark/diagnosis.h"
 
-#include "fabmark/lookup.h"
+#include "fabmark/json.h"
 #include "fabmark/placement.h"
 #include "worker/case.h"
 

@@ -1,7 +1,7 @@
 /* The leader's part in the address exchange. */
 #include <stdlib.h>
 
-#include "fabmark/lookup.h"
+#include "json_path.h"
 #include "leader/repeat.h"
 #include "unit.h"
 

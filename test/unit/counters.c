@@ -7,7 +7,7 @@
 
 #include "counters/counter_set.h"
 #include "counters/sources.h"
-#include "fabmark/lookup.h"
+#include "fabmark/json.h"
 #include "fake_root.h"
 #include "unit.h"
 

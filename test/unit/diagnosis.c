@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "fabmark/clock.h"
-#include "fabmark/lookup.h"
+#include "json_path.h"
 #include "unit.h"
 
 #define END(name, control, data) \

@@ -2,7 +2,7 @@
 #ifndef FABMARK_TEST_RECORD_JSON_H
 #define FABMARK_TEST_RECORD_JSON_H
 
-#include "fabmark/lookup.h"
+#include "json_path.h"
 #include "leader/record.h"
 
 static inline int add_json_report(struct fm_record *record, size_t end, const json_t *json)

@@ -290,13 +290,15 @@ START_TEST(a_row_that_never_ran_has_the_same_fields)
 	begin(&scene);
 	report(&scene, 1, 0, 1, work(100, 5));
 
-	json_t *keys[] = {fm_keys(skipped), fm_keys(finish(&scene))};
+	const json_t *measured = finish(&scene);
+	const char *key;
+	const json_t *value;
 
-	ck_assert(json_equal(keys[0], keys[1]));
+	ck_assert_uint_eq(json_object_size(skipped), json_object_size(measured));
+	json_object_foreach(skipped, key, value)
+		ck_assert_msg(json_object_get(measured, key), "%s", key);
 	ck_assert_str_eq(fm_text_at(skipped, "status"), "skipped");
 	ck_assert(!fm_at(skipped, "ops_per_second") && !fm_at(skipped, "ops.offered"));
-	json_decref(keys[0]);
-	json_decref(keys[1]);
 	json_decref(skipped);
 	tear_down(&scene);
 }

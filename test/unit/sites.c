@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fabmark/lookup.h"
+#include "json_path.h"
 #include "providers/profile.h"
 #include "topology/address.h"
 #include "unit.h"
