@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "diff/diff.h"
+#include "fabmark/diagnosis.h"
 #include "unit.h"
 
 enum colour { NO_COLOUR, RED };
@@ -230,6 +231,12 @@ static void expect_documented(const struct fm_schema *schema, const char *manual
 {
 	for (size_t i = 0; i < schema->field_count; i++) {
 		const struct fm_field *field = &schema->fields[i];
+
+		/* A worker sends these, but the leader keeps only its own interface's in a row. */
+		if (schema == &fm_host_resources_schema &&
+		    field->offset == offsetof(struct fm_host_resources, mtus))
+			continue;
+
 		char *word = fm_format(" %s ", field->key ? field->key : "");
 
 		ck_assert_msg(!field->key || strstr(manual, word), "fabmark-result(5) lacks%s",
