@@ -71,8 +71,11 @@ struct fm_rail_reading {
 	const struct fm_rail_end *ends; /* By agent, in the same order for every rail. */
 };
 
-/* Whether the rails carry less together than alone. If so, `words` says what they share. */
+/*
+ * Whether the rails carry less together than alone, even if their rates together are too low by the
+ * fraction `doubt`. If so, `words` says what they share.
+ */
 bool fm_rails_fall_short(const struct fm_rail_reading *rails, size_t count, size_t end_count,
-			 struct fm_error *words);
+			 double doubt, struct fm_error *words);
 
 #endif

@@ -66,7 +66,7 @@ static void compare_with_alone(struct fm_job *job)
 		count += rails->figures[i].alone > 0;
 		running++;
 	}
-	if (fm_rails_fall_short(readings, count, agents, &words))
+	if (fm_rails_fall_short(readings, count, agents, record->span_doubt, &words))
 		fm_row_notices_add(&record->row.notices, "rails-share-limit", "%s", words.text);
 	free(readings);
 	free(ends);

@@ -57,6 +57,9 @@ static struct fm_phrase condition_of(const struct fm_row *row, const struct cond
 
 	if (!value.text[0] || !applies[condition->scope])
 		return fm_phrase("%s", "");
+	if (condition->field.offset == offsetof(struct fm_row, device) &&
+	    fm_row_running_rails(row) > 1)
+		return value;
 	if (strcmp(value.text, condition->special) == 0)
 		return fm_phrase("%s", condition->instead);
 	return fm_phrase("%s%s%s", condition->before, value.text, condition->after);

@@ -17,14 +17,14 @@ static const struct fm_row_end *first_end(const struct fm_row *row)
 	return fm_row_end_of(row, first);
 }
 
-/* The distinct devices, or addresses, of all other ends. */
+/* The distinct devices, or addresses, of the other agents. */
 static struct fm_phrase of_peers(const struct fm_row *row, bool addresses)
 {
 	const struct fm_row_end *own = first_end(row);
 	struct fm_groups distinct = {0};
 
 	FM_FOR(end, row->ends)
-		if (end != own)
+		if (!own || end->agent != own->agent)
 			fm_groups_at(&distinct, addresses ? end->address : end->device);
 
 	struct fm_phrase words = fm_join_keys(&distinct, " ");

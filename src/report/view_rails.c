@@ -52,7 +52,7 @@ void fm_write_rails(struct fm_page *page, const struct fm_result *result)
 	struct fm_table table = {0};
 
 	FM_FOR(row, result->results)
-		if (row->rails.count > 0 && is_shown(result, row))
+		if (row->rails.count > 0 && row->status != FM_ROW_SKIPPED && is_shown(result, row))
 			fm_select(&rows, row);
 
 	struct fm_selection all = fm_all_rows(&result->results);
@@ -62,9 +62,11 @@ void fm_write_rails(struct fm_page *page, const struct fm_result *result)
 	FM_ROWS(row, rows) {
 		fm_table_line(&table);
 		fm_traits_cells(&identity, row, &table);
-		add_total(&table, row);
+		if (row->rails.count > 1)
+			add_total(&table, row);
 		FM_FOR(rail, row->rails) {
-			fm_table_line(&table);
+			if (row->rails.count > 1)
+				fm_table_line(&table);
 			add_rail(&table, rail);
 		}
 	}

@@ -179,7 +179,7 @@ static void say_what_they_share(const struct shortfall *shortfall, struct fm_err
 }
 
 bool fm_rails_fall_short(const struct fm_rail_reading *rails, size_t count, size_t end_count,
-			 struct fm_error *words)
+			 double doubt, struct fm_error *words)
 {
 	struct shortfall shortfall = {rails, count, end_count, 0};
 	struct fm_words names = {""};
@@ -189,12 +189,12 @@ bool fm_rails_fall_short(const struct fm_rail_reading *rails, size_t count, size
 	for (const struct fm_rail_reading *rail = rails; rail < rails + count; rail++) {
 		together += rail->together;
 		alone += rail->alone;
-		one_is_short |= rail->together < short_rail * rail->alone;
+		one_is_short |= (1 + doubt) * rail->together < short_rail * rail->alone;
 		shortfall.slowed += is_slowed(rail);
 		if (is_slowed(rail))
 			fm_words_add(&names, "%s", rail->name);
 	}
-	if (count < 2 || !(one_is_short || together < short_total * alone))
+	if (count < 2 || !(one_is_short || (1 + doubt) * together < short_total * alone))
 		return false;
 	fm_error_set(words, FM_NO_FAULT,
 		     "together the rails carried %s, which is %.0f%% of the %s that they carry one "

@@ -164,7 +164,32 @@ START_TEST(counters_prove_a_path_or_leave_it_unproved)
 	fm_site_free(sites[1]);
 }
 
+/* Two cards of one host, which count all of the payload or almost none. */
+START_TEST(cards_of_one_host_must_count_what_they_exchange)
+{
+	struct fm_site *site = fm_test_site(
+		(struct fm_test_host){"a", .devices = "mlx5_0=10.0.0.1/24 mlx5_1=10.0.0.11/24"});
+	const struct counted counted[] = {PORT("mlx5_1", _i ? 1.1e6 : 900, 0, false), {0}};
+	struct fm_counters counters = counters_of(counted);
+	struct fm_path_end ends[] = {path_end_on(site, "verbs"), path_end_on(site, "verbs")};
+
+	ends[1].offer = fm_site_offers(site)->items;
+	for (size_t i = 0; i < FM_COUNT(ends); i++) {
+		ends[i].counters = &counters;
+		ends[i].stays_on_host = true;
+		ends[i].payload[i] = (struct fm_payload){1e6, 100};
+	}
+
+	struct fm_path_proof proof = fm_path_prove(ends, 2, 0);
+
+	ck_assert_int_eq(proof.status, _i ? FM_PATH_PROVED : FM_PATH_UNPROVED);
+	ck_assert_int_eq(proof.off_wire, !_i);
+	fm_counters_free(&counters);
+	fm_site_free(site);
+}
+
 FM_SUITE(path)
 {
+	tcase_add_loop_test(tests, cards_of_one_host_must_count_what_they_exchange, 0, 2);
 	tcase_add_loop_test(tests, counters_prove_a_path_or_leave_it_unproved, 0, FM_COUNT(scenes));
 }

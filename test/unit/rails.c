@@ -333,7 +333,9 @@ START_TEST(a_shortfall_names_what_the_rails_share)
 					       rate};
 		rails[i] = (struct fm_rail_reading){limit->devices[i], rate, 20e9, &ends[i]};
 	}
-	ck_assert_int_eq(fm_rails_fall_short(rails, count, 1, &words), limit->said != NULL);
+	/* Rates that may be twenty times too low show nothing. */
+	ck_assert(!fm_rails_fall_short(rails, count, 1, 20, &words));
+	ck_assert_int_eq(fm_rails_fall_short(rails, count, 1, 0, &words), limit->said != NULL);
 	ck_assert_msg(!limit->said || strstr(words.text, limit->said), "%s", words.text);
 	fm_site_free(site);
 }
