@@ -12,7 +12,6 @@ def test_planted_loss_shows_in_the_words():
     finally:
         subprocess.run("tc qdisc del dev rdma0 root".split(), check=True)
     sender, receiver = (end["counters"] for end in row["ends"])
-    print(sender, receiver, row["notices"])
     assert sender["sent_pkts"] > receiver["rcvd_pkts"] >= 1600 and receiver["out_of_seq_request"] >= 3
     (words,) = (each["text"] for each in row["notices"] if each["code"] == "transport-retries")
     assert "(rxe0)" in words and "retransmitted" in words and "whole port" in words

@@ -38,7 +38,7 @@ def test_a_healthy_link_has_no_words_and_a_share_for_its_busier_direction(tmp_pa
         shown = harness.run("bandwidth", server.host, "-p udp -b -s 1k --rate 2k -n 40 -w 0 --json",
                             tmp_path / "r.json", "--csv", tmp_path / "r.csv", prefix=near.prefix).stdout
     (row,) = harness.strict_json((tmp_path / "r.json").read_text())["results"]
-    assert "counter" not in shown and "of link" in shown
+    assert "other traffic" not in " ".join(shown.split()) and "of link" in shown
     assert all(end["counters"]["UdpInDatagrams"] >= 40 for end in row["ends"])
     shares = [8 * flow["bytes_per_second"] / 10e9 for flow in row["flows"]]
     assert [flow["link_share"] for flow in row["flows"]] == pytest.approx(shares)
