@@ -11,6 +11,7 @@
 #include "control/process.h"
 #include "counters/sources.h"
 #include "fabmark/fleet.h"
+#include "fabmark/sysfs.h"
 
 #define BEAT_PERIOD FM_MILLISECOND
 /* The kernel counts a lifespan in timer ticks, which are at most this long. */
@@ -68,11 +69,27 @@ static _Noreturn void serve(const char *root, int socket)
 	_exit(0);
 }
 
+static bool may_block(const char *root, const struct fm_offer *offer)
+{
+	const struct fm_counter_source *source = NULL;
+	bool has_card = offer->medium == FM_MEDIUM_IP || offer->device.interface[0];
+
+	for (size_t i = 0; !has_card && (source = fm_counter_source_of(offer->provider, i)); i++) {
+		glob_t devices;
+
+		if (source->origin != FM_ORIGIN_SYSFS)
+			continue;
+		has_card = fm_sysfs_find(&devices, "%s%s/*", root, source->path) > 0;
+		globfree(&devices);
+	}
+	return has_card && fm_offer_has_counted_device(offer);
+}
+
 void fm_counter_reader_prepare(struct fm_counter_reader *reader, const struct fm_offer *offer)
 {
 	int ends[2];
 
-	if (reader->prepared || !fm_offer_has_counted_device(offer))
+	if (reader->prepared || !may_block(reader->root, offer))
 		return;
 	reader->prepared = true;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))

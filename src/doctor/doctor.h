@@ -4,7 +4,7 @@
 
 #include "fabmark/leader.h"
 #include "info/checks.h"
-#include "info/document.h"
+#include "info/document_header.h"
 
 struct fm_doctor_document {
 	struct fm_document_header header;

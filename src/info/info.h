@@ -6,7 +6,7 @@
 
 #include "fabmark/offer_limits.h"
 #include "fabmark/protocol.h"
-#include "info/document.h"
+#include "info/document_header.h"
 #include "info/pcie.h"
 
 /* One stack and endpoint type on one port. */

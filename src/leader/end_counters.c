@@ -26,10 +26,6 @@ static void list_counters(const struct fm_end *end, struct fm_row_end *out)
 	out->inexact_counters = json_object();
 	fm_counters_list(&end->counters, fm_offer_label(&end->offer).text, out->counters,
 			 out->inexact_counters);
-	if (json_object_size(out->inexact_counters) == 0) {
-		json_decref(out->inexact_counters);
-		out->inexact_counters = NULL;
-	}
 	if (end->counters.ns > 0)
 		out->counter_seconds = (double)end->counters.ns / 1e9;
 }

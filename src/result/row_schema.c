@@ -70,7 +70,7 @@ static const struct fm_field row_flow_fields[] = {
 	FM_FIELD(fm_row_flow, from),
 	FM_FIELD(fm_row_flow, to),
 	FM_INLINE(fm_row_flow, figures, fm_row_figures),
-	FM_FIELD(fm_row_flow, link_share, FM_OMIT),
+	FM_FIELD(fm_row_flow, link_share),
 };
 FM_SCHEMA(fm_row_flow, row_flow_fields);
 
@@ -200,10 +200,10 @@ static const struct fm_field row_end_fields[] = {
 	FM_STRUCT(fm_row_end, applied, fm_row_applied),
 	{.kind = FM_KIND_STRUCT, .schema = &proof_schema, FM_OMIT},
 	FM_INLINE(fm_row_end, figures, fm_row_figures),
-	FM_FIELD(fm_row_end, link_share, FM_OMIT),
-	FM_FIELD(fm_row_end, counters, FM_OMIT),
-	FM_FIELD(fm_row_end, inexact_counters, FM_OMIT),
-	FM_FIELD(fm_row_end, counter_seconds, FM_OMIT),
+	FM_FIELD(fm_row_end, link_share),
+	FM_FIELD(fm_row_end, counters),
+	FM_FIELD(fm_row_end, inexact_counters, FM_OR_EMPTY),
+	FM_FIELD(fm_row_end, counter_seconds),
 };
 FM_SCHEMA(fm_row_end, row_end_fields);
 
@@ -295,7 +295,7 @@ static const struct fm_field row_fields[] = {
 	FM_FIELD(fm_row, depth),
 	FM_FIELD(fm_row, window),
 	FM_INLINE(fm_row, figures, fm_row_figures),
-	FM_FIELD(fm_row, link_share, FM_OMIT),
+	FM_FIELD(fm_row, link_share),
 	FM_FIELD(fm_row, rate_seconds),
 	FM_STRUCT(fm_row, service, fm_latency),
 	FM_STRUCT(fm_row, rounds, fm_latency),

@@ -50,4 +50,4 @@ def test_a_healthy_link_has_no_words_and_a_share_for_its_busier_direction(tmp_pa
 def test_traffic_within_a_host_has_no_share():
     with Network(1) as (host,):
         rows = harness.result("bandwidth -p shm,tcp -d eth0 -s 1k -n 10 -w 0", prefix=host.prefix)["results"]
-    assert [(row["status"], "link_share" in row) for row in rows] == [("ok", False)] * 2
+    assert [(row["status"], row["link_share"]) for row in rows] == [("ok", None)] * 2

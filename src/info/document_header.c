@@ -1,4 +1,4 @@
-#include "info/document.h"
+#include "info/document_header.h"
 
 #include <sys/utsname.h>
 
