@@ -202,7 +202,7 @@ static const struct fm_field row_end_fields[] = {
 	FM_INLINE(fm_row_end, figures, fm_row_figures),
 	FM_FIELD(fm_row_end, link_share),
 	FM_FIELD(fm_row_end, counters),
-	FM_FIELD(fm_row_end, inexact_counters, FM_OR_EMPTY),
+	FM_FIELD(fm_row_end, inexact_counters),
 	FM_FIELD(fm_row_end, counter_seconds),
 };
 FM_SCHEMA(fm_row_end, row_end_fields);
