@@ -68,7 +68,7 @@ def test_the_manual_has_no_field_that_results_lack():
     others.append(harness.result("scan --agents 2 -p shm -n 10 -w 0", status=None))
     others.append(harness.result("latency -p strict", env=plugins.strict("crash"), status=1))
     seen = fields([fresh, *others, json.loads(outcome.stdout), *(json.loads(path.read_text()) for path in FIXTURES)])
-    assert documented() - seen <= {"error"}
+    assert documented() - seen - {"error"} == set()
     assert fields(json.loads(outcome.stdout)) - documented() == set()
 
 
