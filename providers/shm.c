@@ -15,6 +15,8 @@ enum { REGION_BYTES = 16 << 20 };
 static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, unsigned core)
 {
 	(void)core;
+	if (subject->version < FI_VERSION(2, 5))
+		traits |= FM_TRAIT_ONE_REPLY_QUEUE;
 	return subject->version < FI_VERSION(2, 0) ? traits | FM_TRAIT_RX_QUEUE : traits;
 }
 

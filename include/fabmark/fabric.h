@@ -41,6 +41,8 @@ struct fm_grant {
 	uint64_t max_receives; /* Posted on all endpoints of the device together. Likewise. */
 	uint64_t max_eager;    /* A longer message takes a rendezvous. Likewise. */
 	bool costly_receives;  /* Each one that is posted takes kilobytes in the provider. */
+	/* Transfers that need their target's reply complete in order, even to different peers. */
+	bool one_reply_queue;
 	bool cq_enforced;
 	size_t tx_prefix, rx_prefix; /* Bytes that the provider owns before each message. */
 	bool reliable, connected;

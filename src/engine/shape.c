@@ -338,8 +338,9 @@ int fm_shape_make(const struct fm_task *task, const struct fm_memory_kind *memor
 	fm_task_rx_size(&task->settings, shape->ops, notices);
 	choose_level(task, grant, shape, notices);
 	fm_shape_choose_directions(task, grant, shape, notices);
+	/* Where peers are coupled, one marker to a stalled peer would stop every flow. */
 	shape->buffers_writes = may_need_markers(shape) && grant->write_levels &&
-				!grant->completes_on_arrival &&
+				!shape->sharing.coupled && !grant->completes_on_arrival &&
 				(shape->level == FM_LEVEL_AUTO || shape->level == FM_LEVEL_INJECT);
 	fm_shape_fit_markers(task, grant, shape);
 	choose_signalling(task, grant, shape, notices);

@@ -37,6 +37,7 @@ struct fm_sharing {
 	 */
 	uint32_t sides;
 	bool per_direction; /* That second endpoint takes the incoming flows instead. */
+	bool coupled;	    /* The provider lets a stalled peer hold up transfers to the others. */
 	enum fm_demux demux;
 };
 

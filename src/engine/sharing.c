@@ -120,6 +120,7 @@ void fm_shape_choose_sharing(const struct fm_task *task, const struct fm_grant *
 	for (uint32_t thread = 0; sharing->per_thread && thread < task->threads; thread++)
 		count_thread(task, shape, thread, &census);
 	fit_peers(grant, &census, shape, notices);
+	sharing->coupled = grant->one_reply_queue && sharing->peers > 1;
 	sharing->two_way = sharing->per_thread && census.two_way;
 	sharing->demux = choose_demux(task, grant, shape, &census);
 	if (sharing->demux == FM_DEMUX_CQ_DATA && (shape->ops & FM_OPS_MESSAGE & ~FM_OPS_WITH_DATA))

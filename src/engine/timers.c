@@ -75,10 +75,14 @@ static void give_up(struct fm_thread *thread, const struct fm_peer *peer)
 	}
 	fm_thread_fail_stalled(
 		thread, peer,
-		"%s has confirmed nothing for %s, with %ju operation%s of %s%s outstanding; %s",
+		"%s has confirmed nothing for %s, with %ju operation%s of %s%s outstanding; %s%s",
 		name, waited.text, (uintmax_t)count, count == 1 ? "" : "s",
 		shape->part_count > 1 ? "up to " : "", fm_show_size(shape->largest).text,
-		what_has_passed(shape, peer));
+		what_has_passed(shape, peer),
+		shape->sharing.coupled && thread->initiating > 1
+			? "; on this provider another peer can hold these up, and "
+			  "--endpoint-per flow shows which"
+			: "");
 }
 
 /* Probes again, in case the data, a credit, the probe or its acknowledgement was lost. */

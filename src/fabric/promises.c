@@ -71,6 +71,7 @@ struct fm_grant fm_grant_for(const struct fm_subject *subject, const struct fm_n
 		.max_peers = top->peers_per_endpoint ? top->peers_per_endpoint : UINT64_MAX,
 		.max_receives = top->receives_per_device ? top->receives_per_device : UINT64_MAX,
 		.max_eager = top->max_eager ? top->max_eager : UINT64_MAX,
+		.one_reply_queue = traits & FM_TRAIT_ONE_REPLY_QUEUE,
 		.costly_receives = traits & FM_TRAIT_COSTLY_RECEIVES,
 		.cq_data = fm_info_has_cq_data(info),
 		.reliable = offer->endpoint != FM_ENDPOINT_DGRAM,

@@ -134,6 +134,18 @@ START_TEST(a_peer_for_which_the_provider_refuses_stops_no_other)
 }
 END_TEST
 
+/* Before libfabric 2.5, anything that waits there for the stalled peer's reply would. */
+START_TEST(plain_writes_on_shm_go_on_past_a_stalled_peer)
+{
+	const struct rig_outcome *run =
+		RUN(.provider = "shm", .settings = "op=write size=1k duration=10ms interval=2ms",
+		    .stall_from = MS, .stall_until = 20 * MS);
+
+	check_flows_are_exact(run);
+	ck_assert_uint_gt(run->intervals[4].completed, run->intervals[0].completed / 4);
+}
+END_TEST
+
 START_TEST(an_absurd_rate_is_counted_in_time_beside_a_stalled_peer)
 {
 	const struct rig_outcome *run =
@@ -154,5 +166,6 @@ FM_SUITE(engine_peers)
 	tcase_add_test(tests, the_seed_alone_divides_a_count_between_random_peers);
 	tcase_add_loop_test(tests, an_open_loop_drops_only_what_is_for_a_stalled_peer, 0, 5);
 	tcase_add_loop_test(tests, a_peer_for_which_the_provider_refuses_stops_no_other, 0, 3);
+	tcase_add_test(tests, plain_writes_on_shm_go_on_past_a_stalled_peer);
 	tcase_add_test(tests, an_absurd_rate_is_counted_in_time_beside_a_stalled_peer);
 }
