@@ -87,12 +87,14 @@ class Bench:
 def latency(bench: Bench) -> None:
     for work in bench.works(8, 0):
         target = at_most(1.05 if work.provider == "shm" else 1.02)
+        missed = bench.missed
         figures = bench.race(f"Mean half round trip, 8 B, {work.provider}", "ns", fabmark(work),
                              {"bare loop": bare_loop(work)}, target,
                              {"clocked loop": bare_loop(work, "clocked"), **bench.for_scale(work)})
-        clock = statistics.median(a / b for a, b in zip(figures["clocked loop"], figures["bare loop"]))
-        print(f"  one clock reading per round trip: clocked/bare {clock:.3f}"
-              + (", which alone exceeds the margin" if clock > target.limit else ""))
+        ratios = [a / b for a, b in zip(figures["clocked loop"], figures["bare loop"])]
+        clock = statistics.median(ratios)
+        print(f"  one clock reading per round trip: clocked/bare {clock:.3f} ({min(ratios):.3f} to {max(ratios):.3f})"
+              + (", which alone exceeds the margin" if bench.missed > missed and clock > target.limit else ""))
 
 
 def stream(bench: Bench, title: str, work: Work) -> None:
