@@ -188,7 +188,7 @@ def test_both_devices_show_where_the_ends_differ(command):
     rows = [row("rate", device="rail1", ends=ends("rail0", "rail1", status="proved"), flows=[{"from": 1, "to": 0}])]
     assert all("rail1 -> rail0" in each for each in shown(save("r.json", rows, command)))
     (line,) = csv.DictReader(io.StringIO(harness.run("report r.json --csv -").stdout))
-    assert list(line.items())[-9:-3] == [("finding", ""), ("peer_device", "rail0"), ("address", "10.0.0.1"),
+    assert list(line.items())[50:56] == [("finding", ""), ("peer_device", "rail0"), ("address", "10.0.0.1"),
                                        ("peer_address", "10.0.0.0"), ("path", "proved"), ("link_share", "")]
 
 
