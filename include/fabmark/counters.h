@@ -77,8 +77,7 @@ static inline bool fm_meaning_is_of_host(enum fm_meaning meaning)
 struct fm_counter_rule {
 	const char *names; /* A glob(3) pattern. The counters that match add up, unless times. */
 	enum fm_meaning meaning;
-	/* Bytes or nanoseconds per unit; 0 for 1. `scale_of` is for one that depends on the card.
-	 */
+	/* Bytes or nanoseconds per unit; 0 for 1. `scale_of` gives one that varies by card. */
 	unsigned scale;
 	double (*scale_of)(const struct fm_offer *offer);
 	unsigned sticks_at_bits; /* It stops at the largest number of so many bits. */

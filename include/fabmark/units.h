@@ -19,8 +19,7 @@ int fm_parse_rate(const char *text, struct fm_rate *rate, struct fm_error *error
 /* "2%" or "0.02". */
 int fm_parse_fraction(const char *text, double *fraction, struct fm_error *error);
 
-/* The share of a link's speed, in bits per second, that one direction uses. NAN if it is unknown.
- */
+/* One direction's share of a link's speed, which is in bits per second. NAN if that is 0. */
 static inline double fm_link_share(double bytes_per_second, double link_speed)
 {
 	return link_speed > 0 ? 8 * bytes_per_second / link_speed : NAN;

@@ -91,8 +91,7 @@ static bool is_worse(const struct fm_counted_end *a, const struct fm_counted_end
 	return a->totals.of[wording->meaning].value > b->totals.of[wording->meaning].value;
 }
 
-/* The end with the worst significant total, or NULL; and at how many ports or hosts there is one.
- */
+/* The end with the worst significant total, or NULL. Counts the ports or hosts with one. */
 static const struct fm_counted_end *find_worst(const struct fm_counted_end *ends, size_t count,
 					       const struct wording *wording, size_t *places)
 {

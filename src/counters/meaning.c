@@ -93,8 +93,7 @@ struct fm_carried fm_counters_carried(const struct fm_counter_set *set)
 						      : packets;
 }
 
-/* A total matters from a count and, if its share is known, from a share. docs/counters.md has both.
- */
+/* A total must reach the count and, if its share is known, the share. See docs/counters.md. */
 static const struct threshold {
 	double count, share;
 	enum fm_meaning base;

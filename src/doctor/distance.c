@@ -9,8 +9,7 @@
 
 enum { LOCAL_DISTANCE = 10 };
 
-/* The card that --device gives this machine, or else the nearest. NULL if that is not among them.
- */
+/* The card that --device gives this machine, or else the nearest; NULL if it is not ranked. */
 static const struct fm_card *card_in_use(const struct fm_offers *offers, size_t choice,
 					 const struct fm_ranking *ranking, const char *devices)
 {

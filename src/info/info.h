@@ -30,8 +30,7 @@ struct fm_info {
 FM_DECLARE_SCHEMA(fm_info_device);
 FM_DECLARE_SCHEMA(fm_info);
 
-/* Fills in a started struct. Calls libfabric, unless the options name another machine's topology.
- */
+/* Fills in a started struct. Calls libfabric, unless the options name a topology. */
 int fm_info_gather(const struct fm_options *options, struct fm_info *info, struct fm_error *error);
 
 fm_render_fn fm_info_show;

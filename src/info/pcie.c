@@ -198,8 +198,7 @@ static double largest_in(const char *folder, const char *pattern)
 	return largest;
 }
 
-/* On Ethernet an RDMA port's rate is only a nearby InfiniBand rate, so an interface's comes first.
- */
+/* On Ethernet an RDMA port's rate is only a nearby InfiniBand one, so interfaces come first. */
 static double fastest_port(const char *device)
 {
 	double megabits =
