@@ -36,6 +36,9 @@ const struct fm_site *fm_session_site(const struct fm_session *session, uint32_t
 /* All absent if it gave none. */
 const struct fm_survey_summary *fm_session_summary(const struct fm_session *session,
 						   uint32_t agent);
+/* Gives each site its GPUs, unless that has been done. No job may be running. */
+void fm_session_list_gpus(struct fm_session *session);
+
 /* After Ctrl-C, jobs return at once and their rows are skipped. */
 bool fm_session_interrupted(const struct fm_session *session);
 

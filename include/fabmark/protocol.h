@@ -6,6 +6,7 @@
  *   survey                         survey    fm_survey_summary, with topology, offers and speeds
  *   routes     fm_routes_message   routes    fm_routes_message
  *   checkup    fm_checkup_request  checkup   fm_checkup_reply, both in checkup.h
+ *   gpus                           gpus      fm_gpu_host, in gpu_host.h
  *   facts      fm_facts_request    facts     fm_facts_reply
  *   probe      fm_probe_request    probe     fm_probe_result
  *   open       fm_open_request     opened    fm_address_message
@@ -49,6 +50,7 @@ enum fm_message_type {
 	FM_MESSAGE_SURVEY,
 	FM_MESSAGE_ROUTES,
 	FM_MESSAGE_CHECKUP,
+	FM_MESSAGE_GPUS,
 	FM_MESSAGE_FACTS,
 	FM_MESSAGE_PROBE,
 	FM_MESSAGE_OPEN,

@@ -4,6 +4,7 @@
 #include "control/key.h"
 #include "doctor/doctor.h"
 #include "fabmark/diagnosis.h"
+#include "fabmark/gpu_host.h"
 #include "fabmark/sysfs.h"
 #include "info/info.h"
 #include "report/text.h"
@@ -168,6 +169,20 @@ static int check_wanted(struct fm_checkup *checkup, const struct fm_options *opt
 	return status;
 }
 
+/* A checkup without offers is of another machine's topology. */
+static void check_gpus(struct fm_checkup *checkup, const struct fm_topology *topology)
+{
+	struct fm_pairing pairing;
+
+	fm_topology_pair(topology, checkup->offers, &pairing);
+
+	struct fm_gpu_host *host = checkup->offers ? fm_gpu_host_read(&pairing, NULL, NULL) : NULL;
+
+	fm_check_gpus(checkup, &pairing, host);
+	fm_gpu_host_free(host);
+	FM_CLEAR(fm_pairing, &pairing);
+}
+
 static int examine_here(struct fm_checkup *checkup, const struct fm_topology *topology,
 			const struct fm_options *options, struct fm_error *error)
 {
@@ -184,6 +199,7 @@ static int examine_here(struct fm_checkup *checkup, const struct fm_topology *to
 	here.offers = &offers;
 	here.survey = &summary;
 	json_decref(check_host(&here));
+	check_gpus(&here, topology);
 
 	/* With other hosts, testing the data path covers both. */
 	bool failed = !options->operand_count && !options->hosts &&
@@ -222,6 +238,8 @@ int fm_doctor_examine(struct fm_checkup *checkup, const struct fm_options *optio
 			     ? fm_check_distance(checkup, topology, &options->settings, error)
 			     : examine_here(checkup, topology, options, error);
 
+	if (options->topology)
+		check_gpus(checkup, topology);
 	fm_topology_free(topology);
 	return status ? name_shortage(error) : 0;
 }

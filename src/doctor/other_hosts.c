@@ -4,13 +4,16 @@
 
 #include "doctor/doctor.h"
 #include "fabmark/clock.h"
+#include "fabmark/gpu_host.h"
 
 static void check_host(const struct fm_checkup *checkup, const struct fm_session *session,
 		       uint32_t agent, const struct fm_checkup_reply *reply)
 {
 	const char *version = fm_session_summary(session, agent)->libfabric;
 	const char *first = fm_session_summary(session, 0)->libfabric;
-	struct fm_checkup there = {.host = fm_session_name(session, agent),
+	const struct fm_site *site = fm_session_site(session, agent);
+	struct fm_checkup there = {.offers = fm_site_offers(site),
+				   .host = fm_session_name(session, agent),
 				   .findings = checkup->findings};
 
 	if (strcmp(version, first) != 0)
@@ -23,6 +26,7 @@ static void check_host(const struct fm_checkup *checkup, const struct fm_session
 		if (finding->status != FM_SEVERITY_UNKNOWN)
 			fm_checkup_add(&there, finding->check, finding->status, finding->advice,
 				       "%s", finding->finding);
+	fm_check_gpus(&there, fm_site_pairing(site), fm_site_gpu_host(site));
 	if (reply->checks.count == 0 && !fm_session_interrupted(session))
 		fm_checkup_add(&there, "control-path", FM_SEVERITY_PROBLEM, NULL,
 			       "it was reached but did not return the results of its checks");
@@ -43,6 +47,8 @@ json_t *fm_check_hosts(const struct fm_checkup *checkup, struct fm_session *sess
 		};
 	fm_session_request(session, requests, agents,
 			   fm_session_options(session)->settings.timeout_ns + FM_SECOND);
+	if (!fm_session_interrupted(session))
+		fm_session_list_gpus(session);
 	for (uint32_t agent = 0; agent < agents; agent++) {
 		struct fm_checkup_reply reply;
 

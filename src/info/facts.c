@@ -210,6 +210,8 @@ static int gather_here(struct gathering *gathering, struct fm_error *error)
 			status = add_stack(gathering, &offers->items[i], error);
 	add_absences(gathering);
 	add_pcie(gathering);
+	if (status == 0)
+		fm_info_gather_gpus(gathering->topology, offers, &gathering->info->gpus);
 	free(gathering->wanted);
 	free(gathering->offers.items);
 	return status;
@@ -230,6 +232,7 @@ static int gather_elsewhere(struct gathering *gathering, struct fm_error *error)
 				add_card(gathering, &ranking.cards[i]);
 		free(ranking.cards);
 	}
+	fm_info_gather_gpus(gathering->topology, NULL, &gathering->info->gpus);
 	fm_set_text(&gathering->info->header.host, NULL);
 	fm_set_text(&gathering->info->topology, gathering->options->topology);
 	return status;

@@ -7,6 +7,7 @@
 #include "fabmark/offer_limits.h"
 #include "fabmark/protocol.h"
 #include "info/document_header.h"
+#include "info/gpu_table.h"
 #include "info/pcie.h"
 
 /* One stack and endpoint type on one port. */
@@ -25,6 +26,7 @@ struct fm_info {
 	FM_LIST(struct fm_info_device) devices;
 	FM_LIST(struct fm_survey_absence) absent;
 	struct fm_pcie_cards pcie;
+	struct fm_info_gpus gpus;
 };
 
 FM_DECLARE_SCHEMA(fm_info_device);

@@ -28,6 +28,7 @@ static const struct fm_field info_fields[] = {
 	FM_FIELD(fm_info, topology, FM_OMIT),
 	FM_STRUCTS(fm_info, absent, fm_survey_absence),
 	FM_STRUCTS(fm_info, pcie, fm_pcie_card),
+	FM_STRUCTS(fm_info, gpus, fm_info_gpu),
 };
 FM_SCHEMA(fm_info, info_fields);
 /* clang-format on */

@@ -243,6 +243,7 @@ void fm_info_show(FILE *out, const void *document)
 		show_operations(&page, info);
 	}
 	show_devices(&page, info);
+	fm_info_show_gpus(&page, &info->gpus);
 	show_pcie(&page, info);
 	show_absent(&page, info);
 }

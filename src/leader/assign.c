@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "fabmark/clock.h"
+#include "fabmark/gpu_host.h"
 #include "fabmark/json.h"
 #include "leader/repeat.h"
 
@@ -244,6 +245,7 @@ static void add_task(struct fm_repeat *repeat, struct fm_task_ref ref,
 	*path_end = (struct fm_path_end){placement->site, placement->offer, placement->route,
 					 placement->device_named,
 					 .counters = &record->ends[ref.end].counters};
+	path_end->gpu = fm_placement_gpu(placement);
 	fm_record_placement(record, ref.end, placement, task,
 			    fm_session_summary(repeat->session, placement->agent)->host);
 	participant->tasks = fm_resize(participant->tasks, participant->task_count + 1,
@@ -316,11 +318,22 @@ static size_t assign(struct fm_repeat *repeat, const struct fm_place_request *re
 	return count;
 }
 
+static bool uses_gpus(const struct fm_job *job)
+{
+	for (size_t i = 0; i < job->point.entry_count; i++)
+		if (fm_memory_list_has_gpu(job->point.entries[i].settings.memory))
+			return true;
+	return false;
+}
+
 void fm_repeats_assign(struct fm_session *session, struct fm_job *const *jobs, size_t count,
 		       struct fm_repeat *repeats)
 {
 	struct batch batch = {.session = session};
 
+	for (size_t i = 0; i < count; i++)
+		if (uses_gpus(jobs[i]) && !fm_session_interrupted(session))
+			fm_session_list_gpus(session);
 	for (size_t i = 0; i < count; i++) {
 		if (!can_run(session, jobs[i]) || !choose_rails(session, jobs[i]))
 			continue;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "diagnosis/causes.h"
+#include "fabmark/gpu_host.h"
 #include "leader/job.h"
 #include "topology/address.h"
 
@@ -408,11 +409,29 @@ static void ask_both_ends(struct fm_session *session, struct failed_case *cases,
 	session->diagnosing_ns += fm_monotonic() - began_at;
 }
 
+/* A registration that fails says why itself, and staged data does not go from GPU to card. */
+static void diagnose_gpus(const struct failed_case *failed, struct fm_diagnosis *diagnosis)
+{
+	const struct fm_job *job = failed->job;
+	const struct fm_record *record = failed->record;
+
+	if (job->failure.phase == FM_REPEAT_OPEN || job->failure.lost ||
+	    record->entry->settings.staged)
+		return;
+	for (size_t i = 0; i < failed->pair_size && !diagnosis->cause; i++) {
+		const struct fm_path_end *end =
+			&job->path_ends[record - job->records][failed->pair[i].end - record->ends];
+
+		fm_diagnose_gpu_path(end->site, end->gpu, end->offer, diagnosis);
+	}
+}
+
 static void finish_diagnosis(struct fm_session *session, struct failed_case *failed)
 {
 	struct fm_job *job = failed->job;
 	struct fm_diagnosis diagnosis = fm_diagnose(job->diagnosis, job->error.text);
 
+	diagnose_gpus(failed, &diagnosis);
 	fm_set_text(&job->diagnosis->cause, diagnosis.cause);
 	if (failed->wants_probe && failed->pair->facts->probe)
 		remember_probes(session, failed);

@@ -3,6 +3,7 @@
 #define FABMARK_LEADER_PATH_PROOF_H
 
 #include "fabmark/counters.h"
+#include "fabmark/pairing.h"
 #include "fabmark/placement.h"
 #include "fabmark/row.h"
 
@@ -14,6 +15,7 @@ struct fm_path_end {
 	const struct fm_offer *offer;
 	struct fm_route route;
 	bool device_named;
+	const struct fm_pci_device *gpu; /* Or NULL. */
 
 	const struct fm_counters *counters;
 	/* The least that its device must have carried. */

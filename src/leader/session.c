@@ -231,6 +231,8 @@ int fm_session_open(const struct fm_session_spec *spec, struct fm_session **sess
 		fm_session_close(opened);
 		return -1;
 	}
+	if (fm_memory_list_has_gpu(spec->options->settings.memory))
+		fm_session_list_gpus(opened);
 	*session = opened;
 	return 0;
 }

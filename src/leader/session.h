@@ -35,6 +35,7 @@ struct fm_session {
 	uint64_t diagnosing_ns; /* Spent so far on asking why cases failed. */
 	struct fm_dead_rail *dead_rails;
 	size_t dead_rail_count;
+	bool gpus_listed;
 	unsigned interrupts;
 	struct fm_error refusal; /* The first bad input that placement found. */
 };

@@ -25,11 +25,11 @@ struct fm_pci_address fm_pci_address_of(hwloc_obj_t object)
 	return address;
 }
 
-static json_t *list_bridges_above(hwloc_obj_t card)
+json_t *fm_bridges_above(hwloc_obj_t function)
 {
 	json_t *bridges = json_array();
 
-	for (hwloc_obj_t up = card->parent; up->type == HWLOC_OBJ_BRIDGE; up = up->parent) {
+	for (hwloc_obj_t up = function->parent; up->type == HWLOC_OBJ_BRIDGE; up = up->parent) {
 		double speed = is_host_bridge(up) ? 0 : 1e9 * up->attr->pcidev.linkspeed;
 
 		json_array_insert_new(bridges, 0,
@@ -49,7 +49,7 @@ json_t *fm_bridges_describe(hwloc_topology_t hwloc)
 		    device->parent->type != HWLOC_OBJ_PCI_DEVICE)
 			continue;
 
-		json_t *bridges = list_bridges_above(device->parent);
+		json_t *bridges = fm_bridges_above(device->parent);
 
 		json_object_set(cards, device->name, bridges);
 		json_object_set_new(cards, fm_pci_address_of(device->parent).text, bridges);

@@ -10,6 +10,8 @@
  * PCI address and under each of its names.
  */
 json_t *fm_bridges_describe(hwloc_topology_t hwloc);
+/* One such list, for any PCI function. */
+json_t *fm_bridges_above(hwloc_obj_t function);
 
 struct fm_pci_address {
 	char text[24];

@@ -55,6 +55,8 @@ static const char *why_chosen(const struct fm_draft *draft, size_t index)
 		return "the baseline's port";
 	if (fm_site_port(placement->site, placement->offer)->named)
 		return "it has the address that was named";
+	if (placement->offer->medium == FM_MEDIUM_RDMA && fm_placement_gpu(placement))
+		return "the nearest to its GPU on the fastest network";
 	return "the nearest on the fastest network that reaches its peers";
 }
 

@@ -9,6 +9,7 @@
 struct fm_port_cost {
 	int64_t distance;
 	int users;
+	int gpu; /* From the placement's GPU, if it has one. */
 };
 
 /* A request on one stack and endpoint type. */

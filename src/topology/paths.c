@@ -158,7 +158,7 @@ static struct key probe_key(const struct fm_path *path, bool with_ports)
 	return key;
 }
 
-static enum fm_probe_result reach_by_probes(const struct fm_path *path)
+static enum fm_reach reach_by_probes(const struct fm_path *path)
 {
 	const struct fm_paths *paths = path->ends[0].site->paths;
 
@@ -212,7 +212,7 @@ static bool on_other_fabrics(const struct fm_offer *a, const struct fm_offer *b)
 }
 
 /* The kernel knows all of its own addresses as local, so it has nothing to say here. */
-static enum fm_probe_result reach_within_host(const struct fm_port *a, const struct fm_port *b)
+static enum fm_reach reach_within_host(const struct fm_port *a, const struct fm_port *b)
 {
 	if (a->offer->loopback != b->offer->loopback || on_other_fabrics(a->offer, b->offer))
 		return FM_REACH_NONE;
@@ -242,7 +242,7 @@ static bool carries_control(const struct fm_path *path, size_t end)
 			   : fm_ips_equal(&path->ends[end].port->address, &site->control);
 }
 
-static enum fm_probe_result reach_by_routes(struct fm_path *path)
+static enum fm_reach reach_by_routes(struct fm_path *path)
 {
 	const struct fm_port *a = path->ends[0].port, *b = path->ends[1].port;
 	bool sockets = a->offer->medium == FM_MEDIUM_IP, blocked = false;
@@ -274,7 +274,7 @@ static enum fm_probe_result reach_by_routes(struct fm_path *path)
 	return (sockets ? path->is_control : !path->indirect) ? FM_REACH_KNOWN : FM_REACH_UNKNOWN;
 }
 
-static enum fm_probe_result reach_between_hosts(struct fm_path *path)
+static enum fm_reach reach_between_hosts(struct fm_path *path)
 {
 	const struct fm_port *a = path->ends[0].port, *b = path->ends[1].port;
 	bool by_ip = a->offer->address[0] || b->offer->address[0];

@@ -5,7 +5,7 @@
 #include "topology/site.h"
 
 /* From least to most trusted. */
-enum fm_probe_result {
+enum fm_reach {
 	FM_REACH_NONE,
 	FM_REACH_DETOUR, /* Data may arrive, but the routes are not meant for these ports. */
 	FM_REACH_SILENT, /* Nothing speaks against it, except that a probe got no answer. */
@@ -21,7 +21,7 @@ struct fm_terminal {
 
 struct fm_path {
 	struct fm_terminal ends[2];
-	enum fm_probe_result reach;
+	enum fm_reach reach;
 	struct fm_route routes[2]; /* From each end to the other. */
 	bool astray[2];		   /* That end's route is not meant for its port. */
 	bool indirect;	 /* It crosses a router, or its addresses are not routed at all. */

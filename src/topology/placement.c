@@ -1,7 +1,8 @@
 /*
  * Requests that no stack joins are refused first. Then tasks whose NUMA node is already settled get
  * their CPUs, the most tightly bound first, and look for a device from there. The others choose a
- * device and move to it. Rails come with their devices, and take the CPUs near them.
+ * device and move to it. Rails come with their devices, and take the CPUs near them. GPUs are
+ * chosen before devices, which are then chosen near them.
  */
 #include "fabmark/placement.h"
 
@@ -9,6 +10,7 @@
 #include <string.h>
 
 #include "topology/draft.h"
+#include "topology/gpu_choice.h"
 #include "topology/stack.h"
 
 static struct fm_port_cost cost_of(void *context, size_t index, const struct fm_offer *offer)
@@ -17,7 +19,8 @@ static struct fm_port_cost cost_of(void *context, size_t index, const struct fm_
 	const struct fm_claim *claim = &draft->claims[index];
 	const struct fm_site *site = claim->placement->site;
 	struct fm_port_cost cost = {
-		.users = fm_ledger_device_users(draft->ledger, claim->placement, offer)};
+		.users = fm_ledger_device_users(draft->ledger, claim->placement, offer),
+		.gpu = fm_placement_gpu_cost(claim->placement, offer)};
 
 	if (claim->settled) {
 		cost.distance = fm_layout_nearness(&site->layout, &claim->taken, offer->node).cost;
@@ -69,12 +72,15 @@ static void take_cpus(struct fm_claim *claim, int near_node, struct fm_ledger *l
 static void take_device(struct fm_draft *draft, size_t index, const struct fm_offer *offer)
 {
 	struct fm_claim *claim = &draft->claims[index];
+	const struct fm_pci_device *gpu = fm_placement_gpu(claim->placement);
 
 	claim->placement->offer = offer;
 	fm_ledger_take_device(draft->ledger, claim->placement);
 	if (!claim->settled)
-		take_cpus(claim, offer->node, draft->ledger);
+		take_cpus(claim, gpu && gpu->node != FM_UNKNOWN ? (int)gpu->node : offer->node,
+			  draft->ledger);
 	fm_draft_describe(draft, index);
+	fm_placement_describe_gpu(claim->placement, &draft->request->notices);
 }
 
 /* The kernel's route to a peer on another host, which the proof of the path checks. */
@@ -265,6 +271,7 @@ void fm_place(struct fm_place_request *requests, size_t count)
 		prepare(&drafts[i], &requests[i]);
 	}
 	place_settled_cpus(drafts, count, ledger);
+	fm_drafts_choose_gpus(drafts, count);
 	place_rail_cpus(drafts, count, false);
 	place_rail_cpus(drafts, count, true);
 	for (size_t i = 0; i < count; i++)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "topology/gpu_choice.h"
 #include "topology/rail_fabric.h"
 #include "topology/rail_wish.h"
 #include "topology/stack.h"
@@ -141,7 +142,7 @@ static int take_named(struct choice *choice)
 	return 0;
 }
 
-enum { FAILED, OFF_BASELINE, SLOWNESS, DISTANCE, CRITERIA };
+enum { FAILED, OFF_BASELINE, SLOWNESS, FROM_GPU, DISTANCE, CRITERIA };
 
 struct standing {
 	struct fm_rail_candidate *rail;
@@ -171,6 +172,7 @@ static struct standing standing_of(const struct fm_place_request *request,
 		rail,
 		{[OFF_BASELINE] = beside && !fm_offers_share_port(offer, beside),
 		 [SLOWNESS] = -(double)rail->speed,
+		 [FROM_GPU] = fm_placement_gpu_cost(request->placements, offer),
 		 [DISTANCE] = (double)fm_layout_nearness(layout, cpus, offer->node).cost_to_move}};
 }
 
@@ -285,7 +287,8 @@ struct fm_rail_list fm_rails_choose(struct fm_place_request *request)
 	struct choice choice = {.request = request};
 
 	if (fm_rail_wish_parse(request->settings->rails, &choice.wish, &request->error) ||
-	    choose_any_stack(&choice))
+	    choose_any_stack(&choice) ||
+	    (choice.wish.name_count == 0 && fm_request_choose_gpus(request)))
 		return choice.chosen;
 	if (choice.best->medium == FM_MEDIUM_MEMORY) {
 		fm_notice(&request->notices, "rails-unused",
@@ -293,6 +296,7 @@ struct fm_rail_list fm_rails_choose(struct fm_place_request *request)
 		return choice.chosen;
 	}
 	choice.candidates = fm_rails_survey(request, choice.best, &choice.count);
+	fm_rails_keep_to_gpus(request, choice.wish.count, &choice.candidates, &choice.count);
 	if ((choice.wish.name_count ? take_named(&choice) : take_fabric(&choice)) ||
 	    check_any_works(&choice))
 		fm_rail_list_free(&choice.chosen);

@@ -14,6 +14,11 @@ struct fabric {
 	size_t count;
 };
 
+bool fm_rail_is_too_slow(uint64_t speed, uint64_t fastest)
+{
+	return speed > 0 && speed * SLOWEST_FRACTION < fastest;
+}
+
 static void check_port(struct fm_rail_ports *rail, const struct fm_place_request *request,
 		       size_t index)
 {
@@ -45,7 +50,7 @@ static void check_routes(struct fm_rail_ports *rail, const struct fm_place_reque
 			 sites[1]->name);
 }
 
-static void examine(struct fm_rail_candidate *rail, const struct fm_place_request *request)
+void fm_rail_examine(struct fm_rail_candidate *rail, const struct fm_place_request *request)
 {
 	struct fm_rail_ports *ports = &rail->ports;
 	size_t present = 0, up = 0, count = request->agent_count;
@@ -113,7 +118,7 @@ static const char *why_outside(const struct fabric *fabric, const struct fm_rail
 	    (rail->speed < fastest->speed ||
 	     (rail->speed == fastest->speed && others > 1 && relatives == 0)))
 		return "the management network";
-	if (rail->speed > 0 && rail->speed * SLOWEST_FRACTION < fastest->speed)
+	if (fm_rail_is_too_slow(rail->speed, fastest->speed))
 		return "less than a quarter as fast";
 	if (rail->speed < fastest->speed &&
 	    !*rail->ports.model->subnet != !*fastest->ports.model->subnet)
@@ -165,7 +170,7 @@ struct fm_rail_candidate *fm_rails_survey(const struct fm_place_request *request
 		}
 		fabric.count++;
 		rail->ports = list.items[i];
-		examine(rail, request);
+		fm_rail_examine(rail, request);
 		if (best->loopback && !loopback)
 			rail->outside = "sockets between agents of one host cross lo";
 	}

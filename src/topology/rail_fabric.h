@@ -18,4 +18,17 @@ struct fm_rail_candidate {
 struct fm_rail_candidate *fm_rails_survey(const struct fm_place_request *request,
 					  const struct fm_offer *best, size_t *count);
 
+/* Fills in all but the name and the offers, as far as the rail alone decides it. */
+void fm_rail_examine(struct fm_rail_candidate *rail, const struct fm_place_request *request);
+
+/* Whether a port is too slow to be of one fabric with the fastest. */
+bool fm_rail_is_too_slow(uint64_t speed, uint64_t fastest);
+
+/*
+ * Replaces a survey's rails with those of the cards of the placements' GPUs, unless there are none
+ * or fewer than `wanted`.
+ */
+void fm_rails_keep_to_gpus(struct fm_place_request *request, size_t wanted,
+			   struct fm_rail_candidate **rails, size_t *count);
+
 #endif

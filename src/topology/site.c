@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "fabmark/json.h"
+#include "topology/pci_tree.h"
 
 bool fm_offers_share_port(const struct fm_offer *a, const struct fm_offer *b)
 {
@@ -115,8 +116,30 @@ int fm_site_from_survey(const json_t *survey, const char *name, const char *cont
 		fm_site_free(made);
 		return -1;
 	}
+	fm_pairing_read(json_object_get(json_object_get(survey, "topology"), "pci"), &made->layout,
+			&made->offers, &made->pairing);
 	*site = made;
 	return 0;
+}
+
+void fm_site_set_gpus(struct fm_site *site, const json_t *gpu_host, json_t *ranks)
+{
+	json_int_t rank = json_integer_value(json_object_get(ranks, site->layout.machine));
+
+	json_object_set_new_nocheck(ranks, site->layout.machine, json_integer(rank + 1));
+	site->local_rank = (size_t)rank;
+	fm_gpu_host_free(site->gpu_host);
+	site->gpu_host = fm_gpu_host_from_json(gpu_host);
+}
+
+const struct fm_gpu_host *fm_site_gpu_host(const struct fm_site *site)
+{
+	return site->gpu_host;
+}
+
+const struct fm_pairing *fm_site_pairing(const struct fm_site *site)
+{
+	return &site->pairing;
 }
 
 void fm_site_attach(struct fm_site *site, struct fm_paths *paths, uint32_t agent,
@@ -146,6 +169,8 @@ void fm_site_free(struct fm_site *site)
 		return;
 	fm_layout_free(&site->layout);
 	FM_CLEAR(fm_memory_limits, &site->memory);
+	FM_CLEAR(fm_pairing, &site->pairing);
+	fm_gpu_host_free(site->gpu_host);
 	json_decref(site->absent);
 	json_decref(site->speeds);
 	json_decref(site->bridges);

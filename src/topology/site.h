@@ -2,6 +2,7 @@
 #ifndef FABMARK_TOPOLOGY_SITE_H
 #define FABMARK_TOPOLOGY_SITE_H
 
+#include "fabmark/gpu_host.h"
 #include "fabmark/placement.h"
 #include "topology/address.h"
 #include "topology/layout.h"
@@ -22,6 +23,9 @@ struct fm_site {
 	struct fm_offers offers;
 	struct fm_port *ports; /* One per offer. */
 	json_t *absent, *speeds, *bridges;
+	struct fm_pairing pairing;
+	struct fm_gpu_host *gpu_host; /* NULL until the agent has been asked. */
+	size_t local_rank;	      /* With that: its number among its machine's agents. */
 	bool has_own_name; /* The user called it by its host name, which chooses no address. */
 	struct fm_ip control, named;
 	struct fm_paths *paths; /* Or NULL. */

@@ -13,6 +13,7 @@
 #include "topology/bridges.h"
 #include "topology/cpu_kinds.h"
 #include "topology/layout.h"
+#include "topology/pci_tree.h"
 
 struct fm_topology {
 	hwloc_topology_t hwloc;
@@ -347,6 +348,7 @@ json_t *fm_topology_describe(const struct fm_topology *topology)
 	json_object_set_new(description, "efficiency_cpus",
 			    describe_efficiency_cpus(topology->hwloc));
 	json_object_set_new(description, "bridges", fm_bridges_describe(topology->hwloc));
+	json_object_set_new(description, "pci", fm_pci_tree_describe(topology, topology->hwloc));
 	describe_nodes(topology->hwloc, description);
 	if (topology->keeps_memory_policy)
 		json_object_set_new(description, "memory_node",

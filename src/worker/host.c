@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "fabmark/checkup.h"
+#include "fabmark/gpu_host.h"
 #include "fabmark/route.h"
 #include "worker/worker.h"
 
@@ -94,6 +95,23 @@ int fm_worker_checkup(struct fm_worker *worker, const json_t *request, struct fm
 	FM_CLEAR(fm_checkup_request, &asked);
 	FM_CLEAR(fm_checkup_reply, &reply);
 	return status;
+}
+
+int fm_worker_gpus(struct fm_worker *worker, const json_t *request, struct fm_error *error)
+{
+	struct fm_pairing pairing;
+
+	(void)request;
+	if (fm_worker_load_topology(worker, error))
+		return -1;
+	fm_topology_pair(worker->topology, NULL, &pairing);
+
+	struct fm_gpu_host *host = fm_gpu_host_read(&pairing, beat, worker->line);
+
+	fm_worker_reply(worker, fm_message_with(FM_MESSAGE_GPUS, fm_gpu_host_to_json(host)));
+	fm_gpu_host_free(host);
+	FM_CLEAR(fm_pairing, &pairing);
+	return 0;
 }
 
 int fm_worker_facts(struct fm_worker *worker, const json_t *request, struct fm_error *error)

@@ -150,6 +150,7 @@ static const struct request {
 	{FM_MESSAGE_SURVEY, fm_worker_survey, FM_WORKER_IDLE, FM_WORKER_IDLE},
 	{FM_MESSAGE_ROUTES, fm_worker_routes, FM_WORKER_IDLE, FM_WORKER_IDLE},
 	{FM_MESSAGE_CHECKUP, fm_worker_checkup, FM_WORKER_IDLE, FM_WORKER_IDLE},
+	{FM_MESSAGE_GPUS, fm_worker_gpus, FM_WORKER_IDLE, FM_WORKER_IDLE},
 	{FM_MESSAGE_PROBE, fm_worker_probe, FM_WORKER_IDLE, FM_WORKER_IDLE},
 	/* At any time. */
 	{FM_MESSAGE_PING, ping, FM_WORKER_IDLE, FM_WORKER_COLLECTED},

@@ -42,6 +42,7 @@ int fm_worker_load_topology(struct fm_worker *worker, struct fm_error *error);
 int fm_worker_survey(struct fm_worker *worker, const json_t *request, struct fm_error *error);
 int fm_worker_routes(struct fm_worker *worker, const json_t *request, struct fm_error *error);
 int fm_worker_checkup(struct fm_worker *worker, const json_t *request, struct fm_error *error);
+int fm_worker_gpus(struct fm_worker *worker, const json_t *request, struct fm_error *error);
 int fm_worker_facts(struct fm_worker *worker, const json_t *request, struct fm_error *error);
 int fm_worker_probe(struct fm_worker *worker, const json_t *request, struct fm_error *error);
 

@@ -21,7 +21,7 @@ def said(findings, check, status, host=None):
 def test_every_check_reports_and_the_text_fits(tmp_path):
     done = run("doctor --json", tmp_path / "doctor.json", status=None)
     findings = strict_json((tmp_path / "doctor.json").read_text())["checks"]
-    assert {each["check"] for each in findings} == {
+    assert {each["check"] for each in findings if "gpu" not in each["check"]} == {
         "providers", "ports", "memlock", "shm-room", "process-copy", "variables", "distance", "governor", "clock",
         "libfabric", "open-files", "processes", "key", "pcie"}
     assert done.returncode == any(each["status"] == "problem" for each in findings)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabmark/gpu_host.h"
 #include "json_path.h"
 #include "providers/profile.h"
 #include "topology/address.h"
@@ -266,8 +267,34 @@ static bool probe(void *context, const uint32_t agents[2], const struct fm_offer
 	return passes;
 }
 
+struct fm_gpus fm_test_gpus(const char *buses)
+{
+	struct fm_gpus gpus = {.absent = {"", "no CUDA driver", "no ROCm driver"}};
+	char bus[3];
+	int length = 0;
+
+	for (; sscanf(buses, "%2s%n", bus, &length) == 1; buses += length) {
+		struct fm_gpu *gpu = &gpus.items[gpus.count];
+
+		*gpu = (struct fm_gpu){FM_MEMORY_CUDA, (int)gpus.count++, .name = "Model",
+				       .gpudirect = true};
+		fm_print(gpu->pci, sizeof(gpu->pci), "0000:%s:00.0", bus);
+	}
+	return gpus;
+}
+
+static void set_gpus(struct fm_site *site, const char *buses, json_t *ranks)
+{
+	json_t *json = fm_gpu_host_to_json(&(struct fm_gpu_host){.drivers = fm_test_gpus(buses)});
+
+	fm_site_set_gpus(site, json, ranks);
+	json_decref(json);
+}
+
 void fm_test_cluster_open(struct fm_test_cluster *cluster)
 {
+	json_t *ranks = json_object();
+
 	cluster->paths = fm_paths_new(&(struct fm_pathfinder){answer_routes, probe, cluster});
 	for (uint32_t i = 0; i < FM_COUNT(cluster->hosts) && cluster->hosts[i].name; i++) {
 		const struct fm_test_host *host = &cluster->hosts[i];
@@ -275,7 +302,10 @@ void fm_test_cluster_open(struct fm_test_cluster *cluster)
 		cluster->sites[i] = fm_test_site(*host);
 		fm_site_attach(cluster->sites[i], cluster->paths, i,
 			       host->typed ? host->control : "");
+		if (host->gpus)
+			set_gpus(cluster->sites[i], host->gpus, ranks);
 	}
+	json_decref(ranks);
 }
 
 void fm_test_cluster_close(struct fm_test_cluster *cluster)

@@ -28,7 +28,11 @@ struct fm_test_host {
 	/* "NETWORK/PREFIX>INTERFACE ...": through a gateway. Those of the addresses come first. */
 	const char *routes;
 	const char *dead; /* Names of devices on which no probe passes. */
+	const char *gpus; /* As for fm_test_gpus. */
 };
+
+/* What a CUDA driver shows of the GPUs on some PCI buses, such as "23 13". */
+struct fm_gpus fm_test_gpus(const char *buses);
 
 /* Hosts with a kernel that answers from their descriptions. */
 struct fm_test_cluster {
