@@ -14,6 +14,7 @@ struct account {
 
 struct accounts {
 	struct account *items;
+	size_t count;
 	json_t *index; /* By the limit's id. */
 };
 
@@ -21,12 +22,13 @@ static struct account *account_of(struct accounts *accounts, const struct fm_mem
 				  uint32_t agent)
 {
 	const json_t *known = json_object_get(accounts->index, limit->id);
-	size_t count = json_object_size(accounts->index);
+	size_t count = accounts->count;
+	size_t index = known ? (size_t)json_integer_value(known) : count;
 
-	if (known)
-		return &accounts->items[json_integer_value(known)];
+	if (index < count)
+		return &accounts->items[index];
 	json_object_set_new(accounts->index, limit->id, json_integer((json_int_t)count));
-	accounts->items = fm_resize(accounts->items, count + 1, sizeof(*accounts->items));
+	accounts->items = fm_resize(accounts->items, ++accounts->count, sizeof(*accounts->items));
 
 	struct account *account = &accounts->items[count];
 
@@ -88,7 +90,7 @@ int fm_job_check_memory(const struct fm_session *session, const struct fm_place_
 			charge(session, placement, &tasks[request][placement->agent], &accounts);
 		}
 	}
-	for (size_t i = 0; status == 0 && i < json_object_size(accounts.index); i++)
+	for (size_t i = 0; status == 0 && i < accounts.count; i++)
 		status = check(session, &accounts.items[i], error);
 	json_decref(accounts.index);
 	free(accounts.items);
