@@ -25,7 +25,7 @@ def test_every_operation(command, flags):
     if command == "latency":
         for row in rows:
             if row["op"] == "write" and row["latency"]["kind"] == "completion":
-                assert any("cannot be watched" in text for text in harness.notices(row).values())
+                assert any("cannot poll for a plain write" in text for text in harness.notices(row).values())
             else:
                 fetches = row["op"] in ("read", *ATOMICS)
                 assert row["latency"]["kind"] == ("round_trip" if fetches else "half_round_trip"), row["case"]
