@@ -37,6 +37,14 @@ static void prepare_process(const char *root)
 		setenv("FI_EFA_ENABLE_SHM_TRANSFER", "0", false);
 }
 
+/* Even with peer access, shorter transfers may land in its host buffers first. */
+static enum fm_gpu_transfer gpu_transfer(enum fm_op op, size_t size, enum fm_gpu_transfer below)
+{
+	if (fm_op_in(op, FM_OPS_ATOMIC))
+		return FM_GPU_COPIED;
+	return below == FM_GPU_DIRECT && size < 1 << 20 ? FM_GPU_UNKNOWN : below;
+}
+
 const struct fm_profile fm_profile_efa = {
 	.name = "efa",
 	.medium = FM_MEDIUM_RDMA,
@@ -46,6 +54,7 @@ const struct fm_profile fm_profile_efa = {
 	.traffic_classes = FM_CLASS_BIT(FI_TC_LOW_LATENCY),
 	.traits = FM_TRAIT_QUEUES | FM_TRAIT_ENDPOINT_COUNT,
 	.amend_traits = amend_traits,
+	.gpu_transfer = gpu_transfer,
 	.amend_hints = amend_hints,
 	.ignores = ignores,
 	.counters = fm_rdma_counters,

@@ -136,6 +136,9 @@ struct fm_profile {
 	 * that needs too much is refused.
 	 */
 	void (*amend_memory)(const struct fm_subject *subject, struct fm_memory_cost *cost);
+	/* How it moves a GPU's data. `below` is what its core does, or what its endpoint said. */
+	enum fm_gpu_transfer (*gpu_transfer)(enum fm_op op, size_t size,
+					     enum fm_gpu_transfer below);
 	/* 0 if none is known. */
 	uint64_t (*max_cq_size)(const struct fm_subject *subject);
 
@@ -169,6 +172,7 @@ struct fm_profile {
 	 */
 	struct {
 		const char *domain, *queue, *endpoint, *memory, *connect, *silence;
+		const char *gpu; /* If it does not offer FI_HMEM. */
 	} advice;
 	const char *(*advise)(enum fm_stage stage);
 

@@ -37,6 +37,20 @@ static void prepare_process(const char *root)
 		setenv("FI_UNIVERSE_SIZE", "127", false);
 }
 
+/* Atomics, and messages up to the limit for segmenting, pass through its host buffers. */
+static enum fm_gpu_transfer gpu_transfer(enum fm_op op, size_t size, enum fm_gpu_transfer below)
+{
+	int64_t eager = FM_MAX(fm_variable_size("FI_OFI_RXM_BUFFER_SIZE", 16 << 10),
+			       fm_variable_size("FI_OFI_RXM_EAGER_LIMIT", 0));
+	int64_t limit =
+		eager > UINT16_MAX ? eager : fm_variable_size("FI_OFI_RXM_SAR_LIMIT", 8 * eager);
+
+	if (fm_op_in(op, FM_OPS_ATOMIC) ||
+	    (fm_op_in(op, FM_OPS_MESSAGE) && (int64_t)size <= FM_MAX(eager, limit)))
+		return FM_GPU_COPIED;
+	return below;
+}
+
 const struct fm_profile fm_profile_rxm = {
 	.name = "ofi_rxm",
 	.layer = true,
@@ -44,6 +58,7 @@ const struct fm_profile fm_profile_rxm = {
 	.traits = FM_TRAIT_SOURCES | FM_TRAIT_TX_QUEUE | FM_TRAIT_SELECTIVE | FM_TRAIT_NO_SHARED_RX,
 	.max_eager = 16384, /* The default of FI_OFI_RXM_BUFFER_SIZE. */
 	.amend_traits = amend_traits,
+	.gpu_transfer = gpu_transfer,
 	.amend_memory = amend_memory,
 	.advice.endpoint = "rxm sizes an internal completion queue from FI_UNIVERSE_SIZE; try "
 			   "lowering that or --endpoints",

@@ -94,6 +94,15 @@ static void examine(struct fm_checkup *checkup)
 			       "messages twice");
 }
 
+/* It copies with the GPU's driver, between two GPUs if it can. */
+static enum fm_gpu_transfer gpu_transfer(enum fm_op op, size_t size, enum fm_gpu_transfer below)
+{
+	(void)op;
+	(void)size;
+	(void)below;
+	return FM_GPU_COPIED;
+}
+
 const struct fm_profile fm_profile_shm = {
 	.name = "shm",
 	.medium = FM_MEDIUM_MEMORY,
@@ -102,6 +111,8 @@ const struct fm_profile fm_profile_shm = {
 		  FM_TRAIT_NO_WAIT_FD | FM_TRAIT_STREAM_IF_ORDERED,
 	.peers_per_endpoint = 256,
 	.amend_traits = amend_traits,
+	.gpu_transfer = gpu_transfer,
+	.advice.gpu = "shm has no atomics with it",
 	.amend_memory = amend_memory,
 	.absence = "cannot use /dev/shm",
 	.explain_absence = explain_absence,

@@ -117,12 +117,25 @@ static void examine(struct fm_checkup *checkup)
 			       checkup->libfabric_major, checkup->libfabric_minor);
 }
 
+/* It has no buffers of its own, so the card reaches whatever it could register. */
+static enum fm_gpu_transfer gpu_transfer(enum fm_op op, size_t size, enum fm_gpu_transfer below)
+{
+	(void)op;
+	(void)size;
+	(void)below;
+	return FM_GPU_DIRECT;
+}
+
 const struct fm_profile fm_profile_verbs = {
 	.name = "verbs",
 	.medium = FM_MEDIUM_RDMA,
 	.preference = FM_PREFER_VERBS,
 	.traits = FM_TRAIT_QUEUES | FM_TRAIT_ENDPOINT_COUNT | FM_TRAIT_ORDERED_COMPLETIONS,
 	.amend_traits = amend_traits,
+	.gpu_transfer = gpu_transfer,
+	.advice.gpu =
+		"verbs offers it only on cards that it knows to support it, such as mlx5, in a "
+		"kernel with peer memory or dmabuf, and without FI_HMEM_DISABLE_P2P",
 	.fault = fault,
 	.max_cq_size = max_cq_size,
 	.amend_result = fm_verbs_amend_result,

@@ -25,6 +25,8 @@ struct fm_needs {
 	bool many_threads; /* Several threads will use the domain. */
 	/* These three are asked for, not required: see the grant. */
 	bool ordered_writes, cq_data, sources;
+	bool gpu_memory; /* At this end or at a peer: a provider's protocols depend on it. */
+	enum fm_dmabuf dmabuf;
 	const char *traffic_class; /* NULL or "" for the provider's own. */
 };
 
@@ -187,6 +189,7 @@ int fm_domain_progress_connections(struct fm_domain *domain, struct fm_error *er
 struct fm_memory {
 	char *start;
 	size_t size;
+	char *mirror; /* Of a GPU's memory that is staged: the host memory that transfers use. */
 };
 
 int fm_memory_map(size_t size, bool huge_pages, struct fm_memory *memory, struct fm_error *error);
@@ -196,11 +199,23 @@ struct fm_region {
 	void *descriptor;
 	uint64_t key;
 	uint64_t remote_start; /* What a peer adds an offset to. */
+	bool by_dmabuf;
 };
 
 /* Every buffer of a transfer must lie in a region, registered for the endpoint that uses it. */
 int fm_region_register(struct fm_endpoint *endpoint, void *start, size_t size,
 		       struct fm_region *region, struct fm_error *error);
+
+struct fm_gpu;
+struct fm_gpu_device;
+
+/* The same for a GPU's memory, given `gpu_memory` in the needs. The error names the cure. */
+int fm_region_register_gpu(struct fm_endpoint *endpoint, struct fm_gpu_device *device,
+			   const struct fm_memory *memory, struct fm_region *region,
+			   struct fm_error *error);
+/* How such an operation reaches that GPU's memory, once some of it has been registered. */
+enum fm_gpu_transfer fm_domain_gpu_transfer(const struct fm_domain *domain,
+					    const struct fm_gpu *gpu, enum fm_op op, size_t size);
 
 enum fm_style {
 	FM_STYLE_INJECT = 1,	  /* The buffer is free at once and there is no completion. */

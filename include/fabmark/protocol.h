@@ -127,6 +127,7 @@ struct fm_open_task {
 	/* Tasks that have this and the same CPU are run by one thread, in turns of one poll. */
 	bool share_thread;
 	json_t *watch; /* Whose counters to read around the case; see counters.h. */
+	int64_t gpu;   /* Its ordinal, if the task's settings give this agent a GPU's memory. */
 };
 
 struct fm_open_request {

@@ -208,6 +208,7 @@ struct fm_row {
 	json_t *sweep;
 	char *pattern, *workload, *op, *window;
 	int64_t size, depth;
+	char *memory, *transfer; /* Only with a GPU: --memory, and the distinct ones of its ends. */
 
 	enum fm_row_status status;
 	char *reason;

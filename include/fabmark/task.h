@@ -32,6 +32,7 @@ struct fm_task_setup {
 	uint32_t ordinal; /* Among the tasks of its agent. */
 	const struct fm_offer *offer;
 	const struct fm_memory_kind *memory; /* Of payloads. NULL for the host's. */
+	struct fm_gpu_device *gpu;	     /* If not NULL, payloads are there instead. */
 	const struct fm_clock *clock;
 	struct fm_signals *signals;
 	const json_t *names;		 /* Agents' names, by their number as text. */

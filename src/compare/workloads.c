@@ -3,8 +3,9 @@
 
 #include "compare/compare.h"
 #include "fabmark/clock.h"
+#include "fabmark/gpu.h"
 
-enum { SMALL = 8, LARGE = 1 << 20, LARGE_DEPTH = 16 };
+enum { SMALL = 8, LARGE = 1 << 20, LARGE_DEPTH = 16, MEMORIES = 3 };
 
 /* What the windows and warm-ups get of about 20 s per operation; setting up takes the rest. */
 #define TRAFFIC_TIME (14 * FM_SECOND)
@@ -28,9 +29,10 @@ static struct fm_pair *add_case(struct fm_comparison *comparison,
 }
 
 static void add_standard_cases(struct fm_comparison *comparison,
-			       const struct fm_candidate *candidate)
+			       const struct fm_candidate *candidate,
+			       const struct fm_settings *settings)
 {
-	struct fm_settings stream = candidate->settings;
+	struct fm_settings stream = *settings;
 
 	stream.size = SMALL;
 
@@ -53,9 +55,9 @@ static void add_standard_cases(struct fm_comparison *comparison,
 }
 
 static void add_sized_cases(struct fm_comparison *comparison, const struct fm_candidate *candidate,
-			    uint64_t size)
+			    const struct fm_settings *settings, uint64_t size)
 {
-	struct fm_settings stream = candidate->settings;
+	struct fm_settings stream = *settings;
 
 	stream.size = size;
 
@@ -91,12 +93,32 @@ static void echo_choices(const struct fm_settings *settings, bool sized, json_t 
 		json_object_set_new(echo, "size", json_pack("[ii]", SMALL, LARGE));
 }
 
+/* With a GPU each stack runs from host memory, directly and staged, unless --staged is given. */
+static size_t list_memories(const struct fm_settings *settings, struct fm_settings each[MEMORIES])
+{
+	size_t count = 0;
+
+	if (fm_memory_list_has_gpu(settings->memory)) {
+		each[count] = *settings;
+		each[count].staged = false;
+		each[count++].memory[0] = '\0';
+	}
+	each[count++] = *settings;
+	if (count > 1 && !settings->staged) {
+		each[count] = *settings;
+		each[count++].staged = true;
+	}
+	return count;
+}
+
 void fm_comparison_add_cases(struct fm_comparison *comparison, size_t stacks, json_t *echo)
 {
 	bool sized = fm_options_given(comparison->options, "size");
 	size_t size_count = 0;
 	struct fm_settings *sizes = fm_options_each(comparison->options, "size", &size_count);
-	size_t cases = sized ? 2 * size_count : 3;
+	struct fm_settings memories[MEMORIES];
+	size_t cases =
+		(sized ? 2 * size_count : 3) * list_memories(&comparison->settings, memories);
 
 	if (fm_op_in(comparison->settings.op, FM_OPS_ATOMIC))
 		size_count = 1;
@@ -108,10 +130,14 @@ void fm_comparison_add_cases(struct fm_comparison *comparison, size_t stacks, js
 		fit_to_time(comparison->options, stacks * cases, &candidate->settings);
 		echo_choices(&candidate->settings, sized, echo);
 		fm_candidate_move_beside_baseline(comparison, candidate);
-		if (!sized)
-			add_standard_cases(comparison, candidate);
-		for (size_t size = 0; sized && size < size_count; size++)
-			add_sized_cases(comparison, candidate, sizes[size].size);
+		for (size_t m = 0, count = list_memories(&candidate->settings, memories); m < count;
+		     m++) {
+			if (!sized)
+				add_standard_cases(comparison, candidate, &memories[m]);
+			for (size_t size = 0; sized && size < size_count; size++)
+				add_sized_cases(comparison, candidate, &memories[m],
+						sizes[size].size);
+		}
 	}
 	free(sizes);
 }

@@ -42,7 +42,10 @@ static const struct fm_field of_end[] = {
 	FM_STRUCT(fm_row_end, applied, fm_row_applied),
 	FM_FIELD(fm_row_end, clock.source),
 	FM_FIELD(fm_row_end, longest_rest_ns),
-	FM_FIELD(fm_row_end, memory.kind),
+	FM_FIELD(fm_row_end, memory.gpu),
+	FM_FIELD(fm_row_end, memory.model),
+	FM_FIELD(fm_row_end, memory.path),
+	FM_FIELD(fm_row_end, memory.registration),
 	{0},
 };
 

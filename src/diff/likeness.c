@@ -86,6 +86,9 @@ static struct fm_phrase compare_memory(const struct fm_row *old, const struct fm
 		if (strcmp(memory_at(old, i), memory_at(new, i)) != 0)
 			return fm_phrase("it used %s memory before and %s memory now",
 					 memory_at(old, i), memory_at(new, i));
+	if (differ(old->transfer, new->transfer))
+		return fm_phrase("the transfer of the GPU's data was %s before and is %s now",
+				 old->transfer, new->transfer);
 	return fm_phrase("%s", "");
 }
 

@@ -1,5 +1,6 @@
 /* Matches the cases of two results, has each judged, and draws the conclusion. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "diff/case_verdict.h"
 #include "diff/differences.h"
@@ -51,8 +52,29 @@ static struct fm_diff_case *add_case(struct fm_diff *diff, const struct labels *
 	return entry;
 }
 
+static bool has_one_memory(const struct fm_result *result)
+{
+	const struct fm_row *first = result->results.items;
+
+	FM_FOR(row, result->results)
+		if (strcmp(fm_row_memory(row).text, fm_row_memory(first).text) != 0)
+			return false;
+	return true;
+}
+
+/* Takes out the words that say where the buffers were. */
+static void drop_memory(char *key, const struct fm_row *row)
+{
+	struct fm_phrase words = fm_phrase(" memory=%s", fm_row_memory(row).text);
+	char *at = strstr(key, words.text);
+	size_t length = strlen(words.text);
+
+	if (at)
+		memmove(at, at + length, strlen(at + length) + 1);
+}
+
 /* One group per row. A key that comes again is numbered, so that such rows pair up in order. */
-static struct fm_groups index_rows(const struct fm_result *result)
+static struct fm_groups index_rows(const struct fm_result *result, bool any_memory)
 {
 	struct fm_groups index = {0};
 	struct fm_groups seen = {0};
@@ -61,6 +83,8 @@ static struct fm_groups index_rows(const struct fm_result *result)
 		struct fm_selection *alike = &fm_groups_at(&seen, row->key)->members;
 		char *key = fm_format("%zu %s", alike->count, row->key);
 
+		if (any_memory)
+			drop_memory(key, row);
 		fm_select(alike, row);
 		fm_groups_add(&index, key, row);
 		free(key);
@@ -78,8 +102,10 @@ static const struct fm_row *row_at(const struct fm_groups *index, const char *ke
 
 static void judge_all(struct fm_diff_rules *rules, struct fm_diff *diff)
 {
-	struct fm_groups olds = index_rows(rules->spec->old);
-	struct fm_groups news = index_rows(rules->spec->new);
+	/* Then a case that moved to other memory is matched, and found not to be comparable. */
+	bool any_memory = has_one_memory(rules->spec->old) && has_one_memory(rules->spec->new);
+	struct fm_groups olds = index_rows(rules->spec->old, any_memory);
+	struct fm_groups news = index_rows(rules->spec->new, any_memory);
 	struct labels labels = choose_labels(rules->spec);
 	struct fm_difference_search search = {.diff = diff};
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "fabmark/gpu_device.h"
+
 enum { PAGE = 4096 };
 
 struct fm_area fm_area_append(size_t *size, size_t bytes, uint64_t count)
@@ -22,15 +24,28 @@ int fm_buffer_allocate(struct fm_buffer *buffer, const struct fm_memory_kind *ki
 	return kind->allocate(size, huge_pages, &buffer->memory, error);
 }
 
+static int register_once(const struct fm_buffer *buffer, struct fm_endpoint *endpoint,
+			 struct fm_region *region, struct fm_error *error)
+{
+	const struct fm_memory *memory = &buffer->memory;
+
+	if (buffer->kind == &fm_gpu_memory)
+		return fm_region_register_gpu(endpoint, fm_gpu_current(), memory, region, error);
+	return fm_region_register(endpoint, memory->mirror ? memory->mirror : memory->start,
+				  memory->size, region, error);
+}
+
 int fm_buffer_register(struct fm_buffer *buffer, struct fm_endpoint *endpoint, uint32_t regions,
 		       struct fm_error *error)
 {
+	uint64_t began = fm_monotonic();
+
 	buffer->region_count = regions;
 	buffer->regions = fm_alloc(regions, sizeof(*buffer->regions));
 	for (uint32_t i = 0; i < regions; i++)
-		if (fm_region_register(endpoint, buffer->memory.start, buffer->memory.size,
-				       &buffer->regions[i], error))
+		if (register_once(buffer, endpoint, &buffer->regions[i], error))
 			return -1;
+	buffer->registration_ns = fm_monotonic() - began;
 	return 0;
 }
 

@@ -22,14 +22,27 @@ struct fm_memory_kind {
 	size_t (*check)(const char *at, size_t size, const struct fm_stamp *stamp, uint64_t secret);
 };
 
-extern const struct fm_memory_kind fm_host_memory;
+/* The last two are in the memory of the thread's current GPU. See stage.h for the third. */
+extern const struct fm_memory_kind fm_host_memory, fm_gpu_memory, fm_staged_memory;
+
+static inline bool fm_memory_is_gpu(const struct fm_memory_kind *kind)
+{
+	return kind == &fm_gpu_memory || kind == &fm_staged_memory;
+}
 
 struct fm_buffer {
 	const struct fm_memory_kind *kind;
 	struct fm_memory memory;
 	struct fm_region *regions; /* Each covers all of the memory. */
 	uint32_t region_count;
+	uint64_t registration_ns;
 };
+
+/* Of a staged buffer: the host memory that stands for `at` in transfers. */
+static inline char *fm_buffer_mirror(const struct fm_buffer *buffer, const char *at)
+{
+	return buffer->memory.mirror + (at - buffer->memory.start);
+}
 
 /* Equal pieces of a buffer, side by side. */
 struct fm_area {

@@ -27,7 +27,12 @@ enum fm_control_type {
 	FM_CONTROL_TURN,  /* The next round is yours to start. */
 	FM_CONTROL_CHECK, /* A plain write has landed: verify it. */
 	FM_CONTROL_TYPES,
+	/* Between two stages, which keep them from the rest of the engine. See stage.h. */
+	FM_CONTROL_FETCH = 14,
+	FM_CONTROL_FETCHED,
 };
+
+_Static_assert(FM_CONTROL_TYPES <= FM_CONTROL_FETCH, "a type has four bits");
 
 static inline bool fm_control_is_for_generator(enum fm_control_type type)
 {

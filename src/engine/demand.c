@@ -1,6 +1,7 @@
 /* The memory and the endpoints that a task will take, worked out before any provider is asked. */
 #include "engine/thread.h"
 #include "fabmark/engine.h"
+#include "fabmark/gpu.h"
 
 enum { PAGE = 4096 };
 
@@ -13,10 +14,16 @@ static void add_endpoint(const struct fm_task *task, const struct fm_shape *shap
 			 const struct fm_load *load, struct fm_demand *demand)
 {
 	struct fm_pool_layout pool = fm_pool_plan(task, shape, load);
+	/* A GPU's memory is not the host's, but a staged buffer has a mirror there. */
+	bool on_host = shape->staged ||
+		       fm_memory_wish_of(task->settings.memory, task->agent).type == FM_MEMORY_HOST;
 
+	if (on_host)
+		demand->bytes += fm_round_up(fm_layout_plan(task, shape, load).size, PAGE);
+	if (on_host || !pool.takes_payloads)
+		demand->bytes += pages_of(pool.buffers);
 	demand->receives += pool.slot_count;
-	demand->bytes += fm_round_up(fm_layout_plan(task, shape, load).size, PAGE) +
-			 pages_of(pool.buffers) + pages_of(fm_control_area(shape, load)) +
+	demand->bytes += pages_of(fm_control_area(shape, load)) +
 			 (uint64_t)FM_RECEIVE_SLOT_BYTES * pool.slot_count +
 			 sizeof(struct fm_slot) * shape->depth * load->senders +
 			 sizeof(struct fm_ep);

@@ -103,6 +103,14 @@ static int prepare_receives(struct fm_pool *pool, struct fm_endpoint *endpoint,
 	return 0;
 }
 
+static ssize_t post_in_mirror(const struct fm_transfer *transfer, void *buffer, void *context)
+{
+	const struct fm_pool *pool = ((struct fm_slot *)context)->group;
+
+	return fm_post(&pool->mirrored[transfer - pool->transfers],
+		       fm_buffer_mirror(&pool->buffer, buffer), context);
+}
+
 static int post_receives(struct fm_pool *pool, enum fm_slot_kind kind, struct fm_error *error)
 {
 	const struct fm_pool_layout *layout = &pool->layout;
@@ -138,6 +146,10 @@ int fm_pool_post(struct fm_pool *pool, struct fm_endpoint *endpoint,
 	    fm_buffer_register(&pool->buffer, endpoint, 1, error) ||
 	    prepare_receives(pool, endpoint, receives, error))
 		return -1;
+	for (size_t i = 0; pool->buffer.memory.mirror && i < FM_COUNT(pool->transfers); i++) {
+		pool->mirrored[i] = pool->transfers[i];
+		pool->transfers[i].call = post_in_mirror;
+	}
 	return post_receives(pool, receives->kind, error);
 }
 

@@ -17,6 +17,7 @@ struct fm_pool {
 	struct fm_peer *only_taker; /* If no other peer's data comes to it. */
 	struct fm_peer **by_source; /* By the sender's index in the address vector. */
 	uint64_t source_count;
+	struct fm_transfer mirrored[2]; /* Of a staged pool: the provider's own transfers. */
 };
 
 struct fm_ep {

@@ -81,28 +81,57 @@ struct fm_stamp fm_stamp_from_data(uint32_t data, uint64_t near)
 	};
 }
 
-void fm_payload_fill(char *payload, size_t size, const struct fm_stamp *stamp, uint64_t secret)
-{
-	uint64_t word = pack(stamp);
-	uint64_t next = fm_scramble(word ^ secret);
+/* The word at an offset of a payload, and what the later ones count on from. */
+struct words {
+	uint64_t word, next;
+};
 
-	for (size_t at = 0; at < size; at += sizeof(word), word = next += FM_RANDOM_STEP)
-		put_word(payload + at, size - at, word);
+FM_HOT struct words words_at(size_t offset, const struct fm_stamp *stamp, uint64_t secret)
+{
+	uint64_t first = pack(stamp);
+	uint64_t next = fm_scramble(first ^ secret) + offset / sizeof(first) * FM_RANDOM_STEP;
+
+	return (struct words){offset ? next : first, next};
 }
 
-size_t fm_payload_check(const char *payload, size_t size, const struct fm_stamp *stamp,
-			uint64_t secret)
+FM_HOT void fill(char *piece, size_t size, struct words w)
 {
-	uint64_t word = pack(stamp);
-	uint64_t next = fm_scramble(word ^ secret);
+	for (size_t at = 0; at < size; at += sizeof(w.word), w.word = w.next += FM_RANDOM_STEP)
+		put_word(piece + at, size - at, w.word);
+}
 
-	for (size_t at = 0; at < size; at += sizeof(word), word = next += FM_RANDOM_STEP) {
-		uint64_t wrong = get_word(payload + at, size - at) ^ word;
+FM_HOT size_t check(const char *piece, size_t size, struct words w)
+{
+	for (size_t at = 0; at < size; at += sizeof(w.word), w.word = w.next += FM_RANDOM_STEP) {
+		uint64_t wrong = get_word(piece + at, size - at) ^ w.word;
 
 		if (wrong != 0)
 			return FM_MIN(at + (size_t)__builtin_ctzll(wrong) / 8, size);
 	}
 	return size;
+}
+
+void fm_payload_fill(char *payload, size_t size, const struct fm_stamp *stamp, uint64_t secret)
+{
+	fill(payload, size, words_at(0, stamp, secret));
+}
+
+size_t fm_payload_check(const char *payload, size_t size, const struct fm_stamp *stamp,
+			uint64_t secret)
+{
+	return check(payload, size, words_at(0, stamp, secret));
+}
+
+void fm_payload_fill_piece(char *piece, size_t offset, size_t size, const struct fm_stamp *stamp,
+			   uint64_t secret)
+{
+	fill(piece, size, words_at(offset, stamp, secret));
+}
+
+size_t fm_payload_check_piece(const char *piece, size_t offset, size_t size,
+			      const struct fm_stamp *stamp, uint64_t secret)
+{
+	return check(piece, size, words_at(offset, stamp, secret));
 }
 
 static uint64_t bit_of(uint64_t sequence)

@@ -59,6 +59,12 @@ void fm_payload_fill(char *payload, size_t size, const struct fm_stamp *stamp, u
 size_t fm_payload_check(const char *payload, size_t size, const struct fm_stamp *stamp,
 			uint64_t secret);
 
+/* The same for the piece of a payload that starts `offset` bytes in, a multiple of 8. */
+void fm_payload_fill_piece(char *piece, size_t offset, size_t size, const struct fm_stamp *stamp,
+			   uint64_t secret);
+size_t fm_payload_check_piece(const char *piece, size_t offset, size_t size,
+			      const struct fm_stamp *stamp, uint64_t secret);
+
 /* Which sequence numbers have arrived. Starts zeroed. */
 struct fm_sequencer {
 	uint64_t frontier; /* One past the highest. */

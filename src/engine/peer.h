@@ -161,7 +161,8 @@ struct fm_peer {
 	const struct fm_buffer *payloads; /* Of its data endpoint. */
 	struct fm_area areas[FM_USES];
 	struct fm_remote remote;
-	char margin[FM_CACHE_LINE]; /* The next peer may be another thread's. */
+	struct fm_stage_peer *stage; /* NULL unless its thread has a stage. */
+	char margin[FM_CACHE_LINE];  /* The next peer may be another thread's. */
 };
 
 /* Its plan, handle and endpoints are set, and the endpoints are allocated. */

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "fabmark/gpu_device.h"
+
 static struct fm_peer *first_peer(const struct fm_resources *resources, const struct fm_ep *ep)
 {
 	return &resources->threads->all_peers[ep->load.first];
@@ -29,11 +31,18 @@ static int find_domain(struct fm_resources *resources, struct fm_thread_resource
 	return own->domain ? 0 : fm_domains_add(domains, &own->domain, error);
 }
 
+static const struct fm_memory_kind *memory_of(const struct fm_task_setup *setup)
+{
+	if (setup->gpu)
+		return setup->task->settings.staged ? &fm_staged_memory : &fm_gpu_memory;
+	return setup->memory ? setup->memory : &fm_host_memory;
+}
+
 static int make_shape(struct fm_resources *resources, struct fm_domain *domain,
 		      struct fm_error *error)
 {
 	const struct fm_task_setup *setup = resources->setup;
-	const struct fm_memory_kind *memory = setup->memory ? setup->memory : &fm_host_memory;
+	const struct fm_memory_kind *memory = memory_of(setup);
 	struct fm_grant grant = *fm_domain_grant(domain);
 	struct fm_notices tentative = {0};
 	struct fm_shape shape;
@@ -184,6 +193,51 @@ int fm_resources_open(struct fm_resources *resources, struct fm_thread *threads,
 	return 0;
 }
 
+static enum fm_gpu_transfer transfer_of(const struct fm_resources *resources)
+{
+	const struct fm_shape *shape = &resources->threads->shape;
+	enum fm_gpu_transfer common = FM_GPU_STAGED;
+
+	for (size_t i = 0; !shape->staged && i < shape->part_count; i++) {
+		enum fm_gpu_transfer own = fm_domain_gpu_transfer(
+			resources->by_thread->domain, fm_gpu_facts(resources->setup->gpu),
+			shape->parts[i].op, shape->parts[i].size);
+
+		common = i == 0 || own == common ? own : FM_GPU_UNKNOWN;
+	}
+	return common;
+}
+
+static void add_registration(const struct fm_buffer *buffer, struct fm_end_memory *memory)
+{
+	memory->registration_ns += (int64_t)buffer->registration_ns;
+	if (buffer->kind == &fm_gpu_memory && buffer->regions)
+		fm_set_text(&memory->registration,
+			    buffer->regions->by_dmabuf ? "dmabuf" : "address");
+}
+
+static void report_memory(const struct fm_resources *resources, struct fm_end_memory *memory)
+{
+	const struct fm_task_setup *setup = resources->setup;
+	const struct fm_gpu *gpu = setup->gpu ? fm_gpu_facts(setup->gpu) : NULL;
+
+	fm_set_text(&memory->kind, fm_memory_type_names[gpu ? gpu->type : FM_MEMORY_HOST]);
+	memory->registration_ns = 0;
+	for (uint32_t i = 0; i < resources->assignment.endpoint_count; i++) {
+		add_registration(&resources->eps[i].payloads, memory);
+		if (resources->eps[i].own_pool.layout.takes_payloads)
+			add_registration(&resources->eps[i].own_pool.buffer, memory);
+	}
+	for (uint32_t i = 0; i < setup->task->threads; i++)
+		add_registration(&resources->by_thread[i].shared_pool.buffer, memory);
+	if (!gpu)
+		return;
+	fm_set_text(&memory->gpu, gpu->pci);
+	fm_set_text(&memory->model, gpu->name);
+	fm_set_text(&memory->transfer, fm_gpu_transfer_names[transfer_of(resources)]);
+	memory->ordinal = gpu->ordinal;
+}
+
 void fm_resources_report(const struct fm_resources *resources, struct fm_row_end *end)
 {
 	static const char *const demux_names[] = {[FM_DEMUX_SOURCE] = "source",
@@ -205,6 +259,7 @@ void fm_resources_report(const struct fm_resources *resources, struct fm_row_end
 	/* Results keep longest_rest_ns, by which `diff` tells those whose targets paused. */
 	end->longest_rest_ns = 0;
 	end->queues = fm_grant_queues(grant, &shape->cq);
+	report_memory(resources, &end->memory);
 	end->buffer_bytes = (int64_t)bytes;
 	end->endpoints = count;
 	end->control_endpoints = for_control;

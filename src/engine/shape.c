@@ -1,6 +1,7 @@
 /* Chooses how traffic is driven, completed, signalled and marked. */
 #include "engine/shape.h"
 
+#include "fabmark/gpu.h"
 #include "fabmark/task.h"
 
 static void choose_drive(const struct fm_task *task, bool writes_show, struct fm_shape *shape)
@@ -29,11 +30,18 @@ static void choose_drive(const struct fm_task *task, bool writes_show, struct fm
 	}
 }
 
+/* The target of a staged write has to learn of it, so as to copy it. */
+static enum fm_op op_of(const struct fm_shape *shape, const struct fm_part *part)
+{
+	return shape->staged && part->op == FM_OP_WRITE ? FM_OP_WRITE_DATA : part->op;
+}
+
 static void outline(const struct fm_task *task, const struct fm_memory_kind *memory,
 		    const struct fm_grant *grant, struct fm_shape *shape)
 {
 	const struct fm_settings *settings = &task->settings;
 	bool in_header = !grant->reliable || !grant->cq_data;
+	bool gpus = fm_memory_list_has_gpu(settings->memory);
 	double total = 0;
 	double so_far = 0;
 
@@ -47,6 +55,7 @@ static void outline(const struct fm_task *task, const struct fm_memory_kind *mem
 			in_header ? fm_control_length(!grant->reliable, task->part_count) : 0,
 		.control_bits = fm_control_bits_for(task->peer_count, task->part_count),
 		.memory = memory,
+		.staged = gpus && settings->staged,
 		.stamped = in_header || settings->verify || settings->shared_rx,
 		.filled = settings->verify || settings->fresh_payload,
 		.write_data_takes_receive = grant->write_data_takes_receive,
@@ -58,21 +67,22 @@ static void outline(const struct fm_task *task, const struct fm_memory_kind *mem
 	};
 	for (size_t i = 0; i < task->part_count; i++) {
 		total += task->parts[i].weight;
-		shape->ops |= FM_OP_BIT(task->parts[i].op);
+		shape->ops |= FM_OP_BIT(op_of(shape, &task->parts[i]));
 	}
-	choose_drive(task, grant->ordered_bytes && shape->memory->watchable, shape);
+	choose_drive(task, grant->ordered_bytes && shape->memory->watchable && !gpus, shape);
 	for (size_t i = 0; i < task->part_count; i++) {
 		const struct fm_part *part = &task->parts[i];
-		bool checked = settings->verify && part->op == FM_OP_WRITE && !shape->watched;
+		enum fm_op op = op_of(shape, part);
+		bool checked = settings->verify && op == FM_OP_WRITE && !shape->watched;
 
 		so_far += part->weight;
 		shape->largest = FM_MAX(shape->largest, part->size);
 		shape->parts[i] = (struct fm_shaped_part){
-			.op = part->op,
+			.op = op,
 			.size = part->size,
 			.weight_so_far = total > 0 ? so_far / total : 1,
 			.checked = checked,
-			.seen = checked || fm_op_in(part->op, FM_OPS_SEEN),
+			.seen = checked || fm_op_in(op, FM_OPS_SEEN),
 		};
 	}
 	shape->private_tx = shape->stamped || shape->filled || grant->tx_prefix > 0 ||
@@ -153,6 +163,10 @@ void fm_shape_needs(const struct fm_task *task, const struct fm_offer *offer,
 	needs->multi_recv |= settings->multi_recv;
 	/* Without an order to keep, shm spends a system call on each write, however small. */
 	needs->ordered_writes |= shape.one_at_a_time && (shape.ops & FM_OPS_WRITE);
+	if (fm_memory_list_has_gpu(settings->memory) && !settings->staged) {
+		needs->gpu_memory = true;
+		needs->dmabuf = settings->dmabuf;
+	}
 	needs->selective |= settings->signal_every > 1;
 	if (settings->traffic_class[0])
 		needs->traffic_class = settings->traffic_class;
@@ -204,7 +218,8 @@ static void choose_level(const struct fm_task *task, const struct fm_grant *gran
 			 struct fm_shape *shape, struct fm_notices *notices)
 {
 	enum fm_level asked = task->settings.completion;
-	bool arrives = grant->completes_on_arrival && grant->reliable;
+	/* Staged data has yet to reach the GPU when the provider has delivered it. */
+	bool arrives = grant->completes_on_arrival && grant->reliable && !shape->staged;
 	/* A time that ended when a buffer was handed to the kernel would hide a stalled target. */
 	bool wants_delivery = shape->drive == FM_DRIVE_OPEN || shape->drive == FM_DRIVE_STEPS ||
 			      (shape->one_at_a_time && shape->drive != FM_DRIVE_ECHO);
@@ -212,7 +227,7 @@ static void choose_level(const struct fm_task *task, const struct fm_grant *gran
 	shape->level = asked == FM_LEVEL_AUTO && wants_delivery ? FM_LEVEL_DELIVERY : asked;
 	shape->receipts = shape->level == FM_LEVEL_DELIVERY && shape->drive != FM_DRIVE_ECHO &&
 			  (shape->ops & FM_OPS_SEEN) && !arrives &&
-			  (asked == FM_LEVEL_AUTO || !grant->send_levels);
+			  (asked == FM_LEVEL_AUTO || !grant->send_levels || shape->staged);
 
 	unsigned honoured = FM_OPS_FETCH | (grant->send_levels ? FM_OPS_MESSAGE : 0) |
 			    (grant->write_levels ? FM_OPS_WRITE : 0) |
@@ -241,6 +256,8 @@ static const char *why_all_signal(const struct fm_task *task, const struct fm_sh
 		return "the endpoints share a total depth";
 	if ((shape->ops & FM_OPS_ATOMIC) || (shape->verify && fm_op_in(FM_OP_WRITE, shape->ops)))
 		return "each operation is checked when it completes";
+	if (shape->staged && fm_op_in(FM_OP_READ, shape->ops))
+		return "each read is copied when it completes";
 	return NULL;
 }
 
@@ -328,7 +345,8 @@ int fm_shape_make(const struct fm_task *task, const struct fm_memory_kind *memor
 	if (refuse_impossible(task, grant, shape, error))
 		return -1;
 	fm_shape_choose_sharing(task, grant, shape, notices);
-	if (fm_shape_fit(task, grant, shape, notices, error))
+	if (fm_shape_fit(task, grant, shape, notices, error) ||
+	    fm_shape_check_gpu(task, shape, notices, error))
 		return -1;
 	if (shape->one_at_a_time && shape->kind == FM_LATENCY_COMPLETION)
 		fm_notice(notices, "write-completion",

@@ -77,6 +77,7 @@ struct fm_shape {
 	struct fm_control_bits control_bits;
 	struct fm_sharing sharing;
 	const struct fm_memory_kind *memory; /* Of payloads. */
+	bool staged;			     /* At any agent of the entry. */
 	struct fm_size_grant cq;
 
 	size_t part_count;
@@ -92,6 +93,10 @@ void fm_shape_needs(const struct fm_task *task, const struct fm_offer *offer,
 int fm_shape_make(const struct fm_task *task, const struct fm_memory_kind *memory,
 		  const struct fm_grant *grant, struct fm_shape *shape, struct fm_notices *notices,
 		  struct fm_error *error);
+
+/* Refuses what cannot be done with a GPU's memory, and says what is done differently. */
+int fm_shape_check_gpu(const struct fm_task *task, const struct fm_shape *shape,
+		       struct fm_notices *notices, struct fm_error *error);
 
 void fm_shape_notice_unused(const struct fm_task *task, const struct fm_shape *shape,
 			    struct fm_notices *notices);

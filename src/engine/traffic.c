@@ -6,6 +6,7 @@
 #include "engine/prepare.h"
 #include "engine/report.h"
 #include "engine/resources.h"
+#include "engine/stage.h"
 #include "engine/window.h"
 
 struct traffic {
@@ -83,6 +84,13 @@ static struct traffic *new_traffic(const struct fm_task_setup *setup)
 	return traffic;
 }
 
+/* Any call into a task may come from a thread that has last run another, on another GPU. */
+static void enter_gpu(const struct fm_task_setup *setup)
+{
+	if (setup->gpu)
+		fm_gpu_enter(setup->gpu);
+}
+
 static int open_traffic(const struct fm_task_setup *setup, void **state,
 			struct fm_address_message *addresses, struct fm_error *error)
 {
@@ -93,6 +101,7 @@ static int open_traffic(const struct fm_task_setup *setup, void **state,
 			error, FM_UNSUPPORTED,
 			"an agent can have at most %d flows in one entry; use fewer --endpoints",
 			FM_MAX_HANDLES);
+	enter_gpu(setup);
 	if (fm_resources_open(&traffic->resources, traffic->threads, error))
 		return -1;
 	fm_exchange_describe(traffic->peers, traffic->resources.assignment.places,
@@ -112,6 +121,7 @@ static int deliver(void *state, uint32_t from, const json_t *body, const json_t 
 	if (!found || (*found)->plan->peer != from)
 		return fm_fail(error, FM_FAILED,
 			       "an address came for a flow that is not in the plan");
+	enter_gpu(traffic->setup);
 	return fm_exchange_meet(*found, &(*found)->thread->shape, body, detail, error);
 }
 
@@ -166,6 +176,7 @@ static int connect_traffic(void *state, uint32_t *waiting_for, struct fm_error *
 	if (traffic->armed == traffic->peer_count)
 		return 1;
 	*waiting_for = traffic->peers[traffic->armed].plan->peer;
+	enter_gpu(setup);
 	if (fm_domains_progress(&traffic->resources.domains, error))
 		return -1;
 	for (; traffic->armed < traffic->peer_count; traffic->armed++) {
@@ -185,6 +196,8 @@ static int connect_traffic(void *state, uint32_t *waiting_for, struct fm_error *
 	for (uint32_t i = 0; i < traffic->thread_count; i++) {
 		fit_spare_to_targets(&traffic->threads[i]);
 		fm_thread_prepare(&traffic->threads[i], initiates_several_flows(traffic));
+		if (fm_stage_open(&traffic->threads[i], error))
+			return -1;
 	}
 	return 1;
 }
@@ -192,8 +205,19 @@ static int connect_traffic(void *state, uint32_t *waiting_for, struct fm_error *
 static enum fm_thread_state step(void *state, uint32_t index, struct fm_failure *failure)
 {
 	struct fm_thread *thread = &((struct traffic *)state)->threads[index];
+	struct fm_gpu_device *gpu = thread->setup->gpu;
+
+	enter_gpu(thread->setup);
+
 	enum fm_thread_state reached = fm_thread_step(thread);
 
+	/* Whatever else went wrong follows from that. */
+	if (gpu && fm_gpu_check(gpu, &failure->error)) {
+		fm_thread_fail(thread, NULL, "%s", failure->error.text);
+		*failure = (struct fm_failure){.error = failure->error, .peer = FM_UNKNOWN};
+		thread->records.spoilt = true;
+		return FM_THREAD_FAILED;
+	}
 	if (reached == FM_THREAD_FAILED)
 		*failure = thread->failure;
 	return reached;
@@ -213,6 +237,9 @@ static void close_traffic(void *state)
 {
 	struct traffic *traffic = state;
 
+	enter_gpu(traffic->setup);
+	for (uint32_t i = 0; i < traffic->thread_count; i++)
+		fm_stage_close(&traffic->threads[i]);
 	fm_resources_close(&traffic->resources);
 	for (uint32_t i = 0; i < traffic->peer_count; i++)
 		fm_peer_free(&traffic->peers[i]);

@@ -51,6 +51,8 @@ void fm_shape_notice_unused(const struct fm_task *task, const struct fm_shape *s
 		 "the target sees none of these operations"},
 		{"regions", s->regions > 1 && !shape->registers_memory,
 		 "this provider registers no memory for messages"},
+		{"huge-pages", s->huge_pages && shape->memory == &fm_gpu_memory,
+		 "the driver chooses the pages of a GPU's memory"},
 		{"total-depth",
 		 initiated > 0 && !shape->one_at_a_time &&
 			 s->total_depth > initiated * shape->depth,

@@ -1,5 +1,6 @@
 /* A domain, and the lifetime of all that is opened in it. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "fabric/hints.h"
 #include "fabric/objects.h"
@@ -122,7 +123,9 @@ void fm_domain_close(struct fm_domain *domain)
 	for (int rank = 0; rank < FM_RANK_COUNT; rank++) {
 		for (struct fm_owned *owned = domain->owned[rank], *next; owned; owned = next) {
 			next = owned->next;
-			if (rank == FM_RANK_HANDLE)
+			if (rank == FM_RANK_DESCRIPTOR)
+				close(*(int *)owned->object);
+			if (rank >= FM_RANK_DESCRIPTOR)
 				free(owned->object);
 			else
 				fi_close(owned->object);

@@ -104,6 +104,7 @@ int fm_endpoint_create(struct fm_endpoint *endpoint, struct fi_info *info, struc
 			     "binding a shared receive queue", error)) ||
 	    bind_cq(endpoint, error))
 		return -1;
+	fm_endpoint_require_peer_access(endpoint);
 	fm_domain_start_steering(domain);
 	if (fm_domain_check_steered(domain, fi_enable(endpoint->tx), "fi_enable", FM_STAGE_ENDPOINT,
 				    error))

@@ -153,7 +153,9 @@ static bool is_offer(const struct fi_info *info, const struct fm_offer *offer)
 struct fi_info *fm_info_list(const struct fi_info *hints, const char *address)
 {
 	const struct fm_profile *core = fm_layers_of(hints->fabric_attr->prov_name).core;
-	uint32_t version = FM_MAX(FM_API_VERSION, FM_MIN(core->api_version, fi_version()));
+	uint32_t wanted =
+		FM_MAX(core->api_version, hints->caps & FI_HMEM ? FM_DMABUF_API_VERSION : 0);
+	uint32_t version = FM_MAX(FM_API_VERSION, FM_MIN(wanted, fi_version()));
 	struct fi_info *amended = fm_info_copy(hints);
 	struct fi_info *list = NULL;
 

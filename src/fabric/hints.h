@@ -5,6 +5,8 @@
 #include "providers/profile.h"
 
 #define FM_API_VERSION FI_VERSION(1, 17)
+/* Providers read a dmabuf only from a program that has asked for this version. */
+#define FM_DMABUF_API_VERSION FI_VERSION(1, 20)
 
 /* For any endpoint of a provider that can do `ops` and plain sends. Free with fi_freeinfo. */
 struct fi_info *fm_hints_new(const char *provider, unsigned ops);

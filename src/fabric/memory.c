@@ -30,7 +30,7 @@ int fm_memory_map(size_t size, bool huge_pages, struct fm_memory *memory, struct
 			error, FM_FAILED,
 			"cannot allocate a buffer of %s: %s; try a smaller --size or --depth",
 			fm_show_size(size).text, strerror(errno));
-	*memory = (struct fm_memory){start, size};
+	*memory = (struct fm_memory){.start = start, .size = size};
 	return 0;
 }
 
@@ -70,25 +70,19 @@ static int attach(const struct fm_endpoint *endpoint, struct fid_mr *registered,
 			       error);
 }
 
-int fm_region_register(struct fm_endpoint *endpoint, void *start, size_t size,
-		       struct fm_region *region, struct fm_error *error)
+uint64_t fm_domain_access(const struct fm_domain *domain)
+{
+	uint64_t one_sided = FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
+
+	return FI_SEND | FI_RECV | (domain->needs.ops & FM_OPS_REMOTE_MEMORY ? one_sided : 0);
+}
+
+int fm_region_adopt(struct fm_endpoint *endpoint, struct fid_mr *registered, const void *start,
+		    struct fm_region *region, struct fm_error *error)
 {
 	struct fm_domain *domain = endpoint->domain;
 	int mode = domain->info->domain_attr->mr_mode;
-	uint64_t access = FI_SEND | FI_RECV;
-	struct fid_mr *registered = NULL;
 
-	*region = (struct fm_region){0};
-	if (!domain->grant.registers_memory)
-		return 0;
-	if (domain->needs.ops & FM_OPS_REMOTE_MEMORY)
-		access |= FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
-
-	int result = fi_mr_reg(domain->domain, start, size, access, 0, ++domain->next_key, 0,
-			       &registered, NULL);
-
-	if (result < 0)
-		return refuse(domain, result, size, error);
 	fm_domain_own(domain, mode & FI_MR_ENDPOINT ? FM_RANK_ATTACHED_REGION : FM_RANK_REGION,
 		      registered);
 	if ((mode & FI_MR_ENDPOINT) && attach(endpoint, registered, error))
@@ -99,4 +93,22 @@ int fm_region_register(struct fm_endpoint *endpoint, void *start, size_t size,
 		.remote_start = mode & FI_MR_VIRT_ADDR ? (uintptr_t)start : 0,
 	};
 	return 0;
+}
+
+int fm_region_register(struct fm_endpoint *endpoint, void *start, size_t size,
+		       struct fm_region *region, struct fm_error *error)
+{
+	struct fm_domain *domain = endpoint->domain;
+	struct fid_mr *registered = NULL;
+
+	*region = (struct fm_region){0};
+	if (!domain->grant.registers_memory)
+		return 0;
+
+	int result = fi_mr_reg(domain->domain, start, size, fm_domain_access(domain), 0,
+			       ++domain->next_key, 0, &registered, NULL);
+
+	if (result < 0)
+		return refuse(domain, result, size, error);
+	return fm_region_adopt(endpoint, registered, start, region, error);
 }

@@ -18,7 +18,8 @@ enum fm_rank {
 	FM_RANK_QUEUE,
 	FM_RANK_DOMAIN,
 	FM_RANK_FABRIC,
-	FM_RANK_HANDLE, /* Our own structures, which go to free(). */
+	FM_RANK_DESCRIPTOR, /* An int on the heap, which goes to close(). */
+	FM_RANK_HANDLE,	    /* Our own structures, which go to free(). */
 	FM_RANK_COUNT,
 };
 
@@ -35,6 +36,7 @@ struct fm_domain {
 	struct fid_fabric *fabric;
 	struct fid_domain *domain;
 	uint64_t next_key;
+	enum fm_gpu_transfer peer_access; /* What its endpoints have said of themselves. */
 	const struct fm_steering *steering;
 	struct fm_steer *steer; /* NULL unless this domain needs its profile's steering. */
 	uint64_t endpoint_count, max_endpoints;
@@ -75,6 +77,13 @@ void fm_domain_own(struct fm_domain *domain, enum fm_rank rank, void *object);
 /* Gives 0 for a libfabric call that succeeded, and else fails with its cause and advice. */
 int fm_domain_check(const struct fm_domain *domain, ssize_t result, const char *call,
 		    enum fm_stage stage, struct fm_error *error);
+
+uint64_t fm_domain_access(const struct fm_domain *domain);
+/* Makes a new registration the domain's, enables it and describes it. */
+int fm_region_adopt(struct fm_endpoint *endpoint, struct fid_mr *registered, const void *start,
+		    struct fm_region *region, struct fm_error *error);
+/* Before fi_enable. A provider that knows the option then never copies in place of a card. */
+void fm_endpoint_require_peer_access(struct fm_endpoint *endpoint);
 
 /* Around the calls in which a provider settles how it sends: fi_enable and fi_av_insert. */
 void fm_domain_start_steering(struct fm_domain *domain);

@@ -84,7 +84,7 @@ struct fm_grant fm_grant_for(const struct fm_subject *subject, const struct fm_n
 		.completes_on_arrival = traits & FM_TRAIT_COMPLETES_ON_ARRIVAL,
 		.write_levels = traits & FM_TRAIT_WRITE_LEVELS,
 		.send_levels = traits & FM_TRAIT_SEND_LEVELS,
-		.registers_memory = (needs->ops & FM_OPS_REMOTE_MEMORY) ||
+		.registers_memory = (needs->ops & FM_OPS_REMOTE_MEMORY) || needs->gpu_memory ||
 				    (info->domain_attr->mr_mode & FI_MR_LOCAL),
 	};
 

@@ -100,6 +100,30 @@ static int need_ops(struct query *query, struct fm_error *error)
 	return 0;
 }
 
+/* Being granted FI_HMEM proves little: only a registration shows that the library has a driver. */
+static int need_gpu_memory(struct query *query, struct fm_error *error)
+{
+	if (!query->needs->gpu_memory)
+		return 0;
+
+	struct fi_info *hints = fm_info_copy(query->bargain.hints);
+
+	hints->caps |= FI_HMEM;
+	hints->domain_attr->mr_mode |= FI_MR_HMEM;
+	if (fm_bargain_try(&query->bargain, hints))
+		return 0;
+
+	const char *advice = fm_layers_of(query->bargain.offer->provider).core->advice.gpu;
+
+	fm_error_set(error, FM_UNSUPPORTED,
+		     "%s does not offer FI_HMEM for this traffic, so it cannot use a GPU's memory",
+		     query->label.text);
+	if (advice)
+		fm_error_advise(error, "%s", advice);
+	fm_error_advise(error, "--staged copies through host memory on any provider");
+	return -1;
+}
+
 static int need_threads(struct query *query, struct fm_error *error)
 {
 	if (!query->needs->many_threads)
@@ -327,8 +351,8 @@ static void wish_for_sources(struct query *query)
 static int negotiate(struct query *query, struct fm_error *error)
 {
 	static int (*const steps[])(struct query *, struct fm_error *) = {
-		need_threads, need_events,	  need_shared_rx, need_contexts,
-		need_ops,     need_multi_receive, need_class,
+		need_threads, need_events,	  need_shared_rx,  need_contexts,
+		need_ops,     need_multi_receive, need_gpu_memory, need_class,
 	};
 	const struct fm_needs *needs = query->needs;
 

@@ -258,6 +258,7 @@ static void add_task(struct fm_repeat *repeat, struct fm_task_ref ref,
 	open->offer = fm_offer_to_json(placement->offer);
 	for (uint32_t i = 0; i < placement->threads; i++)
 		fm_counts_add(&open->cpus, placement->cpus[i]);
+	open->gpu = placement->gpu.ordinal;
 	open->node = placement->node;
 	open->crowded = placement->crowded;
 	open->share_thread = placement->thread_rails > 0;

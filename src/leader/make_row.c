@@ -1,6 +1,7 @@
 /* A record as a row of the result. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "leader/end_counters.h"
 #include "leader/link_share.h"
@@ -57,12 +58,30 @@ static void set_work(const struct fm_entry *entry, struct fm_row *row)
 	fm_set_text(&row->window, streams ? fm_window_names[settings->window] : NULL);
 }
 
+static void set_memory(const struct fm_record *record, struct fm_row *row)
+{
+	const struct fm_settings *settings = &record->entry->settings;
+
+	if (!fm_memory_list_has_gpu(settings->memory) || settings->pattern == FM_PATTERN_SST)
+		return;
+	fm_set_text(&row->memory, settings->memory);
+	fm_set_text(&row->transfer, settings->staged ? fm_gpu_transfer_names[FM_GPU_STAGED] : NULL);
+	for (size_t i = 0; i < record->end_count; i++) {
+		const char *own = record->ends[i].told.memory.transfer;
+
+		if (!strstr(row->transfer, own))
+			fm_set_format(&row->transfer, "%s%s%s", row->transfer,
+				      *row->transfer ? "," : "", own);
+	}
+}
+
 void fm_record_identify(const struct fm_record *record, struct fm_row *row)
 {
 	fm_set_text(&row->key, record->entry->key);
 	fm_set_text(&row->name, record->entry->name);
 	set_stack(record, row);
 	set_work(record->entry, row);
+	set_memory(record, row);
 }
 
 static void set_totals(const struct fm_record *record, struct fm_row *row)

@@ -179,6 +179,7 @@ void fm_record_placement(struct fm_record *record, size_t end, const struct fm_p
 	placed->crowded = placement->crowded;
 	placed->thread_rails = placement->thread_rails;
 	fm_set_text(&placed->placement, placement->reason);
+	fm_copy(placed->gpu_path, sizeof(placed->gpu_path), placement->gpu_path);
 	placed->initiates = initiates(task);
 	placed->asked_per_second = placed->initiates ? asked_per_second(task) : 0;
 	placed->next_interval = 0;
@@ -299,6 +300,7 @@ static void add_remarks(struct fm_record *record, uint32_t agent, const struct f
 static void add_end(struct fm_end *end, const struct fm_row_end *told)
 {
 	FM_COPY(fm_row_end, &end->told, told);
+	fm_set_text(&end->told.memory.path, end->gpu_path);
 	if (told->cpu_seconds > 0) {
 		end->user_seconds += told->user_seconds;
 		end->system_seconds += told->system_seconds;

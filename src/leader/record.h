@@ -19,6 +19,7 @@ struct fm_end {
 	bool crowded;
 	unsigned thread_rails; /* As in its placement. */
 	char *placement;
+	char gpu_path[sizeof(((struct fm_placement *)NULL)->gpu_path)];
 	struct fm_end_path path;
 	struct fm_row_end told; /* The `end` of its latest report. */
 

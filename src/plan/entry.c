@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabmark/gpu.h"
+
 struct fm_agent_list fm_agent_list_copy(const struct fm_agent_list *list)
 {
 	struct fm_agent_list copy = {NULL, list->count};
@@ -58,6 +60,9 @@ static void write_work(FILE *out, const struct fm_entry *entry)
 			fprintf(out, "%c%s %" PRIu64, i ? '+' : ' ',
 				fm_op_names[entry->parts[i].op], entry->parts[i].size);
 		fputs(settings->bidirectional ? " bidirectional" : "", out);
+		if (fm_memory_list_has_gpu(settings->memory))
+			fprintf(out, " memory=%s%s", settings->memory,
+				settings->staged ? " staged" : "");
 		if (*settings->rails)
 			fprintf(out, " rails=%s", settings->rails);
 		return;

@@ -44,6 +44,8 @@ enum fm_need {
 	FM_NEED_SERVERS,
 	FM_NEED_LISTENER,
 	FM_NEED_SSH,
+	FM_NEED_GPU,
+	FM_NEED_UNSTAGED,
 	FM_NEED_COUNT,
 };
 
@@ -139,6 +141,7 @@ int fm_read_provider(void *base, const char *text, struct fm_error *error);
 int fm_read_device(void *base, const char *text, struct fm_error *error);
 int fm_read_rails(void *base, const char *text, struct fm_error *error);
 int fm_read_cpus(void *base, const char *text, struct fm_error *error);
+int fm_read_memory(void *base, const char *text, struct fm_error *error);
 int fm_read_traffic_class(void *base, const char *text, struct fm_error *error);
 
 /*

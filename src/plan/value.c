@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "fabmark/gpu.h"
 #include "fabmark/rails.h"
 #include "table.h"
 
@@ -264,6 +265,22 @@ int fm_read_cpus(void *base, const char *text, struct fm_error *error)
 	    fm_cpu_list_parse(text, &list, error))
 		return -1;
 	free(list.cpus);
+	return 0;
+}
+
+/* It is kept in lower case and without spaces, since it becomes part of a case's key. */
+int fm_read_memory(void *base, const char *text, struct fm_error *error)
+{
+	struct fm_settings *settings = base;
+	char *to = settings->memory;
+
+	if (read_text(fm_setting_find("memory"), text, settings->memory, error) ||
+	    fm_memory_list_check(text, error))
+		return -1;
+	memset(settings->memory, 0, sizeof(settings->memory));
+	for (const char *at = text; *at; at++)
+		if (*at != ' ')
+			*to++ = (char)tolower((unsigned char)*at);
 	return 0;
 }
 

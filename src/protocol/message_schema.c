@@ -33,6 +33,7 @@ static const struct fm_field open_task_fields[] = {
 	FM_FIELD(fm_open_task, offer, FM_OMIT),
 	FM_VALUES(fm_open_task, cpus, FM_OMIT),
 	FM_FIELD(fm_open_task, node, FM_OMIT),
+	FM_FIELD(fm_open_task, gpu, FM_OMIT),
 	FM_FIELD(fm_open_task, crowded, FM_OMIT),
 	FM_FIELD(fm_open_task, share_thread, FM_OMIT),
 	FM_FIELD(fm_open_task, watch, FM_OMIT),

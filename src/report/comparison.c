@@ -26,7 +26,8 @@ static struct fm_phrase baseline_of(const struct fm_compare_section *section, co
 static struct fm_phrase key_of(const struct fm_comparison *all, const char *stack,
 			       const struct fm_row *row)
 {
-	return fm_phrase("%s %s", stack, all->by_size ? fm_show_bytes(row->size).text : "");
+	return fm_phrase("%s %s %s", stack, fm_row_memory(row).text,
+			 all->by_size ? fm_show_bytes(row->size).text : "");
 }
 
 static const struct fm_row *row_named(const struct fm_group *line, const char *name)
@@ -69,6 +70,7 @@ static void arrange(struct fm_comparison *all, const struct fm_result *result,
 				      .by_size = true};
 	FM_ROWS(row, *rows) {
 		fm_select(&all->rows, row);
+		all->has_gpu |= *row->memory != '\0';
 		all->by_size &= !fm_row_is_named(row, fm_tests[FM_TEST_RATE].name);
 	}
 	FM_ROWS(row, *rows)

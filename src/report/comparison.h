@@ -20,6 +20,7 @@ struct fm_comparison {
 	bool fits; /* Every row has a cell of its own in the table. */
 	/* Sizes were asked for: each has its own line, and one stream gives rate and bandwidth. */
 	bool by_size;
+	bool has_gpu; /* Each kind of memory has its own line, and its own baseline. */
 	const struct fm_row *largest[FM_TEST_COUNT]; /* A row with the size that was asked for. */
 	/* Has the kind of latency that gets no mark: the baseline's, if that ran. */
 	const struct fm_row *timed;
@@ -48,5 +49,7 @@ bool fm_is_on_other_link(const struct fm_comparison *all, const struct fm_row *r
 
 /* The best stack in each test, in sentences. */
 fm_view_fn fm_write_winners;
+/* The bandwidth from a GPU against that of staging and of host memory, at the largest size. */
+void fm_write_gpu_gains(struct fm_page *page, const struct fm_comparison *all);
 
 #endif

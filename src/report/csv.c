@@ -55,6 +55,11 @@ static struct fm_phrase path_status(const struct fm_row *row)
 	return fm_phrase("%s", fm_path_status_names[fm_row_path_status(row)]);
 }
 
+static struct fm_phrase memory_kinds(const struct fm_row *row)
+{
+	return fm_phrase("%s", *row->memory ? row->memory : fm_memory_type_names[FM_MEMORY_HOST]);
+}
+
 static struct fm_phrase uncertain_percentiles(const struct fm_row *row)
 {
 	struct fm_phrase words = {""};
@@ -156,6 +161,8 @@ static const struct column {
 	{OF_RAILS(device, "rails"), NULL},
 	{OF_RAILS(bytes_per_second, "rail_bytes_per_second"), NULL},
 	{OF_RAILS(alone_bytes_per_second, "rail_alone_bytes_per_second"), NULL},
+	{{.key = "memory"}, memory_kinds},
+	{FM_FIELD(fm_row, transfer), NULL},
 };
 
 static void write_text(FILE *out, const char *text)

@@ -75,6 +75,8 @@ static struct own_traits traits_of(const struct fm_row *row)
 		set(&own, "op", row->parts.count > 1 ? "mix" : row->op);
 	if (!is_table || fm_row_has_workload(row, FM_WORKLOAD_MULTICAST))
 		set(&own, "size", fm_show_bytes(row->size).text);
+	set(&own, "memory", row->memory);
+	set(&own, "transfer", row->transfer);
 	json_object_foreach(row->sweep, key, value) {
 		bool in_stack = strcmp(key, "endpoint") == 0 &&
 				strcmp(row->endpoint, fm_phrase_of(value).text) == 0;

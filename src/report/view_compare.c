@@ -92,6 +92,23 @@ static struct fm_phrase devices_of(const struct fm_group *line)
 	return devices;
 }
 
+/* Each figure's own, in the order of the columns, unless they are all the same. */
+static struct fm_phrase transfers_of(const struct fm_group *line)
+{
+	struct fm_phrase each = {""};
+	const char *first = NULL;
+	bool same = true;
+
+	FM_ROWS(row, line->members) {
+		if (!fm_row_ok(row))
+			continue;
+		first = first ? first : row->transfer;
+		same &= strcmp(row->transfer, first) == 0;
+		fm_phrase_add(&each, "/", row->transfer);
+	}
+	return same ? fm_phrase("%s", first ? first : "") : each;
+}
+
 static void add_names(struct sheet *sheet, const struct fm_group *line, const struct fm_row *row,
 		      bool other_link)
 {
@@ -105,6 +122,11 @@ static void add_names(struct sheet *sheet, const struct fm_group *line, const st
 	fm_table_cell(table, "provider", FM_COLUMN_KEY, stack.text);
 	if (sheet->all->by_size)
 		fm_table_cell(table, "size", FM_COLUMN_KEY_NUMBER, fm_show_bytes(row->size).text);
+	if (sheet->all->has_gpu) {
+		fm_table_cell(table, "memory", FM_COLUMN_KEY,
+			      *row->memory ? row->memory : fm_memory_type_names[FM_MEMORY_HOST]);
+		fm_table_cell(table, "transfer", FM_COLUMN_KEY, transfers_of(line).text);
+	}
 	fm_table_cell(table, "device", FM_COLUMN_TEXT, devices.text);
 }
 
@@ -200,6 +222,13 @@ static void explain_columns(struct fm_page *page, const struct fm_comparison *al
 			     "spread:    the range of %zu interleaved repeats divided by their "
 			     "median, for the noisiest figure",
 			     repeats);
+	if (all->has_gpu)
+		fm_page_text(page,
+			     "transfer:  direct, copied (by the provider), staged (by fabmark) or "
+			     "unknown; a/b/c is by test");
+	if (all->has_gpu)
+		fm_page_text(page, "memory:    a line is compared with the baseline's line for the "
+				   "same memory");
 	if (all->baseline.text[0])
 		fm_page_text(page,
 			     "x:         the ratio to the baseline, %s; lower is better for p50, "
@@ -223,6 +252,7 @@ static void write_table(struct fm_page *page, const struct fm_comparison *all, c
 		if (sheet.used[mark])
 			fm_page_text(page, "%s %s", marks[mark].sign, marks[mark].meaning);
 	write_other_kinds(page, all);
+	fm_write_gpu_gains(page, all);
 }
 
 static void write_tables(struct fm_page *page, const struct fm_result *result)

@@ -65,27 +65,89 @@ static void write_best(struct fm_page *page, const struct fm_comparison *all,
 }
 
 /* Each kind of latency has a winner of its own. */
-static void write_test(struct fm_page *page, const struct fm_comparison *all, enum fm_test test,
-		       bool names_op)
+static void write_kinds(struct fm_page *page, const struct fm_comparison *all,
+			const struct fm_selection *rows, enum fm_test test, const char *which)
 {
 	struct fm_groups kinds = {0};
 
-	FM_ROWS(row, all->rows)
-		if (fm_row_ok(row) && fm_row_is_named(row, fm_tests[test].name))
-			fm_groups_add(&kinds, test == FM_TEST_LATENCY ? fm_row_timed(row) : "",
-				      row);
+	FM_ROWS(row, *rows)
+		fm_groups_add(&kinds, test == FM_TEST_LATENCY ? fm_row_timed(row) : "", row);
 	FM_FOR(kind, kinds) {
-		struct fm_phrase among = {""};
+		struct fm_phrase among = fm_phrase("%s", which);
 
-		if (names_op)
-			among = fm_phrase(" for %s", all->op);
 		if (kinds.count > 1)
-			among = fm_phrase("%s among those timed as %s", among.text, kind->key);
+			among = fm_phrase("%s among those timed as %s", which, kind->key);
 		else if (*kind->key)
-			among = fm_phrase("%s (%s)", among.text, kind->key);
+			among = fm_phrase("%s (%s)", which, kind->key);
 		write_best(page, all, &kind->members, test, among.text);
 	}
 	fm_groups_free(&kinds);
+}
+
+/* So has each kind of memory. */
+static void write_test(struct fm_page *page, const struct fm_comparison *all, enum fm_test test,
+		       bool names_op)
+{
+	struct fm_groups memories = {0};
+
+	FM_ROWS(row, all->rows)
+		if (fm_row_ok(row) && fm_row_is_named(row, fm_tests[test].name))
+			fm_groups_add(&memories, fm_row_memory(row).text, row);
+	FM_FOR(memory, memories) {
+		struct fm_phrase which = {""};
+
+		if (names_op)
+			which = fm_phrase(" for %s", all->op);
+		if (all->has_gpu)
+			which = fm_phrase("%s with %s memory", which.text, memory->key);
+		write_kinds(page, all, &memory->members, test, which.text);
+	}
+	fm_groups_free(&memories);
+}
+
+/* The same stack's row from other memory, or NULL. */
+static const struct fm_row *counterpart(const struct fm_comparison *all, const struct fm_row *row,
+					bool staged)
+{
+	FM_ROWS(other, all->rows)
+		if (fm_row_ok(other) && fm_row_is_named(other, row->name) &&
+		    other->size == row->size &&
+		    (staged ? fm_row_is_staged(other) : !*other->memory) &&
+		    strcmp(fm_stack_of(other).text, fm_stack_of(row).text) == 0)
+			return other;
+	return NULL;
+}
+
+void fm_write_gpu_gains(struct fm_page *page, const struct fm_comparison *all)
+{
+	const struct fm_row *largest = all->largest[FM_TEST_BANDWIDTH];
+
+	FM_ROWS(row, all->rows) {
+		struct fm_phrase ratios = {""};
+
+		if (!fm_row_ok(row) || !*row->memory || fm_row_is_staged(row) ||
+		    !fm_row_is_named(row, fm_tests[FM_TEST_BANDWIDTH].name) ||
+		    row->size != largest->size)
+			continue;
+		for (int staged = 1; staged >= 0; staged--) {
+			const struct fm_row *other = counterpart(all, row, staged);
+			double ratio = other ? row->figures.bytes_per_second /
+						       other->figures.bytes_per_second
+					     : NAN;
+
+			if (isfinite(ratio))
+				fm_phrase_add(&ratios, " and ",
+					      fm_phrase("%s that of %s",
+							fm_show(FM_UNIT_RATIO, ratio).text,
+							staged ? "staging" : "host memory")
+						      .text);
+		}
+		if (ratios.text[0])
+			fm_page_text(page,
+				     "On %s, the %s bandwidth of %s memory (transfer: %s) is %s.",
+				     fm_stack_of(row).text, all->op, row->memory, row->transfer,
+				     ratios.text);
+	}
 }
 
 void fm_write_winners(struct fm_page *page, const struct fm_result *result)

@@ -132,3 +132,14 @@ struct fm_phrase fm_join_keys(const struct fm_groups *groups, const char *separa
 		fm_phrase_add(&list, separator, group->key);
 	return list;
 }
+
+bool fm_row_is_staged(const struct fm_row *row)
+{
+	return strcmp(row->transfer, fm_gpu_transfer_names[FM_GPU_STAGED]) == 0;
+}
+
+struct fm_phrase fm_row_memory(const struct fm_row *row)
+{
+	return fm_phrase("%s%s", *row->memory ? row->memory : fm_memory_type_names[FM_MEMORY_HOST],
+			 fm_row_is_staged(row) ? " staged" : "");
+}

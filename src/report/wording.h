@@ -23,6 +23,10 @@ static inline struct fm_phrase fm_stack_of(const struct fm_row *row)
 	return fm_stack_words(row->provider, row->endpoint);
 }
 
+/* "host", "cuda" or "cuda staged", as in its key. */
+struct fm_phrase fm_row_memory(const struct fm_row *row);
+bool fm_row_is_staged(const struct fm_row *row);
+
 /* What the row's latency is, such as "half a round trip". */
 const char *fm_row_timed(const struct fm_row *row);
 

@@ -293,6 +293,8 @@ static const struct fm_field row_fields[] = {
 	FM_FIELD(fm_row, op),
 	FM_FIELD(fm_row, size),
 	FM_FIELD(fm_row, depth),
+	FM_FIELD(fm_row, memory, FM_OMIT),
+	FM_FIELD(fm_row, transfer, FM_OMIT),
 	FM_FIELD(fm_row, window),
 	FM_INLINE(fm_row, figures, fm_row_figures),
 	FM_FIELD(fm_row, link_share),

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabmark/gpu_device.h"
 #include "fabmark/limit.h"
 
 static bool same_offer(const struct fm_offer *a, const struct fm_offer *b)
@@ -68,6 +69,7 @@ static int read_task(struct fm_case *open, struct fm_worker_task *task,
 	task->may_share_thread = given->share_thread;
 	task->watch = json_incref(given->watch);
 	task->kind = settings->pattern == FM_PATTERN_SST ? &fm_sst_task : &fm_traffic_task;
+	task->gpu_ordinal = (int)fm_or_zero(given->gpu);
 	task->node = (int)given->node;
 	task->setup = (struct fm_task_setup){
 		.task = &task->plan,
@@ -144,6 +146,22 @@ static void load_provider(struct fm_case *open, const struct fm_worker_task *tas
 	fm_line_beat(open->line);
 }
 
+/* Likewise the first call into a GPU's driver. */
+static int open_gpu(struct fm_case *open, struct fm_worker_task *task, struct fm_error *error)
+{
+	enum fm_memory_type type =
+		fm_memory_wish_of(task->plan.settings.memory, task->plan.agent).type;
+
+	if (type == FM_MEMORY_HOST || task->kind == &fm_sst_task)
+		return 0;
+	fm_line_excuse(open->line, FM_LOADING_PATIENCE, "starting the GPU's driver");
+
+	int status = fm_gpu_open(type, task->gpu_ordinal, &task->setup.gpu, error);
+
+	fm_line_beat(open->line);
+	return status;
+}
+
 static int open_task(struct fm_case *open, size_t index, struct fm_address_message *opened,
 		     struct fm_error *error)
 {
@@ -153,7 +171,8 @@ static int open_task(struct fm_case *open, size_t index, struct fm_address_messa
 	if (fm_case_move_to(open, index, error))
 		return -1;
 	load_provider(open, task);
-	if (task->kind->open(&task->setup, &task->state, opened, error))
+	if (open_gpu(open, task, error) ||
+	    task->kind->open(&task->setup, &task->state, opened, error))
 		return -1;
 	for (size_t i = first_address; i < opened->addresses.count; i++)
 		opened->addresses.items[i].task = (int64_t)index;
@@ -184,6 +203,7 @@ void fm_case_close(struct fm_case *open)
 	for (struct fm_worker_task *task = open->tasks; task < end; task++) {
 		if (task->state)
 			task->kind->close(task->state);
+		fm_gpu_close(task->setup.gpu);
 		free(task->threads);
 		json_decref(task->watch);
 		fm_counters_free(&task->counters);

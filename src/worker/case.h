@@ -33,7 +33,7 @@ struct fm_worker_task {
 	bool connected, may_share_thread;
 	struct fm_task plan;
 	struct fm_offer offer;
-	int node;
+	int node, gpu_ordinal;
 	struct fm_task_setup setup;
 	struct fm_notices notices;
 	struct fm_common_domain common; /* Used by the first of the tasks that share it. */

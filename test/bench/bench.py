@@ -7,6 +7,7 @@ import argparse
 import contextlib
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -255,9 +256,31 @@ def mesh(bench: Bench) -> None:
     print(f"  128 agents: exit status {status}   {bench.verdict(status, at_most(0))}")
 
 
+def why_not(flags: str) -> str | None:
+    return harness.row("latency -p shm -n 1 -w 0", flags, status=None)["reason"]
+
+
+def gpu(bench: Bench) -> None:
+    direct, staged = "--memory cuda:0", "--memory cuda:0 --staged"
+    if reason := why_not(staged):
+        print(f"GPU memory: skipped, as {reason}")
+        return
+    for work in bench.works(64 * MEBIBYTE, 4):
+        work = replace(work, seconds=max(work.seconds, 1))
+        bench.race(f"Staged messages of 64 MiB, against the slower of the two, {work.provider}", "/s", fabmark(work, staged),
+                   {"the slower": lambda work=work: min(fabmark(work)(), contenders.gpu_copies(work))}, at_least(0.9))
+    if reason := why_not(direct) or (None if shutil.which("fi_rdm_pingpong") else "fi_rdm_pingpong is not on PATH"):
+        print(f"GPU memory against fabtests: skipped, as {reason}")
+        return
+    for work in bench.works(8, 0, "shm") + bench.works(MEBIBYTE, 16, "shm"):
+        what, unit, target = ("Messages", "/s", at_least(1)) if work.depth else ("Mean half round trip", "ns", at_most(1.02))
+        bench.race(f"{what}, {work.size} B in GPU memory, {work.provider}", unit, fabmark(work, direct),
+                   {"fabtests": contenders.fabtests(work, "-D cuda -i 0")}, target)
+
+
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     section.__name__: section
-    for section in (latency, rate, bandwidth, tune, experiment, rails, schedule, sst, memory, count, endpoints, peers, mesh)}
+    for section in (latency, rate, bandwidth, tune, experiment, rails, schedule, sst, memory, count, endpoints, peers, mesh, gpu)}
 
 
 def parse_arguments() -> argparse.Namespace:

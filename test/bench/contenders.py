@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from typing import Any, Callable
@@ -51,6 +52,11 @@ def bare_loop(work: Work, mode: str = "pingpong") -> Contender:
     words = [harness.BUILD / "test/bench/bare-loop", work.provider, "stream" if work.depth else mode,
              work.size, work.seconds, work.depth]
     return lambda: float(subprocess.check_output(list(map(str, words)), timeout=work.seconds + 60))
+
+
+def gpu_copies(work: Work) -> float:
+    words = [sys.executable, harness.SOURCE / "test/bench/gpu_copies.py", work.size, work.seconds / 2]
+    return float(subprocess.check_output(list(map(str, words)), timeout=work.seconds + 120))
 
 
 def serve_and_ask(server: list[str], client: list[str], env: dict[str, str]) -> list[str]:
@@ -105,13 +111,13 @@ def finer(megabytes_per_second: float, microseconds: float, size: int) -> float:
     return microseconds / 1e6
 
 
-def fabtests(work: Work) -> Contender:
+def fabtests(work: Work, more: str = "") -> Contender:
     program = f"fi_rdm_tagged_bw -W {work.depth}" if work.depth else "fi_rdm_pingpong"
     if work.provider != "shm":
         program += " -s 127.0.0.1"
 
     def seconds_each(count: int) -> float:
-        words = f"{program} -p {work.provider} -S {work.size} -I {count} -w {64 + count // 640 * 64} -b={PORT}".split()
+        words = f"{program} {more} -p {work.provider} -S {work.size} -I {count} -w {64 + count // 640 * 64} -b={PORT}".split()
         line = serve_and_ask(words, [*words, "-B", str(PORT + 1), "127.0.0.1"], {})
         return finer(float(line[-3]), float(line[-2]), work.size)
 

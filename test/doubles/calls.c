@@ -264,15 +264,10 @@ static int no_get_option(fid_t fid, int level, int name, void *value, size_t *le
 	return -FI_ENOPROTOOPT;
 }
 
-static int no_set_option(fid_t fid, int level, int name, const void *value, size_t length)
-{
-	return -FI_ENOPROTOOPT;
-}
-
 void calls_install(struct fid_ep *endpoint)
 {
 	static struct fi_ops_ep ops = {sizeof(ops), no_cancel, no_get_option,
-				       .setopt = no_set_option};
+				       .setopt = hmem_set_option};
 	static struct fi_ops_msg messages = {
 		sizeof(messages), receive,	 receive_many, receive_message, plain,
 		plain_many,	  plain_message, plain_inject, plain_data,	plain_inject_data};

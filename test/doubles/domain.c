@@ -146,9 +146,8 @@ static int region_control(struct fid *fid, int command, void *argument)
 	return 0;
 }
 
-static int region_open(struct fid *owner, const void *start, size_t size, uint64_t access,
-		       uint64_t offset, uint64_t requested_key, uint64_t flags,
-		       struct fid_mr **opened, void *context)
+static int region_new(struct fid *owner, const void *start, size_t size, uint64_t access,
+		      struct fid_mr **opened, void *context)
 {
 	static struct fi_ops base = {sizeof(base), region_close, region_bind,
 				     .control = region_control};
@@ -181,13 +180,30 @@ static int region_open(struct fid *owner, const void *start, size_t size, uint64
 	return 0;
 }
 
+static int region_open(struct fid *owner, const void *start, size_t size, uint64_t access,
+		       uint64_t offset, uint64_t requested_key, uint64_t flags,
+		       struct fid_mr **opened, void *context)
+{
+	if (size > 0 && is_on_device(start))
+		hmem_check_host(start);
+	return region_new(owner, start, size, access, opened, context);
+}
+
 static int region_open_by_attr(struct fid *owner, const struct fi_mr_attr *attr, uint64_t flags,
 			       struct fid_mr **opened)
 {
 	if (attr->iov_count != 1)
 		violation("a region has %zu segments, and the limit is 1", attr->iov_count);
-	return region_open(owner, attr->mr_iov->iov_base, attr->mr_iov->iov_len, attr->access, 0, 0,
-			   flags, opened, attr->context);
+	if (attr->iface == FI_HMEM_SYSTEM)
+		return region_open(owner, attr->mr_iov->iov_base, attr->mr_iov->iov_len,
+				   attr->access, 0, 0, flags, opened, attr->context);
+
+	struct iovec memory;
+	int status = hmem_admit((struct domain *)owner, attr, flags, &memory);
+
+	return status ? status
+		      : region_new(owner, memory.iov_base, memory.iov_len, attr->access, opened,
+				   attr->context);
 }
 
 static int query_atomic(struct fid_domain *domain, enum fi_datatype datatype, enum fi_op op,

@@ -151,6 +151,12 @@ void domain_enter(struct domain *domain);
 void domain_leave(struct domain *domain);
 void domain_count_child(struct domain *domain, int change);
 
+/* hmem.c. Each aborts if a rule is broken. `hmem_admit` gives the memory, or an error number. */
+void hmem_check_host(const void *start);
+int hmem_admit(const struct domain *domain, const struct fi_mr_attr *attr, uint64_t flags,
+	       struct iovec *memory);
+int hmem_set_option(fid_t fid, int level, int name, const void *value, size_t length);
+
 struct peer {
 	union name name;
 	void *route; /* For the plug-in's own use. */

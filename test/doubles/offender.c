@@ -6,28 +6,9 @@
 #include <sys/mman.h>
 #include <time.h>
 
-#include "double.h"
+#include "offender.h"
 
-enum { QUEUE = 8, SLOTS = 32, SLOT = 2048, PAYLOAD = 16 };
-
-struct consumer {
-	struct fi_info *info;
-	struct fid_fabric *fabric;
-	struct fid_domain *domain;
-	struct fid_av *av;
-	struct fid_cq *cq;
-	struct fid_ep *ep;
-	struct fid_mr *mr;
-	fi_addr_t self;
-	size_t length; /* Of a message, with its prefix. */
-	struct fi_context2 contexts[SLOTS];
-	char slots[SLOTS][SLOT];
-	char unregistered[SLOT];
-};
-
-#define MUST(call) must(call, #call)
-
-static void must(ssize_t status, const char *call)
+void must(ssize_t status, const char *call)
 {
 	if (status < 0) {
 		fprintf(stderr, "offender: %s: %s\n", call, fi_strerror((int)-status));
@@ -53,7 +34,7 @@ static void register_slots(struct consumer *c, uint64_t access, struct fid_ep *e
 	}
 }
 
-static void open_all(struct consumer *c, const char *provider)
+static void open_all(struct consumer *c, const char *provider, bool hmem)
 {
 	struct fi_info *hints = fi_allocinfo();
 	union name name;
@@ -63,6 +44,10 @@ static void open_all(struct consumer *c, const char *provider)
 	hints->mode = FI_CONTEXT2 | FI_MSG_PREFIX;
 	hints->domain_attr->mr_mode =
 		FI_MR_LOCAL | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+	if (hmem) {
+		hints->caps = FI_MSG | FI_RMA | FI_HMEM;
+		hints->domain_attr->mr_mode |= FI_MR_HMEM;
+	}
 	hints->tx_attr->size = hints->rx_attr->size = QUEUE;
 	hints->tx_attr->iov_limit = hints->rx_attr->iov_limit = 4;
 	MUST(fi_getinfo(FI_VERSION(1, 17), NULL, NULL, 0, hints, &c->info));
@@ -329,44 +314,59 @@ static void device_inject(struct consumer *c)
 	MUST(fi_inject(c->ep, memory, c->length, c->self));
 }
 
-#define DEED(name) \
-	{ \
-#name, name \
-	}
-
-static const struct {
-	const char *name;
-	void (*commit)(struct consumer *c);
-} deeds[] = {
-	DEED(stream),		DEED(early),
-	DEED(overrun_sends),	DEED(overrun_injects),
-	DEED(overrun_receives), DEED(overrun_completions),
-	DEED(unregistered),	DEED(too_long),
-	DEED(long_inject),	DEED(many_segments),
-	DEED(bad_address),	DEED(early_close),
-	DEED(orphaned_region),	DEED(no_prefix),
-	DEED(shared_buffer),	DEED(cq_data),
-	DEED(own_key),		DEED(virtual_address),
-	DEED(address_table),	DEED(tagged_queue),
-	DEED(early_descriptor), DEED(shared_context),
-	DEED(changed_context),	DEED(unbound_region),
-	DEED(foreign_region),	DEED(wrong_access),
-	DEED(many_endpoints),	DEED(crowded_queue),
-	DEED(many_receives),	DEED(device_inject),
+static const struct deed deeds[] = {
+	DEED(stream),
+	DEED(early),
+	DEED(overrun_sends),
+	DEED(overrun_injects),
+	DEED(overrun_receives),
+	DEED(overrun_completions),
+	DEED(unregistered),
+	DEED(too_long),
+	DEED(long_inject),
+	DEED(many_segments),
+	DEED(bad_address),
+	DEED(early_close),
+	DEED(orphaned_region),
+	DEED(no_prefix),
+	DEED(shared_buffer),
+	DEED(cq_data),
+	DEED(own_key),
+	DEED(virtual_address),
+	DEED(address_table),
+	DEED(tagged_queue),
+	DEED(early_descriptor),
+	DEED(shared_context),
+	DEED(changed_context),
+	DEED(unbound_region),
+	DEED(foreign_region),
+	DEED(wrong_access),
+	DEED(many_endpoints),
+	DEED(crowded_queue),
+	DEED(many_receives),
+	DEED(device_inject),
+	{0},
 };
+
+static bool commit(const struct deed *deed, const char *provider, const char *name, bool hmem)
+{
+	struct consumer consumer = {0};
+
+	while (deed->name && strcmp(deed->name, name) != 0)
+		deed++;
+	if (!deed->name)
+		return false;
+	open_all(&consumer, provider, hmem);
+	deed->commit(&consumer);
+	close_all(&consumer);
+	return true;
+}
 
 int main(int argc, char **argv)
 {
-	for (size_t i = 0; argc == 3 && i < sizeof(deeds) / sizeof(deeds[0]); i++) {
-		struct consumer consumer = {0};
-
-		if (strcmp(deeds[i].name, argv[2]) != 0)
-			continue;
-		open_all(&consumer, argv[1]);
-		deeds[i].commit(&consumer);
-		close_all(&consumer);
+	if (argc == 3 &&
+	    (commit(deeds, argv[1], argv[2], false) || commit(gpu_deeds, argv[1], argv[2], true)))
 		return 0;
-	}
 	fputs("usage: offender PROVIDER DEED\n", stderr);
 	return 2;
 }

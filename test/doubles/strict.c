@@ -12,6 +12,12 @@
  *	more than 64 endpoints in a domain, and an inject from memory that the CPU cannot read;
  *	two threads at once in an FI_THREAD_DOMAIN, and objects closed in the wrong order.
  *
+ * With FI_HMEM it demands FI_MR_HMEM, and takes the memory of the fake drivers of gpu.h. It aborts
+ * if that is registered as host memory, without FI_HMEM, as another kind or GPU, or as a dmabuf
+ *that does not hold it or under an API version before 1.20.
+ *
+ * STRICT_HMEM may name: unbuilt, as a library without the driver; no-peer-memory and no-dmabuf,
+ * which fail that way of registering; copies and silent, its answers to FI_OPT_FI_HMEM_P2P.
  * STRICT_FAULTS adds the faults that faults.c describes.
  * STRICT_UNORDERED, if set, makes it refuse hints that ask for any order.
  */
@@ -22,9 +28,10 @@ static int describe(const struct fi_info *hints, const char *node, struct fi_inf
 	if (getenv("STRICT_UNORDERED") && (hints->tx_attr->msg_order || hints->rx_attr->msg_order))
 		return -FI_ENODATA;
 
-	int status =
-		describe_rdm(hints, FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC, FI_CONTEXT2,
-			     FI_MR_LOCAL | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT, info);
+	int mr_mode = FI_MR_LOCAL | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT |
+		      (hints->caps & FI_HMEM ? FI_MR_HMEM : 0);
+	int status = describe_rdm(hints, FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_HMEM,
+				  FI_CONTEXT2, mr_mode, info);
 
 	info->domain_attr->ep_cnt = 64;
 	return status;

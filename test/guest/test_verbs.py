@@ -10,6 +10,7 @@ import pytest
 
 import conformance
 import harness
+import plugins
 from conformance import ATOMICS, MEMORY, MESSAGES
 
 STACKS = ["verbs/msg", "verbs/dgram", "verbs+rxm", "verbs+rxd"]
@@ -35,6 +36,12 @@ def test_every_operation(command, ends):
 def test_messages_around_the_mtu_and_large(command, ends):
     check(command, STACKS[:2], ["send"], [1024, 1025], f"-d {ends}")
     check(command, ["verbs/msg", "verbs+rxm"], ["send", "write", "read"], [70001], f"-d {ends} -t 4", count=5)
+
+
+def test_gpu_memory_is_staged():
+    rows = check("bandwidth", ["verbs/msg"], ["send", "write", "read"], [5000], f"{ACROSS} -t 4 --memory cuda --staged",
+                 count=12, env=plugins.gpu())
+    assert [row["transfer"] for row in rows] == ["staged"] * 3
 
 
 def test_atomics_are_refused_where_libfabric_gets_them_wrong():

@@ -45,6 +45,12 @@ OFFENCES = {
         "virtual_address": "outside its region",
         "many_endpoints": "more than its 64 endpoints",
         "device_inject": "memory that the CPU cannot read",
+        "gpu_as_host": "registered as the host's",
+        "gpu_wrong_kind": "another kind of memory",
+        "gpu_wrong_ordinal": "another GPU",
+        "gpu_early_dmabuf": "API version before 1.20",
+        "gpu_inject": "memory that the CPU cannot read",
+        "gpu_no_descriptor": "has the wrong descriptor",
     },
     "cxi": {"many_endpoints": "more than its 128 endpoints", "many_receives": "15360 receive entries were used up"},
     "opx": {"many_endpoints": "more than its 160 endpoints", "crowded_queue": "bound more than 64 times"},
@@ -111,3 +117,15 @@ def test_strict_delivers_everything_out_of_order():
 
 def test_null_carries_small_messages():
     assert arrivals("null", "stream", plugins.load("null")) == "abcde"
+
+
+def test_the_fake_gpu_driver_catches_what_a_real_one_would_not_forgive():
+    offences = {"gpu_fork": "forked after", "gpu_unpinned": "is not pinned", "gpu_overrun": "not in the current GPU's",
+                "gpu_early_free": "while a copy used it"}
+    done = each(lambda deed: offend("strict", deed, plugins.strict()),
+                [*offences, "gpu_touch", "gpu_late_copy", "gpu_no_context"])
+    for deed, words in offences.items():
+        assert done[deed].returncode == -signal.SIGABRT and words in done[deed].stderr, done[deed]
+    assert done["gpu_touch"].returncode == -signal.SIGSEGV
+    assert done["gpu_late_copy"].stdout == "-x"
+    assert done["gpu_no_context"].stdout == "invalid device context"

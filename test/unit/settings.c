@@ -45,6 +45,8 @@ static void draw_value(const struct fm_setting *row, struct fm_random *random, c
 		fm_copy(text, size, number % 2 ? "yes" : "no");
 	else if (row->type == FM_TYPE_RATE)
 		fm_print(text, size, "%f%s/s", 1 + fm_random_unit(random), number % 2 ? "Gb" : "");
+	else if (strcmp(row->name, "memory") == 0)
+		fm_print(text, size, "cuda:%u,host", fm_random_below(random, 64));
 	else if (row->type == FM_TYPE_TEXT)
 		fm_print(text, size, "%s%u", strcmp(row->name, "cpus") == 0 ? "" : "dscp:",
 			 fm_random_below(random, 64));
