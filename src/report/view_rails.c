@@ -11,13 +11,25 @@ static bool is_shown(const struct fm_result *result, const struct fm_row *row)
 	return true;
 }
 
-static void add_rail(struct fm_table *table, const struct fm_row_rail *rail)
+/* A rail's line must not credit its card with data that crossed another. */
+static struct fm_phrase status_of(const struct fm_row *row, const struct fm_row_rail *rail)
+{
+	if (rail->status != FM_ROW_OK)
+		return fm_phrase("%s", fm_row_status_names[rail->status]);
+	FM_FOR(end, row->ends)
+		if (end->path.status == FM_PATH_REROUTED &&
+		    FM_ITEM(row->rails, (size_t)end->rail) == rail)
+			return fm_phrase("crossed %s", end->device);
+	return fm_phrase("%s", "");
+}
+
+static void add_rail(struct fm_table *table, const struct fm_row *row,
+		     const struct fm_row_rail *rail)
 {
 	double bytes = rail->bytes_per_second;
 
 	fm_table_cell(table, "rail", FM_COLUMN_KEY, rail->device);
-	fm_table_cell(table, "status", FM_COLUMN_TEXT,
-		      rail->status == FM_ROW_OK ? "" : fm_row_status_names[rail->status]);
+	fm_table_cell(table, "status", FM_COLUMN_TEXT, status_of(row, rail).text);
 	fm_table_figure(table, "bandwidth", FM_UNIT_BANDWIDTH, bytes);
 	fm_table_figure(table, "in bits", FM_UNIT_BIT_RATE, 8 * bytes);
 	fm_table_figure(table, "link", FM_UNIT_BIT_RATE, fm_real(rail->link_speed));
@@ -43,7 +55,7 @@ static void add_total(struct fm_table *table, const struct fm_row *row)
 		total.alone_bytes_per_second += rail->alone_bytes_per_second;
 	}
 	total.link_speed = speed > 0 && speed < 1e18 ? (int64_t)speed : FM_NO_COUNT;
-	add_rail(table, &total);
+	add_rail(table, row, &total);
 }
 
 void fm_write_rails(struct fm_page *page, const struct fm_result *result)
@@ -67,7 +79,7 @@ void fm_write_rails(struct fm_page *page, const struct fm_result *result)
 		FM_FOR(rail, row->rails) {
 			if (row->rails.count > 1)
 				fm_table_line(&table);
-			add_rail(&table, rail);
+			add_rail(&table, row, rail);
 		}
 	}
 	fm_page_table(page, "Rails: what each carried while all of them ran", &table);

@@ -116,7 +116,8 @@ static const char *why_outside(const struct fabric *fabric, const struct fm_rail
 		return "it does not join the hosts";
 	if (rail->carries_control && works(rail) &&
 	    (rail->speed < fastest->speed ||
-	     (rail->speed == fastest->speed && others > 1 && relatives == 0)))
+	     ((rail->speed == fastest->speed || fastest->speed == 0) && others > 1 &&
+	      relatives == 0)))
 		return "the management network";
 	if (fm_rail_is_too_slow(rail->speed, fastest->speed))
 		return "less than a quarter as fast";

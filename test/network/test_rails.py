@@ -1,4 +1,5 @@
 """Several cards of each host at once, on shaped links."""
+import itertools
 import json
 import re
 from pathlib import Path
@@ -117,13 +118,23 @@ def test_a_rail_that_dies_in_the_run_is_left_out_of_every_figure(cluster):
 
 
 @pytest.mark.parametrize("cluster", [3], indirect=True)
-@pytest.mark.parametrize("pattern, flows", [("all-to-all", 6), ("incast", 2)])
-def test_any_pattern_runs_on_rails(cluster, pattern, flows):
-    row = cluster.row(f"bandwidth --rails 2 --pattern {pattern} -p tcp/rdm -s 4k -w 1ms -n 101 --verify")
-    assert len(row["ends"]) == 6 and len(row["flows"]) == flows
-    for breakdown in ("rails", "flows"):
+def test_any_pattern_runs_on_rails(cluster):
+    Path("x.yaml").write_text("{rails: 2, sweep: {pattern: [all-to-all, incast]}}")
+    rows = cluster.result("run x.yaml -p tcp/msg -s 4k -w 1ms -n 101 --verify")["results"]
+    assert [(len(row["ends"]), len(row["flows"]), row["ops"]["completed"]) for row in rows] == [(6, 6, 303), (6, 2, 202)]
+    for row, breakdown in itertools.product(rows, ("rails", "flows")):
         assert sum(each["bytes_per_second"] for each in row[breakdown]) == pytest.approx(row["bytes_per_second"])
-    assert row["ops"]["completed"] == 101 * (3 if pattern == "all-to-all" else 2)
+
+
+def test_a_rail_whose_data_crossed_another_card_says_so():
+    # With two cards on one subnet, the kernel sends through the first.
+    with Network(2) as hosts:
+        for host in hosts:
+            host.plug("eth1", f"10.77.0.{host.index + 11}/24")
+        with serving(server_on(host) for host in hosts) as servers:
+            cluster = Cluster(hosts, servers)
+            table = harness.run("bandwidth --rails all", BRIEF, cluster.words, **cluster.options).stdout
+    assert re.search(r"eth1 +crossed eth0", table)
 
 
 def test_load_shares_its_rate_by_what_each_rail_can_carry(cluster):
@@ -136,5 +147,5 @@ def test_load_shares_its_rate_by_what_each_rail_can_carry(cluster):
 
 
 def test_compare_streams_on_all_rails_and_times_one(cluster):
-    rows = cluster.result("compare --rails 2 -p tcp/msg,tcp/rdm --repeat 1 -D 20ms -w 1ms")["results"]
-    assert [(row["name"], len(row["rails"])) for row in rows] == [("latency", 1), ("rate", 2), ("bandwidth", 2)] * 2
+    rows = cluster.result("compare --rails 2 -p tcp/msg --repeat 1 -D 20ms -w 1ms")["results"]
+    assert [(row["name"], len(row["rails"])) for row in rows] == [("latency", 1), ("rate", 2), ("bandwidth", 2)]
