@@ -330,7 +330,8 @@ static bool uses_gpus(const struct fm_job *job)
 void fm_repeats_assign(struct fm_session *session, struct fm_job *const *jobs, size_t count,
 		       struct fm_repeat *repeats)
 {
-	struct batch batch = {.session = session};
+	struct batch batch = {session, fm_alloc(0, sizeof(*batch.requests)),
+			      (struct fm_task **)fm_alloc(0, sizeof(struct fm_task *)), 0};
 
 	for (size_t i = 0; i < count; i++)
 		if (uses_gpus(jobs[i]) && !fm_session_interrupted(session))

@@ -1,20 +1,6 @@
 /* The rails of a row, and the notices about them. */
 #include "leader/job.h"
 
-struct fm_amount fm_record_rail_rate(const struct fm_record *record, size_t rail)
-{
-	size_t agents = fm_record_agent_count(record);
-	struct fm_amount sum = {0};
-
-	for (size_t i = rail * agents; i < (rail + 1) * agents; i++) {
-		struct fm_amount rate = fm_figures_rate(&record->ends[i].figures, record->span_ns);
-
-		sum.ops += rate.ops;
-		sum.bytes += rate.bytes;
-	}
-	return sum;
-}
-
 /* Each rail weighs as much as its link's speed. A share that is not known makes this unknown. */
 static void set_link_share(struct fm_row *row)
 {

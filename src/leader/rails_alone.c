@@ -72,8 +72,7 @@ static void compare_with_alone(struct fm_job *job)
 	free(ends);
 }
 
-/* The rates of a counted incast are over the window of its slowest rail, however free the others.
- */
+/* In a counted incast, every rail's rate is taken over the window of the slowest. */
 static bool can_be_compared(const struct fm_settings *settings)
 {
 	return settings->pattern != FM_PATTERN_INCAST ||

@@ -5,17 +5,6 @@
 #include "fabmark/clock.h"
 #include "leader/end_counters.h"
 
-void fm_record_set_rails(struct fm_record *record, size_t count)
-{
-	free(record->flows);
-	free(record->runs);
-	record->rail_count = count;
-	record->flows = fm_alloc(fm_record_flow_count(record), sizeof(*record->flows));
-	record->runs = fm_entry_is_concurrent(record->entry, count)
-			       ? fm_alloc(fm_record_flow_count(record), sizeof(*record->runs))
-			       : NULL;
-}
-
 void fm_record_init(struct fm_record *record, const struct fm_entry *entry)
 {
 	enum fm_pattern pattern = entry->settings.pattern;
@@ -114,30 +103,6 @@ void fm_record_begin(struct fm_record *record, size_t end_count)
 static struct fm_account *account_of(struct fm_record *record, size_t end)
 {
 	return &record->accounts[record->account_count > 1 ? end : 0];
-}
-
-const struct fm_end *fm_record_end(const struct fm_record *record, size_t rail, uint32_t agent)
-{
-	size_t low = rail * fm_record_agent_count(record);
-
-	for (size_t high = low + fm_record_agent_count(record); high - low > 1;) {
-		size_t middle = (low + high) / 2;
-
-		if (record->ends[middle].agent <= agent)
-			low = middle;
-		else
-			high = middle;
-	}
-	return &record->ends[low];
-}
-
-struct fm_flow_ends fm_record_flow_ends(const struct fm_record *record, size_t flow)
-{
-	const struct fm_flow *planned = &record->entry->flows[flow % record->entry->flow_count];
-	size_t rail = flow / record->entry->flow_count;
-
-	return (struct fm_flow_ends){fm_record_end(record, rail, planned->from),
-				     fm_record_end(record, rail, planned->to)};
 }
 
 static bool initiates(const struct fm_task *task)

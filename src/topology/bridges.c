@@ -72,7 +72,7 @@ struct fm_junction fm_site_junction(const struct fm_site *site, const struct fm_
 {
 	const json_t *one = bridges_above(site, &a->device);
 	const json_t *other = bridges_above(site, &b->device);
-	struct fm_junction junction = {FM_JUNCTION_NONE};
+	struct fm_junction junction = {.kind = FM_JUNCTION_NONE};
 	size_t common = 0;
 
 	while (json_equal(json_array_get(one, common), json_array_get(other, common)))
