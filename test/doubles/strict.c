@@ -14,10 +14,11 @@
  *
  * With FI_HMEM it demands FI_MR_HMEM, and takes the memory of the fake drivers of gpu.h. It aborts
  * if that is registered as host memory, without FI_HMEM, as another kind or GPU, or as a dmabuf
- *that does not hold it or under an API version before 1.20.
+ * that does not hold it or under an API version before 1.20.
  *
  * STRICT_HMEM may name: unbuilt, as a library without the driver; no-peer-memory and no-dmabuf,
  * which fail that way of registering; copies and silent, its answers to FI_OPT_FI_HMEM_P2P.
+ * STRICT_CARD, if set, makes it claim to reach other hosts, as an RDMA card does.
  * STRICT_FAULTS adds the faults that faults.c describes.
  * STRICT_UNORDERED, if set, makes it refuse hints that ask for any order.
  */
@@ -34,6 +35,8 @@ static int describe(const struct fi_info *hints, const char *node, struct fi_inf
 				  FI_CONTEXT2, mr_mode, info);
 
 	info->domain_attr->ep_cnt = 64;
+	if (getenv("STRICT_CARD"))
+		info->domain_attr->caps |= FI_REMOTE_COMM;
 	return status;
 }
 
