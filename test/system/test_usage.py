@@ -111,7 +111,7 @@ def test_completion_offers_commands_flags_choices_and_files(tmp_path):
                               capture_output=True, text=True, check=True).stdout.splitlines()
 
     assert offers("l") == ["latency", "load"]
-    assert offers("bandwidth", "--ra") == ["--rate"]
+    assert offers("bandwidth", "--ra") == ["--rails", "--rate"]
     assert offers("latency", "--ra") == [""]
     assert offers("latency", "-o", "wr") == ["write", "write-data"]
     assert offers("run", "m") == offers("latency", "--json", "m") == ["my test.yaml"]
