@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabmark/line_code.h"
 #include "fabmark/route.h"
 
 bool fm_rdma_is_iwarp(const char *root, const char *device)
@@ -77,7 +78,14 @@ static uint64_t port_speed(const char *root, const struct fm_offer *offer)
 		return 0;
 	if (ethernet || software)
 		return ethernet;
-	return gigabits > 0 && gigabits < 1e9 ? (uint64_t)(gigabits * 1e9) : offer->link_speed;
+	if (!(gigabits > 0 && gigabits < 1e9))
+		return offer->link_speed;
+
+	char *port = fm_format("%s%s", root, fm_rdma_port_folder(device).text);
+	double bits = 1e9 * gigabits * fm_data_fraction_of_port(port);
+
+	free(port);
+	return (uint64_t)bits;
 }
 
 void fm_rdma_describe_port(const char *root, struct fm_offer *offer)

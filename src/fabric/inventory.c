@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabmark/line_code.h"
 #include "fabmark/route.h"
 #include "fabric/hints.h"
 #include "providers/rdma.h"
@@ -257,6 +258,15 @@ static bool is_redundant(const struct fm_offers *offers, const struct fm_offer *
 	return false;
 }
 
+static void take_off_line_code(const char *root, struct fm_offer *offer)
+{
+	char *interface = fm_format("%s/sys/class/net/%s", root, offer->device.interface);
+
+	offer->link_speed =
+		(uint64_t)((double)offer->link_speed * fm_data_fraction_of_interface(interface));
+	free(interface);
+}
+
 void fm_inventory_complete(const char *root, const struct fm_offers *addresses,
 			   struct fm_offers *listed, struct fm_offers *offers)
 {
@@ -273,6 +283,8 @@ void fm_inventory_complete(const char *root, const struct fm_offers *addresses,
 			core->locate(root, &listed->items[i]);
 		if (listed->items[i].medium == FM_MEDIUM_RDMA)
 			fm_rdma_describe_port(root, &listed->items[i]);
+		else
+			take_off_line_code(root, &listed->items[i]);
 	}
 	/* Full members first, since they reach more. */
 	for (int limited = 0; limited <= 1; limited++)

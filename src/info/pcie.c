@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabmark/line_code.h"
 #include "fabmark/sysfs.h"
 
 #define HEX "[[:xdigit:]]"
@@ -181,37 +182,44 @@ static struct fm_pcie_card *card_at(struct fm_pcie_cards *cards, char *folder)
 	return NULL;
 }
 
-/* The largest number that the matching files start with; 0 if there is none. */
-static double largest_in(const char *folder, const char *pattern)
+/* In bits a second; 0 if unknown, which old drivers give as the largest number of 32 bits. */
+static double interface_speed(const char *interface)
 {
-	glob_t files;
-	size_t count = fm_sysfs_find(&files, "%s/%s", folder, pattern);
-	double largest = 0;
+	double megabits = strtod(fm_sysfs_read("%s/speed", interface).text, NULL);
 
-	for (size_t i = 0; i < count; i++) {
-		double value = strtod(fm_sysfs_read("%s", files.gl_pathv[i]).text, NULL);
+	if (!(megabits > 0 && megabits < UINT32_MAX))
+		return 0;
+	return 1e6 * megabits * fm_data_fraction_of_interface(interface);
+}
 
-		/* Old drivers give an unknown speed as the largest number of 32 bits. */
-		largest = value < UINT32_MAX ? fmax(largest, value) : largest;
-	}
-	globfree(&files);
-	return largest;
+static double port_speed(const char *port)
+{
+	double gigabits = strtod(fm_sysfs_read("%s/rate", port).text, NULL);
+
+	if (!(gigabits < 1e9) || strstr(fm_sysfs_read("%s/state", port).text, "DOWN"))
+		return 0;
+	return 1e9 * gigabits * fm_data_fraction_of_port(port);
+}
+
+static double fastest_in(const char *device, const char *pattern, double (*speed_of)(const char *))
+{
+	glob_t folders;
+	size_t count = fm_sysfs_find(&folders, "%s/%s", device, pattern);
+	double fastest = 0;
+
+	for (size_t i = 0; i < count; i++)
+		fastest = fmax(fastest, speed_of(folders.gl_pathv[i]));
+	globfree(&folders);
+	return fastest;
 }
 
 /* On Ethernet an RDMA port's rate is only a nearby InfiniBand one, so interfaces come first. */
 static double fastest_port(const char *device)
 {
-	double megabits =
-		fmax(largest_in(device, "speed"), largest_in(device, "device/net/*/speed"));
-	glob_t ports = {0};
-	size_t count = megabits > 0 ? 0 : fm_sysfs_find(&ports, "%s/ports/*", device);
-	double bits = 1e6 * megabits;
+	double bits =
+		fmax(interface_speed(device), fastest_in(device, "device/net/*", interface_speed));
 
-	for (size_t i = 0; i < count; i++)
-		if (!strstr(fm_sysfs_read("%s/state", ports.gl_pathv[i]).text, "DOWN"))
-			bits = fmax(bits, 1e9 * largest_in(ports.gl_pathv[i], "rate"));
-	globfree(&ports);
-	return bits;
+	return bits > 0 ? bits : fastest_in(device, "ports/*", port_speed);
 }
 
 static void add_device(struct fm_pcie_cards *cards, const char *device)

@@ -171,8 +171,33 @@ START_TEST(an_ethernet_port_has_the_speed_of_its_interface)
 	ck_assert_str_eq(found.text, FINE("8 GT/s x8", "63.0 Gb/s"));
 }
 
+/* With and without an IPoIB interface. */
+START_TEST(a_qdr_port_needs_only_its_data_rate)
+{
+	const char *device = "/sys/class/infiniband/mlx5_0";
+	struct fm_phrase card = add_chain((struct function[]){FULL(5.0, 8), FULL(5.0, 8), {0}});
+	struct fm_phrase own = fm_phrase("%s/infiniband/mlx5_0", card.text);
+	const char *const folders[] = {device, own.text};
+
+	for (size_t i = 0; i < FM_COUNT(folders); i++) {
+		put(folders[i], "ports/1/rate", "40 Gb/sec (4X QDR)");
+		put(folders[i], "ports/1/link_layer", "InfiniBand");
+	}
+	point(device, "device", card.text);
+	if (_i) {
+		put(card.text, "net/ib0/speed", "40000");
+		put(card.text, "net/ib0/type", "32");
+		point(card.text, "net/ib0/device", card.text);
+	}
+
+	struct fm_phrase found = examine();
+
+	ck_assert_str_eq(found.text, FINE("5 GT/s x8", "32.0 Gb/s"));
+}
+
 FM_SUITE(pcie)
 {
+	tcase_add_loop_test(tests, a_qdr_port_needs_only_its_data_rate, 0, 2);
 	tcase_add_test(tests, an_ethernet_port_has_the_speed_of_its_interface);
 	tcase_add_loop_test(tests, each_link_is_held_against_its_maximum_and_the_port, 0,
 			    FM_COUNT(machines));

@@ -247,6 +247,44 @@ static uint64_t speed_of(const char *provider, const char *device)
 	return offer.link_speed;
 }
 
+static const struct {
+	const char *link_layer, *rate;
+	uint64_t megabits;
+} data_rates[] = {
+	{"InfiniBand", "10 Gb/sec (4X)", 8000},	       {"InfiniBand", "10 Gb/sec (4X SDR)", 8000},
+	{"InfiniBand", "20 Gb/sec (4X DDR)", 16000},   {"InfiniBand", "40 Gb/sec (4X QDR)", 32000},
+	{"InfiniBand", "40 Gb/sec (4X FDR10)", 40000}, {"InfiniBand", "56 Gb/sec (4X FDR)", 54545},
+	{"InfiniBand", "100 Gb/sec (4X EDR)", 100000}, {"Ethernet", "40 Gb/sec (4X QDR)", 40000},
+};
+
+START_TEST(the_speed_leaves_out_the_line_code)
+{
+	add_port("mlx4_0", 1, data_rates[_i].link_layer, ACTIVE);
+	port_file("mlx4_0", 1, "rate", data_rates[_i].rate);
+	ck_assert_uint_eq(speed_of("verbs", "mlx4_0") / 1000000, data_rates[_i].megabits);
+}
+
+START_TEST(sockets_over_infiniband_have_the_data_rate_of_their_port)
+{
+	struct fm_offer offer = {.provider = "tcp",
+				 .medium = FM_MEDIUM_IP,
+				 .device.interface = "ib1",
+				 .link_speed = 40000000000};
+	struct fm_offers addresses = {0}, listed = {0}, offers = {0};
+
+	fm_fake_file("/sys/class/net/ib1/type", "32");
+	fm_fake_file("/sys/class/net/ib1/dev_port", "1");
+	fm_fake_file("/sys/class/net/ib1/device/infiniband/mlx4_0/ports/2/link_layer",
+		     "InfiniBand");
+	fm_fake_file("/sys/class/net/ib1/device/infiniband/mlx4_0/ports/2/rate",
+		     "40 Gb/sec (4X QDR)");
+	fm_offers_add(&listed, &offer);
+	fm_inventory_complete(fm_fake_root(), &addresses, &listed, &offers);
+	ck_assert_uint_eq(offers.count, 1);
+	ck_assert_uint_eq(offers.items->link_speed, 32000000000);
+	free(offers.items);
+}
+
 START_TEST(the_speed_is_the_ports_rate)
 {
 	add_port("mlx5_0", 1, "InfiniBand", ACTIVE);
@@ -256,7 +294,7 @@ START_TEST(the_speed_is_the_ports_rate)
 	fm_fake_file(FM_RDMA_CLASS "/soft/parent", "rail0");
 	ck_assert_uint_eq(speed_of("verbs", "mlx5_0"), 400000000000);
 	ck_assert_uint_eq(speed_of("psm3", "mlx5_0"), 400000000000);
-	ck_assert_uint_eq(speed_of("opx", "hfi1"), 2500000000);
+	ck_assert_uint_eq(speed_of("opx", "hfi1"), 2000000000);
 	ck_assert_uint_eq(speed_of("verbs", "soft"), 0);
 	ck_assert_uint_eq(speed_of("cxi", "cxi0"), 8);
 }
@@ -311,6 +349,8 @@ FM_SUITE(verbs)
 	tcase_add_loop_test(tests, the_users_gid_is_the_only_one, 0, 2);
 	tcase_add_test(tests, a_device_does_not_take_the_addresses_of_a_shorter_name);
 	tcase_add_test(tests, the_speed_is_the_ports_rate);
+	tcase_add_loop_test(tests, the_speed_leaves_out_the_line_code, 0, FM_COUNT(data_rates));
+	tcase_add_test(tests, sockets_over_infiniband_have_the_data_rate_of_their_port);
 	tcase_add_test(tests, only_roce_v2_takes_a_dscp);
 	tcase_add_test(tests, a_mark_that_libfabric_never_comes_for_is_a_failure);
 	tcase_add_test(tests, a_port_and_its_subnet_cross_the_wire);
