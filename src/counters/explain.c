@@ -134,8 +134,19 @@ static char *describe(const struct fm_counter_totals *totals, const struct wordi
 			 (double)total->largest->value);
 }
 
-static char *write_sentence(const struct fm_counted_end *end, const struct wording *wording,
-			    size_t others)
+/* A counter of the whole host cannot tell which of several devices it was about. */
+static bool points_to_device(const struct fm_counted_end *ends, size_t count,
+			     const struct fm_counted_end *end, enum fm_meaning meaning)
+{
+	for (size_t i = 0; i < count; i++)
+		if (count_the_same(&ends[i], end, meaning) &&
+		    strcmp(ends[i].device, end->device) != 0)
+			return false;
+	return true;
+}
+
+static char *write_sentence(const struct fm_counted_end *end, const char *device,
+			    const struct wording *wording, size_t others)
 {
 	const char *scope = fm_meaning_is_of_host(wording->meaning) ? "host" : "port";
 	char *what = describe(&end->totals, wording);
@@ -147,7 +158,7 @@ static char *write_sentence(const struct fm_counted_end *end, const struct wordi
 
 	char *text = fm_format(
 		"on %s (%s), %s%s%s%s; the counter covers the whole %s, other traffic included",
-		end->host, end->device, what, elsewhere, wording->advice ? ": " : "",
+		end->host, device, what, elsewhere, wording->advice ? ": " : "",
 		wording->advice ? wording->advice : "", scope);
 
 	free(what);
@@ -166,7 +177,10 @@ void fm_counters_explain(const struct fm_counted_end *ends, size_t count, bool l
 		if (!worst || (lossless && wording->loss))
 			continue;
 
-		char *text = write_sentence(worst, wording, places - 1);
+		const char *device = points_to_device(ends, count, worst, wording->meaning)
+					     ? worst->device
+					     : "any of its devices";
+		char *text = write_sentence(worst, device, wording, places - 1);
 
 		notice(context, wording->code, text);
 		free(text);

@@ -411,6 +411,21 @@ START_TEST(agents_that_share_a_port_or_a_host_count_once)
 	fm_counters_free(&many);
 }
 
+START_TEST(a_counter_of_the_host_blames_none_of_several_devices)
+{
+	struct fm_offer offer = offer_of("tcp");
+	struct fm_counters change = run_case(
+		"tcp", (struct file[]){{"/proc/net/snmp", SNMP(0, 0, 1), SNMP(1000, 50, 1)}, {0}});
+	struct fm_counted_end ends[] = {{"a", "dev0", .host_id = 0}, {"a", "dev1", .host_id = 0}};
+	struct words words = {"", ""};
+
+	for (size_t i = 0; i < FM_COUNT(ends); i++)
+		fm_counters_total(&change, &offer, ends[i].device, &ends[i].totals);
+	fm_counters_explain(ends, FM_COUNT(ends), false, collect, &words);
+	ck_assert_msg(strstr(words.text, "on a (any of its devices), "), "%s", words.text);
+	fm_counters_free(&change);
+}
+
 START_TEST(another_port_gives_only_its_traffic)
 {
 	struct fm_offer offer = offer_of("verbs");
@@ -503,6 +518,7 @@ FM_SUITE(counters)
 	tcase_add_test(tests, repeats_add_up_and_one_that_is_inexact_leaves_a_lower_bound);
 	tcase_add_loop_test(tests, each_ethernet_driver_is_explained, 0, FM_COUNT(cards));
 	tcase_add_test(tests, agents_that_share_a_port_or_a_host_count_once);
+	tcase_add_test(tests, a_counter_of_the_host_blames_none_of_several_devices);
 	tcase_add_test(tests, another_port_gives_only_its_traffic);
 	tcase_add_test(tests, a_counter_that_never_answers_is_given_up_on_and_may_recover);
 	tcase_add_loop_test(tests, the_drivers_cache_is_waited_out_unless_that_takes_too_long, 0,
