@@ -35,6 +35,14 @@ static bool is_slowed(const struct fm_rail_reading *rail)
 	return rail->together < short_total * rail->alone;
 }
 
+/* The kernel may have sent one rail's data through another's port. */
+static bool shares_port(const struct fm_rail_end *a, const struct fm_rail_end *b,
+			const struct fm_junction *junction)
+{
+	(void)junction;
+	return fm_offers_share_port(a->offer, b->offer);
+}
+
 static bool shares_cpu(const struct fm_rail_end *a, const struct fm_rail_end *b,
 		       const struct fm_junction *junction)
 {
@@ -149,6 +157,17 @@ static void say_junction(const struct group *group, struct fm_error *words)
 			group->names.text, names[junction->kind], junction->address, speed);
 }
 
+/* Returns whether that accounts for all the slowed rails. */
+static bool say_port(const struct shortfall *shortfall, struct fm_error *words)
+{
+	struct group port = find_largest(shortfall, shares_port);
+
+	if (port.size)
+		fm_error_advise(words, "on %s, the data of %zu rails crossed one port, %s",
+				end_of(&port)->site->name, port.size, port.names.text);
+	return port.size >= shortfall->slowed;
+}
+
 static void say_what_they_share(const struct shortfall *shortfall, struct fm_error *words)
 {
 	struct group cpu = find_largest(shortfall, shares_cpu);
@@ -203,6 +222,7 @@ bool fm_rails_fall_short(const struct fm_rail_reading *rails, size_t count, size
 		     fm_show_bandwidth(alone).text, names.text,
 		     shortfall.slowed > 1 ? "share a limit"
 					  : "must share a limit with another rail");
-	say_what_they_share(&shortfall, words);
+	if (!say_port(&shortfall, words))
+		say_what_they_share(&shortfall, words);
 	return true;
 }

@@ -306,6 +306,7 @@ static const struct limit {
 	 {0, 1},
 	 {0, 0},
 	 "limit; on a, mlx5_0, mlx5_4 share the memory of NUMA node 0"},
+	{{"mlx5_0", "mlx5_0"}, {10, 10}, {0, 0}, {0, 0}, "2 rails crossed one port, mlx5_0"},
 	{{"mlx5_0", "mlx5_5"}, {10, 10}, {0, 0}, {0, 1}, "mlx5_0, mlx5_5 share CPU 0"},
 	{{"mlx5_0", "mlx5_5"},
 	 {19, 1},
