@@ -24,10 +24,22 @@ static struct fm_phrase obstacle(const struct fm_diff_rules *rules, const struct
 	return fm_unlike_figure(metric_for(rules, old), old, new);
 }
 
+/* One that worked in the old row and failed in the new; or NULL. */
+static const struct fm_row_rail *lost_rail(const struct fm_row *old, const struct fm_row *new)
+{
+	FM_FOR(after, new->rails)
+		FM_FOR(before, old->rails)
+			if (*after->reason && !*before->reason &&
+			    strcmp(before->device, after->device) == 0)
+				return after;
+	return NULL;
+}
+
 bool fm_case_is_comparable(const struct fm_diff_rules *rules, const struct fm_row *old,
 			   const struct fm_row *new)
 {
-	return fm_row_ok(old) && fm_row_ok(new) && !obstacle(rules, old, new).text[0];
+	return fm_row_ok(old) && fm_row_ok(new) && !lost_rail(old, new) &&
+	       !obstacle(rules, old, new).text[0];
 }
 
 static void set_verdict(struct fm_diff_case *entry, enum fm_case_verdict verdict, bool regression,
@@ -163,7 +175,14 @@ static void judge_pair(const struct fm_diff_rules *rules, const struct fm_row *o
 		       const struct fm_row *new, struct fm_diff_case *entry)
 {
 	struct fm_phrase reason = obstacle(rules, old, new);
+	const struct fm_row_rail *lost = lost_rail(old, new);
 
+	/* One rail of 32 is within any usual tolerance. */
+	if (lost) {
+		set_verdict(entry, FM_CASE_NOW_FAILS, true,
+			    fm_phrase("rail %s failed: %s", lost->device, lost->reason).text);
+		return;
+	}
 	if (reason.text[0]) {
 		set_verdict(entry, FM_CASE_NOT_COMPARABLE, false, reason.text);
 		entry->different = is_different(rules->spec, old, new);

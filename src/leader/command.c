@@ -25,6 +25,20 @@ static struct outcome count_rows(const struct fm_result *result)
 	return outcome;
 }
 
+/* The other rails' figures stand, but a script must not take them for those of a sound host. */
+static int check_rails(const struct fm_result *result, struct fm_error *error)
+{
+	FM_FOR(row, result->results)
+		FM_FOR(rail, row->rails)
+			if (fm_row_ok(row) && *rail->reason)
+				return fm_fail(error, FM_FAILED,
+					       "rail %s failed, so the figures cover only %zu of "
+					       "%zu rails",
+					       rail->device, fm_row_running_rails(row),
+					       row->rails.count);
+	return 0;
+}
+
 static int check_rows(const struct fm_session *session, const struct fm_result *result,
 		      bool accounted_for, struct fm_error *error)
 {
@@ -42,7 +56,7 @@ static int check_rows(const struct fm_session *session, const struct fm_result *
 		return fm_fail(error, FM_FAILED, "nothing could be measured%s%s",
 			       outcome.first_skipped ? ": " : "",
 			       outcome.first_skipped ? outcome.first_skipped->reason : "");
-	return 0;
+	return check_rails(result, error);
 }
 
 static void add_agents(const struct fm_session *session, struct fm_result *result)

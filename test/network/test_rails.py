@@ -98,7 +98,9 @@ def test_two_rails_behind_one_trunk_share_a_limit(cluster):
 def test_rails_that_are_down_or_silent_cost_only_themselves(cluster):
     cluster.hosts[1].run("ip link set rail1 down")
     drop(cluster.hosts[1], "rail2")
-    done = harness.run("bandwidth --rails all --json result.json", BRIEF, cluster.words, **cluster.options)
+    done = harness.run("bandwidth --rails all --json result.json", BRIEF, cluster.words, status=1,
+                       **cluster.options)
+    assert "rail rail1 failed, so the figures cover only 2 of 4 rails" in done.stderr
     (row,) = json.loads(Path("result.json").read_text())["results"]
     assert statuses(row) == {"rail0": "ok", "rail1": "failed", "rail2": "failed", "rail3": "ok"}
     assert "down" in row["rails"][1]["reason"] and "no answer" in row["rails"][2]["reason"]
@@ -110,7 +112,7 @@ def test_a_rail_that_dies_in_the_run_is_left_out_of_every_figure(cluster):
     with Run(words, cluster.words, duration="1s", **cluster.options) as run:
         run.await_traffic()
         drop(cluster.hosts[1], "rail0")
-        assert run.wait() == 0, run.stderr
+        assert run.wait() == 1, run.stderr
     (row,) = run.result()["results"]
     assert statuses(row) == {"rail0": "failed", "rail1": "ok"} and row["status"] == "ok"
     assert "rail0" in harness.notices(row)["rail-failed"]

@@ -34,6 +34,16 @@ def test_each_case_is_judged_by_its_headline_in_its_own_direction():
     assert -0.12 < slower["low"] < slower["change"] < slower["high"] < -0.08
 
 
+def test_a_rail_that_fails_now_is_a_regression_whatever_the_total():
+    sound = [{"device": name, "status": "ok"} for name in "ab"]
+    broken = [sound[0], {"device": "b", "status": "failed", "reason": "it is down"}]
+    changes = {"lost": (sound, broken), "still": (broken, broken), "mended": (broken, sound)}
+    found = diff(*([row(case, rails=rails[side]) for case, rails in changes.items()] for side in (0, 1)), status=3)
+    unsure = ("not distinguishable", False)
+    assert verdicts(found) == {"lost": ("now fails", True), "still": unsure, "mended": unsure}
+    assert found["cases"][0]["reason"] == "rail b failed: it is down"
+
+
 def test_a_ping_pong_that_times_completions_is_still_judged_by_its_latency():
     rows = [row(pattern, p50=1000) for pattern in ("pingpong", "flows")]
     for each in rows:
