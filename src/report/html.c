@@ -89,10 +89,12 @@ static void write_summary(struct fm_page *page, const struct fm_result *result)
 	size_t all = result->results.count;
 	size_t failed = 0;
 	size_t ran = 0;
+	size_t short_of_rails = 0;
 
 	FM_FOR(row, result->results) {
 		failed += row->status == FM_ROW_FAILED;
 		ran += fm_row_ok(row);
+		short_of_rails += fm_row_ok(row) && fm_row_running_rails(row) < row->rails.count;
 	}
 	fm_write_description(page, result);
 	view->summary(page, result);
@@ -105,6 +107,9 @@ static void write_summary(struct fm_page *page, const struct fm_result *result)
 	if (failed > 0 && view != &fm_view_scan)
 		fm_page_text(page, "%zu of %zu case%s failed; the reasons are below.", failed, all,
 			     fm_plural(all));
+	if (short_of_rails > 0)
+		fm_page_text(page, "A rail failed in %zu of %zu case%s, and is not in the figures.",
+			     short_of_rails, all, fm_plural(all));
 	if (ran + failed < all && view != &fm_view_scan)
 		fm_page_text(page, "%zu of %zu case%s did not run.", all - ran - failed, all,
 			     fm_plural(all));

@@ -36,13 +36,18 @@ struct fm_latency fm_step_latency(const struct fm_load_step *step)
 	return latency;
 }
 
-/* That of its row. A step without a row counts as having run. */
-static enum fm_row_status status_of(const struct fm_result *result, const struct fm_load_step *step)
+static const struct fm_row *row_of(const struct fm_result *result, const struct fm_load_step *step)
 {
 	FM_FOR(row, result->results)
 		if (strcmp(row->key, step->key) == 0)
-			return row->status;
-	return FM_ROW_OK;
+			return row;
+	return NULL;
+}
+
+/* A step without a row counts as having run. */
+static enum fm_row_status status_of(const struct fm_row *row)
+{
+	return row ? row->status : FM_ROW_OK;
 }
 
 static const char *remark_on(const struct fm_load_curve *curve, const struct fm_load_step *step,
@@ -56,17 +61,19 @@ static const char *remark_on(const struct fm_load_curve *curve, const struct fm_
 }
 
 static void add_step(struct fm_table *table, const struct fm_load_curve *curve,
-		     const struct fm_load_step *step, enum fm_row_status status)
+		     const struct fm_load_step *step, const struct fm_row *row)
 {
 	static const enum fm_metric_id shown[] = {FM_METRIC_P50, FM_METRIC_P99, FM_METRIC_P999};
 	const struct fm_latency latency = fm_step_latency(step);
 	const char *objective = step->meets_slo == FM_YES ? "met" : "missed";
+	enum fm_row_status status = status_of(row);
 	bool ran = status == FM_ROW_OK;
 
 	fm_table_cell(table, "load", FM_COLUMN_KEY_NUMBER,
 		      fm_show(FM_UNIT_PERCENT, step->fraction).text);
 	fm_table_figure(table, "offered", FM_UNIT_RATE, step->offered_per_second);
 	fm_table_figure(table, "achieved", FM_UNIT_RATE, ran ? step->ops_per_second : NAN);
+	fm_table_figure(table, "of link", FM_UNIT_PERCENT, fm_row_ok(row) ? row->link_share : NAN);
 	for (size_t i = 0; i < FM_COUNT(shown); i++)
 		fm_table_cell(table, fm_metrics[shown[i]].name, FM_COLUMN_NUMBER,
 			      ran ? fm_show_percentile(&fm_metrics[shown[i]], &latency).text : "");
@@ -83,7 +90,7 @@ static void add_steps(struct fm_table *table, const struct fm_traits *traits,
 	FM_FOR(step, curve->steps) {
 		fm_table_line(table);
 		fm_traits_cells(traits, step == curve->steps.items ? &work : NULL, table);
-		add_step(table, curve, step, status_of(result, step));
+		add_step(table, curve, step, row_of(result, step));
 	}
 }
 
@@ -139,7 +146,7 @@ static struct step_counts count_steps(const struct fm_result *result,
 	struct step_counts counts = {.all = curve->steps.count};
 
 	FM_FOR(step, curve->steps) {
-		if (status_of(result, step) != FM_ROW_OK)
+		if (status_of(row_of(result, step)) != FM_ROW_OK)
 			continue;
 		counts.ran++;
 		if (step->reached == FM_NO && counts.fell_short++ == 0)
@@ -165,9 +172,27 @@ struct fm_phrase fm_curve_shortfall(const struct fm_result *result,
 			 fm_show(FM_UNIT_RATE, counts.first_short->ops_per_second).text);
 }
 
-static struct fm_phrase describe_knee(const struct fm_load_curve *curve, struct step_counts counts)
+/* Curves and their rows of saturation are in the same order. */
+static struct fm_phrase describe_saturation(const struct fm_result *result,
+					    const struct fm_load_curve *curve)
 {
-	struct fm_text saturation = fm_show(FM_UNIT_RATE, curve->saturation_per_second);
+	struct fm_phrase words =
+		fm_phrase("%s", fm_show(FM_UNIT_RATE, curve->saturation_per_second).text);
+	ptrdiff_t place = 0;
+
+	FM_FOR(row, result->results)
+		if (fm_row_is_named(row, "saturation") && place++ == curve - result->load.items &&
+		    !isnan(row->link_share))
+			return fm_phrase("%s (%s%s)", words.text,
+					 fm_show_bandwidth(row->figures.bytes_per_second).text,
+					 fm_link_share_words(row->link_share).text);
+	return words;
+}
+
+static struct fm_phrase describe_knee(const struct fm_result *result,
+				      const struct fm_load_curve *curve, struct step_counts counts)
+{
+	struct fm_phrase saturation = describe_saturation(result, curve);
 
 	if (isnan(curve->saturation_per_second))
 		return fm_phrase("has no saturation rate, because that case measured nothing. No "
@@ -195,7 +220,7 @@ static struct fm_phrase describe_curve(const struct fm_result *result,
 				       const struct fm_load_curve *curve)
 {
 	struct step_counts counts = count_steps(result, curve);
-	struct fm_phrase words = describe_knee(curve, counts);
+	struct fm_phrase words = describe_knee(result, curve, counts);
 	const struct fm_load_slo *slo = &curve->slo;
 
 	if (slo->highest_per_second > 0)

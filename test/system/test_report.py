@@ -246,6 +246,23 @@ def test_the_map_of_a_large_scan_does_not_call_a_pair_good_whose_traffic_went_ar
     assert "node000 - . . - . . . . . . . X" in shown(path)[0]
 
 
+def test_load_shows_the_share_of_the_link_at_each_step_and_at_saturation():
+    rows, curves = [], []
+    for provider, share in ("tcp", 0.9), ("udp", 0.4):
+        rows += [row(provider, name="saturation", link_share=share, bytes_per_second=share * 1e9),
+                 row(f"{provider} step", name="step", link_share=share / 2)]
+        step = {"case": f"{provider} step", "fraction": 0.5, "offered_per_second": 500, "ops_per_second": 500}
+        curves.append({"provider": provider, "saturation_per_second": 1000, "steps": [step]})
+    for text in shown(save("r.json", rows, "load", load=curves)):
+        assert "500 /s 500 /s 45%" in text and "500 /s 500 /s 20%" in text
+        assert re.search(r"1.00 k/s \(900 MB/s or 90% of the link\).*\(400 MB/s or 40% of the link\)", text)
+
+
+def test_a_report_says_at_the_top_that_a_rail_failed():
+    rails = [{"device": "a", "status": "ok"}, {"device": "b", "status": "failed", "reason": "it is down"}]
+    assert "A rail failed in 1 of 2 cases" in shown(save("r.json", [row("x", rails=rails), row("y")]))[1]
+
+
 def test_load_shows_the_steps_that_fell_short_or_failed_and_says_so():
     steps = [{"case": f"step {number}", "fraction": number / 3, "offered_per_second": 2310 * number,
               "ops_per_second": 2210 * number, "p50_ns": 1000 * number, "reached": False} for number in (1, 2, 3)]
