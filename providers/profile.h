@@ -176,6 +176,8 @@ struct fm_profile {
 	} advice;
 	const char *(*advise)(enum fm_stage stage);
 
+	/* Set to 0, unless the user has set it, while a domain for a GPU's memory is open. */
+	const char *off_for_gpus;
 	void (*prepare_process)(const char *root);
 	/* A glob(3) pattern, in which PID stands for the number of a killed process. */
 	const char *leftovers;

@@ -159,6 +159,8 @@ const struct fm_profile fm_profile_verbs = {
 	.advice.silence =
 		"rping and `ibv_devinfo -v` test the ports and show their GIDs without libfabric",
 	.ports.advice = "RoCE uses UDP port 4791",
+	/* Otherwise mlx5's library copies short messages into their buffers with the CPU. */
+	.off_for_gpus = "MLX5_SCATTER_TO_CQE",
 	.prepare_process = prepare_process,
 	.examine = examine,
 };

@@ -230,6 +230,8 @@ static void report_memory(const struct fm_resources *resources, struct fm_end_me
 	}
 	for (uint32_t i = 0; i < setup->task->threads; i++)
 		add_registration(&resources->by_thread[i].shared_pool.buffer, memory);
+	if (!resources->threads->shape.registers_memory)
+		memory->registration_ns = 0;
 	if (!gpu)
 		return;
 	fm_set_text(&memory->gpu, gpu->pci);

@@ -91,6 +91,14 @@ static int open_objects(struct fm_domain *domain, struct fm_error *error)
 	return domain->steering->open(&domain->offer, domain->info, &domain->steer, error);
 }
 
+static void set_variable(struct fm_domain *domain)
+{
+	const char *name = fm_layers_of(domain->offer.provider).core->off_for_gpus;
+
+	if (domain->needs.gpu_memory && name && !getenv(name) && setenv(name, "0", false) == 0)
+		domain->variable = name;
+}
+
 int fm_domain_open(const struct fm_offer *offer, const struct fm_needs *needs,
 		   struct fm_domain **domain, struct fm_error *error)
 {
@@ -98,6 +106,7 @@ int fm_domain_open(const struct fm_offer *offer, const struct fm_needs *needs,
 
 	opened->offer = *offer;
 	opened->needs = *needs;
+	set_variable(opened);
 	if (open_objects(opened, error)) {
 		fm_domain_close(opened);
 		return -1;
@@ -134,6 +143,8 @@ void fm_domain_close(struct fm_domain *domain)
 	}
 	if (domain->steer)
 		domain->steering->close(domain->steer);
+	if (domain->variable)
+		unsetenv(domain->variable);
 	fi_freeinfo(domain->info);
 	free(domain->accepting);
 	free(domain);

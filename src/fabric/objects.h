@@ -36,6 +36,7 @@ struct fm_domain {
 	struct fid_fabric *fabric;
 	struct fid_domain *domain;
 	uint64_t next_key;
+	const char *variable;		  /* Of the environment, which it has set; or NULL. */
 	enum fm_gpu_transfer peer_access; /* What its endpoints have said of themselves. */
 	const struct fm_steering *steering;
 	struct fm_steer *steer; /* NULL unless this domain needs its profile's steering. */

@@ -99,9 +99,13 @@ int fm_worker_checkup(struct fm_worker *worker, const json_t *request, struct fm
 
 int fm_worker_gpus(struct fm_worker *worker, const json_t *request, struct fm_error *error)
 {
+	/* libfabric may have started CUDA, which a child of this process could then not use. */
+	if (worker->has_opened) {
+		fm_line_hand_back(worker->line, request);
+		return 0;
+	}
 	struct fm_pairing pairing;
 
-	(void)request;
 	if (fm_worker_load_topology(worker, error))
 		return -1;
 	fm_topology_pair(worker->topology, NULL, &pairing);

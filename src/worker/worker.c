@@ -64,6 +64,7 @@ static int open_case(struct fm_worker *worker, const json_t *request, struct fm_
 		fm_line_hand_back(worker->line, request);
 		return 0;
 	}
+	worker->has_opened = true;
 	fm_copy(worker->sole_provider, sizeof(worker->sole_provider),
 		worker->open->thread_count == 1 ? worker->open->tasks->offer.provider : "");
 	for (size_t i = 0; i < worker->open->task_count; i++)

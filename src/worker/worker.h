@@ -24,6 +24,7 @@ struct fm_worker {
 	struct fm_case *open;
 	struct fm_responder *responder;
 	uint64_t received; /* Messages. */
+	bool has_opened;   /* A case, and so has used libfabric. */
 	/* The provider of the last case, if that had one thread. Other threads were its doing. */
 	char sole_provider[sizeof(((struct fm_offer *)NULL)->provider)];
 	struct fm_counter_reader *counter_reader;

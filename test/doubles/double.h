@@ -152,6 +152,7 @@ void domain_leave(struct domain *domain);
 void domain_count_child(struct domain *domain, int change);
 
 /* hmem.c. Each aborts if a rule is broken. `hmem_admit` gives the memory, or an error number. */
+void hmem_start_driver(void);
 void hmem_check_host(const void *start);
 int hmem_admit(const struct domain *domain, const struct fi_mr_attr *attr, uint64_t flags,
 	       struct iovec *memory);

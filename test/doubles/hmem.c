@@ -1,4 +1,5 @@
 /* FI_HMEM and dmabuf, over the memory of the fake GPU drivers. strict.c lists the rules. */
+#include <dlfcn.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -49,6 +50,19 @@ static struct owner owner_of(const void *at)
 	if (maps)
 		fclose(maps);
 	return owner;
+}
+
+void hmem_start_driver(void)
+{
+	void *driver =
+		variable_names("STRICT_HMEM", "eager") ? dlopen("libcuda.so.1", RTLD_NOW) : NULL;
+	union {
+		void *address;
+		int (*call)(unsigned flags);
+	} init = {driver ? dlsym(driver, "cuInit") : NULL};
+
+	if (init.address)
+		init.call(0);
 }
 
 void hmem_check_host(const void *start)

@@ -146,6 +146,14 @@ def test_compare_shows_host_direct_and_staged_side_by_side():
     assert len(set(cases)) == len(cases) == 12
 
 
+def test_gpus_are_listed_by_a_process_that_has_not_started_the_driver():
+    Path("sweep.yaml").write_text(json.dumps({
+        "agents": 2, "provider": "strict", "sweep": {"memory": ["host", "cuda"]},
+        "traffic": [{"pattern": "flows", "flows": [{"from": 0, "to": 1}], "size": 8}]}))
+    rows = harness.result("run sweep.yaml", BRIEF, env=plugins.gpu(STRICT_HMEM="eager"))["results"]
+    assert [(row["status"], row.get("transfer")) for row in rows] == [("ok", None), ("ok", "direct")]
+
+
 def test_the_host_is_not_charged_for_the_memory_of_a_gpu():
     words = "bandwidth --working-set 1024GiB --dry-run --memory cuda"
     harness.run(words)

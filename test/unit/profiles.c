@@ -3,8 +3,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "fabmark/gpu.h"
 #include "fabric/hints.h"
 #include "fabric/inventory.h"
+#include "fabric/objects.h"
 #include "fabric/promises.h"
 #include "fake_root.h"
 #include "unit.h"
@@ -353,8 +355,43 @@ START_TEST(only_the_killed_process_loses_its_files)
 }
 END_TEST
 
+START_TEST(gpu_data_is_direct_only_where_the_provider_does_not_copy_it)
+{
+	const struct fm_gpu gpu = {.gpudirect = true};
+	const struct {
+		const char *provider;
+		enum fm_op op;
+		size_t size;
+		enum fm_gpu_transfer said, expected;
+	} cases[] = {
+		{"verbs", FM_OP_SEND, 8, FM_GPU_UNKNOWN, FM_GPU_DIRECT},
+		{"verbs;ofi_rxm", FM_OP_WRITE, 8, FM_GPU_UNKNOWN, FM_GPU_DIRECT},
+		{"verbs;ofi_rxm", FM_OP_TAGGED, 128 << 10, FM_GPU_UNKNOWN, FM_GPU_COPIED},
+		{"verbs;ofi_rxm", FM_OP_SEND, (128 << 10) + 1, FM_GPU_UNKNOWN, FM_GPU_DIRECT},
+		{"verbs;ofi_rxm", FM_OP_FETCH_ADD, 8, FM_GPU_UNKNOWN, FM_GPU_COPIED},
+		{"verbs;ofi_rxd", FM_OP_WRITE, 8, FM_GPU_UNKNOWN, FM_GPU_UNKNOWN},
+		{"shm", FM_OP_WRITE, 1 << 20, FM_GPU_UNKNOWN, FM_GPU_COPIED},
+		{"efa", FM_OP_WRITE, 1 << 20, FM_GPU_DIRECT, FM_GPU_DIRECT},
+		{"efa", FM_OP_SEND, 8, FM_GPU_DIRECT, FM_GPU_UNKNOWN},
+		{"efa", FM_OP_WRITE, 1 << 20, FM_GPU_COPIED, FM_GPU_COPIED},
+		{"cxi", FM_OP_WRITE, 1 << 20, FM_GPU_UNKNOWN, FM_GPU_UNKNOWN},
+	};
+
+	for (size_t i = 0; i < FM_COUNT(cases); i++) {
+		const struct fm_domain domain = {
+			.offer = offer_of(cases[i].provider, FM_ENDPOINT_RDM, ""),
+			.peer_access = cases[i].said};
+
+		ck_assert_msg(fm_domain_gpu_transfer(&domain, &gpu, cases[i].op, cases[i].size) ==
+				      cases[i].expected,
+			      "case %zu", i);
+	}
+}
+END_TEST
+
 FM_SUITE(profiles)
 {
+	tcase_add_test(tests, gpu_data_is_direct_only_where_the_provider_does_not_copy_it);
 	tcase_add_test(tests, advice_guesses_at_no_cause);
 	tcase_add_test(tests, a_layer_advises_before_its_core);
 	tcase_add_test(tests, cxi_says_whether_it_has_a_virtual_network);
