@@ -32,13 +32,21 @@ FORWARD(cuEventQuery, gpu_event_query, (void *event), (event))
 FORWARD(cuEventDestroy_v2, gpu_event_free, (void *event), (event))
 /* clang-format on */
 
-EXPORTED int cuGetErrorString(int result, const char **text)
+EXPORTED int cuGetErrorString(int result, const char **text);
+EXPORTED int cuDeviceGetAttribute(int *value, int attribute, int device);
+EXPORTED int cuDevicePrimaryCtxRetain(void **context, int device);
+EXPORTED int cuCtxSetCurrent(void *context);
+EXPORTED int cuPointerSetAttribute(const void *value, int attribute, void *at);
+EXPORTED int cuMemGetHandleForAddressRange(void *handle, void *at, size_t size, int type,
+					   unsigned long long flags);
+
+int cuGetErrorString(int result, const char **text)
 {
 	*text = gpu_error_text(result);
 	return 0;
 }
 
-EXPORTED int cuDeviceGetAttribute(int *value, int attribute, int device)
+int cuDeviceGetAttribute(int *value, int attribute, int device)
 {
 	if (attribute != 116 && attribute != 124)
 		return GPU_INVALID_VALUE;
@@ -46,25 +54,25 @@ EXPORTED int cuDeviceGetAttribute(int *value, int attribute, int device)
 	return 0;
 }
 
-EXPORTED int cuDevicePrimaryCtxRetain(void **context, int device)
+int cuDevicePrimaryCtxRetain(void **context, int device)
 {
 	*context = &contexts[device];
 	return 0;
 }
 
-EXPORTED int cuCtxSetCurrent(void *context)
+int cuCtxSetCurrent(void *context)
 {
 	return gpu_enter((int)((char *)context - contexts));
 }
 
-EXPORTED int cuPointerSetAttribute(const void *value, int attribute, void *at)
+int cuPointerSetAttribute(const void *value, int attribute, void *at)
 {
 	gpu_release(gpu_hold(at, 1, true));
 	return attribute == 6 ? 0 : GPU_INVALID_VALUE;
 }
 
-EXPORTED int cuMemGetHandleForAddressRange(void *handle, void *at, size_t size, int type,
-					   unsigned long long flags)
+int cuMemGetHandleForAddressRange(void *handle, void *at, size_t size, int type,
+				  unsigned long long flags)
 {
 	uint64_t offset = 0;
 

@@ -32,7 +32,9 @@ FORWARD(hsa_amd_portable_export_dmabuf, gpu_export,
 	(at, size, descriptor, offset))
 /* clang-format on */
 
-EXPORTED const char *hipGetErrorString(int result)
+EXPORTED const char *hipGetErrorString(int result);
+
+const char *hipGetErrorString(int result)
 {
 	return gpu_error_text(result);
 }

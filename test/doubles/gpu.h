@@ -28,7 +28,8 @@
 #define EXPORTED __attribute__((visibility("default")))
 /* Exports one of the calls below under the real driver's name. */
 #define FORWARD(symbol, call, parameters, arguments) \
-	EXPORTED int symbol parameters \
+	EXPORTED int symbol parameters; \
+	int symbol parameters \
 	{ \
 		return call arguments; \
 	}
@@ -66,11 +67,11 @@ int gpu_set(void *at, unsigned char byte, size_t size, void *stream);
 int gpu_copy_in(void *to, const void *from, size_t size, void *stream);
 int gpu_copy_out(void *to, const void *from, size_t size, void *stream);
 int gpu_stream_new(void **stream, unsigned flags);
-int gpu_stream_wait(void *stream);
+int gpu_stream_wait(void *handle);
 int gpu_stream_free(void *stream);
 int gpu_event_new(void **event, unsigned flags);
-int gpu_event_record(void *event, void *stream);
-int gpu_event_query(void *event);
+int gpu_event_record(void *event, void *handle);
+int gpu_event_query(void *handle);
 int gpu_event_free(void *event);
 
 /* Between gpu.c and gpu_streams.c. */

@@ -30,7 +30,7 @@ static bool variable_names(const char *variable, const char *word)
 
 static struct owner owner_of(const void *at)
 {
-	struct owner owner = {FI_HMEM_SYSTEM};
+	struct owner owner = {.iface = FI_HMEM_SYSTEM};
 	FILE *maps = fopen("/proc/self/maps", "re");
 	char line[512];
 
