@@ -24,7 +24,7 @@ static void count_thread(const struct fm_task *task, const struct fm_shape *shap
 		const struct fm_peer_plan *plan = &task->peers[i];
 
 		sides[fm_shape_side(shape, plan)]++;
-		directions[plan->peer] |= 1 << plan->outgoing;
+		directions[plan->peer] |= plan->outgoing ? 2 : 1;
 		census->two_way |= directions[plan->peer] == 3;
 		if (!fm_shape_takes_data(shape, plan))
 			continue;
