@@ -91,6 +91,18 @@ static int read_task(struct fm_case *open, struct fm_worker_task *task,
 	return 0;
 }
 
+static int explain_segment(struct fm_error *error, int cause)
+{
+	fm_limit_explain(error, "create System V shared memory", cause);
+	if (cause == ENOSPC)
+		fm_error_advise(error, "see `ipcs -mu`, and raise kernel.shmmni or kernel.shmall");
+	else if (cause == EINVAL)
+		fm_error_advise(error, "raise kernel.shmmax to at least 1 MiB per thread");
+	else if (cause == ENOSYS || cause == EPERM)
+		fm_error_advise(error, "the kernel and the container must allow shmget and shmat");
+	return -1;
+}
+
 static int create_segment(struct fm_case *open, const struct fm_open_request *request,
 			  struct fm_error *error)
 {
@@ -101,11 +113,7 @@ static int create_segment(struct fm_case *open, const struct fm_open_request *re
 	if (threads == 0)
 		return fm_fail(error, FM_FAILED, "the leader sent a case without a CPU to run on");
 	if (fm_segment_create(&open->segment, threads) < 0)
-		return errno == ENOSPC
-			       ? fm_fail(error, FM_FAILED,
-					 "System V shared memory is used up; see `ipcs -mu`, "
-					 "and raise kernel.shmmni or kernel.shmall")
-			       : fm_limit_fail(error, "create System V shared memory", errno);
+		return explain_segment(error, errno);
 	open->signals = &open->segment.header->signals;
 	return 0;
 }

@@ -2,6 +2,7 @@
 import json
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -45,3 +46,11 @@ def test_a_thread_that_hangs_in_the_provider_is_named(flags):
     row = harness.row("bandwidth -p strict -s 1KiB -D 60 --timeout 1s", flags, status=1,
                       env=plugins.strict("hang min=1024 nth=50"))
     assert "strict hung" in row["reason"]
+
+
+@pytest.mark.parametrize("limit, value", [("shmmax", 65536), ("shmmni", 1), ("shmall", 10)])
+def test_a_low_limit_on_shared_memory_is_named(limit, value):
+    prefix = ["unshare", "--ipc", "sh", "-c", f'echo {value} >/proc/sys/kernel/{limit} && exec "$@"', "sh"]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
+        pytest.skip("cannot make an IPC namespace, which needs root")
+    assert f"kernel.{limit}" in harness.row("latency -p shm -n 10", status=1, prefix=prefix)["reason"]
