@@ -27,14 +27,14 @@ FM_SCHEMA(fm_memory_limits, limits_fields);
 static const struct hierarchy {
 	const char *controllers; /* A pattern for that field of /proc/self/cgroup. */
 	const char *mount;
-	const char *limits[2], *usage, *caches[2];
+	const char *limits[2], *usage, *caches[3];
 } hierarchies[] = {
 	/* Past memory.high a process is not killed, but stalled until it gives memory back. */
 	{"",
 	 "/sys/fs/cgroup",
 	 {"memory.max", "memory.high"},
 	 "memory.current",
-	 {"active_file ", "inactive_file "}},
+	 {"active_file ", "inactive_file ", "slab_reclaimable "}},
 	{"?(*,)memory?(,*)",
 	 "/sys/fs/cgroup/memory",
 	 {"memory.limit_in_bytes"},
@@ -86,7 +86,7 @@ static void add_cgroup(const char *root, const struct hierarchy *hierarchy, cons
 	struct fm_memory_limit *limit = FM_APPEND(fm_memory_limit, &memory->limits);
 	uint64_t used = read_number(folder, hierarchy->usage, "", 0);
 
-	for (size_t i = 0; i < FM_COUNT(hierarchy->caches); i++) {
+	for (size_t i = 0; i < FM_COUNT(hierarchy->caches) && hierarchy->caches[i]; i++) {
 		uint64_t cached = read_number(folder, "memory.stat", hierarchy->caches[i], 0);
 
 		used -= FM_MIN(used, cached);

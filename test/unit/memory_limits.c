@@ -23,12 +23,13 @@ static const struct fm_memory_limits *read_with(const char *cgroups)
 	return &found;
 }
 
-START_TEST(each_limited_ancestor_counts_and_file_caches_are_available)
+START_TEST(each_limited_ancestor_counts_and_caches_are_available)
 {
 	fm_fake_file("/sys/fs/cgroup/job/memory.max", "5000");
 	fm_fake_file("/sys/fs/cgroup/job/memory.current", "3000");
 	fm_fake_file("/sys/fs/cgroup/job/memory.stat",
-		     "anon 9\nfile 900\ninactive_file 500\nactive_file 200");
+		     "anon 9\nfile 900\ninactive_file 500\nactive_file 200\n"
+		     "slab_reclaimable 40\nslab_unreclaimable 7\nslab 47");
 	fm_fake_file("/sys/fs/cgroup/job/step/memory.max", "max");
 	fm_fake_file("/sys/fs/cgroup/job/step/task/memory.max", "max");
 	fm_fake_file("/sys/fs/cgroup/job/step/task/memory.high", "4000");
@@ -40,7 +41,7 @@ START_TEST(each_limited_ancestor_counts_and_file_caches_are_available)
 	ck_assert_str_eq(memory->limits.items[1].cgroup, "/job/step/task");
 	ck_assert_int_eq(memory->limits.items[1].available_bytes, 0);
 	ck_assert_str_eq(memory->limits.items[2].cgroup, "/job");
-	ck_assert_int_eq(memory->limits.items[2].available_bytes, 2700);
+	ck_assert_int_eq(memory->limits.items[2].available_bytes, 2740);
 	ck_assert_str_ne(memory->limits.items[1].id, memory->limits.items[2].id);
 
 	char job[128];
@@ -90,7 +91,7 @@ END_TEST
 FM_SUITE(memory_limits)
 {
 	tcase_add_checked_fixture(tests, NULL, forget);
-	tcase_add_test(tests, each_limited_ancestor_counts_and_file_caches_are_available);
+	tcase_add_test(tests, each_limited_ancestor_counts_and_caches_are_available);
 	tcase_add_test(tests, version_1_is_read_from_its_memory_controller);
 	tcase_add_loop_test(tests, a_container_finds_its_limit_at_the_top, 0, 2);
 	tcase_add_test(tests, what_cannot_be_read_limits_nothing);
