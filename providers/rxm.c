@@ -27,7 +27,7 @@ static void amend_memory(const struct fm_subject *subject, struct fm_memory_cost
 
 	cost->per_endpoint += 1024 * buffer + (shared ? receives : 0);
 	cost->per_peer += shared ? 0 : receives;
-	cost->per_receive = 0;
+	cost->per_receive = cost->most_receives = 0;
 }
 
 static void prepare_process(const char *root)

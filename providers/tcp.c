@@ -19,6 +19,8 @@ static void amend_memory(const struct fm_subject *subject, struct fm_memory_cost
 		return;
 	cost->per_receive = fm_variable_size("FI_TCP_MAX_RX_SIZE", 16 << 10);
 	cost->per_thread += 1024 / 2 * cost->per_receive;
+	if (subject->offer->endpoint == FM_ENDPOINT_MSG)
+		cost->most_receives = FM_MAX(fm_variable_size("FI_TCP_RX_SIZE", 0), 1024);
 }
 
 static const char *net_fault(const struct fm_subject *subject, enum fm_op op)

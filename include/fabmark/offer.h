@@ -18,6 +18,8 @@ enum fm_offer_medium {
 struct fm_memory_cost {
 	int64_t per_thread, per_endpoint, per_peer;
 	int64_t per_receive; /* That is posted; 0 unless it is kilobytes. */
+	/* That one endpoint's queue can hold; 0 if no limit is known. */
+	int64_t most_receives;
 };
 
 /* One provider stack with one endpoint type on one address of one device. */

@@ -39,6 +39,8 @@ struct fm_demand fm_traffic_demand(const struct fm_task *task, enum fm_endpoint_
 
 	grant.costly_receives = offer && offer->memory.per_receive > 0;
 	grant.direct = offer && fm_offer_is_direct(offer);
+	if (offer && offer->memory.most_receives > 0 && !task->settings.shared_rx)
+		grant.rx.granted = (uint64_t)offer->memory.most_receives;
 	if (fm_shape_make(task, &fm_host_memory, &grant, &shape, &notices, &error))
 		return (struct fm_demand){0};
 
@@ -54,6 +56,7 @@ struct fm_demand fm_traffic_demand(const struct fm_task *task, enum fm_endpoint_
 		add_endpoint(task, &shape, &assignment.loads[i], &demand);
 	fm_assignment_free(&assignment);
 	if (shape.drive == FM_DRIVE_OPEN)
-		demand.bytes += task->threads * task->settings.backlog * sizeof(struct fm_batch);
+		demand.bytes += task->settings.backlog / shape.batch * sizeof(struct fm_batch) *
+				fm_initiating_threads(task);
 	return demand;
 }

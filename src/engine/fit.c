@@ -249,8 +249,7 @@ static void fit_segments(const struct fm_grant *grant, const struct fm_settings 
 			  "messages have %u segments, the most allowed here", shape->segments);
 }
 
-/* Peers are dealt to the threads in turn, so some threads may get none that initiates. */
-static uint32_t initiating_threads(const struct fm_task *task)
+uint32_t fm_initiating_threads(const struct fm_task *task)
 {
 	uint32_t count = 0;
 
@@ -261,7 +260,7 @@ static uint32_t initiating_threads(const struct fm_task *task)
 			i += task->threads;
 		count += i < task->peer_count;
 	}
-	return FM_MAX(count, 1U);
+	return count;
 }
 
 static uint32_t total_depth_per_thread(const struct fm_task *task, const struct fm_shape *shape,
@@ -274,7 +273,7 @@ static uint32_t total_depth_per_thread(const struct fm_task *task, const struct 
 	if (total == 0)
 		return UINT32_MAX;
 
-	uint32_t threads = initiating_threads(task);
+	uint32_t threads = FM_MAX(fm_initiating_threads(task), 1U);
 	uint32_t each = (uint32_t)FM_MAX(total / threads, 1U);
 
 	if (total % threads != 0)

@@ -118,6 +118,9 @@ uint32_t fm_shape_budget_receives(const struct fm_task *task, const struct fm_sh
 uint32_t fm_shape_wanted_depth(const struct fm_task *task, const struct fm_shape *shape);
 uint32_t fm_shape_wanted_receives(const struct fm_task *task, const struct fm_shape *shape);
 
+/* Peers are dealt to the threads in turn, so some threads may get none that initiates. */
+uint32_t fm_initiating_threads(const struct fm_task *task);
+
 /* Lowers the depth and the receives until no queue can be overrun. */
 int fm_shape_fit(const struct fm_task *task, const struct fm_grant *grant, struct fm_shape *shape,
 		 struct fm_notices *notices, struct fm_error *error);

@@ -42,10 +42,9 @@ bool fm_offer_matches(const struct fm_offer *offer, const char *stack)
 }
 
 static const struct fm_field memory_cost_fields[] = {
-	FM_FIELD(fm_memory_cost, per_thread),
-	FM_FIELD(fm_memory_cost, per_endpoint),
-	FM_FIELD(fm_memory_cost, per_peer),
-	FM_FIELD(fm_memory_cost, per_receive),
+	FM_FIELD(fm_memory_cost, per_thread),	 FM_FIELD(fm_memory_cost, per_endpoint),
+	FM_FIELD(fm_memory_cost, per_peer),	 FM_FIELD(fm_memory_cost, per_receive),
+	FM_FIELD(fm_memory_cost, most_receives),
 };
 static FM_SCHEMA(fm_memory_cost, memory_cost_fields);
 

@@ -7,10 +7,12 @@
 
 #define MOST_BYTES (UINT64_C(64) << 30) /* On one agent at one time. */
 
-/* An endpoint type that is left open may turn out to be msg, which takes the most. */
-static enum fm_endpoint_type assumed_type(const struct fm_settings *settings)
+/* An endpoint type that is left open takes the most as msg, and the least if it is shared. */
+enum bound { AT_LEAST, AT_MOST };
+
+static enum fm_endpoint_type assumed_type(const struct fm_settings *settings, enum bound bound)
 {
-	if (settings->endpoint == FM_ENDPOINT_AUTO &&
+	if (bound == AT_MOST && settings->endpoint == FM_ENDPOINT_AUTO &&
 	    settings->endpoint_per != FM_ENDPOINT_PER_THREAD)
 		return FM_ENDPOINT_MSG;
 	return settings->endpoint;
@@ -33,12 +35,13 @@ static uint64_t times(uint64_t count, int64_t cost)
 	return cost > 0 ? count * (uint64_t)cost : 0;
 }
 
-struct fm_footprint fm_task_footprint(const struct fm_task *task, const struct fm_offer *offer)
+static struct fm_footprint estimate(const struct fm_task *task, const struct fm_offer *offer,
+				    enum bound bound)
 {
 	if (task->threads == 0)
 		return (struct fm_footprint){0};
 
-	enum fm_endpoint_type type = offer ? offer->endpoint : assumed_type(&task->settings);
+	enum fm_endpoint_type type = offer ? offer->endpoint : assumed_type(&task->settings, bound);
 	struct fm_memory_cost cost = offer ? offer->memory : (struct fm_memory_cost){0};
 	bool table = task->settings.pattern == FM_PATTERN_SST;
 	uint64_t peers = table ? task->members.count - 1 : task->peer_count;
@@ -54,7 +57,12 @@ struct fm_footprint fm_task_footprint(const struct fm_task *task, const struct f
 	};
 }
 
-uint64_t *fm_point_footprint(const struct fm_point *point, uint32_t agent_count)
+struct fm_footprint fm_task_footprint(const struct fm_task *task, const struct fm_offer *offer)
+{
+	return estimate(task, offer, AT_MOST);
+}
+
+static uint64_t *own_bytes(const struct fm_point *point, uint32_t agent_count, enum bound bound)
 {
 	uint64_t *bytes = fm_alloc(agent_count, sizeof(*bytes));
 
@@ -64,16 +72,21 @@ uint64_t *fm_point_footprint(const struct fm_point *point, uint32_t agent_count)
 		size_t copies = *rails ? FM_MAX(fm_rails_asked_for(rails), 1U) : 1;
 
 		for (uint32_t agent = 0; agent < agent_count; agent++)
-			bytes[agent] += copies * fm_task_footprint(&tasks[agent], NULL).own;
+			bytes[agent] += copies * estimate(&tasks[agent], NULL, bound).own;
 		fm_tasks_free(tasks, agent_count);
 	}
 	return bytes;
 }
 
+uint64_t *fm_point_footprint(const struct fm_point *point, uint32_t agent_count)
+{
+	return own_bytes(point, agent_count, AT_MOST);
+}
+
 int fm_point_check_footprint(const struct fm_point *point, uint32_t agent_count,
 			     struct fm_error *error)
 {
-	uint64_t *bytes = fm_point_footprint(point, agent_count);
+	uint64_t *bytes = own_bytes(point, agent_count, AT_LEAST);
 	int status = 0;
 
 	for (uint32_t agent = 0; agent < agent_count && status == 0; agent++)

@@ -35,7 +35,8 @@ def resident_bytes(pid):
     return 1024 * sum(int(words[1]) for words in lines if words[0] in ("Pss_Anon:", "Pss_Shmem:"))
 
 
-@pytest.mark.parametrize("flags", ["-p tcp+rxm -d lo -q 2", "-p udp+rxd -d lo -q 16", "-p shm -q 16"])
+@pytest.mark.parametrize("flags", ["-p tcp+rxm -d lo -q 2", "-p udp+rxd -d lo -q 16", "-p shm -q 16",
+                                   "-p tcp/msg -d lo -q 4 -t 1024 --working-set 8MiB"])
 def test_the_estimate_is_near_what_a_provider_takes(flags):
     words = "bandwidth -s 1k", flags
     reason = harness.row(*words, prefix=in_cgroup(1), status=None)["reason"]
