@@ -1,6 +1,7 @@
 /*
- * A generator decides what a thread posts next, and when. The phases and the protocol know it only
- * through these hooks, which its `prepare` function sets.
+ * A generator decides what a thread posts next, and when. The phases and the protocol call it only
+ * through these hooks, which its `prepare` function sets. None of them is called on each poll:
+ * that is for the loop in `thread->run`, which calls the generator's feed function directly.
  */
 #ifndef FABMARK_ENGINE_GENERATOR_H
 #define FABMARK_ENGINE_GENERATOR_H
