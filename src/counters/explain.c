@@ -138,9 +138,8 @@ static char *describe(const struct fm_counter_totals *totals, const struct wordi
 static bool points_to_device(const struct fm_counted_end *ends, size_t count,
 			     const struct fm_counted_end *end, enum fm_meaning meaning)
 {
-	for (size_t i = 0; i < count; i++)
-		if (count_the_same(&ends[i], end, meaning) &&
-		    strcmp(ends[i].device, end->device) != 0)
+	for (const struct fm_counted_end *other = ends; other < ends + count; other++)
+		if (count_the_same(other, end, meaning) && strcmp(other->device, end->device) != 0)
 			return false;
 	return true;
 }
