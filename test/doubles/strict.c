@@ -18,8 +18,8 @@
  *
  * STRICT_HMEM may name: unbuilt, as a library without the driver; no-peer-memory and no-dmabuf,
  * which fail that way of registering; copies and silent, its answers to FI_OPT_FI_HMEM_P2P.
- * STRICT_CARD, if set, makes it claim to reach other hosts, as an RDMA card does.
  * With eager, it starts CUDA with the first fabric, as a library built with CUDA does when loaded.
+ * STRICT_CARD, if set, makes it claim to reach other hosts, as an RDMA card does.
  * STRICT_FAULTS adds the faults that faults.c describes.
  * STRICT_UNORDERED, if set, makes it refuse hints that ask for any order.
  */

@@ -150,7 +150,9 @@ def test_gpus_are_listed_by_a_process_that_has_not_started_the_driver():
     Path("sweep.yaml").write_text(json.dumps({
         "agents": 2, "provider": "strict", "sweep": {"memory": ["host", "cuda"]},
         "traffic": [{"pattern": "flows", "flows": [{"from": 0, "to": 1}], "size": 8}]}))
-    rows = harness.result("run sweep.yaml", BRIEF, env=plugins.gpu(STRICT_HMEM="eager"))["results"]
+    done = harness.run("run sweep.yaml --json -", BRIEF, env=plugins.gpu(STRICT_HMEM="eager"))
+    rows = json.loads(done.stdout)["results"]
+    assert "fake cuda" not in done.stderr
     assert [(row["status"], row.get("transfer")) for row in rows] == [("ok", None), ("ok", "direct")]
 
 
