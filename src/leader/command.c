@@ -1,8 +1,10 @@
 /* What every measuring command does before and after its own work. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "fabmark/hosts.h"
 
+#include "leader/job_rails.h"
 #include "leader/session.h"
 
 struct outcome {
@@ -26,16 +28,16 @@ static struct outcome count_rows(const struct fm_result *result)
 }
 
 /* The other rails' figures stand, but a script must not take them for those of a sound host. */
-static int check_rails(const struct fm_result *result, struct fm_error *error)
+static int check_rails(const struct fm_row *row, struct fm_error *error)
 {
-	FM_FOR(row, result->results)
-		FM_FOR(rail, row->rails)
-			if (fm_row_ok(row) && *rail->reason)
-				return fm_fail(error, FM_FAILED,
-					       "rail %s failed, so the figures cover only %zu of "
-					       "%zu rails",
-					       rail->device, fm_row_running_rails(row),
-					       row->rails.count);
+	FM_FOR(rail, row->rails)
+		if (*rail->reason)
+			return fm_fail(error, FM_FAILED,
+				       "rail %s failed, so the figures cover only %zu of %zu rails",
+				       rail->device, fm_row_running_rails(row), row->rails.count);
+	FM_FOR(notice, row->notices)
+		if (strcmp(notice->code, FM_RAIL_ALONE_FAILED) == 0)
+			return fm_fail(error, FM_FAILED, "%s", notice->text);
 	return 0;
 }
 
@@ -56,7 +58,10 @@ static int check_rows(const struct fm_session *session, const struct fm_result *
 		return fm_fail(error, FM_FAILED, "nothing could be measured%s%s",
 			       outcome.first_skipped ? ": " : "",
 			       outcome.first_skipped ? outcome.first_skipped->reason : "");
-	return check_rails(result, error);
+	FM_FOR(row, result->results)
+		if (fm_row_ok(row) && check_rails(row, error) < 0)
+			return -1;
+	return 0;
 }
 
 static void add_agents(const struct fm_session *session, struct fm_result *result)

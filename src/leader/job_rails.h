@@ -8,6 +8,9 @@
 #include "fabmark/leader.h"
 #include "fabmark/rails.h"
 
+/* The notice for a rail that ran with the others, and then failed on its own. */
+#define FM_RAIL_ALONE_FAILED "rail-alone-failed"
+
 struct fm_entry_rails {
 	bool chosen;
 	struct fm_rail_list list; /* Empty if the entry runs without rails. */

@@ -21,7 +21,8 @@ static double measure_alone(struct fm_session *session, struct fm_job *whole, si
 	double rate = job->error.fault ? NAN : fm_record_rail_rate(job->records, 0).bytes;
 
 	if (job->error.fault && job->error.fault != FM_INTERRUPTED)
-		fm_job_notice(whole, "rail-alone-failed", "rail %s could not be measured alone: %s",
+		fm_job_notice(whole, FM_RAIL_ALONE_FAILED,
+			      "rail %s could not be measured alone: %s",
 			      whole->rails->list.items[rail].name.text, job->error.text);
 	fm_job_free(job);
 	return rate;

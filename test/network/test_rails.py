@@ -119,6 +119,19 @@ def test_a_rail_that_dies_in_the_run_is_left_out_of_every_figure(cluster):
     assert row["ops"]["offered"] == row["ops"]["received"] == pytest.approx(1000, abs=2)
 
 
+def test_a_rail_that_dies_before_its_turn_alone_fails_the_run(cluster):
+    # Once a payload has crossed rail1, it takes no new connection.
+    cluster.hosts[1].run("nft -f -", "table inet cut {\nset seen { type ipv4_addr; flags dynamic; }\n"
+                                     "chain rules {\ntype filter hook input priority 0\n"
+                                     'iifname "rail1" meta length > 1000 add @seen { ip saddr }\n'
+                                     "ip saddr @seen tcp flags == syn drop\n}\n}\n")
+    done = harness.run("bandwidth --rails 2 --timeout 1s --json result.json", BRIEF, cluster.words, status=1,
+                       **cluster.options)
+    (row,) = json.loads(Path("result.json").read_text())["results"]
+    assert "rail rail1 could not be measured alone" in done.stderr and row["status"] == "ok"
+    assert [rail["alone_bytes_per_second"] is None for rail in row["rails"]] == [False, True]
+
+
 @pytest.mark.parametrize("cluster", [3], indirect=True)
 def test_any_pattern_runs_on_rails(cluster):
     Path("x.yaml").write_text("{rails: 2, sweep: {pattern: [all-to-all, incast]}}")
