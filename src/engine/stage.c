@@ -6,7 +6,7 @@
 #include "engine/arrive.h"
 
 /* Each of these starts a copy into the GPU, and gives its number or 0 for none. */
-static uint64_t copy_in(struct fm_stage *stage, const struct fm_buffer *buffer, char *at,
+static uint64_t copy_in(struct fm_staging *stage, const struct fm_buffer *buffer, char *at,
 			size_t size)
 {
 	if (!buffer->memory.mirror || size == 0)
@@ -14,7 +14,7 @@ static uint64_t copy_in(struct fm_stage *stage, const struct fm_buffer *buffer, 
 	return fm_copier_start(stage->in, at, fm_buffer_mirror(buffer, at), size);
 }
 
-static uint64_t land_write(struct fm_stage *stage, const struct fm_completion *completion)
+static uint64_t land_write(struct fm_staging *stage, const struct fm_completion *completion)
 {
 	const struct fm_shape *shape = &stage->thread->shape;
 	const struct fm_peer *peer =
@@ -31,7 +31,7 @@ static uint64_t land_write(struct fm_stage *stage, const struct fm_completion *c
 		       stamp.part < shape->part_count ? shape->parts[stamp.part].size : 0);
 }
 
-static uint64_t land_message(struct fm_stage *stage, struct fm_completion *completion)
+static uint64_t land_message(struct fm_staging *stage, struct fm_completion *completion)
 {
 	const struct fm_slot *slot = completion->context;
 	const struct fm_buffer *buffer = &((const struct fm_pool *)slot->group)->buffer;
@@ -47,7 +47,7 @@ static uint64_t land_message(struct fm_stage *stage, struct fm_completion *compl
 	return copy_in(stage, buffer, at + prefix, completion->length - prefix);
 }
 
-static void hold(struct fm_stage *stage, const struct fm_completion *completion, uint64_t source,
+static void hold(struct fm_staging *stage, const struct fm_completion *completion, uint64_t source,
 		 uint64_t copy)
 {
 	stage->held[(stage->head + stage->count++) % FM_HELD_COMPLETIONS] =
@@ -55,7 +55,8 @@ static void hold(struct fm_stage *stage, const struct fm_completion *completion,
 }
 
 /* Each of these returns whether the loop is to have the completion at once. */
-static bool take_receive(struct fm_stage *stage, struct fm_completion *completion, uint64_t source)
+static bool take_receive(struct fm_staging *stage, struct fm_completion *completion,
+			 uint64_t source)
 {
 	struct fm_thread *thread = stage->thread;
 	enum fm_control_type type = !thread->shape.control_in_header && fm_is_control(completion)
@@ -82,7 +83,7 @@ static bool take_receive(struct fm_stage *stage, struct fm_completion *completio
 	return false;
 }
 
-static bool take_sent(struct fm_stage *stage, const struct fm_completion *completion)
+static bool take_sent(struct fm_staging *stage, const struct fm_completion *completion)
 {
 	const struct fm_slot *slot = completion->context;
 	struct fm_peer *peer = slot->peer;
@@ -104,7 +105,7 @@ static bool take_sent(struct fm_stage *stage, const struct fm_completion *comple
 	return false;
 }
 
-static bool take(struct fm_stage *stage, struct fm_completion *completion, uint64_t source)
+static bool take(struct fm_staging *stage, struct fm_completion *completion, uint64_t source)
 {
 	const struct fm_slot *slot = completion->context;
 
@@ -123,7 +124,7 @@ static ssize_t poll_from(void *argument, struct fm_completion *completions, size
 			 uint64_t *sources)
 {
 	const struct fm_stage_queue *queue = argument;
-	struct fm_stage *stage = queue->stage;
+	struct fm_staging *stage = queue->stage;
 	size_t room = FM_MIN(count, (size_t)(FM_HELD_COMPLETIONS - stage->count));
 	ssize_t got = 0;
 	size_t given = 0;
@@ -156,7 +157,7 @@ static ssize_t poll_plain(void *argument, struct fm_completion *completions, siz
 	return poll_from(argument, completions, count, NULL);
 }
 
-static void add_peer(struct fm_stage *stage, struct fm_stage_peer *staged, struct fm_peer *peer)
+static void add_peer(struct fm_staging *stage, struct fm_stage_peer *staged, struct fm_peer *peer)
 {
 	const struct fm_thread *thread = stage->thread;
 	struct fm_peer_tx *tx = &peer->tx;
@@ -194,7 +195,7 @@ int fm_stage_open(struct fm_thread *thread, struct fm_error *error)
 	if (!thread->shape.staged || (!gpu && !fm_op_in(FM_OP_READ, thread->shape.ops)))
 		return 0;
 
-	struct fm_stage *stage = thread->stage = fm_alloc(1, sizeof(*stage));
+	struct fm_staging *stage = thread->stage = fm_alloc(1, sizeof(*stage));
 
 	stage->thread = thread;
 	stage->peers = fm_alloc(thread->peer_count, sizeof(*stage->peers));
@@ -215,7 +216,7 @@ int fm_stage_open(struct fm_thread *thread, struct fm_error *error)
 
 void fm_stage_close(struct fm_thread *thread)
 {
-	struct fm_stage *stage = thread->stage;
+	struct fm_staging *stage = thread->stage;
 
 	if (!stage)
 		return;

@@ -23,7 +23,7 @@ struct fm_held_post {
 };
 
 struct fm_stage_peer {
-	struct fm_stage *stage;
+	struct fm_staging *stage;
 	struct fm_peer *peer;
 	fm_post_fn **calls, *control_call; /* The provider's. */
 	char **read_into;		   /* By slot: where its read belongs, or NULL. */
@@ -48,13 +48,13 @@ struct fm_held_completion {
 };
 
 struct fm_stage_queue {
-	struct fm_stage *stage;
+	struct fm_staging *stage;
 	struct fm_cq_reader reader; /* The provider's. */
 };
 
 enum { FM_HELD_COMPLETIONS = 1024 };
 
-struct fm_stage {
+struct fm_staging {
 	struct fm_thread *thread;
 	struct fm_copier *in, *out; /* NULL at an agent whose payloads are in host memory. */
 	struct fm_stage_peer *peers, *first_active;
@@ -71,7 +71,7 @@ void fm_stage_close(struct fm_thread *thread);
 /* In stage_posts.c. */
 ssize_t fm_stage_post(const struct fm_transfer *transfer, void *buffer, void *context);
 /* Posts what is no longer waiting for a copy or for a peer. */
-void fm_stage_advance(struct fm_stage *stage);
+void fm_stage_advance(struct fm_staging *stage);
 void fm_stage_hear(struct fm_stage_peer *staged, const struct fm_control *control);
 
 #endif

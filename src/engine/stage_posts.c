@@ -131,7 +131,7 @@ static void advance_peer(struct fm_stage_peer *staged)
 	}
 }
 
-void fm_stage_advance(struct fm_stage *stage)
+void fm_stage_advance(struct fm_staging *stage)
 {
 	for (struct fm_stage_peer **link = &stage->first_active; *link;) {
 		struct fm_stage_peer *staged = *link;
@@ -148,7 +148,7 @@ void fm_stage_advance(struct fm_stage *stage)
 void fm_stage_hear(struct fm_stage_peer *staged, const struct fm_control *control)
 {
 	const struct fm_peer *peer = staged->peer;
-	struct fm_stage *stage = staged->stage;
+	struct fm_staging *stage = staged->stage;
 
 	if (control->type == FM_CONTROL_FETCHED) {
 		staged->granted = staged->asked;

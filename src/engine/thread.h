@@ -112,7 +112,7 @@ struct fm_thread {
 	struct fm_thread_queues queues;
 	struct fm_thread_records records;
 	struct fm_failure failure;
-	struct fm_stage *stage; /* Only with --staged. */
+	struct fm_staging *stage; /* Only with --staged. */
 
 	/* What the last poll gave. The sources are there only with FM_DEMUX_SOURCE. */
 	struct fm_completion completions[FM_BURST + 1]; /* With room for an end mark. */

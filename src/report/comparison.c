@@ -23,7 +23,7 @@ static struct fm_phrase baseline_of(const struct fm_compare_section *section, co
 	return fm_phrase("%s", "");
 }
 
-static struct fm_phrase key_of(const struct fm_comparison *all, const char *stack,
+static struct fm_phrase key_of(const struct fm_comparison_table *all, const char *stack,
 			       const struct fm_row *row)
 {
 	return fm_phrase("%s %s %s", stack, fm_row_memory(row).text,
@@ -39,7 +39,7 @@ static const struct fm_row *row_named(const struct fm_group *line, const char *n
 }
 
 /* Returns false if the row has no cell of its own. */
-static bool place(struct fm_comparison *all, const struct fm_row *row)
+static bool place(struct fm_comparison_table *all, const struct fm_row *row)
 {
 	struct fm_phrase stack = fm_stack_of(row);
 	struct fm_group *line = fm_groups_at(&all->lines, key_of(all, stack.text, row).text);
@@ -59,15 +59,15 @@ static bool place(struct fm_comparison *all, const struct fm_row *row)
 	return true;
 }
 
-static void arrange(struct fm_comparison *all, const struct fm_result *result,
+static void arrange(struct fm_comparison_table *all, const struct fm_result *result,
 		    const struct fm_selection *rows)
 {
 	const struct fm_row *first = rows->items[0];
 
-	*all = (struct fm_comparison){.op = first->op,
-				      .baseline = baseline_of(&result->compare, first->op),
-				      .fits = true,
-				      .by_size = true};
+	*all = (struct fm_comparison_table){.op = first->op,
+					    .baseline = baseline_of(&result->compare, first->op),
+					    .fits = true,
+					    .by_size = true};
 	FM_ROWS(row, *rows) {
 		fm_select(&all->rows, row);
 		all->has_gpu |= *row->memory != '\0';
@@ -102,7 +102,7 @@ void fm_comparisons_free(struct fm_comparisons *comparisons)
 	free(comparisons->items);
 }
 
-const struct fm_row *fm_line_row(const struct fm_comparison *all, const struct fm_group *line,
+const struct fm_row *fm_line_row(const struct fm_comparison_table *all, const struct fm_group *line,
 				 enum fm_test test)
 {
 	return row_named(
@@ -110,8 +110,8 @@ const struct fm_row *fm_line_row(const struct fm_comparison *all, const struct f
 		fm_tests[all->by_size && test == FM_TEST_RATE ? FM_TEST_BANDWIDTH : test].name);
 }
 
-const struct fm_row *fm_baseline_row(const struct fm_comparison *all, const struct fm_row *row,
-				     enum fm_test test)
+const struct fm_row *fm_baseline_row(const struct fm_comparison_table *all,
+				     const struct fm_row *row, enum fm_test test)
 {
 	const struct fm_group *line =
 		fm_groups_find(&all->lines, key_of(all, all->baseline.text, row).text);
@@ -119,7 +119,7 @@ const struct fm_row *fm_baseline_row(const struct fm_comparison *all, const stru
 	return line ? fm_line_row(all, line, test) : NULL;
 }
 
-double fm_ratio_to_baseline(const struct fm_comparison *all, const struct fm_row *row,
+double fm_ratio_to_baseline(const struct fm_comparison_table *all, const struct fm_row *row,
 			    enum fm_test test)
 {
 	const struct fm_metric *metric = fm_tests[test].metric;
@@ -131,7 +131,7 @@ double fm_ratio_to_baseline(const struct fm_comparison *all, const struct fm_row
 }
 
 /* The notice is given before the run, when it is not yet known that data will take another way. */
-bool fm_is_on_other_link(const struct fm_comparison *all, const struct fm_row *row,
+bool fm_is_on_other_link(const struct fm_comparison_table *all, const struct fm_row *row,
 			 enum fm_test test)
 {
 	const struct fm_row *base = fm_baseline_row(all, row, test);

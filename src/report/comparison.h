@@ -12,7 +12,7 @@ extern const struct fm_test_kind {
 	const struct fm_metric *metric;
 } fm_tests[FM_TEST_COUNT];
 
-struct fm_comparison {
+struct fm_comparison_table {
 	const char *op;
 	struct fm_selection rows;
 	struct fm_phrase baseline; /* Its stack, or "". */
@@ -27,7 +27,7 @@ struct fm_comparison {
 };
 
 struct fm_comparisons {
-	FM_ITEMS(struct fm_comparison);
+	FM_ITEMS(struct fm_comparison_table);
 };
 
 /* One per operation. */
@@ -35,21 +35,21 @@ struct fm_comparisons fm_comparisons_of(const struct fm_result *result);
 void fm_comparisons_free(struct fm_comparisons *comparisons);
 
 /* Both may return NULL. */
-const struct fm_row *fm_line_row(const struct fm_comparison *all, const struct fm_group *line,
+const struct fm_row *fm_line_row(const struct fm_comparison_table *all, const struct fm_group *line,
 				 enum fm_test test);
-const struct fm_row *fm_baseline_row(const struct fm_comparison *all, const struct fm_row *row,
-				     enum fm_test test);
+const struct fm_row *fm_baseline_row(const struct fm_comparison_table *all,
+				     const struct fm_row *row, enum fm_test test);
 
 /* NAN unless both ran and measured the same kind of figure. */
-double fm_ratio_to_baseline(const struct fm_comparison *all, const struct fm_row *row,
+double fm_ratio_to_baseline(const struct fm_comparison_table *all, const struct fm_row *row,
 			    enum fm_test test);
 
-bool fm_is_on_other_link(const struct fm_comparison *all, const struct fm_row *row,
+bool fm_is_on_other_link(const struct fm_comparison_table *all, const struct fm_row *row,
 			 enum fm_test test);
 
 /* The best stack in each test, in sentences. */
 fm_view_fn fm_write_winners;
 /* The bandwidth from a GPU against that of staging and of host memory, at the largest size. */
-void fm_write_gpu_gains(struct fm_page *page, const struct fm_comparison *all);
+void fm_write_gpu_gains(struct fm_page *page, const struct fm_comparison_table *all);
 
 #endif

@@ -17,7 +17,7 @@ static const struct {
 };
 
 struct sheet {
-	const struct fm_comparison *all;
+	const struct fm_comparison_table *all;
 	struct fm_table table;
 	bool used[MARK_COUNT];
 };
@@ -43,7 +43,8 @@ static const char *mark_if(struct sheet *sheet, enum mark mark, bool applies)
 }
 
 /* Of a row that ran. */
-static bool is_smaller(const struct fm_comparison *all, const struct fm_row *row, enum fm_test test)
+static bool is_smaller(const struct fm_comparison_table *all, const struct fm_row *row,
+		       enum fm_test test)
 {
 	return fm_row_notices_have(&row->notices, "size-clamped") ||
 	       (!all->by_size && row->size < all->largest[test]->size);
@@ -51,7 +52,7 @@ static bool is_smaller(const struct fm_comparison *all, const struct fm_row *row
 
 static void add_ratio(struct sheet *sheet, const struct fm_row *row, enum fm_test test)
 {
-	const struct fm_comparison *all = sheet->all;
+	const struct fm_comparison_table *all = sheet->all;
 	struct fm_text ratio = fm_show(FM_UNIT_RATIO, fm_ratio_to_baseline(all, row, test));
 	bool unlike =
 		ratio.text[0] && is_smaller(all, row, test) !=
@@ -64,7 +65,7 @@ static void add_ratio(struct sheet *sheet, const struct fm_row *row, enum fm_tes
 static void add_figure(struct sheet *sheet, const struct fm_group *line, enum fm_test test,
 		       enum fm_metric_id id)
 {
-	const struct fm_comparison *all = sheet->all;
+	const struct fm_comparison_table *all = sheet->all;
 	const struct fm_row *row = fm_line_row(all, line, test);
 	struct fm_phrase cell = fm_phrase("%s", row ? fm_row_status_names[row->status] : "");
 
@@ -132,7 +133,7 @@ static void add_names(struct sheet *sheet, const struct fm_group *line, const st
 
 static void add_line(struct sheet *sheet, const struct fm_group *line)
 {
-	const struct fm_comparison *all = sheet->all;
+	const struct fm_comparison_table *all = sheet->all;
 	const struct fm_row *rate = fm_line_row(all, line, FM_TEST_RATE);
 	const struct fm_row *bandwidth = fm_line_row(all, line, FM_TEST_BANDWIDTH);
 	const struct fm_row *tried = NULL;
@@ -169,7 +170,7 @@ static void add_line(struct sheet *sheet, const struct fm_group *line)
 			add_ratio(sheet, fm_line_row(all, line, test), test);
 }
 
-static struct fm_phrase describe_work(const struct fm_comparison *all, enum fm_test test)
+static struct fm_phrase describe_work(const struct fm_comparison_table *all, enum fm_test test)
 {
 	const struct fm_row *row = all->largest[test];
 	struct fm_phrase work = {""};
@@ -183,7 +184,7 @@ static struct fm_phrase describe_work(const struct fm_comparison *all, enum fm_t
 	return work;
 }
 
-static void write_other_kinds(struct fm_page *page, const struct fm_comparison *all)
+static void write_other_kinds(struct fm_page *page, const struct fm_comparison_table *all)
 {
 	struct fm_groups sentences = {0};
 
@@ -200,7 +201,7 @@ static void write_other_kinds(struct fm_page *page, const struct fm_comparison *
 	fm_groups_free(&sentences);
 }
 
-static void explain_columns(struct fm_page *page, const struct fm_comparison *all)
+static void explain_columns(struct fm_page *page, const struct fm_comparison_table *all)
 {
 	const struct fm_row *const *rows = all->largest;
 	size_t repeats = rows[FM_TEST_LATENCY] ? rows[FM_TEST_LATENCY]->repeats.count : 0;
@@ -239,7 +240,8 @@ static void explain_columns(struct fm_page *page, const struct fm_comparison *al
 			     "The baseline cannot do this operation, so there are no ratios.");
 }
 
-static void write_table(struct fm_page *page, const struct fm_comparison *all, const char *heading)
+static void write_table(struct fm_page *page, const struct fm_comparison_table *all,
+			const char *heading)
 {
 	struct sheet sheet = {.all = all};
 

@@ -29,8 +29,8 @@ static struct fm_phrase describe_ties(const struct fm_selection *rows, const str
 }
 
 /* ", 2.00x the 100 k/s of tcp/msg", or "" where there is no ratio. */
-static struct fm_phrase against_baseline(const struct fm_comparison *all, const struct fm_row *row,
-					 enum fm_test test)
+static struct fm_phrase against_baseline(const struct fm_comparison_table *all,
+					 const struct fm_row *row, enum fm_test test)
 {
 	const struct fm_row *base = fm_baseline_row(all, row, test);
 	struct fm_text ratio = fm_show(FM_UNIT_RATIO, fm_ratio_to_baseline(all, row, test));
@@ -49,7 +49,7 @@ static struct fm_phrase against_baseline(const struct fm_comparison *all, const 
 }
 
 /* `among` says which rows these are, if they are not all. */
-static void write_best(struct fm_page *page, const struct fm_comparison *all,
+static void write_best(struct fm_page *page, const struct fm_comparison_table *all,
 		       const struct fm_selection *rows, enum fm_test test, const char *among)
 {
 	const struct fm_metric *metric = fm_tests[test].metric;
@@ -65,7 +65,7 @@ static void write_best(struct fm_page *page, const struct fm_comparison *all,
 }
 
 /* Each kind of latency has a winner of its own. */
-static void write_kinds(struct fm_page *page, const struct fm_comparison *all,
+static void write_kinds(struct fm_page *page, const struct fm_comparison_table *all,
 			const struct fm_selection *rows, enum fm_test test, const char *which)
 {
 	struct fm_groups kinds = {0};
@@ -85,8 +85,8 @@ static void write_kinds(struct fm_page *page, const struct fm_comparison *all,
 }
 
 /* So has each kind of memory. */
-static void write_test(struct fm_page *page, const struct fm_comparison *all, enum fm_test test,
-		       bool names_op)
+static void write_test(struct fm_page *page, const struct fm_comparison_table *all,
+		       enum fm_test test, bool names_op)
 {
 	struct fm_groups memories = {0};
 
@@ -106,8 +106,8 @@ static void write_test(struct fm_page *page, const struct fm_comparison *all, en
 }
 
 /* The same stack's row from other memory, or NULL. */
-static const struct fm_row *counterpart(const struct fm_comparison *all, const struct fm_row *row,
-					bool staged)
+static const struct fm_row *counterpart(const struct fm_comparison_table *all,
+					const struct fm_row *row, bool staged)
 {
 	FM_ROWS(other, all->rows)
 		if (fm_row_ok(other) && fm_row_is_named(other, row->name) &&
@@ -118,7 +118,7 @@ static const struct fm_row *counterpart(const struct fm_comparison *all, const s
 	return NULL;
 }
 
-void fm_write_gpu_gains(struct fm_page *page, const struct fm_comparison *all)
+void fm_write_gpu_gains(struct fm_page *page, const struct fm_comparison_table *all)
 {
 	const struct fm_row *largest = all->largest[FM_TEST_BANDWIDTH];
 

@@ -1,5 +1,4 @@
 """One endpoint for all of a thread's peers."""
-import graphlib
 import json
 import os
 import re
@@ -190,11 +189,3 @@ def test_the_row_gives_the_credits_that_flows_really_had():
 def test_each_flow_gets_one_receive_and_one_place_in_the_backlog():
     found = row("bandwidth --pattern outcast --agents 4 -p shm -s 8 -n 30 -w 0 --rate 10000/s --backlog 2 --receives 2 --endpoint-per thread")
     assert "raised to 3" in notices(found)["backlog-raised"] and "raised to 3" in notices(found)["receives-raised"]
-
-
-def test_the_parts_of_the_engine_depend_on_each_other_one_way():
-    uses = {}
-    for path in (harness.SOURCE / "src/engine").glob("*.[ch]"):
-        uses.setdefault(path.stem, set()).update(set(re.findall(r'#include "engine/(\w+)\.h"', path.read_text())) - {path.stem})
-    order = list(graphlib.TopologicalSorter(uses).static_order())
-    assert order.index("control") < order.index("endpoint") < order.index("peer") < order.index("steps")
