@@ -2,25 +2,16 @@
  * A child process, the scout, asks one provider after another and says which before it does. If it
  * dies or falls silent, that provider is marked and a new scout goes on with the next.
  */
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "fabmark/child.h"
 #include "fabmark/clock.h"
 #include "fabmark/json.h"
-#include "fabmark/limit.h"
 #include "fabric/hints.h"
 #include "fabric/inventory.h"
 
-enum { BEAT_MS = 100 };
-
-/* Smaller than PIPE_BUF, so it arrives whole. */
 struct report {
 	enum { REPORT_ASKING, REPORT_OFFER, REPORT_NOTHING, REPORT_UNFIT, REPORT_DONE } kind;
 	size_t index; /* Of the provider in libfabric's list. */
@@ -35,48 +26,46 @@ struct survey {
 	char asking[64]; /* "" until this scout has loaded libfabric. */
 };
 
-static void tell(int pipe, const struct report *report)
+static void tell(const struct fm_child *child, const struct report *report)
 {
-	if (write(pipe, report, sizeof(*report)) != (ssize_t)sizeof(*report))
-		_exit(1);
+	fm_child_tell(child, report, sizeof(*report));
 }
 
-static void scout_provider(int pipe, size_t index, const char *name)
+static void scout_provider(const struct fm_child *child, size_t index, const char *name)
 {
 	struct report report = {.kind = fm_provider_unfit(name) ? REPORT_UNFIT : REPORT_ASKING,
 				.index = index};
 	struct fm_offers offers = {0};
 
 	fm_copy(report.provider, sizeof(report.provider), name);
-	tell(pipe, &report);
+	tell(child, &report);
 	if (report.kind == REPORT_UNFIT)
 		return;
 	fm_inventory_take(name, &offers);
 	report.kind = offers.count ? REPORT_OFFER : REPORT_NOTHING;
 	for (size_t i = 0; i < offers.count; i++) {
 		report.offer = offers.items[i];
-		tell(pipe, &report);
+		tell(child, &report);
 	}
 	if (!offers.count)
-		tell(pipe, &report);
+		tell(child, &report);
 	free(offers.items);
 }
 
-static _Noreturn void scout(int pipe, size_t first)
+static _Noreturn void scout(const struct fm_child *child, size_t first)
 {
 	struct fi_info *list = NULL;
 	size_t index = 0;
 
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (fi_getinfo(FM_API_VERSION, NULL, NULL, FI_PROV_ATTR_ONLY, NULL, &list))
 		list = NULL;
 	for (const struct fi_info *each = list; each; each = each->next, index++) {
 		const char *name = each->fabric_attr->prov_name;
 
 		if (index >= first && !fm_layers_of(name).core->layer)
-			scout_provider(pipe, index, name);
+			scout_provider(child, index, name);
 	}
-	tell(pipe, &(struct report){.kind = REPORT_DONE});
+	tell(child, &(struct report){.kind = REPORT_DONE});
 	_exit(0);
 }
 
@@ -97,54 +86,35 @@ static void take_report(struct survey *survey, const struct report *report)
 }
 
 /* Gives NULL if the scout finished, and otherwise what it did instead. */
-static const char *listen_to_scout(struct survey *survey, int pipe)
+static const char *listen_to_scout(struct survey *survey, const struct fm_child *child)
 {
-	const struct fm_survey_watch *watch = survey->watch;
 	uint64_t deadline = fm_monotonic() + FM_LOADING_PATIENCE;
 
 	for (;;) {
-		struct pollfd readable = {.fd = pipe, .events = POLLIN};
 		struct report report;
+		const char *mishap = fm_child_hear(child, &report, sizeof(report), deadline);
 
-		if (watch->beat)
-			watch->beat(watch->argument);
-		if (poll(&readable, 1, BEAT_MS) <= 0) {
-			if (fm_monotonic() > deadline)
-				return "hung";
-			continue;
-		}
-		if (read(pipe, &report, sizeof(report)) != (ssize_t)sizeof(report))
-			return "crashed";
-		if (report.kind == REPORT_DONE)
-			return NULL;
+		if (mishap || report.kind == REPORT_DONE)
+			return mishap;
 		take_report(survey, &report);
-		deadline = fm_monotonic() + watch->patience_ns;
+		deadline = fm_monotonic() + survey->watch->patience_ns;
 	}
 }
 
 /* Returns 1 if another scout is needed. */
 static int send_scout(struct survey *survey, struct fm_error *error)
 {
-	int ends[2];
+	struct fm_child child = {.beat = survey->watch->beat, .argument = survey->watch->argument};
 
-	if (pipe2(ends, O_CLOEXEC))
-		return fm_limit_fail(error, "make a pipe", errno);
-
-	pid_t pid = fork();
-
-	if (pid == 0)
-		scout(ends[1], survey->next);
-	if (pid < 0)
-		fm_limit_fail(error, "start a process", errno);
-	close(ends[1]);
+	if (fm_child_start(&child, error))
+		return -1;
+	if (child.pid == 0)
+		scout(&child, survey->next);
 	survey->asking[0] = '\0';
 
-	const char *mishap = pid > 0 ? listen_to_scout(survey, ends[0]) : NULL;
+	const char *mishap = listen_to_scout(survey, &child);
 
-	close(ends[0]);
-	if (pid < 0)
-		return -1;
-	fm_end_child(pid);
+	fm_child_end(&child);
 	if (!mishap)
 		return 0;
 	if (!survey->asking[0])

@@ -1,10 +1,5 @@
 /* The GPUs that the drivers show, as a child process finds them and as they travel. */
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "fabmark/child.h"
@@ -16,78 +11,65 @@
 /* Without its persistence daemon, NVIDIA's driver takes seconds for each GPU. */
 #define PATIENCE (60 * FM_SECOND)
 
-enum { BEAT_MS = 100 };
-
-/* Smaller than PIPE_BUF, so it arrives whole. */
 struct finding {
 	bool last; /* It then has no GPU, but may say why there was none. */
 	struct fm_gpu gpu;
 	struct fm_error error;
 };
 
-static _Noreturn void ask_driver(int pipe, enum fm_memory_type type)
+static _Noreturn void ask_driver(const struct fm_child *child, enum fm_memory_type type)
 {
 	struct finding finding = {0};
 	struct fm_driver driver;
 	int handle = 0;
-
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-
 	int count = fm_driver_start(type, &driver, &finding.error);
 
-	for (int i = 0; i < count; i++)
-		if (fm_driver_describe(&driver, type, i, &finding.gpu, &handle, &finding.error) ||
-		    write(pipe, &finding, sizeof(finding)) < 0)
+	for (int i = 0; i < count; i++) {
+		if (fm_driver_describe(&driver, type, i, &finding.gpu, &handle, &finding.error))
 			break;
+		fm_child_tell(child, &finding, sizeof(finding));
+	}
 	finding.last = true;
-	_exit(write(pipe, &finding, sizeof(finding)) < 0);
+	fm_child_tell(child, &finding, sizeof(finding));
+	_exit(0);
 }
 
 /* Gives NULL if the child finished, and otherwise what it did instead. */
-static const char *listen_to_child(int pipe, enum fm_memory_type type, struct fm_gpus *gpus,
-				   void (*beat)(void *argument), void *argument)
+static const char *take_findings(const struct fm_child *child, enum fm_memory_type type,
+				 struct fm_gpus *gpus)
 {
+	uint64_t deadline = fm_monotonic() + PATIENCE;
 	size_t before = gpus->count;
+	struct finding finding;
+	const char *mishap = NULL;
 
-	for (uint64_t deadline = fm_monotonic() + PATIENCE; fm_monotonic() < deadline;) {
-		struct finding finding;
-
-		if (beat)
-			beat(argument);
-		if (poll(&(struct pollfd){.fd = pipe, .events = POLLIN}, 1, BEAT_MS) <= 0)
-			continue;
-		if (read(pipe, &finding, sizeof(finding)) != (ssize_t)sizeof(finding))
-			return "crashed";
-		if (finding.last && gpus->count == before)
-			fm_copy(gpus->absent[type], sizeof(gpus->absent[type]), finding.error.text);
-		if (finding.last)
-			return NULL;
+	while (!(mishap = fm_child_hear(child, &finding, sizeof(finding), deadline)) &&
+	       !finding.last)
 		if (gpus->count < FM_MAX_GPUS)
 			gpus->items[gpus->count++] = finding.gpu;
-	}
-	return "hung";
+	if (!mishap && gpus->count == before)
+		fm_copy(gpus->absent[type], sizeof(gpus->absent[type]), finding.error.text);
+	return mishap;
 }
 
 static void list_type(enum fm_memory_type type, struct fm_gpus *gpus, void (*beat)(void *argument),
 		      void *argument)
 {
-	int ends[2] = {-1, -1};
+	struct fm_child child = {.beat = beat, .argument = argument};
 	size_t before = gpus->count;
-	pid_t pid = pipe2(ends, O_CLOEXEC) ? -1 : fork();
+	struct fm_error error;
 
-	if (pid == 0)
-		ask_driver(ends[1], type);
-	if (pid < 0)
+	if (fm_child_start(&child, &error)) {
 		fm_print(gpus->absent[type], sizeof(gpus->absent[type]),
-			 "cannot start a process to ask the %s driver: %s",
-			 fm_memory_type_names[type], strerror(errno));
-	close(ends[1]);
+			 "the %s driver was not asked: %s", fm_memory_type_names[type], error.text);
+		return;
+	}
+	if (child.pid == 0)
+		ask_driver(&child, type);
 
-	const char *mishap = pid > 0 ? listen_to_child(ends[0], type, gpus, beat, argument) : NULL;
+	const char *mishap = take_findings(&child, type, gpus);
 
-	close(ends[0]);
-	if (pid > 0)
-		fm_end_child(pid);
+	fm_child_end(&child);
 	if (!mishap)
 		return;
 	gpus->count = before;
