@@ -179,6 +179,8 @@ struct fm_counter_reader *fm_counter_reader_new(const char *root, void (*beat)(v
 void fm_counter_reader_free(struct fm_counter_reader *reader);
 /* Starts the child if the offer needs it. Call it first: an open RDMA device forbids a fork. */
 void fm_counter_reader_prepare(struct fm_counter_reader *reader, const struct fm_offer *offer);
+bool fm_counter_reader_would_fork(const struct fm_counter_reader *reader,
+				  const struct fm_offer *offer);
 
 struct fm_counters fm_counter_reader_read(struct fm_counter_reader *reader, const json_t *watch,
 					  uint64_t deadline);

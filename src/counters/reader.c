@@ -85,11 +85,17 @@ static bool may_block(const char *root, const struct fm_offer *offer)
 	return has_card && fm_offer_has_counted_device(offer);
 }
 
+bool fm_counter_reader_would_fork(const struct fm_counter_reader *reader,
+				  const struct fm_offer *offer)
+{
+	return !reader->prepared && may_block(reader->root, offer);
+}
+
 void fm_counter_reader_prepare(struct fm_counter_reader *reader, const struct fm_offer *offer)
 {
 	int ends[2];
 
-	if (reader->prepared || !may_block(reader->root, offer))
+	if (!fm_counter_reader_would_fork(reader, offer))
 		return;
 	reader->prepared = true;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))

@@ -24,6 +24,17 @@ static bool new_worker_is_faster(const struct fm_worker *worker)
 	       strcmp(worker->sole_provider, worker->open->tasks->offer.provider) != 0;
 }
 
+/* An earlier case may have started CUDA, if only through libfabric, and that forbids a fork. */
+static bool is_too_late_to_fork(const struct fm_worker *worker)
+{
+	const struct fm_case *open = worker->open;
+
+	for (size_t i = 0; worker->has_opened && i < open->task_count; i++)
+		if (fm_counter_reader_would_fork(worker->counter_reader, &open->tasks[i].offer))
+			return true;
+	return false;
+}
+
 static void drop_case(struct fm_worker *worker)
 {
 	if (worker->open)
@@ -59,7 +70,7 @@ static int open_case(struct fm_worker *worker, const json_t *request, struct fm_
 	worker->stage = FM_WORKER_OPENED;
 	if (read_case(worker->open, request, error))
 		return -1;
-	if (new_worker_is_faster(worker)) {
+	if (new_worker_is_faster(worker) || is_too_late_to_fork(worker)) {
 		drop_case(worker);
 		fm_line_hand_back(worker->line, request);
 		return 0;

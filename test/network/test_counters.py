@@ -4,6 +4,7 @@ import csv
 import pytest
 
 import harness
+import plugins
 from namespaces import Network
 from servers import server_on
 
@@ -51,3 +52,10 @@ def test_traffic_within_a_host_has_no_share():
     with Network(1) as (host,):
         rows = harness.result("bandwidth -p shm,tcp -d eth0 -s 1k -n 10 -w 0", prefix=host.prefix)["results"]
     assert [(row["status"], row["link_share"]) for row in rows] == [("ok", None)] * 2
+
+
+def test_the_reader_is_not_forked_from_a_worker_that_has_started_a_gpu():
+    with Network(1) as (host,):
+        done = harness.run("latency -p shm,tcp -d eth0 --memory cuda --staged -n 10 -w 0 --json -",
+                           prefix=host.prefix, env=plugins.gpu())
+    assert [row["status"] for row in harness.strict_json(done.stdout)["results"]] == ["ok"] * 2
