@@ -109,12 +109,17 @@ static bool ends_connection(int cause)
 
 bool fm_cq_take_fault(struct fm_cq *cq, struct fm_cq_fault *fault)
 {
-	struct fi_cq_err_entry entry = {0};
+	/* The API version that dmabuf needs has a longer entry than the headers of 1.17. */
+	union {
+		char room[2 * sizeof(struct fi_cq_err_entry)];
+		struct fi_cq_err_entry known;
+	} taken = {{0}};
 	char words[96] = "";
 
-	if (fi_cq_readerr(cq->queue, &entry, 0) <= 0)
+	if (fi_cq_readerr(cq->queue, &taken.known, 0) <= 0)
 		return false;
 
+	const struct fi_cq_err_entry entry = taken.known;
 	const char *cause = fi_strerror(entry.err);
 	const char *detail = NULL;
 

@@ -113,15 +113,16 @@ static int refuse(const struct attempt *attempt, int result, struct fm_error *er
 
 	fm_print(what, sizeof(what), "%s on %s cannot register the memory of %s:%d",
 		 offer->provider, offer->device.name, kind, gpu->ordinal);
+	/* First, because verbs also gives FI_ENOSYS if the kernel or the card has no dmabuf. */
+	if (attempt->choice == FM_DMABUF_ON)
+		return fm_fail(error, FM_UNSUPPORTED, "%s as a dmabuf: %s; try --dmabuf auto", what,
+			       attempt->no_dmabuf);
 	if (result == -FI_ENOSYS)
 		return fm_fail(error, FM_UNSUPPORTED,
 			       "%s: libfabric was built without %s, or could not load its "
 			       "libraries; use one configured --with-%s (FI_LOG_LEVEL=warn shows "
 			       "what it loads), or measure with --staged",
 			       what, cuda ? "CUDA" : "ROCm", cuda ? "cuda" : "rocr");
-	if (attempt->choice == FM_DMABUF_ON)
-		return fm_fail(error, FM_UNSUPPORTED, "%s as a dmabuf: %s; try --dmabuf auto", what,
-			       attempt->no_dmabuf);
 	if (!may_use_card(attempt->domain))
 		return fm_fail(error, FM_FAILED, "%s: %s; try --staged", what,
 			       fm_fabric_strerror(result));
@@ -187,10 +188,8 @@ enum fm_gpu_transfer fm_domain_gpu_transfer(const struct fm_domain *domain,
 					    const struct fm_gpu *gpu, enum fm_op op, size_t size)
 {
 	struct fm_layers stack = fm_layers_of(domain->offer.provider);
-	enum fm_gpu_transfer transfer = domain->peer_access;
+	enum fm_gpu_transfer transfer = gpu->gpudirect ? domain->peer_access : FM_GPU_COPIED;
 
-	if (!gpu->gpudirect)
-		return FM_GPU_COPIED;
 	if (stack.core->gpu_transfer)
 		transfer = stack.core->gpu_transfer(op, size, transfer);
 	if (stack.top != stack.core)

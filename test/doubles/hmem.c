@@ -103,7 +103,7 @@ int hmem_admit(const struct domain *domain, const struct fi_mr_attr *attr, uint6
 	if (variable_names("STRICT_HMEM", "unbuilt"))
 		return -FI_ENOSYS;
 	if (by_dmabuf && variable_names("STRICT_HMEM", "no-dmabuf"))
-		return -FI_EOPNOTSUPP;
+		return -FI_ENOSYS; /* As verbs does. */
 	if (variable_names("FAKE_GPU_LACKS", "gpudirect") ||
 	    (!by_dmabuf && variable_names("STRICT_HMEM", "no-peer-memory")))
 		return -FI_EFAULT;

@@ -389,8 +389,46 @@ START_TEST(gpu_data_is_direct_only_where_the_provider_does_not_copy_it)
 }
 END_TEST
 
+START_TEST(a_registration_on_verbs_outweighs_what_the_driver_says)
+{
+	const struct fm_gpu gpu = {.gpudirect = false};
+	const struct fm_domain verbs = {.offer = offer_of("verbs", FM_ENDPOINT_MSG, "")};
+	const struct fm_domain other = {.offer = offer_of("cxi", FM_ENDPOINT_RDM, ""),
+					.peer_access = FM_GPU_DIRECT};
+
+	ck_assert_int_eq(fm_domain_gpu_transfer(&verbs, &gpu, FM_OP_WRITE, 8), FM_GPU_DIRECT);
+	ck_assert_int_eq(fm_domain_gpu_transfer(&other, &gpu, FM_OP_WRITE, 8), FM_GPU_COPIED);
+}
+END_TEST
+
+/* From API version 1.20, the source's address follows err_data_size. */
+static ssize_t read_later_error(struct fid_cq *queue, struct fi_cq_err_entry *entry, uint64_t flags)
+{
+	size_t source = offsetof(struct fi_cq_err_entry, err_data_size) + sizeof(size_t);
+
+	(void)queue;
+	(void)flags;
+	entry->err = FI_ETRUNC;
+	memset((char *)entry + source, 0xff, sizeof(fi_addr_t));
+	return 1;
+}
+
+/* It is the address sanitizer that sees an overrun. */
+START_TEST(an_error_entry_of_a_later_api_version_has_room)
+{
+	struct fi_ops_cq calls = {.readerr = read_later_error};
+	struct fm_cq cq = {.queue = &(struct fid_cq){.ops = &calls}};
+	struct fm_cq_fault fault;
+
+	ck_assert(fm_cq_take_fault(&cq, &fault));
+	ck_assert_str_eq(fault.cause, fi_strerror(FI_ETRUNC));
+}
+END_TEST
+
 FM_SUITE(profiles)
 {
+	tcase_add_test(tests, a_registration_on_verbs_outweighs_what_the_driver_says);
+	tcase_add_test(tests, an_error_entry_of_a_later_api_version_has_room);
 	tcase_add_test(tests, gpu_data_is_direct_only_where_the_provider_does_not_copy_it);
 	tcase_add_test(tests, advice_guesses_at_no_cause);
 	tcase_add_test(tests, a_layer_advises_before_its_core);
