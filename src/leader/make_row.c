@@ -58,6 +58,16 @@ static void set_work(const struct fm_entry *entry, struct fm_row *row)
 	fm_set_text(&row->window, streams ? fm_window_names[settings->window] : NULL);
 }
 
+/* A list such as cuda,host,host can give a GPU to neither end. */
+static bool is_all_in_host_memory(const struct fm_record *record)
+{
+	for (size_t i = 0; i < record->end_count; i++)
+		if (strcmp(record->ends[i].told.memory.kind,
+			   fm_memory_type_names[FM_MEMORY_HOST]) != 0)
+			return false;
+	return record->end_count > 0;
+}
+
 static void set_memory(const struct fm_record *record, struct fm_row *row)
 {
 	const struct fm_settings *settings = &record->entry->settings;
@@ -65,6 +75,8 @@ static void set_memory(const struct fm_record *record, struct fm_row *row)
 	if (!fm_memory_list_has_gpu(settings->memory) || settings->pattern == FM_PATTERN_SST)
 		return;
 	fm_set_text(&row->memory, settings->memory);
+	if (is_all_in_host_memory(record))
+		return;
 	fm_set_text(&row->transfer, settings->staged ? fm_gpu_transfer_names[FM_GPU_STAGED] : NULL);
 	for (size_t i = 0; i < record->end_count; i++) {
 		const char *own = record->ends[i].told.memory.transfer;

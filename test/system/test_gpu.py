@@ -101,6 +101,7 @@ def test_a_failed_copy_gives_no_figure():
     ("-p strict --memory cuda", {"FAKE_GPU_LACKS": "gpudirect"}, "does not support GPUDirect RDMA; .*--staged"),
     ("-p strict --memory cuda", {"STRICT_HMEM": "no-peer-memory no-dmabuf"}, "dmabuf was not used.*nvidia-peermem"),
     ("-p strict --memory cuda --dmabuf on", {"FAKE_GPU_LACKS": "dmabuf"}, "as a dmabuf: it needs"),
+    ("-p strict --memory cuda --dmabuf on", {"STRICT_HMEM": "no-dmabuf"}, "as a dmabuf: .*--dmabuf auto"),
     ("-p tcp --memory cuda", {}, "does not offer FI_HMEM.*--staged"),
     ("-p shm --memory cuda --staged -o fetch-add", {}, "atomics cannot be staged"),
     ("-p tcp --memory cuda --staged --wait event", {}, "--staged needs --wait poll")])
@@ -121,6 +122,11 @@ def test_dmabuf_is_used_where_the_library_has_it():
 def test_a_row_is_direct_only_on_evidence(answer, transfer):
     row = harness.row("latency -p strict --memory cuda", BRIEF, env=plugins.gpu(STRICT_HMEM=answer))
     assert [memory["transfer"] for memory in memories(row)] == [transfer] * 2
+
+
+def test_a_row_between_two_ends_in_host_memory_is_not_staged():
+    row = harness.row("latency -p shm --memory host,host,cuda --staged", BRIEF, env=plugins.gpu())
+    assert [memory["kind"] for memory in memories(row)] == ["host"] * 2 and "transfer" not in row
 
 
 def test_memory_in_tables_and_diffs():
