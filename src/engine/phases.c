@@ -183,6 +183,10 @@ static void begin_close(struct fm_thread *thread)
 
 static void measure(struct fm_thread *thread)
 {
+	/* What is left of the warm-up can hold a thread back for the whole window. */
+	if (thread->quota == thread->window.quota && thread->quota > 0 &&
+	    thread->settings->drain_ns == 0 && !stopped(thread))
+		return;
 	/* If nothing is in flight, as between two batches, no completion marks this time. */
 	if (thread->shape.drive == FM_DRIVE_CLOSED && thread->quota > 0 &&
 	    thread->now >= thread->phase_ends)

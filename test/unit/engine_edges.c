@@ -47,6 +47,20 @@ START_TEST(a_window_keeps_its_length_when_it_ends_between_batches)
 }
 END_TEST
 
+/* Beside other flows, a window opens without waiting for the warm-up's last acknowledgement. */
+START_TEST(a_window_stays_open_until_something_was_offered)
+{
+	const struct rig_outcome *run =
+		RUN(.settings = _i ? "depth=4 window=batch warmup=1ms duration=2ms"
+				   : "depth=4 warmup=1ms duration=2ms",
+		    .concurrent = true, .stall_from = MS / 2, .stall_until = 10 * MS);
+
+	ck_assert_int_eq(run->state, FM_THREAD_DONE);
+	ck_assert_uint_gt(run->tally.completed, 0);
+	ck_assert_uint_ge(run->end, 10 * MS);
+}
+END_TEST
+
 START_TEST(writes_that_were_never_confirmed_do_not_pass)
 {
 	const struct rig_outcome *run =
@@ -144,6 +158,7 @@ FM_SUITE(engine_edges)
 {
 	tcase_add_test(tests, an_overloaded_warm_up_takes_nothing_from_the_window);
 	tcase_add_loop_test(tests, a_window_keeps_its_length_when_it_ends_between_batches, 0, 8);
+	tcase_add_loop_test(tests, a_window_stays_open_until_something_was_offered, 0, 2);
 	tcase_add_test(tests, writes_that_were_never_confirmed_do_not_pass);
 	tcase_add_loop_test(tests, probes_never_take_the_receives_of_datagrams, 0, 3);
 	tcase_add_test(tests, an_invitation_that_comes_before_the_start_is_kept);
