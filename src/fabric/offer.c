@@ -76,19 +76,20 @@ int fm_offer_from_json(const json_t *json, struct fm_offer *offer, struct fm_err
 		*address, *fault, *subnet = "", *alias = "";
 	int layered, up, loopback, ops, faulty_ops, limited = 0;
 	json_int_t link_speed, max_message;
+	json_t *memory = NULL;
 	json_error_t problem;
 
 	*offer = (struct fm_offer){0};
-	if (json_unpack_ex((json_t *)json, &problem, 0, OFFER_FORM ", s?i, s?s, s?s, s?b, s?i}",
-			   "provider", &provider, "endpoint", &endpoint, "medium", &medium,
-			   "layered", &layered, "preference", &offer->preference, "fabric", &fabric,
-			   "domain", &domain, "device", &device, "interface", &interface, "pci",
-			   &pci, "address", &address, "prefix_length", &offer->prefix_length, "up",
-			   &up, "loopback", &loopback, "link_speed", &link_speed, "node",
-			   &offer->node, "ops", &ops, "max_message", &max_message, "faulty_ops",
-			   &faulty_ops, "fault", &fault, "port", &offer->device.port, "subnet",
-			   &subnet, "alias", &alias, "limited", &limited, "gid_index",
-			   &offer->gid_index))
+	if (json_unpack_ex((json_t *)json, &problem, 0,
+			   OFFER_FORM ", s?i, s?s, s?s, s?b, s?i, s?o}", "provider", &provider,
+			   "endpoint", &endpoint, "medium", &medium, "layered", &layered,
+			   "preference", &offer->preference, "fabric", &fabric, "domain", &domain,
+			   "device", &device, "interface", &interface, "pci", &pci, "address",
+			   &address, "prefix_length", &offer->prefix_length, "up", &up, "loopback",
+			   &loopback, "link_speed", &link_speed, "node", &offer->node, "ops", &ops,
+			   "max_message", &max_message, "faulty_ops", &faulty_ops, "fault", &fault,
+			   "port", &offer->device.port, "subnet", &subnet, "alias", &alias,
+			   "limited", &limited, "gid_index", &offer->gid_index, "memory", &memory))
 		return fm_fail(error, FM_FAILED, "malformed offer: %s", problem.text);
 
 	int endpoint_index = fm_name_index(fm_endpoint_names, endpoint);
@@ -97,7 +98,8 @@ int fm_offer_from_json(const json_t *json, struct fm_offer *offer, struct fm_err
 	if (endpoint_index <= FM_ENDPOINT_AUTO || medium_index < 0 || link_speed < 0 ||
 	    max_message < 0 || (unsigned)(ops | faulty_ops) >= 1U << FM_OP_COUNT ||
 	    offer->prefix_length < 0 || offer->prefix_length > 128 || offer->node < FM_UNKNOWN ||
-	    offer->device.port < 0 || offer->gid_index < 0 || offer->gid_index > UINT8_MAX)
+	    offer->device.port < 0 || offer->gid_index < 0 || offer->gid_index > UINT8_MAX ||
+	    (memory && !json_is_object(memory)))
 		return fm_fail(error, FM_FAILED, "malformed offer: a value is out of range");
 
 	fm_copy(offer->provider, sizeof(offer->provider), provider);
@@ -111,7 +113,7 @@ int fm_offer_from_json(const json_t *json, struct fm_offer *offer, struct fm_err
 	fm_copy(offer->alias, sizeof(offer->alias), alias);
 	offer->endpoint = (enum fm_endpoint_type)endpoint_index;
 	offer->medium = (enum fm_offer_medium)medium_index;
-	FM_DECODE(fm_memory_cost, &offer->memory, json_object_get(json, "memory"));
+	FM_DECODE(fm_memory_cost, &offer->memory, memory);
 	offer->layered = layered;
 	offer->up = up;
 	offer->limited = limited;
