@@ -53,7 +53,7 @@ START_TEST(the_wait_ends_a_timeout_after_the_last_progress)
 			       .task_count = 1,
 			       .timeout_ns = TIMEOUT};
 
-	ck_assert_int_eq(fm_case_deliver(&open, NULL, &error), 0);
+	ck_assert_int_eq(fm_case_deliver(&open, &(struct fm_address_message){0}, &error), 0);
 	for (int step = 0; step < 3; step++) {
 		let_a_timeout_pass(&open);
 		if (_i == 0)
