@@ -67,9 +67,9 @@ def test_two_hundred_barriers_pass_while_tcp_still_holds_the_last_message():
             assert run.wait() == 0, run.stderr
             (row,) = strict_json(run.stdout)["results"]
     assert [repeat["ops"]["received"] for repeat in row["repeats"]] == [2] * 200
+    assert len(followers) == 6, "an agent, its worker and that one's counter reader, at each end"
     # A case has some 20 descriptors open, which either look may have caught.
-    assert len(followers) == 4 and all(
-        after[0] < before[0] + SLACK and after[1] < before[1] + 40 for before, after in zip(early, late))
+    assert all(after[0] < before[0] + SLACK and after[1] < before[1] + 40 for before, after in zip(early, late))
 
 
 def test_a_server_holds_no_more_after_a_thousand_runs():

@@ -11,7 +11,7 @@ from harness import command, result, strict_json
 from namespaces import Network
 from processes import Background, alive
 
-# All-to-all takes 7 GiB of workers at 128 agents, which is too much for every run of the tests.
+# All-to-all among 128 agents takes too long for every run of the tests.
 PATTERN, *SIZES = os.environ.get("FABMARK_SCALE", "outcast 12 128").split()
 EXPERIMENT = """
 agents: {agents}
@@ -45,8 +45,6 @@ def leader_cost(host, agents):
 
 def test_the_leaders_cost_grows_no_faster_than_its_flows():
     with Network(1) as (host,):
-        # Each flow takes two ports, and here all hosts are one.
-        host.run(["sh", "-c", "echo 1024 65535 >/proc/sys/net/ipv4/ip_local_port_range"])
         (few_seconds, few_bytes), *more = (leader_cost(host, int(size)) for size in SIZES)
     for seconds, size in more:
         # CPU time is noisy among so many processes. Growth with the square would show as 11 times.
