@@ -36,7 +36,7 @@ void fm_control_to_header(const struct fm_control *control, char *header)
 		       &(struct fm_stamp){.sequence = control->sequence,
 					  .handle = control->flow,
 					  .part = control->part,
-					  .type = control->type});
+					  .type = (uint8_t)control->type});
 }
 
 struct fm_control fm_control_from_header(const char *header)
