@@ -9,7 +9,6 @@ import json
 import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections import Counter
@@ -176,13 +175,11 @@ def sst(bench: Bench) -> None:
 
 def peak_memory(words: str) -> int:
     """In bytes, of the largest of fabmark's processes."""
-    process = subprocess.Popen(harness.command(words, "-p null -s 8 -w 0 --quiet"), stdout=subprocess.DEVNULL,
-                               env={**os.environ, **plugins.load("null")})
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise RuntimeError(f"fabmark {words} failed")
-    return usage.ru_maxrss * 1024
+    # A child's peak starts at its parent's size, so the parent must be smaller than this process may be by now.
+    parent = ("import os, sys; _, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0); "
+              "print(usage.ru_maxrss); sys.exit(status != 0)")
+    done = harness.run(words, "-p null -s 8 -w 0 --quiet", prefix=[sys.executable, "-S", "-c", parent], env=plugins.load("null"))
+    return int(done.stdout.split()[-1]) * 1024
 
 
 def memory(bench: Bench) -> None:
