@@ -124,6 +124,7 @@ void fm_survey_summarise(const struct fm_offers *offers, struct fm_survey_summar
 
 /* The version of the library in use, such as "1.17". */
 void fm_libfabric_version(char *text, size_t size);
+bool fm_libfabric_takes_dmabuf(void);
 
 /* The FI_* variables of this process, by name. */
 json_t *fm_libfabric_variables(void);

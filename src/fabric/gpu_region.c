@@ -64,7 +64,7 @@ static const char *why_no_dmabuf(const struct attempt *attempt)
 		return "--dmabuf is off";
 	if (attempt->choice == FM_DMABUF_AUTO && !may_use_card(attempt->domain))
 		return "no card is involved";
-	if (FI_VERSION_LT(fi_version(), FM_DMABUF_API_VERSION))
+	if (!fm_libfabric_takes_dmabuf())
 		return "it needs libfabric 1.20 or later";
 	if (attempt->gpu->dmabuf)
 		return NULL;

@@ -198,6 +198,11 @@ void fm_libfabric_version(char *text, size_t size)
 	fm_print(text, size, "%u.%u", FI_MAJOR(fi_version()), FI_MINOR(fi_version()));
 }
 
+bool fm_libfabric_takes_dmabuf(void)
+{
+	return FI_VERSION_GE(fi_version(), FM_DMABUF_API_VERSION);
+}
+
 json_t *fm_libfabric_variables(void)
 {
 	json_t *variables = json_object();

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include <linux/pci_regs.h>
-#include <rdma/fabric.h>
 
 #include "fabmark/sysfs.h"
 
@@ -117,7 +116,7 @@ void fm_gpu_setup_read(const char *root, const char *library, const struct fm_pa
 	FM_INIT(fm_gpu_setup, setup);
 	read_library(library, &setup->unbuilt);
 	setup->peer_memory = fm_gpu_peer_memory_loaded(root);
-	setup->takes_dmabuf = FI_VERSION_GE(fi_version(), FI_VERSION(1, 20));
+	setup->takes_dmabuf = fm_libfabric_takes_dmabuf();
 	FM_FOR(gpu, pairing->gpus)
 		read_device(root, gpu, &seen, setup);
 	FM_FOR(card, pairing->cards)
