@@ -30,4 +30,9 @@ char *fm_format(const char *format, ...) FM_PRINTF(1, 2) __attribute__((returns_
 void fm_print(char *buffer, size_t size, const char *format, ...) FM_PRINTF(3, 4);
 void fm_copy(char *buffer, size_t size, const char *text);
 
+static inline const char *fm_plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
 #endif

@@ -153,7 +153,7 @@ static char *write_sentence(const struct fm_counted_end *end, const char *device
 
 	if (others > 0)
 		fm_print(elsewhere, sizeof(elsewhere), ", and to a lesser degree on %zu other %s%s",
-			 others, scope, others == 1 ? "" : "s");
+			 others, scope, fm_plural(others));
 
 	char *text = fm_format(
 		"on %s (%s), %s%s%s%s; the counter covers the whole %s, other traffic included",

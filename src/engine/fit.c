@@ -321,7 +321,7 @@ void fm_shape_notice_receives(const struct fm_shape *shape, const char *agent,
 	if (shape->receives_limit)
 		fm_notice(notices, "receives-lowered",
 			  "at most %u message%s per %s can be in flight at %s, to fit %s",
-			  shape->receives, shape->receives == 1 ? "" : "s",
+			  shape->receives, fm_plural(shape->receives),
 			  shape->sharing.per_thread ? "flow" : "endpoint", agent,
 			  shape->receives_limit);
 }

@@ -102,7 +102,7 @@ static void fit_peers(const struct fm_grant *grant, const struct census *census,
 		fm_notice(notices, "endpoints-added",
 			  "a thread has several endpoints, because one has room for only %u flow%s "
 			  "per direction",
-			  sharing->peers, sharing->peers == 1 ? "" : "s");
+			  sharing->peers, fm_plural(sharing->peers));
 }
 
 void fm_shape_choose_sharing(const struct fm_task *task, const struct fm_grant *grant,

@@ -76,7 +76,7 @@ static void give_up(struct fm_thread *thread, const struct fm_peer *peer)
 	fm_thread_fail_stalled(
 		thread, peer,
 		"%s has confirmed nothing for %s, with %ju operation%s of %s%s outstanding; %s%s",
-		name, waited.text, (uintmax_t)count, count == 1 ? "" : "s",
+		name, waited.text, (uintmax_t)count, fm_plural(count),
 		shape->part_count > 1 ? "up to " : "", fm_show_size(shape->largest).text,
 		what_has_passed(shape, peer),
 		shape->sharing.coupled && thread->initiating > 1

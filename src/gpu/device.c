@@ -44,7 +44,7 @@ static int start(struct fm_gpu_device *device, enum fm_memory_type type, int ord
 		return fm_fail(error, FM_UNSUPPORTED,
 			       "there is no %s:%d; the %s driver shows %d GPU%s, numbered from 0",
 			       fm_memory_type_names[type], ordinal, device->driver.vendor->title,
-			       count, count == 1 ? "" : "s");
+			       count, fm_plural((unsigned)count));
 	if (fm_driver_describe(&device->driver, type, ordinal, &device->gpu, &device->handle,
 			       error))
 		return -1;

@@ -70,7 +70,7 @@ static int check(const struct fm_session *session, const struct account *account
 		fm_show_memory(needed->own + needed->provider).text,
 		fm_session_name(session, account->agent), fm_show_memory(needed->own).text,
 		fm_show_memory(needed->provider).text, (uintmax_t)needed->endpoints,
-		needed->endpoints == 1 ? "" : "s", *account->cgroup ? "The cgroup " : "The machine",
+		fm_plural(needed->endpoints), *account->cgroup ? "The cgroup " : "The machine",
 		account->cgroup, fm_show_memory(account->available).text,
 		needed->own >= needed->provider
 			? "lower size, depth, endpoints or working-set"

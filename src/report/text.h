@@ -53,9 +53,4 @@ static inline struct fm_text fm_show_bytes(int64_t size)
 	return fm_show(FM_UNIT_SIZE, fm_real(size));
 }
 
-static inline const char *fm_plural(size_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 #endif

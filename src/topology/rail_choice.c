@@ -203,7 +203,7 @@ static int rank_fabric(struct choice *choice, size_t wanted, bool *spare)
 		return 0;
 	fm_error_set(&request->error, FM_UNSUPPORTED,
 		     "%s has %zu rail%s here, too few for --rails %s",
-		     fm_words_of_stack(choice->best).text, count, count == 1 ? "" : "s",
+		     fm_words_of_stack(choice->best).text, count, fm_plural(count),
 		     request->settings->rails);
 	return show_rails(choice);
 }
