@@ -1,4 +1,4 @@
-AC_INIT([fabmark], [0.2.0])
+AC_INIT([fabmark], [0.3.0])
 AC_CONFIG_SRCDIR([include/fabmark/fabric.h])
 AC_CONFIG_AUX_DIR([.build-aux])
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall])

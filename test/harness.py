@@ -7,6 +7,8 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("FABMARK_BUILD", SOURCE))
 FABMARK = str(BUILD / "fabmark")
+# A folder per release, holding the kinds of result that it added. They are never edited.
+FIXTURES = sorted(SOURCE.glob("test/fixtures/*/*.json"))
 
 
 def sanitized():

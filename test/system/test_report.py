@@ -10,10 +10,10 @@ import pytest
 import harness
 import made_up
 import plugins
+from harness import FIXTURES
 from made_up import row, save
 
 FOLDER = harness.SOURCE / "test/fixtures/format1"
-FIXTURES = sorted(FOLDER.glob("*.json"))
 # Their keys are users' or providers' words.
 FREE_FORM = {"settings", "sweep", "variables", "errors", "counters", "inexact_counters"}
 
@@ -52,7 +52,7 @@ def test_a_format_1_result_of_every_command_opens():
 def test_a_format_1_result_runs_again_and_the_manual_has_all_its_fields(fixture):
     old = json.loads(fixture.read_text())
     # On a busy machine, scan may blame a link and load may miss its objective.
-    new = harness.result("run", fixture, status=None)
+    new = harness.result("run", fixture, status=None, env=plugins.gpu() if '"strict"' in fixture.read_text() else None)
     assert (new["command"], new["status"]) == (old["command"], "ok")
     if old["command"] != "load":
         assert [each["case"] for each in new["results"]] == [each["case"] for each in old["results"]]

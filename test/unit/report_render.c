@@ -200,10 +200,9 @@ START_TEST(any_damaged_result_renders_as_plain_text_that_fits)
 	unsigned short state[3] = {7, 8, (unsigned short)_i};
 	glob_t found;
 
-	ck_assert_int_eq(
-		glob(fm_phrase("%s/test/fixtures/format1/*.json", source ? source : ".").text, 0,
-		     NULL, &found),
-		0);
+	ck_assert_int_eq(glob(fm_phrase("%s/test/fixtures/*/*.json", source ? source : ".").text, 0,
+			      NULL, &found),
+			 0);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		struct fm_error error;
 		json_t *original;

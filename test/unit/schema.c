@@ -1,5 +1,6 @@
 /* Structs to JSON and back, and the tables of the result against its fixtures and its manual. */
 #include <ctype.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -182,18 +183,12 @@ static void expect_within(const json_t *saved, const json_t *written, const char
 			ck_assert_msg(json_is_array(value) && !json_array_size(value), "%s", key);
 }
 
-static const char *const fixtures[] = {"bandwidth", "compare", "latency", "load",
-				       "run",	    "scan",    "sst",	  "tune"};
-
-START_TEST(the_structs_hold_all_of_a_saved_result)
+static void expect_structs_hold(const char *path)
 {
-	const char *source = getenv("FABMARK_SOURCE");
-	char *path =
-		fm_format("%s/test/fixtures/format1/%s.json", source ? source : ".", fixtures[_i]);
 	json_t *saved = json_load_file(path, 0, NULL);
 	struct fm_result result;
 
-	ck_assert_ptr_nonnull(saved);
+	ck_assert_msg(saved, "%s", path);
 	FM_INIT(fm_result, &result);
 	FM_DECODE(fm_result, &result, saved);
 
@@ -203,7 +198,19 @@ START_TEST(the_structs_hold_all_of_a_saved_result)
 	FM_CLEAR(fm_result, &result);
 	json_decref(written);
 	json_decref(saved);
-	free(path);
+}
+
+START_TEST(the_structs_hold_all_of_a_saved_result)
+{
+	const char *source = getenv("FABMARK_SOURCE");
+	char *pattern = fm_format("%s/test/fixtures/*/*.json", source ? source : ".");
+	glob_t found;
+
+	ck_assert_int_eq(glob(pattern, 0, NULL, &found), 0);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		expect_structs_hold(found.gl_pathv[i]);
+	globfree(&found);
+	free(pattern);
 }
 END_TEST
 
@@ -264,5 +271,5 @@ FM_SUITE(schema)
 	tcase_add_test(tests, decoding_keeps_the_members_that_it_has_no_key_for);
 	tcase_add_test(tests, a_list_grows_and_can_be_present_while_empty);
 	tcase_add_test(tests, the_manual_names_every_key);
-	tcase_add_loop_test(tests, the_structs_hold_all_of_a_saved_result, 0, FM_COUNT(fixtures));
+	tcase_add_test(tests, the_structs_hold_all_of_a_saved_result);
 }
