@@ -179,7 +179,14 @@ struct fm_row_precision {
 	bool met;
 };
 
-enum fm_finding { FM_FINDING_NONE, FM_FINDING_OK, FM_FINDING_SLOW, FM_FINDING_DEAD };
+enum fm_finding {
+	FM_FINDING_NONE,
+	FM_FINDING_OK,
+	FM_FINDING_INCONCLUSIVE, /* It looks slow, but a busy CPU can explain that. */
+	FM_FINDING_LOSSY,
+	FM_FINDING_SLOW,
+	FM_FINDING_DEAD,
+};
 extern const char *const fm_finding_names[];
 
 /* The ordered pair of hosts that a row of a scan, or a bad link, is about. */

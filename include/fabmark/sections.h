@@ -80,9 +80,42 @@ struct fm_bad_link {
 	char *reason;
 };
 
+/* Hosts that reach each other without crossing an uplink. */
+struct fm_host_group {
+	struct fm_texts hosts;
+	struct fm_counts agents;
+	char *rail;
+	char *switch_name; /* "switch" in JSON. */
+};
+
+struct fm_bad_cut {
+	struct fm_host_group side; /* The one that is cut off, or else the smaller. */
+	enum fm_finding finding;
+	bool under_load; /* It shows only when several pairs cross it at once. */
+	char *reason;
+};
+
+struct fm_scan_group {
+	struct fm_host_group group;
+	double bytes_per_second, oversubscription; /* Of its uplink, under load. */
+};
+
+/* A host that was too busy to be judged. */
+struct fm_inconclusive {
+	int64_t agent;
+	char *host, *rail, *reason;
+};
+
+/* One half of the hosts sending to the other, all at once. */
+struct fm_bisection {
+	int64_t pairs;
+	double bytes_per_second, share; /* `share` is of what these pairs carry one at a time. */
+};
+
 struct fm_scan_reference {
 	char *rail;
 	double median_latency_ns, max_latency_ns, median_bytes_per_second, min_bytes_per_second;
+	struct fm_bisection bisection;
 };
 
 struct fm_untested {
@@ -95,6 +128,11 @@ struct fm_verdict {
 	FM_LIST(struct fm_bad_link) bad_links;
 	FM_LIST(struct fm_scan_reference) references;
 	FM_LIST(struct fm_untested) untested; /* Start it once the devices have been examined. */
+	FM_LIST(struct fm_bad_cut) bad_cuts;
+	FM_LIST(struct fm_inconclusive) inconclusive;
+	FM_LIST(struct fm_scan_group) groups; /* Those of one rail share no host. */
+	struct fm_bisection bisection;	      /* The sum of the rails'. */
+	struct fm_row_notices notices;
 };
 
 FM_DECLARE_SCHEMA(fm_baseline);
@@ -109,6 +147,11 @@ FM_DECLARE_SCHEMA(fm_tune_trial);
 FM_DECLARE_SCHEMA(fm_tune_search);
 FM_DECLARE_SCHEMA(fm_bad_host);
 FM_DECLARE_SCHEMA(fm_bad_link);
+FM_DECLARE_SCHEMA(fm_host_group);
+FM_DECLARE_SCHEMA(fm_bad_cut);
+FM_DECLARE_SCHEMA(fm_scan_group);
+FM_DECLARE_SCHEMA(fm_inconclusive);
+FM_DECLARE_SCHEMA(fm_bisection);
 FM_DECLARE_SCHEMA(fm_scan_reference);
 FM_DECLARE_SCHEMA(fm_untested);
 FM_DECLARE_SCHEMA(fm_verdict);

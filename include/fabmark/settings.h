@@ -147,6 +147,7 @@ struct fm_options {
 	struct fm_rate min_bandwidth;
 	uint64_t max_latency_ns;
 	bool all_devices;
+	bool quick;
 	const char *slo;
 	bool background;
 	uint64_t steps;

@@ -113,12 +113,51 @@ static const struct fm_field bad_link_fields[] = {
 };
 FM_SCHEMA(fm_bad_link, bad_link_fields);
 
+static const struct fm_field host_group_fields[] = {
+	FM_VALUES(fm_host_group, hosts),
+	FM_VALUES(fm_host_group, agents),
+	FM_FIELD(fm_host_group, rail),
+	FM_FIELD_AS(fm_host_group, switch_name, "switch"),
+};
+FM_SCHEMA(fm_host_group, host_group_fields);
+
+static const struct fm_field bad_cut_fields[] = {
+	FM_INLINE(fm_bad_cut, side, fm_host_group),
+	FM_ENUM(fm_bad_cut, finding, fm_finding_names),
+	FM_FIELD(fm_bad_cut, under_load),
+	FM_FIELD(fm_bad_cut, reason),
+};
+FM_SCHEMA(fm_bad_cut, bad_cut_fields);
+
+static const struct fm_field scan_group_fields[] = {
+	FM_INLINE(fm_scan_group, group, fm_host_group),
+	FM_FIELD(fm_scan_group, bytes_per_second),
+	FM_FIELD(fm_scan_group, oversubscription),
+};
+FM_SCHEMA(fm_scan_group, scan_group_fields);
+
+static const struct fm_field inconclusive_fields[] = {
+	FM_FIELD(fm_inconclusive, agent),
+	FM_FIELD(fm_inconclusive, host),
+	FM_FIELD(fm_inconclusive, rail),
+	FM_FIELD(fm_inconclusive, reason),
+};
+FM_SCHEMA(fm_inconclusive, inconclusive_fields);
+
+static const struct fm_field bisection_fields[] = {
+	FM_FIELD(fm_bisection, pairs),
+	FM_FIELD(fm_bisection, bytes_per_second),
+	FM_FIELD(fm_bisection, share),
+};
+FM_SCHEMA(fm_bisection, bisection_fields);
+
 static const struct fm_field scan_reference_fields[] = {
 	FM_FIELD(fm_scan_reference, rail),
 	FM_FIELD(fm_scan_reference, median_latency_ns),
 	FM_FIELD(fm_scan_reference, max_latency_ns),
 	FM_FIELD(fm_scan_reference, median_bytes_per_second),
 	FM_FIELD(fm_scan_reference, min_bytes_per_second),
+	FM_STRUCT(fm_scan_reference, bisection, fm_bisection),
 };
 FM_SCHEMA(fm_scan_reference, scan_reference_fields);
 
@@ -135,6 +174,11 @@ static const struct fm_field verdict_fields[] = {
 	FM_STRUCTS(fm_verdict, bad_links, fm_bad_link),
 	FM_STRUCTS(fm_verdict, references, fm_scan_reference),
 	FM_STRUCTS(fm_verdict, untested, fm_untested, FM_OMIT),
+	FM_STRUCTS(fm_verdict, bad_cuts, fm_bad_cut),
+	FM_STRUCTS(fm_verdict, inconclusive, fm_inconclusive),
+	FM_STRUCTS(fm_verdict, groups, fm_scan_group),
+	FM_STRUCT(fm_verdict, bisection, fm_bisection),
+	FM_STRUCTS(fm_verdict, notices, fm_row_notice),
 };
 FM_SCHEMA(fm_verdict, verdict_fields);
 

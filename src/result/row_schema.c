@@ -2,7 +2,7 @@
 #include "fabmark/row.h"
 
 const char *const fm_path_status_names[] = {"", "unproved", "proved", "rerouted", "local", NULL};
-const char *const fm_finding_names[] = {"", "ok", "slow", "dead", NULL};
+const char *const fm_finding_names[] = {"", "ok", "inconclusive", "lossy", "slow", "dead", NULL};
 const char *const fm_row_status_names[] = {"", "ok", "skipped", "failed", NULL};
 
 /* clang-format off */

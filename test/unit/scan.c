@@ -155,7 +155,7 @@ static void measure(const struct fleet *fleet, struct fm_random *random,
 
 static void show_verdict(const struct fm_scan_matrix *matrix, FILE *out)
 {
-	static const char *const words[] = {"none", "ok", "slow", "dead"};
+	static const char *const words[] = {"none", "ok", "", "", "slow", "dead"};
 	enum fm_scan_metric metric;
 
 	for (uint32_t host = 0; host < matrix->size; host++) {
