@@ -29,6 +29,7 @@ struct fm_agent_list {
 struct fm_flow {
 	uint32_t from, to;
 	uint32_t endpoints;
+	uint64_t bytes; /* Per iteration, in a matrix. */
 };
 
 /* One case: it becomes one row of the result. */
@@ -41,7 +42,8 @@ struct fm_entry {
 	size_t part_count;
 	struct fm_flow *flows; /* With both directions spelt out. None in an sst entry. */
 	size_t flow_count;
-	struct fm_agent_list members; /* The members of a table, or the sinks of an incast. */
+	struct fm_agent_list members; /* A table's members, an incast's sinks, or the ranks. */
+	char *refusal;		      /* Why it cannot run, so that its row is skipped; or NULL. */
 	struct fm_notices *notices;   /* For its row, about what was asked for; or NULL. */
 };
 
@@ -106,10 +108,11 @@ void fm_entry_init_pair(struct fm_entry *entry, const char *name,
 			const struct fm_settings *settings, uint32_t from, uint32_t to);
 /* Refuses an entry whose settings conflict. */
 int fm_entry_check(const struct fm_entry *entry, struct fm_error *error);
-/* The flows of an incast go in step. */
+/* The flows of an incast, a collective or a matrix go in step. */
 static inline bool fm_entry_is_concurrent(const struct fm_entry *entry, size_t rails)
 {
-	return rails * entry->flow_count > 1 && entry->settings.pattern != FM_PATTERN_INCAST;
+	return rails * entry->flow_count > 1 && entry->settings.pattern != FM_PATTERN_INCAST &&
+	       !fm_pattern_is_exchange(entry->settings.pattern);
 }
 
 void fm_entry_free(struct fm_entry *entry);
@@ -122,6 +125,7 @@ struct fm_peer_plan {
 	uint32_t peer;
 	uint32_t ordinal; /* Among its flow's streams, which are adjacent in a task. */
 	bool outgoing;
+	uint64_t bytes; /* As in its flow. */
 };
 
 /* What one agent does in an entry. */

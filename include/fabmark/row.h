@@ -209,6 +209,31 @@ struct fm_row_rail {
 	double link_share;  /* Of its busiest end. */
 };
 
+/* What one host sent and received, over all of its flows and rails. */
+struct fm_row_host {
+	char *host;
+	struct fm_counts agents;
+	double sent_bytes_per_second, received_bytes_per_second;
+	double p50_ns, p99_ns; /* Of what it initiated. */
+};
+
+/* The link, or the rank, that the others waited for. */
+struct fm_row_holdup {
+	int64_t from, to, rank;
+	char *from_host, *to_host, *host, *rail;
+	double busy_share, others_busy_share;
+	char *reason;
+};
+
+/* Of a collective, or of a matrix, which has no algorithm. */
+struct fm_row_collective {
+	char *name, *algorithm;
+	int64_t ranks, bytes, iterations;
+	enum fm_answer reduced; /* Only where the collective has sums. */
+	double time_ns, algbw_bytes_per_second, busbw_bytes_per_second, busbw_link_share;
+	struct fm_row_holdup slowest_link, slowest_rank;
+};
+
 struct fm_row {
 	char *key; /* "case" in JSON. */
 	char *name;
@@ -244,6 +269,9 @@ struct fm_row {
 	FM_LIST(struct fm_row_part) parts;
 	FM_LIST(struct fm_row_traced) trace;
 	FM_LIST(struct fm_row_rail) rails; /* Only with --rails. */
+	FM_LIST(struct fm_row_host) hosts; /* Only with more than two agents. */
+	int64_t slowest_host;		   /* Its place in `hosts`. */
+	struct fm_row_collective collective;
 
 	/* Only for a shared state table. */
 	struct fm_row_details details;
@@ -285,6 +313,9 @@ FM_DECLARE_SCHEMA(fm_row_confidence);
 FM_DECLARE_SCHEMA(fm_row_precision);
 FM_DECLARE_SCHEMA(fm_row_pair);
 FM_DECLARE_SCHEMA(fm_row_rail);
+FM_DECLARE_SCHEMA(fm_row_host);
+FM_DECLARE_SCHEMA(fm_row_holdup);
+FM_DECLARE_SCHEMA(fm_row_collective);
 FM_DECLARE_SCHEMA(fm_row);
 
 /* False for NULL. */

@@ -76,6 +76,12 @@ struct fm_settings {
 	uint64_t interval_ns; /* 1 s */
 	uint64_t trace;	      /* Operations to record per thread. */
 
+	/* Collectives and matrices. */
+	enum fm_collective collective;
+	enum fm_algorithm algorithm; /* An entry's is never FM_ALGORITHM_AUTO. */
+	bool reduce;
+	char matrix[512]; /* The file's name as typed. An entry's flows hold what it said. */
+
 	/* The shared state table. */
 	enum fm_workload workload;
 	uint64_t row_size, predicates, slots;
@@ -109,6 +115,7 @@ enum fm_command {
 	FM_COMMAND_SCAN,
 	FM_COMMAND_SST,
 	FM_COMMAND_LOAD,
+	FM_COMMAND_COLLECTIVE,
 	FM_COMMAND_DIFF,
 	FM_COMMAND_REPORT,
 	FM_COMMAND_DOCTOR,

@@ -59,6 +59,34 @@ enum fm_pattern {
 	FM_PATTERN_INCAST,
 	FM_PATTERN_OUTCAST,
 	FM_PATTERN_SST,
+	FM_PATTERN_RING,
+	FM_PATTERN_PERMUTATION,
+	FM_PATTERN_BISECTION,
+	FM_PATTERN_MATRIX,
+	FM_PATTERN_COLLECTIVE,
+};
+
+/* In these, all agents repeat one exchange together, and each iteration is timed. */
+static inline bool fm_pattern_is_exchange(enum fm_pattern pattern)
+{
+	return pattern == FM_PATTERN_COLLECTIVE || pattern == FM_PATTERN_MATRIX;
+}
+
+enum fm_collective {
+	FM_COLLECTIVE_ALL_REDUCE,
+	FM_COLLECTIVE_REDUCE_SCATTER,
+	FM_COLLECTIVE_ALL_GATHER,
+	FM_COLLECTIVE_ALL_TO_ALL,
+	FM_COLLECTIVE_BROADCAST,
+	FM_COLLECTIVE_BARRIER,
+};
+
+enum fm_algorithm {
+	FM_ALGORITHM_AUTO,
+	FM_ALGORITHM_RING,
+	FM_ALGORITHM_TREE,
+	FM_ALGORITHM_RECURSIVE_DOUBLING,
+	FM_ALGORITHM_PAIRWISE,
 };
 
 enum fm_workload {
@@ -92,6 +120,8 @@ extern const char *const fm_memory_type_names[];
 extern const char *const fm_dmabuf_names[];
 extern const char *const fm_gpu_transfer_names[];
 extern const char *const fm_pattern_names[];
+extern const char *const fm_collective_names[];
+extern const char *const fm_algorithm_names[];
 extern const char *const fm_workload_names[];
 extern const char *const fm_senders_names[];
 extern const char *const fm_latency_kind_names[];

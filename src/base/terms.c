@@ -20,7 +20,14 @@ const char *const fm_memory_type_names[] = {"host", "cuda", "rocm", NULL};
 const char *const fm_dmabuf_names[] = {"auto", "on", "off", NULL};
 const char *const fm_gpu_transfer_names[] = {"unknown", "direct", "copied", "staged", NULL};
 const char *const fm_pattern_names[] = {
-	"pingpong", "flows", "uniform", "all-to-all", "incast", "outcast", "sst", NULL,
+	"pingpong", "flows",	   "uniform",	"all-to-all", "incast",	    "outcast", "sst",
+	"ring",	    "permutation", "bisection", "matrix",     "collective", NULL,
+};
+const char *const fm_collective_names[] = {
+	"all-reduce", "reduce-scatter", "all-gather", "all-to-all", "broadcast", "barrier", NULL,
+};
+const char *const fm_algorithm_names[] = {
+	"auto", "ring", "tree", "recursive-doubling", "pairwise", NULL,
 };
 const char *const fm_workload_names[] = {"count", "detect", "multicast", "failure", NULL};
 const char *const fm_senders_names[] = {"one", "all", NULL};

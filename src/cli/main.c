@@ -14,7 +14,7 @@ static fm_command_fn *const commands[FM_COMMAND_COUNT] = {
 	[FM_COMMAND_SCAN] = fm_command_scan,	     [FM_COMMAND_SST] = fm_command_measure,
 	[FM_COMMAND_LOAD] = fm_command_load,	     [FM_COMMAND_DIFF] = fm_command_diff,
 	[FM_COMMAND_REPORT] = fm_command_report,     [FM_COMMAND_DOCTOR] = fm_command_doctor,
-	[FM_COMMAND_AGENT] = fm_command_agent,
+	[FM_COMMAND_AGENT] = fm_command_agent,	     [FM_COMMAND_COLLECTIVE] = fm_command_measure,
 };
 
 void fm_command_tell_unused(const struct fm_options *options)

@@ -115,9 +115,16 @@ void fm_entry_init_pair(struct fm_entry *entry, const char *name,
 	entry->key = fm_format("%s %u->%u", work, from, to);
 	free(work);
 	entry->flows = fm_alloc(2, sizeof(*entry->flows));
-	entry->flows[entry->flow_count++] = (struct fm_flow){from, to, endpoints};
+	entry->flows[entry->flow_count++] = (struct fm_flow){from, to, endpoints, 0};
 	if (settings->bidirectional)
-		entry->flows[entry->flow_count++] = (struct fm_flow){to, from, endpoints};
+		entry->flows[entry->flow_count++] = (struct fm_flow){to, from, endpoints, 0};
+}
+
+struct fm_notices *fm_entry_notices(struct fm_entry *entry)
+{
+	if (!entry->notices)
+		entry->notices = fm_alloc(1, sizeof(*entry->notices));
+	return entry->notices;
 }
 
 void fm_entry_free(struct fm_entry *entry)
@@ -128,6 +135,7 @@ void fm_entry_free(struct fm_entry *entry)
 		free(entry->initiators[i].agents);
 	free(entry->flows);
 	free(entry->members.agents);
+	free(entry->refusal);
 	free(entry->notices);
 	*entry = (struct fm_entry){0};
 }

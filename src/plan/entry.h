@@ -11,6 +11,8 @@ enum {
 	FM_ATOMIC_SIZE = 8,
 };
 
+#define FM_MAX_PAIR_BYTES (UINT64_C(1) << 36)
+
 struct fm_agent_list fm_agent_list_copy(const struct fm_agent_list *list);
 void fm_agent_list_add(struct fm_agent_list *list, uint32_t agent);
 
@@ -33,9 +35,17 @@ void fm_agent_sets_free(struct fm_agent_sets *sets);
 /* Adds a flow from each of `from` to each other agent of `to`, with `repeat` times -q streams. */
 int fm_entry_connect(struct fm_entry *entry, const struct fm_agent_list *from,
 		     const struct fm_agent_list *to, uint64_t repeat, struct fm_error *error);
+int fm_entry_add_flow(struct fm_entry *entry, uint32_t from, uint32_t to, uint64_t endpoints,
+		      struct fm_error *error);
 /* Makes the flows and members of the entry's pattern, unless it has explicit flows already. */
 int fm_entry_lay_out(struct fm_entry *entry, const struct fm_agent_sets *sets,
 		     struct fm_error *error);
 uint64_t fm_entry_streams(const struct fm_entry *entry);
+/* The entry's own, which are made on first use. */
+struct fm_notices *fm_entry_notices(struct fm_entry *entry);
+
+typedef int fm_layout_fn(struct fm_entry *entry, const struct fm_agent_sets *sets,
+			 struct fm_error *error);
+fm_layout_fn fm_lay_out_ring, fm_lay_out_permutation, fm_lay_out_bisection;
 
 #endif

@@ -13,13 +13,6 @@ struct fm_disuse {
 	const char *why;
 };
 
-static struct fm_notices *notices_of(struct fm_entry *entry)
-{
-	if (!entry->notices)
-		entry->notices = fm_alloc(1, sizeof(*entry->notices));
-	return entry->notices;
-}
-
 /* The operations and sizes of an entry's parts override the entry's own. */
 static const char *why_overruled(const struct fm_entry *entry, const json_t *layer, const char *key)
 {
@@ -91,7 +84,8 @@ void fm_usage_conclude(struct fm_usage *usage)
 		const struct fm_disuse *each = &usage->disuses[i];
 
 		if (!json_object_get(usage->used, use_of(each->row, each->value).text))
-			fm_setting_notice_unused(each->row, each->why, notices_of(each->entry));
+			fm_setting_notice_unused(each->row, each->why,
+						 fm_entry_notices(each->entry));
 	}
 	free(usage->disuses);
 	json_decref(usage->used);
@@ -152,7 +146,7 @@ void fm_point_notice_merging(struct fm_point *point)
 				names[count++] = keys[i];
 		fm_join(names, ", ", list, sizeof(list));
 		if (differing)
-			fm_notice(notices_of(entry), "domain-merged",
+			fm_notice(fm_entry_notices(entry), "domain-merged",
 				  "with --domain agent, all entries on one device must use the "
 				  "same %s; use --domain entry to let them differ",
 				  list);

@@ -19,8 +19,8 @@ static int too_many_streams(struct fm_error *error)
 		       FM_MAX_STREAMS);
 }
 
-static int add_flow(struct fm_entry *entry, uint32_t from, uint32_t to, uint64_t endpoints,
-		    struct fm_error *error)
+int fm_entry_add_flow(struct fm_entry *entry, uint32_t from, uint32_t to, uint64_t endpoints,
+		      struct fm_error *error)
 {
 	size_t count = entry->flow_count;
 
@@ -28,7 +28,7 @@ static int add_flow(struct fm_entry *entry, uint32_t from, uint32_t to, uint64_t
 		return too_many_streams(error);
 	if ((count & (count - 1)) == 0)
 		entry->flows = fm_resize(entry->flows, 2 * count, sizeof(*entry->flows));
-	entry->flows[entry->flow_count++] = (struct fm_flow){from, to, (uint32_t)endpoints};
+	entry->flows[entry->flow_count++] = (struct fm_flow){from, to, (uint32_t)endpoints, 0};
 	return 0;
 }
 
@@ -40,8 +40,8 @@ int fm_entry_connect(struct fm_entry *entry, const struct fm_agent_list *from,
 	for (size_t i = 0; i < from->count; i++)
 		for (size_t j = 0; j < to->count; j++)
 			if (from->agents[i] != to->agents[j] &&
-			    add_flow(entry, from->agents[i], to->agents[j],
-				     repeat * entry->settings.endpoints, error))
+			    fm_entry_add_flow(entry, from->agents[i], to->agents[j],
+					      repeat * entry->settings.endpoints, error))
 				return -1;
 	if (entry->flow_count == before)
 		return fm_fail(error, FM_BAD_INPUT,
@@ -117,8 +117,8 @@ static int lay_out_pairs(struct fm_entry *entry, const struct fm_agent_sets *set
 			"as all-to-all, or list the flows in an experiment file",
 			all->count);
 	for (size_t i = 0; i < all->count; i += 2)
-		if (add_flow(entry, all->agents[i], all->agents[i + 1], entry->settings.endpoints,
-			     error))
+		if (fm_entry_add_flow(entry, all->agents[i], all->agents[i + 1],
+				      entry->settings.endpoints, error))
 			return -1;
 	return 0;
 }
@@ -162,10 +162,18 @@ static int lay_out_table(struct fm_entry *entry, const struct fm_agent_sets *set
 
 static int (*const layouts[])(struct fm_entry *, const struct fm_agent_sets *,
 			      struct fm_error *) = {
-	[FM_PATTERN_PINGPONG] = lay_out_pairs, [FM_PATTERN_FLOWS] = lay_out_pairs,
-	[FM_PATTERN_UNIFORM] = lay_out_mesh,   [FM_PATTERN_ALL_TO_ALL] = lay_out_mesh,
-	[FM_PATTERN_INCAST] = lay_out_incast,  [FM_PATTERN_OUTCAST] = lay_out_outcast,
+	[FM_PATTERN_PINGPONG] = lay_out_pairs,
+	[FM_PATTERN_FLOWS] = lay_out_pairs,
+	[FM_PATTERN_UNIFORM] = lay_out_mesh,
+	[FM_PATTERN_ALL_TO_ALL] = lay_out_mesh,
+	[FM_PATTERN_INCAST] = lay_out_incast,
+	[FM_PATTERN_OUTCAST] = lay_out_outcast,
 	[FM_PATTERN_SST] = lay_out_table,
+	[FM_PATTERN_RING] = fm_lay_out_ring,
+	[FM_PATTERN_PERMUTATION] = fm_lay_out_permutation,
+	[FM_PATTERN_BISECTION] = fm_lay_out_bisection,
+	[FM_PATTERN_MATRIX] = lay_out_mesh,
+	[FM_PATTERN_COLLECTIVE] = lay_out_mesh,
 };
 
 static int by_ends(const void *a, const void *b)
@@ -189,10 +197,11 @@ static int add_reverse_flows(struct fm_entry *entry, struct fm_error *error)
 	qsort(sorted, count, sizeof(*sorted), by_ends);
 	for (size_t i = 0; i < count && status == 0; i++) {
 		struct fm_flow back = {entry->flows[i].to, entry->flows[i].from,
-				       entry->flows[i].endpoints};
+				       entry->flows[i].endpoints, 0};
 
 		if (!bsearch(&back, sorted, count, sizeof(*sorted), by_ends))
-			status = add_flow(entry, back.from, back.to, back.endpoints, error);
+			status =
+				fm_entry_add_flow(entry, back.from, back.to, back.endpoints, error);
 	}
 	free(sorted);
 	return status;

@@ -7,11 +7,12 @@
 #define ON(command) (1U << FM_COMMAND_##command)
 #define STREAMS (ON(BANDWIDTH) | ON(RUN))
 #define TABLES (ON(SST) | ON(RUN))
+#define RANKS (ON(COLLECTIVE) | ON(RUN))
 #define SERIES (STREAMS | ON(LATENCY))
 #define QUEUED (STREAMS | ON(COMPARE) | ON(SCAN))
 #define TRAFFIC (SERIES | ON(COMPARE) | ON(SCAN) | ON(LOAD))
-#define MEASURING (TRAFFIC | ON(SST))
-#define REPEATING (SERIES | ON(COMPARE) | ON(SST))
+#define MEASURING (TRAFFIC | ON(SST) | RANKS)
+#define REPEATING (SERIES | ON(COMPARE) | ON(SST) | RANKS)
 #define REACHING (MEASURING | ON(DOCTOR))
 #define PLACING (REACHING | ON(INFO))
 
@@ -19,6 +20,8 @@
 #define PINGPONG FM_PATTERN_BIT(PINGPONG)
 #define STREAMING FM_PATTERNS_STREAMING
 #define INCAST FM_PATTERN_BIT(INCAST)
+#define COLLECTIVE FM_PATTERN_BIT(COLLECTIVE)
+#define MATRIX FM_PATTERN_BIT(MATRIX)
 #define TABLE FM_PATTERN_BIT(SST)
 #define NEED(what) (1U << FM_NEED_##what)
 
@@ -67,6 +70,8 @@ const struct fm_setting fm_setting_table[] = {
 	 .help = "CPUs to run on, such as 0-3,8 (default: the inherited binding)"},
 	{"pattern", CASE(pattern), CHOICE(fm_pattern_names), .initial = "flows",
 	 .commands = ON(BANDWIDTH), .help = "who sends to whom"},
+	{"matrix", CASE(matrix), TEXT("FILE"), .has_commas = true, .commands = STREAMS, IN(MATRIX),
+	 .help = "bytes that each agent sends to each other one, for --pattern matrix"},
 	{"op", .letter = 'o', CASE(op), CHOICE(fm_op_names), .initial = "send",
 	 .commands = TRAFFIC | ON(INFO), .lists = SERIES | ON(LOAD) | ON(COMPARE),
 	 IN(~TABLE), .needs = NEED(THIS_MACHINE), .help = "operation"},
@@ -78,6 +83,15 @@ const struct fm_setting fm_setting_table[] = {
 	 .help = "check the sender, sequence number and every byte on arrival"},
 	{"seed", CASE(seed), COUNT(0, UINT64_MAX), .initial = "1", .commands = MEASURING,
 	 .help = "seed for all random choices"},
+
+	{"collective", CASE(collective), CHOICE(fm_collective_names), .initial = "all-reduce",
+	 .commands = RANKS, .lists = RANKS, .heading = "Collectives", IN(COLLECTIVE),
+	 .help = "what the ranks do"},
+	{"algorithm", CASE(algorithm), CHOICE(fm_algorithm_names), .initial = "auto",
+	 .commands = RANKS, .lists = RANKS, IN(COLLECTIVE),
+	 .help = "how they do it (auto is ring where that applies)"},
+	{"reduce", CASE(reduce), SWITCH, .commands = RANKS, IN(COLLECTIVE),
+	 .help = "also compute the sums, in host memory (default: only move the data)"},
 
 	{"workload", CASE(workload), CHOICE(fm_workload_names), .initial = "count",
 	 .commands = TABLES, .lists = TABLES, .heading = "The shared state table", IN(TABLE),
@@ -279,8 +293,8 @@ const struct fm_setting fm_setting_table[] = {
 };
 
 const char *const fm_command_names[] = {
-	"compare", "latency", "bandwidth", "info", "serve", "run", "scan", "sst", "load", "diff",
-	"report", "doctor", "agent", NULL,
+	"compare", "latency", "bandwidth", "info", "serve", "run", "scan", "sst", "load",
+	"collective", "diff", "report", "doctor", "agent", NULL,
 };
 
 const struct fm_command_row fm_command_table[FM_COMMAND_COUNT] = {
@@ -295,6 +309,8 @@ const struct fm_command_row fm_command_table[FM_COMMAND_COUNT] = {
 	{"", "Measure the cost of replicated shared state", 0, 0, {"pattern", "sst"}},
 	{"[HOST]", "Measure latency against offered load, up to saturation", 0, 1,
 	 {"duration", "500ms", "warmup", "100ms", "size", "8"}},
+	{"[HOST]", "Measure all-reduce and other collectives, and name the slowest link", 0, 1,
+	 {"pattern", "collective"}},
 	{"OLD NEW", "Tell whether a result is worse than an earlier one", 2, 2, {NULL}},
 	{"RESULT...", "Show saved results, as tables or as one HTML page", 1, SIZE_MAX, {NULL}},
 	{"[HOST]", "Find out why the fabric is broken or slow", 0, 1,

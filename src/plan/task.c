@@ -31,9 +31,11 @@ static void add_streams(const struct fm_entry *entry, struct fm_task *tasks)
 
 	for (uint32_t i = 0; i < entry->flow_count; i++)
 		for (uint32_t ordinal = 0; ordinal < entry->flows[i].endpoints; ordinal++)
-			add_stream(
-				tasks, entry->flows[i].from, entry->flows[i].to,
-				(struct fm_peer_plan){.id = id++, .flow = i, .ordinal = ordinal});
+			add_stream(tasks, entry->flows[i].from, entry->flows[i].to,
+				   (struct fm_peer_plan){.id = id++,
+							 .flow = i,
+							 .ordinal = ordinal,
+							 .bytes = entry->flows[i].bytes});
 	if (entry->settings.pattern != FM_PATTERN_INCAST || sinks->count < 2)
 		return;
 	for (size_t i = 0; i < sinks->count; i++)
@@ -54,7 +56,8 @@ static bool has_endpoint_per_thread(const struct fm_entry *entry)
 static void fill_task(const struct fm_entry *entry, uint32_t agent, struct fm_task *task)
 {
 	enum fm_pattern pattern = entry->settings.pattern;
-	bool one_thread = pattern == FM_PATTERN_INCAST || pattern == FM_PATTERN_SST;
+	bool one_thread = pattern == FM_PATTERN_INCAST || pattern == FM_PATTERN_SST ||
+			  fm_pattern_is_exchange(pattern);
 
 	task->agent = agent;
 	task->settings = entry->settings;
@@ -123,10 +126,10 @@ json_t *fm_task_to_json(const struct fm_task *task)
 	for (size_t i = 0; i < task->peer_count; i++) {
 		const struct fm_peer_plan *plan = &task->peers[i];
 
-		json_array_append_new(peers,
-				      json_pack("[IIIIb]", (json_int_t)plan->id,
-						(json_int_t)plan->flow, (json_int_t)plan->peer,
-						(json_int_t)plan->ordinal, plan->outgoing));
+		json_array_append_new(
+			peers, json_pack("[IIIIbI]", (json_int_t)plan->id, (json_int_t)plan->flow,
+					 (json_int_t)plan->peer, (json_int_t)plan->ordinal,
+					 plan->outgoing, (json_int_t)plan->bytes));
 	}
 	for (size_t i = 0; i < task->members.count; i++)
 		json_array_append_new(members, json_integer(task->members.agents[i]));
@@ -180,6 +183,9 @@ static bool read_peers(const json_t *peers, struct fm_task *task)
 		    !read_up_to(json_array_get(json, 3), (uint32_t)i, &plan->ordinal))
 			return false;
 		plan->outgoing = json_is_true(json_array_get(json, 4));
+		plan->bytes = (uint64_t)json_integer_value(json_array_get(json, 5));
+		if (plan->bytes > FM_MAX_PAIR_BYTES)
+			return false;
 	}
 	return json_is_array(peers);
 }

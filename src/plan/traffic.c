@@ -10,13 +10,18 @@ const char *const fm_shape_keys[] = {
 
 static unsigned patterns_taking(const char *key)
 {
+	enum {
+		WITHOUT_SIDES = FM_PATTERN_BIT(SST) | FM_PATTERN_BIT(RING) |
+				FM_PATTERN_BIT(PERMUTATION) | FM_PATTERN_BIT(BISECTION) |
+				FM_PATTERN_BIT(MATRIX) | FM_PATTERN_BIT(COLLECTIVE)
+	};
 	static const struct {
 		const char *key;
 		unsigned patterns;
 	} shapes[] = {
 		{"members", FM_PATTERN_BIT(SST)},
-		{"sources", ~FM_PATTERN_BIT(SST)},
-		{"sinks", ~FM_PATTERN_BIT(SST)},
+		{"sources", ~(unsigned)WITHOUT_SIDES},
+		{"sinks", ~(unsigned)WITHOUT_SIDES},
 		{"flows", FM_PATTERN_BIT(FLOWS) | FM_PATTERN_BIT(PINGPONG)},
 		{"mix", FM_PATTERNS_STREAMING | FM_PATTERN_BIT(INCAST)},
 	};

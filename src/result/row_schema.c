@@ -276,6 +276,46 @@ static const struct fm_field row_rail_fields[] = {
 };
 FM_SCHEMA(fm_row_rail, row_rail_fields);
 
+static const struct fm_field row_host_fields[] = {
+	FM_FIELD(fm_row_host, host),
+	FM_VALUES(fm_row_host, agents),
+	FM_FIELD(fm_row_host, sent_bytes_per_second),
+	FM_FIELD(fm_row_host, received_bytes_per_second),
+	FM_FIELD(fm_row_host, p50_ns),
+	FM_FIELD(fm_row_host, p99_ns),
+};
+FM_SCHEMA(fm_row_host, row_host_fields);
+
+static const struct fm_field row_holdup_fields[] = {
+	FM_FIELD(fm_row_holdup, from, FM_OMIT),
+	FM_FIELD(fm_row_holdup, to, FM_OMIT),
+	FM_FIELD(fm_row_holdup, from_host, FM_OMIT),
+	FM_FIELD(fm_row_holdup, to_host, FM_OMIT),
+	FM_FIELD(fm_row_holdup, rank, FM_OMIT),
+	FM_FIELD(fm_row_holdup, host, FM_OMIT),
+	FM_FIELD(fm_row_holdup, rail, FM_OMIT),
+	FM_FIELD(fm_row_holdup, busy_share),
+	FM_FIELD(fm_row_holdup, others_busy_share),
+	FM_FIELD(fm_row_holdup, reason),
+};
+FM_SCHEMA(fm_row_holdup, row_holdup_fields);
+
+static const struct fm_field row_collective_fields[] = {
+	FM_FIELD(fm_row_collective, name),
+	FM_FIELD(fm_row_collective, algorithm),
+	FM_FIELD(fm_row_collective, ranks),
+	FM_FIELD(fm_row_collective, bytes),
+	FM_FIELD(fm_row_collective, iterations),
+	FM_FIELD(fm_row_collective, reduced),
+	FM_FIELD(fm_row_collective, time_ns),
+	FM_FIELD(fm_row_collective, algbw_bytes_per_second),
+	FM_FIELD(fm_row_collective, busbw_bytes_per_second),
+	FM_FIELD(fm_row_collective, busbw_link_share),
+	FM_STRUCT(fm_row_collective, slowest_link, fm_row_holdup),
+	FM_STRUCT(fm_row_collective, slowest_rank, fm_row_holdup),
+};
+FM_SCHEMA(fm_row_collective, row_collective_fields);
+
 static const struct fm_field row_fields[] = {
 	FM_FIELD_AS(fm_row, key, "case"),
 	FM_FIELD(fm_row, name),
@@ -318,6 +358,9 @@ static const struct fm_field row_fields[] = {
 	FM_STRUCTS(fm_row, parts, fm_row_part),
 	FM_STRUCTS(fm_row, trace, fm_row_traced),
 	FM_STRUCTS(fm_row, rails, fm_row_rail, FM_OMIT),
+	FM_STRUCTS(fm_row, hosts, fm_row_host, FM_OMIT),
+	FM_FIELD(fm_row, slowest_host, FM_OMIT),
+	FM_STRUCT(fm_row, collective, fm_row_collective, FM_OMIT),
 	FM_STRUCT(fm_row, confidence, fm_row_confidence),
 	FM_POINTER(fm_row, diagnosis, fm_failure_facts),
 	FM_FIELD(fm_row, sweep),

@@ -86,7 +86,7 @@ static struct fm_task *make_tasks(const struct rig_script *script)
 	entry.flows = fm_resize(entry.flows, MOST_ENDS, sizeof(*entry.flows));
 	for (uint32_t i = TARGET + 1; i < rig.end_count; i++)
 		entry.flows[entry.flow_count++] =
-			(struct fm_flow){INITIATOR, i, entry.flows->endpoints};
+			(struct fm_flow){INITIATOR, i, entry.flows->endpoints, 0};
 	if (settings.pattern == FM_PATTERN_INCAST) {
 		entry.members.agents = fm_alloc(1, sizeof(*entry.members.agents));
 		entry.members.agents[entry.members.count++] = TARGET;

@@ -97,7 +97,7 @@ static void run_repeat(struct fm_record *record, const struct pace *paces)
 /* Agent 0 sends to 1, and 2 to 3. With two parts, each flow has one of them. */
 static json_t *row_of(const struct pace (*repeats)[FLOWS], size_t repeat_count, size_t parts)
 {
-	struct fm_flow flows[FLOWS] = {{0, 1, 1}, {2, 3, 1}};
+	struct fm_flow flows[FLOWS] = {{0, 1, 1, 0}, {2, 3, 1, 0}};
 	struct fm_entry entry = {.parts = {{FM_OP_SEND, SIZE, 1}, {FM_OP_SEND, 10, 1}},
 				 .part_count = parts,
 				 .flows = flows,
