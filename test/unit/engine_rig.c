@@ -125,6 +125,8 @@ static void open_end(struct end *end, const struct fm_task *task, const json_t *
 			  .names = names,
 			  .meters = &end->meter,
 			  .notices = &end->notices,
+			  /* Or they would sleep, in real time, while the first is stalled. */
+			  .shares_thread = task->agent > TARGET,
 			  .beat = beat},
 	};
 	fm_meter_init(&end->meter, task->settings.interval_ns, false);
