@@ -224,6 +224,11 @@ double fm_counter_share(const struct fm_counter_totals *totals, enum fm_meaning 
 /* Whether a total is large enough to explain a result. */
 bool fm_counter_is_significant(const struct fm_counter_totals *totals, enum fm_meaning meaning);
 
+struct fm_end_loss;
+
+/* Sets those members for which there is a counter. */
+void fm_counters_sum_up_loss(const struct fm_counter_totals *totals, struct fm_end_loss *loss);
+
 /* Words. */
 
 struct fm_counted_end {

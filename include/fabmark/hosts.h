@@ -33,6 +33,9 @@ struct fm_hosts {
 int fm_host_parse(const char *text, struct fm_host *host, struct fm_error *error);
 int fm_hosts_parse(const char *list, struct fm_hosts *hosts, struct fm_error *error);
 
+/* "n[1-4,7],login", in the order given. The caller frees it. */
+char *fm_hosts_fold(const char *const *names, size_t count);
+
 /* The hosts of --hosts, as a run with these options takes them. It may look up one name. */
 int fm_hosts_of(const struct fm_options *options, struct fm_hosts *hosts, struct fm_error *error);
 

@@ -26,6 +26,7 @@ struct fm_cpu_time {
 	double user_seconds, system_seconds;
 	uint64_t at_ns;
 	uint64_t thread_ns; /* The CPU time of the meter's own thread. */
+	uint64_t queued_ns; /* How long it has waited for a CPU; read only if it sleeps. */
 };
 
 struct fm_meter {
@@ -38,6 +39,7 @@ struct fm_meter {
 	uint64_t begin, end; /* The thread's window, on the measuring clock; 0 for none. */
 
 	bool whole_process; /* Its task is alone, so the provider's threads' CPU time is its too. */
+	bool sleeps;	    /* Its thread waits for events, so time off the CPU is no preemption. */
 	struct fm_cpu_time usage_before, usage_after;
 
 	_Atomic uint64_t written, read;

@@ -221,11 +221,20 @@ struct fm_survey_absence {
 	char *provider, *kind, *reason;
 };
 
+/* How a port came up. Its speed is in its offers. */
+struct fm_survey_port {
+	char *device; /* As fm_offer_label gives it. */
+	int64_t mtu, pcie_width;
+	double pcie_gigatransfers;
+};
+
 /* The part of a survey that is not for placement. */
 struct fm_survey_summary {
 	char *host, *libfabric;
 	json_t *variables;
 	FM_LIST(struct fm_survey_absence) absent;
+	FM_LIST(struct fm_survey_port) ports;
+	char *switches; /* As Slurm tells it; see switches.h. */
 };
 
 FM_DECLARE_SCHEMA(fm_routes_message);
@@ -245,6 +254,7 @@ FM_DECLARE_SCHEMA(fm_report_flow);
 FM_DECLARE_SCHEMA(fm_report);
 FM_DECLARE_SCHEMA(fm_report_message);
 FM_DECLARE_SCHEMA(fm_survey_absence);
+FM_DECLARE_SCHEMA(fm_survey_port);
 FM_DECLARE_SCHEMA(fm_survey_summary);
 
 #endif

@@ -12,6 +12,7 @@ struct fm_rail_ports {
 	const struct fm_offer *model;	/* That site's offer; NULL if it is down on every site. */
 	const struct fm_offer **offers; /* By site; NULL where a site has none. */
 	char failure[1024];		/* Why it cannot be used, or "". */
+	bool is_default;		/* Set by `scan` for the one that placement would pick. */
 };
 
 struct fm_rail_list {

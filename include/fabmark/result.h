@@ -32,6 +32,7 @@ struct fm_result_agent {
 	int64_t agent;
 	char *name, *alias, *host, *libfabric, *lost;
 	json_t *variables;
+	char *switches; /* Its path, as in switches.h. */
 };
 
 enum fm_launch {
@@ -67,6 +68,8 @@ struct fm_result {
 	FM_LIST(struct fm_load_curve) load;
 	FM_LIST(struct fm_tune_search) tune;
 	struct fm_verdict *verdict;
+	/* Only for a large scan, whose `results` hold just some of its rows. See pairs.h. */
+	struct fm_scan_pairs *pairs;
 };
 
 FM_DECLARE_SCHEMA(fm_result_agent);
@@ -98,7 +101,14 @@ int fm_fail_for_row(const struct fm_row *row, size_t count, struct fm_error *err
 
 /* Fails with FM_BAD_INPUT for a file that is cut short, foreign or of a newer format. */
 int fm_result_read(const char *path, struct fm_result *result, struct fm_error *error);
-/* Likewise, for a file whose start has been read already. */
+/*
+ * Likewise, and it can write every row again, however large a scan is. `rest`, unless NULL, gets
+ * the document for fm_write_copy, with any fields that this version does not know.
+ */
+int fm_result_read_all(const char *path, struct fm_result *result, json_t **rest,
+		       struct fm_error *error);
+void fm_write_copy(FILE *out, const struct fm_result *result, json_t *rest);
+/* Like fm_result_read, for a file whose start has been read already. */
 struct fm_file_text;
 int fm_result_finish_reading(const struct fm_file_text *file, struct fm_result *result,
 			     struct fm_error *error);

@@ -122,6 +122,11 @@ struct fm_end_upcall {
 	char *cause;
 };
 
+/* What an end's counters say of loss, whatever its card calls them. */
+struct fm_end_loss {
+	int64_t packets, retransmitted, overflows, errors;
+};
+
 /* One agent's entry in a row. With rails it has one per rail that ran. */
 struct fm_row_end {
 	int64_t agent;
@@ -132,6 +137,7 @@ struct fm_row_end {
 	struct fm_end_path path;
 	json_t *counters, *inexact_counters; /* By name: the change, and why it is a lower bound. */
 	double counter_seconds;
+	struct fm_end_loss loss;
 
 	struct fm_counts cpus;
 	int64_t numa_node, distance;
@@ -144,7 +150,7 @@ struct fm_row_end {
 	struct fm_end_memory memory;
 	int64_t buffer_bytes, longest_rest_ns, endpoints, control_endpoints;
 	char *flows_told_by;
-	double user_seconds, system_seconds, cpu_seconds;
+	double user_seconds, system_seconds, cpu_seconds, preempted_share;
 	struct fm_row_figures figures; /* Of what it initiated. */
 
 	/* Only for a shared state table. */

@@ -108,10 +108,12 @@ void fm_counts_add(struct fm_counts *counts, int64_t count);
 
 #define FM_DECLARE_SCHEMA(tag) extern const struct fm_schema tag##_schema
 #define FM_SCHEMA(tag, fields) \
-	const struct fm_schema tag##_schema = {sizeof(struct tag), fields, FM_COUNT(fields), false}
+	const struct fm_schema tag##_schema = {sizeof(struct tag), fields, FM_COUNT(fields), \
+					       false, NULL}
 /* Written as an array of its values, without keys. */
 #define FM_TUPLE_SCHEMA(tag, fields) \
-	const struct fm_schema tag##_schema = {sizeof(struct tag), fields, FM_COUNT(fields), true}
+	const struct fm_schema tag##_schema = {sizeof(struct tag), fields, FM_COUNT(fields), true, \
+					       NULL}
 
 /*
  * An absent member is written as null, or as [] if it is a list. One of these, as a field's last
@@ -189,6 +191,7 @@ struct fm_schema {
 	const struct fm_field *fields;
 	size_t field_count;
 	bool is_tuple;
+	void (*release)(void *object); /* Frees members that are not in the table; or NULL. */
 };
 
 /* A table may also pick members, such as FM_FIELD(fm_row, cpu.cores), whose name is "cores". */

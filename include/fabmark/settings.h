@@ -165,6 +165,7 @@ struct fm_options {
 	bool ssh;
 	const char *ssh_command, *remote_program;
 	const char *json, *csv, *json_lines, *output;
+	const char *switches, *bad_hosts, *good_hosts;
 	bool dry_run, quiet;
 	const char *topology;
 	const char *metric;

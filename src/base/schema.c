@@ -114,6 +114,8 @@ void fm_field_clear(const struct fm_field *field, void *member)
 
 void fm_struct_clear(const struct fm_schema *schema, void *object)
 {
+	if (schema->release)
+		schema->release(object);
 	FM_FIELDS(field, schema)
 		fm_field_clear(field, (char *)object + field->offset);
 }

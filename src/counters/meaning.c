@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "fabmark/counters.h"
+#include "fabmark/row.h"
 
 static double scale_of(const struct fm_counter_rule *rule, const struct fm_offer *offer)
 {
@@ -153,4 +154,38 @@ bool fm_counter_is_significant(const struct fm_counter_totals *totals, enum fm_m
 		return false;
 	return threshold->count > 0 && count >= threshold->count &&
 	       !(fm_counter_share(totals, meaning) * count / value < threshold->share);
+}
+
+static int64_t as_count(double value)
+{
+	return value >= 0 && value < 0x1p62 ? (int64_t)value : FM_NO_COUNT;
+}
+
+/* One fault often moves several of these counters. */
+static double largest_of(const struct fm_counter_totals *totals, enum fm_meaning first,
+			 enum fm_meaning last)
+{
+	double largest = NAN;
+
+	for (enum fm_meaning meaning = first; meaning <= last; meaning++)
+		largest = fmax(largest, totals->of[meaning].value);
+	return largest;
+}
+
+void fm_counters_sum_up_loss(const struct fm_counter_totals *totals, struct fm_end_loss *loss)
+{
+	double packets = exactly(totals, FM_MEANS_TCP_SEGMENTS);
+	double resent = totals->of[FM_MEANS_TCP_RETRANSMITS].value;
+
+	if (isnan(resent)) {
+		packets = exactly(totals, FM_MEANS_SENT_PACKETS);
+		resent = largest_of(totals, FM_MEANS_RETRANSMITS, FM_MEANS_TIMEOUTS);
+	} else {
+		resent = fmax(resent - fmax(totals->of[FM_MEANS_TCP_SPURIOUS].value, 0), 0);
+	}
+	loss->packets = as_count(packets);
+	loss->retransmitted = as_count(resent);
+	loss->overflows = as_count(totals->of[FM_MEANS_UDP_OVERFLOWS].value);
+	loss->errors = as_count(fmax(largest_of(totals, FM_MEANS_LINK_DOWN, FM_MEANS_DAMAGED),
+				     totals->of[FM_MEANS_PCIE_ERRORS].value));
 }

@@ -59,6 +59,7 @@ void fm_record_set_counters(const struct fm_record *record, struct fm_row *row)
 		ends[i].host_id = end->host_id;
 		ends[i].device = labels[i].text;
 		fm_end_total_counters(end, &ends[i].totals);
+		fm_counters_sum_up_loss(&ends[i].totals, &row->ends.items[i].loss);
 		if (end->counters.missed)
 			fm_row_notices_add(&row->notices, "counters-unread",
 					   "the counters of %s on %s could not be read in time; "

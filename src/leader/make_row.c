@@ -201,6 +201,7 @@ static void add_end(const struct fm_record *record, const struct fm_end *end, st
 	out->user_seconds = share * end->user_seconds;
 	out->system_seconds = share * end->system_seconds;
 	out->cpu_seconds = known * end->cpu_seconds;
+	out->preempted_share = round(1e3 * end->preempted_seconds / out->cpu_seconds) / 1e3;
 	FM_CLEAR(fm_row_figures, &out->figures);
 	if (end->initiates)
 		set_figures(record, &end->figures, &out->figures);

@@ -270,6 +270,7 @@ static void add_end(struct fm_end *end, const struct fm_row_end *told)
 		end->user_seconds += told->user_seconds;
 		end->system_seconds += told->system_seconds;
 		end->cpu_seconds += told->cpu_seconds;
+		end->preempted_seconds += told->preempted_share * told->cpu_seconds;
 	}
 }
 

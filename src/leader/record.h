@@ -27,7 +27,7 @@ struct fm_end {
 	bool silent;		 /* A report of its flows is missing. */
 	double asked_per_second; /* Operations, in an open loop. */
 	struct fm_figures figures;
-	double user_seconds, system_seconds, cpu_seconds;
+	double user_seconds, system_seconds, cpu_seconds, preempted_seconds;
 	struct fm_counters counters;
 
 	/* Of the repeat that is running. */

@@ -141,7 +141,17 @@ static const struct fm_field survey_absence_fields[] = {
 };
 FM_SCHEMA(fm_survey_absence, survey_absence_fields);
 
+static const struct fm_field survey_port_fields[] = {
+	FM_FIELD(fm_survey_port, device, FM_OMIT),
+	FM_FIELD(fm_survey_port, mtu, FM_OMIT),
+	FM_FIELD(fm_survey_port, pcie_width, FM_OMIT),
+	FM_FIELD(fm_survey_port, pcie_gigatransfers, FM_OMIT),
+};
+FM_SCHEMA(fm_survey_port, survey_port_fields);
+
 static const struct fm_field survey_summary_fields[] = {
+	FM_STRUCTS(fm_survey_summary, ports, fm_survey_port, FM_OMIT),
+	FM_FIELD(fm_survey_summary, switches, FM_OMIT),
 	FM_FIELD(fm_survey_summary, host, FM_OMIT),
 	FM_FIELD(fm_survey_summary, libfabric, FM_OMIT),
 	FM_FIELD(fm_survey_summary, variables, FM_OMIT),

@@ -190,6 +190,7 @@ static const struct fm_field result_agent_fields[] = {
 	FM_FIELD(fm_result_agent, libfabric),
 	FM_FIELD(fm_result_agent, variables),
 	FM_FIELD(fm_result_agent, lost),
+	FM_FIELD(fm_result_agent, switches, FM_OMIT),
 };
 FM_SCHEMA(fm_result_agent, result_agent_fields);
 

@@ -171,6 +171,14 @@ static const struct fm_field proof_fields[] = {
 static const struct fm_schema proof_schema = {.fields = proof_fields,
 					      .field_count = FM_COUNT(proof_fields)};
 
+static const struct fm_field end_loss_fields[] = {
+	FM_FIELD(fm_end_loss, packets, FM_OMIT),
+	FM_FIELD(fm_end_loss, retransmitted, FM_OMIT),
+	FM_FIELD(fm_end_loss, overflows, FM_OMIT),
+	FM_FIELD(fm_end_loss, errors, FM_OMIT),
+};
+static FM_SCHEMA(fm_end_loss, end_loss_fields);
+
 static const struct fm_field row_end_fields[] = {
 	FM_FIELD(fm_row_end, agent),
 	FM_FIELD(fm_row_end, rail, FM_OMIT),
@@ -204,6 +212,8 @@ static const struct fm_field row_end_fields[] = {
 	FM_FIELD(fm_row_end, counters),
 	FM_FIELD(fm_row_end, inexact_counters),
 	FM_FIELD(fm_row_end, counter_seconds),
+	FM_STRUCT(fm_row_end, loss, fm_end_loss, FM_OMIT),
+	FM_FIELD(fm_row_end, preempted_share, FM_OMIT),
 };
 FM_SCHEMA(fm_row_end, row_end_fields);
 

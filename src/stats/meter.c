@@ -1,8 +1,11 @@
 #include "fabmark/meter.h"
 
+#include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "fabmark/clock.h"
 
@@ -62,6 +65,21 @@ void fm_meter_finish(struct fm_meter *meter, const struct fm_tally *total)
 	meter->next_edge = FM_NEVER;
 }
 
+/* The second figure of the scheduler's statistics; FM_NEVER if the kernel keeps none. */
+static uint64_t read_queued_ns(void)
+{
+	char text[96] = "";
+	int file = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+
+	if (file < 0)
+		return FM_NEVER;
+
+	const char *second = read(file, text, sizeof(text) - 1) > 0 ? strchr(text, ' ') : NULL;
+
+	close(file);
+	return second ? strtoull(second, NULL, 10) : FM_NEVER;
+}
+
 static struct fm_cpu_time read_usage(const struct fm_meter *meter, uint64_t now)
 {
 	struct rusage usage = {0};
@@ -76,6 +94,7 @@ static struct fm_cpu_time read_usage(const struct fm_meter *meter, uint64_t now)
 			(double)usage.ru_stime.tv_sec + (double)usage.ru_stime.tv_usec / 1e6,
 		.at_ns = now,
 		.thread_ns = (uint64_t)own.tv_sec * FM_SECOND + (uint64_t)own.tv_nsec,
+		.queued_ns = meter->sleeps ? read_queued_ns() : FM_NEVER,
 	};
 }
 
@@ -120,6 +139,19 @@ double fm_meter_running_share(const struct fm_meter *meter)
 	       (double)passed;
 }
 
+/* A polling thread always wants its CPU, so this also counts throttled and stolen time. */
+static double preempted_share(const struct fm_meter *meter)
+{
+	const struct fm_cpu_time *before = &meter->usage_before, *after = &meter->usage_after;
+	double passed = (double)(after->at_ns - before->at_ns);
+
+	if (!meter->sleeps)
+		return fmax(1 - (double)(after->thread_ns - before->thread_ns) / passed, 0);
+	if (before->queued_ns == FM_NEVER || after->queued_ns == FM_NEVER)
+		return NAN;
+	return fmin((double)(after->queued_ns - before->queued_ns) / passed, 1);
+}
+
 static void add_usage(struct fm_cpu_time *used, const struct fm_cpu_time *before,
 		      const struct fm_cpu_time *after)
 {
@@ -138,6 +170,7 @@ static void report_usage(const struct fm_meter *meters, size_t count, struct fm_
 	for (const struct fm_meter *meter = meters; meter < meters + count; meter++) {
 		if (!has_usage(meter))
 			continue;
+		end->preempted_share = fmax(end->preempted_share, preempted_share(meter));
 		if (!meter->whole_process)
 			add_usage(&used, &meter->usage_before, &meter->usage_after);
 		if (!first || meter->usage_before.at_ns < first->at_ns)

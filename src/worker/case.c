@@ -52,6 +52,7 @@ static void make_threads(struct fm_case *open, struct fm_worker_task *task, cons
 		fm_copy(status->provider, sizeof(status->provider), task->offer.provider);
 		fm_meter_init(&task->setup.meters[i], task->plan.settings.interval_ns,
 			      open->task_count == 1);
+		task->setup.meters[i].sleeps = task->plan.settings.wait != FM_WAIT_POLL;
 	}
 }
 
