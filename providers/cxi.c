@@ -58,6 +58,7 @@ static const char *advise(enum fm_stage stage)
 
 const struct fm_profile fm_profile_cxi = {
 	.name = "cxi",
+	.colour = 0xc2185b,
 	.medium = FM_MEDIUM_RDMA,
 	.preference = FM_PREFER_OWN_HARDWARE,
 	.traffic_classes = FM_CLASS_BIT(FI_TC_LOW_LATENCY) | FM_CLASS_BIT(FI_TC_BULK_DATA) |

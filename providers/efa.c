@@ -47,6 +47,7 @@ static enum fm_gpu_transfer gpu_transfer(enum fm_op op, size_t size, enum fm_gpu
 
 const struct fm_profile fm_profile_efa = {
 	.name = "efa",
+	.colour = 0xb8860b,
 	.medium = FM_MEDIUM_RDMA,
 	.preference = FM_PREFER_OWN_HARDWARE,
 	/* With an earlier API version, it emulates RMA even on some cards that support it. */

@@ -6,6 +6,7 @@
 
 const struct fm_profile fm_profile_generic = {
 	.name = "generic",
+	.colour = 0x7b8793,
 	.medium = FM_MEDIUM_RDMA,
 	.preference = FM_PREFER_LAST,
 	/* Respecting a size that is not enforced is harmless. Overrunning a real queue is not. */

@@ -40,6 +40,7 @@ static void locate(const char *root, struct fm_offer *offer)
 
 const struct fm_profile fm_profile_opx = {
 	.name = "opx",
+	.colour = 0xa0522d,
 	.medium = FM_MEDIUM_RDMA,
 	.preference = FM_PREFER_OWN_HARDWARE,
 	/* It accepts any level in the hints, but a short send completes when it has left. */

@@ -74,6 +74,16 @@ struct fm_layers fm_layers_of(const char *provider)
 	return (struct fm_layers){core, layer ? profile_named(layer + 1, strlen(layer + 1)) : core};
 }
 
+uint32_t fm_provider_colour(const char *provider)
+{
+	size_t core = strcspn(provider, ";+");
+	uint32_t colour = profile_named(provider, core)->colour;
+	uint32_t to_white = ~colour & 0xffffffU;
+
+	/* Three eighths of the way, in each channel. */
+	return provider[core] ? colour + 3 * (to_white >> 3 & 0x1f1f1fU) : colour;
+}
+
 static unsigned traits_of(const struct fm_profile *profile, const struct fm_subject *subject,
 			  unsigned core)
 {

@@ -22,6 +22,7 @@ static void prepare_process(const char *root)
 
 const struct fm_profile fm_profile_psm2 = {
 	.name = "psm2",
+	.colour = 0x5d8a66,
 	.medium = FM_MEDIUM_RDMA,
 	/* After opx, its successor, and before verbs, which these cards run in software. */
 	.preference = FM_PREFER_OWN_HARDWARE + 50,

@@ -42,6 +42,7 @@ static void prepare_process(const char *root)
 
 const struct fm_profile fm_profile_psm3 = {
 	.name = "psm3",
+	.colour = 0x8a9a00,
 	.medium = FM_MEDIUM_RDMA,
 	/* It also matches any Ethernet card, over TCP, so its presence does not imply RDMA. */
 	.preference = FM_PREFER_OTHER,

@@ -105,6 +105,7 @@ static enum fm_gpu_transfer gpu_transfer(enum fm_op op, size_t size, enum fm_gpu
 
 const struct fm_profile fm_profile_shm = {
 	.name = "shm",
+	.colour = 0x009e73,
 	.medium = FM_MEDIUM_MEMORY,
 	.preference = FM_PREFER_MEMORY,
 	.traits = FM_TRAIT_SOURCES | FM_TRAIT_TX_QUEUE | FM_TRAIT_SELECTIVE | FM_TRAIT_LEVELS |

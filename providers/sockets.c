@@ -21,6 +21,7 @@ static void prepare_process(const char *root)
 
 const struct fm_profile fm_profile_sockets = {
 	.name = "sockets",
+	.colour = 0xe69f00,
 	.medium = FM_MEDIUM_IP,
 	.preference = FM_PREFER_OTHER + 100,
 	.traits = FM_TRAIT_SOURCES | FM_TRAIT_SELECTIVE | FM_TRAIT_STREAM |

@@ -40,6 +40,7 @@ static void net_examine(struct fm_checkup *checkup)
 
 const struct fm_profile fm_profile_tcp = {
 	.name = "tcp",
+	.colour = 0x0072b2,
 	.medium = FM_MEDIUM_IP,
 	.preference = FM_PREFER_TCP,
 	.traffic_classes = FM_CLASS_BIT(FI_TC_BULK_DATA),
@@ -54,6 +55,7 @@ const struct fm_profile fm_profile_tcp = {
 
 const struct fm_profile fm_profile_net = {
 	.name = "net",
+	.colour = 0x8560d0,
 	.transient = true,
 	.medium = FM_MEDIUM_IP,
 	.preference = FM_PREFER_OTHER,

@@ -3,6 +3,7 @@
 
 const struct fm_profile fm_profile_udp = {
 	.name = "udp",
+	.colour = 0xcc79a7,
 	.medium = FM_MEDIUM_IP,
 	.preference = FM_PREFER_OTHER + 200,
 	.traits = FM_TRAIT_RX_QUEUE | FM_TRAIT_CQ | FM_TRAIT_ORDERED_COMPLETIONS,

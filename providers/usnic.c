@@ -36,6 +36,7 @@ static void locate(const char *root, struct fm_offer *offer)
 
 const struct fm_profile fm_profile_usnic = {
 	.name = "usnic",
+	.colour = 0x17b2c8,
 	.medium = FM_MEDIUM_RDMA,
 	.preference = FM_PREFER_DATAGRAM_HARDWARE,
 	.speed_unit = 1000000,

@@ -128,6 +128,7 @@ static enum fm_gpu_transfer gpu_transfer(enum fm_op op, size_t size, enum fm_gpu
 
 const struct fm_profile fm_profile_verbs = {
 	.name = "verbs",
+	.colour = 0xd55e00,
 	.medium = FM_MEDIUM_RDMA,
 	.preference = FM_PREFER_VERBS,
 	.traits = FM_TRAIT_QUEUES | FM_TRAIT_ENDPOINT_COUNT | FM_TRAIT_ORDERED_COMPLETIONS,

@@ -97,6 +97,9 @@ struct fm_ports fm_offer_ports(const struct fm_offer *offer);
 /* "tcp;ofi_rxm" as users type it: "tcp+rxm". */
 void fm_stack_name(const char *provider, char *name, size_t size);
 
+/* Its colour in every chart, as 0xRRGGBB. A layer gives a lighter shade of its core's. */
+uint32_t fm_provider_colour(const char *provider);
+
 /*
  * Asks libfabric in a child process, so a provider that crashes or hangs is merely absent. Call it
  * before this process uses libfabric, whose devices do not survive a fork. The caller frees

@@ -167,6 +167,7 @@ struct fm_options {
 	const char *json, *csv, *json_lines, *output;
 	const char *switches, *bad_hosts, *good_hosts;
 	bool dry_run, quiet;
+	enum fm_units units;
 	const char *topology;
 	const char *metric;
 	double tolerance; /* A fraction: 0.05. */

@@ -25,6 +25,10 @@ static inline double fm_link_share(double bytes_per_second, double link_speed)
 	return link_speed > 0 ? 8 * bytes_per_second / link_speed : NAN;
 }
 
+/* --units. With auto, each table and chart shows bandwidth in the unit that is usual for it. */
+enum fm_units { FM_UNITS_AUTO, FM_UNITS_BITS, FM_UNITS_BYTES };
+extern const char *const fm_units_names[];
+
 /* Returned by value, so that a call can stand among printf's arguments. */
 struct fm_text {
 	char text[32];
@@ -36,5 +40,7 @@ struct fm_text fm_show_time(double ns);			   /* "731 ns", "6.21 us" */
 struct fm_text fm_show_rate(double ops_per_second);	   /* "1.85 M/s" */
 struct fm_text fm_show_bandwidth(double bytes_per_second); /* "13.3 GB/s": decimal */
 struct fm_text fm_show_bit_rate(double bits_per_second);   /* "100 Gb/s" */
+/* In bytes, unless the units are bits. */
+struct fm_text fm_show_bandwidth_in(enum fm_units units, double bytes_per_second);
 
 #endif

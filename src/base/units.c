@@ -265,6 +265,14 @@ struct fm_text fm_show_bit_rate(double bits_per_second)
 			   (const char *const[]){"b/s", "kb/s", "Mb/s", "Gb/s", "Tb/s", NULL});
 }
 
+const char *const fm_units_names[] = {"auto", "bits", "bytes", NULL};
+
+struct fm_text fm_show_bandwidth_in(enum fm_units units, double bytes_per_second)
+{
+	return units == FM_UNITS_BITS ? fm_show_bit_rate(8 * bytes_per_second)
+				      : fm_show_bandwidth(bytes_per_second);
+}
+
 struct fm_text fm_show_memory(uint64_t bytes)
 {
 	static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

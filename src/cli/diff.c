@@ -45,6 +45,7 @@ enum fm_exit fm_command_diff(struct fm_options *options, struct fm_error *error)
 		};
 
 		compared = fm_diff_results(&spec, &diff, error) == 0;
+		diff.units = options->units;
 	}
 	enum fm_exit status = compared ? publish(&diff, options, error) : fm_exit_for(error);
 

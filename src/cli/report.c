@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <strings.h>
 
 #include "cli/commands.h"
 #include "report/html.h"
@@ -8,10 +9,12 @@ static void render_tables(FILE *out, const void *data)
 	const struct fm_result_files *files = data;
 
 	FM_FOR(file, *files) {
+		struct fm_page page = {.out = out, .medium = &fm_terminal, .units = files->units};
+
 		if (files->count > 1)
 			fprintf(out, "%s==> %s <==\n", file == files->items ? "" : "\n",
 				file->name);
-		fm_render_table(out, &file->result);
+		fm_write_result(&page, &file->result);
 	}
 }
 
@@ -52,6 +55,13 @@ static int load_all(const struct fm_options *options, struct fm_result_files *fi
 	return 0;
 }
 
+static fm_render_fn *renderer_for(const char *path)
+{
+	const char *extension = strrchr(path, '.');
+
+	return extension && strcasecmp(extension, ".svg") == 0 ? fm_render_svg : fm_render_html;
+}
+
 static int publish(const struct fm_options *options, const struct fm_result_files *files,
 		   const json_t *copy, struct fm_error *error)
 {
@@ -60,7 +70,8 @@ static int publish(const struct fm_options *options, const struct fm_result_file
 	if (options->json)
 		failed |= fm_output_write(options->json, fm_render_json, copy, error);
 	if (options->output)
-		failed |= fm_output_write(options->output, fm_render_html, files, error);
+		failed |= fm_output_write(options->output, renderer_for(options->output), files,
+					  error);
 	else if (!fm_output_takes_stdout(options))
 		failed |= fm_output_write("-", render_tables, files, error);
 	return failed;
@@ -69,7 +80,8 @@ static int publish(const struct fm_options *options, const struct fm_result_file
 enum fm_exit fm_command_report(struct fm_options *options, struct fm_error *error)
 {
 	struct fm_result_files files = {
-		.items = fm_alloc(options->operand_count, sizeof(*files.items))};
+		.items = fm_alloc(options->operand_count, sizeof(*files.items)),
+		.units = options->units};
 	json_t *copy = NULL;
 	bool failed = fm_output_check(options, error) || load_all(options, &files, &copy, error) ||
 		      publish(options, &files, copy, error);

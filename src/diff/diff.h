@@ -72,7 +72,8 @@ struct fm_diff {
 	FM_LIST(struct fm_diff_case) cases;
 	FM_LIST(struct fm_difference) differences;
 	enum fm_diff_verdict verdict;
-	char *reason; /* Why there is no verdict. */
+	char *reason;	     /* Why there is no verdict. */
+	enum fm_units units; /* Not in JSON: for its table. */
 };
 
 FM_DECLARE_SCHEMA(fm_diff_side);

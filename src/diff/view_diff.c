@@ -17,18 +17,19 @@ static struct fm_phrase show_change(double change)
 	return fm_phrase("%+.*f%%", fabs(change) < 0.1995, 100 * change);
 }
 
-static void add_side(struct fm_table *table, const char *header, const struct fm_metric *metric,
-		     const struct fm_diff_side *side)
+static void add_side(struct fm_table *table, enum fm_units units, const char *header,
+		     const struct fm_metric *metric, const struct fm_diff_side *side)
 {
 	struct fm_phrase cell = {""};
 
 	if (metric)
-		cell = fm_phrase("%s%s", fm_show(fm_metric_unit(metric), side->median).text,
+		cell = fm_phrase("%s%s",
+				 fm_show_in(units, fm_metric_unit(metric), side->median).text,
 				 side->uncertain ? FM_UNCERTAIN_MARK : "");
 	fm_table_cell(table, header, FM_COLUMN_NUMBER, cell.text);
 }
 
-static void add_case(struct fm_table *table, const struct fm_diff_case *entry)
+static void add_case(struct fm_table *table, enum fm_units units, const struct fm_diff_case *entry)
 {
 	const struct fm_metric *metric = fm_metric_named(entry->metric);
 	struct fm_phrase interval = show_change(entry->low);
@@ -42,8 +43,8 @@ static void add_case(struct fm_table *table, const struct fm_diff_case *entry)
 	fm_table_line(table);
 	fm_table_cell(table, "case", FM_COLUMN_KEY, entry->label);
 	fm_table_cell(table, "figure", FM_COLUMN_TEXT, metric ? metric->name : "");
-	add_side(table, "old", metric, &entry->old);
-	add_side(table, "new", metric, &entry->new);
+	add_side(table, units, "old", metric, &entry->old);
+	add_side(table, units, "new", metric, &entry->new);
 	fm_table_cell(table, "change", FM_COLUMN_NUMBER, show_change(entry->change).text);
 	fm_table_cell(table, "interval", FM_COLUMN_NUMBER, interval.text);
 	fm_table_cell(table, "verdict", FM_COLUMN_TEXT, verdict.text);
@@ -155,7 +156,7 @@ static void write_verdict(struct fm_page *page, const struct fm_diff *diff)
 void fm_render_diff(FILE *out, const void *data)
 {
 	const struct fm_diff *diff = data;
-	struct fm_page page = {.out = out, .medium = &fm_terminal};
+	struct fm_page page = {.out = out, .medium = &fm_terminal, .units = diff->units};
 	struct fm_table table = {0};
 	size_t compared = (size_t)diff->compared;
 	double tolerance = 100 * diff->tolerance;
@@ -163,7 +164,7 @@ void fm_render_diff(FILE *out, const void *data)
 
 	fm_page_text(&page, "fabmark diff from %s to %s", diff->old.file, diff->new.file);
 	FM_FOR(entry, diff->cases) {
-		add_case(&table, entry);
+		add_case(&table, page.units, entry);
 		any_interval |= !isnan(entry->low);
 	}
 	fm_page_table(&page, "", &table);

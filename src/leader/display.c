@@ -19,6 +19,7 @@ int fm_display_open(struct fm_display *display, const struct fm_options *options
 
 	*display = (struct fm_display){
 		.quiet = options->quiet,
+		.units = options->units,
 		.terminal = isatty(STDERR_FILENO),
 		.began_at = fm_monotonic(),
 		.lines_path = path,
@@ -113,7 +114,7 @@ static void show_interval(struct fm_display *display, const char *name,
 	fm_print(line, sizeof(line), "%s at %.1f s: %s, %s%s", name,
 		 interval->start_seconds + figures->seconds,
 		 fm_show_rate(figures->ops_per_second).text,
-		 fm_show_bandwidth(figures->bytes_per_second).text, tail);
+		 fm_show_bandwidth_in(display->units, figures->bytes_per_second).text, tail);
 	show(display, line, figures->seconds < 0.5 ? FM_SECOND : 0);
 }
 

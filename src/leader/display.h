@@ -7,6 +7,7 @@
 
 struct fm_display {
 	bool quiet, terminal;
+	enum fm_units units;
 	bool line_open; /* The terminal's last line is ours, and will be drawn over. */
 	uint64_t began_at, shown_at, ends_at;
 	const char *lines_path;

@@ -44,7 +44,8 @@ static int round_index_above(double value)
 static void settle_linear(struct fm_axis *axis)
 {
 	double high = axis->high > 1e-9 ? axis->high : 1;
-	double step = round_number(round_index_above(high / LINEAR_STEPS));
+	double shown = axis->unit == FM_UNIT_BANDWIDTH_BITS ? 8 : 1;
+	double step = round_number(round_index_above(shown * high / LINEAR_STEPS)) / shown;
 	int steps = (int)ceil(high / step);
 
 	axis->low = 0;

@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 
+#include "fabmark/offer.h"
+
 /* In the units of the view box, which are about pixels. */
-static const double width = 540;
+static const double width = FM_FIGURE_WIDTH;
 static const double height = 320;
 static const double left = 82;
 static const double right = 512;
@@ -12,7 +14,7 @@ static const double bottom = 274;
 static const double bar_pitch = 28;
 static const double letter_width = 6.8;
 
-enum { MAX_MARKED_SPOTS = 26, SPARSE_MARKS = 8, MAX_BAR_LABEL = 34 };
+enum { MAX_MARKED_SPOTS = 26, SPARSE_MARKS = 8, MAX_BAR_LABEL = 37 };
 
 /* Each starts from the centre. */
 static const char *const markers[FM_MAX_SERIES] = {
@@ -26,34 +28,17 @@ static const char *const markers[FM_MAX_SERIES] = {
 	"m-4.5 0l7 4v-8z",
 };
 
-void fm_figure_open(FILE *out, const char *title, double box_width, double box_height)
-{
-	fprintf(out, "<figure%s><figcaption>", box_width > width ? " class=\"wide\"" : "");
-	fm_write_html(out, title);
-	fprintf(out, "</figcaption>\n<svg viewBox=\"0 0 %.0f %.0f\" role=\"img\" aria-label=\"",
-		box_width, box_height);
-	fm_write_html(out, title);
-	fputs("\">\n", out);
-}
+/* For the second and later series of one colour. */
+static const char *const dashes[FM_MAX_SERIES] = {
+	NULL, "7 3", "2 2", "8 2 2 2", "12 4", "1 4", "4 4", "8 2 2 2 2 2",
+};
 
-void fm_svg_text(FILE *out, double x, double y, const char *class, const char *text)
-{
-	fprintf(out, "<text x=\"%.1f\" y=\"%.1f\" class=\"%s\">", x, y, class);
-	fm_write_html(out, text);
-	fputs("</text>\n", out);
-}
-
-static void line(FILE *out, const char *class, double x1, double y1, double x2, double y2)
-{
-	fprintf(out, "<path class=\"%s\" d=\"M%.1f %.1fL%.1f %.1f\"/>\n", class, x1, y1, x2, y2);
-}
-
-void fm_chart_series(struct fm_chart *chart, const char *label)
+void fm_chart_series(struct fm_chart *chart, const char *label, const char *provider)
 {
 	if (chart->series_count == 0 || chart->series[chart->series_count - 1].count > 0)
 		chart->series_count++;
-	chart->series[chart->series_count - 1] =
-		(struct fm_series){.label = fm_phrase("%s", label)};
+	chart->series[chart->series_count - 1] = (struct fm_series){
+		.label = fm_phrase("%s", label), .colour = fm_provider_colour(provider)};
 }
 
 void fm_chart_spot(struct fm_chart *chart, struct fm_spot spot)
@@ -91,17 +76,17 @@ static void draw_axes(FILE *out, const struct fm_axis *x, const struct fm_axis *
 	for (size_t i = 0; i < x->tick_count; i++) {
 		double at = across(x, x->ticks[i]);
 
-		line(out, "grid", at, top, at, bottom);
+		fm_svg_line(out, "grid", at, top, at, bottom);
 		fm_svg_text(out, at, bottom + 17, "mid", fm_axis_label(x, x->ticks[i]).text);
 	}
 	for (size_t i = 0; i < y->tick_count; i++) {
 		double at = down(y, y->ticks[i]);
 
-		line(out, "grid", left, at, right, at);
+		fm_svg_line(out, "grid", left, at, right, at);
 		fm_svg_text(out, left - 7, at + 4, "end", fm_axis_label(y, y->ticks[i]).text);
 	}
-	line(out, "axis", left, top, left, bottom);
-	line(out, "axis", left, bottom, right, bottom);
+	fm_svg_line(out, "axis", left, top, left, bottom);
+	fm_svg_line(out, "axis", left, bottom, right, bottom);
 	fm_svg_text(out, (left + right) / 2, height - 8, "mid name", axis_title(x).text);
 	fputs("<g transform=\"rotate(-90)\">", out);
 	fm_svg_text(out, -(top + bottom) / 2, 13, "mid name", axis_title(y).text);
@@ -113,14 +98,14 @@ static void draw_guides(FILE *out, const struct fm_chart *chart)
 	if (chart->level.label.text[0] && fm_axis_takes(&chart->y, chart->level.value)) {
 		double at = down(&chart->y, chart->level.value);
 
-		line(out, "guide", left, at, right, at);
+		fm_svg_line(out, "guide", left, at, right, at);
 		fm_svg_text(out, left + 6, at + (at < top + 16 ? 14 : -5), "halo",
 			    chart->level.label.text);
 	}
 	if (chart->upright.label.text[0] && fm_axis_takes(&chart->x, chart->upright.value)) {
 		double at = across(&chart->x, chart->upright.value);
 
-		line(out, "guide", at, top, at, bottom);
+		fm_svg_line(out, "guide", at, top, at, bottom);
 		fm_svg_text(out, fmax(at, left + 16), top - 3, "mid", chart->upright.label.text);
 	}
 }
@@ -133,13 +118,24 @@ static int by_x(const void *left_spot, const void *right_spot)
 	return (a > b) - (a < b);
 }
 
+static struct fm_pen pen_of(const struct fm_chart *chart, size_t index)
+{
+	uint32_t colour = chart->series[index].colour;
+	size_t alike = 0;
+
+	for (size_t i = 0; i < index; i++)
+		alike += chart->series[i].colour == colour;
+	return (struct fm_pen){colour, markers[index], dashes[alike]};
+}
+
 static void draw_series(FILE *out, const struct fm_chart *chart, size_t index)
 {
 	const struct fm_series *series = &chart->series[index];
 	size_t stride = series->count > MAX_MARKED_SPOTS ? series->count / SPARSE_MARKS : 1;
 
 	qsort(series->spots, series->count, sizeof(*series->spots), by_x);
-	fprintf(out, "<g class=\"s%zu\"><polyline points=\"", index);
+	fm_svg_pen(out, pen_of(chart, index));
+	fputs("<polyline points=\"", out);
 	for (size_t i = 0; i < series->count; i++)
 		fprintf(out, "%.1f,%.1f ", across(&chart->x, series->spots[i].x),
 			down(&chart->y, series->spots[i].y));
@@ -156,46 +152,36 @@ static void draw_series(FILE *out, const struct fm_chart *chart, size_t index)
 	fputs("</g>\n", out);
 }
 
-static void draw_legend(FILE *out, const struct fm_chart *chart, bool any_uncertain)
+static void draw_lines(struct fm_page *page, struct fm_chart chart)
 {
-	fputs("<div class=\"legend\">", out);
-	for (size_t i = 0; i < chart->series_count; i++) {
-		fprintf(out,
-			"<span><svg viewBox=\"0 0 26 12\" class=\"s%zu\" aria-hidden=\"true\">"
-			"<polyline points=\"0,6 26,6\"/><path class=\"solid\" d=\"M13 "
-			"6%s\"/></svg>",
-			i, markers[i]);
-		fm_write_html(out, chart->series[i].label.text);
-		fputs("</span>", out);
-	}
-	fprintf(out, "%s</div>", any_uncertain ? "<span>hollow: uncertain</span>" : "");
-}
-
-static void draw_lines(FILE *out, struct fm_chart chart)
-{
+	struct fm_figure figure = {.title = chart.title.text, width, height};
 	bool any_uncertain = false;
 
-	for (size_t i = 0; i < chart.series_count; i++)
+	for (size_t i = 0; i < chart.series_count; i++) {
+		fm_figure_explain(&figure, chart.series[i].label.text, pen_of(&chart, i));
 		for (size_t j = 0; j < chart.series[i].count; j++) {
 			fm_axis_include(&chart.x, chart.series[i].spots[j].x);
 			fm_axis_include(&chart.y, chart.series[i].spots[j].y);
 			any_uncertain |= chart.series[i].spots[j].uncertain;
 		}
+	}
+	if (any_uncertain)
+		fm_figure_explain(&figure, "hollow: uncertain", (struct fm_pen){0});
+	chart.y.unit = fm_unit_in(page->units, chart.y.unit);
 	fm_axis_include(&chart.x, chart.upright.value);
 	fm_axis_include(&chart.y, chart.level.value);
 	fm_axis_settle(&chart.x);
 	fm_axis_settle(&chart.y);
-	fm_figure_open(out, chart.title.text, width, height);
-	draw_axes(out, &chart.x, &chart.y);
+	if (!fm_figure_open(page, &figure))
+		return;
+	draw_axes(page->out, &chart.x, &chart.y);
 	for (size_t i = 0; i < chart.series_count; i++)
-		draw_series(out, &chart, i);
-	draw_guides(out, &chart);
-	fputs("</svg>", out);
-	draw_legend(out, &chart, any_uncertain);
-	fputs("</figure>\n", out);
+		draw_series(page->out, &chart, i);
+	draw_guides(page->out, &chart);
+	fm_figure_close(page, &figure);
 }
 
-void fm_chart_draw(FILE *out, struct fm_chart *chart)
+void fm_chart_draw(struct fm_page *page, struct fm_chart *chart)
 {
 	size_t longest = 0;
 
@@ -204,7 +190,7 @@ void fm_chart_draw(FILE *out, struct fm_chart *chart)
 	for (size_t i = 0; i < chart->series_count; i++)
 		longest = FM_MAX(longest, chart->series[i].count);
 	if (longest > 1)
-		draw_lines(out, *chart);
+		draw_lines(page, *chart);
 	while (chart->series_count > 0)
 		free(chart->series[--chart->series_count].spots);
 }
@@ -213,14 +199,13 @@ static void draw_bar(FILE *out, const struct fm_axis *axis, const struct fm_bar 
 		     double length, double y)
 {
 	double end = start + length * fm_axis_place(axis, bar->value);
-	char *label = fm_plain(bar->label.text);
-	size_t fits = fm_text_fit(label, MAX_BAR_LABEL);
 
 	fm_svg_text(out, start - 7, y + 4, "end",
-		    fm_phrase("%.*s%s", (int)fits, label, label[fits] ? "..." : "").text);
+		    fm_text_shortened(bar->label.text, MAX_BAR_LABEL).text);
 	fprintf(out,
-		"<rect class=\"bar s%d\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"16\"/>\n",
-		bar->set_apart, start, y - 8, fmax(end - start, 1));
+		"<rect class=\"bar\" color=\"#%06x\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" "
+		"height=\"16\"/>\n",
+		bar->colour, start, y - 8, fmax(end - start, 1));
 	if (fm_axis_takes(axis, bar->low) && fm_axis_takes(axis, bar->high)) {
 		double from = start + length * fm_axis_place(axis, bar->low);
 		double to = start + length * fmin(fm_axis_place(axis, bar->high), 1);
@@ -231,17 +216,18 @@ static void draw_bar(FILE *out, const struct fm_axis *axis, const struct fm_bar 
 		end = fmax(end, to);
 	}
 	fm_svg_text(out, end + 6, y + 4, "halo", fm_show(axis->unit, bar->value).text);
-	free(label);
 }
 
-void fm_bars_draw(FILE *out, struct fm_bars *bars)
+void fm_bars_draw(struct fm_page *page, struct fm_bars *bars)
 {
+	FILE *out = page->out;
 	struct fm_axis *axis = &bars->axis;
 	double base = 6 + bar_pitch * (double)bars->count;
+	const struct fm_figure figure = {.title = bars->title.text, width, base + 44};
 	size_t longest = 0;
 	bool any_range = false;
 
-	if (bars->count < 2)
+	if (bars->count < 2U - page->takes_lone_bar || !fm_figure_open(page, &figure))
 		return;
 	for (size_t i = 0; i < bars->count; i++) {
 		/* One wild repeat must not flatten every bar: its whisker ends in an arrow. */
@@ -250,15 +236,15 @@ void fm_bars_draw(FILE *out, struct fm_bars *bars)
 		longest = FM_MAX(longest, fm_text_width(bars->bars[i].label.text));
 		any_range |= !isnan(bars->bars[i].high);
 	}
-	double start = 24 + letter_width * (double)FM_MIN(longest, MAX_BAR_LABEL + 3U);
+	double start = 24 + letter_width * (double)FM_MIN(longest, (size_t)MAX_BAR_LABEL);
 	double length = width - start - 70;
 
+	axis->unit = fm_unit_in(page->units, axis->unit);
 	fm_axis_settle(axis);
-	fm_figure_open(out, bars->title.text, width, base + 44);
 	for (size_t i = 0; i < axis->tick_count; i++) {
 		double at = start + length * fm_axis_place(axis, axis->ticks[i]);
 
-		line(out, i ? "grid" : "axis", at, 2, at, base);
+		fm_svg_line(out, i ? "grid" : "axis", at, 2, at, base);
 		if (i % 2 == 0 || length / (double)axis->tick_count > 50)
 			fm_svg_text(out, at, base + 16, "mid",
 				    fm_axis_label(axis, axis->ticks[i]).text);
@@ -269,5 +255,5 @@ void fm_bars_draw(FILE *out, struct fm_bars *bars)
 	for (size_t i = 0; i < bars->count; i++)
 		draw_bar(out, axis, &bars->bars[i], start, length,
 			 4 + bar_pitch * ((double)i + 0.5));
-	fputs("</svg></figure>\n", out);
+	fm_figure_close(page, &figure);
 }

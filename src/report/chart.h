@@ -1,8 +1,9 @@
-/* Charts as inline SVG. Series differ in marker as well as colour, which the page's style gives. */
+/* Charts of lines and of bars. Colour tells the provider; dashes and markers tell the series. */
 #ifndef FABMARK_REPORT_CHART_H
 #define FABMARK_REPORT_CHART_H
 
 #include "report/axis.h"
+#include "report/figure.h"
 
 enum { FM_MAX_SERIES = 8, FM_MAX_BARS = 32 };
 
@@ -12,6 +13,7 @@ struct fm_chart {
 	struct fm_axis x, y;
 	struct fm_series {
 		struct fm_phrase label;
+		uint32_t colour;
 		struct fm_spot {
 			double x, y;
 			bool uncertain; /* Drawn hollow. */
@@ -26,12 +28,12 @@ struct fm_chart {
 };
 
 /* Starts a series, in the place of the last if that has stayed empty. There must be room. */
-void fm_chart_series(struct fm_chart *chart, const char *label);
+void fm_chart_series(struct fm_chart *chart, const char *label, const char *provider);
 /* Leaves out what the axes cannot show. */
 void fm_chart_spot(struct fm_chart *chart, struct fm_spot spot);
 
 /* Draws the chart if a series has two spots or more, and takes the series out of it. */
-void fm_chart_draw(FILE *out, struct fm_chart *chart);
+void fm_chart_draw(struct fm_page *page, struct fm_chart *chart);
 
 struct fm_bars {
 	struct fm_phrase title;
@@ -40,16 +42,12 @@ struct fm_bars {
 		struct fm_phrase label;
 		double value;
 		double low, high; /* The range of the repeats, or NAN. */
-		bool set_apart;
+		uint32_t colour;  /* From fm_provider_colour. */
 	} bars[FM_MAX_BARS];
 	size_t count;
 };
 
-/* Draws them if there are two or more. */
-void fm_bars_draw(FILE *out, struct fm_bars *bars);
-
-/* For whatever draws a figure of its own. */
-void fm_figure_open(FILE *out, const char *title, double width, double height);
-void fm_svg_text(FILE *out, double x, double y, const char *class, const char *text);
+/* Draws them if there are two or more, or if the page takes a lone one. */
+void fm_bars_draw(struct fm_page *page, struct fm_bars *bars);
 
 #endif

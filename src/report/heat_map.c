@@ -1,7 +1,7 @@
 /* A scan's pairs as heat maps. The worse a pair is against the median, the darker. */
 #include <stdlib.h>
 
-#include "report/chart.h"
+#include "report/figure.h"
 #include "report/html.h"
 #include "report/matrix.h"
 
@@ -16,20 +16,22 @@ enum {
 /* Shades differ in lightness alone, so they need no colour vision. */
 static const struct shade {
 	double least; /* The pair's speed over the median's. */
-	const char *fill, *meaning;
+	uint32_t fill;
+	const char *meaning;
 } shades[] = {
-	{0.9, "#dcebf5", "within 10% of the median, or better"},
-	{0.75, "#a6cbe4", "75-90% as fast"},
-	{0.5, "#5a9fcc", "50-75%"},
-	{0.25, "#1f6aa5", "25-50%"},
-	{0, "#0a2f5c", "under 25%"},
-	{-1, "#e69f00", "dead (crossed)"},
+	{0.9, 0xdcebf5, "within 10% of the median, or better"},
+	{0.75, 0xa6cbe4, "75-90% as fast"},
+	{0.5, 0x5a9fcc, "50-75%"},
+	{0.25, 0x1f6aa5, "25-50%"},
+	{0, 0x0a2f5c, "under 25%"},
+	{-1, 0xe69f00, "dead (crossed)"},
 };
 
 enum { DARK = 3, DEAD = FM_COUNT(shades) - 1, BLANK };
 
 struct map {
 	FILE *out;
+	enum fm_units units;
 	const struct fm_result *result;
 	const struct fm_metric *metric;
 	struct fm_matrix matrix;
@@ -58,7 +60,7 @@ static void draw_shade(const struct map *map, size_t shade)
 {
 	size_t side = map->matrix.side;
 
-	fprintf(map->out, "<path fill=\"%s\" d=\"M0 0", shades[shade].fill);
+	fprintf(map->out, "<path fill=\"#%06x\" d=\"M0 0", shades[shade].fill);
 	for (size_t from = 0; from < side; from++)
 		for (size_t to = 0, run = 0; to <= side; to++) {
 			if (to < side &&
@@ -92,8 +94,9 @@ static void draw_cells(const struct map *map)
 
 static struct fm_text show_value(const struct map *map, double value)
 {
-	return fm_metric_is_time(map->metric) ? fm_show(FM_UNIT_NS, value)
-					      : fm_show(FM_UNIT_BIT_RATE, 8 * value);
+	return fm_show_in(map->units,
+			  fm_metric_is_time(map->metric) ? FM_UNIT_NS : FM_UNIT_BANDWIDTH_BITS,
+			  value);
 }
 
 static void draw_figures(const struct map *map)
@@ -180,19 +183,33 @@ static void draw_names(const struct map *map)
 	free(taken);
 }
 
-static void draw_legend(FILE *out)
+static void draw_figure(struct fm_page *page, const struct map *map, const char *title, double size,
+			const char *rail)
 {
-	fputs("<div class=\"legend\">", out);
+	struct fm_figure figure = {.title = title, size, size};
+
 	for (size_t i = 0; i < FM_COUNT(shades); i++)
-		fprintf(out, "<span><i style=\"background:%s\"></i>%s</span>", shades[i].fill,
-			shades[i].meaning);
-	fputs("</div>", out);
+		fm_figure_explain(&figure, shades[i].meaning,
+				  (struct fm_pen){.colour = shades[i].fill});
+	if (!fm_figure_open(page, &figure))
+		return;
+	draw_cells(map);
+	if (map->matrix.side <= MAX_WITH_FIGURES)
+		draw_figures(map);
+	else
+		ring_bad_links(map, rail);
+	draw_names(map);
+	fm_svg_text(map->out, (size + map->margin) / 2, 13, "mid name", "to");
+	fputs("<g transform=\"rotate(-90)\">", map->out);
+	fm_svg_text(map->out, -(size + map->margin) / 2, 13, "mid name", "from");
+	fputs("</g>", map->out);
+	fm_figure_close(page, &figure);
 }
 
-static void draw_map(FILE *out, const struct fm_result *result, const char *rail,
+static void draw_map(struct fm_page *page, const struct fm_result *result, const char *rail,
 		     const struct fm_selection *rows, const struct fm_scan_measure *measure)
 {
-	struct map map = {out, result, &fm_metrics[measure->metric],
+	struct map map = {page->out, page->units, result, &fm_metrics[measure->metric],
 			  .matrix = fm_matrix_of(result, rows, measure, MAX_SIDE)};
 	double size = map.matrix.side > MAX_NAMED ? 1000 : 540;
 	const struct fm_row *first = rows->items[0];
@@ -205,6 +222,7 @@ static void draw_map(FILE *out, const struct fm_result *result, const char *rail
 		struct fm_phrase title = fm_phrase("%s of each pair%s (median %s)", measure->title,
 						   rail, show_value(&map, map.matrix.median).text);
 
+		fm_phrase_add(&title, ": ", first->op);
 		fm_phrase_add(&title, "; timed as ", map.matrix.timed.text);
 		if (map.matrix.rerouted > 0)
 			title = fm_phrase("%s; %zu crossed another device", title.text,
@@ -213,29 +231,17 @@ static void draw_map(FILE *out, const struct fm_result *result, const char *rail
 			title = fm_phrase("%s; each cell shows the worst of %zu by %zu pairs",
 					  title.text, map.matrix.span, map.matrix.span);
 		map.cell = (size - map.margin - 10) / (double)map.matrix.side;
-		fm_figure_open(out, title.text, size, size);
-		draw_cells(&map);
-		if (map.matrix.side <= MAX_WITH_FIGURES)
-			draw_figures(&map);
-		else
-			ring_bad_links(&map, first->pair.rail);
-		draw_names(&map);
-		fm_svg_text(out, (size + map.margin) / 2, 13, "mid name", "to");
-		fputs("<g transform=\"rotate(-90)\">", out);
-		fm_svg_text(out, -(size + map.margin) / 2, 13, "mid name", "from");
-		fputs("</g></svg>", out);
-		draw_legend(out);
-		fputs("</figure>\n", out);
+		draw_figure(page, &map, title.text, size, first->pair.rail);
 	}
 	free(map.matrix.cells);
 }
 
-void fm_plot_scan(FILE *out, const struct fm_result *result)
+void fm_plot_scan(struct fm_page *page, const struct fm_result *result)
 {
 	struct fm_groups rails = fm_scan_rails(result);
 
 	FM_FOR(rail, rails)
 		for (size_t i = 0; i < FM_SCAN_MEASURES; i++)
-			draw_map(out, result, rail->key, &rail->members, &fm_scan_measures[i]);
+			draw_map(page, result, rail->key, &rail->members, &fm_scan_measures[i]);
 	fm_groups_free(&rails);
 }

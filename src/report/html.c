@@ -1,8 +1,7 @@
 #include "report/html.h"
 
-#include <stdlib.h>
+#include "report/figure.h"
 
-/* The series' colours are Okabe and Ito's, which readers with any colour vision can tell apart. */
 static const char style[] =
 	"body{font:15px/1.5 system-ui,sans-serif;color:#1c2530;background:#fff;max-width:1120px;"
 	"margin:0 auto;padding:20px 24px 48px;overflow-wrap:anywhere}\n"
@@ -14,27 +13,20 @@ static const char style[] =
 	".charts{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(430px,100%),1fr));"
 	"gap:22px 36px;margin:20px 0}figure{margin:0;break-inside:avoid}.wide{grid-column:1/-1}\n"
 	"figcaption{font-weight:600;margin-bottom:4px}figure>svg{width:100%;display:block}\n"
-	"text{font-size:12px;fill:#1c2530}.mid{text-anchor:middle}.end{text-anchor:end}"
-	".name{fill:#55606c}.small{font-size:9px}.light{fill:#fff}.bad{font-weight:700}\n"
-	".halo{paint-order:stroke;stroke:#fff;stroke-width:3px}.grid{stroke:#e6eaee}"
-	".axis{stroke:#7b8793}.guide{stroke:#1c2530;stroke-dasharray:5 4}"
-	".range{stroke:#1c2530;fill:none}\n"
-	"polyline{fill:none;stroke:currentColor;stroke-width:2;stroke-linejoin:round}"
-	".solid,.bar{fill:currentColor}.solid,.hollow{stroke:currentColor}.hollow{fill:#fff}"
-	".bar{opacity:.8}\n"
-	".s0{color:#0072b2}.s1{color:#e69f00}.s2{color:#009e73}.s3{color:#d55e00}.s4{color:#cc79a7}"
-	".s5{color:#56b4e9}.s6{color:#000}.s7{color:#8c8c8c}\n"
-	".cells{shape-rendering:crispEdges}.seams{stroke:#fff;stroke-width:.04}"
-	".cross{stroke:#000;stroke-width:.06;shape-rendering:auto}"
-	".ring{fill:none;stroke:#d55e00;stroke-width:2}\n"
 	".legend{display:flex;flex-wrap:wrap;justify-content:center;gap:2px 16px;font-size:13px}"
-	".legend svg{width:26px;height:12px;margin-right:5px}"
-	".legend i{display:inline-block;width:12px;height:12px;margin-right:5px}\n"
+	".legend svg{width:34px;height:12px;margin-right:5px}\n"
 	".scroll{overflow-x:auto;margin:8px 0}table{border-collapse:collapse;font-size:14px;"
 	"font-variant-numeric:tabular-nums;overflow-wrap:normal}\n"
 	"th,td{padding:3px 10px;text-align:left;vertical-align:top;border-bottom:1px solid #e6eaee}"
 	"th{border-color:#7b8793;white-space:nowrap}.n{text-align:right;white-space:nowrap}\n"
 	"pre{background:#f4f6f8;padding:9px 14px;margin:6px 0;white-space:pre-wrap}\n";
+
+static const char dark_style[] =
+	"@media screen and (prefers-color-scheme:dark){:root{color-scheme:dark}\n"
+	"body{color:#dde3ea;background:#14181d}.about,.details>p{color:#9aa6b2}a{color:#6cb8e6}"
+	".finding,pre{background:#1d252e}h2,td{border-color:#2c353f}\n"
+	"text:not(.small){fill:#dde3ea}text.name{fill:#9aa6b2}.halo,.seams{stroke:#14181d}"
+	".hollow{fill:#14181d}.grid{stroke:#2c353f}.guide,.range{stroke:#dde3ea}}\n";
 
 static void element(FILE *out, const char *tag, const char *attributes, const char *text)
 {
@@ -81,7 +73,41 @@ static void write_table(struct fm_page *page, const struct fm_table *table)
 	fputs("</table></div>\n", page->out);
 }
 
-static const struct fm_medium html = {.words = write_words, .table = write_table};
+static bool open_figure(struct fm_page *page, const struct fm_figure *figure)
+{
+	FILE *out = page->out;
+
+	fprintf(out, "<figure%s>", figure->width > FM_FIGURE_WIDTH ? " class=\"wide\"" : "");
+	element(out, "figcaption", "", figure->title);
+	fprintf(out, "\n<svg viewBox=\"0 0 %.0f %.0f\" role=\"img\" aria-label=\"", figure->width,
+		figure->height);
+	fm_write_html(out, figure->title);
+	fputs("\">\n", out);
+	return true;
+}
+
+static void close_figure(struct fm_page *page, const struct fm_figure *figure)
+{
+	FILE *out = page->out;
+
+	fputs("</svg><div class=\"legend\">", out);
+	for (size_t i = 0; i < figure->legend_count; i++) {
+		const struct fm_legend_entry *entry = &figure->legend[i];
+
+		fputs("<span>", out);
+		if (entry->pen.colour) {
+			fprintf(out, "<svg viewBox=\"0 0 %d %d\" aria-hidden=\"true\">",
+				FM_SAMPLE_WIDTH, FM_SAMPLE_HEIGHT);
+			fm_svg_sample(out, entry->pen);
+			fputs("</svg>", out);
+		}
+		fm_write_html(out, entry->label);
+		fputs("</span>", out);
+	}
+	fputs("</div></figure>\n", out);
+}
+
+static const struct fm_medium html = {write_words, write_table, open_figure, close_figure};
 
 static void write_summary(struct fm_page *page, const struct fm_result *result)
 {
@@ -130,7 +156,7 @@ static void write_details(struct fm_page *page, const struct fm_result_file *fil
 	const struct fm_result *result = &file->result;
 
 	fputs("<div class=\"charts\">\n", page->out);
-	fm_plot_result(page->out, result);
+	fm_plot_result(page, result);
 	fputs("</div>\n<div class=\"details\">\n", page->out);
 	fm_view_of(result)->tables(page, result);
 	fm_write_rails(page, result);
@@ -140,43 +166,6 @@ static void write_details(struct fm_page *page, const struct fm_result_file *fil
 	fm_write_reproduction(page, file->name, result);
 	end_list(page);
 	fputs("</div>\n", page->out);
-}
-
-/* The rows are shallow copies, whose `file` tells them apart. */
-static void plot_together(FILE *out, const struct fm_selection *files)
-{
-	struct fm_rows rows = {0};
-
-	FM_MEMBERS(struct fm_result_file, file, *files)
-		rows.capacity += file->result.results.count;
-	rows.items = fm_alloc(rows.capacity, sizeof(*rows.items));
-	FM_MEMBERS(struct fm_result_file, file, *files)
-		FM_FOR(row, file->result.results) {
-			rows.items[rows.count] = *row;
-			rows.items[rows.count++].file = file->name;
-		}
-
-	struct fm_selection all = fm_all_rows(&rows);
-
-	fm_plot_rows(out, &all, "");
-	fm_selection_free(&all);
-	free(rows.items);
-}
-
-/* Plain rows from several results of one command go on common charts. */
-static void write_together(FILE *out, const struct fm_result_files *files)
-{
-	struct fm_groups commands = {0};
-
-	FM_FOR(file, *files)
-		if (fm_view_of(&file->result) == &fm_view_rows)
-			fm_groups_add(&commands, file->result.command, file);
-	fputs("<div class=\"charts\">\n", out);
-	FM_FOR(command, commands)
-		if (command->members.count > 1)
-			plot_together(out, &command->members);
-	fputs("</div>\n", out);
-	fm_groups_free(&commands);
 }
 
 static void write_several(struct fm_page *page, const struct fm_result_files *files)
@@ -191,7 +180,9 @@ static void write_several(struct fm_page *page, const struct fm_result_files *fi
 		write_summary(page, &file->result);
 		fputs("</section>\n", page->out);
 	}
-	write_together(page->out, files);
+	fputs("<div class=\"charts\">\n", page->out);
+	fm_plot_together(page, files);
+	fputs("</div>\n", page->out);
 	FM_FOR(file, *files) {
 		element(page->out, "h2", fm_phrase(" id=\"result-%td\"", file - files->items).text,
 			fm_result_title(&file->result).text);
@@ -200,13 +191,18 @@ static void write_several(struct fm_page *page, const struct fm_result_files *fi
 	}
 }
 
+struct fm_phrase fm_files_title(const struct fm_result_files *files)
+{
+	return files->count == 1 ? fm_result_title(&files->items->result)
+				 : fm_phrase("fabmark: %zu results", files->count);
+}
+
 void fm_render_html(FILE *out, const void *data)
 {
 	const struct fm_result_files *files = data;
-	struct fm_page page = {.out = out, .medium = &html};
+	struct fm_page page = {.out = out, .medium = &html, .units = files->units};
 	const struct fm_result_file *only = files->count == 1 ? files->items : NULL;
-	struct fm_phrase title = only ? fm_result_title(&only->result)
-				      : fm_phrase("fabmark: %zu results", files->count);
+	struct fm_phrase title = fm_files_title(files);
 
 	fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
 	      "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
@@ -214,7 +210,8 @@ void fm_render_html(FILE *out, const void *data)
 	      "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n",
 	      out);
 	element(out, "title", "", title.text);
-	fprintf(out, "\n<style>\n%s</style></head>\n<body>\n", style);
+	fprintf(out, "\n<style>\n%s%s%s</style></head>\n<body>\n", style, fm_figure_style,
+		dark_style);
 	element(out, "h1", "", title.text);
 	if (only) {
 		write_about(out, only);

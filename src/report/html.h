@@ -1,4 +1,4 @@
-/* One self-contained page: no script, and nothing fetched. */
+/* One self-contained page or image: no script, and nothing fetched. */
 #ifndef FABMARK_REPORT_HTML_H
 #define FABMARK_REPORT_HTML_H
 
@@ -11,18 +11,22 @@ struct fm_result_file {
 
 struct fm_result_files {
 	FM_ITEMS(struct fm_result_file);
+	enum fm_units units;
 };
 
-/* Takes a struct fm_result_files. */
-fm_render_fn fm_render_html;
+/* These take a struct fm_result_files. The image is the first chart of the page. */
+fm_render_fn fm_render_html, fm_render_svg;
 
-/* The charts that a result calls for. */
-void fm_plot_result(FILE *out, const struct fm_result *result);
-void fm_plot_scan(FILE *out, const struct fm_result *result);
-void fm_plot_load(FILE *out, const struct fm_result *result);
+struct fm_phrase fm_files_title(const struct fm_result_files *files);
+
+/* The charts that a result calls for, with the main one first. */
+fm_view_fn fm_plot_result, fm_plot_scan, fm_plot_load;
+
+/* Plain rows from several results of one command, on common charts. */
+void fm_plot_together(struct fm_page *page, const struct fm_result_files *files);
 
 /* Latency and bandwidth against size, or else as bars. `baseline` is a stack, or "". */
-void fm_plot_rows(FILE *out, const struct fm_selection *rows, const char *baseline);
+void fm_plot_rows(struct fm_page *page, const struct fm_selection *rows, const char *baseline);
 
 /* Hosts, placement, and whether the path was proved. */
 fm_view_fn fm_write_setup;

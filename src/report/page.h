@@ -18,9 +18,12 @@ struct fm_table {
 	struct fm_column {
 		char *header;
 		enum fm_column_kind kind;
-		char **cells; /* Plain text or NULL. */
-		size_t width; /* Of the widest cell, without its mark. */
-		bool marked;  /* Some figure ends with a mark, which hangs past the others. */
+		char **cells;	    /* Plain text or NULL. */
+		double *bandwidths; /* What the cells say, so that --units can reword them; or NULL.
+				     */
+		bool restates; /* It says in bits what another column says, and --units drops it. */
+		size_t width;  /* Of the widest cell, without its mark. */
+		bool marked;   /* Some figure ends with a mark, which hangs past the others. */
 	} columns[FM_MAX_COLUMNS];
 	size_t column_count, line_count, capacity;
 	bool uncertain;
@@ -34,6 +37,8 @@ void fm_table_line(struct fm_table *table);
 void fm_table_cell(struct fm_table *table, const char *header, enum fm_column_kind kind,
 		   const char *text);
 void fm_table_figure(struct fm_table *table, const char *header, enum fm_unit unit, double value);
+/* Two columns, in bytes and in bits; or one, with --units. */
+void fm_table_bandwidth(struct fm_table *table, double bytes_per_second);
 
 static inline bool fm_column_is_key(const struct fm_column *column)
 {
@@ -60,14 +65,22 @@ enum fm_block { FM_BLOCK_NONE, FM_BLOCK_HEADING, FM_BLOCK_TEXT, FM_BLOCK_ITEM, F
 struct fm_page {
 	FILE *out;
 	const struct fm_medium *medium;
+	enum fm_units units;
 	enum fm_block last;
-	bool needs_legend; /* A table has shown the mark of uncertainty. */
-	const char *told;  /* An error that the reader gets anyway, or NULL. */
+	size_t figures;	     /* Drawn so far. */
+	bool takes_lone_bar; /* It needs a chart, even of one value. */
+	bool needs_legend;   /* A table has shown the mark of uncertainty. */
+	const char *told;    /* An error that the reader gets anyway, or NULL. */
 };
 
+struct fm_figure;
+
+/* A terminal has no figures, and an SVG file has nothing else. */
 struct fm_medium {
 	void (*words)(struct fm_page *page, enum fm_block block, const char *text);
 	void (*table)(struct fm_page *page, const struct fm_table *table);
+	bool (*open_figure)(struct fm_page *page, const struct fm_figure *figure);
+	void (*close_figure)(struct fm_page *page, const struct fm_figure *figure);
 };
 
 extern const struct fm_medium fm_terminal;
@@ -79,6 +92,9 @@ void fm_page_item(struct fm_page *page, const char *format, ...) FM_PRINTF(2, 3)
 
 /* Writes the table under its heading, unless it has nothing but keys, and empties it. */
 bool fm_page_table(struct fm_page *page, const char *heading, struct fm_table *table);
+
+/* "1 GB is 10^9 bytes", or the same in bits. */
+const char *fm_page_unit_note(const struct fm_page *page);
 
 /* Explains the mark of uncertainty, if a table has shown it since this was last called. */
 void fm_page_legend(struct fm_page *page);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "fabmark/offer.h"
 #include "report/comparison.h"
 
 const struct fm_axis fm_latency_axis = {"latency", FM_UNIT_NS, .scale = FM_SCALE_LOG};
@@ -17,11 +18,22 @@ void fm_plot_groups(const struct fm_plot *plot, struct fm_chart *chart,
 					 groups->count);
 	for (size_t i = 0; i < groups->count && i < most; i++) {
 		if (chart->series_count == FM_MAX_SERIES)
-			fm_chart_draw(plot->out, chart);
-		fm_chart_series(chart, groups->items[i].key);
-		trace(plot, chart, &groups->items[i].members);
+			fm_chart_draw(plot->page, chart);
+		trace(plot, chart, &groups->items[i]);
 	}
-	fm_chart_draw(plot->out, chart);
+	fm_chart_draw(plot->page, chart);
+}
+
+struct fm_phrase fm_plot_title(const char *what, const struct fm_traits *traits)
+{
+	const struct fm_group *ops = fm_groups_find(&traits->headers, "op");
+	struct fm_phrase about = fm_traits_common(traits);
+	struct fm_phrase title = fm_phrase("%s", what);
+
+	if (fm_traits_vary(traits, "op"))
+		fm_phrase_add(&about, "; ", fm_list_some_keys(&ops->inner).text);
+	fm_phrase_add(&title, ": ", about.text);
+	return title;
 }
 
 struct fm_spot fm_spot_of(const struct fm_metric *metric, double x,
@@ -32,9 +44,12 @@ struct fm_spot fm_spot_of(const struct fm_metric *metric, double x,
 }
 
 static void trace_sizes(const struct fm_plot *plot, struct fm_chart *chart,
-			const struct fm_selection *rows)
+			const struct fm_group *group)
 {
-	FM_ROWS(row, *rows)
+	const struct fm_row *first = group->members.items[0];
+
+	fm_chart_series(chart, group->key, first->provider);
+	FM_ROWS(row, group->members)
 		fm_chart_spot(chart, fm_spot_of(plot->metric, fm_real(row->size), &row->figures));
 }
 
@@ -66,7 +81,7 @@ static struct fm_bar bar_of(const struct fm_plot *plot, const struct fm_row *row
 		.value = fm_metric_value(plot->metric, &row->figures),
 		.low = sample.count > 1 ? sample.values[0] : NAN,
 		.high = sample.count > 1 ? sample.values[sample.count - 1] : NAN,
-		.set_apart = is_baseline,
+		.colour = fm_provider_colour(row->provider),
 	};
 
 	free(sample.values);
@@ -84,12 +99,11 @@ static void draw_bars(const struct fm_plot *plot, const struct fm_selection *row
 		bars->bars[bars->count++] = bar_of(plot, row);
 		if (bars->count < FM_MAX_BARS && row_index + 1 < rows->count)
 			continue;
-		bars->title = fm_phrase("%s", title);
-		fm_phrase_add(&bars->title, ": ", fm_traits_common(plot->traits).text);
+		bars->title = fm_plot_title(title, plot->traits);
 		bars->axis = (struct fm_axis){is_time ? "lower is better" : "higher is better",
 					      .unit = fm_metric_unit(plot->metric)};
 		if (drawn++ < FM_MAX_CHARTS)
-			fm_bars_draw(plot->out, bars);
+			fm_bars_draw(plot->page, bars);
 		bars->count = 0;
 	}
 	free(bars);
@@ -111,7 +125,7 @@ static void draw_metric(struct fm_plot plot, const struct fm_selection *rows, en
 	struct fm_traits traits = fm_traits_survey(&usable);
 	struct fm_groups groups = fm_group_by_size(&traits, &usable);
 	struct fm_chart chart = {
-		.title = fm_phrase("%s against size", title),
+		.title = fm_plot_title(fm_phrase("%s against size", title).text, &traits),
 		.x = {"message size", FM_UNIT_SIZE, .scale = FM_SCALE_DOUBLING},
 		.y = {plot.metric->name, fm_metric_unit(plot.metric),
 		      .scale = id == FM_METRIC_BANDWIDTH ? FM_SCALE_LINEAR : FM_SCALE_LOG},
@@ -139,12 +153,9 @@ struct fm_groups fm_group_by_kind(const struct fm_selection *rows, bool failed_t
 	return kinds;
 }
 
-void fm_plot_rows(FILE *out, const struct fm_selection *rows, const char *baseline)
+static void plot_latencies(struct fm_plot plot, const struct fm_selection *rows)
 {
-	const struct fm_plot plot = {.out = out, .baseline = baseline};
 	struct fm_groups kinds = fm_group_by_kind(rows, false);
-	struct fm_selection rates = {0};
-	struct fm_selection bandwidths = {0};
 
 	FM_FOR(kind, kinds) {
 		draw_metric(plot, &kind->members, FM_METRIC_P50,
@@ -152,48 +163,106 @@ void fm_plot_rows(FILE *out, const struct fm_selection *rows, const char *baseli
 		draw_metric(plot, &kind->members, FM_METRIC_P99,
 			    fm_phrase("p99 latency (%s)", kind->key).text);
 	}
+	fm_groups_free(&kinds);
+}
+
+static void plot_throughput(struct fm_plot plot, const struct fm_selection *rows)
+{
+	struct fm_selection rates = {0};
+	struct fm_selection bandwidths = {0};
+	bool any_large = false;
+
 	FM_ROWS(row, *rows) {
 		if (!fm_row_ok(row) || fm_row_is_about_time(row))
 			continue;
 		/* In a comparison, each of the two has rows of its own. */
-		if (!*baseline || !fm_row_is_named(row, fm_tests[FM_TEST_BANDWIDTH].name))
+		if (!*plot.baseline || !fm_row_is_named(row, fm_tests[FM_TEST_BANDWIDTH].name))
 			fm_select(&rates, row);
 		if (!fm_row_has_workload(row, FM_WORKLOAD_COUNT) &&
-		    (!*baseline || !fm_row_is_named(row, fm_tests[FM_TEST_RATE].name)))
+		    (!*plot.baseline || !fm_row_is_named(row, fm_tests[FM_TEST_RATE].name)))
 			fm_select(&bandwidths, row);
+		any_large |= fm_row_main_metric(row) == &fm_metrics[FM_METRIC_BANDWIDTH];
 	}
-	draw_metric(plot, &rates, FM_METRIC_RATE, "Rate");
+	if (!any_large)
+		draw_metric(plot, &rates, FM_METRIC_RATE, "Rate");
 	draw_metric(plot, &bandwidths, FM_METRIC_BANDWIDTH, "Bandwidth");
+	if (any_large)
+		draw_metric(plot, &rates, FM_METRIC_RATE, "Rate");
 	fm_selection_free(&bandwidths);
 	fm_selection_free(&rates);
-	fm_groups_free(&kinds);
 }
 
-static void plot_all(FILE *out, const struct fm_selection *rows, const char *baseline)
+/* What the rows were run to find out comes first. */
+void fm_plot_rows(struct fm_page *page, const struct fm_selection *rows, const char *baseline)
 {
-	fm_plot_rows(out, rows, baseline);
-	fm_plot_tails(out, rows);
-	fm_plot_time(out, rows);
+	const struct fm_plot plot = {.page = page, .baseline = baseline};
+	bool for_latency = false;
+
+	FM_ROWS(row, *rows)
+		for_latency |= fm_row_ok(row) && fm_metric_is_time(fm_row_main_metric(row));
+	(for_latency ? plot_latencies : plot_throughput)(plot, rows);
+	(for_latency ? plot_throughput : plot_latencies)(plot, rows);
 }
 
-void fm_plot_result(FILE *out, const struct fm_result *result)
+static void plot_all(struct fm_page *page, const struct fm_selection *rows, const char *baseline)
+{
+	fm_plot_rows(page, rows, baseline);
+	fm_plot_tails(page, rows);
+	fm_plot_time(page, rows);
+}
+
+void fm_plot_result(struct fm_page *page, const struct fm_result *result)
 {
 	const struct fm_view *view = fm_view_of(result);
 
 	if (view == &fm_view_scan) {
-		fm_plot_scan(out, result);
+		fm_plot_scan(page, result);
 	} else if (view == &fm_view_load) {
-		fm_plot_load(out, result);
+		fm_plot_load(page, result);
 	} else if (fm_result_is_of(result, FM_COMMAND_COMPARE)) {
 		struct fm_comparisons comparisons = fm_comparisons_of(result);
 
 		FM_FOR(all, comparisons)
-			plot_all(out, &all->rows, all->baseline.text);
+			plot_all(page, &all->rows, all->baseline.text);
 		fm_comparisons_free(&comparisons);
 	} else {
 		struct fm_selection rows = fm_all_rows(&result->results);
 
-		plot_all(out, &rows, "");
+		plot_all(page, &rows, "");
 		fm_selection_free(&rows);
 	}
+}
+
+/* The rows are shallow copies, whose `file` tells them apart. */
+static void plot_files(struct fm_page *page, const struct fm_selection *files)
+{
+	struct fm_rows rows = {0};
+
+	FM_MEMBERS(struct fm_result_file, file, *files)
+		rows.capacity += file->result.results.count;
+	rows.items = fm_alloc(rows.capacity, sizeof(*rows.items));
+	FM_MEMBERS(struct fm_result_file, file, *files)
+		FM_FOR(row, file->result.results) {
+			rows.items[rows.count] = *row;
+			rows.items[rows.count++].file = file->name;
+		}
+
+	struct fm_selection all = fm_all_rows(&rows);
+
+	fm_plot_rows(page, &all, "");
+	fm_selection_free(&all);
+	free(rows.items);
+}
+
+void fm_plot_together(struct fm_page *page, const struct fm_result_files *files)
+{
+	struct fm_groups commands = {0};
+
+	FM_FOR(file, *files)
+		if (fm_view_of(&file->result) == &fm_view_rows)
+			fm_groups_add(&commands, file->result.command, file);
+	FM_FOR(command, commands)
+		if (command->members.count > 1)
+			plot_files(page, &command->members);
+	fm_groups_free(&commands);
 }

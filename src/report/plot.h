@@ -11,19 +11,22 @@ enum { FM_MAX_CHARTS = 4 };
 extern const struct fm_axis fm_latency_axis;
 
 struct fm_plot {
-	FILE *out;
+	struct fm_page *page;
 	const struct fm_traits *traits;
 	const struct fm_metric *metric;
 	const char *baseline;
 };
 
-/* Adds the spots of one series. */
+/* Starts one series under the group's key, and adds its spots. */
 typedef void fm_trace_fn(const struct fm_plot *plot, struct fm_chart *chart,
-			 const struct fm_selection *members);
+			 const struct fm_group *group);
 
 /* One series per group, on as many charts as that takes. */
 void fm_plot_groups(const struct fm_plot *plot, struct fm_chart *chart,
 		    const struct fm_groups *groups, fm_trace_fn *trace);
+
+/* "Bandwidth: tcp/msg, send": what the rows have in common, and their operations in any case. */
+struct fm_phrase fm_plot_title(const char *what, const struct fm_traits *traits);
 
 struct fm_spot fm_spot_of(const struct fm_metric *metric, double x,
 			  const struct fm_row_figures *figures);
@@ -35,7 +38,7 @@ struct fm_groups fm_group_by_size(const struct fm_traits *traits, const struct f
 struct fm_groups fm_group_by_kind(const struct fm_selection *rows, bool failed_too);
 
 /* One series per row: the tail of its latency, and its figures over time. */
-void fm_plot_tails(FILE *out, const struct fm_selection *rows);
-void fm_plot_time(FILE *out, const struct fm_selection *rows);
+void fm_plot_tails(struct fm_page *page, const struct fm_selection *rows);
+void fm_plot_time(struct fm_page *page, const struct fm_selection *rows);
 
 #endif

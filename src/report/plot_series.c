@@ -36,6 +36,7 @@ static void draw_each_row(const struct fm_plot *plot, const struct fm_selection 
 	struct fm_traits traits = fm_traits_survey(rows);
 	struct fm_groups groups = choose_series(&traits, rows);
 
+	chart->title = fm_plot_title(chart->title.text, &traits);
 	fm_plot_groups(plot, chart, &groups, trace);
 	fm_groups_free(&groups);
 	fm_traits_free(&traits);
@@ -48,9 +49,9 @@ static double or_zero(int64_t count)
 
 /* Operations that never finished, or that an open loop lost, rank above every sample. */
 static void trace_tail(const struct fm_plot *plot, struct fm_chart *chart,
-		       const struct fm_selection *rows)
+		       const struct fm_group *group)
 {
-	const struct fm_row *row = rows->items[0];
+	const struct fm_row *row = group->members.items[0];
 	const struct fm_latency *latency = &row->figures.latency;
 	const struct fm_ops *ops = &row->figures.ops;
 	double missing =
@@ -61,6 +62,7 @@ static void trace_tail(const struct fm_plot *plot, struct fm_chart *chart,
 	double rarity = 1;
 
 	(void)plot;
+	fm_chart_series(chart, group->key, row->provider);
 	FM_FOR(bucket, latency->histogram) {
 		double value = (fm_real(bucket->lower_ns) + fm_real(bucket->upper_ns)) / 2;
 
@@ -72,7 +74,7 @@ static void trace_tail(const struct fm_plot *plot, struct fm_chart *chart,
 	}
 }
 
-void fm_plot_tails(FILE *out, const struct fm_selection *rows)
+void fm_plot_tails(struct fm_page *page, const struct fm_selection *rows)
 {
 	struct fm_groups kinds = fm_group_by_kind(rows, false);
 
@@ -83,22 +85,23 @@ void fm_plot_tails(FILE *out, const struct fm_selection *rows)
 			.y = fm_latency_axis,
 		};
 
-		draw_each_row(&(struct fm_plot){.out = out}, &kind->members, &chart, trace_tail);
+		draw_each_row(&(struct fm_plot){.page = page}, &kind->members, &chart, trace_tail);
 	}
 	fm_groups_free(&kinds);
 }
 
 /* Repeats follow each other. With many intervals, each spot is the worst of a few. */
 static void trace_time(const struct fm_plot *plot, struct fm_chart *chart,
-		       const struct fm_selection *rows)
+		       const struct fm_group *group)
 {
-	const struct fm_row *row = rows->items[0];
+	const struct fm_row *row = group->members.items[0];
 	size_t count = row->intervals.count;
 	size_t stride = count / MAX_TIME_SPOTS + 1;
 	struct fm_spot worst = {.y = NAN};
 	double longest = 0;
 	double elapsed = 0;
 
+	fm_chart_series(chart, group->key, row->provider);
 	FM_FOR(interval, row->intervals)
 		longest = fmax(longest, interval->figures.seconds);
 	for (size_t i = 0; i < count; i++) {
@@ -118,9 +121,9 @@ static void trace_time(const struct fm_plot *plot, struct fm_chart *chart,
 	}
 }
 
-void fm_plot_time(FILE *out, const struct fm_selection *rows)
+void fm_plot_time(struct fm_page *page, const struct fm_selection *rows)
 {
-	struct fm_plot plot = {out, .metric = &fm_metrics[FM_METRIC_RATE]};
+	struct fm_plot plot = {page, .metric = &fm_metrics[FM_METRIC_RATE]};
 	struct fm_selection long_rows = {0};
 
 	FM_ROWS(row, *rows) {

@@ -1,33 +1,40 @@
 /* Sends a result's table and its files where they were asked for. */
 #include "report/view.h"
 
+void fm_write_result(struct fm_page *page, const struct fm_result *result)
+{
+	const struct fm_view *view = fm_view_of(result);
+
+	fm_page_text(page, "%s", fm_result_title(result).text);
+	fm_write_description(page, result);
+	view->tables(page, result);
+	fm_write_rails(page, result);
+	fm_page_legend(page);
+	fm_write_notes(page, result);
+	if (view->concludes) {
+		page->last = FM_BLOCK_TABLE;
+		view->summary(page, result);
+	}
+}
+
 struct table_request {
 	const struct fm_result *result;
 	const char *told;
+	enum fm_units units;
 };
 
 static void render_request(FILE *out, const void *data)
 {
 	const struct table_request *request = data;
-	const struct fm_result *result = request->result;
-	const struct fm_view *view = fm_view_of(result);
-	struct fm_page page = {.out = out, .medium = &fm_terminal, .told = request->told};
+	struct fm_page page = {
+		.out = out, .medium = &fm_terminal, .units = request->units, .told = request->told};
 
-	fm_page_text(&page, "%s", fm_result_title(result).text);
-	fm_write_description(&page, result);
-	view->tables(&page, result);
-	fm_write_rails(&page, result);
-	fm_page_legend(&page);
-	fm_write_notes(&page, result);
-	if (view->concludes) {
-		page.last = FM_BLOCK_TABLE;
-		view->summary(&page, result);
-	}
+	fm_write_result(&page, request->result);
 }
 
 void fm_render_table(FILE *out, const void *result)
 {
-	render_request(out, &(struct table_request){result, NULL});
+	render_request(out, &(struct table_request){.result = result});
 }
 
 int fm_publish(const struct fm_result *result, const struct fm_options *options, const char *told,
@@ -35,7 +42,7 @@ int fm_publish(const struct fm_result *result, const struct fm_options *options,
 {
 	bool has_table = !fm_output_takes_stdout(options);
 	bool one_place = has_table && fm_output_shares_stderr();
-	const struct table_request table = {result, one_place ? told : NULL};
+	const struct table_request table = {result, one_place ? told : NULL, options->units};
 	const struct {
 		const char *path;
 		fm_render_fn *render;
@@ -45,7 +52,8 @@ int fm_publish(const struct fm_result *result, const struct fm_options *options,
 		{options->csv, fm_render_csv, result},
 		{has_table ? "-" : NULL, render_request, &table},
 	};
-	struct fm_page notes = {.out = stderr, .medium = &fm_terminal, .told = told};
+	struct fm_page notes = {
+		.out = stderr, .medium = &fm_terminal, .units = options->units, .told = told};
 	int status = 0;
 
 	for (size_t i = 0; i < FM_COUNT(outputs); i++) {

@@ -22,11 +22,8 @@ static void write_words(struct fm_page *page, enum fm_block block, const char *t
 	if (starts_group && page->last != FM_BLOCK_NONE)
 		fputc('\n', page->out);
 	for (const char *rest = plain; *rest; rest += strspn(rest, " ")) {
-		size_t length = fm_text_fit(rest, FM_PAGE_WIDTH - strlen(indent));
-		const char *space = rest[length] ? memrchr(rest, ' ', length + 1) : NULL;
+		size_t length = fm_text_line(rest, FM_PAGE_WIDTH - strlen(indent));
 
-		if (space && space > rest)
-			length = (size_t)(space - rest);
 		fprintf(page->out, "%s%.*s\n", indent, (int)length, rest);
 		rest += length;
 		indent = block == FM_BLOCK_ITEM ? "    " : "";
@@ -86,16 +83,6 @@ static bool squeeze(struct layout *layout)
 	return true;
 }
 
-/* Long names often differ only at their ends, so it is the middle that goes. */
-static void write_clipped(FILE *out, const char *text, size_t width)
-{
-	size_t tail = (width - 3) / 2;
-	const char *end = text + fm_text_fit(text, fm_text_width(text) - tail + 1);
-
-	fprintf(out, "%.*s...%s", (int)fm_text_fit(text, width - 3 - fm_text_width(end)), text,
-		end);
-}
-
 /* Spaces are owed until something follows them, so that no line ends with any. */
 static void write_cell(FILE *out, const struct fm_column *column, size_t width, const char *text,
 		       size_t *owed)
@@ -109,7 +96,7 @@ static void write_cell(FILE *out, const struct fm_column *column, size_t width, 
 		fprintf(out, "%*s", (int)*owed, "");
 		*owed = 0;
 		if (fm_text_width(text) > width)
-			write_clipped(out, text, width);
+			fputs(fm_text_shortened(text, width).text, out);
 		else
 			fputs(text, out);
 	}

@@ -8,9 +8,10 @@ struct range {
 	uint32_t first, last;
 };
 
-/* Controls, line separators, and the marks that change the direction of text. */
+/* Controls, line separators, marks that change the direction of text, and what XML forbids. */
 static const struct range unsafe[] = {
-	{0, 0x1f}, {0x7f, 0x9f}, {0x200e, 0x200f}, {0x2028, 0x202e}, {0x2066, 0x2069},
+	{0, 0x1f},	  {0x7f, 0x9f},	    {0x200e, 0x200f},
+	{0x2028, 0x202e}, {0x2066, 0x2069}, {0xfffe, 0xffff},
 };
 static const struct range narrow[] = {{0x300, 0x36f}, {0x200b, 0x200d}, {0xfe00, 0xfe0f}};
 static const struct range wide[] = {
@@ -123,6 +124,31 @@ size_t fm_text_fit(const char *plain, size_t width)
 	return take(plain, &width);
 }
 
+size_t fm_text_line(const char *plain, size_t width)
+{
+	size_t length = fm_text_fit(plain, width);
+	const char *space = plain[length] ? memrchr(plain, ' ', length + 1) : NULL;
+
+	return space && space > plain ? (size_t)(space - plain) : length;
+}
+
+/* Long names often differ only at their ends. */
+struct fm_phrase fm_text_shortened(const char *text, size_t width)
+{
+	char *plain = fm_plain(text);
+	size_t whole = fm_text_width(plain);
+	struct fm_phrase shown = fm_phrase("%s", plain);
+
+	if (whole > width) {
+		const char *end = plain + fm_text_fit(plain, whole - (width - 3) / 2 + 1);
+		size_t start = fm_text_fit(plain, width - 3 - fm_text_width(end));
+
+		shown = fm_phrase("%.*s...%s", (int)start, plain, end);
+	}
+	free(plain);
+	return shown;
+}
+
 static void mark_cut(struct fm_phrase *phrase)
 {
 	size_t end = sizeof(phrase->text) - sizeof("...");
@@ -166,6 +192,13 @@ struct fm_phrase fm_phrase_of(const json_t *value)
 	return phrase;
 }
 
+enum fm_unit fm_unit_in(enum fm_units units, enum fm_unit unit)
+{
+	if (units == FM_UNITS_AUTO || (unit != FM_UNIT_BANDWIDTH && unit != FM_UNIT_BANDWIDTH_BITS))
+		return unit;
+	return units == FM_UNITS_BITS ? FM_UNIT_BANDWIDTH_BITS : FM_UNIT_BANDWIDTH;
+}
+
 struct fm_text fm_show(enum fm_unit unit, double value)
 {
 	struct fm_text shown = {""};
@@ -183,6 +216,8 @@ struct fm_text fm_show(enum fm_unit unit, double value)
 		return fm_show_rate(value);
 	case FM_UNIT_BANDWIDTH:
 		return fm_show_bandwidth(value);
+	case FM_UNIT_BANDWIDTH_BITS:
+		return fm_show_bit_rate(8 * value);
 	case FM_UNIT_BIT_RATE:
 		return fm_show_bit_rate(value);
 	case FM_UNIT_COUNT:

@@ -20,6 +20,9 @@ extern const struct fm_view fm_view_compare, fm_view_load, fm_view_tune, fm_view
 
 const struct fm_view *fm_view_of(const struct fm_result *result);
 
+/* All that a terminal shows of a result. */
+fm_view_fn fm_write_result;
+
 /* Why cases failed or were skipped, and their notices, each said once. */
 fm_view_fn fm_write_notes;
 

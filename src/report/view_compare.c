@@ -18,6 +18,7 @@ static const struct {
 
 struct sheet {
 	const struct fm_comparison_table *all;
+	enum fm_units units;
 	struct fm_table table;
 	bool used[MARK_COUNT];
 };
@@ -72,7 +73,8 @@ static void add_figure(struct sheet *sheet, const struct fm_group *line, enum fm
 	if (fm_row_ok(row)) {
 		bool other_kind = test == FM_TEST_LATENCY && !fm_rows_time_alike(row, all->timed);
 
-		cell = fm_phrase("%s%s%s", fm_show_metric(&fm_metrics[id], &row->figures).text,
+		cell = fm_phrase("%s%s%s",
+				 fm_show_metric(sheet->units, &fm_metrics[id], &row->figures).text,
 				 mark_if(sheet, SMALLER, is_smaller(all, row, test)),
 				 mark_if(sheet, OTHER_KIND, other_kind));
 	}
@@ -212,8 +214,8 @@ static void explain_columns(struct fm_page *page, const struct fm_comparison_tab
 	if (rows[FM_TEST_RATE])
 		fm_page_text(page, "rate:      %s", describe_work(all, FM_TEST_RATE).text);
 	if (rows[FM_TEST_BANDWIDTH])
-		fm_page_text(page, "bandwidth: %s; data that arrived (1 GB is 10^9 bytes)",
-			     describe_work(all, FM_TEST_BANDWIDTH).text);
+		fm_page_text(page, "bandwidth: %s; data that arrived (%s)",
+			     describe_work(all, FM_TEST_BANDWIDTH).text, fm_page_unit_note(page));
 	if (rows[all->by_size ? FM_TEST_BANDWIDTH : FM_TEST_RATE])
 		fm_page_text(
 			page,
@@ -243,7 +245,7 @@ static void explain_columns(struct fm_page *page, const struct fm_comparison_tab
 static void write_table(struct fm_page *page, const struct fm_comparison_table *all,
 			const char *heading)
 {
-	struct sheet sheet = {.all = all};
+	struct sheet sheet = {.all = all, .units = page->units};
 
 	FM_FOR(line, all->lines)
 		add_line(&sheet, line);

@@ -173,7 +173,7 @@ struct fm_phrase fm_curve_shortfall(const struct fm_result *result,
 }
 
 /* Curves and their rows of saturation are in the same order. */
-static struct fm_phrase describe_saturation(const struct fm_result *result,
+static struct fm_phrase describe_saturation(enum fm_units units, const struct fm_result *result,
 					    const struct fm_load_curve *curve)
 {
 	struct fm_phrase words =
@@ -183,16 +183,17 @@ static struct fm_phrase describe_saturation(const struct fm_result *result,
 	FM_FOR(row, result->results)
 		if (fm_row_is_named(row, "saturation") && place++ == curve - result->load.items &&
 		    !isnan(row->link_share))
-			return fm_phrase("%s (%s%s)", words.text,
-					 fm_show_bandwidth(row->figures.bytes_per_second).text,
-					 fm_link_share_words(row->link_share).text);
+			return fm_phrase(
+				"%s (%s%s)", words.text,
+				fm_show_bandwidth_in(units, row->figures.bytes_per_second).text,
+				fm_link_share_words(row->link_share).text);
 	return words;
 }
 
-static struct fm_phrase describe_knee(const struct fm_result *result,
+static struct fm_phrase describe_knee(enum fm_units units, const struct fm_result *result,
 				      const struct fm_load_curve *curve, struct step_counts counts)
 {
-	struct fm_phrase saturation = describe_saturation(result, curve);
+	struct fm_phrase saturation = describe_saturation(units, result, curve);
 
 	if (isnan(curve->saturation_per_second))
 		return fm_phrase("has no saturation rate, because that case measured nothing. No "
@@ -216,11 +217,11 @@ static struct fm_phrase describe_knee(const struct fm_result *result,
 		saturation.text);
 }
 
-static struct fm_phrase describe_curve(const struct fm_result *result,
+static struct fm_phrase describe_curve(enum fm_units units, const struct fm_result *result,
 				       const struct fm_load_curve *curve)
 {
 	struct step_counts counts = count_steps(result, curve);
-	struct fm_phrase words = describe_knee(result, curve, counts);
+	struct fm_phrase words = describe_knee(units, result, curve, counts);
 	const struct fm_load_slo *slo = &curve->slo;
 
 	if (slo->highest_per_second > 0)
@@ -243,7 +244,7 @@ static void write_summary(struct fm_page *page, const struct fm_result *result)
 {
 	FM_FOR(curve, result->load)
 		fm_page_text(page, "%s %s", fm_work_title(&curve->work).text,
-			     describe_curve(result, curve).text);
+			     describe_curve(page->units, result, curve).text);
 }
 
 const struct fm_view fm_view_load = {suits, write_summary, write_tables, true, "rate-not-reached"};

@@ -30,8 +30,7 @@ static void add_rail(struct fm_table *table, const struct fm_row *row,
 
 	fm_table_cell(table, "rail", FM_COLUMN_KEY, rail->device);
 	fm_table_cell(table, "status", FM_COLUMN_TEXT, status_of(row, rail).text);
-	fm_table_figure(table, "bandwidth", FM_UNIT_BANDWIDTH, bytes);
-	fm_table_figure(table, "in bits", FM_UNIT_BIT_RATE, 8 * bytes);
+	fm_table_bandwidth(table, bytes);
 	fm_table_figure(table, "link", FM_UNIT_BIT_RATE, fm_real(rail->link_speed));
 	fm_table_figure(table, "of link", FM_UNIT_PERCENT, rail->link_share);
 	fm_table_figure(table, "alone", FM_UNIT_BANDWIDTH, rail->alone_bytes_per_second);

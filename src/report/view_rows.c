@@ -7,6 +7,7 @@ enum { MAX_FLOWS_SHOWN = 8 };
 /* One table in the making. */
 struct sheet {
 	const struct fm_traits *identity;
+	enum fm_units units;
 	struct fm_table table;
 	const struct fm_row *unnamed; /* The row whose first line is still to come. */
 };
@@ -97,8 +98,7 @@ static void add_throughput(struct sheet *sheet, const char *part,
 	fm_table_figure(table, "time", FM_UNIT_SECONDS, figures->seconds);
 	fm_table_figure(table, "offered", FM_UNIT_RATE, row ? row->offered_per_second : NAN);
 	fm_table_figure(table, "rate", FM_UNIT_RATE, figures->ops_per_second);
-	fm_table_figure(table, "bandwidth", FM_UNIT_BANDWIDTH, bytes);
-	fm_table_figure(table, "in bits", FM_UNIT_BIT_RATE, 8 * bytes);
+	fm_table_bandwidth(table, bytes);
 	fm_table_figure(table, "of link", FM_UNIT_PERCENT, link_share);
 	fm_table_figure(table, "CPU", FM_UNIT_PERCENT, row ? row->cpu.cores : NAN);
 	add_shortfalls(table, &figures->ops);
@@ -179,7 +179,7 @@ static void interval_lines(struct sheet *sheet, const struct fm_row *row)
 		      isnan(start) ? "" : fm_phrase("%g s", start).text);
 	fm_table_figure(table, "its rate", FM_UNIT_RATE, worst->ops_per_second);
 	fm_table_cell(table, "its p99", FM_COLUMN_NUMBER,
-		      fm_show_metric(&fm_metrics[FM_METRIC_P99], worst).text);
+		      fm_show_percentile(&fm_metrics[FM_METRIC_P99], &worst->latency).text);
 	fm_table_figure(table, "its max", FM_UNIT_NS, fm_real(worst->latency.max_ns));
 }
 
@@ -196,7 +196,7 @@ static void confidence_lines(struct sheet *sheet, const struct fm_row *row)
 {
 	const struct fm_metric *metric = fm_row_main_metric(row);
 	const struct fm_row_estimate *estimate = estimate_of(&row->confidence, metric);
-	enum fm_unit unit = fm_metric_unit(metric);
+	enum fm_unit unit = fm_unit_in(sheet->units, fm_metric_unit(metric));
 	struct fm_phrase interval = fm_phrase("needs %d repeats", FM_MIN_REPEATS);
 	struct fm_phrase precision = {""};
 	struct fm_table *table = &sheet->table;
@@ -259,15 +259,17 @@ static void write_tables(struct fm_page *page, const struct fm_result *result)
 {
 	struct fm_selection rows = fm_all_rows(&result->results);
 	struct fm_traits identity = fm_traits_survey(&rows);
-	struct sheet sheet = {.identity = &identity};
+	struct sheet sheet = {.identity = &identity, .units = page->units};
 
 	fm_write_conditions(page, &rows);
 	write_sheet(page, &sheet, &rows, throughput_lines,
 		    fm_result_is_of(result, FM_COMMAND_SST)
 			    ? "Throughput: completed rounds (CPU is the sum over all members; 100% "
 			      "is one core)"
-			    : "Throughput: data that arrived (1 GB is 10^9 bytes; CPU is the sum "
-			      "over agents; 100% is one core)");
+			    : fm_phrase("Throughput: data that arrived (%s; CPU is the sum over "
+					"agents; 100%% is one core)",
+					fm_page_unit_note(page))
+				      .text);
 	write_latencies(page, &sheet, &rows);
 	write_sheet(
 		page, &sheet, &rows, incast_lines,

@@ -22,11 +22,13 @@ struct scale {
 	double size;
 };
 
-static struct scale scale_for(const struct fm_metric *metric, double median)
+static struct scale scale_for(enum fm_units units, const struct fm_metric *metric, double median)
 {
 	static const struct scale times[] = {{"ns", 1}, {"us", 1e3}, {"ms", 1e6}};
 	static const struct scale bits[] = {{"kb/s", 125}, {"Mb/s", 125e3}, {"Gb/s", 125e6}};
-	const struct scale *scales = fm_metric_is_time(metric) ? times : bits;
+	static const struct scale bytes[] = {{"kB/s", 1e3}, {"MB/s", 1e6}, {"GB/s", 1e9}};
+	const struct scale *rates = units == FM_UNITS_BYTES ? bytes : bits;
+	const struct scale *scales = fm_metric_is_time(metric) ? times : rates;
 
 	return scales[(median >= scales[1].size) + (median >= scales[2].size)];
 }
@@ -47,7 +49,7 @@ static void write_figures(struct fm_page *page, const struct fm_result *result, 
 			  const struct fm_selection *rows, const struct fm_scan_measure *measure)
 {
 	struct fm_matrix matrix = fm_matrix_of(result, rows, measure, MAX_SIDE);
-	struct scale scale = scale_for(&fm_metrics[measure->metric], matrix.median);
+	struct scale scale = scale_for(page->units, &fm_metrics[measure->metric], matrix.median);
 	struct fm_table table = {0};
 	struct fm_phrase signs = {""};
 	bool any_slow = false;
@@ -174,8 +176,8 @@ static void write_work(struct fm_page *page, const struct fm_result *result,
 		if (measure->metric == FM_METRIC_BANDWIDTH && !isnan(row->link_share))
 			fm_phrase_add(&words, "; ",
 				      fm_phrase("the best pair has %s%s",
-						fm_show(FM_UNIT_BIT_RATE,
-							8 * row->figures.bytes_per_second)
+						fm_show_in(page->units, FM_UNIT_BANDWIDTH_BITS,
+							   row->figures.bytes_per_second)
 							.text,
 						fm_link_share_words(row->link_share).text)
 					      .text);

@@ -41,7 +41,7 @@ static void write_winner(struct fm_page *page, const struct fm_tune_search *sear
 		"default settings.%s",
 		fm_work_title(&search->work).text,
 		fm_show(FM_UNIT_RATE, search->ops_per_second).text,
-		fm_show(FM_UNIT_BANDWIDTH, search->bytes_per_second).text,
+		fm_show_in(page->units, FM_UNIT_BANDWIDTH, search->bytes_per_second).text,
 		fm_link_share_words(link_share).text, search->trials.count,
 		fm_show(FM_UNIT_RATIO, search->gain).text,
 		cut_short ? " The search is incomplete, so other flags may be faster." : "");

@@ -11,17 +11,18 @@ static struct fm_phrase on_rail(const char *rail)
 static void write_references(struct fm_page *page, const struct fm_verdict *verdict)
 {
 	FM_FOR(reference, verdict->references) {
-		double median = 8 * reference->median_bytes_per_second;
-		double least = 8 * reference->min_bytes_per_second;
+		double median = reference->median_bytes_per_second;
+		double least = reference->min_bytes_per_second;
 
 		if (isnan(median + least + reference->median_latency_ns))
 			continue;
 		fm_page_text(
 			page,
 			"The median pair%s has %s and %s. A pair is slow below %s or above %s.",
-			on_rail(reference->rail).text, fm_show(FM_UNIT_BIT_RATE, median).text,
+			on_rail(reference->rail).text,
+			fm_show_in(page->units, FM_UNIT_BANDWIDTH_BITS, median).text,
 			fm_show(FM_UNIT_NS, reference->median_latency_ns).text,
-			fm_show(FM_UNIT_BIT_RATE, least).text,
+			fm_show_in(page->units, FM_UNIT_BANDWIDTH_BITS, least).text,
 			fm_show(FM_UNIT_NS, reference->max_latency_ns).text);
 	}
 }

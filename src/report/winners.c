@@ -29,7 +29,7 @@ static struct fm_phrase describe_ties(const struct fm_selection *rows, const str
 }
 
 /* ", 2.00x the 100 k/s of tcp/msg", or "" where there is no ratio. */
-static struct fm_phrase against_baseline(const struct fm_comparison_table *all,
+static struct fm_phrase against_baseline(enum fm_units units, const struct fm_comparison_table *all,
 					 const struct fm_row *row, enum fm_test test)
 {
 	const struct fm_row *base = fm_baseline_row(all, row, test);
@@ -39,7 +39,7 @@ static struct fm_phrase against_baseline(const struct fm_comparison_table *all,
 	if (!ratio.text[0] || row == base)
 		return words;
 	words = fm_phrase(", %s the %s of %s", ratio.text,
-			  fm_show_metric(fm_tests[test].metric, &base->figures).text,
+			  fm_show_metric(units, fm_tests[test].metric, &base->figures).text,
 			  all->baseline.text);
 	if (row->size != base->size)
 		fm_phrase_add(&words, " at ", fm_show_bytes(base->size).text);
@@ -59,8 +59,9 @@ static void write_best(struct fm_page *page, const struct fm_comparison_table *a
 		fm_page_text(page, "%s%s has the %s%s: %s at %s%s.%s", fm_stack_of(best).text,
 			     fm_row_is_unreliable(best) ? " (unreliable)" : "",
 			     fm_tests[test].superlative, among,
-			     fm_show_metric(metric, &best->figures).text,
-			     fm_show_bytes(best->size).text, against_baseline(all, best, test).text,
+			     fm_show_metric(page->units, metric, &best->figures).text,
+			     fm_show_bytes(best->size).text,
+			     against_baseline(page->units, all, best, test).text,
 			     describe_ties(rows, best, metric).text);
 }
 

@@ -32,11 +32,12 @@ struct fm_text fm_show_percentile(const struct fm_metric *time, const struct fm_
 	return shown;
 }
 
-struct fm_text fm_show_metric(const struct fm_metric *metric, const struct fm_row_figures *figures)
+struct fm_text fm_show_metric(enum fm_units units, const struct fm_metric *metric,
+			      const struct fm_row_figures *figures)
 {
 	if (fm_metric_is_time(metric))
 		return fm_show_percentile(metric, &figures->latency);
-	return fm_show(fm_metric_unit(metric), fm_metric_value(metric, figures));
+	return fm_show_in(units, fm_metric_unit(metric), fm_metric_value(metric, figures));
 }
 
 struct fm_phrase fm_stack_words(const char *provider, const char *endpoint)

@@ -10,7 +10,8 @@ enum fm_unit fm_metric_unit(const struct fm_metric *metric);
 
 /* Both mark a percentile that is uncertain. */
 struct fm_text fm_show_percentile(const struct fm_metric *time, const struct fm_latency *latency);
-struct fm_text fm_show_metric(const struct fm_metric *metric, const struct fm_row_figures *figures);
+struct fm_text fm_show_metric(enum fm_units units, const struct fm_metric *metric,
+			      const struct fm_row_figures *figures);
 
 /* " or 94% of the link", to follow a bandwidth; "" if the share is not known. */
 struct fm_phrase fm_link_share_words(double share);

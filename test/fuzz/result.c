@@ -17,7 +17,8 @@ static void render(const json_t *document)
 	fm_render_csv(stdout, result);
 	fm_render_json(stdout, document);
 	fm_render_result(stdout, result);
-	fm_render_html(stdout, &(struct fm_result_files){&file, 1, 1});
+	fm_render_html(stdout, &(struct fm_result_files){&file, 1, 1, FM_UNITS_AUTO});
+	fm_render_svg(stdout, &(struct fm_result_files){&file, 1, 1, FM_UNITS_BITS});
 	require(fm_diff_results(&spec, &diff, &error) == 0);
 	fm_render_diff(stdout, &diff);
 	fm_render_diff_json(stdout, &diff);

@@ -177,7 +177,7 @@ static void expect_sound_renderings(const json_t *damaged, const json_t *origina
 		FM_DECODE(fm_result, &both[i].result, i ? original : damaged);
 	}
 
-	char *page = render(fm_render_html, &(struct fm_result_files){both, 2, 2});
+	char *page = render(fm_render_html, &(struct fm_result_files){both, 2, 2, FM_UNITS_BITS});
 	json_t *encoded = FM_ENCODE(fm_result, result);
 
 	expect_json(render(fm_render_json, damaged), damaged);
