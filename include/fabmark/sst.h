@@ -123,4 +123,13 @@ void fm_sst_poll(struct fm_sst *table);
  */
 int fm_sst_watch(struct fm_sst *table, struct fm_error *error);
 
+/*
+ * Whether a member opens a queue and an endpoint per peer. In shared memory, a member that dies
+ * during a post ruins the queue that it was in.
+ */
+static inline bool fm_sst_isolates_peers(const struct fm_offer *offer)
+{
+	return fm_op_in(FM_OP_WRITE, offer->ops) && offer->medium == FM_MEDIUM_MEMORY;
+}
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "fabmark/engine.h"
 #include "fabmark/rails.h"
+#include "fabmark/sst.h"
 
 #define MOST_BYTES (UINT64_C(64) << 30) /* On one agent at one time. */
 
@@ -18,14 +19,16 @@ static enum fm_endpoint_type assumed_type(const struct fm_settings *settings, en
 	return settings->endpoint;
 }
 
-static struct fm_demand table_demand(const struct fm_task *task, enum fm_endpoint_type type)
+static struct fm_demand table_demand(const struct fm_task *task, enum fm_endpoint_type type,
+				     const struct fm_offer *offer)
 {
 	const struct fm_settings *s = &task->settings;
 	uint64_t row = s->workload == FM_WORKLOAD_MULTICAST ? s->slots * s->size : s->row_size;
+	bool per_peer = type == FM_ENDPOINT_MSG || (offer && fm_sst_isolates_peers(offer));
 
 	return (struct fm_demand){
 		.bytes = task->members.count * row,
-		.endpoints = type == FM_ENDPOINT_MSG ? task->members.count - 1 : 1,
+		.endpoints = per_peer ? task->members.count - 1 : 1,
 	};
 }
 
@@ -46,7 +49,7 @@ static struct fm_footprint estimate(const struct fm_task *task, const struct fm_
 	bool table = task->settings.pattern == FM_PATTERN_SST;
 	uint64_t peers = table ? task->members.count - 1 : task->peer_count;
 	struct fm_demand demand =
-		table ? table_demand(task, type) : fm_traffic_demand(task, type, offer);
+		table ? table_demand(task, type, offer) : fm_traffic_demand(task, type, offer);
 
 	return (struct fm_footprint){
 		.own = demand.bytes,

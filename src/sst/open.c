@@ -260,8 +260,7 @@ int fm_sst_open(const struct fm_sst_spec *spec, struct fm_sst **opened,
 		.queues = fm_alloc(members, sizeof(*table->queues)),
 		.crowded = setup->crowded,
 		.spec = *spec,
-		/* In shared memory, a member that dies during a post ruins the queue it was in. */
-		.isolated = writes && setup->offer->medium == FM_MEDIUM_MEMORY,
+		.isolated = fm_sst_isolates_peers(setup->offer),
 		.token = (uint32_t)fm_scramble(fm_monotonic()),
 	};
 	table->eps = fm_alloc(members / peers_per_endpoint(table), sizeof(*table->eps));

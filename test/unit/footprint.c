@@ -57,8 +57,20 @@ START_TEST(a_plan_is_refused_only_if_no_endpoint_type_left_open_would_fit)
 }
 END_TEST
 
+START_TEST(a_table_in_shared_memory_has_an_endpoint_per_peer)
+{
+	struct fm_offer offer = {.endpoint = FM_ENDPOINT_RDM, .ops = FM_OPS_WRITE};
+
+	offer.medium = FM_MEDIUM_IP;
+	ck_assert_uint_eq(footprint_of("sst --agents 6", 0, &offer).endpoints, 1);
+	offer.medium = FM_MEDIUM_MEMORY;
+	ck_assert_uint_eq(footprint_of("sst --agents 6", 0, &offer).endpoints, 5);
+}
+END_TEST
+
 FM_SUITE(footprint)
 {
+	tcase_add_test(tests, a_table_in_shared_memory_has_an_endpoint_per_peer);
 	tcase_add_test(tests, only_an_initiator_has_a_backlog_and_it_holds_batches);
 	tcase_add_test(tests, receives_that_a_queue_has_no_room_for_cost_nothing);
 	tcase_add_loop_test(tests, a_plan_is_refused_only_if_no_endpoint_type_left_open_would_fit,
