@@ -14,6 +14,7 @@ CLEANFILES =
 include providers/Makefile.include
 include src/base/Makefile.include
 include src/cli/Makefile.include
+include src/collective/Makefile.include
 include src/compare/Makefile.include
 include src/control/Makefile.include
 include src/counters/Makefile.include

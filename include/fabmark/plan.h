@@ -141,6 +141,8 @@ struct fm_task {
 	uint32_t threads;
 	bool endpoint_per_thread; /* Unless the endpoints turn out to be connected. */
 	bool concurrent;	  /* The entry has several flows, each at its own pace. */
+	/* Of an exchange on several rails, whose tasks are adjacent at their agent; else 0. */
+	uint32_t rail, rails;
 };
 
 /* One task per agent, in time linear in agents and peers. An idle agent's is all zero. */

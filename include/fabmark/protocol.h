@@ -191,6 +191,20 @@ struct fm_report_flow {
 	struct fm_report_run run;    /* Only if the entry has several flows. */
 };
 
+/* How long data was on its way to a rank, beyond the flow's least delay. */
+struct fm_report_inflow {
+	int64_t flow, busy_ns, bytes;
+};
+
+/* Of the measured iterations of a collective or a matrix. */
+struct fm_report_exchange {
+	/* The time that they took, without the pauses between batches. All ranks give the same. */
+	int64_t iterations, timed_ns;
+	int64_t reducing_ns; /* Spent in adding and copying. */
+	int64_t paused_ns;   /* In long gaps between two polls, other than for that. */
+	FM_LIST(struct fm_report_inflow) inflows;
+};
+
 /* What one task measured in one repeat. Times count from at_ns. */
 struct fm_report {
 	int64_t begin_ns, end_ns;	   /* Its window; absent if it measured nothing. */
@@ -200,6 +214,7 @@ struct fm_report {
 	json_t *rounds;			   /* A histogram of an incast sink's round times. */
 	FM_LIST(struct fm_measured) parts; /* Only for a mix. */
 	FM_LIST(struct fm_report_flow) flows;
+	struct fm_report_exchange exchange;
 	FM_LIST(struct fm_row_traced) trace;
 	json_t *errors; /* Counts of failed operations, by cause. */
 	int64_t verified_bytes;
@@ -251,6 +266,8 @@ FM_DECLARE_SCHEMA(fm_measured);
 FM_DECLARE_SCHEMA(fm_interval_message);
 FM_DECLARE_SCHEMA(fm_report_run);
 FM_DECLARE_SCHEMA(fm_report_flow);
+FM_DECLARE_SCHEMA(fm_report_inflow);
+FM_DECLARE_SCHEMA(fm_report_exchange);
 FM_DECLARE_SCHEMA(fm_report);
 FM_DECLARE_SCHEMA(fm_report_message);
 FM_DECLARE_SCHEMA(fm_survey_absence);

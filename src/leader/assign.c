@@ -141,17 +141,27 @@ static void add_rail(struct batch *batch, struct fm_job *job, size_t index, size
 {
 	const struct fm_entry *entry = &job->point.entries[index];
 	struct fm_entry share = *entry;
+	/* The rails of an exchange share each iteration's bytes, and not the count. */
+	bool together = fm_pattern_is_exchange(entry->settings.pattern);
+	uint32_t ordinal = 0;
 
-	fm_job_share_out(job, index, rail, &share.settings);
+	if (!together)
+		fm_job_share_out(job, index, rail, &share.settings);
+	for (size_t i = 0; together && i < rail; i++)
+		ordinal += fm_job_runs_rail(job, index, i);
 
 	struct fm_task *tasks = fm_entry_tasks(&share, fm_session_size(batch->session));
 	struct fm_place_request *request = add_request(batch, job, entry, tasks);
 
 	request->pinned = fm_job_rails(job, index)->list.items[rail].offers;
 	request->is_rail = true;
-	for (size_t i = 0; i < request->agent_count; i++)
-		tasks[request->placements[i].agent].concurrent =
-			fm_entry_is_concurrent(entry, job->records[index].rail_count);
+	for (size_t i = 0; i < request->agent_count; i++) {
+		struct fm_task *task = &tasks[request->placements[i].agent];
+
+		task->concurrent = fm_entry_is_concurrent(entry, job->records[index].rail_count);
+		task->rail = ordinal;
+		task->rails = together ? (uint32_t)job->records[index].rail_count : 0;
+	}
 }
 
 static void add_entry(struct batch *batch, struct fm_job *job, size_t index)

@@ -133,11 +133,12 @@ json_t *fm_task_to_json(const struct fm_task *task)
 	}
 	for (size_t i = 0; i < task->members.count; i++)
 		json_array_append_new(members, json_integer(task->members.agents[i]));
-	return json_pack("{sIsIsososososbsb}", "agent", (json_int_t)task->agent, "threads",
+	return json_pack("{sIsIsososososbsbsisi}", "agent", (json_int_t)task->agent, "threads",
 			 (json_int_t)task->threads, "settings",
 			 fm_settings_to_json(&task->settings), "parts", parts, "peers", peers,
 			 "members", members, "concurrent", task->concurrent, "endpoint_per_thread",
-			 task->endpoint_per_thread);
+			 task->endpoint_per_thread, "rail", (int)task->rail, "rails",
+			 (int)task->rails);
 }
 
 static bool read_up_to(const json_t *json, uint32_t most, uint32_t *number)
@@ -208,6 +209,8 @@ int fm_task_from_json(const json_t *json, struct fm_task *task, struct fm_error 
 	if (fm_settings_from_json(json_object_get(json, "settings"), &task->settings, error))
 		return -1;
 	if (read_up_to(json_object_get(json, "agent"), FM_MAX_AGENTS - 1, &task->agent) &&
+	    read_up_to(json_object_get(json, "rails"), UINT16_MAX, &task->rails) &&
+	    read_up_to(json_object_get(json, "rail"), FM_MAX(task->rails, 1U) - 1, &task->rail) &&
 	    read_up_to(json_object_get(json, "threads"), (uint32_t)task->settings.threads,
 		       &task->threads) &&
 	    read_parts(json_object_get(json, "parts"), task) &&

@@ -108,6 +108,22 @@ static const struct fm_field report_flow_fields[] = {
 };
 FM_SCHEMA(fm_report_flow, report_flow_fields);
 
+static const struct fm_field report_inflow_fields[] = {
+	FM_FIELD(fm_report_inflow, flow, FM_OMIT),
+	FM_FIELD(fm_report_inflow, busy_ns, FM_OMIT),
+	FM_FIELD(fm_report_inflow, bytes, FM_OMIT),
+};
+FM_SCHEMA(fm_report_inflow, report_inflow_fields);
+
+static const struct fm_field report_exchange_fields[] = {
+	FM_FIELD(fm_report_exchange, iterations, FM_OMIT),
+	FM_FIELD(fm_report_exchange, timed_ns, FM_OMIT),
+	FM_FIELD(fm_report_exchange, reducing_ns, FM_OMIT),
+	FM_FIELD(fm_report_exchange, paused_ns, FM_OMIT),
+	FM_STRUCTS(fm_report_exchange, inflows, fm_report_inflow, FM_OMIT),
+};
+FM_SCHEMA(fm_report_exchange, report_exchange_fields);
+
 static const struct fm_field report_fields[] = {
 	FM_FIELD(fm_report, begin_ns, FM_OMIT),
 	FM_FIELD(fm_report, end_ns, FM_OMIT),
@@ -117,6 +133,7 @@ static const struct fm_field report_fields[] = {
 	FM_FIELD(fm_report, rounds, FM_OMIT),
 	FM_STRUCTS(fm_report, parts, fm_measured, FM_OMIT),
 	FM_STRUCTS(fm_report, flows, fm_report_flow, FM_OMIT),
+	FM_STRUCT(fm_report, exchange, fm_report_exchange, FM_OMIT),
 	FM_STRUCTS(fm_report, trace, fm_row_traced, FM_OMIT),
 	FM_FIELD(fm_report, errors, FM_OMIT),
 	FM_FIELD(fm_report, verified_bytes, FM_OMIT),
