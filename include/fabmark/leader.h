@@ -49,6 +49,18 @@ bool fm_session_interrupted(const struct fm_session *session);
 int fm_session_check_providers(const struct fm_session *session, const struct fm_plan *plan,
 			       struct fm_error *error);
 
+/* Likewise refuses a share of line rate if no link between the agents has a known speed. */
+int fm_session_check_line_rate(const struct fm_session *session, const struct fm_plan *plan,
+			       struct fm_error *error);
+
+/*
+ * The median speed of the links that the agents would use, in bits per second; 0 if none is known.
+ * With a rail, those are its ports. Otherwise each agent is placed beside the next.
+ */
+struct fm_rail_ports;
+double fm_session_link_speed(const struct fm_session *session, const struct fm_settings *settings,
+			     const struct fm_rail_ports *rail);
+
 /* The offers that agents 0 and 1 would use for these settings. `beside` is as for a job. */
 int fm_session_place_pair(const struct fm_session *session, const struct fm_settings *settings,
 			  const struct fm_offer *const *beside, const struct fm_offer *offers[2],

@@ -58,7 +58,7 @@ struct fm_result {
 	char *version, *command, *started;
 	enum fm_result_status status;
 	char *error;
-	json_t *settings;
+	json_t *settings, *tags;
 	struct fm_result_launch launch;
 	FM_LIST(struct fm_result_agent) agents;
 	struct fm_rows results;
@@ -99,6 +99,13 @@ char *fm_row_describe(const struct fm_row *row);
 /* Fills in the error for `count` failed rows, naming this one, and returns -1. */
 int fm_fail_for_row(const struct fm_row *row, size_t count, struct fm_error *error);
 
+/*
+ * Gives FM_EXIT_USAGE if no row could judge one of the limits, or else FM_EXIT_VERDICT if a row
+ * missed one. The error then says which.
+ */
+enum fm_exit fm_result_check_limits(const struct fm_result *result, enum fm_units units,
+				    struct fm_error *error);
+
 /* Fails with FM_BAD_INPUT for a file that is cut short, foreign or of a newer format. */
 int fm_result_read(const char *path, struct fm_result *result, struct fm_error *error);
 /*
@@ -127,6 +134,10 @@ bool fm_output_shares_stderr(void);
 /* Replaces a file atomically with what `render` writes. "-" is standard output. */
 typedef void fm_render_fn(FILE *out, const void *data);
 int fm_output_write(const char *path, fm_render_fn *render, const void *data,
+		    struct fm_error *error);
+
+/* Likewise, but a new file can be read by every user, whatever the umask. */
+int fm_output_share(const char *path, fm_render_fn *render, const void *data,
 		    struct fm_error *error);
 
 /* Takes a json_t. */

@@ -240,6 +240,17 @@ struct fm_row_collective {
 	struct fm_row_holdup slowest_link, slowest_rank;
 };
 
+enum fm_limit_flag { FM_LIMIT_UNKNOWN, FM_LIMIT_BANDWIDTH, FM_LIMIT_LATENCY, FM_LIMIT_SLO };
+extern const char *const fm_limit_flag_names[];
+
+struct fm_row_limit {
+	enum fm_limit_flag limit;
+	char *figure; /* The key of what it applies to, which gives the unit of the next two. */
+	double bound, value;
+	enum fm_answer met;
+	char *reason; /* Why it was not judged, or was missed by a value within the bound. */
+};
+
 struct fm_row {
 	char *key; /* "case" in JSON. */
 	char *name;
@@ -266,6 +277,7 @@ struct fm_row {
 	int64_t start_skew_ns, verified_bytes, idle_intervals;
 	struct fm_row_confidence confidence;
 	struct fm_row_precision precision;
+	FM_LIST(struct fm_row_limit) limits;
 
 	FM_LIST(struct fm_row_end) ends;
 	FM_LIST(struct fm_row_repeat) repeats;
@@ -316,6 +328,7 @@ FM_DECLARE_SCHEMA(fm_row_details);
 FM_DECLARE_SCHEMA(fm_row_cpu);
 FM_DECLARE_SCHEMA(fm_row_estimate);
 FM_DECLARE_SCHEMA(fm_row_confidence);
+FM_DECLARE_SCHEMA(fm_row_limit);
 FM_DECLARE_SCHEMA(fm_row_precision);
 FM_DECLARE_SCHEMA(fm_row_pair);
 FM_DECLARE_SCHEMA(fm_row_rail);

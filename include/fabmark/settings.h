@@ -7,6 +7,19 @@
 #include "fabmark/terms.h"
 #include "fabmark/units.h"
 
+/* --min-bandwidth. At most one of these is not 0. */
+struct fm_least_bandwidth {
+	double bits_per_second, link_share;
+};
+
+/* On a link of that many bits per second. It is 0 without a limit. */
+static inline double fm_least_bytes_per_second(const struct fm_least_bandwidth *least,
+					       double link_speed)
+{
+	return (least->link_share > 0 ? least->link_share * link_speed : least->bits_per_second) /
+	       8;
+}
+
 /*
  * The measurement settings of one case. A field is named after its flag, with _ns for times.
  * Zero means "not asked for" where the comment gives no default.
@@ -82,6 +95,11 @@ struct fm_settings {
 	bool reduce;
 	char matrix[512]; /* The file's name as typed. An entry's flows hold what it said. */
 
+	/* Limits, which objective.h holds a row to. They are never part of its key. */
+	struct fm_least_bandwidth min_bandwidth;
+	uint64_t max_latency_ns;
+	char slo[64];
+
 	/* The shared state table. */
 	enum fm_workload workload;
 	uint64_t row_size, predicates, slots;
@@ -151,11 +169,8 @@ struct fm_options {
 	double precision;	/* A fraction. */
 	uint64_t time_limit_ns; /* For precision: 60 s. */
 	bool tune;
-	struct fm_rate min_bandwidth;
-	uint64_t max_latency_ns;
 	bool all_devices;
 	bool quick;
-	const char *slo;
 	bool background;
 	uint64_t steps;
 
@@ -166,6 +181,8 @@ struct fm_options {
 	const char *ssh_command, *remote_program;
 	const char *json, *csv, *json_lines, *output;
 	const char *switches, *bad_hosts, *good_hosts;
+	const char *prometheus;
+	json_t *tags; /* From key to text, in the order given. */
 	bool dry_run, quiet;
 	enum fm_units units;
 	const char *topology;

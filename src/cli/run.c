@@ -67,7 +67,8 @@ static int lead(struct fm_session *session, struct fm_result *result, void *cont
 	if (fm_session_size(session) != experiment->plan.agent_count &&
 	    make_plan(experiment, fm_session_size(session), error) < 0)
 		return -1;
-	if (fm_session_check_providers(session, &experiment->plan, error) < 0)
+	if (fm_session_check_providers(session, &experiment->plan, error) < 0 ||
+	    fm_session_check_line_rate(session, &experiment->plan, error) < 0)
 		return -1;
 	fm_session_run_plan(session, &experiment->plan, result);
 	return 0;

@@ -4,6 +4,7 @@
 #include "compare/compare.h"
 #include "fabmark/clock.h"
 #include "fabmark/gpu.h"
+#include "fabmark/objective.h"
 
 enum { SMALL = 8, LARGE = 1 << 20, LARGE_DEPTH = 16, MEMORIES = 3 };
 
@@ -37,13 +38,18 @@ static void add_standard_cases(struct fm_comparison *comparison,
 	stream.size = SMALL;
 
 	struct fm_settings pingpong = fm_as_pingpong(&stream);
+	/* An atomic has one size, so its rate is also its bandwidth. */
+	bool one_size = fm_op_in(stream.op, FM_OPS_ATOMIC);
 
 	add_case(comparison, candidate, "latency", &pingpong);
+	fm_drop_latency_limits(&stream);
+	if (!one_size)
+		fm_drop_bandwidth_limit(&stream);
 	add_case(comparison, candidate, "rate", &stream);
-	/* An atomic has one size. */
-	if (fm_op_in(stream.op, FM_OPS_ATOMIC))
+	if (one_size)
 		return;
 	stream.size = LARGE;
+	stream.min_bandwidth = settings->min_bandwidth;
 	if (!fm_options_given(comparison->options, "depth"))
 		stream.depth =
 			FM_MAX((uint64_t)LARGE_DEPTH, FM_MAX(stream.batch, stream.signal_every));
@@ -64,6 +70,7 @@ static void add_sized_cases(struct fm_comparison *comparison, const struct fm_ca
 	struct fm_settings pingpong = fm_as_pingpong(&stream);
 	struct fm_pair *pairs[] = {add_case(comparison, candidate, "latency", &pingpong), NULL};
 
+	fm_drop_latency_limits(&stream);
 	pairs[1] = add_case(comparison, candidate, "bandwidth", &stream);
 	for (size_t i = 0; i < FM_COUNT(pairs); i++)
 		if (pairs[i]->entries[0].settings.size != size)

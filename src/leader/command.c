@@ -64,6 +64,23 @@ static int check_rows(const struct fm_session *session, const struct fm_result *
 	return 0;
 }
 
+/* Adds the rows' limits to the command's own verdict, which is 0 or FM_EXIT_VERDICT. */
+static int check_limits(const struct fm_result *result, enum fm_units units, int verdict,
+			struct fm_error *error)
+{
+	struct fm_error missed = {0};
+	enum fm_exit status = fm_result_check_limits(result, units, &missed);
+
+	/* If a scan's hosts are all dead, that is why nothing was judged. */
+	if (status == FM_EXIT_OK || (verdict && status == FM_EXIT_USAGE && result->verdict))
+		return verdict;
+	if (verdict && error->fault)
+		fm_error_advise(error, "%s", missed.text);
+	else
+		*error = missed;
+	return (int)status;
+}
+
 static void add_agents(const struct fm_session *session, struct fm_result *result)
 {
 	for (uint32_t i = 0; i < fm_session_size(session); i++) {
@@ -86,10 +103,13 @@ static int run_command(struct fm_session *session, const struct fm_session_spec 
 	struct fm_error unwritten = {0};
 
 	add_agents(session, result);
+	fm_display_begin(&session->display, result);
 	fm_warn_of_replay(result, spec->options);
 
 	int status = fm_session_check_providers(session, NULL, error);
 
+	if (status == 0)
+		status = fm_session_check_line_rate(session, NULL, error);
 	if (status == 0)
 		status = lead(session, result, context, error);
 	for (uint32_t i = 0; i < fm_session_size(session); i++)
@@ -98,6 +118,8 @@ static int run_command(struct fm_session *session, const struct fm_session_spec 
 		fm_set_text(&result->error, error->text);
 	else if (check_rows(session, result, spec->tolerate_absent && status > 0, error) < 0)
 		status = -1;
+	else
+		status = check_limits(result, spec->options->units, status, error);
 	if (fm_display_close(&session->display, &unwritten) < 0 && status >= 0)
 		return fm_fail(error, FM_FAILED, "%s", unwritten.text);
 	return status;
@@ -111,7 +133,7 @@ static int publish(struct fm_result *result, int status, const struct fm_options
 	if (status < 0)
 		result->status =
 			error->fault == FM_INTERRUPTED ? FM_RESULT_INTERRUPTED : FM_RESULT_FAILED;
-	if (fm_publish(result, options, status < 0 ? error->text : NULL, &unwritten) == 0)
+	if (fm_publish(result, options, status != 0 ? error->text : NULL, &unwritten) == 0)
 		return status;
 	if (status >= 0)
 		return fm_fail(error, FM_FAILED, "%s", unwritten.text);
@@ -175,6 +197,7 @@ enum fm_exit fm_lead(const struct fm_session_spec *spec, fm_lead_fn *lead, void 
 
 	fm_result_start(&result, options->command,
 			spec->settings ? json_incref(spec->settings) : fm_options_echo(options));
+	result.tags = json_incref(options->tags);
 	if (status == 0)
 		status = run_command(session, spec, lead, context, &result, error);
 	else

@@ -24,12 +24,19 @@ int fm_display_open(struct fm_display *display, const struct fm_options *options
 		.began_at = fm_monotonic(),
 		.lines_path = path,
 	};
+	FM_INIT(fm_origin, &display->origin);
 	if (!path)
 		return 0;
 	display->lines = strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
 	if (!display->lines)
 		return fm_fail(error, FM_FAILED, "cannot write %s: %s", path, strerror(errno));
 	return 0;
+}
+
+void fm_display_begin(struct fm_display *display, const struct fm_result *result)
+{
+	FM_CLEAR(fm_origin, &display->origin);
+	display->origin = fm_origin_of(result);
 }
 
 static void clear_line(struct fm_display *display)
@@ -45,6 +52,7 @@ int fm_display_close(struct fm_display *display, struct fm_error *error)
 	if (display->lines && display->lines != stdout && fclose(display->lines) != 0)
 		display->lines_errno = errno;
 	display->lines = NULL;
+	FM_CLEAR(fm_origin, &display->origin);
 	if (display->lines_errno != 0)
 		return fm_fail(error, FM_FAILED, "cannot write %s: %s", display->lines_path,
 			       strerror(display->lines_errno));
@@ -122,12 +130,14 @@ static void show_interval(struct fm_display *display, const char *name,
 struct interval_line {
 	char *key, *name;
 	struct fm_row_interval interval;
+	struct fm_origin origin;
 };
 
 static const struct fm_field line_fields[] = {
 	FM_FIELD_AS(interval_line, key, "case"),
 	FM_FIELD(interval_line, name),
 	FM_INLINE(interval_line, interval, fm_row_interval),
+	FM_INLINE(interval_line, origin, fm_origin),
 };
 static FM_SCHEMA(interval_line, line_fields);
 
@@ -146,8 +156,8 @@ void fm_display_intervals(struct fm_display *display, const struct fm_entry *ent
 			  struct fm_row_intervals *settled, bool live)
 {
 	for (size_t i = 0; display->lines && i < settled->count; i++)
-		write_line(display,
-			   &(struct interval_line){entry->key, entry->name, settled->items[i]});
+		write_line(display, &(struct interval_line){entry->key, entry->name,
+							    settled->items[i], display->origin});
 	if (live && settled->count > 0)
 		show_interval(display, entry->name ? entry->name : entry->key,
 			      &settled->items[settled->count - 1]);

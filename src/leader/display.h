@@ -4,12 +4,14 @@
 
 #include "fabmark/plan.h"
 #include "fabmark/result.h"
+#include "report/origin.h"
 
 struct fm_display {
 	bool quiet, terminal;
 	enum fm_units units;
 	bool line_open; /* The terminal's last line is ours, and will be drawn over. */
 	uint64_t began_at, shown_at, ends_at;
+	struct fm_origin origin; /* For each line. */
 	const char *lines_path;
 	FILE *lines;
 	int lines_errno; /* Of the first write that failed. */
@@ -18,6 +20,8 @@ struct fm_display {
 /* Fails if the file of --json-lines cannot be made. */
 int fm_display_open(struct fm_display *display, const struct fm_options *options,
 		    struct fm_error *error);
+/* Once the result has its agents. */
+void fm_display_begin(struct fm_display *display, const struct fm_result *result);
 /* Fails if some of that file could not be written. */
 int fm_display_close(struct fm_display *display, struct fm_error *error);
 

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "fabmark/objective.h"
+
 static void start(struct fm_job *job)
 {
 	job->error.fault = FM_NO_FAULT;
@@ -173,6 +175,7 @@ void fm_job_row(const struct fm_job *job, size_t entry, struct fm_row *row)
 	}
 	row->sweep = json_incref(job->point.sweep);
 	row->precision = job->precision;
+	fm_row_judge(row, &record->entry->settings);
 }
 
 void fm_job_add_rows(const struct fm_job *job, struct fm_rows *rows)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "fabmark/footprint.h"
+#include "fabmark/objective.h"
 #include "leader/job.h"
 
 struct fm_settings fm_as_pingpong(const struct fm_settings *settings)
@@ -15,6 +16,7 @@ struct fm_settings fm_as_pingpong(const struct fm_settings *settings)
 	pingpong.batch = 1;
 	pingpong.signal_every = 1;
 	pingpong.total_depth = 0;
+	fm_drop_bandwidth_limit(&pingpong);
 	return pingpong;
 }
 

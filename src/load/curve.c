@@ -1,56 +1,6 @@
 #include "load/curve.h"
 
 #include <math.h>
-#include <string.h>
-
-#include "fabmark/units.h"
-
-static const struct fm_metric *percentile_named(const char *text, size_t length)
-{
-	char name[16];
-
-	fm_print(name, sizeof(name), "%.*s", (int)FM_MIN(length, sizeof(name)), text);
-
-	const struct fm_metric *metric = fm_metric_named(name);
-
-	return metric && metric->fraction > 0 ? metric : NULL;
-}
-
-int fm_objective_parse(const char *text, struct fm_objective *objective, struct fm_error *error)
-{
-	const char *name = text + strspn(text, " \t");
-	size_t length = strcspn(name, " \t<=:");
-	const char *limit = name + length + strspn(name + length, " \t<=:");
-
-	*objective = (struct fm_objective){.percentile = percentile_named(name, length)};
-	if (!objective->percentile || !strpbrk(limit, "sS") || strchr(limit, '='))
-		return fm_fail(error, FM_BAD_INPUT,
-			       "--slo takes a percentile (p50, p90, p99, p99.9 or p99.99) and a "
-			       "time with its unit, such as p99=50us, not '%.64s'",
-			       text);
-	if (fm_parse_time(limit, &objective->limit_ns, error) == 0)
-		return 0;
-	fm_error_locate(error, "--slo");
-	return -1;
-}
-
-static bool kept_pace(const struct fm_row *row)
-{
-	return fm_row_ok(row) && !fm_row_notices_have(&row->notices, "rate-not-reached");
-}
-
-bool fm_objective_is_met(const struct fm_objective *objective, const struct fm_row *row)
-{
-	const struct fm_metric *percentile = objective->percentile;
-	const struct fm_row_figures *figures = &row->figures;
-	/* A datagram that is lost completes all the same, so its latency says nothing. */
-	bool too_many_lost = fm_real(figures->ops.lost) >
-			     (1 - percentile->fraction) * fm_real(figures->ops.offered);
-
-	return kept_pace(row) && !too_many_lost &&
-	       !fm_metric_uncertain(percentile, &figures->latency.uncertain) &&
-	       fm_metric_value(percentile, figures) <= (double)objective->limit_ns;
-}
 
 void fm_load_add_step(struct fm_load_curve *curve, const struct fm_row *row, double fraction,
 		      const struct fm_objective *objective)
@@ -61,7 +11,7 @@ void fm_load_add_step(struct fm_load_curve *curve, const struct fm_row *row, dou
 	fm_set_text(&step->key, row->key);
 	step->fraction = fraction;
 	step->offered_per_second = row->offered_per_second;
-	step->reached = kept_pace(row) ? FM_YES : FM_NO;
+	step->reached = fm_row_kept_pace(row) ? FM_YES : FM_NO;
 	/* What a step had measured when it failed is no point of the curve. */
 	if (!fm_row_ok(row))
 		return;
@@ -110,12 +60,12 @@ struct fm_load_background fm_load_background(const struct fm_row *idle, const st
 	struct fm_load_background effect;
 
 	FM_INIT(fm_load_background, &effect);
-	if (kept_pace(idle)) {
+	if (fm_row_kept_pace(idle)) {
 		effect.idle_p50_ns = idle->figures.latency.p50_ns;
 		effect.idle_p99_ns = idle->figures.latency.p99_ns;
 	}
 	/* Beside a stream that failed, the ping-pong was under no load. */
-	if (kept_pace(loaded) && fm_row_ok(stream)) {
+	if (fm_row_kept_pace(loaded) && fm_row_ok(stream)) {
 		effect.loaded_p50_ns = loaded->figures.latency.p50_ns;
 		effect.loaded_p99_ns = loaded->figures.latency.p99_ns;
 	}

@@ -66,6 +66,7 @@ static void find_saturation(struct study *study)
 
 		/* An open loop times every operation, which is part of what it can sustain. */
 		closed.time_ops = true;
+		fm_drop_latency_limits(&closed);
 		curve->saturation = add_pair(study, "saturation", NULL, &closed);
 		fm_pair_start(curve->saturation);
 	}
@@ -90,6 +91,10 @@ static void add_step(struct study *study, struct curve *curve, double fraction)
 
 	open.rate.per_second =
 		fraction * curve->saturation_per_second / (open.bidirectional ? 2 : 1);
+	/* Near saturation every latency is high, so only the first step is held to a limit. */
+	if (at > 0)
+		fm_drop_latency_limits(&open);
+	fm_drop_bandwidth_limit(&open);
 	fm_print(detail, sizeof(detail), "at %.4g%%", 100 * fraction);
 	curve->steps = fm_resize(curve->steps, curve->step_count, sizeof(*curve->steps));
 	for (; at > 0 && curve->steps[at - 1].fraction > fraction; at--)
@@ -141,6 +146,8 @@ static void add_background(struct study *study, struct curve *curve)
 	pingpong.duration_ns = stream.duration_ns =
 		pingpong.duration_ns ? pingpong.duration_ns : FM_SECOND;
 	stream.cooldown_ns = 50 * FM_MILLISECOND;
+	fm_drop_latency_limits(&stream);
+	fm_drop_bandwidth_limit(&stream);
 	stream.size = BACKGROUND_SIZE;
 	stream.depth =
 		FM_MAX((uint64_t)BACKGROUND_DEPTH, FM_MAX(stream.batch, stream.signal_every));
@@ -189,7 +196,7 @@ static void set_slo(const struct study *study, struct fm_load_curve *summary)
 {
 	const struct fm_objective *objective = study->objective;
 
-	fm_set_text(&summary->slo.text, fm_session_options(study->session)->slo);
+	fm_set_text(&summary->slo.text, fm_session_options(study->session)->settings.slo);
 	fm_set_text(&summary->slo.percentile, objective->percentile->field.key);
 	summary->slo.limit_ns = (int64_t)objective->limit_ns;
 	summary->slo.highest_per_second = fm_load_highest(summary);
@@ -227,18 +234,27 @@ static bool summarise(const struct study *study, const struct curve *curve,
 int fm_lead_load(struct fm_session *session, struct fm_result *result, void *context,
 		 struct fm_error *error)
 {
-	struct study study = {.session = session, .objective = context};
+	const struct fm_objective objective =
+		fm_objective_of(&fm_session_options(session)->settings);
+	struct study study = {.session = session, .objective = &objective};
 	struct fm_plan plan = {0};
 	bool missed = false;
 
+	(void)context;
 	if (fm_pair_check_session(session, error) < 0 ||
 	    fm_plan_from_options(fm_session_options(session), 2, &plan, error) < 0 ||
 	    fm_plan_check_footprint(&plan, error) < 0)
 		return -1;
 	study.curve_count = plan.point_count;
 	study.curves = fm_alloc(plan.point_count, sizeof(*study.curves));
-	for (size_t i = 0; i < plan.point_count; i++)
-		study.curves[i].settings = plan.points[i].entries[0].settings;
+	for (size_t i = 0; i < plan.point_count; i++) {
+		struct fm_settings *settings = &study.curves[i].settings;
+
+		*settings = plan.points[i].entries[0].settings;
+		/* The objective is the curve's, and no single row's. */
+		settings->slo[0] = '\0';
+		settings->time_ops = false;
+	}
 	fm_plan_free(&plan);
 	measure_curves(&study);
 	FM_START_LIST(&result->load);
@@ -252,6 +268,7 @@ int fm_lead_load(struct fm_session *session, struct fm_result *result, void *con
 	free(study.curves);
 	if (!missed)
 		return 0;
-	fm_error_set(error, FM_FAILED, "no rate meets --slo %s", fm_session_options(session)->slo);
+	fm_error_set(error, FM_FAILED, "no rate meets --slo %s",
+		     fm_session_options(session)->settings.slo);
 	return FM_EXIT_VERDICT;
 }

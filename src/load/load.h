@@ -5,7 +5,6 @@
 #include "fabmark/leader.h"
 #include "load/curve.h"
 
-/* The context is a struct fm_objective. */
 fm_lead_fn fm_lead_load;
 
 #endif

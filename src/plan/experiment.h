@@ -93,8 +93,8 @@ struct fm_usage {
 
 /* The entry and the layer's values must stay valid until fm_usage_conclude. */
 void fm_usage_add(struct fm_usage *usage, struct fm_entry *entry, const json_t *layer);
-/* Gives the entries their notices, and frees the usage. */
-void fm_usage_conclude(struct fm_usage *usage);
+/* Gives the entries their notices, and frees the usage. Fails for a limit that none can judge. */
+int fm_usage_conclude(struct fm_usage *usage, struct fm_error *error);
 
 /* Adds a notice where entries share an agent's domain but ask for different settings of it. */
 void fm_point_notice_merging(struct fm_point *point);

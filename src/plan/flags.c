@@ -277,5 +277,6 @@ void fm_options_free(struct fm_options *options)
 	free((void *)options->operands);
 	json_decref(options->given);
 	json_decref(options->old_defaults);
+	json_decref(options->tags);
 	*options = (struct fm_options){0};
 }

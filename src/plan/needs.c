@@ -23,12 +23,16 @@ const char *fm_setting_why_unused(const struct fm_setting *row, const struct fm_
 	bool ssh = o->ssh || o->ssh_command;
 	bool only_looks =
 		o->command == FM_COMMAND_INFO || (o->command == FM_COMMAND_DOCTOR && !has_hosts(o));
+	bool times_own_cases = o->command == FM_COMMAND_COMPARE || o->command == FM_COMMAND_SCAN ||
+			       o->command == FM_COMMAND_LOAD;
 	const struct {
 		bool met;
 		const char *otherwise;
 	} needs[FM_NEED_COUNT] = {
 		[FM_NEED_OPEN_LOOP] = {s->rate.per_second > 0 || o->command == FM_COMMAND_LOAD,
 				       "it applies only to an open loop, which needs --rate"},
+		[FM_NEED_LATENCY] = {times_own_cases || *s->slo || !fm_settings_untimed(s),
+				     "a closed loop times no operations; add --time-ops"},
 		[FM_NEED_QUEUE] = {s->pattern != FM_PATTERN_PINGPONG || s->depth == 1 ||
 					   s->total_depth == 1,
 				   "a ping-pong has one operation in flight; to time several, use "
@@ -108,6 +112,8 @@ static bool is_left_to_entries(const struct fm_setting *row, const struct fm_opt
 {
 	if (options->command == FM_COMMAND_RUN)
 		return row->scope != FM_SCOPE_INVOCATION;
+	if (row->needs >> FM_NEED_LATENCY & 1)
+		return true;
 	return row->scope == FM_SCOPE_CASE && !options->tune &&
 	       fm_setting_taken(fm_setting_find("dry-run"), options->command);
 }

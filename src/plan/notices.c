@@ -38,6 +38,8 @@ static const char *why_unused(const struct fm_setting *row, const struct fm_entr
 		return why_overruled(entry, layer, row->name);
 	for (size_t i = 0; i < entry->part_count; i++)
 		here.ops |= FM_OP_BIT(entry->parts[i].op);
+	if ((row->needs >> FM_NEED_LATENCY & 1) && !entry->settings.max_latency_ns)
+		return NULL;
 	return row->needs && !fm_setting_is_off(row, &entry->settings)
 		       ? fm_setting_why_unused(row, &here)
 		       : NULL;
@@ -78,17 +80,25 @@ void fm_usage_add(struct fm_usage *usage, struct fm_entry *entry, const json_t *
 	}
 }
 
-void fm_usage_conclude(struct fm_usage *usage)
+int fm_usage_conclude(struct fm_usage *usage, struct fm_error *error)
 {
+	int status = 0;
+
 	for (size_t i = 0; i < usage->count; i++) {
 		const struct fm_disuse *each = &usage->disuses[i];
 
-		if (!json_object_get(usage->used, use_of(each->row, each->value).text))
+		if (json_object_get(usage->used, use_of(each->row, each->value).text))
+			continue;
+		if (each->row->needs >> FM_NEED_LATENCY & 1)
+			status = fm_fail(error, FM_BAD_INPUT, "--%s cannot be judged for %s: %s",
+					 each->row->name, each->entry->name, each->why);
+		else
 			fm_setting_notice_unused(each->row, each->why,
 						 fm_entry_notices(each->entry));
 	}
 	free(usage->disuses);
 	json_decref(usage->used);
+	return status;
 }
 
 static bool takes_agents_domain(const struct fm_entry *entry)

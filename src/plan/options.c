@@ -76,9 +76,6 @@ int fm_layer_steering(const json_t *layer, struct fm_options *options, struct fm
 			return -1;
 		}
 	}
-	if (options->min_bandwidth.per_second > 0 && !options->min_bandwidth.in_bits)
-		return fm_fail(error, FM_BAD_INPUT,
-			       "--min-bandwidth needs bits or bytes, such as 90Gb/s or 11GB/s");
 	return 0;
 }
 
@@ -98,6 +95,8 @@ int fm_options_settle(struct fm_options *options, struct fm_error *error)
 	json_decref(layer);
 	if (failed)
 		return -1;
+	if (options->command == FM_COMMAND_BANDWIDTH)
+		fm_settings_time_for_slo(&options->settings);
 	options->settings.endpoint_per_given = fm_options_given(options, "endpoint-per");
 	/* The file's settings are not known yet, so it is too early to check. */
 	if (options->command == FM_COMMAND_RUN)

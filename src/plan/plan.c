@@ -82,6 +82,7 @@ static void keep_settings(const struct fm_experiment *experiment, struct fm_plan
 		fm_layer_settings(layer, &general.settings, &never);
 		fm_layer_steering(layer, &general, &never);
 	}
+	fm_settings_time_for_slo(&general.settings);
 	general.agents = plan->agent_count;
 	plan->rails_alone = general.command == FM_COMMAND_BANDWIDTH && *general.settings.rails;
 	plan->precision = general.precision;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "experiment.h"
+#include "fabmark/row.h"
 
 struct sweeper {
 	struct fm_experiment *experiment;
@@ -211,8 +212,9 @@ static bool label_axis(const struct sweeper *sweeper, struct fm_point *point, si
 		return false;
 
 	json_t *shown = shown_value(sweeper, index);
+	bool is_limit = fm_key_among(fm_limit_flag_names, axis->key) != NULL;
 
-	for (size_t i = 0; i < point->entry_count; i++)
+	for (size_t i = 0; !is_limit && i < point->entry_count; i++)
 		if (!fm_key_among(in_keys, axis->key) || !uses_axis(sweeper, point, i, index))
 			append_to_key(&point->entries[i], axis->label, shown);
 	if (sweeper->experiment->document.path || !fm_key_among(in_rows, axis->key))
@@ -365,6 +367,7 @@ int fm_experiment_plan(struct fm_experiment *experiment, struct fm_plan *plan,
 		.keys = json_object(),
 		.usage = {*experiment->options, .used = json_object()},
 	};
+	struct fm_error unjudged;
 	int status = 0;
 
 	sweeper.usage.options.precision = plan->precision;
@@ -373,7 +376,8 @@ int fm_experiment_plan(struct fm_experiment *experiment, struct fm_plan *plan,
 	while (status == 0 && advance(&sweeper));
 	if (status == 0)
 		status = check_axes_mattered(&sweeper, error);
-	fm_usage_conclude(&sweeper.usage);
+	if (fm_usage_conclude(&sweeper.usage, &unjudged) && status == 0)
+		status = fm_fail(error, FM_BAD_INPUT, "%s", unjudged.text);
 	free(sweeper.at);
 	free(sweeper.mattered);
 	json_decref(sweeper.layers);

@@ -97,6 +97,17 @@ bool fm_settings_imply_endpoint_per_flow(const struct fm_settings *s)
 	       s->cq == FM_CQ_PRIVATE || s->domain == FM_DOMAIN_ENDPOINT;
 }
 
+bool fm_settings_untimed(const struct fm_settings *s)
+{
+	return (FM_PATTERNS_STREAMING >> s->pattern & 1) && s->rate.per_second == 0 &&
+	       !s->time_ops && !s->trace;
+}
+
+void fm_settings_time_for_slo(struct fm_settings *settings)
+{
+	settings->time_ops |= *settings->slo && fm_settings_untimed(settings);
+}
+
 /* `-q 1` counts too, so that a sweep from 1 up changes only the number. */
 static void settle_endpoint_per(const json_t *layer, struct fm_settings *settings)
 {
@@ -137,6 +148,13 @@ static json_t *rate_to_json(const struct fm_rate *rate)
 			 rate->per_second);
 }
 
+static json_t *bandwidth_to_json(const struct fm_least_bandwidth *least)
+{
+	if (least->link_share > 0)
+		return json_pack("{sf}", "link_share", least->link_share);
+	return rate_to_json(&(struct fm_rate){least->bits_per_second, true});
+}
+
 static json_t *text_to_json(const char *text)
 {
 	return text && *text ? json_string(text) : json_null();
@@ -162,6 +180,8 @@ json_t *fm_setting_to_json(const struct fm_setting *row, const void *base)
 		return json_boolean(*(const bool *)field);
 	case FM_TYPE_RATE:
 		return rate_to_json(field);
+	case FM_TYPE_BANDWIDTH:
+		return bandwidth_to_json(field);
 	case FM_TYPE_FRACTION:
 		return *(const double *)field > 0 ? json_real(*(const double *)field) : json_null();
 	case FM_TYPE_CHOICE:
@@ -191,6 +211,7 @@ const char *fm_setting_as_typed(const struct fm_setting *row, const json_t *valu
 {
 	const json_t *bits = json_object_get(value, "bits_per_second");
 	const json_t *rate = bits ? bits : json_object_get(value, "ops_per_second");
+	const json_t *share = json_object_get(value, "link_share");
 
 	if (json_is_string(value))
 		return json_string_value(value);
@@ -199,6 +220,8 @@ const char *fm_setting_as_typed(const struct fm_setting *row, const json_t *valu
 	if (json_is_integer(value))
 		fm_print(text, size, "%" JSON_INTEGER_FORMAT "%s", json_integer_value(value),
 			 row->type == FM_TYPE_TIME ? "ns" : "");
+	else if (json_is_number(share))
+		fm_print(text, size, "%.17g%%", 100 * json_number_value(share));
 	else if (json_is_number(rate))
 		fm_print(text, size, "%.17g%s/s", json_number_value(rate), bits ? "b" : "");
 	else

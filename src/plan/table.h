@@ -16,6 +16,7 @@ enum fm_type {
 	FM_TYPE_TIME,
 	FM_TYPE_INJECT, /* A size, auto or off. */
 	FM_TYPE_RATE,
+	FM_TYPE_BANDWIDTH, /* Bits, bytes or a share of line rate. */
 	FM_TYPE_FRACTION,
 	FM_TYPE_CHOICE,
 	FM_TYPE_TEXT,	   /* An array in the settings. */
@@ -32,6 +33,7 @@ enum fm_scope {
 /* What a run must have for a setting to have any effect. */
 enum fm_need {
 	FM_NEED_OPEN_LOOP,
+	FM_NEED_LATENCY, /* Operations that are timed. Without it, a limit is refused. */
 	FM_NEED_QUEUE,	 /* More than one operation in flight. */
 	FM_NEED_PAYLOAD, /* An operation that sends one. */
 	FM_NEED_MULTICAST,
@@ -141,6 +143,10 @@ int fm_setting_expand(const struct fm_setting *row, const char *text, json_t *va
 int fm_read_provider(void *base, const char *text, struct fm_error *error);
 int fm_read_device(void *base, const char *text, struct fm_error *error);
 int fm_read_rails(void *base, const char *text, struct fm_error *error);
+int fm_read_min_bandwidth(void *base, const char *text, struct fm_error *error);
+int fm_read_max_latency(void *base, const char *text, struct fm_error *error);
+int fm_read_slo(void *base, const char *text, struct fm_error *error);
+int fm_read_tag(void *base, const char *text, struct fm_error *error);
 int fm_read_cpus(void *base, const char *text, struct fm_error *error);
 int fm_read_memory(void *base, const char *text, struct fm_error *error);
 int fm_read_traffic_class(void *base, const char *text, struct fm_error *error);
@@ -153,6 +159,10 @@ void fm_layer_stack(json_t *layer, const json_t *upper);
 int fm_layer_check(const json_t *layer, struct fm_error *error);
 /* The layer on top of the table's defaults and those of its pattern. */
 int fm_layer_settings(const json_t *layer, struct fm_settings *settings, struct fm_error *error);
+/* Turns on --time-ops where --slo needs it. */
+void fm_settings_time_for_slo(struct fm_settings *settings);
+/* Whether it is a stream in a closed loop whose operations are not timed. */
+bool fm_settings_untimed(const struct fm_settings *settings);
 /* Whether a setting is given that configures each flow's own endpoint. */
 bool fm_settings_imply_endpoint_per_flow(const struct fm_settings *settings);
 /* Reads the layer's values that apply to a whole run. */

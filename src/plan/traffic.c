@@ -63,6 +63,9 @@ bool fm_entry_uses(const struct fm_entry *entry, const json_t *layer, const char
 	const json_t *mix = json_object_get(layer, "mix");
 	bool is_size = strcmp(key, "size") == 0;
 
+	/* A ping-pong has this limit only where no other entry takes it, and then judges it. */
+	if (strcmp(key, "min-bandwidth") == 0)
+		return true;
 	if (!fm_pattern_takes(layer, key))
 		return false;
 	if (entry->settings.pattern == FM_PATTERN_SST)
@@ -304,6 +307,7 @@ int fm_entry_read(const struct fm_agent_scope *scope, const struct fm_traffic *t
 
 	if (fm_layer_settings(layer, &settings, error))
 		return fail_in(scope, traffic, error);
+	fm_settings_time_for_slo(&settings);
 	fm_entry_init(entry, traffic->name, &settings);
 
 	int status = 0;

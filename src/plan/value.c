@@ -198,7 +198,7 @@ int fm_setting_read(const struct fm_setting *row, void *base, const char *text,
 
 	if (row->type == FM_TYPE_SHORTHAND)
 		return fm_fail(error, FM_BAD_INPUT, "it cannot be used here; give a size");
-	if (row->type == FM_TYPE_POINTER) {
+	if (row->type == FM_TYPE_POINTER && !row->read) {
 		*(const char **)field = text;
 		return *text ? 0 : fm_fail(error, FM_BAD_INPUT, "the value is empty");
 	}

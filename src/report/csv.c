@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/origin.h"
 #include "report/wording.h"
 
 /* The end whose device is the row's own: the first initiator. NULL if it has none. */
@@ -78,6 +79,27 @@ static struct fm_phrase notice_codes(const struct fm_row *row)
 	return words;
 }
 
+/* The flags of the limits that the row met, or of those that it missed. */
+static struct fm_phrase limits_with(const struct fm_row *row, enum fm_answer met)
+{
+	struct fm_phrase words = {""};
+
+	FM_FOR(limit, row->limits)
+		if (limit->met == met)
+			fm_phrase_add(&words, " ", fm_limit_flag_names[limit->limit]);
+	return words;
+}
+
+static struct fm_phrase limits_met(const struct fm_row *row)
+{
+	return limits_with(row, FM_YES);
+}
+
+static struct fm_phrase limits_missed(const struct fm_row *row)
+{
+	return limits_with(row, FM_NO);
+}
+
 static struct fm_phrase swept_settings(const struct fm_row *row)
 {
 	struct fm_phrase words = {""};
@@ -95,9 +117,16 @@ static struct fm_phrase swept_settings(const struct fm_row *row)
 	return words;
 }
 
+/* The cells that all rows of a result have in common. */
+struct run_cells {
+	char *started, *hosts, *tags;
+	int64_t host_count;
+};
+
+#define OF_RUN(member) FM_FIELD(run_cells, member, .schema = &fm_result_schema)
 #define OF_RAILS(member, key) FM_FIELD_AS(fm_row_rail, member, key, .schema = &fm_row_rail_schema)
 
-/* Each is a member of the row or of its rails, or has a function for its text. New ones go last. */
+/* Each is a member of the row, its rails or the run, or has a function. New ones go last. */
 static const struct column {
 	struct fm_field field;
 	struct fm_phrase (*text)(const struct fm_row *row);
@@ -163,6 +192,12 @@ static const struct column {
 	{OF_RAILS(alone_bytes_per_second, "rail_alone_bytes_per_second"), NULL},
 	{{.key = "memory"}, memory_kinds},
 	{FM_FIELD(fm_row, transfer), NULL},
+	{OF_RUN(started), NULL},
+	{OF_RUN(hosts), NULL},
+	{OF_RUN(host_count), NULL},
+	{OF_RUN(tags), NULL},
+	{{.key = "limits_met"}, limits_met},
+	{{.key = "limits_missed"}, limits_missed},
 };
 
 static void write_text(FILE *out, const char *text)
@@ -205,7 +240,8 @@ static void write_rails(FILE *out, const struct fm_row *row, const struct fm_fie
 	free(text);
 }
 
-static void write_cell(FILE *out, const struct column *column, const struct fm_row *row)
+static void write_cell(FILE *out, const struct column *column, const struct fm_row *row,
+		       const struct run_cells *run)
 {
 	if (column->field.schema == &fm_row_rail_schema) {
 		write_rails(out, row, &column->field);
@@ -216,7 +252,8 @@ static void write_cell(FILE *out, const struct column *column, const struct fm_r
 		return;
 	}
 
-	json_t *value = fm_field_encode(&column->field, row);
+	bool of_run = column->field.schema == &fm_result_schema;
+	json_t *value = fm_field_encode(&column->field, of_run ? (const void *)run : row);
 
 	if (json_is_string(value))
 		write_text(out, json_string_value(value));
@@ -227,13 +264,20 @@ static void write_cell(FILE *out, const struct column *column, const struct fm_r
 
 void fm_write_csv_rows(FILE *out, const struct fm_result *result)
 {
+	struct fm_origin origin = fm_origin_of(result);
+	const struct run_cells run = {origin.started, fm_host_words(&origin),
+				      fm_tag_words(origin.tags), origin.host_count};
+
 	FM_FOR(row, result->results) {
 		for (size_t i = 0; i < FM_COUNT(columns); i++) {
 			fputs(i ? "," : "", out);
-			write_cell(out, &columns[i], row);
+			write_cell(out, &columns[i], row, &run);
 		}
 		fputc('\n', out);
 	}
+	free(run.hosts);
+	free(run.tags);
+	FM_CLEAR(fm_origin, &origin);
 }
 
 void fm_render_csv(FILE *out, const void *result)

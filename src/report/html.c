@@ -139,6 +139,7 @@ static void write_summary(struct fm_page *page, const struct fm_result *result)
 	if (ran + failed < all && view != &fm_view_scan)
 		fm_page_text(page, "%zu of %zu case%s did not run.", all - ran - failed, all,
 			     fm_plural(all));
+	fm_write_limits(page, result);
 	end_list(page);
 }
 

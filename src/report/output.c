@@ -15,6 +15,7 @@ enum { MAX_LINKS = 40, MAX_TEMPORARIES = 100, READER_WAIT_MS = 10000, READER_POL
 struct target {
 	FILE *stream; /* Standard output or error, under whatever name. */
 	bool exists;
+	bool shared; /* If it is new, every user may read it. */
 	struct stat status;
 	char path[PATH_MAX]; /* Of a regular or new file, the place that any links lead to. */
 };
@@ -161,6 +162,8 @@ static int replace(const struct target *target, fm_render_fn *render, const void
 
 		/* What the old group was allowed must not pass to another. */
 		fchmod(descriptor, target->status.st_mode & (same_owner ? 0777U : 0707U));
+	} else if (target->shared) {
+		fchmod(descriptor, 0644);
 	}
 	failure = render_to_descriptor(descriptor, true, render, data);
 	if (!failure && rename(name, target->path) != 0)
@@ -200,8 +203,8 @@ static int refuse(const char *path, int failure, struct fm_error *error)
 		       strcmp(path, "-") == 0 ? "to standard output" : path, cause);
 }
 
-int fm_output_write(const char *path, fm_render_fn *render, const void *data,
-		    struct fm_error *error)
+static int write_output(const char *path, bool shared, fm_render_fn *render, const void *data,
+			struct fm_error *error)
 {
 	/* A closed pipe or a limit on file size must not end us before the other outputs. */
 	const struct sigaction ignore = {.sa_handler = SIG_IGN};
@@ -212,6 +215,7 @@ int fm_output_write(const char *path, fm_render_fn *render, const void *data,
 
 	if (failure)
 		return refuse(path, failure, error);
+	target.shared = shared;
 	sigaction(SIGPIPE, &ignore, &on_pipe);
 	sigaction(SIGXFSZ, &ignore, &on_size);
 	if (target.stream)
@@ -221,6 +225,18 @@ int fm_output_write(const char *path, fm_render_fn *render, const void *data,
 	sigaction(SIGPIPE, &on_pipe, NULL);
 	sigaction(SIGXFSZ, &on_size, NULL);
 	return failure ? refuse(path, failure, error) : 0;
+}
+
+int fm_output_write(const char *path, fm_render_fn *render, const void *data,
+		    struct fm_error *error)
+{
+	return write_output(path, false, render, data, error);
+}
+
+int fm_output_share(const char *path, fm_render_fn *render, const void *data,
+		    struct fm_error *error)
+{
+	return write_output(path, true, render, data, error);
 }
 
 struct output {

@@ -15,6 +15,7 @@ void fm_write_result(struct fm_page *page, const struct fm_result *result)
 		page->last = FM_BLOCK_TABLE;
 		view->summary(page, result);
 	}
+	fm_write_limits(page, result);
 }
 
 struct table_request {

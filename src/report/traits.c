@@ -43,12 +43,15 @@ static void set_swept(struct own_traits *own, const char *key, const json_t *val
 	size_t stem = length - FM_MIN(length, strlen("_ns"));
 	const json_t *ops = json_object_get(value, "ops_per_second");
 	const json_t *bits = json_object_get(value, "bits_per_second");
+	const json_t *share = json_object_get(value, FM_KEY(fm_row, link_share));
 
 	if (strcmp(key + stem, "_ns") == 0 && json_is_number(value))
 		set(own, fm_phrase("%.*s", (int)stem, key).text,
 		    fm_show(FM_UNIT_NS, json_number_value(value)).text);
 	else if (json_is_number(ops))
 		set(own, key, fm_show(FM_UNIT_RATE, json_number_value(ops)).text);
+	else if (json_is_number(share))
+		set(own, key, fm_phrase("%g%%", 100 * json_number_value(share)).text);
 	else if (json_is_number(bits))
 		set(own, key, fm_show(FM_UNIT_BIT_RATE, json_number_value(bits)).text);
 	else

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "report/origin.h"
+
 const struct fm_view *fm_view_of(const struct fm_result *result)
 {
 	static const struct fm_view *const views[] = {&fm_view_compare, &fm_view_scan,
@@ -28,6 +30,11 @@ void fm_write_description(struct fm_page *page, const struct fm_result *result)
 		description[--length] = '\0';
 	fm_page_text(page, "%s%s%s", name, *name && *description ? ": " : "", description);
 	free(description);
+
+	char *tags = fm_tag_words(result->tags);
+
+	fm_page_text(page, "%s%s", *tags ? "Tags: " : "", tags);
+	free(tags);
 }
 
 bool fm_row_is_about_time(const struct fm_row *row)

@@ -31,7 +31,10 @@ fm_view_fn fm_write_rows_summary;
 /* Follows the tables of any view. It writes nothing if no row has rails. */
 fm_view_fn fm_write_rails;
 
-/* An experiment's own name and description. */
+/* Which limits were met and missed. It writes nothing if the rows have none. */
+fm_view_fn fm_write_limits;
+
+/* An experiment's own name and description, and the result's tags. */
 fm_view_fn fm_write_description;
 
 static inline bool fm_result_is_of(const struct fm_result *result, enum fm_command command)

@@ -208,6 +208,7 @@ static const struct fm_field result_fields[] = {
 	FM_FIELD(fm_result, command),
 	FM_ENUM(fm_result, status, fm_result_status_names),
 	FM_FIELD(fm_result, started),
+	FM_FIELD(fm_result, tags, FM_OMIT),
 	FM_FIELD(fm_result, settings, FM_OR_EMPTY),
 	FM_STRUCTS(fm_result, agents, fm_result_agent),
 	FM_STRUCTS(fm_result, results, fm_row),

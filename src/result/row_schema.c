@@ -326,6 +326,18 @@ static const struct fm_field row_collective_fields[] = {
 };
 FM_SCHEMA(fm_row_collective, row_collective_fields);
 
+const char *const fm_limit_flag_names[] = {"", "min-bandwidth", "max-latency", "slo", NULL};
+
+static const struct fm_field limit_fields[] = {
+	FM_ENUM(fm_row_limit, limit, fm_limit_flag_names),
+	FM_FIELD(fm_row_limit, figure),
+	FM_FIELD(fm_row_limit, bound),
+	FM_FIELD(fm_row_limit, value),
+	FM_FIELD(fm_row_limit, met),
+	FM_FIELD(fm_row_limit, reason),
+};
+FM_SCHEMA(fm_row_limit, limit_fields);
+
 static const struct fm_field row_fields[] = {
 	FM_FIELD_AS(fm_row, key, "case"),
 	FM_FIELD(fm_row, name),
@@ -371,6 +383,7 @@ static const struct fm_field row_fields[] = {
 	FM_STRUCTS(fm_row, hosts, fm_row_host, FM_OMIT),
 	FM_FIELD(fm_row, slowest_host, FM_OMIT),
 	FM_STRUCT(fm_row, collective, fm_row_collective, FM_OMIT),
+	FM_STRUCTS(fm_row, limits, fm_row_limit, FM_OMIT),
 	FM_STRUCT(fm_row, confidence, fm_row_confidence),
 	FM_POINTER(fm_row, diagnosis, fm_failure_facts),
 	FM_FIELD(fm_row, sweep),

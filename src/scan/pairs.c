@@ -1,6 +1,7 @@
 /* Running the cases of pairs, and keeping the best try of each. */
 #include <stdlib.h>
 
+#include "fabmark/objective.h"
 #include "scan/scan.h"
 
 enum { LATENCY_BYTES = 8 };
@@ -26,6 +27,11 @@ static struct fm_settings settings_of(const struct fm_scan_rail *rail, struct fm
 	if (rail->ports)
 		fm_print(settings.device, sizeof(settings.device), "%u=%s,%u=%s", way.from,
 			 device_of(rail, way.from).text, way.to, device_of(rail, way.to).text);
+	/* The verdict applies the other limits. A ping-pong's row judges --slo itself. */
+	fm_drop_bandwidth_limit(&settings);
+	settings.max_latency_ns = 0;
+	if (way.metric != FM_SCAN_LATENCY)
+		fm_drop_latency_limits(&settings);
 	settings.pattern = FM_PATTERN_FLOWS;
 	if (way.metric == FM_SCAN_LATENCY) {
 		settings.pattern = FM_PATTERN_PINGPONG;

@@ -190,14 +190,17 @@ static void scan_rail(struct fm_scan_rail *rail, const struct fm_options *option
 		      struct fm_result *result)
 {
 	uint32_t hosts = fm_session_size(rail->session);
-	const struct fm_rate *least = &options->min_bandwidth;
+	double link_speed =
+		options->settings.min_bandwidth.link_share > 0
+			? fm_session_link_speed(rail->session, &rail->settings, rail->ports)
+			: 0;
 
 	fm_matrix_init(&rail->matrix, hosts);
 	rail->cases = fm_alloc(fm_matrix_index(&rail->matrix, hosts, 0, 0), sizeof(*rail->cases));
 	rail->records = fm_alloc(hosts, sizeof(*rail->records));
-	rail->matrix.asked[FM_SCAN_LATENCY] = (double)options->max_latency_ns;
+	rail->matrix.asked[FM_SCAN_LATENCY] = (double)options->settings.max_latency_ns;
 	rail->matrix.asked[FM_SCAN_BANDWIDTH] =
-		least->per_second * (least->in_bits ? 1.0 / 8 : (double)rail->settings.size);
+		fm_least_bytes_per_second(&options->settings.min_bandwidth, link_speed);
 
 	run_rounds(rail);
 	retry_suspects(rail);

@@ -185,8 +185,9 @@ static double sound_rate(const struct fm_row *row)
 	return fm_row_ok(row) ? row->figures.ops_per_second : NAN;
 }
 
+/* Only the winner's row keeps its limits. */
 static void summarise(const struct search *search, const struct fm_settings *initial,
-		      const struct fm_row *default_row, const struct fm_row *tuned_row)
+		      struct fm_row *default_row, struct fm_row *tuned_row)
 {
 	struct fm_tune_search *summary = search->summary;
 	double before = sound_rate(default_row);
@@ -203,6 +204,7 @@ static void summarise(const struct search *search, const struct fm_settings *ini
 	summary->bytes_per_second = fm_row_ok(row) ? row->figures.bytes_per_second : NAN;
 	summary->default_ops_per_second = before;
 	summary->gain = after / before;
+	FM_CLEAR_LIST(fm_row_limit, confirmed ? &default_row->limits : &tuned_row->limits);
 	summary->confirmed = confirmed ? FM_YES : FM_NO;
 }
 

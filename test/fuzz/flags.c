@@ -1,6 +1,5 @@
 /* A command line, split at spaces: every setting and unit. It is planned and never run. */
 #include "fuzz.h"
-#include "load/curve.h"
 
 enum { MOST_WORDS = 32 };
 
@@ -35,8 +34,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	else if (options.command == FM_COMMAND_LATENCY || options.command == FM_COMMAND_SST ||
 		 options.command == FM_COMMAND_BANDWIDTH || options.command == FM_COMMAND_LOAD)
 		plan_and_replay(&options);
-	if (options.slo && fm_objective_parse(options.slo, &(struct fm_objective){0}, &error) < 0)
-		require_refusal(&error);
 	fm_options_free(&options);
 	free(line);
 	return 0;

@@ -25,7 +25,7 @@ START_TEST(a_bad_objective_is_refused)
 
 	ck_assert_int_eq(fm_objective_parse(refused[_i], &objective, &error), -1);
 	ck_assert_int_eq(error.fault, FM_BAD_INPUT);
-	ck_assert_ptr_nonnull(strstr(error.text, "--slo"));
+	ck_assert_ptr_nonnull(strstr(error.text, "such as"));
 }
 
 static const struct fm_objective p99_of_50 = {&fm_metrics[FM_METRIC_P99], 50};

@@ -29,7 +29,7 @@ static const struct {
 	{"traffic:\n- repeat: 2\n- repeat: 3", 3, "must have the same repeat"},
 	{"hosts: a,b", 1, "only from the command line"},
 	{"sweep:\n  json: [a]", 2, "only from the command line"},
-	{"slo: p99=1us", 1, "a flag of load"},
+	{"steps: 3", 1, "a flag of load"},
 	{"op: send\nsize: {a: 1}", 2, "size: give a value"},
 	{"op: send\nsize:", 2, "size: the value is empty"},
 	{"size:\n- 8\n- big", 3, "'big' is not a size"},

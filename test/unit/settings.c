@@ -45,6 +45,11 @@ static void draw_value(const struct fm_setting *row, struct fm_random *random, c
 		fm_copy(text, size, number % 2 ? "yes" : "no");
 	else if (row->type == FM_TYPE_RATE)
 		fm_print(text, size, "%f%s/s", 1 + fm_random_unit(random), number % 2 ? "Gb" : "");
+	else if (row->type == FM_TYPE_BANDWIDTH)
+		fm_print(text, size, "%u%s", 25 * (1 + fm_random_below(random, 4)),
+			 number % 2 ? "Gb/s" : "%");
+	else if (strcmp(row->name, "slo") == 0)
+		fm_print(text, size, "p99=%uus", fm_random_below(random, 64));
 	else if (strcmp(row->name, "memory") == 0)
 		fm_print(text, size, "cuda:%u,host", fm_random_below(random, 64));
 	else if (row->type == FM_TYPE_TEXT)
@@ -239,7 +244,7 @@ START_TEST(a_replay_keeps_the_new_flags_on_top)
 	ck_assert_int_eq(planning_parse(&p, "run old -n 7 --steps 3"), 0);
 	ck_assert_int_eq(fm_options_replay(&p.options, "load", echo, &p.error), 0);
 	ck_assert_int_eq(p.options.command, FM_COMMAND_LOAD);
-	ck_assert_str_eq(p.options.slo, "p99=5us");
+	ck_assert_str_eq(p.options.settings.slo, "p99=5us");
 	ck_assert_uint_eq(p.options.steps, 3);
 	ck_assert_uint_eq(p.options.settings.iterations, 7);
 	ck_assert_uint_eq(p.options.settings.duration_ns + p.options.operand_count, 0);
