@@ -1,37 +1,12 @@
 /* The command line. */
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "config.h"
+#include "foreign.h"
+#include "help.h"
 #include "table.h"
-
-/* What people type out of habit from perftest and fabtests. */
-static const struct {
-	const char *flag, *advice;
-} foreign_flags[] = {
-	{"-I", "for perftest's inline size use --inject SIZE, and for fabtests' iterations -n"},
-	{"-S", "for fabtests' size use -s, and for perftest's service level --traffic-class"},
-	{"-c", "for perftest's connection type use -e msg or -e dgram"},
-	{"-i", "for perftest's port of a device use -d DEVICE:PORT"},
-	{"-x", "for perftest's GID index use -d with the interface that has the address"},
-	{"-R", "it is not needed, because verbs always connects through rdma_cm"},
-	{"-r", "for perftest's receive depth use --rx-size"},
-	{"-l", "for perftest's post list use --batch"},
-	{"-Q", "for perftest's completion moderation use --signal-every"},
-	{"-W", "for fabtests' window use -t N --window batch"},
-	{"-v", "for fabtests' data check use --verify"},
-	{"-j", "for fabtests' inject size use --inject"},
-	{"--iters", "use -n or --iterations"},
-	{"--tx-depth", "use -t or --depth"},
-	{"--rx-depth", "use --rx-size"},
-	{"--ib-dev", "use -d or --device"},
-	{"--qp", "use -q or --endpoints"},
-	{"--inline-size", "use --inject"},
-	{"--post-list", "use --batch"},
-	{"--cq-mod", "use --signal-every"},
-	{"--events", "use --wait event"},
-	{"--report-gbits", "it is not offered; --json and --csv give bytes per second"},
-};
 
 struct parser {
 	struct fm_options *options;
@@ -47,26 +22,20 @@ static const char *next_word(struct parser *parser)
 	return *parser->words++;
 }
 
-static int unknown_flag(const char *flag, enum fm_command command, struct fm_error *error)
+static void unknown_flag(const char *flag, enum fm_command command, struct fm_error *error)
 {
 	struct fm_guess guess = {.word = flag + strspn(flag, "-")};
 	char otherwise[64];
 
 	fm_error_set(error, FM_BAD_INPUT, "unknown flag %.64s", flag);
-	for (size_t i = 0; i < FM_COUNT(foreign_flags); i++) {
-		const char *foreign = foreign_flags[i].flag;
-
-		if (foreign[1] == '-' ? fm_same_key(foreign, flag) : strcmp(foreign, flag) == 0) {
-			fm_error_advise(error, "%s", foreign_flags[i].advice);
-			return -1;
-		}
-	}
+	if (fm_foreign_is_known(flag))
+		return;
 	for (const struct fm_setting *row = fm_setting_table; row->name; row++)
 		if (fm_setting_taken(row, command))
 			fm_guess_offer(&guess, row->name);
-	fm_print(otherwise, sizeof(otherwise), "see fabmark %s --help", fm_command_names[command]);
+	fm_print(otherwise, sizeof(otherwise), "see fabmark %s --help-all",
+		 fm_command_names[command]);
 	fm_guess_advise(&guess, "--", otherwise, error);
-	return -1;
 }
 
 static int keep_value(struct fm_options *options, const struct fm_setting *row, const char *text,
@@ -86,9 +55,38 @@ static int keep_value(struct fm_options *options, const struct fm_setting *row, 
 	return 0;
 }
 
+/* A switch can tell only by what follows it that it was meant to take a value, as in -b 100M. */
+static int refuse_value_of_switch(const struct parser *parser, const char *flag,
+				  const char *attached, struct fm_error *error)
+{
+	const char *text = attached || !parser->left ? attached : *parser->words;
+	uint64_t number = 0;
+	struct fm_error no_number;
+
+	if (text && (attached || fm_foreign_has_value(flag, text) ||
+		     fm_parse_size(text, &number, &no_number) == 0))
+		return fm_fail(error, FM_BAD_INPUT, "it takes no value, but '%.64s' follows", text);
+	return 0;
+}
+
+/* Values are otherwise checked after the last flag, when the spelling of each is forgotten. */
+static int refuse_foreign_value(const struct fm_setting *row, const char *flag, const char *text,
+				struct fm_error *error)
+{
+	if (fm_foreign_has_value(flag, text))
+		return fm_fail(error, FM_BAD_INPUT, "'%.64s' is another benchmark's value for %s",
+			       text, flag);
+
+	json_t *values = json_array();
+	int status = fm_setting_expand(row, text, values, error);
+
+	json_decref(values);
+	return status;
+}
+
 /* `attached` is a value in the same argument as the flag, or NULL. */
-static int take_flag(struct parser *parser, const struct fm_setting *row, const char *attached,
-		     struct fm_error *error)
+static int take_setting(struct parser *parser, const struct fm_setting *row, const char *flag,
+			const char *attached, struct fm_error *error)
 {
 	enum fm_command command = parser->options->command;
 	const char *text = attached;
@@ -100,11 +98,33 @@ static int take_flag(struct parser *parser, const struct fm_setting *row, const 
 	if (!text)
 		text = fm_setting_has_value(row) ? next_word(parser) : "true";
 	if (!text || (!attached && strncmp(text, "--", 2) == 0))
-		return fm_fail(error, FM_BAD_INPUT, "--%s needs a value; see fabmark %s --help",
+		return fm_fail(error, FM_BAD_INPUT, "--%s needs a value; see fabmark %s --help-all",
 			       row->name, fm_command_names[command]);
-	if (keep_value(parser->options, row, text, error) == 0)
+
+	int status = keep_value(parser->options, row, text, error);
+
+	if (status == 0 && fm_foreign_is_known(flag))
+		status = fm_setting_has_value(row)
+				 ? refuse_foreign_value(row, flag, text, error)
+				 : refuse_value_of_switch(parser, flag, attached, error);
+	if (status == 0)
 		return 0;
 	fm_error_locate(error, "--%s", row->name);
+	return -1;
+}
+
+static int take_flag(struct parser *parser, const char *flag, const char *attached,
+		     struct fm_error *error)
+{
+	const struct fm_setting *row = fm_setting_of_flag(flag);
+
+	if (!row)
+		unknown_flag(flag, parser->options->command, error);
+	else if (take_setting(parser, row, flag, attached, error) == 0)
+		return 0;
+	/* A near miss of one of our own values needs no other hint. */
+	if (!strstr(error->text, "did you mean"))
+		fm_foreign_advise(flag, error);
 	return -1;
 }
 
@@ -114,12 +134,7 @@ static int take_long_flag(struct parser *parser, const char *word, struct fm_err
 	char flag[80];
 
 	fm_print(flag, sizeof(flag), "%.*s", (int)(equals - word), word);
-
-	const struct fm_setting *row = fm_setting_find(flag + 2);
-
-	if (!row)
-		return unknown_flag(flag, parser->options->command, error);
-	return take_flag(parser, row, *equals ? equals + 1 : NULL, error);
+	return take_flag(parser, flag, *equals ? equals + 1 : NULL, error);
 }
 
 static int take_letters(struct parser *parser, const char *word, struct fm_error *error)
@@ -128,20 +143,17 @@ static int take_letters(struct parser *parser, const char *word, struct fm_error
 		return fm_fail(error, FM_BAD_INPUT, "unknown flag %s; did you mean -%s?", word,
 			       word);
 	for (const char *at = word + 1; *at; at++) {
-		const struct fm_setting *row = fm_setting_table;
+		const char flag[] = {'-', *at, '\0'};
+		const struct fm_setting *row = fm_setting_of_flag(flag);
 
 		/* perftest needs it to run at all on most hosts, so every script has it. */
 		if (*at == 'F')
 			continue;
-		while (row->name && row->letter != *at)
-			row++;
-		if (!row->name)
-			return unknown_flag((char[]){'-', *at, '\0'}, parser->options->command,
-					    error);
-		if (fm_setting_has_value(row))
-			return take_flag(parser, row, at[1] ? at + 1 + (at[1] == '=') : NULL,
+		if (!row || fm_setting_has_value(row) || at[1] == '=' ||
+		    isdigit((unsigned char)at[1]))
+			return take_flag(parser, flag, at[1] ? at + 1 + (at[1] == '=') : NULL,
 					 error);
-		if (take_flag(parser, row, NULL, error))
+		if (take_flag(parser, flag, NULL, error))
 			return -1;
 	}
 	return 0;
@@ -197,21 +209,24 @@ static int find_command(const char *word, enum fm_command *command, struct fm_er
 		*command = (enum fm_command)index;
 		return 0;
 	}
-	if (word[0] == '-')
-		return fm_fail(error, FM_BAD_INPUT,
-			       "a command must come before %.64s, as in fabmark compare; see "
-			       "fabmark --help",
-			       word);
+	if (word[0] == '-') {
+		fm_error_set(error, FM_BAD_INPUT,
+			     "a command must come before %.64s, as in fabmark compare; see "
+			     "fabmark --help",
+			     word);
+		fm_foreign_advise(word, error);
+		return -1;
+	}
 	fm_error_set(error, FM_BAD_INPUT, "unknown command '%.64s'", word);
 	fm_guess_offer_all(&guess, fm_command_names);
 	fm_guess_advise(&guess, "", "see fabmark --help", error);
 	return -1;
 }
 
-static bool asks_for(const struct parser *parser, const char *flag, const char *letter)
+static bool asks_for(const struct parser *parser, const char *flag, const char *alias)
 {
 	for (size_t i = 0; i < parser->left && strcmp(parser->words[i], "--") != 0; i++)
-		if (strcmp(parser->words[i], flag) == 0 || strcmp(parser->words[i], letter) == 0)
+		if (strcmp(parser->words[i], flag) == 0 || strcmp(parser->words[i], alias) == 0)
 			return true;
 	return false;
 }
@@ -221,7 +236,8 @@ static bool asks_for(const struct parser *parser, const char *flag, const char *
  */
 static int print_about(struct parser parser, struct fm_error *error)
 {
-	bool help = asks_for(&parser, "--help", "-h");
+	bool all = asks_for(&parser, "--help-all", "--help=all");
+	bool help = all || asks_for(&parser, "--help", "-h");
 	bool version = asks_for(&parser, "--version", "-V");
 	const char *word = next_word(&parser);
 	enum fm_command command = FM_COMMAND_COUNT;
@@ -233,7 +249,7 @@ static int print_about(struct parser parser, struct fm_error *error)
 	if (help && word && word[0] != '-') {
 		if (find_command(word, &command, error))
 			return -1;
-		fm_print_command_help(stdout, command);
+		fm_print_command_help(stdout, command, all);
 	} else if (help) {
 		fm_print_help(stdout);
 	} else if (version) {

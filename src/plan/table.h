@@ -2,8 +2,6 @@
 #ifndef FABMARK_PLAN_TABLE_H
 #define FABMARK_PLAN_TABLE_H
 
-#include <stdio.h>
-
 #include "fabmark/guess.h"
 #include "fabmark/settings.h"
 
@@ -110,6 +108,8 @@ bool fm_same_key(const char *a, const char *b);
 const char *fm_key_among(const char *const *keys, const char *key);
 const json_t *fm_member(const json_t *mapping, const char *name);
 const struct fm_setting *fm_setting_find(const char *name);
+/* By -x or --name. */
+const struct fm_setting *fm_setting_of_flag(const char *flag);
 
 /* What decides whether a setting has an effect. */
 struct fm_situation {
@@ -171,10 +171,6 @@ json_t *fm_command_defaults(enum fm_command command);
 const char *fm_pattern_default(const char *pattern, const char *name);
 
 void fm_join(const char *const *names, const char *separator, char *text, size_t size);
-
-void fm_print_help(FILE *out);
-void fm_print_command_help(FILE *out, enum fm_command command);
-void fm_print_completion(FILE *out);
 
 /* Makes the settings and the options that steer a run from `given`. */
 int fm_options_settle(struct fm_options *options, struct fm_error *error);

@@ -19,6 +19,16 @@ const struct fm_setting *fm_setting_find(const char *name)
 	return NULL;
 }
 
+const struct fm_setting *fm_setting_of_flag(const char *flag)
+{
+	if (strncmp(flag, "--", 2) == 0)
+		return fm_setting_find(flag + 2);
+	for (const struct fm_setting *row = fm_setting_table; row->name; row++)
+		if (row->letter && strcmp(flag, (char[]){'-', row->letter, '\0'}) == 0)
+			return row;
+	return NULL;
+}
+
 char *fm_trimmed(const char *text, size_t length)
 {
 	for (; length > 0 && isspace((unsigned char)*text); length--)
@@ -222,9 +232,7 @@ int fm_read_provider(void *base, const char *text, struct fm_error *error)
 	const char *slash = strchrnul(text, '/');
 
 	if (text[strspn(text, "0123456789")] == '\0')
-		return fm_fail(error, FM_BAD_INPUT,
-			       "'%.64s' is not a provider such as tcp; for a port, use --port",
-			       text);
+		return fm_fail(error, FM_BAD_INPUT, "'%.64s' is not a provider such as tcp", text);
 	if (slash == text)
 		return fm_fail(error, FM_BAD_INPUT, "'%.64s' names no provider", text);
 	if (*slash && fm_setting_read(fm_setting_find("endpoint"), settings, slash + 1, error))
