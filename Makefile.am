@@ -39,6 +39,7 @@ include src/topology/Makefile.include
 include src/tune/Makefile.include
 include src/worker/Makefile.include
 include man/Makefile.include
+include packaging/Makefile.include
 include test/Makefile.include
 
 installcheck-local:

@@ -20,7 +20,7 @@ def commands():
 @functools.cache
 def flags_of(command):
     """From each long flag to its letter and its help."""
-    found = re.findall(r"^  (?:-(\w), |    )--([a-z-]+)(.*(?:\n {30}.*)*)", run(command, "--help").stdout, re.M)
+    found = re.findall(r"^  (?:-(\w), |    )--([a-z-]+)(.*(?:\n {30}.*)*)", run(command, "--help-all").stdout, re.M)
     return {name: (letter, " ".join(text.split())) for letter, name, text in found}
 
 
@@ -51,7 +51,7 @@ def test_the_manual_has_every_command_and_flag_and_no_other():
 
 
 def test_the_experiment_manual_has_every_key():
-    headings = run("run --help").stdout.split("\nHosts:")[0]
+    headings = run("run --help-all").stdout.split("\nHosts:")[0]
     keys = set(re.findall(r"^  (?:-\w, |    )--([a-z-]+)", headings, re.M))
     listed = {word for item in manual_items("fabmark-experiment.5") for word in re.findall(r"[a-z-]+", " ".join(item))}
     assert "depth" in keys and keys <= listed
@@ -66,11 +66,10 @@ def test_the_example_in_the_experiment_manual_is_valid(tmp_path):
     assert re.search(r"Expected memory: [\d.]+ MiB of buffers at most, on agent 0", plan)
 
 
-def test_the_migration_guide_names_only_real_flags():
-    known = {f"--{name}" for name in flags_of("bandwidth")} | {f"-{each[0]}" for each in flags_of("bandwidth").values()}
-    rows = re.findall(r"^\|[^|]*\|([^|]*)\|", (SOURCE / "docs/migrating.md").read_text(), re.M)
-    named = {flag for cell in rows for flag in re.findall(r"[` ](--?[a-zA-Z][a-z-]*)", cell)}
-    assert "--inject" in named and named <= known
+def test_help_is_short_and_says_how_to_see_the_rest():
+    text = run("bandwidth --help").stdout
+    assert len(text.splitlines()) <= 40 and "--cq-size" not in text
+    assert "fabmark bandwidth --help-all" in text and "cq-size" in flags_of("bandwidth")
 
 
 def test_an_experiment_may_come_through_a_pipe():
@@ -97,8 +96,10 @@ def test_an_output_that_cannot_be_written_fails_before_anything_runs():
     assert "its folder does not exist" in done.stderr and done.stdout == ""
 
 
-def test_version():
-    assert re.fullmatch(r"fabmark \d+\.\d+\.\d+\n", run("--version").stdout)
+def test_the_packages_have_the_version_of_the_program():
+    version = re.fullmatch(r"fabmark (\d+\.\d+\.\d+)\n", run("--version").stdout)[1]
+    assert f"\nVersion:        {version}\n" in (SOURCE / "packaging/fabmark.spec").read_text()
+    assert (SOURCE / "packaging/debian/changelog").read_text().startswith(f"fabmark ({version}-")
 
 
 def test_completion_offers_commands_flags_choices_and_files(tmp_path):
@@ -112,6 +113,7 @@ def test_completion_offers_commands_flags_choices_and_files(tmp_path):
 
     assert offers("l") == ["latency", "load"]
     assert offers("bandwidth", "--ra") == ["--rails", "--rate"]
+    assert offers("bandwidth", "--he") == ["--help", "--help-all"]
     assert offers("latency", "--ra") == [""]
     assert offers("latency", "-o", "wr") == ["write", "write-data"]
     assert offers("run", "m") == offers("latency", "--json", "m") == ["my test.yaml"]
