@@ -29,6 +29,18 @@ static void render_csv(FILE *out, const void *data)
 			fm_write_csv_rows(out, &file->result);
 }
 
+struct copy {
+	const struct fm_result *result;
+	json_t *rest;
+};
+
+static void render_copy(FILE *out, const void *data)
+{
+	const struct copy *copy = data;
+
+	fm_write_copy(out, copy->result, copy->rest);
+}
+
 /* --json copies the document as it was read, so that it keeps fields that we do not know. */
 static int load_all(const struct fm_options *options, struct fm_result_files *files, json_t **copy,
 		    struct fm_error *error)
@@ -37,20 +49,15 @@ static int load_all(const struct fm_options *options, struct fm_result_files *fi
 		return fm_fail(error, FM_BAD_INPUT,
 			       "--json can write only one result; use --csv or -O for several");
 	for (size_t i = 0; i < options->operand_count; i++) {
-		json_t *document;
-
-		if (fm_result_load(options->operands[i], &document, error))
-			return -1;
-
+		const char *path = options->operands[i];
 		struct fm_result_file *file = &files->items[files->count++];
 
-		file->name = fm_plain(options->operands[i]);
-		FM_INIT(fm_result, &file->result);
-		FM_DECODE(fm_result, &file->result, document);
-		if (options->json)
-			*copy = document;
-		else
-			json_decref(document);
+		file->name = fm_plain(path);
+		if (options->json || options->csv
+			    ? fm_result_read_all(path, &file->result, options->json ? copy : NULL,
+						 error)
+			    : fm_result_read(path, &file->result, error))
+			return -1;
 	}
 	return 0;
 }
@@ -63,12 +70,13 @@ static fm_render_fn *renderer_for(const char *path)
 }
 
 static int publish(const struct fm_options *options, const struct fm_result_files *files,
-		   const json_t *copy, struct fm_error *error)
+		   json_t *copy, struct fm_error *error)
 {
 	int failed = options->csv ? fm_output_write(options->csv, render_csv, files, error) : 0;
 
 	if (options->json)
-		failed |= fm_output_write(options->json, fm_render_json, copy, error);
+		failed |= fm_output_write(options->json, render_copy,
+					  &(struct copy){&files->items->result, copy}, error);
 	if (options->output)
 		failed |= fm_output_write(options->output, renderer_for(options->output), files,
 					  error);

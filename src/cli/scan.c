@@ -1,7 +1,6 @@
 #include "scan/scan.h"
 
 #include "cli/commands.h"
-#include "fabmark/fleet.h"
 
 enum { LOCAL_AGENTS = 4 };
 
@@ -18,11 +17,5 @@ enum fm_exit fm_command_scan(struct fm_options *options, struct fm_error *error)
 			     "--all-devices and --device contradict each other; leave out one");
 		return FM_EXIT_USAGE;
 	}
-
-	uint32_t hosts = 0;
-
-	if (!fm_fleet_is_follower() && (fm_agents_asked_for(options, &hosts, error) < 0 ||
-					fm_scan_check_size(hosts, 1, error) < 0))
-		return fm_exit_for(error);
 	return fm_lead(&spec, fm_scan, options, error);
 }

@@ -192,7 +192,7 @@ int fm_hosts_parse(const char *list, struct fm_hosts *hosts, struct fm_error *er
 		return 0;
 	fm_error_set(error, FM_BAD_INPUT, "--hosts '%s' names no host", list);
 	if (*list == '@' && stat(list + 1, &file) == 0 && S_ISFIFO(file.st_mode))
-		fm_error_advise(error, "it is a pipe, and `scan` and --agents read the list twice, "
+		fm_error_advise(error, "it is a pipe, and --agents reads the list twice, "
 				       "so save it to a file");
 	return -1;
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabmark/pairs.h"
 #include "report/origin.h"
 #include "report/wording.h"
 
@@ -262,19 +263,30 @@ static void write_cell(FILE *out, const struct column *column, const struct fm_r
 	json_decref(value);
 }
 
+struct lines {
+	FILE *out;
+	const struct run_cells *run;
+};
+
+static void write_line(const struct fm_row *row, void *context)
+{
+	const struct lines *lines = context;
+
+	for (size_t i = 0; i < FM_COUNT(columns); i++) {
+		fputs(i ? "," : "", lines->out);
+		write_cell(lines->out, &columns[i], row, lines->run);
+	}
+	fputc('\n', lines->out);
+}
+
 void fm_write_csv_rows(FILE *out, const struct fm_result *result)
 {
 	struct fm_origin origin = fm_origin_of(result);
 	const struct run_cells run = {origin.started, fm_host_words(&origin),
 				      fm_tag_words(origin.tags), origin.host_count};
 
-	FM_FOR(row, result->results) {
-		for (size_t i = 0; i < FM_COUNT(columns); i++) {
-			fputs(i ? "," : "", out);
-			write_cell(out, &columns[i], row, &run);
-		}
-		fputc('\n', out);
-	}
+	fm_result_each_row(result, write_line, &(struct lines){out, &run});
+	fm_result_each_compact_case(result, write_line, &(struct lines){out, &run});
 	free(run.hosts);
 	free(run.tags);
 	FM_CLEAR(fm_origin, &origin);

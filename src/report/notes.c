@@ -22,6 +22,7 @@ struct notes {
 	struct fm_traits identity;
 	/* Remarks that differ only in their numbers share a shape. Within it, rows go by text. */
 	struct fm_groups shapes;
+	bool sampled; /* The rows are only some of a large scan's, so their number says nothing. */
 };
 
 static void collect(struct notes *notes, const char *text, const struct fm_row *row)
@@ -45,7 +46,9 @@ static void write_remark(const struct notes *notes, const char *text,
 	struct fm_phrase label = fm_traits_label_group(&notes->identity, rows);
 	size_t count = rows->count;
 
-	if (count > MAX_VARIANTS * 10 || (!label.text[0] && count < notes->identity.row_count))
+	if (notes->sampled)
+		label = fm_phrase("some cases");
+	else if (count > MAX_VARIANTS * 10 || (!label.text[0] && count < notes->identity.row_count))
 		label = fm_phrase("%zu of %zu cases", count, notes->identity.row_count);
 	fm_page_item(notes->page, "%s%s%s%s", label.text, label.text[0] ? ": " : "", text, suffix);
 }
@@ -178,7 +181,9 @@ int fm_fail_for_row(const struct fm_row *row, size_t count, struct fm_error *err
 void fm_write_notes(struct fm_page *page, const struct fm_result *result)
 {
 	struct fm_selection rows = fm_all_rows(&result->results);
-	struct notes notes = {.page = page, .identity = fm_traits_survey(&rows)};
+	struct notes notes = {.page = page,
+			      .identity = fm_traits_survey(&rows),
+			      .sampled = result->pairs != NULL};
 	const char *error = is_told(page, result->error) ? "" : result->error;
 
 	collect_reasons(&notes, result, FM_ROW_FAILED);

@@ -6,16 +6,19 @@
 
 #include "config.h"
 #include "fabmark/plan.h"
-#include "fabmark/result.h"
 #include "plan/document.h"
-
-enum { MAX_FILE_BYTES = 1 << 30 };
+#include "result/divert.h"
+#include "result/intake.h"
+#include "result/spool.h"
 
 struct source {
 	const struct fm_file_text *file;
 	size_t bytes;
 	int failure;
 	char start[4]; /* The first bytes, after any byte-order mark. */
+	size_t parsed; /* Bytes that the JSON library was given. */
+	struct fm_intake
+		*intake; /* Takes the rows and the pairs; NULL leaves them in the document. */
 };
 
 static size_t read_some(void *buffer, size_t size, void *data)
@@ -39,7 +42,7 @@ static size_t read_some(void *buffer, size_t size, void *data)
 		       FM_MIN(got - mark, sizeof(source->start)));
 	}
 	source->bytes += got;
-	if (source->bytes > MAX_FILE_BYTES)
+	if (source->bytes > FM_MAX_RESULT_BYTES)
 		source->failure = EFBIG;
 	return source->failure ? (size_t)-1 : got;
 }
@@ -77,7 +80,7 @@ static int explain(const struct source *source, const json_error_t *cause, struc
 			       "--json writes it",
 			       cause->line);
 	/* A cut inside a word, a number or a character reads as a fault at the very end. */
-	size_t unread = source->bytes - (size_t)cause->position;
+	size_t unread = source->parsed - (size_t)cause->position;
 
 	if (code == json_error_premature_end_of_input ||
 	    (source->start[0] == '{' && unread <= (code == json_error_invalid_utf8 ? 3U : 0U)))
@@ -90,19 +93,39 @@ static int explain(const struct source *source, const json_error_t *cause, struc
 		       cause->line, cause->text);
 }
 
-static int parse(const struct fm_file_text *file, json_t **document, struct fm_error *error)
+static void take(void *context, enum fm_long_array array, const json_t *object,
+		 const struct fm_bytes *text)
 {
-	struct source source = {.file = file};
+	struct fm_intake *intake = ((struct source *)context)->intake;
+	struct fm_spool *spool = intake->pairs.spool;
+	struct fm_row row;
+
+	if (array == FM_ARRAY_PAIRS) {
+		fm_pairs_decode(&intake->pairs, object);
+		return;
+	}
+	if (spool)
+		fm_spool_list(spool, fm_spool_put(spool, text->items, text->count));
+	FM_READ(fm_row, &row, object);
+	fm_intake_row(intake, &row);
+}
+
+static int parse(struct source *source, json_t **document, struct fm_error *error)
+{
+	struct fm_diverter diverter = {read_some, take, source, .stopped = !source->intake};
+	FILE *rest = source->file->rest;
 	struct stat status;
 	json_error_t cause = {0};
 
 	*document = NULL;
-	if (file->rest && fstat(fileno(file->rest), &status) == 0 &&
-	    status.st_size > MAX_FILE_BYTES)
-		source.failure = EFBIG;
+	if (rest && fstat(fileno(rest), &status) == 0 && status.st_size > FM_MAX_RESULT_BYTES)
+		source->failure = EFBIG;
 	else
-		*document = json_load_callback(read_some, &source, JSON_REJECT_DUPLICATES, &cause);
-	return *document && !source.failure ? 0 : explain(&source, &cause, error);
+		*document = json_load_callback(fm_divert_read, &diverter, JSON_REJECT_DUPLICATES,
+					       &cause);
+	source->parsed = diverter.passed + diverter.ready.count - diverter.ready_passed;
+	fm_diverter_free(&diverter);
+	return *document && !source->failure ? 0 : explain(source, &cause, error);
 }
 
 static int recognise(const json_t *document, struct fm_error *error)
@@ -130,11 +153,13 @@ static int recognise(const json_t *document, struct fm_error *error)
 	return 0;
 }
 
-static int load_text(const struct fm_file_text *file, json_t **result, struct fm_error *error)
+static int load_text(const struct fm_file_text *file, struct fm_intake *intake, json_t **result,
+		     struct fm_error *error)
 {
+	struct source source = {.file = file, .intake = intake};
 	json_t *document;
 
-	if (parse(file, &document, error) || recognise(document, error)) {
+	if (parse(&source, &document, error) || recognise(document, error)) {
 		json_decref(document);
 		return fm_fail(error, FM_BAD_INPUT, "%s %s", file->path, error->text);
 	}
@@ -142,7 +167,8 @@ static int load_text(const struct fm_file_text *file, json_t **result, struct fm
 	return 0;
 }
 
-int fm_result_load(const char *path, json_t **result, struct fm_error *error)
+static int load_path(const char *path, struct fm_intake *intake, json_t **result,
+		     struct fm_error *error)
 {
 	struct fm_file_text file = {path,
 				    .rest = strcmp(path, "-") == 0 ? stdin : fopen(path, "re")};
@@ -150,36 +176,95 @@ int fm_result_load(const char *path, json_t **result, struct fm_error *error)
 	if (!file.rest)
 		return fm_fail(error, FM_BAD_INPUT, "%s cannot be read: %s", path, strerror(errno));
 
-	int status = load_text(&file, result, error);
+	int status = load_text(&file, intake, result, error);
 
 	fm_file_text_free(&file);
 	return status;
 }
 
-/* Takes over the document, which is NULL if it could not be loaded. */
-static int decode(json_t *document, struct fm_result *result)
+int fm_result_load(const char *path, json_t **result, struct fm_error *error)
 {
-	int status = document ? 0 : -1;
+	return load_path(path, NULL, result, error);
+}
 
+static struct fm_intake start_intake(struct fm_result *result, size_t rows)
+{
 	FM_INIT(fm_result, result);
-	FM_DECODE(fm_result, result, document);
+	return (struct fm_intake){.result = result, .limit = rows};
+}
+
+/* Decodes the document around what has been taken out. It is NULL if it could not be loaded. */
+static int finish_intake(struct fm_intake *intake, json_t *document)
+{
+	json_t *around = json_copy(document);
+
+	if (intake->result->results.count > 0)
+		json_object_del(around, FM_KEY(fm_result, results));
+	json_object_del(around, FM_KEY(fm_result, pairs));
+	FM_DECODE(fm_result, intake->result, around);
+	json_decref(around);
+	fm_intake_finish(intake);
+	if (!document)
+		FM_CLEAR(fm_result, intake->result);
+	return document ? 0 : -1;
+}
+
+int fm_result_read_keeping(const char *path, size_t rows, struct fm_result *result,
+			   struct fm_error *error)
+{
+	struct fm_intake intake = start_intake(result, rows);
+	json_t *document = NULL;
+
+	load_path(path, &intake, &document, error);
+
+	int status = finish_intake(&intake, document);
+
 	json_decref(document);
 	return status;
 }
 
 int fm_result_read(const char *path, struct fm_result *result, struct fm_error *error)
 {
+	return fm_result_read_keeping(path, FM_ROWS_IN_MEMORY, result, error);
+}
+
+static void put_rows_back(json_t *document, const struct fm_spool *spool)
+{
+	json_t *rows = json_object_get(document, FM_KEY(fm_result, results));
+
+	for (size_t i = 0; i < spool->rows.count; i++)
+		json_array_set_new(rows, i, fm_spool_json(spool, spool->rows.items[i]));
+}
+
+int fm_result_read_all(const char *path, struct fm_result *result, json_t **rest,
+		       struct fm_error *error)
+{
+	struct fm_intake intake = start_intake(result, FM_ROWS_IN_MEMORY);
 	json_t *document = NULL;
 
-	fm_result_load(path, &document, error);
-	return decode(document, result);
+	intake.pairs.spool = fm_spool_new();
+	if (load_path(path, &intake, &document, error) == 0 && rest && !intake.dropped)
+		put_rows_back(document, intake.pairs.spool);
+
+	int status = finish_intake(&intake, document);
+
+	if (rest)
+		*rest = document;
+	else
+		json_decref(document);
+	return status;
 }
 
 int fm_result_finish_reading(const struct fm_file_text *file, struct fm_result *result,
 			     struct fm_error *error)
 {
+	struct fm_intake intake = start_intake(result, FM_ROWS_IN_MEMORY);
 	json_t *document = NULL;
 
-	load_text(file, &document, error);
-	return decode(document, result);
+	load_text(file, &intake, &document, error);
+
+	int status = finish_intake(&intake, document);
+
+	json_decref(document);
+	return status;
 }

@@ -1,5 +1,5 @@
 /* The keys of a result around its rows, in the order in which they are written. */
-#include "fabmark/result.h"
+#include "fabmark/pairs.h"
 
 const char *const fm_result_status_names[] = {"", "ok", "failed", "interrupted", NULL};
 const char *const fm_launch_names[] = {"", "local", "serve", "ssh", "launcher", NULL};
@@ -216,6 +216,7 @@ static const struct fm_field result_fields[] = {
 	FM_STRUCTS(fm_result, load, fm_load_curve, FM_OMIT),
 	FM_STRUCTS(fm_result, tune, fm_tune_search, FM_OMIT),
 	FM_POINTER(fm_result, verdict, fm_verdict, FM_OMIT),
+	FM_POINTER(fm_result, pairs, fm_scan_pairs, FM_OMIT),
 	FM_FIELD(fm_result, error, FM_OMIT),
 	FM_STRUCT(fm_result, launch, fm_result_launch, FM_OMIT),
 };

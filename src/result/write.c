@@ -4,7 +4,8 @@
 
 #include "config.h"
 #include "fabmark/json.h"
-#include "fabmark/result.h"
+#include "fabmark/pairs.h"
+#include "result/spool.h"
 
 /* Only these levels are indented: a line per number would triple the size of a large result. */
 enum { OUTLINE_DEPTH = 3 };
@@ -89,18 +90,103 @@ void fm_render_json(FILE *out, const void *json)
 	fputc('\n', out);
 }
 
-/* One at a time, because a row takes many times more memory as JSON than as a struct. */
-static void write_rows(FILE *out, const struct fm_rows *rows)
+void fm_write_row(FILE *out, const struct fm_row *row)
 {
-	fputc('[', out);
-	for (size_t i = 0; i < rows->count; i++) {
-		json_t *row = FM_ENCODE(fm_row, &rows->items[i]);
+	json_t *json = FM_ENCODE(fm_row, row);
 
-		start_line(out, i, 2, NULL);
+	write_outline(out, json, 2);
+	json_decref(json);
+}
+
+/* A long array is written one element at a time, because JSON takes many times more memory. */
+struct array {
+	FILE *out;
+	size_t count;
+};
+
+static void start_element(struct array *array)
+{
+	if (array->count == 0)
+		fputc('[', array->out);
+	start_line(array->out, array->count++, 2, NULL);
+}
+
+static void end_array(const struct array *array)
+{
+	fputs(array->count ? "\n  ]" : "[]", array->out);
+}
+
+static void add_row(const struct fm_row *row, void *context)
+{
+	struct array *array = context;
+
+	start_element(array);
+	fm_write_row(array->out, row);
+}
+
+static void write_rows(FILE *out, const struct fm_result *result)
+{
+	struct array array = {out, 0};
+
+	fm_result_each_row(result, add_row, &array);
+	end_array(&array);
+}
+
+/* As they were read, with any fields that this version does not know. */
+static void copy_rows(FILE *out, const struct fm_spool *spool)
+{
+	struct array array = {out, 0};
+
+	FM_FOR(spooled, spool->rows) {
+		json_t *row = fm_spool_json(spool, *spooled);
+
+		start_element(&array);
 		write_outline(out, row, 2);
 		json_decref(row);
 	}
-	fputs(rows->count ? "\n  ]" : "]", out);
+	end_array(&array);
+}
+
+static void write_pairs(FILE *out, const struct fm_scan_pairs *pairs)
+{
+	struct array array = {out, 0};
+
+	FM_FOR(rail, pairs->rails)
+		for (size_t from = 0; from < rail->senders.count; from++) {
+			if (rail->senders.items[from].count == 0)
+				continue;
+
+			json_t *sender = fm_pairs_encode(rail, from);
+
+			start_element(&array);
+			write_compact(out, sender);
+			json_decref(sender);
+		}
+	end_array(&array);
+}
+
+static void write_document(FILE *out, const struct fm_result *result, json_t *json, bool is_copy)
+{
+	const struct fm_scan_pairs *pairs = result->pairs;
+	const char *key;
+	json_t *value;
+	size_t i = 0;
+
+	fputc('{', out);
+	json_object_foreach(json, key, value) {
+		bool is_rows = strcmp(key, FM_KEY(fm_result, results)) == 0;
+
+		start_line(out, i++, 1, key);
+		if (is_rows && !is_copy)
+			write_rows(out, result);
+		else if (is_rows && pairs && pairs->spool)
+			copy_rows(out, pairs->spool);
+		else if (strcmp(key, FM_KEY(fm_result, pairs)) == 0 && pairs && pairs->compact)
+			write_pairs(out, pairs);
+		else
+			write_outline(out, value, 1);
+	}
+	fputs("\n}\n", out);
 }
 
 void fm_render_result(FILE *out, const void *data)
@@ -109,20 +195,16 @@ void fm_render_result(FILE *out, const void *data)
 	struct fm_result without_rows = *result;
 
 	without_rows.results = (struct fm_rows){0};
+	if (result->pairs && !result->pairs->compact)
+		without_rows.pairs = NULL;
 
 	json_t *json = FM_ENCODE(fm_result, &without_rows);
-	const char *key;
-	json_t *value;
-	size_t i = 0;
 
-	fputc('{', out);
-	json_object_foreach(json, key, value) {
-		start_line(out, i++, 1, key);
-		if (strcmp(key, FM_KEY(fm_result, results)) == 0)
-			write_rows(out, &result->results);
-		else
-			write_outline(out, value, 1);
-	}
-	fputs("\n}\n", out);
+	write_document(out, result, json, false);
 	json_decref(json);
+}
+
+void fm_write_copy(FILE *out, const struct fm_result *result, json_t *rest)
+{
+	write_document(out, result, rest, true);
 }

@@ -19,20 +19,24 @@ static void set_pair(const struct fm_scan_rail *rail, struct fm_way way, struct 
 	pair->finding = rail->matrix.cells[fm_scan_index(rail, way)].finding;
 }
 
-static void move_rows(struct fm_scan_rail *rail, enum fm_scan_metric metric, struct fm_rows *rows)
+static void store_cases(struct fm_scan_rail *rail, enum fm_scan_metric metric)
 {
 	for (uint32_t from = 0; from < rail->matrix.size; from++) {
 		for (uint32_t to = 0; to < rail->matrix.size; to++) {
 			struct fm_way way = {from, to, metric};
 			struct fm_scan_case *tried = &rail->cases[fm_scan_index(rail, way)];
+			const struct fm_scan_cell *cell =
+				&rail->matrix.cells[fm_scan_index(rail, way)];
 
 			if (from == to)
 				continue;
-			set_pair(rail, way, &tried->row->pair);
-			tried->row->remeasured = tried->alone > 0 ? FM_YES : FM_NO;
-			*FM_APPEND(fm_row, rows) = *tried->row;
-			free(tried->row);
-			tried->row = NULL;
+			fm_scan_store_case(
+				rail->store,
+				&(struct fm_scan_outcome){
+					fm_way_id(way),
+					cell->state == FM_CELL_MEASURED ? cell->value : NAN,
+					cell->finding, tried->alone > 0});
+			fm_set_text(&tried->failure, NULL);
 		}
 	}
 }
@@ -55,7 +59,7 @@ static char *shortfall(const struct fm_scan_matrix *matrix, enum fm_scan_metric 
 
 static const char *failure_of(const struct fm_scan_rail *rail, struct fm_way way)
 {
-	const char *reason = rail->cases[fm_scan_index(rail, way)].row->reason;
+	const char *reason = rail->cases[fm_scan_index(rail, way)].failure;
 
 	return *reason ? reason : "nothing arrived";
 }
@@ -202,7 +206,7 @@ void fm_scan_report(struct fm_scan_rail *rail, struct fm_result *result)
 	if (!fm_session_interrupted(rail->session))
 		add_bad_hosts_and_links(rail, result->verdict);
 	for (enum fm_scan_metric metric = 0; metric < FM_SCAN_METRICS; metric++)
-		move_rows(rail, metric, &result->results);
+		store_cases(rail, metric);
 }
 
 void fm_verdict_add_losses(struct fm_verdict *verdict, const struct fm_session *session)

@@ -114,14 +114,6 @@ static void prepare(const struct fm_scan_rail *rail, struct fm_way way, struct a
 	fm_job_forbid_probes(attempt->job);
 }
 
-static struct fm_row *new_row(const struct attempt *attempt)
-{
-	struct fm_row *row = fm_alloc(1, sizeof(*row));
-
-	fm_job_row(attempt->job, 0, row);
-	return row;
-}
-
 static void discard(struct attempt *attempt)
 {
 	fm_job_free(attempt->job);
@@ -173,30 +165,46 @@ static struct fm_scan_cell read_cell(const struct fm_scan_rail *rail, const stru
 				     .oddities = oddities_of(rail, attempt->way, row)};
 }
 
+static void keep(struct fm_scan_rail *rail, struct fm_way way, const struct fm_row *row)
+{
+	struct fm_scan_case *kept = &rail->cases[fm_scan_index(rail, way)];
+
+	fm_scan_store_row(rail->store, fm_way_id(way), row, kept->tried || !fm_row_ok(row));
+	fm_set_text(&kept->failure, row->reason);
+	kept->tried = true;
+	kept->given_up = false;
+}
+
+static void note_failure(struct fm_row *row, const char *reason)
+{
+	fm_row_notices_add(&row->notices, "intermittent", "another attempt at this case failed: %s",
+			   reason);
+}
+
 /* Noise only ever makes a link look worse, so the best try is the truest. */
 static void keep_better(struct fm_scan_rail *rail, struct fm_way way, struct fm_scan_cell cell,
 			struct fm_row *row)
 {
 	struct fm_scan_cell *old = &rail->matrix.cells[fm_scan_index(rail, way)];
-	struct fm_row **kept = &rail->cases[fm_scan_index(rail, way)].row;
+	const struct fm_scan_case *kept = &rail->cases[fm_scan_index(rail, way)];
 	bool better = old->state == FM_CELL_MEASURED
 			      ? cell.state == FM_CELL_MEASURED &&
 					fm_scan_is_better(way.metric, cell.value, old->value)
-			      : !*kept || cell.state != FM_CELL_UNTRIED;
-	struct fm_row *dropped = better ? *kept : row;
+			      : !kept->tried || cell.state != FM_CELL_UNTRIED;
+	struct fm_row best;
 
 	if (better) {
+		if (cell.state == FM_CELL_MEASURED && old->state == FM_CELL_FAILED &&
+		    !kept->given_up)
+			note_failure(row, kept->failure);
 		*old = cell;
-		*kept = row;
-		rail->cases[fm_scan_index(rail, way)].given_up = false;
+		keep(rail, way, row);
+	} else if (old->state == FM_CELL_MEASURED && row->status == FM_ROW_FAILED &&
+		   fm_scan_store_fetch(rail->store, fm_way_id(way), &best)) {
+		note_failure(&best, row->reason);
+		keep(rail, way, &best);
+		FM_CLEAR(fm_row, &best);
 	}
-	if (!dropped)
-		return;
-	if (old->state == FM_CELL_MEASURED && dropped->status == FM_ROW_FAILED)
-		fm_row_notices_add(&(*kept)->notices, "intermittent",
-				   "another attempt at this case failed: %s", dropped->reason);
-	FM_CLEAR(fm_row, dropped);
-	free(dropped);
 }
 
 void fm_scan_measure(struct fm_scan_rail *rail, const struct fm_host_pair *pairs, size_t count,
@@ -211,9 +219,11 @@ void fm_scan_measure(struct fm_scan_rail *rail, const struct fm_host_pair *pairs
 	}
 	fm_session_run(rail->session, jobs, count);
 	for (struct attempt *attempt = attempts; attempt < attempts + count; attempt++) {
-		struct fm_row *row = new_row(attempt);
+		struct fm_row row;
 
-		keep_better(rail, attempt->way, read_cell(rail, attempt, row), row);
+		fm_job_row(attempt->job, 0, &row);
+		keep_better(rail, attempt->way, read_cell(rail, attempt, &row), &row);
+		FM_CLEAR(fm_row, &row);
 		discard(attempt);
 	}
 	free(jobs);
@@ -224,14 +234,17 @@ void fm_scan_give_up(struct fm_scan_rail *rail, struct fm_way way, const char *r
 {
 	struct fm_scan_case *untried = &rail->cases[fm_scan_index(rail, way)];
 	struct attempt attempt;
+	struct fm_row row;
 
-	if (untried->row)
+	if (untried->tried)
 		return;
 	prepare(rail, way, &attempt);
+	fm_job_row(attempt.job, 0, &row);
+	row.status = FM_ROW_SKIPPED;
+	fm_set_text(&row.reason, reason);
+	keep(rail, way, &row);
+	FM_CLEAR(fm_row, &row);
 	untried->given_up = true;
-	untried->row = new_row(&attempt);
-	untried->row->status = FM_ROW_SKIPPED;
-	fm_set_text(&untried->row->reason, reason);
 	rail->matrix.cells[fm_scan_index(rail, way)].state = FM_CELL_FAILED;
 	discard(&attempt);
 }

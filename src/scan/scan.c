@@ -3,16 +3,11 @@
 
 #include <stdlib.h>
 
-#include "fabmark/memory_limits.h"
-#include "fabmark/sysfs.h"
-
 enum {
 	/* So many bad pairs show that a host is bad, which spares a try with each peer. */
 	ENOUGH_PAIRS = 3,
 	RETRIES_IF_SLOW = 2,
 	RETRIES_IF_DEAD = 1, /* Each may take the whole timeout. */
-	/* What the leader holds of a case until it writes the result, as measured. */
-	ROW_BYTES = 50 << 10,
 };
 
 static const struct fm_scan_cell *cell_of(const struct fm_scan_rail *rail, struct fm_host_pair pair,
@@ -220,27 +215,16 @@ static uint32_t count_live(const struct fm_session *session)
 	return live;
 }
 
-int fm_scan_check_size(uint32_t hosts, size_t rails, struct fm_error *error)
+static int conclude(const struct fm_scan_rail *rail, const struct fm_options *options,
+		    struct fm_verdict *verdict, struct fm_error *error)
 {
-	uint64_t needed = (uint64_t)hosts * (hosts - 1) * FM_SCAN_METRICS * rails * ROW_BYTES;
-	uint64_t available = fm_memory_available();
+	const struct fm_session *session = rail->session;
+	size_t bypassed =
+		fm_verdict_add_untested(verdict, fm_scan_store_uses(rail->store), session, options);
 
-	if (needed <= available)
-		return 0;
-	return fm_fail(error, FM_FAILED,
-		       "the result of a scan of %u hosts takes about %s of memory, and this "
-		       "machine has %s available; scan them in smaller groups",
-		       hosts, fm_show_memory(needed).text, fm_show_memory(available).text);
-}
-
-static int conclude(const struct fm_session *session, const struct fm_options *options,
-		    struct fm_result *result, struct fm_error *error)
-{
-	struct fm_verdict *verdict = result->verdict;
-	size_t bypassed = fm_verdict_add_untested(result, session, options);
-
+	fm_scan_store_close(rail->store);
 	fm_verdict_add_losses(verdict, session);
-	if (verdict->bad_hosts.count + verdict->bad_links.count > 0)
+	if (verdict->bad_hosts.count + verdict->bad_links.count + verdict->bad_cuts.count > 0)
 		return FM_EXIT_VERDICT;
 	if (bypassed == 0 || !(options->all_devices || *options->settings.device))
 		return 0;
@@ -268,19 +252,21 @@ int fm_scan(struct fm_session *session, struct fm_result *result, void *context,
 	struct fm_rail_list rails = fm_scan_choose_rails(session, options, &rail.settings);
 	size_t count = FM_MAX(rails.count, 1U);
 
-	if (fm_scan_check_size(fm_session_size(session), count, error) < 0) {
+	if (fm_scan_check_size(fm_session_size(session), count, options->quick, error) < 0) {
 		fm_rail_list_free(&rails);
 		return -1;
 	}
 	result->verdict = FM_NEW(fm_verdict);
+	rail.store = fm_scan_store_open(result, count, options->quick);
 	rail.share = 1.0 / (double)count;
 	for (size_t i = 0; i < count; i++) {
 		rail.ports = rails.count ? &rails.items[i] : NULL;
 		if (rail.ports)
 			rail.name = rail.ports->name;
 		rail.begins = (double)i * rail.share;
+		fm_scan_store_begin_rail(rail.store, rail.name.text);
 		scan_rail(&rail, options, result);
 	}
 	fm_rail_list_free(&rails);
-	return conclude(session, options, result, error);
+	return conclude(&rail, options, result->verdict, error);
 }

@@ -5,19 +5,18 @@
 #include "fabmark/leader.h"
 #include "fabmark/rails.h"
 #include "scan/rounds.h"
+#include "scan/store.h"
 #include "scan/verdict.h"
 
 /* The context is the options. */
 fm_lead_fn fm_scan;
 
-/* Fails if this machine could not hold the result. */
-int fm_scan_check_size(uint32_t hosts, size_t rails, struct fm_error *error);
-
 /* One measurement of a rail, beside its cell in the matrix. */
 struct fm_scan_case {
-	struct fm_row *row; /* Of its best try; NULL before the first. */
-	unsigned alone;	    /* How often it was tried again on its own. */
-	bool given_up;	    /* It never ran, so it says nothing of the link. */
+	bool tried;
+	char *failure;	/* The reason of its best try, or NULL. */
+	unsigned alone; /* How often it was tried again on its own. */
+	bool given_up;	/* It never ran, so it says nothing of the link. */
 };
 
 /* What has been seen of a host on a rail. */
@@ -31,6 +30,7 @@ struct fm_scan_record {
 /* The scan of one device on each host. */
 struct fm_scan_rail {
 	struct fm_session *session;
+	struct fm_scan_store *store;
 	const struct fm_settings *asked; /* Before the scan chose its stack. */
 	struct fm_settings settings;
 	const struct fm_rail_ports *ports; /* With --all-devices, by agent; otherwise NULL. */
@@ -72,6 +72,11 @@ static inline size_t fm_scan_index(const struct fm_scan_rail *rail, struct fm_wa
 	return fm_matrix_index(&rail->matrix, way.from, way.to, way.metric);
 }
 
+static inline struct fm_scan_case_id fm_way_id(struct fm_way way)
+{
+	return (struct fm_scan_case_id){way.from, way.to, way.metric == FM_SCAN_BANDWIDTH};
+}
+
 /* How many of these pairs, from the first, can run at once without sharing a CPU; at least one. */
 size_t fm_scan_room(const struct fm_scan_rail *rail, const struct fm_host_pair *pairs,
 		    size_t count);
@@ -83,20 +88,17 @@ void fm_scan_measure(struct fm_scan_rail *rail, const struct fm_host_pair *pairs
 /* Gives a case up as dead without running it, unless it has been tried. */
 void fm_scan_give_up(struct fm_scan_rail *rail, struct fm_way way, const char *reason);
 
-/* Moves the rail's rows to the result, and adds its findings to the result's verdict. */
+/* Gives the rail's cases to the store, and adds its findings to the result's verdict. */
 void fm_scan_report(struct fm_scan_rail *rail, struct fm_result *result);
 
 /* Once the rails are reported: puts the hosts that are lost first among the bad ones. */
 void fm_verdict_add_losses(struct fm_verdict *verdict, const struct fm_session *session);
 
-/* The device that an end of a row used, or was routed through, in place of its own; or NULL. */
-const char *fm_scan_detour(const struct fm_row_end *end);
-
 /*
- * Lists in the result's verdict the devices that none of its rows has tested. Returns how many of
+ * Lists in the verdict the devices that no case has tested. Returns how many of
  * those were tried, but their traffic crossed another.
  */
-size_t fm_verdict_add_untested(struct fm_result *result, const struct fm_session *session,
-			       const struct fm_options *options);
+size_t fm_verdict_add_untested(struct fm_verdict *verdict, struct fm_device_use *uses,
+			       const struct fm_session *session, const struct fm_options *options);
 
 #endif

@@ -5,43 +5,6 @@
 #include "fabmark/json.h"
 #include "scan/scan.h"
 
-/* By device label: what the rows say of one host. */
-struct use {
-	json_t *tried;	  /* True. */
-	json_t *bypassed; /* The device that carried its traffic. */
-	double speed;	  /* Of the fastest that was tried. */
-};
-
-const char *fm_scan_detour(const struct fm_row_end *end)
-{
-	const char *routed = end->path.routed_device;
-
-	if (end->path.status == FM_PATH_REROUTED)
-		return end->device;
-	if (end->path.status == FM_PATH_UNPROVED && *routed && strcmp(end->device, routed) != 0)
-		return routed;
-	return NULL;
-}
-
-static void read_end(const struct fm_row_end *end, struct use *use)
-{
-	struct fm_offer named = {.device.port = (int)fm_or_zero(end->port)};
-	const char *requested = end->path.requested_device;
-	const char *detour = fm_scan_detour(end);
-
-	fm_copy(named.device.name, sizeof(named.device.name), end->device);
-
-	struct fm_device_label label = fm_offer_label(&named);
-
-	if (*requested)
-		fm_copy(label.text, sizeof(label.text), requested);
-	if (!detour)
-		json_object_set_new(use->tried, label.text, json_true());
-	else if (strcmp(detour, "lo") != 0 || !json_object_get(use->bypassed, label.text))
-		json_object_set_new(use->bypassed, label.text, fm_json_string(detour));
-	use->speed = fmax(use->speed, fm_real(end->link_speed));
-}
-
 static bool is_among(const struct fm_site *site, const struct fm_offer *offer, const json_t *labels)
 {
 	const struct fm_offers *offers = fm_site_offers(site);
@@ -55,7 +18,8 @@ static bool is_among(const struct fm_site *site, const struct fm_offer *offer, c
 
 /* Why a port that no row names is worth reporting, or NULL. */
 static const char *why_left_out(const struct fm_session *session, const struct fm_options *options,
-				uint32_t host, const struct fm_offer *offer, const struct use *use)
+				uint32_t host, const struct fm_offer *offer,
+				const struct fm_device_use *use)
 {
 	bool faster = use->speed > 0 && (double)offer->link_speed > use->speed;
 	bool joined = fm_scan_port_is_joined(session, host, offer);
@@ -86,7 +50,7 @@ static void add_finding(json_t *findings, const char *device, const char *reason
 
 /* Returns how many devices were tried in vain. */
 static size_t examine_host(const struct fm_session *session, const struct fm_options *options,
-			   uint32_t host, struct use *use, json_t *findings)
+			   uint32_t host, struct fm_device_use *use, json_t *findings)
 {
 	const struct fm_site *site = fm_session_site(session, host);
 	const struct fm_offers *offers = fm_site_offers(site);
@@ -149,31 +113,18 @@ static void list_findings(const struct fm_session *session, json_t *findings, si
 	}
 }
 
-size_t fm_verdict_add_untested(struct fm_result *result, const struct fm_session *session,
-			       const struct fm_options *options)
+size_t fm_verdict_add_untested(struct fm_verdict *verdict, struct fm_device_use *uses,
+			       const struct fm_session *session, const struct fm_options *options)
 {
-	uint32_t hosts = fm_session_size(session);
-	struct use *uses = fm_alloc(hosts, sizeof(*uses));
 	json_t *findings = json_object();
 	size_t examined = 0, bypassed = 0;
 
-	for (uint32_t host = 0; host < hosts; host++)
-		uses[host] = (struct use){json_object(), json_object(), 0};
-	FM_FOR(row, result->results)
-		FM_FOR(end, row->ends)
-			read_end(end, &uses[end->agent]);
-	for (uint32_t host = 0; host < hosts; host++) {
-		struct use *use = &uses[host];
-
-		if (json_object_size(use->tried) + json_object_size(use->bypassed) > 0) {
-			bypassed += examine_host(session, options, host, use, findings);
+	for (uint32_t host = 0; host < fm_session_size(session); host++)
+		if (uses[host].tried) {
+			bypassed += examine_host(session, options, host, &uses[host], findings);
 			examined++;
 		}
-		json_decref(use->tried);
-		json_decref(use->bypassed);
-	}
-	list_findings(session, findings, examined, result->verdict);
+	list_findings(session, findings, examined, verdict);
 	json_decref(findings);
-	free(uses);
 	return bypassed;
 }
