@@ -21,6 +21,7 @@ CHARTS = {
     "load": ["against offered load"],
     "scan": ["Bandwidth of each pair", "Median latency of each pair"],
     "sst": ["Tail latency"],
+    "gpu": ["against size", "Tail latency"],
 }
 FAULTS = """
 const faults = [];
@@ -93,7 +94,7 @@ def test_each_kind_has_its_finding_first_and_then_its_charts(browser, tmp_path, 
     assert re.search(r"\d", browser.texts(".finding")[0])
     assert browser.evaluate("return document.querySelector('.finding, figure, table').className") == "finding"
     captions = browser.texts("figcaption")
-    for chart in CHARTS.get(fixture.stem, [""]):
+    for chart in CHARTS.get(fixture.stem, []):
         assert any(chart in caption for caption in captions), (chart, captions)
     assert {"Hosts", "Placement", "To reproduce"} <= set(browser.texts("h3"))
 
