@@ -45,6 +45,15 @@ bool fm_metric_uncertain(const struct fm_metric *metric, const struct fm_texts *
 void fm_latency_set_percentile(struct fm_latency *latency, const struct fm_metric *percentile,
 			       double value, bool uncertain);
 
+/* Whether it is of a collective or a matrix. */
+static inline bool fm_row_is_exchange(const struct fm_row *row)
+{
+	return *row->collective.name != '\0';
+}
+
+/* Whether its slowest host is the one with the highest p99, rather than the lowest rate. */
+bool fm_row_hosts_go_by_latency(const struct fm_row *row);
+
 /* What a row was run to find out: the median latency, the rate or, if large, the bandwidth. */
 const struct fm_metric *fm_row_main_metric(const struct fm_row *row);
 

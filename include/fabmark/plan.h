@@ -115,6 +115,9 @@ static inline bool fm_entry_is_concurrent(const struct fm_entry *entry, size_t r
 	       !fm_pattern_is_exchange(entry->settings.pattern);
 }
 
+/* What one iteration of a collective or a matrix moves, as its algbw counts it. */
+uint64_t fm_entry_exchange_bytes(const struct fm_entry *entry);
+
 void fm_entry_free(struct fm_entry *entry);
 void fm_plan_free(struct fm_plan *plan);
 

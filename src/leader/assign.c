@@ -258,6 +258,7 @@ static void add_task(struct fm_repeat *repeat, struct fm_task_ref ref,
 	path_end->gpu = fm_placement_gpu(placement);
 	fm_record_placement(record, ref.end, placement, task,
 			    fm_session_summary(repeat->session, placement->agent)->host);
+	record->ends[ref.end].name = fm_session_name(repeat->session, placement->agent);
 	participant->tasks = fm_resize(participant->tasks, participant->task_count + 1,
 				       sizeof(*participant->tasks));
 	participant->tasks[participant->task_count++] = ref;

@@ -45,6 +45,9 @@ struct fm_job *fm_job_new(const struct fm_point *point)
 	for (size_t i = 0; i < point->entry_count; i++)
 		fm_record_init(&job->records[i], &point->entries[i]);
 	start(job);
+	for (size_t i = 0; i < point->entry_count; i++)
+		if (point->entries[i].refusal)
+			fm_error_set(&job->error, FM_UNSUPPORTED, "%s", point->entries[i].refusal);
 	return job;
 }
 

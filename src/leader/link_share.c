@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "fabmark/units.h"
-#include "leader/path_proof.h"
 
 /* Clocks and windows are not exact, so a rate this close to a link's speed is possible. */
 static const double possible = 1.02;
@@ -32,8 +31,7 @@ static bool crosses_link(const struct fm_end *from, const struct fm_end *to)
 	       (from->offer.medium == FM_MEDIUM_RDMA && !share_port(from, to));
 }
 
-/* The fractions of a flow's bandwidth that its initiator sends and receives. */
-static void split_by_direction(const struct fm_record *record, double fractions[FM_DIRECTIONS])
+void fm_record_split_by_direction(const struct fm_record *record, double fractions[FM_DIRECTIONS])
 {
 	const struct fm_entry *entry = record->entry;
 	double all = 0, fetched = 0;
@@ -83,7 +81,7 @@ static void load_ports(const struct fm_record *record, struct port_load *ports, 
 {
 	double fractions[FM_DIRECTIONS];
 
-	split_by_direction(record, fractions);
+	fm_record_split_by_direction(record, fractions);
 	FM_FOR(flow, row->flows) {
 		double total = flow->figures.bytes_per_second, speed = 0;
 

@@ -2,6 +2,7 @@
 #ifndef FABMARK_LEADER_LINK_SHARE_H
 #define FABMARK_LEADER_LINK_SHARE_H
 
+#include "leader/path_proof.h"
 #include "leader/record.h"
 
 /*
@@ -9,5 +10,8 @@
  * than it can. Links are full duplex, so each direction is judged alone and the busier one counts.
  */
 void fm_record_set_link_shares(const struct fm_record *record, struct fm_row *row);
+
+/* The fractions of a flow's bandwidth that its initiator sends and receives. */
+void fm_record_split_by_direction(const struct fm_record *record, double fractions[FM_DIRECTIONS]);
 
 #endif

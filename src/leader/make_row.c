@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "leader/collective_fields.h"
 #include "leader/end_counters.h"
+#include "leader/host_fields.h"
 #include "leader/link_share.h"
 
 static const struct fm_end *first_initiator(const struct fm_record *record)
@@ -93,6 +95,7 @@ void fm_record_identify(const struct fm_record *record, struct fm_row *row)
 	fm_set_text(&row->name, record->entry->name);
 	set_stack(record, row);
 	set_work(record->entry, row);
+	fm_entry_identify_collective(record->entry, row);
 	set_memory(record, row);
 }
 
@@ -263,6 +266,8 @@ void fm_record_row(const struct fm_record *record, const struct fm_error *error,
 	add_flows(record, row);
 	add_parts(record, row);
 	fm_record_set_link_shares(record, row);
+	fm_record_set_collective(record, row);
+	fm_record_set_hosts(record, row);
 	fm_record_set_counters(record, row);
 	fm_row_set_confidence(row);
 }

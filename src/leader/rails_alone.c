@@ -73,11 +73,12 @@ static void compare_with_alone(struct fm_job *job)
 	free(ends);
 }
 
-/* In a counted incast, every rail's rate is taken over the window of the slowest. */
+/* In a counted incast or an exchange, every rail's rate is taken over the window of the slowest. */
 static bool can_be_compared(const struct fm_settings *settings)
 {
-	return settings->pattern != FM_PATTERN_INCAST ||
-	       !(settings->iterations || settings->max_ops);
+	return !fm_pattern_is_exchange(settings->pattern) &&
+	       (settings->pattern != FM_PATTERN_INCAST ||
+		!(settings->iterations || settings->max_ops));
 }
 
 static void run_alone(struct fm_session *session, struct fm_job *job, double done, double share)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "fabmark/clock.h"
+#include "leader/collective_fields.h"
 #include "leader/end_counters.h"
 
 void fm_record_init(struct fm_record *record, const struct fm_entry *entry)
@@ -72,6 +73,7 @@ void fm_record_free(struct fm_record *record)
 	free(record->ends);
 	free(record->runs);
 	free(record->flows);
+	free(record->inflows);
 	free(record->parts);
 }
 
@@ -280,7 +282,8 @@ int fm_record_add_report(struct fm_record *record, size_t end, const struct fm_r
 	struct fm_account *account = account_of(record, end);
 	struct fm_figures figures = {0};
 
-	if (fm_figures_add(&figures, &report->measured) < 0)
+	if (fm_record_add_exchange(record, end, &report->exchange) < 0 ||
+	    fm_figures_add(&figures, &report->measured) < 0)
 		return -1;
 	sender->reported = true;
 	read_kind(record, report->kind);

@@ -8,11 +8,21 @@
 #include "fabmark/progress.h"
 #include "leader/timeline.h"
 
+/* Of a collective or a matrix, over all repeats. They are as in struct fm_report_exchange. */
+struct fm_end_exchange {
+	uint64_t iterations, timed_ns, reducing_ns, paused_ns;
+};
+
+struct fm_inflow {
+	uint64_t busy_ns, bytes;
+};
+
 /* What is known of one end of the row. */
 struct fm_end {
 	uint32_t agent;
 	struct fm_offer offer;
 	const char *host; /* It outlives the record. */
+	const char *name; /* The agent's, as the user gave it, or NULL. Likewise. */
 	size_t host_id;	  /* The first end in the same network namespace of the same machine. */
 	struct fm_counts cpus;
 	int node, distance;
@@ -29,6 +39,7 @@ struct fm_end {
 	struct fm_figures figures;
 	double user_seconds, system_seconds, cpu_seconds, preempted_seconds;
 	struct fm_counters counters;
+	struct fm_end_exchange exchange;
 
 	/* Of the repeat that is running. */
 	struct fm_figures streamed; /* Its intervals, which stand in if its report never comes. */
@@ -64,7 +75,8 @@ struct fm_record {
 	uint64_t window_ns, span_ns; /* Of all repeats together. Rates are taken over the span. */
 	double span_doubt;	     /* The highest of the repeats. */
 	struct fm_figures total, *parts;
-	struct fm_figures *flows; /* By rail, and then as in the entry. */
+	struct fm_figures *flows;  /* By rail, and then as in the entry. */
+	struct fm_inflow *inflows; /* Likewise, or NULL. */
 	struct fm_samples service, rounds;
 	uint64_t verified_bytes, idle_intervals, skew_ns;
 	/* The parts of its row that build up: notices, errors, repeats, intervals and the like. */
@@ -125,6 +137,11 @@ void fm_record_row(const struct fm_record *record, const struct fm_error *error,
 		   struct fm_row *row);
 /* Sets only the fields that say which case a row is. */
 void fm_record_identify(const struct fm_record *record, struct fm_row *row);
+
+static inline const char *fm_end_name(const struct fm_end *end)
+{
+	return end->name ? end->name : end->host;
+}
 
 static inline bool fm_record_measured(const struct fm_record *record)
 {

@@ -106,6 +106,9 @@ int fm_entry_check(const struct fm_entry *entry, struct fm_error *error)
 	const struct conflict conflicts[] = {
 		{pattern == FM_PATTERN_PINGPONG && entry->part_count > 1,
 		 "a ping-pong has one operation and size, so it takes no mix; sweep op or size"},
+		{fm_pattern_is_exchange(pattern) && (ops & ~FM_OPS_SEEN),
+		 "the ranks of a collective or a matrix must see their data arrive; use --op send, "
+		 "send-data, tagged or write-data"},
 		{pattern == FM_PATTERN_INCAST && (ops & FM_OPS_FETCH) && (ops & ~FM_OPS_FETCH),
 		 "in an incast the sinks initiate reads and atomics, and the sources initiate the "
 		 "other operations, so one mix cannot have both; use two entries"},

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabmark/collective.h"
 #include "fabmark/gpu.h"
 
 struct fm_agent_list fm_agent_list_copy(const struct fm_agent_list *list)
@@ -31,6 +32,9 @@ void fm_entry_init(struct fm_entry *entry, const char *name, const struct fm_set
 		.name = fm_format("%s", name), .settings = *settings, .part_count = 1};
 	if (fm_op_in(settings->op, FM_OPS_ATOMIC))
 		entry->settings.size = FM_ATOMIC_SIZE;
+	if (settings->pattern == FM_PATTERN_COLLECTIVE &&
+	    settings->collective == FM_COLLECTIVE_BARRIER)
+		entry->settings.size = FM_ELEMENT_BYTES;
 	entry->parts[0] = (struct fm_part){settings->op, entry->settings.size, 1};
 }
 
@@ -55,6 +59,12 @@ static void write_work(FILE *out, const struct fm_entry *entry)
 {
 	const struct fm_settings *settings = &entry->settings;
 
+	if (settings->pattern == FM_PATTERN_COLLECTIVE)
+		fprintf(out, " %s %s%s ranks=%zu", fm_collective_names[settings->collective],
+			fm_algorithm_names[settings->algorithm],
+			settings->reduce && fm_collective_reduces(settings->collective) ? " reduce"
+											: "",
+			entry->members.count);
 	if (settings->pattern != FM_PATTERN_SST) {
 		for (size_t i = 0; i < entry->part_count; i++)
 			fprintf(out, "%c%s %" PRIu64, i ? '+' : ' ',

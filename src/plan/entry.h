@@ -28,6 +28,7 @@ void fm_point_free(struct fm_point *point);
 /* Who takes part. Lists that the user left out are empty, except for the participants. */
 struct fm_agent_sets {
 	struct fm_agent_list participants, sources, sinks;
+	const json_t *matrix; /* As fm_matrix_parse gives it, or NULL. Not owned. */
 };
 
 void fm_agent_sets_free(struct fm_agent_sets *sets);
@@ -46,6 +47,7 @@ struct fm_notices *fm_entry_notices(struct fm_entry *entry);
 
 typedef int fm_layout_fn(struct fm_entry *entry, const struct fm_agent_sets *sets,
 			 struct fm_error *error);
-fm_layout_fn fm_lay_out_ring, fm_lay_out_permutation, fm_lay_out_bisection;
+fm_layout_fn fm_lay_out_ring, fm_lay_out_permutation, fm_lay_out_bisection, fm_lay_out_matrix,
+	fm_lay_out_collective;
 
 #endif

@@ -280,8 +280,11 @@ int fm_options_parse(int argc, char **argv, struct fm_options *options, struct f
 	for (const struct fm_setting *row = fm_setting_table; row->name; row++)
 		if (row->scope != FM_SCOPE_CASE && row->initial)
 			fm_setting_read(row, options, row->initial, error);
-	if (take_words(&parser, error) || fm_options_settle(options, error) ||
-	    check_operands(options, error)) {
+
+	int status = take_words(&parser, error);
+
+	fm_options_add_implied(options);
+	if (status || fm_options_settle(options, error) || check_operands(options, error)) {
 		fm_options_free(options);
 		return -1;
 	}

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabmark/collective.h"
 #include "fabmark/gpu.h"
 #include "table.h"
 
@@ -63,6 +64,8 @@ const char *fm_setting_why_unused(const struct fm_setting *row, const struct fm_
 		[FM_NEED_GPU] = {fm_memory_list_has_gpu(s->memory),
 				 "it applies only to a GPU's memory, as with --memory cuda"},
 		[FM_NEED_UNSTAGED] = {!s->staged, "--staged registers only host memory"},
+		[FM_NEED_SUMS] = {fm_collective_reduces(s->collective),
+				  "only all-reduce and reduce-scatter have sums"},
 		[FM_NEED_SSH] = {ssh, "it applies only to --ssh"},
 	};
 

@@ -23,6 +23,8 @@ static const char *why_overruled(const struct fm_entry *entry, const json_t *lay
 		return NULL;
 	if (entry->settings.pattern == FM_PATTERN_SST)
 		return "this workload takes its size from --row-size";
+	if (entry->settings.pattern == FM_PATTERN_COLLECTIVE)
+		return entry->refusal ? NULL : "a barrier has no size";
 	if (json_object_get(layer, "mix"))
 		return "each part of the mix has its own";
 	fm_parse_size(json_string_value(json_object_get(layer, key)), &size, &never);

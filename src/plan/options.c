@@ -79,6 +79,30 @@ int fm_layer_steering(const json_t *layer, struct fm_options *options, struct fm
 	return 0;
 }
 
+/* Whether it lists any collective that has a size. */
+static bool moves_data(const struct fm_options *options)
+{
+	size_t count = 0;
+	struct fm_settings *each = fm_options_each(options, "collective", &count);
+	bool any = false;
+
+	for (size_t i = 0; i < count; i++)
+		any |= each[i].collective != FM_COLLECTIVE_BARRIER;
+	free(each);
+	return any;
+}
+
+void fm_options_add_implied(struct fm_options *options)
+{
+	if (options->command == FM_COMMAND_BANDWIDTH && fm_options_given(options, "matrix") &&
+	    !fm_options_given(options, "pattern"))
+		json_object_set_new(options->given, "pattern",
+				    json_string(fm_pattern_names[FM_PATTERN_MATRIX]));
+	if (options->command == FM_COMMAND_COLLECTIVE && !fm_options_given(options, "size") &&
+	    moves_data(options))
+		json_object_set_new(options->given, "size", json_string(FM_COLLECTIVE_SIZES));
+}
+
 int fm_options_settle(struct fm_options *options, struct fm_error *error)
 {
 	json_t *layer = fm_command_defaults(options->command);

@@ -172,8 +172,8 @@ static int (*const layouts[])(struct fm_entry *, const struct fm_agent_sets *,
 	[FM_PATTERN_RING] = fm_lay_out_ring,
 	[FM_PATTERN_PERMUTATION] = fm_lay_out_permutation,
 	[FM_PATTERN_BISECTION] = fm_lay_out_bisection,
-	[FM_PATTERN_MATRIX] = lay_out_mesh,
-	[FM_PATTERN_COLLECTIVE] = lay_out_mesh,
+	[FM_PATTERN_MATRIX] = fm_lay_out_matrix,
+	[FM_PATTERN_COLLECTIVE] = fm_lay_out_collective,
 };
 
 static int by_ends(const void *a, const void *b)

@@ -124,6 +124,22 @@ static int check_atomic_size(const struct fm_experiment *experiment, const struc
 			  fm_show_size(bytes).text);
 }
 
+/* Where only some points cannot run, their rows say why. */
+static int check_any_can_run(const struct fm_experiment *experiment, const struct fm_plan *plan,
+			     struct fm_error *error)
+{
+	for (size_t i = 0; i < experiment->traffic_count; i++) {
+		size_t refused = 0;
+
+		while (refused < plan->point_count && plan->points[refused].entries[i].refusal)
+			refused++;
+		if (refused == plan->point_count)
+			return fm_fail_at(&experiment->document, experiment->traffic[i].source,
+					  error, "%s", plan->points->entries[i].refusal);
+	}
+	return 0;
+}
+
 static int make_plan(struct fm_experiment *experiment, struct fm_plan *plan, struct fm_error *error)
 {
 	if (count_agents(experiment, &plan->agent_count, error))
@@ -131,7 +147,8 @@ static int make_plan(struct fm_experiment *experiment, struct fm_plan *plan, str
 	keep_aliases(experiment, plan);
 	keep_settings(experiment, plan);
 	plan->origin = fm_document_place(&experiment->document, experiment->traffic[0].source);
-	if (fm_experiment_plan(experiment, plan, error))
+	if (fm_experiment_plan(experiment, plan, error) ||
+	    check_any_can_run(experiment, plan, error))
 		return -1;
 	return check_atomic_size(experiment, plan, error);
 }

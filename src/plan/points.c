@@ -198,10 +198,11 @@ static void append_to_key(struct fm_entry *entry, const char *label, const json_
 /* Names an axis in the point and in its keys. Returns false if no entry uses it here. */
 static bool label_axis(const struct sweeper *sweeper, struct fm_point *point, size_t index)
 {
-	static const char *const in_rows[] = {"provider", "op", "size", NULL};
+	static const char *const in_rows[] = {"provider",   "op",	 "size",
+					      "collective", "algorithm", NULL};
 	static const char *const in_keys[] = {
-		"provider", "op",	  "size",	  "endpoint", "workload",
-		"row-size", "predicates", "endpoint-per", "rails",    NULL,
+		"provider",   "op",	      "size",  "endpoint",   "workload",  "row-size",
+		"predicates", "endpoint-per", "rails", "collective", "algorithm", NULL,
 	};
 	const struct fm_sweep_axis *axis = &sweeper->experiment->axes[index];
 	bool used = false;

@@ -46,6 +46,7 @@ enum fm_need {
 	FM_NEED_SSH,
 	FM_NEED_GPU,
 	FM_NEED_UNSTAGED,
+	FM_NEED_SUMS,
 	FM_NEED_COUNT,
 };
 
@@ -91,6 +92,7 @@ struct fm_command_row {
 extern const struct fm_command_row fm_command_table[FM_COMMAND_COUNT];
 
 #define FM_ALL_SIZES "1..4MiB"
+#define FM_COLLECTIVE_SIZES "8..32MiB"
 
 static inline bool fm_setting_taken(const struct fm_setting *row, enum fm_command command)
 {
@@ -172,6 +174,8 @@ const char *fm_pattern_default(const char *pattern, const char *name);
 
 void fm_join(const char *const *names, const char *separator, char *text, size_t size);
 
+/* Adds to `given` the flags that go without saying, so that a result keeps them too. */
+void fm_options_add_implied(struct fm_options *options);
 /* Makes the settings and the options that steer a run from `given`. */
 int fm_options_settle(struct fm_options *options, struct fm_error *error);
 int fm_options_check_given(const json_t *given, enum fm_command command, struct fm_error *error);

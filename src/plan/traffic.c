@@ -70,6 +70,8 @@ bool fm_entry_uses(const struct fm_entry *entry, const json_t *layer, const char
 		return false;
 	if (entry->settings.pattern == FM_PATTERN_SST)
 		return table_uses(&entry->settings, layer, key);
+	if (is_size && entry->settings.pattern == FM_PATTERN_COLLECTIVE)
+		return !entry->refusal && entry->settings.collective != FM_COLLECTIVE_BARRIER;
 	if (!is_size && strcmp(key, "op") != 0)
 		return true;
 	for (size_t i = 0; i < entry->part_count; i++)
@@ -272,6 +274,8 @@ static const json_t *where_given(const struct fm_agent_scope *scope,
 static int check_uses(const struct fm_agent_scope *scope, const struct fm_traffic *traffic,
 		      const json_t *layer, enum fm_pattern pattern, struct fm_error *error)
 {
+	const unsigned strict =
+		FM_PATTERN_BIT(SST) | FM_PATTERN_BIT(COLLECTIVE) | FM_PATTERN_BIT(MATRIX);
 	const char *key = NULL;
 	json_t *value = NULL;
 
@@ -280,7 +284,7 @@ static int check_uses(const struct fm_agent_scope *scope, const struct fm_traffi
 		bool is_shape = fm_key_among(fm_shape_keys, key) != NULL;
 
 		if (!(patterns >> pattern & 1) &&
-		    (pattern == FM_PATTERN_SST || patterns == FM_PATTERN_BIT(SST) || is_shape))
+		    ((strict >> pattern & 1) || !(patterns & ~strict) || is_shape))
 			return fm_fail_at(
 				scope->document,
 				is_shape ? value : where_given(scope, traffic, key), error,

@@ -51,11 +51,26 @@ int fm_parse_switch(const char *text, bool *on, struct fm_error *error)
 	return 0;
 }
 
+/* "AllReduce", "all_reduce" and "all-reduce" are one name. */
+static bool same_choice(const char *name, const char *text)
+{
+	for (;; name++, text++) {
+		if (*name == '-') {
+			name++;
+			text += *text && strchr("-_ ", *text);
+		}
+		if (tolower((unsigned char)*name) != tolower((unsigned char)*text))
+			return false;
+		if (!*name)
+			return true;
+	}
+}
+
 static int parse_choice(const char *const *names, const char *text, int *index,
 			struct fm_error *error)
 {
 	for (int i = 0; names[i]; i++) {
-		if (fm_same_key(names[i], text)) {
+		if (same_choice(names[i], text)) {
 			*index = i;
 			return 0;
 		}

@@ -17,6 +17,7 @@ static const struct condition {
 	{FM_FIELD(fm_row, details.slots), "", " slots", TABLE, "", ""},
 	{FM_FIELD(fm_row, details.senders), "", " senders", TABLE, "one", "one sender"},
 	{FM_FIELD(fm_row, details.transport), "carried by ", "", TABLE, "", ""},
+	{FM_FIELD(fm_row, collective.ranks), "", " ranks", TRAFFIC, "", ""},
 	{FM_FIELD(fm_row, pattern), "", "", TRAFFIC, "flows", "stream"},
 	{FM_FIELD(fm_row, depth), "depth ", "", STREAM, "", ""},
 	{FM_FIELD(fm_row, window), "", " window", STREAM, "", ""},
@@ -55,7 +56,8 @@ static struct fm_phrase condition_of(const struct fm_row *row, const struct cond
 	};
 	struct fm_phrase value = value_of(row, &condition->field);
 
-	if (!value.text[0] || !applies[condition->scope])
+	if (!value.text[0] || !applies[condition->scope] ||
+	    strcmp(value.text, fm_pattern_names[FM_PATTERN_COLLECTIVE]) == 0)
 		return fm_phrase("%s", "");
 	if (condition->field.offset == offsetof(struct fm_row, device) &&
 	    fm_row_running_rails(row) > 1)

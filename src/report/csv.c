@@ -62,6 +62,13 @@ static struct fm_phrase memory_kinds(const struct fm_row *row)
 	return fm_phrase("%s", *row->memory ? row->memory : fm_memory_type_names[FM_MEMORY_HOST]);
 }
 
+static struct fm_phrase slowest_host(const struct fm_row *row)
+{
+	const struct fm_row_host *host = FM_ITEM(row->hosts, (size_t)row->slowest_host);
+
+	return fm_phrase("%s", host ? host->host : "");
+}
+
 static struct fm_phrase uncertain_percentiles(const struct fm_row *row)
 {
 	struct fm_phrase words = {""};
@@ -199,6 +206,18 @@ static const struct column {
 	{OF_RUN(tags), NULL},
 	{{.key = "limits_met"}, limits_met},
 	{{.key = "limits_missed"}, limits_missed},
+	{FM_FIELD_AS(fm_row, collective.name, "collective"), NULL},
+	{FM_FIELD(fm_row, collective.algorithm), NULL},
+	{FM_FIELD(fm_row, collective.ranks), NULL},
+	{FM_FIELD_AS(fm_row, collective.bytes, "collective_bytes"), NULL},
+	{FM_FIELD(fm_row, collective.reduced), NULL},
+	{FM_FIELD(fm_row, collective.time_ns), NULL},
+	{FM_FIELD(fm_row, collective.algbw_bytes_per_second), NULL},
+	{FM_FIELD(fm_row, collective.busbw_bytes_per_second), NULL},
+	{FM_FIELD(fm_row, collective.busbw_link_share), NULL},
+	{FM_FIELD_AS(fm_row, collective.slowest_link.from_host, "slowest_link_from"), NULL},
+	{FM_FIELD_AS(fm_row, collective.slowest_link.to_host, "slowest_link_to"), NULL},
+	{FM_FIELD(fm_row, slowest_host), slowest_host},
 };
 
 static void write_text(FILE *out, const char *text)

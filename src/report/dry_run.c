@@ -66,6 +66,13 @@ static void print_work(FILE *out, const struct fm_entry *entry)
 		fprintf(out, ", workload %s", fm_workload_names[settings->workload]);
 		return;
 	}
+	if (settings->pattern == FM_PATTERN_COLLECTIVE)
+		fprintf(out, ", %s %s of %zu ranks%s", fm_algorithm_names[settings->algorithm],
+			fm_collective_names[settings->collective], entry->members.count,
+			settings->reduce ? " with --reduce" : "");
+	if (settings->pattern == FM_PATTERN_MATRIX)
+		fprintf(out, ", %s per iteration",
+			fm_show_memory(fm_entry_exchange_bytes(entry)).text);
 	for (size_t i = 0; i < entry->part_count; i++) {
 		fprintf(out, ", %s %s", fm_op_names[entry->parts[i].op],
 			fm_show_size(entry->parts[i].size).text);
@@ -108,6 +115,8 @@ static void print_entry(FILE *out, const struct fm_plan *plan, const struct fm_e
 			fm_plural(settings->iterations));
 	else
 		fprintf(out, ", for %s\n", fm_show_time((double)settings->duration_ns).text);
+	if (entry->refusal)
+		fprintf(out, "    skipped: %s\n", entry->refusal);
 	if (*settings->rails)
 		print_rails(out, plan, settings->rails);
 	for (uint32_t agent = 0; agent < plan->agent_count; agent++)

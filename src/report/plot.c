@@ -5,6 +5,7 @@
 
 #include "fabmark/offer.h"
 #include "report/comparison.h"
+#include "report/view_ranks.h"
 
 const struct fm_axis fm_latency_axis = {"latency", FM_UNIT_NS, .scale = FM_SCALE_LOG};
 
@@ -196,17 +197,25 @@ static void plot_throughput(struct fm_plot plot, const struct fm_selection *rows
 void fm_plot_rows(struct fm_page *page, const struct fm_selection *rows, const char *baseline)
 {
 	const struct fm_plot plot = {.page = page, .baseline = baseline};
+	struct fm_selection plain = {0};
 	bool for_latency = false;
 
-	FM_ROWS(row, *rows)
+	FM_ROWS(row, *rows) {
+		if (fm_row_is_exchange(row))
+			continue;
+		fm_select(&plain, row);
 		for_latency |= fm_row_ok(row) && fm_metric_is_time(fm_row_main_metric(row));
-	(for_latency ? plot_latencies : plot_throughput)(plot, rows);
-	(for_latency ? plot_throughput : plot_latencies)(plot, rows);
+	}
+	fm_plot_collectives(page, rows);
+	(for_latency ? plot_latencies : plot_throughput)(plot, &plain);
+	(for_latency ? plot_throughput : plot_latencies)(plot, &plain);
+	fm_selection_free(&plain);
 }
 
 static void plot_all(struct fm_page *page, const struct fm_selection *rows, const char *baseline)
 {
 	fm_plot_rows(page, rows, baseline);
+	fm_plot_hosts(page, rows);
 	fm_plot_tails(page, rows);
 	fm_plot_time(page, rows);
 }

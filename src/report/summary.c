@@ -1,5 +1,5 @@
 /* What plain rows say, in sentences. */
-#include "report/view.h"
+#include "report/view_ranks.h"
 
 enum { MAX_SENTENCES = 6 };
 
@@ -63,6 +63,8 @@ static void write_ranges(struct fm_page *page, const struct fm_rows *rows)
 	struct fm_selection streams = {0};
 
 	FM_FOR(row, *rows) {
+		if (fm_row_is_exchange(row))
+			continue;
 		fm_groups_add(&kinds, fm_row_timed(row), row);
 		if (!fm_row_is_about_time(row))
 			fm_select(&streams, row);
@@ -78,12 +80,15 @@ static void write_ranges(struct fm_page *page, const struct fm_rows *rows)
 
 void fm_write_rows_summary(struct fm_page *page, const struct fm_result *result)
 {
+	fm_write_collectives_summary(page, result);
 	if (result->results.count > MAX_SENTENCES) {
 		write_ranges(page, &result->results);
 		return;
 	}
 	FM_FOR(row, result->results)
-		if (fm_row_ok(row) && describe_row(page->units, row).text[0])
+		if (fm_row_ok(row) && !fm_row_is_exchange(row) &&
+		    describe_row(page->units, row).text[0])
 			fm_page_text(page, "%s %s.", fm_row_title(row).text,
 				     describe_row(page->units, row).text);
+	fm_write_hosts_summary(page, result);
 }

@@ -7,7 +7,7 @@ enum { MAX_TRAITS = 24, MAX_LISTED = 3 };
 
 /* These values explain themselves. Any other follows its header. */
 static const char *const self_evident[] = {
-	"name", "provider", "op", "size", "pair", "result", NULL,
+	"name", "provider", "op", "size", "pair", "result", "collective", "algorithm", NULL,
 };
 
 /* Those of one row, without the ones that do not apply. */
@@ -74,6 +74,10 @@ static struct own_traits traits_of(const struct fm_row *row)
 		    fm_phrase("%s -> %s", row->pair.from_host, row->pair.to_host).text);
 	set(&own, "rail", row->pair.rail);
 	set(&own, "workload", row->workload);
+	if (*row->collective.algorithm) {
+		set(&own, "collective", row->collective.name);
+		set(&own, "algorithm", row->collective.algorithm);
+	}
 	if (!is_table)
 		set(&own, "op", row->parts.count > 1 ? "mix" : row->op);
 	if (!is_table || fm_row_has_workload(row, FM_WORKLOAD_MULTICAST))
@@ -167,7 +171,8 @@ struct fm_phrase fm_row_title(const struct fm_row *row)
 {
 	/* These names are the commands' own, and add nothing. */
 	bool is_commands = strcmp(row->name, "latency") == 0 ||
-			   strcmp(row->name, "bandwidth") == 0 || strcmp(row->name, "sst") == 0;
+			   strcmp(row->name, "bandwidth") == 0 || strcmp(row->name, "sst") == 0 ||
+			   strcmp(row->name, "collective") == 0;
 	struct fm_phrase title = label_of(NULL, row, is_commands ? "name" : NULL);
 
 	return title.text[0] ? title : fm_phrase("%s", row->key);

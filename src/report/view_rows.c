@@ -1,6 +1,6 @@
 /* Rows as they are: for latency, bandwidth, sst and experiment files. */
 #include "report/conditions.h"
-#include "report/view.h"
+#include "report/view_ranks.h"
 
 enum { MAX_FLOWS_SHOWN = 8 };
 
@@ -106,7 +106,7 @@ static void add_throughput(struct sheet *sheet, const char *part,
 
 static void throughput_lines(struct sheet *sheet, const struct fm_row *row)
 {
-	if (!fm_row_is_about_time(row))
+	if (!fm_row_is_about_time(row) && !fm_row_is_exchange(row))
 		add_breakdown(sheet, row, add_throughput);
 }
 
@@ -139,6 +139,8 @@ static void add_latency(struct sheet *sheet, const char *part, const struct fm_r
 
 static void latency_lines(struct sheet *sheet, const struct fm_row *row)
 {
+	if (fm_row_is_exchange(row))
+		return;
 	if (fm_row_is_about_time(row) || FM_PRESENT(fm_latency, &row->figures.latency))
 		add_breakdown(sheet, row, add_latency);
 	if (FM_PRESENT(fm_latency, &row->service))
@@ -262,6 +264,7 @@ static void write_tables(struct fm_page *page, const struct fm_result *result)
 	struct sheet sheet = {.identity = &identity, .units = page->units};
 
 	fm_write_conditions(page, &rows);
+	fm_write_collectives(page, &rows, &identity);
 	write_sheet(page, &sheet, &rows, throughput_lines,
 		    fm_result_is_of(result, FM_COMMAND_SST)
 			    ? "Throughput: completed rounds (CPU is the sum over all members; 100% "
@@ -274,6 +277,7 @@ static void write_tables(struct fm_page *page, const struct fm_result *result)
 	write_sheet(
 		page, &sheet, &rows, incast_lines,
 		"Incast: time per round, and fairness among the sources (1 means equal shares)");
+	fm_write_hosts(page, &rows, &identity);
 	write_sheet(page, &sheet, &rows, interval_lines,
 		    "Over time: the number of idle intervals, and the worst interval");
 	write_sheet(page, &sheet, &rows, confidence_lines,

@@ -61,6 +61,8 @@ const char *fm_row_timed(const struct fm_row *row)
 	};
 	int kind = fm_name_index(fm_latency_kind_names, row->figures.latency.kind);
 
+	if (fm_row_is_exchange(row))
+		return "an iteration, on its slowest rank";
 	if (*row->details.timed)
 		return row->details.timed;
 	return kind < 0 ? row->figures.latency.kind : timed[kind];

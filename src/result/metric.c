@@ -84,7 +84,12 @@ static const struct fm_metric *headline_of(const struct fm_row *row)
 		isnan(latency->p50_ns) || (fm_latency_has_kind(latency, FM_LATENCY_COMPLETION) &&
 					   !fm_row_has_pattern(row, FM_PATTERN_PINGPONG));
 
-	return &fm_metrics[by_rate ? FM_METRIC_RATE : FM_METRIC_P50];
+	return &fm_metrics[by_rate && !fm_row_is_exchange(row) ? FM_METRIC_RATE : FM_METRIC_P50];
+}
+
+bool fm_row_hosts_go_by_latency(const struct fm_row *row)
+{
+	return fm_metric_is_time(headline_of(row)) && !fm_row_is_exchange(row);
 }
 
 const struct fm_metric *fm_row_main_metric(const struct fm_row *row)
