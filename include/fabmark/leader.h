@@ -171,6 +171,8 @@ struct fm_pair {
 
 /* These settings as a ping-pong, without what only a stream can have. */
 struct fm_settings fm_as_pingpong(const struct fm_settings *settings);
+/* Without replies, and at one size. */
+struct fm_settings fm_as_stream(const struct fm_settings *settings);
 
 /* Adds an entry. `detail`, unless NULL, tells its key from those of others with the same name. */
 struct fm_entry *fm_pair_add(struct fm_pair *pair, const char *name, const char *detail,

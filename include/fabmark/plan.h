@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "fabmark/distribution.h"
 #include "fabmark/settings.h"
 
 enum {
@@ -13,11 +14,15 @@ enum {
 
 #define FM_NO_FLOW UINT32_MAX
 
-/* One operation and size of a mix. An entry without a mix has one part. */
+/*
+ * One operation and size of a mix, or one class of a size distribution with its largest size. Any
+ * other entry has one part.
+ */
 struct fm_part {
 	enum fm_op op;
 	uint64_t size;
 	double weight;
+	uint64_t reply_size; /* As in the settings. */
 };
 
 struct fm_agent_list {
@@ -54,6 +59,12 @@ struct fm_point {
 	json_t *sweep_labels; /* The same as numbers and texts that read like the file's. */
 };
 
+struct fm_plan_distribution {
+	struct fm_distribution *distribution;
+	const json_t *contents; /* In the options' `files`. */
+	struct fm_plan_distribution *next;
+};
+
 struct fm_plan {
 	uint32_t agent_count;
 	char **aliases; /* NULL, or one per agent. */
@@ -61,7 +72,8 @@ struct fm_plan {
 	size_t point_count;
 	double precision; /* As in the options, but a file may set these two as well. */
 	uint64_t time_limit_ns;
-	bool rails_alone; /* Each rail is also measured on its own. */
+	bool rails_alone;			    /* Each rail is also measured on its own. */
+	struct fm_plan_distribution *distributions; /* Those that its entries use. */
 	json_t *settings; /* The result's `settings`: enough to make this plan again. */
 	char *origin; /* "FILE:LINE" of its traffic, for errors that are found later; or NULL. */
 };
@@ -146,7 +158,13 @@ struct fm_task {
 	bool concurrent;	  /* The entry has several flows, each at its own pace. */
 	/* Of an exchange on several rails, whose tasks are adjacent at their agent; else 0. */
 	uint32_t rail, rails;
+	struct fm_distribution *own_distribution; /* That of its settings, if it came as JSON. */
 };
+
+/* How many servers each of the agent's calls goes to; 1 for any other traffic. */
+uint32_t fm_task_fan_out(const struct fm_task *task);
+/* What one of its operations moves on average. For a call, that is all requests and replies. */
+double fm_task_mean_bytes(const struct fm_task *task);
 
 /* One task per agent, in time linear in agents and peers. An idle agent's is all zero. */
 struct fm_task *fm_entry_tasks(const struct fm_entry *entry, uint32_t agent_count);

@@ -60,9 +60,16 @@ struct fm_row_flow {
 
 struct fm_row_part {
 	char *op;
-	int64_t size;
+	int64_t size, reply_size;
+	int64_t min_size; /* Of a size class, whose `size` is its largest. */
 	double weight;
 	struct fm_row_figures figures;
+};
+
+struct fm_row_distribution {
+	char *file, *interpolation;
+	int64_t min_size, max_size;
+	double mean_size;
 };
 
 struct fm_row_traced {
@@ -257,6 +264,10 @@ struct fm_row {
 	json_t *sweep;
 	char *pattern, *workload, *op, *window;
 	int64_t size, depth;
+	struct fm_row_distribution size_distribution;
+	/* Only for calls. */
+	int64_t reply_size, fan_out;
+	double reply_bytes_per_second;
 	char *memory, *transfer; /* Only with a GPU: --memory, and the distinct ones of its ends. */
 
 	enum fm_row_status status;
@@ -315,6 +326,7 @@ FM_DECLARE_SCHEMA(fm_row_repeat);
 FM_DECLARE_SCHEMA(fm_row_interval);
 FM_DECLARE_SCHEMA(fm_row_flow);
 FM_DECLARE_SCHEMA(fm_row_part);
+FM_DECLARE_SCHEMA(fm_row_distribution);
 FM_DECLARE_SCHEMA(fm_row_traced);
 FM_DECLARE_SCHEMA(fm_row_notice);
 FM_DECLARE_SCHEMA(fm_row_queue);

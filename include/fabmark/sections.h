@@ -24,7 +24,8 @@ struct fm_compare_section {
 /* What a load curve or a search is about. */
 struct fm_work {
 	char *provider, *endpoint, *op;
-	int64_t size;
+	int64_t size, reply_size;
+	char *size_distribution; /* Its file. */
 };
 
 void fm_work_set(struct fm_work *work, const struct fm_row *row);

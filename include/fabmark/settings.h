@@ -34,6 +34,11 @@ struct fm_settings {
 	enum fm_pattern pattern;
 	enum fm_op op;
 	uint64_t size;
+	uint64_t reply_size;	     /* 0: as large as the request. */
+	char size_distribution[512]; /* The file's name as typed. */
+	/* No setting: what that file said, or NULL. It belongs to the plan, or to a worker's task.
+	 */
+	const struct fm_distribution *distribution;
 	uint64_t seed;
 	bool verify;
 
@@ -60,7 +65,7 @@ struct fm_settings {
 	enum fm_level completion;
 	enum fm_choice choice;
 	bool bidirectional;
-	uint64_t degree; /* Sources in an incast round; 0 for all. */
+	uint64_t degree; /* Sources in an incast round, or servers per call; 0 for all. */
 	uint64_t rest_ns;
 
 	/* Resources. */
@@ -78,7 +83,7 @@ struct fm_settings {
 	enum fm_domain_scope domain;
 	uint64_t regions;     /* 1 per endpoint */
 	uint64_t working_set; /* Bytes per endpoint. */
-	bool fresh_payload, huge_pages;
+	bool scatter, fresh_payload, huge_pages;
 	char memory[256]; /* As typed; gpu.h reads it. "" is host memory. */
 	enum fm_dmabuf dmabuf;
 	bool staged;
@@ -159,6 +164,8 @@ struct fm_options {
 	json_t *given;
 	/* Likewise, the defaults of a replayed result that are no longer today's; or NULL. */
 	json_t *old_defaults;
+	/* What the files that settings name have said, by setting and path. Plans add to it. */
+	json_t *files;
 	const struct fm_result *replayed; /* The saved result that runs again, or NULL. */
 	/* The command's defaults with `given` on top; of a list, the first value. */
 	struct fm_settings settings;

@@ -64,6 +64,7 @@ enum fm_pattern {
 	FM_PATTERN_BISECTION,
 	FM_PATTERN_MATRIX,
 	FM_PATTERN_COLLECTIVE,
+	FM_PATTERN_RPC,
 };
 
 /* In these, all agents repeat one exchange together, and each iteration is timed. */

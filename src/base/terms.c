@@ -21,7 +21,7 @@ const char *const fm_dmabuf_names[] = {"auto", "on", "off", NULL};
 const char *const fm_gpu_transfer_names[] = {"unknown", "direct", "copied", "staged", NULL};
 const char *const fm_pattern_names[] = {
 	"pingpong", "flows",	   "uniform",	"all-to-all", "incast",	    "outcast", "sst",
-	"ring",	    "permutation", "bisection", "matrix",     "collective", NULL,
+	"ring",	    "permutation", "bisection", "matrix",     "collective", "rpc",     NULL,
 };
 const char *const fm_collective_names[] = {
 	"all-reduce", "reduce-scatter", "all-gather", "all-to-all", "broadcast", "barrier", NULL,

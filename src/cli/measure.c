@@ -23,6 +23,9 @@ static int check_tuning(const struct fm_options *options, struct fm_error *error
 		return fm_fail(
 			error, FM_BAD_INPUT,
 			"--tune looks for the highest rate, so it cannot be used with --rate");
+	if (*options->settings.size_distribution)
+		return fm_fail(error, FM_BAD_INPUT,
+			       "--tune searches at one size; leave out --size-distribution");
 	if (options->settings.pattern != FM_PATTERN_FLOWS)
 		return fm_fail(error, FM_BAD_INPUT, "--tune works only with --pattern flows");
 	return 0;

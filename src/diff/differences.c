@@ -97,6 +97,8 @@ static void compare(struct fm_difference_search *search, const char *what, json_
 	json_object_update(keys, new);
 	/* The flags as typed only repeat the settings in effect. */
 	json_object_del(keys, "given");
+	/* What a file said is in the keys of the cases. */
+	json_object_del(keys, "files");
 	json_object_foreach(keys, key, value)
 		compare(search, fm_phrase("%s.%s", what, key).text, json_object_get(old, key),
 			json_object_get(new, key), depth + 1);

@@ -52,6 +52,20 @@ uint64_t fm_peer_delivered(const struct fm_peer *peer, size_t part)
 	return count;
 }
 
+/* Otherwise every operation of a part has the same size, and only operations are counted. */
+static bool counts_bytes(const struct fm_shape *shape)
+{
+	return shape->sizes || shape->calls;
+}
+
+uint64_t fm_peer_delivered_bytes(const struct fm_peer *peer, size_t part)
+{
+	const struct fm_shape *shape = &peer->thread->shape;
+
+	return counts_bytes(shape) ? peer->counts.warm[part].bytes + peer->counts.window[part].bytes
+				   : fm_peer_delivered(peer, part) * shape->parts[part].size;
+}
+
 void fm_peer_add_part(const struct fm_peer *peer, size_t part, struct fm_tally *total)
 {
 	const struct fm_shape *shape = &peer->thread->shape;
@@ -64,7 +78,11 @@ void fm_peer_add_part(const struct fm_peer *peer, size_t part, struct fm_tally *
 	if (!is_counted_on_arrival(shape, part))
 		tally.received = shape->one_at_a_time ? tally.completed : 0;
 	tally.delivered = delivered - FM_MIN(before, delivered);
-	tally.bytes = tally.delivered * shape->parts[part].size;
+	if (!counts_bytes(shape))
+		tally.bytes = tally.delivered * shape->parts[part].size;
+	else if (peer->overlap.loaded)
+		tally.bytes = fm_peer_delivered_bytes(peer, part) -
+			      peer->overlap.delivered_at_opening[shape->part_count + part];
 	fm_tally_merge(total, &tally);
 }
 
@@ -74,12 +92,27 @@ void fm_peer_add_parts(const struct fm_peer *peer, struct fm_tally *total)
 		fm_peer_add_part(peer, part, total);
 }
 
+void fm_thread_add_part(const struct fm_thread *thread, size_t part, struct fm_tally *total)
+{
+	struct fm_tally flows = {0};
+
+	for (uint32_t i = 0; i < thread->initiating; i++)
+		fm_peer_add_part(thread->peers[i], part, &flows);
+	if (thread->fan_out.caller) {
+		flows = (struct fm_tally){.duplicates = flows.duplicates,
+					  .retries = flows.retries,
+					  .bytes = flows.bytes};
+		fm_peer_add_part(thread->fan_out.caller, part, &flows);
+	}
+	fm_tally_merge(total, &flows);
+}
+
 struct fm_tally fm_thread_tally(const struct fm_thread *thread)
 {
 	struct fm_tally total = {0};
 
-	for (uint32_t i = 0; i < thread->initiating; i++)
-		fm_peer_add_parts(thread->peers[i], &total);
+	for (size_t part = 0; part < thread->shape.part_count; part++)
+		fm_thread_add_part(thread, part, &total);
 	return total;
 }
 

@@ -6,8 +6,11 @@
 
 /* How many of a part's operations are known to have arrived, the warm-up's included. */
 uint64_t fm_peer_delivered(const struct fm_peer *peer, size_t part);
+uint64_t fm_peer_delivered_bytes(const struct fm_peer *peer, size_t part);
 void fm_peer_add_part(const struct fm_peer *peer, size_t part, struct fm_tally *total);
 void fm_peer_add_parts(const struct fm_peer *peer, struct fm_tally *total);
+/* Where calls fan out, it counts calls, and the bytes of all their messages. */
+void fm_thread_add_part(const struct fm_thread *thread, size_t part, struct fm_tally *total);
 struct fm_tally fm_thread_tally(const struct fm_thread *thread);
 void fm_thread_count_cause(struct fm_thread *thread, const char *cause);
 

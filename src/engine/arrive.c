@@ -3,13 +3,6 @@
 #include "engine/credits.h"
 #include "engine/retire.h"
 
-static void reject(struct fm_thread *thread, const struct fm_peer *peer, const char *what)
-{
-	fm_thread_fail(thread, peer, "verification failed: a message from %s %s",
-		       fm_thread_name_of(thread, peer), what);
-	thread->records.spoilt = true;
-}
-
 struct fm_peer *fm_arrive_unknown(struct fm_thread *thread)
 {
 	if (thread->shape.sharing.demux == FM_DEMUX_SOURCE)
@@ -17,7 +10,7 @@ struct fm_peer *fm_arrive_unknown(struct fm_thread *thread)
 			       "the provider gave a message's source as an address that no peer "
 			       "has; try --endpoint-per flow");
 	else
-		reject(thread, NULL, "does not name any sender of this traffic");
+		fm_thread_reject(thread, NULL, "does not name any sender of this traffic");
 	return NULL;
 }
 
@@ -35,17 +28,20 @@ static bool number_pong(struct fm_thread *thread, struct fm_peer *peer,
 	if (thread->shape.lossy)
 		peer->counts.tally->duplicates++;
 	else
-		reject(thread, peer, "does not answer the latest ping");
+		fm_thread_reject(thread, peer, "does not answer the latest ping");
 	return false;
 }
 
-static bool number_datagram(struct fm_peer *peer, const struct fm_stamp *stamp)
+static bool number_datagram(const struct fm_shape *shape, struct fm_peer *peer,
+			    const struct fm_stamp *stamp, size_t size)
 {
 	enum fm_order order = fm_sequencer_take(peer->receiver.sequencer, stamp->sequence);
 
 	peer->position = peer->receiver.sequencer->frontier;
 	if (stamp->measured) {
 		peer->receiver.losses->received[stamp->part] += order != FM_DUPLICATE;
+		if (shape->sizes && order != FM_DUPLICATE)
+			peer->receiver.losses->received[shape->part_count + stamp->part] += size;
 		peer->receiver.losses->duplicates += order == FM_DUPLICATE;
 		peer->receiver.losses->reordered += order == FM_REORDERED;
 	}
@@ -56,11 +52,11 @@ static bool number_reliable(struct fm_thread *thread, struct fm_peer *peer,
 			    const struct fm_stamp *stamp)
 {
 	if (stamp->sequence >= peer->position + peer->credits) {
-		reject(thread, peer, "has a sequence number that was never sent");
+		fm_thread_reject(thread, peer, "has a sequence number that was never sent");
 		return false;
 	}
 	if (fm_sequencer_take(peer->receiver.sequencer, stamp->sequence) == FM_DUPLICATE) {
-		reject(thread, peer, "repeats the sequence number of an earlier one");
+		fm_thread_reject(thread, peer, "repeats the sequence number of an earlier one");
 		return false;
 	}
 	peer->position = fm_sequencer_first_gap(peer->receiver.sequencer, peer->position);
@@ -68,7 +64,7 @@ static bool number_reliable(struct fm_thread *thread, struct fm_peer *peer,
 }
 
 static bool take_stamped(struct fm_thread *thread, struct fm_peer *peer, const char *payload,
-			 struct fm_stamp stamp)
+			 size_t size, struct fm_stamp stamp)
 {
 	const struct fm_shape *shape = &thread->shape;
 
@@ -76,12 +72,12 @@ static bool take_stamped(struct fm_thread *thread, struct fm_peer *peer, const c
 	stamp.handle = peer->handle;
 	stamp.measured &= shape->lossy;
 	stamp.type = FM_CONTROL_NONE;
-	if (shape->verify &&
-	    !fm_verify(thread, peer, payload, shape->parts[stamp.part].size, &stamp))
+	if (shape->verify && !fm_verify(thread, peer, payload, size, &stamp))
 		return false;
 	if (peer->outgoing)
 		return number_pong(thread, peer, &stamp);
-	return shape->lossy ? number_datagram(peer, &stamp) : number_reliable(thread, peer, &stamp);
+	return shape->lossy ? number_datagram(shape, peer, &stamp, size)
+			    : number_reliable(thread, peer, &stamp);
 }
 
 static void respond(struct fm_thread *thread, struct fm_peer *peer)
@@ -97,10 +93,10 @@ static bool identify_part(const struct fm_shape *shape, size_t length, struct fm
 {
 	if (length < FM_STAMP_BYTES)
 		for (stamp->part = 0; stamp->part < shape->part_count; stamp->part++)
-			if (shape->parts[stamp->part].size == length &&
+			if (fm_shape_part_holds(shape, stamp->part, length) &&
 			    fm_op_in(shape->parts[stamp->part].op, FM_OPS_MESSAGE))
 				break;
-	return stamp->part < shape->part_count && shape->parts[stamp->part].size == length;
+	return fm_shape_part_holds(shape, stamp->part, length);
 }
 
 /* A message as it arrived. Its head is a copy of its first bytes, if messages are stamped. */
@@ -136,9 +132,43 @@ static struct fm_peer *find_sender(struct fm_thread *thread, const struct messag
 	return fm_arrive_unknown(thread);
 }
 
+/* A request or a reply has its number and part in CQ data, or else in its stamp. */
+static void take_call(struct fm_thread *thread, const struct message *message)
+{
+	const struct fm_shape *shape = &thread->shape;
+	struct fm_control named = fm_call_from_data(message->completion->data, shape->control_bits);
+	struct fm_stamp stamp = {.part = named.part};
+	struct fm_peer *peer = NULL;
+
+	if (shape->control_in_header)
+		peer = find_sender(thread, message);
+	else if (message->completion->flags & FM_DONE_WITH_DATA)
+		peer = fm_arrive_by_handle(thread, named.flow);
+	else
+		fm_arrive_unknown(thread);
+	if (!peer)
+		return;
+	if (shape->control_in_header)
+		stamp = fm_stamp_read(message->head, message->length, peer->position);
+	else
+		stamp.sequence =
+			fm_sequence_widen(named.sequence, named.sequence_bits, peer->position);
+	/* A stamp that is cut short belongs to the first part. */
+	if (shape->control_in_header && message->length < FM_STAMP_BYTES)
+		stamp.part = 0;
+	thread->hooks.called(
+		thread, peer, message->payload,
+		(struct fm_call_message){stamp.sequence, (uint32_t)message->length, stamp.part});
+}
+
 /* Returns the peer if the message calls for a response. */
 static struct fm_peer *take_data(struct fm_thread *thread, const struct message *message)
 {
+	if (FM_UNLIKELY(thread->shape.calls)) {
+		take_call(thread, message);
+		return NULL;
+	}
+
 	struct fm_peer *peer = find_sender(thread, message);
 
 	if (!peer)
@@ -151,18 +181,29 @@ static struct fm_peer *take_data(struct fm_thread *thread, const struct message 
 		fm_stamp_read(message->head, message->length, expected_sequence(peer));
 
 	if (identify_part(&thread->shape, message->length, &stamp))
-		return take_stamped(thread, peer, message->payload, stamp) ? peer : NULL;
-	reject(thread, peer, "has the wrong length or header");
+		return take_stamped(thread, peer, message->payload, message->length, stamp) ? peer
+											    : NULL;
+	fm_thread_reject(thread, peer, "has the wrong length or header");
 	return NULL;
 }
 
 /* Verifies and counts the write with this stamp. */
 static void take_write(struct fm_thread *thread, struct fm_peer *peer, struct fm_stamp stamp)
 {
-	if (stamp.part >= thread->shape.part_count)
-		reject(thread, peer, "has the wrong header");
-	else if (take_stamped(thread, peer, fm_peer_buffer(peer, FM_LANDING, stamp.sequence),
-			      stamp))
+	const struct fm_shape *shape = &thread->shape;
+
+	if (stamp.part >= shape->part_count) {
+		fm_thread_reject(thread, peer, "has the wrong header");
+		return;
+	}
+
+	const char *payload = fm_peer_buffer(peer, FM_LANDING, stamp.sequence);
+	uint32_t size = fm_written_size(shape, &stamp, peer->outgoing);
+
+	if (shape->calls)
+		thread->hooks.called(thread, peer, payload,
+				     (struct fm_call_message){stamp.sequence, size, stamp.part});
+	else if (take_stamped(thread, peer, payload, size, stamp))
 		respond(thread, peer);
 }
 
@@ -184,7 +225,8 @@ FM_HOT void take_control(struct fm_thread *thread, struct fm_control *control, s
 		return;
 	if (FM_UNLIKELY(length != thread->shape.control_length ||
 			!is_expected(thread, peer, control->type))) {
-		reject(thread, peer, "is neither data nor a control message of this traffic");
+		fm_thread_reject(thread, peer,
+				 "is neither data nor a control message of this traffic");
 		return;
 	}
 	if (!fm_control_is_for_generator(control->type))
@@ -289,7 +331,7 @@ void fm_arrive_write(struct fm_thread *thread, const struct fm_completion *compl
 
 	struct fm_peer *peer = fm_arrive_by_handle(thread, fm_data_handle(completion->data));
 
-	if (peer && thread->shape.stamped) {
+	if (peer && (thread->shape.stamped || thread->shape.calls)) {
 		take_write(thread, peer,
 			   fm_stamp_from_data((uint32_t)completion->data, expected_sequence(peer)));
 	} else if (peer) {

@@ -16,13 +16,16 @@ static bool peek(struct fm_thread *thread, struct fm_peer *peer, struct fm_batch
 		count = FM_MIN(count, peer->queue.drawn);
 	if (count == 0)
 		return false;
-	if (!draws->has_part)
+	if (!draws->has_part) {
 		draws->part = fm_draw_part(thread);
+		draws->place = fm_draw_place(thread);
+	}
 	draws->has_part = true;
 	/* A batch window need not hold a whole number of batches. */
 	*next = (struct fm_batch){
 		.left = (uint32_t)FM_MIN(count, FM_MAX(peer->sender.allowance, 1U)),
 		.part = draws->part,
+		.place = draws->place,
 		.measured = peer->counts.tally == peer->counts.window,
 	};
 	return true;

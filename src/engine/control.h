@@ -56,7 +56,7 @@ struct fm_loss_report {
 	uint64_t probe;	 /* The number of the latest probe that its sender knows of. */
 	uint64_t probed; /* The highest sequence number that a probe has given. */
 	uint64_t duplicates, reordered;
-	uint64_t received[FM_MAX_PARTS];
+	uint64_t received[2 * FM_MAX_PARTS]; /* Per part, and then with drawn sizes their bytes. */
 };
 
 /* CQ data, from its highest bit: type, sequence, the part of a CHECK, flow. */
@@ -102,6 +102,21 @@ static inline struct fm_control fm_control_from_data(uint64_t data, struct fm_co
 		.sequence_bits = FM_CONTROL_TYPE_SHIFT - bits.flow - part_bits,
 		.part = (uint32_t)fm_low_bits(rest, part_bits),
 	};
+}
+
+/* A request or a reply has the CQ data of a CHECK, but no type. */
+static inline uint32_t fm_call_to_data(const struct fm_stamp *stamp, struct fm_control_bits bits)
+{
+	struct fm_control check = {FM_CONTROL_CHECK, stamp->handle, stamp->sequence, 0,
+				   stamp->part};
+
+	return (uint32_t)fm_low_bits(fm_control_to_data(&check, bits), FM_CONTROL_TYPE_SHIFT);
+}
+
+static inline struct fm_control fm_call_from_data(uint64_t data, struct fm_control_bits bits)
+{
+	return fm_control_from_data(data | (uint32_t)FM_CONTROL_CHECK << FM_CONTROL_TYPE_SHIFT,
+				    bits);
 }
 
 /* A header has FM_STAMP_BYTES, and is in host memory. */

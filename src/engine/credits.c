@@ -39,8 +39,11 @@ static void hear_losses(struct fm_thread *thread, struct fm_peer *peer,
 
 	if (thread->window.closed)
 		return;
-	for (size_t i = 0; i < thread->shape.part_count; i++)
+	for (size_t i = 0, parts = thread->shape.part_count; i < parts; i++) {
 		window[i].received = FM_MAX(window[i].received, report->received[i]);
+		if (thread->shape.sizes)
+			window[i].bytes = FM_MAX(window[i].bytes, report->received[parts + i]);
+	}
 	window->duplicates = FM_MAX(window->duplicates, report->duplicates);
 	window->reordered = FM_MAX(window->reordered, report->reordered);
 }
@@ -60,7 +63,7 @@ static void pass_probes(struct fm_thread *thread, struct fm_peer *peer,
 static void hear_credit(struct fm_thread *thread, struct fm_peer *peer,
 			const struct fm_control *control, const struct fm_loss_report *report)
 {
-	if (thread->shape.drive == FM_DRIVE_ECHO)
+	if (thread->shape.replies)
 		return;
 	fm_peer_credit(thread, peer, control->sequence);
 	if (!thread->shape.lossy)
@@ -79,6 +82,11 @@ static void hear_ack(struct fm_thread *thread, struct fm_peer *peer,
 
 	peer->sender.awaiting = false;
 	hear_credit(thread, peer, control, report);
+	if (lossy && thread->shape.calls) {
+		peer->calls.probed = report->probed;
+		pass_probes(thread, peer, control, report);
+		thread->hooks.lost(thread, peer);
+	}
 	if (lossy && covers_all && thread->pinged == peer)
 		thread->hooks.lost(thread, peer);
 	if (!peer->sender.unconfirmed || (peer->owed & FM_OWES_PROBES))
@@ -190,7 +198,7 @@ static void control_sent(struct fm_thread *thread, struct fm_peer *peer, enum fm
 {
 	peer->owed &= ~(1U << type);
 	peer->sender.awaiting = peer->outgoing;
-	if (type > FM_CONTROL_CREDIT || thread->shape.drive == FM_DRIVE_ECHO)
+	if (type > FM_CONTROL_CREDIT || thread->shape.replies)
 		return;
 	/* An acknowledgement serves as a credit too. */
 	peer->owed &= ~(1U << FM_CONTROL_CREDIT);

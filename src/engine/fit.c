@@ -142,8 +142,11 @@ static int fit_receives(const struct fm_task *task, const struct fm_grant *grant
 		      "the sequence numbers that a credit has room for", reason);
 	if (shape->stamped || task->settings.multi_recv)
 		lower(&shape->receives, buffers_that_fit(shape), "the memory for buffers", reason);
-	for (size_t i = 0; shape->stamped && i < shape->part_count; i++)
-		lower(&shape->receives, fm_stamp_reach(shape->parts[i].size),
+	for (size_t i = 0;
+	     (shape->stamped || shape->calls || shape->sizes_by_sequence) && i < shape->part_count;
+	     i++)
+		lower(&shape->receives,
+		      fm_stamp_reach(shape->stamped ? shape->parts[i].shortest : FM_STAMP_BYTES),
 		      "the sequence numbers that a message has room for", reason);
 	if (shape->lossy && shape->sharing.peers > 1)
 		shape->slack = (uint32_t)FM_MIN(room - shape->spare - shape->receives,
@@ -345,6 +348,13 @@ int fm_shape_fit(const struct fm_task *task, const struct fm_grant *grant, struc
 	lower(&shape->depth, fm_shape_budget_depth(task, shape, shape->depth),
 	      "each flow's part of the endpoint's send queue; --tx-size raises that", &reasons[0]);
 	lower(&shape->depth, shape->tx_size, "the send queue", &reasons[0]);
+	/* A lost call keeps its entry until a probe, which needs another, has found it out. */
+	if (shape->calls && shape->lossy && shape->tx_size == 1)
+		return fm_fail(
+			error, FM_UNSUPPORTED,
+			"calls over datagrams need 2 send queue entries per flow; raise --tx-size");
+	if (shape->calls && shape->lossy)
+		lower(&shape->depth, shape->tx_size - 1, "the send queue", &reasons[0]);
 	if (shape->private_tx)
 		lower(&shape->depth, buffers_that_fit(shape), "the memory for buffers",
 		      &reasons[0]);

@@ -13,6 +13,11 @@
 struct fm_generator_hooks {
 	/* A message has arrived and has been checked. The generator answers it, not a credit. */
 	void (*arrived)(struct fm_thread *thread, struct fm_peer *peer);
+	/* A request or a reply has arrived. It has yet to be checked. */
+	void (*called)(struct fm_thread *thread, struct fm_peer *peer, const char *payload,
+		       struct fm_call_message message);
+	/* Begins the next operation of the peer's batch, or returns false to be asked again. */
+	bool (*post)(struct fm_thread *thread, struct fm_peer *peer);
 	/* A later probe has been acknowledged, and the awaited reply has not come. */
 	void (*lost)(struct fm_thread *thread, struct fm_peer *peer);
 	/* It is time to post again what the provider refused. */
@@ -40,6 +45,7 @@ struct fm_draws {
 	/* A closed loop's draws that have not been offered yet. */
 	bool has_part;
 	uint8_t part;
+	uint16_t place;
 	uint32_t waiting_peers;
 	uint64_t waiting_ops;
 };
@@ -48,6 +54,8 @@ struct fm_generator {
 	void *state;
 	uint64_t due_at; /* When it has work that no completion will announce, or FM_NEVER. */
 	bool ended;
+	struct fm_peer **peers; /* To choose among: those that it initiates to, or the caller. */
+	uint32_t peer_count;
 	struct fm_peer *refused; /* Peers that sit out until the next poll. */
 	uint64_t allowance;	 /* Of each peer, after each confirmation. */
 	uint32_t rank, ranks;	 /* Among the task's threads that initiate. */

@@ -14,7 +14,7 @@ enum {
 
 uint32_t fm_control_slots(const struct fm_shape *shape, const struct fm_peer_plan *plan)
 {
-	bool streams_in = !plan->outgoing && shape->drive != FM_DRIVE_ECHO;
+	bool streams_in = !plan->outgoing && !shape->replies;
 
 	return streams_in ? FM_MIN(shape->depth, (uint32_t)TARGET_CONTROLS) : 1;
 }
@@ -135,13 +135,6 @@ void fm_assignment_free(struct fm_assignment *assignment)
 	free(assignment->loads);
 }
 
-static uint64_t working_set(const struct fm_task *task, size_t bytes)
-{
-	uint64_t stride = fm_round_up(bytes, FM_CACHE_LINE);
-
-	return FM_MAX((task->settings.working_set + stride - 1) / stride, 1U);
-}
-
 static void add_area(struct fm_buffer_layout *layout, enum fm_use use, size_t bytes, uint64_t count,
 		     uint32_t peers, bool private)
 {
@@ -159,7 +152,7 @@ struct fm_buffer_layout fm_layout_plan(const struct fm_task *task, const struct 
 {
 	struct fm_buffer_layout layout = {0};
 	size_t bytes = shape->largest;
-	uint64_t cycle = shape->watched ? 1 : working_set(task, bytes);
+	uint64_t cycle = shape->watched ? 1 : fm_working_set_buffers(task, bytes);
 
 	add_area(&layout, FM_SOURCES, shape->tx_prefix + bytes,
 		 shape->private_tx ? shape->depth : cycle, load->senders,
@@ -204,8 +197,8 @@ struct fm_pool_layout fm_pool_plan(const struct fm_task *task, const struct fm_s
 	}
 	if (pool.takes_payloads && fm_op_in(FM_OP_TAGGED, shape->ops))
 		pool.slot_count += shape->receives * load->takers;
-	pool.rotates = !private && pool.takes_payloads && working_set(task, bytes) > 1;
-	count = pool.rotates ? (uint32_t)working_set(task, bytes) : 1;
+	pool.rotates = !private && pool.takes_payloads && fm_working_set_buffers(task, bytes) > 1;
+	count = pool.rotates ? (uint32_t)fm_working_set_buffers(task, bytes) : 1;
 	pool.buffers = fm_area_append(&size, bytes, private ? pool.slot_count : count);
 	return pool;
 }

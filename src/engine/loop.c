@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "engine/arrive.h"
+#include "engine/calls.h"
 #include "engine/overlap.h"
 #include "engine/retire.h"
 
@@ -25,6 +26,8 @@ void fm_thread_complete(struct fm_thread *thread, const struct fm_completion *co
 		fm_complete_control(thread, slot);
 	} else if (slot->kind == FM_SLOT_MARKER) {
 		fm_peer_marker_landed(thread, slot);
+	} else if (slot->kind == FM_SLOT_CALL) {
+		fm_call_retire(thread, slot);
 	} else {
 		fm_complete_warm_op(thread, slot);
 	}

@@ -18,7 +18,8 @@ void fm_peer_prepare_progress(const struct fm_thread *thread, struct fm_peer *pe
 		FM_MAX(POINTS_PER_AGENT / thread->all_peer_count, (uint32_t)FEWEST_POINTS);
 
 	fm_progress_init(&peer->overlap.arrivals, FM_MIN(points, (uint32_t)MOST_POINTS));
-	peer->overlap.delivered_at_opening = fm_alloc(thread->shape.part_count, sizeof(uint64_t));
+	peer->overlap.delivered_at_opening =
+		fm_alloc(2 * thread->shape.part_count, sizeof(uint64_t));
 	peer->overlap.marker_period = MARKER_PERIOD;
 }
 
@@ -28,7 +29,7 @@ static uint64_t bytes_arrived(const struct fm_shape *shape, const struct fm_peer
 	uint64_t buffered = 0;
 
 	for (size_t part = 0; part < shape->part_count; part++) {
-		uint64_t delivered = fm_peer_delivered(peer, part) * shape->parts[part].size;
+		uint64_t delivered = fm_peer_delivered_bytes(peer, part);
 
 		if (shape->buffers_writes && shape->parts[part].op == FM_OP_WRITE)
 			buffered += delivered;
@@ -84,8 +85,11 @@ static void set_warm_ops_apart(struct fm_peer *peer)
 void fm_peer_open_loaded(struct fm_thread *thread, struct fm_peer *peer)
 {
 	peer->overlap.loaded = true;
-	for (size_t part = 0; part < thread->shape.part_count; part++)
+	for (size_t part = 0, parts = thread->shape.part_count; part < parts; part++) {
 		peer->overlap.delivered_at_opening[part] = fm_peer_delivered(peer, part);
+		peer->overlap.delivered_at_opening[parts + part] =
+			fm_peer_delivered_bytes(peer, part);
+	}
 	if (thread->shape.plain)
 		set_warm_ops_apart(peer);
 	thread->probes.deferred -= peer->queue.probe != FM_CONTROL_NONE;

@@ -5,9 +5,11 @@
 
 #include "fabmark/random.h"
 
-static enum fm_slot_kind op_slot_kind(const struct fm_shape *shape)
+static enum fm_slot_kind op_slot_kind(const struct fm_peer *peer, const struct fm_shape *shape)
 {
-	if (shape->drive == FM_DRIVE_ECHO)
+	if (shape->calls && peer->outgoing)
+		return FM_SLOT_CALL;
+	if (shape->replies)
 		return FM_SLOT_PING;
 	return shape->plain ? FM_SLOT_PLAIN_OP : FM_SLOT_OP;
 }
@@ -31,7 +33,7 @@ static void make_slots(struct fm_peer *peer, const struct fm_place *place,
 	tx->slots = fm_alloc(tx->slot_count + tx->control_count, sizeof(*tx->slots));
 	for (uint32_t i = tx->slot_count; i-- > 0;)
 		add_slot(&tx->slots[i], &tx->free,
-			 (struct fm_slot){.kind = op_slot_kind(shape),
+			 (struct fm_slot){.kind = op_slot_kind(peer, shape),
 					  .peer = peer,
 					  .group = peer,
 					  .buffer = fm_peer_buffer(peer, FM_SOURCES, i)});
@@ -77,21 +79,27 @@ static void fill_readable(const struct fm_peer *peer, const struct fm_shape *sha
 	}
 }
 
-static void make_records(struct fm_peer *peer, const struct fm_shape *shape)
+void fm_peer_make_tallies(struct fm_peer *peer, const struct fm_shape *shape)
 {
 	struct fm_peer_counts *counts = &peer->counts;
-	struct fm_sender *sender = &peer->sender;
 
 	/* One more, to keep another thread's tallies off the last one's cache line. */
 	counts->warm = fm_alloc(3 * shape->part_count + 1, sizeof(*counts->warm));
 	counts->scrap = counts->warm + shape->part_count;
 	counts->window = counts->scrap + shape->part_count;
 	counts->tally = counts->unmeasured = counts->warm;
+}
+
+static void make_records(struct fm_peer *peer, const struct fm_shape *shape)
+{
+	struct fm_sender *sender = &peer->sender;
+
+	fm_peer_make_tallies(peer, shape);
 	if (shape->stamped && !peer->outgoing)
 		peer->receiver.sequencer = fm_alloc(1, sizeof(struct fm_sequencer));
 	if (shape->lossy && !peer->outgoing)
 		peer->receiver.losses = fm_alloc(1, sizeof(struct fm_loss_report));
-	if (peer->outgoing && !shape->plain && shape->drive != FM_DRIVE_ECHO) {
+	if (peer->outgoing && !shape->plain && !shape->replies) {
 		while (sender->awaited_mask + 1 < shape->receives)
 			sender->awaited_mask = sender->awaited_mask * 2 + 1;
 		sender->awaited = fm_alloc(sender->awaited_mask + 1, sizeof(*sender->awaited));
@@ -129,10 +137,11 @@ static void prepare_part(struct fm_peer *peer, const struct fm_shape *shape, siz
 {
 	const struct fm_shaped_part *part = &shape->parts[index];
 	unsigned quiet_style = part->injected ? FM_STYLE_INJECT : FM_STYLE_UNSIGNALLED;
-	bool named = peer->remote.wants_cq_data && fm_op_in(part->op, FM_OPS_MESSAGE);
+	bool named = (peer->remote.wants_cq_data || (shape->calls && !shape->control_in_header)) &&
+		     fm_op_in(part->op, FM_OPS_MESSAGE);
 	struct fm_transfer_spec spec = {
 		.op = part->op,
-		.size = part->size,
+		.size = part->shortest, /* Where lengths vary, each post sets its own. */
 		.level = shape->level,
 		.segments = shape->segments,
 	};
@@ -186,6 +195,7 @@ void fm_peer_free(struct fm_peer *peer)
 	free(peer->tx.transfers);
 	free(peer->tx.slots);
 	free(peer->sender.awaited);
+	free(peer->calls.replies);
 	free(peer->receiver.sequencer);
 	free(peer->receiver.losses);
 	free(peer->counts.warm);

@@ -33,6 +33,7 @@ struct fm_peer_tx {
 struct fm_sent {
 	struct fm_tally *tally;
 	struct fm_slot *waiting; /* For its receipt, or NULL. */
+	uint32_t size;		 /* A drawn one, if its receipt is to count it. */
 };
 
 /* Operations of one part that are offered together. */
@@ -41,6 +42,7 @@ struct fm_batch {
 	uint32_t left;
 	uint8_t part;
 	bool measured;
+	uint16_t place; /* In its class, if sizes are drawn. */
 };
 
 /* What a generator has for a peer and has not yet posted. */
@@ -84,6 +86,20 @@ struct fm_receiver {
 	struct fm_loss_report *losses;	/* NULL unless messages can be lost. */
 };
 
+/* A request or a reply. */
+struct fm_call_message {
+	uint64_t sequence;
+	uint32_t size, part;
+};
+
+struct fm_peer_calls {
+	/* A client's unanswered requests, in order. Those from `unposted` on were refused. */
+	struct fm_slot *oldest, *newest, *unposted;
+	uint64_t probed; /* With datagrams: the server has passed the requests before this one. */
+	struct fm_call_message *replies; /* A server's ring of those that it has yet to post. */
+	uint32_t capacity, head, count;
+};
+
 struct fm_peer_counts {
 	struct fm_tally *tally; /* `window` while measuring, else `unmeasured`. */
 	/* Each has a tally per part. They lie in this order in one allocation. */
@@ -100,7 +116,7 @@ struct fm_peer_overlap {
 	uint64_t drained_at;		/* Of its warm-up. */
 	bool loaded;			/* Its window opened with the warm-up still in flight. */
 	uint64_t warm_sent;		/* `sent` at that time. */
-	uint64_t *delivered_at_opening; /* Per part. */
+	uint64_t *delivered_at_opening; /* Per part, and then their bytes. */
 	/*
 	 * A marker is a write of one byte that completes on delivery. It shows that the plain
 	 * writes before it have landed, which their own completions may not.
@@ -123,7 +139,7 @@ struct fm_remote {
 
 /* What a peer may be owed besides control messages, which take the bits below these. */
 enum {
-	FM_OWES_VOLLEY = 1 << FM_CONTROL_TYPES, /* A ping or pong that the provider refused. */
+	FM_OWES_VOLLEY = 1 << FM_CONTROL_TYPES, /* A ping, pong, request or reply. */
 	FM_OWES_PROBES = 1 << FM_CONTROL_SYNC | 1 << FM_CONTROL_OPEN | 1 << FM_CONTROL_CLOSE |
 			 1 << FM_CONTROL_TURN,
 };
@@ -161,6 +177,7 @@ struct fm_peer {
 	const struct fm_buffer *payloads; /* Of its data endpoint. */
 	struct fm_area areas[FM_USES];
 	struct fm_remote remote;
+	struct fm_peer_calls calls;
 	struct fm_stage_peer *stage; /* NULL unless its thread has a stage. */
 	char margin[FM_CACHE_LINE];  /* The next peer may be another thread's. */
 };
@@ -168,6 +185,7 @@ struct fm_peer {
 /* Its plan, handle and endpoints are set, and the endpoints are allocated. */
 void fm_peer_allocate(struct fm_peer *peer, const struct fm_place *place,
 		      const struct fm_task *task, const struct fm_shape *shape);
+void fm_peer_make_tallies(struct fm_peer *peer, const struct fm_shape *shape);
 /* Prepares the transfers, once the endpoints are ready and `remote` is known. */
 void fm_peer_arm(struct fm_peer *peer, const struct fm_shape *shape);
 void fm_peer_free(struct fm_peer *peer);
@@ -223,6 +241,15 @@ FM_HOT bool fm_peer_measures(const struct fm_peer *peer, const struct fm_tally *
 FM_HOT struct fm_tally *fm_batch_tally(const struct fm_peer *peer, const struct fm_batch *batch)
 {
 	return (batch->measured ? peer->counts.window : peer->counts.unmeasured) + batch->part;
+}
+
+FM_HOT uint32_t fm_batch_size(const struct fm_shape *shape, const struct fm_batch *batch,
+			      uint64_t sequence)
+{
+	if (shape->sizes && !shape->sizes_by_sequence)
+		return fm_distribution_size(shape->sizes, batch->part, batch->place);
+	return fm_written_size(shape, &(struct fm_stamp){.sequence = sequence, .part = batch->part},
+			       false);
 }
 
 FM_HOT void fm_slot_release(struct fm_slot *slot)

@@ -33,10 +33,18 @@ static bool time_is_up(const struct fm_thread *thread)
 	return thread->now >= thread->phase_ends || stopped(thread);
 }
 
+/* Until it ends, a call that fans out may yet go to any server. */
+static bool is_fanning_out(const struct fm_thread *thread)
+{
+	const struct fm_peer *caller = thread->fan_out.caller;
+
+	return caller && caller->tx.in_flight + caller->queue.count + caller->queue.batch.left > 0;
+}
+
 /* Returns whether all that was offered has completed, and every target has said so. */
 static bool quiesce(struct fm_thread *thread, enum fm_control_type type)
 {
-	if (!thread->probes.sent && !thread->pinged) {
+	if (!thread->probes.sent && !thread->pinged && !is_fanning_out(thread)) {
 		for (uint32_t i = 0; i < thread->initiating; i++) {
 			struct fm_peer *peer = thread->peers[i];
 
@@ -80,15 +88,19 @@ static void probe(struct fm_thread *thread)
 	}
 }
 
+static void open_peer(struct fm_thread *thread, struct fm_peer *peer)
+{
+	if (thread->phase == FM_PHASE_SETTLE && !fm_peer_is_confirmed(thread, peer))
+		fm_peer_open_loaded(thread, peer);
+	peer->counts.tally = peer->counts.window;
+}
+
 static void open_window(struct fm_thread *thread)
 {
-	for (uint32_t i = 0; i < thread->initiating; i++) {
-		struct fm_peer *peer = thread->peers[i];
-
-		if (thread->phase == FM_PHASE_SETTLE && !fm_peer_is_confirmed(thread, peer))
-			fm_peer_open_loaded(thread, peer);
-		peer->counts.tally = peer->counts.window;
-	}
+	for (uint32_t i = 0; i < thread->initiating; i++)
+		open_peer(thread, thread->peers[i]);
+	if (thread->fan_out.caller)
+		open_peer(thread, thread->fan_out.caller);
 	/* However long the warm-up ran, the window draws the same operations. */
 	fm_thread_reset_draws(thread);
 	fm_meter_usage_begin(thread->meter, thread->now);

@@ -22,13 +22,14 @@ uint8_t fm_draw_part(struct fm_thread *thread)
 
 struct fm_peer *fm_draw_peer(struct fm_thread *thread)
 {
-	struct fm_draws *draws = &thread->generator.draws;
+	struct fm_generator *generator = &thread->generator;
+	struct fm_draws *draws = &generator->draws;
 
 	if (draws->at_random)
-		return thread->peers[fm_random_below(&draws->random, thread->initiating)];
-	if (draws->turn == thread->initiating)
+		return generator->peers[fm_random_below(&draws->random, generator->peer_count)];
+	if (draws->turn == generator->peer_count)
 		draws->turn = 0;
-	return thread->peers[draws->turn++];
+	return generator->peers[draws->turn++];
 }
 
 void fm_thread_reset_draws(struct fm_thread *thread)
@@ -41,14 +42,14 @@ void fm_thread_reset_draws(struct fm_thread *thread)
 		.random = fm_random_stream(task->settings.seed, stream),
 		.parts = fm_random_stream(task->settings.seed, ~stream),
 		.at_random = task->settings.choice == FM_CHOICE_RANDOM &&
-			     thread->shape.drive != FM_DRIVE_STEPS,
+			     thread->shape.drive != FM_DRIVE_STEPS && thread->shape.fan_out == 1,
 	};
 	fm_post_retry_refused(thread);
 	while (thread->first_ready)
 		fm_thread_pop_ready(thread);
-	for (uint32_t i = 0; i < thread->initiating; i++) {
-		thread->peers[i]->queue.drawn = 0;
-		fm_peer_wake(thread, thread->peers[i]);
+	for (uint32_t i = 0; i < thread->generator.peer_count; i++) {
+		thread->generator.peers[i]->queue.drawn = 0;
+		fm_peer_wake(thread, thread->generator.peers[i]);
 	}
 }
 
@@ -66,9 +67,8 @@ static void aim(const struct fm_peer *peer, struct fm_transfer *transfer, enum f
 }
 
 static void write_payload(const struct fm_shape *shape, const struct fm_peer *peer, char *payload,
-			  const struct fm_stamp *stamp)
+			  size_t size, const struct fm_stamp *stamp)
 {
-	size_t size = shape->parts[stamp->part].size;
 	char head[FM_STAMP_BYTES];
 
 	if (shape->filled) {
@@ -83,8 +83,9 @@ char *fm_post_load(struct fm_thread *thread, struct fm_peer *peer, struct fm_slo
 		   struct fm_transfer *transfer, const struct fm_stamp *stamp)
 {
 	const struct fm_shape *shape = &thread->shape;
-	char *buffer = shape->private_tx ? slot->buffer
-					 : fm_peer_buffer(peer, FM_SOURCES, peer->tx.posted);
+	char *buffer = shape->private_tx
+			       ? slot->buffer
+			       : fm_peer_buffer(peer, FM_SOURCES, peer->tx.posted * shape->leap);
 
 	if (fm_op_in(transfer->op, FM_OPS_ATOMIC)) {
 		struct fm_atomic_words words = {transfer->op == FM_OP_FETCH_ADD ? 1
@@ -96,10 +97,11 @@ char *fm_post_load(struct fm_thread *thread, struct fm_peer *peer, struct fm_slo
 	} else if (transfer->op == FM_OP_READ) {
 		if (shape->verify)
 			shape->memory->set(buffer, POISON, transfer->length);
-		aim(peer, transfer, FM_READABLE, stamp->sequence);
+		aim(peer, transfer, FM_READABLE, stamp->sequence * shape->leap);
 	} else {
-		write_payload(shape, peer, buffer + transfer->prefix, stamp);
-		aim(peer, transfer, FM_LANDING, stamp->sequence);
+		write_payload(shape, peer, buffer + transfer->prefix,
+			      transfer->length - transfer->prefix, stamp);
+		aim(peer, transfer, FM_LANDING, stamp->sequence * shape->leap);
 		if (transfer->op == FM_OP_WRITE_DATA)
 			transfer->data = fm_stamp_to_data(stamp);
 	}
@@ -126,11 +128,11 @@ static bool book_sent(const struct fm_thread *thread, struct fm_peer *peer, stru
 	if (!part->seen)
 		return false;
 	peer->sender.awaited[peer->sender.sent++ & peer->sender.awaited_mask] =
-		(struct fm_sent){slot->tally, awaits_receipt ? slot : NULL};
+		(struct fm_sent){slot->tally, awaits_receipt ? slot : NULL, 0};
 	return awaits_receipt;
 }
 
-static void book(struct fm_thread *thread, struct fm_peer *peer, struct fm_slot *slot, bool quiet)
+FM_HOT void book(struct fm_thread *thread, struct fm_peer *peer, struct fm_slot *slot, bool quiet)
 {
 	const struct fm_shaped_part *part = &thread->shape.parts[slot->part];
 
@@ -154,7 +156,18 @@ static void book(struct fm_thread *thread, struct fm_peer *peer, struct fm_slot 
 	}
 }
 
-static bool post_one(struct fm_thread *thread, struct fm_peer *peer)
+/* The bytes are counted where the operation is: on its receipt, or on its completion. */
+static void book_size(const struct fm_shape *shape, struct fm_peer *peer, struct fm_slot *slot,
+		      uint32_t size)
+{
+	bool on_arrival = fm_op_in(shape->parts[slot->part].op, FM_OPS_SEEN);
+
+	slot->size = on_arrival ? 0 : size;
+	if (on_arrival && !shape->lossy)
+		peer->sender.awaited[slot->sequence & peer->sender.awaited_mask].size = size;
+}
+
+FM_HOT bool post_one(struct fm_thread *thread, struct fm_peer *peer, bool drawn)
 {
 	const struct fm_batch *batch = &peer->queue.batch;
 	const struct fm_shape *shape = &thread->shape;
@@ -168,6 +181,11 @@ static bool post_one(struct fm_thread *thread, struct fm_peer *peer)
 				 .handle = peer->remote.handle,
 				 .part = batch->part,
 				 .measured = shape->lossy && batch->measured};
+	uint32_t size = drawn ? fm_batch_size(shape, batch, stamp.sequence) : 0;
+
+	if (drawn)
+		transfer->length = transfer->prefix + size;
+
 	char *buffer = fm_post_load(thread, peer, slot, transfer, &stamp);
 
 	slot->tally = fm_batch_tally(peer, batch);
@@ -185,15 +203,23 @@ static bool post_one(struct fm_thread *thread, struct fm_peer *peer)
 		return false;
 	}
 	book(thread, peer, slot, quiet);
+	if (drawn)
+		book_size(shape, peer, slot, size);
 	if (--peer->sender.allowance == 0)
 		fm_post_allowance_spent(thread, peer);
 	return true;
 }
 
+bool fm_post_drawn(struct fm_thread *thread, struct fm_peer *peer)
+{
+	return post_one(thread, peer, true);
+}
+
 void fm_post_batch(struct fm_thread *thread, struct fm_peer *peer)
 {
 	for (; peer->queue.batch.left > 0; peer->queue.batch.left--) {
-		if (post_one(thread, peer))
+		if (FM_UNLIKELY(thread->hooks.post != NULL) ? thread->hooks.post(thread, peer)
+							    : post_one(thread, peer, false))
 			continue;
 		/* It counts as ready, so that nothing puts it in line meanwhile. */
 		peer->sender.ready = true;

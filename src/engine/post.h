@@ -12,12 +12,22 @@ char *fm_post_load(struct fm_thread *thread, struct fm_peer *peer, struct fm_slo
 		   struct fm_transfer *transfer, const struct fm_stamp *stamp);
 /* Posts the rest of the peer's batch. If the provider refuses, the peer is set aside. */
 void fm_post_batch(struct fm_thread *thread, struct fm_peer *peer);
+/* The `post` hook of a stream whose sizes are drawn. */
+bool fm_post_drawn(struct fm_thread *thread, struct fm_peer *peer);
 /* Puts those peers back in line. A generator calls it once per poll. */
 void fm_post_retry_refused(struct fm_thread *thread);
 /* All that was allowed has been posted to the peer. */
 void fm_post_allowance_spent(struct fm_thread *thread, struct fm_peer *peer);
 
 uint8_t fm_draw_part(struct fm_thread *thread);
+/* Where an operation falls within its class of sizes. */
+FM_HOT uint16_t fm_draw_place(struct fm_thread *thread)
+{
+	return FM_UNLIKELY(thread->shape.sizes != NULL)
+		       ? (uint16_t)fm_random_next(&thread->generator.draws.parts)
+		       : 0;
+}
+
 struct fm_peer *fm_draw_peer(struct fm_thread *thread);
 /* Starts the random draws and the rotation over peers from their beginning. */
 void fm_thread_reset_draws(struct fm_thread *thread);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/calls.h"
 #include "engine/incast.h"
 #include "engine/overlap.h"
 #include "engine/pingpong.h"
@@ -103,6 +104,10 @@ void fm_thread_prepare(struct fm_thread *thread, bool several_flows)
 		thread->peers[i]->sender.allowance = thread->generator.allowance;
 	for (uint32_t i = 0; shape->concurrent && i < thread->initiating; i++)
 		fm_peer_prepare_progress(thread, thread->peers[i]);
+	thread->generator.peers = thread->peers;
+	thread->generator.peer_count = thread->initiating;
+	if (shape->fan_out > 1)
+		fm_calls_prepare_fan_out(thread);
 	fm_thread_reset_draws(thread);
 	if (fm_shape_timed(shape) && thread->initiating > 0)
 		prepare_records(thread, several_flows);
@@ -110,6 +115,10 @@ void fm_thread_prepare(struct fm_thread *thread, bool several_flows)
 		fm_schedule_prepare(thread);
 	if (shape->drive == FM_DRIVE_STEPS)
 		fm_incast_prepare(thread);
+	if (shape->calls)
+		fm_calls_prepare(thread);
+	else if (shape->sizes)
+		thread->hooks.post = fm_post_drawn;
 	if (shape->drive == FM_DRIVE_ECHO)
 		fm_pingpong_prepare(thread);
 	else
@@ -118,6 +127,7 @@ void fm_thread_prepare(struct fm_thread *thread, bool several_flows)
 
 void fm_thread_free(struct fm_thread *thread)
 {
+	fm_calls_free(thread);
 	free(thread->peers);
 	free(thread->queues.cqs);
 	free(thread->queues.readers);

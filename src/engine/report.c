@@ -11,8 +11,7 @@ static struct fm_measured report_part(const struct fm_thread *threads, size_t co
 
 	fm_histogram_clear(latency);
 	for (const struct fm_thread *thread = threads; thread < threads + count; thread++) {
-		for (uint32_t i = 0; i < thread->initiating; i++)
-			fm_peer_add_part(thread->peers[i], part, &total);
+		fm_thread_add_part(thread, part, &total);
 		if (thread->records.part_latency)
 			fm_histogram_merge(latency, &thread->records.part_latency[part]);
 	}

@@ -34,7 +34,8 @@ static bool fetched_right(struct fm_thread *thread, struct fm_slot *slot)
 	struct fm_stamp stamp =
 		fm_readable_stamp(&slot->peer->remote.areas[FM_READABLE], slot->sequence);
 
-	return fm_verify(thread, slot->peer, slot->buffer, part->size, &stamp);
+	return fm_verify(thread, slot->peer, slot->buffer,
+			 thread->shape.sizes ? slot->size : part->size, &stamp);
 }
 
 static void release(struct fm_thread *thread, struct fm_slot *slot)
@@ -57,6 +58,7 @@ static void retire(struct fm_thread *thread, struct fm_slot *slot)
 		return;
 	}
 	slot->tally->completed++;
+	slot->tally->bytes += slot->size;
 	if (!fm_peer_measures(slot->peer, slot->tally))
 		return;
 	slot->peer->counts.closed_at = thread->now;
@@ -137,6 +139,7 @@ void fm_peer_credit(struct fm_thread *thread, struct fm_peer *peer, uint64_t pos
 
 		/* On a lossy link the position also passes what was lost. */
 		sent->tally->received += !thread->shape.lossy;
+		sent->tally->bytes += sent->size;
 		if (fm_peer_measures(peer, sent->tally))
 			peer->counts.closed_at = thread->now;
 		if (sent->waiting)
@@ -192,8 +195,8 @@ static bool fail_op(struct fm_thread *thread, struct fm_slot *slot, const char *
 	const struct fm_shaped_part *part = &thread->shape.parts[slot->part];
 	struct fm_tally *tally = slot->kind == FM_SLOT_OP ? slot->tally : peer->counts.tally;
 
-	if (slot->kind == FM_SLOT_PING || slot->kind == FM_SLOT_WARM_OP ||
-	    thread->shape.unsignalled)
+	if (slot->kind == FM_SLOT_PING || slot->kind == FM_SLOT_CALL ||
+	    slot->kind == FM_SLOT_WARM_OP || thread->shape.unsignalled)
 		return false;
 	tally->failed++;
 	if (fm_peer_measures(peer, tally))

@@ -29,18 +29,6 @@ struct schedule {
 	char margin[FM_CACHE_LINE]; /* What follows may be another thread's. */
 };
 
-static double mean_size(const struct fm_shape *shape)
-{
-	double size = 0;
-	double before = 0;
-
-	for (size_t i = 0; i < shape->part_count; i++) {
-		size += (shape->parts[i].weight_so_far - before) * (double)shape->parts[i].size;
-		before = shape->parts[i].weight_so_far;
-	}
-	return size;
-}
-
 /* Moves on by `count` arrivals. More than one stand for their mean. */
 static void move_on(struct fm_thread *thread, uint64_t count)
 {
@@ -129,7 +117,7 @@ static void abandon(struct fm_thread *thread)
 	const struct schedule *schedule = thread->generator.state;
 
 	for (uint32_t i = 0; schedule->count > 0; i++) {
-		struct fm_peer *peer = thread->peers[i];
+		struct fm_peer *peer = thread->generator.peers[i];
 
 		for (struct fm_batch batch; peek(thread, peer, &batch); take(thread, peer, &batch))
 			fm_batch_tally(peer, &batch)->dropped += batch.left;
@@ -145,7 +133,7 @@ static void end_stage(struct fm_thread *thread, uint64_t at)
 	if (schedule->stage == WARMING) {
 		/* In overload the window would be spent on the warm-up's backlog. */
 		for (uint32_t i = 0; schedule->count > 0; i++) {
-			struct fm_peer_queue *queue = &thread->peers[i]->queue;
+			struct fm_peer_queue *queue = &thread->generator.peers[i]->queue;
 
 			schedule->count -= queue->count;
 			queue->head = queue->count = 0;
@@ -189,6 +177,7 @@ static void admit(struct fm_thread *thread)
 				 .measured = schedule->stage == MEASURING};
 	struct fm_tally *tally = fm_batch_tally(peer, &batch);
 
+	batch.place = fm_draw_place(thread);
 	if (queue->count < queue->capacity) {
 		uint32_t place = queue->head + queue->count++;
 
@@ -232,13 +221,13 @@ static void free_schedule(void *state)
 /* Equal parts, so that a stalled peer fills only its own. */
 static void divide_backlog(struct fm_thread *thread, struct schedule *schedule)
 {
-	uint32_t peers = thread->initiating;
+	uint32_t peers = thread->generator.peer_count;
 
 	schedule->capacity = FM_MAX(thread->settings->backlog / thread->shape.batch, peers);
 	schedule->backlog = fm_alloc(schedule->capacity, sizeof(*schedule->backlog));
 	explicit_bzero(schedule->backlog, schedule->capacity * sizeof(*schedule->backlog));
 	for (uint64_t i = 0, used = 0; i < peers; i++) {
-		struct fm_peer_queue *queue = &thread->peers[i]->queue;
+		struct fm_peer_queue *queue = &thread->generator.peers[i]->queue;
 
 		queue->backlog = schedule->backlog + used;
 		queue->capacity = (uint32_t)((schedule->capacity - used) / (peers - i));
@@ -254,8 +243,8 @@ static void divide_backlog(struct fm_thread *thread, struct schedule *schedule)
 void fm_schedule_prepare(struct fm_thread *thread)
 {
 	const struct fm_rate *rate = &thread->settings->rate;
-	double ops_per_second =
-		rate->per_second / (rate->in_bits ? 8 * mean_size(&thread->shape) : 1);
+	double ops_per_second = rate->per_second /
+				(rate->in_bits ? 8 * fm_task_mean_bytes(thread->setup->task) : 1);
 	struct schedule *schedule = thread->generator.state = fm_alloc(1, sizeof(*schedule));
 
 	*schedule = (struct schedule){

@@ -25,9 +25,12 @@ static void choose_drive(const struct fm_task *task, bool writes_show, struct fm
 	} else if (settings->rate.per_second > 0) {
 		shape->drive = FM_DRIVE_OPEN;
 		shape->kind = FM_LATENCY_RESPONSE;
-	} else if (!settings->time_ops && settings->trace == 0) {
+	} else if (shape->calls) {
+		shape->kind = FM_LATENCY_ROUND_TRIP;
+	} else if (!settings->time_ops && settings->trace == 0 && !shape->sizes) {
 		shape->kind = FM_LATENCY_NONE;
 	}
+	shape->replies = shape->calls || shape->drive == FM_DRIVE_ECHO;
 }
 
 /* The target of a staged write has to learn of it, so as to copy it. */
@@ -42,17 +45,21 @@ static void outline(const struct fm_task *task, const struct fm_memory_kind *mem
 	const struct fm_settings *settings = &task->settings;
 	bool in_header = !grant->reliable || !grant->cq_data;
 	bool gpus = fm_memory_list_has_gpu(settings->memory);
+	/* With drawn sizes, a loss report also has the bytes of each part. */
+	size_t counts = task->part_count * (settings->distribution ? 2 : 1);
 	double total = 0;
 	double so_far = 0;
 
 	*shape = (struct fm_shape){
 		.one_at_a_time = settings->pattern == FM_PATTERN_PINGPONG,
+		.calls = settings->pattern == FM_PATTERN_RPC,
+		.fan_out = fm_task_fan_out(task),
+		.sizes = settings->distribution,
 		.lossy = !grant->reliable,
 		.concurrent = task->concurrent,
 		.verify = settings->verify,
 		.control_in_header = in_header,
-		.control_length =
-			in_header ? fm_control_length(!grant->reliable, task->part_count) : 0,
+		.control_length = in_header ? fm_control_length(!grant->reliable, counts) : 0,
 		.control_bits = fm_control_bits_for(task->peer_count, task->part_count),
 		.memory = memory,
 		.staged = gpus && settings->staged,
@@ -85,6 +92,7 @@ static void outline(const struct fm_task *task, const struct fm_memory_kind *mem
 			.seen = checked || fm_op_in(op, FM_OPS_SEEN),
 		};
 	}
+	fm_shape_choose_sizes(task, shape);
 	shape->private_tx = shape->stamped || shape->filled || grant->tx_prefix > 0 ||
 			    (shape->ops & FM_OPS_ATOMIC);
 }
@@ -92,7 +100,7 @@ static void outline(const struct fm_task *task, const struct fm_memory_kind *mem
 static bool may_need_markers(const struct fm_shape *shape)
 {
 	return shape->concurrent && shape->drive == FM_DRIVE_CLOSED && !shape->one_at_a_time &&
-	       fm_op_in(FM_OP_WRITE, shape->ops) && !shape->verify;
+	       fm_op_in(FM_OP_WRITE, shape->ops) && !shape->verify && !shape->sizes;
 }
 
 struct fm_grant fm_shape_ample_grant(enum fm_endpoint_type type)
@@ -121,8 +129,8 @@ static void need_queues(const struct fm_task *task, struct fm_shape *shape, bool
 
 	shape->depth = fm_shape_budget_depth(task, shape, fm_shape_wanted_depth(task, shape));
 
-	uint64_t sends =
-		shape->depth + (may_need_markers(shape) ? fm_shape_most_markers(shape) + 1 : 0);
+	uint64_t sends = shape->depth + shape->calls +
+			 (may_need_markers(shape) ? fm_shape_most_markers(shape) + 1 : 0);
 	uint64_t receives =
 		fm_shape_budget_receives(task, shape, fm_shape_wanted_receives(task, shape)) +
 		FM_SPARE_RECEIVES;
@@ -177,6 +185,8 @@ static int refuse_impossible(const struct fm_task *task, const struct fm_grant *
 {
 	const struct fm_settings *settings = &task->settings;
 
+	if (fm_shape_check_sizes(shape, grant, error))
+		return -1;
 	if (shape->largest > grant->max_message)
 		return fm_fail(error, FM_UNSUPPORTED,
 			       "%s is above this endpoint's largest message, %s; try a smaller "
@@ -204,7 +214,7 @@ static int refuse_impossible(const struct fm_task *task, const struct fm_grant *
 			"this provider reports write-data as an ordinary receive, so it cannot be "
 			"used with --shared-rx; try --op send-data");
 	for (size_t i = 0; i < shape->part_count; i++)
-		if (settings->shared_rx && shape->parts[i].size < FM_STAMP_BYTES &&
+		if (settings->shared_rx && shape->parts[i].shortest < FM_STAMP_BYTES &&
 		    fm_op_in(shape->parts[i].op, FM_OPS_MESSAGE))
 			return fm_fail(error, FM_UNSUPPORTED,
 				       "with --shared-rx a message needs %d bytes to name its "
@@ -222,10 +232,12 @@ static void choose_level(const struct fm_task *task, const struct fm_grant *gran
 	bool arrives = grant->completes_on_arrival && grant->reliable && !shape->staged;
 	/* A time that ended when a buffer was handed to the kernel would hide a stalled target. */
 	bool wants_delivery = shape->drive == FM_DRIVE_OPEN || shape->drive == FM_DRIVE_STEPS ||
-			      (shape->one_at_a_time && shape->drive != FM_DRIVE_ECHO);
+			      shape->one_at_a_time || shape->sizes;
 
-	shape->level = asked == FM_LEVEL_AUTO && wants_delivery ? FM_LEVEL_DELIVERY : asked;
-	shape->receipts = shape->level == FM_LEVEL_DELIVERY && shape->drive != FM_DRIVE_ECHO &&
+	shape->level = asked == FM_LEVEL_AUTO && wants_delivery && !shape->replies
+			       ? FM_LEVEL_DELIVERY
+			       : asked;
+	shape->receipts = shape->level == FM_LEVEL_DELIVERY && !shape->replies &&
 			  (shape->ops & FM_OPS_SEEN) && !arrives &&
 			  (asked == FM_LEVEL_AUTO || !grant->send_levels || shape->staged);
 
@@ -246,6 +258,8 @@ static void choose_level(const struct fm_task *task, const struct fm_grant *gran
 /* Why every operation has to give a completion, or NULL. */
 static const char *why_all_signal(const struct fm_task *task, const struct fm_shape *shape)
 {
+	if (shape->calls)
+		return "each call is tracked until its reply";
 	if (shape->drive == FM_DRIVE_OPEN || shape->drive == FM_DRIVE_STEPS || shape->receipts)
 		return "each operation is tracked until it reaches its target";
 	if (shape->drive == FM_DRIVE_ECHO)
@@ -292,13 +306,18 @@ static const char *why_no_inject(const struct fm_task *task, const struct fm_sha
 {
 	if (!shape->memory->watchable)
 		return "an inject is copied by the CPU, which cannot read this memory";
-	if (fm_shape_timed(shape) && shape->drive != FM_DRIVE_ECHO)
+	if (fm_shape_timed(shape) && !shape->replies)
 		return "an inject has no completion to time";
 	if (task->settings.completion != FM_LEVEL_AUTO &&
 	    task->settings.completion != FM_LEVEL_INJECT)
 		return "an inject has no completion level";
 	if (shape->segments > 1)
 		return "an inject has one segment";
+	/* Nothing shows when an injected reply has left, so the queue must hold all of them. */
+	if (shape->calls)
+		return shape->tx_size > fm_shape_wanted_depth(task, shape)
+			       ? NULL
+			       : "the send queue is too short for it";
 	if (shape->batch > 1)
 		return "an inject cannot be part of a batch";
 	if (shape->unsignalled)
@@ -318,7 +337,7 @@ static void choose_inject(const struct fm_task *task, const struct fm_grant *gra
 	for (size_t i = 0; i < shape->part_count; i++) {
 		struct fm_shaped_part *part = &shape->parts[i];
 
-		part->injected = part->size <= limit && !fm_op_in(part->op, FM_OPS_FETCH);
+		part->injected = part->shortest <= limit && !fm_op_in(part->op, FM_OPS_FETCH);
 		if (!part->injected)
 			continue;
 		/* Only a later completion shows that injects have left the provider's queue. */
@@ -330,8 +349,8 @@ static void choose_inject(const struct fm_task *task, const struct fm_grant *gra
 static bool is_plain(const struct fm_settings *settings, const struct fm_shape *shape)
 {
 	return (shape->drive == FM_DRIVE_CLOSED || shape->drive == FM_DRIVE_ECHO) &&
-	       shape->part_count == 1 && shape->batch == 1 && !shape->private_tx &&
-	       !shape->receipts && !shape->unsignalled &&
+	       !shape->calls && !shape->sizes && shape->part_count == 1 && shape->batch == 1 &&
+	       !shape->private_tx && !shape->receipts && !shape->unsignalled &&
 	       (settings->regions <= 1 || !shape->registers_memory) && settings->working_set == 0 &&
 	       settings->trace == 0 &&
 	       (settings->choice == FM_CHOICE_ROUND_ROBIN || shape->drive == FM_DRIVE_ECHO);

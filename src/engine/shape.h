@@ -4,6 +4,7 @@
 
 #include "engine/buffer.h"
 #include "engine/control.h"
+#include "fabmark/random.h"
 
 enum fm_drive {
 	FM_DRIVE_CLOSED, /* Post whenever there is room. */
@@ -14,7 +15,9 @@ enum fm_drive {
 
 struct fm_shaped_part {
 	enum fm_op op;
-	size_t size;
+	size_t size, least;   /* They differ only in a class of drawn sizes. */
+	size_t reply_size;    /* 0: as large as the request. */
+	size_t shortest;      /* Of its messages, replies included. */
 	double weight_so_far; /* Of this part and those before it, as a fraction. */
 	bool injected;
 	bool checked; /* A verified plain write, which a CHECK has to announce. */
@@ -48,6 +51,8 @@ struct fm_shape {
 	enum fm_level level;
 	unsigned ops;
 	bool one_at_a_time; /* A ping-pong, whether or not anything is sent back. */
+	bool calls;	    /* An operation is a request and its reply. See calls.h. */
+	bool replies;	    /* Data comes back, in calls or a ping-pong, and credits do not. */
 	bool plain;	    /* Every operation is like the last, so the short loops will do. */
 	bool lossy;	    /* Messages may be lost, repeated or reordered. */
 	bool verify;	    /* Payloads are checked where they land. */
@@ -64,6 +69,7 @@ struct fm_shape {
 	bool write_data_takes_receive, registers_memory, costly_receives; /* As granted. */
 
 	uint32_t depth, total_depth, batch, segments;
+	uint32_t fan_out;  /* Servers per call. */
 	uint32_t run;	   /* One operation in this many gives a completion. */
 	uint32_t receives; /* For data, and so the most credits that a peer can have. */
 	uint32_t spare;	   /* Further receives, for probes. */
@@ -80,6 +86,13 @@ struct fm_shape {
 	bool staged;			     /* At any agent of the entry. */
 	struct fm_size_grant cq;
 
+	const struct fm_distribution
+		*sizes; /* NULL unless they are drawn. Its classes are the parts. */
+	/* No completion tells a write's size, so both ends derive it from its sequence number. */
+	bool sizes_by_sequence;
+	uint64_t seed;
+	uint64_t leap; /* From one operation's buffer in a working set to the next one's. */
+
 	size_t part_count;
 	struct fm_shaped_part parts[FM_MAX_PARTS];
 };
@@ -93,6 +106,42 @@ void fm_shape_needs(const struct fm_task *task, const struct fm_offer *offer,
 int fm_shape_make(const struct fm_task *task, const struct fm_memory_kind *memory,
 		  const struct fm_grant *grant, struct fm_shape *shape, struct fm_notices *notices,
 		  struct fm_error *error);
+
+/* Once the parts have their sizes. */
+void fm_shape_choose_sizes(const struct fm_task *task, struct fm_shape *shape);
+int fm_shape_check_sizes(const struct fm_shape *shape, const struct fm_grant *grant,
+			 struct fm_error *error);
+
+static inline uint64_t fm_working_set_buffers(const struct fm_task *task, size_t bytes)
+{
+	uint64_t stride = fm_round_up(bytes, FM_CACHE_LINE);
+
+	return FM_MAX((task->settings.working_set + stride - 1) / stride, 1U);
+}
+
+static inline bool fm_shape_part_holds(const struct fm_shape *shape, size_t part, size_t size)
+{
+	return part < shape->part_count && size >= shape->parts[part].least &&
+	       size <= shape->parts[part].size;
+}
+
+static inline uint32_t fm_reply_size(const struct fm_shape *shape, size_t part, uint32_t request)
+{
+	return shape->parts[part].reply_size ? (uint32_t)shape->parts[part].reply_size : request;
+}
+
+/* The size of a write, or of the reply to it, as the end where it lands knows it. */
+static inline uint32_t fm_written_size(const struct fm_shape *shape, const struct fm_stamp *stamp,
+				       bool is_reply)
+{
+	uint32_t size = (uint32_t)shape->parts[stamp->part].size;
+
+	if (shape->sizes_by_sequence)
+		size = fm_distribution_size(
+			shape->sizes, stamp->part,
+			(uint16_t)fm_random_stream(shape->seed, stamp->sequence).state);
+	return is_reply ? fm_reply_size(shape, stamp->part, size) : size;
+}
 
 /* Refuses what cannot be done with a GPU's memory, and says what is done differently. */
 int fm_shape_check_gpu(const struct fm_task *task, const struct fm_shape *shape,
@@ -161,19 +210,19 @@ static inline uint32_t fm_shape_depth(const struct fm_shape *shape)
 static inline bool fm_shape_sends_data(const struct fm_shape *shape,
 				       const struct fm_peer_plan *plan)
 {
-	return plan->flow != FM_NO_FLOW && (plan->outgoing || shape->drive == FM_DRIVE_ECHO);
+	return plan->flow != FM_NO_FLOW && (plan->outgoing || shape->replies);
 }
 
 static inline bool fm_shape_takes_data(const struct fm_shape *shape,
 				       const struct fm_peer_plan *plan)
 {
-	return plan->flow != FM_NO_FLOW && (!plan->outgoing || shape->drive == FM_DRIVE_ECHO);
+	return plan->flow != FM_NO_FLOW && (!plan->outgoing || shape->replies);
 }
 
-/* Peers of one side use the same queues. In a ping-pong all send and receive, so all do. */
+/* Peers of one side use the same queues. With replies all send and receive, so all do. */
 static inline unsigned fm_shape_side(const struct fm_shape *shape, const struct fm_peer_plan *plan)
 {
-	return plan->outgoing && shape->drive != FM_DRIVE_ECHO;
+	return plan->outgoing && !shape->replies;
 }
 
 static inline bool fm_shape_timed(const struct fm_shape *shape)

@@ -40,7 +40,7 @@ static void count_thread(const struct fm_task *task, const struct fm_shape *shap
 static bool has_short_message(const struct fm_shape *shape)
 {
 	for (size_t i = 0; i < shape->part_count; i++)
-		if (shape->parts[i].size < FM_STAMP_BYTES &&
+		if (shape->parts[i].shortest < FM_STAMP_BYTES &&
 		    fm_op_in(shape->parts[i].op, FM_OPS_MESSAGE))
 			return true;
 	return false;
@@ -75,7 +75,8 @@ static enum fm_demux choose_demux(const struct fm_task *task, const struct fm_gr
 		return FM_DEMUX_NONE;
 	if (shape->control_in_header)
 		return FM_DEMUX_STAMP;
-	if (messages == FM_OP_BIT(FM_OP_SEND_DATA) || census->twins || !grant->sources)
+	if (shape->calls || messages == FM_OP_BIT(FM_OP_SEND_DATA) || census->twins ||
+	    !grant->sources)
 		return FM_DEMUX_CQ_DATA;
 	return FM_DEMUX_SOURCE;
 }
@@ -123,7 +124,8 @@ void fm_shape_choose_sharing(const struct fm_task *task, const struct fm_grant *
 	sharing->coupled = grant->one_reply_queue && sharing->peers > 1;
 	sharing->two_way = sharing->per_thread && census.two_way;
 	sharing->demux = choose_demux(task, grant, shape, &census);
-	if (sharing->demux == FM_DEMUX_CQ_DATA && (shape->ops & FM_OPS_MESSAGE & ~FM_OPS_WITH_DATA))
+	if (sharing->demux == FM_DEMUX_CQ_DATA && !shape->calls &&
+	    (shape->ops & FM_OPS_MESSAGE & ~FM_OPS_WITH_DATA))
 		fm_notice(notices, "cq-data-added",
 			  "messages carry their flow in CQ data, because %s; --endpoint-per flow "
 			  "sends them without",
@@ -150,7 +152,7 @@ void fm_shape_choose_directions(const struct fm_task *task, const struct fm_gran
 				struct fm_shape *shape, struct fm_notices *notices)
 {
 	/* The sinks of an incast take turns, so its data goes one way at a time. */
-	if (!shape->sharing.two_way || !grant->over_ip_link || shape->drive == FM_DRIVE_ECHO ||
+	if (!shape->sharing.two_way || !grant->over_ip_link || shape->replies ||
 	    shape->drive == FM_DRIVE_STEPS || !provider_replies(grant, shape))
 		return;
 	shape->sharing.per_direction = task->settings.endpoint_per != FM_ENDPOINT_PER_THREAD;

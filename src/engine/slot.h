@@ -11,9 +11,10 @@ enum fm_slot_kind {
 	FM_SLOT_RECEIVE,
 	FM_SLOT_MULTI_RECEIVE,
 	FM_SLOT_OP,
-	FM_SLOT_PING, /* A ping or a pong, whose own completion means nothing. */
+	FM_SLOT_PING, /* A ping, a pong or a reply, whose own completion means nothing. */
 	FM_SLOT_CONTROL,
 	FM_SLOT_MARKER,
+	FM_SLOT_CALL,	 /* A request, or all of a call that fans out. */
 	FM_SLOT_WARM_OP, /* A plain operation of the warm-up, still in flight in the window. */
 };
 
@@ -28,14 +29,23 @@ struct fm_slot {
 	union {
 		struct fm_transfer *transfer; /* Of a receive. */
 		struct {
-			struct fm_slot *unsignalled; /* Earlier operations that complete with it. */
+			union {
+				struct fm_slot *unsignalled; /* Operations that complete with it. */
+				struct fm_slot *call; /* Of a request that is one of several. */
+			};
 			struct fm_tally *tally;
 			uint64_t scheduled, posted;
 			uint64_t sequence;
-			uint64_t word; /* An atomic's remote word, or the bytes before a marker. */
+			/* An atomic's word, the bytes before a marker, or a call's open requests.
+			 */
+			uint64_t word;
+			uint32_t size; /* Only of a request, and where sizes are drawn. */
 			uint8_t part;
 			uint8_t waits; /* For its completion, and perhaps for a receipt. */
-			bool checking; /* Its write has completed, and it now carries the CHECK. */
+			union {
+				bool checking; /* Its write has landed, and it carries the CHECK. */
+				bool lost;     /* A call. */
+			};
 			bool idle;
 		};
 	};

@@ -27,8 +27,11 @@ static uint64_t land_write(struct fm_staging *stage, const struct fm_completion 
 
 	struct fm_stamp stamp = fm_stamp_from_data((uint32_t)completion->data, peer->position);
 
-	return copy_in(stage, peer->payloads, fm_peer_buffer(peer, FM_LANDING, stamp.sequence),
-		       stamp.part < shape->part_count ? shape->parts[stamp.part].size : 0);
+	return copy_in(stage, peer->payloads,
+		       fm_peer_buffer(peer, FM_LANDING, stamp.sequence * shape->leap),
+		       stamp.part < shape->part_count
+			       ? fm_written_size(shape, &stamp, peer->outgoing)
+			       : 0);
 }
 
 static uint64_t land_message(struct fm_staging *stage, struct fm_completion *completion)

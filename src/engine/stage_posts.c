@@ -160,7 +160,8 @@ void fm_stage_hear(struct fm_stage_peer *staged, const struct fm_control *contro
 		return;
 	}
 	for (uint64_t i = 0; i < control->sequence; i++) {
-		const char *payload = fm_peer_buffer(peer, FM_READABLE, staged->served++);
+		const char *payload = fm_peer_buffer(peer, FM_READABLE,
+						     staged->served++ * stage->thread->shape.leap);
 
 		staged->answer_after =
 			fm_copier_start(stage->out, fm_buffer_mirror(peer->payloads, payload),

@@ -42,6 +42,13 @@ void fm_thread_fail_stalled(struct fm_thread *thread, const struct fm_peer *peer
 	va_end(arguments);
 }
 
+void fm_thread_reject(struct fm_thread *thread, const struct fm_peer *peer, const char *what)
+{
+	fm_thread_fail(thread, peer, "verification failed: a message from %s %s",
+		       fm_thread_name_of(thread, peer), what);
+	thread->records.spoilt = true;
+}
+
 void fm_thread_fail_silent(struct fm_thread *thread, const struct fm_peer *peer)
 {
 	fm_thread_fail_stalled(thread, peer, "%s",

@@ -71,6 +71,15 @@ struct fm_thread_records {
 	} causes[FM_MAX_CAUSES];
 };
 
+/* Where each call goes to several servers. */
+struct fm_fan_out {
+	/* Stands for all of them. It has the backlog and counts calls; they count requests. */
+	struct fm_peer *caller;
+	struct fm_peer **servers; /* Those of the next call come first. */
+	uint64_t turn;
+	struct fm_random random;
+};
+
 struct fm_thread {
 	/* Every turn. */
 	void (*run)(struct fm_thread *thread); /* Turns until `attention_at`. */
@@ -111,6 +120,7 @@ struct fm_thread {
 
 	struct fm_thread_queues queues;
 	struct fm_thread_records records;
+	struct fm_fan_out fan_out;
 	struct fm_failure failure;
 	struct fm_staging *stage; /* Only with --staged. */
 
@@ -126,6 +136,8 @@ void fm_thread_fail(struct fm_thread *thread, const struct fm_peer *peer, const 
 /* Likewise for a wait that ran out. The text says only what was seen; the leader adds advice. */
 void fm_thread_fail_stalled(struct fm_thread *thread, const struct fm_peer *peer,
 			    const char *format, ...) FM_PRINTF(3, 4);
+/* Fails it for a message that cannot be right. */
+void fm_thread_reject(struct fm_thread *thread, const struct fm_peer *peer, const char *what);
 /* Nothing at all has come from the peer. */
 void fm_thread_fail_silent(struct fm_thread *thread, const struct fm_peer *peer);
 const char *fm_thread_name_of(const struct fm_thread *thread, const struct fm_peer *peer);

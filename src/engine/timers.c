@@ -132,7 +132,7 @@ static void credit_late(struct fm_thread *thread, struct fm_peer *peer)
 	/* With several flows, rates need to know closely when bytes arrived. */
 	bool prompt = shape->concurrent && owed * shape->largest >= PROMPT_CREDIT_BYTES;
 
-	if (shape->drive != FM_DRIVE_ECHO && owed > 0 &&
+	if (!shape->replies && owed > 0 &&
 	    (prompt || thread->now - peer->receiver.credited_at >= credit_period(thread)))
 		fm_peer_owe(thread, peer, 1U << FM_CONTROL_CREDIT);
 }

@@ -35,11 +35,15 @@ void fm_shape_notice_unused(const struct fm_task *task, const struct fm_shape *s
 	const struct unused settings[] = {
 		{"threads", s->threads > task->threads,
 		 rounds ? "an incast runs on one thread"
-			: "an agent has no more threads than endpoints; raise --endpoints"},
+		 : shape->fan_out > 1
+			 ? "a client whose calls fan out runs on one thread"
+			 : "an agent has no more threads than endpoints; raise --endpoints"},
 		{"working-set", s->working_set && shape->private_tx,
 		 "each operation in flight needs its own buffer here"},
 		{"working-set", s->working_set && shape->watched,
 		 "a ping-pong watches one buffer for a write; try --op write-data"},
+		{"scatter", s->scatter && s->working_set && (shape->private_tx || shape->watched),
+		 "there is no working set here"},
 		{"choice",
 		 s->choice == FM_CHOICE_RANDOM && (rounds || shape->drive == FM_DRIVE_ECHO),
 		 "this pattern takes its endpoints in turn"},

@@ -8,7 +8,7 @@ static uint64_t peer_end(const struct fm_thread *thread, const struct fm_peer *p
 {
 	const struct fm_shape *shape = &thread->shape;
 	bool completion_is_proof =
-		shape->level == FM_LEVEL_DELIVERY || !(shape->ops & ~FM_OPS_FETCH);
+		shape->calls || shape->level == FM_LEVEL_DELIVERY || !(shape->ops & ~FM_OPS_FETCH);
 	bool cooled = shape->drive != FM_DRIVE_CLOSED && thread->settings->cooldown_ns > 0;
 
 	if (!fm_peer_is_confirmed(thread, peer))
@@ -82,6 +82,8 @@ void fm_thread_close_window(struct fm_thread *thread)
 		count_lost(thread, thread->peers[i]);
 		count_unfinished(thread, thread->peers[i]);
 	}
+	if (thread->fan_out.caller)
+		count_unfinished(thread, thread->fan_out.caller);
 
 	struct fm_tally total = fm_thread_tally(thread);
 

@@ -92,7 +92,8 @@ static void keep_to_span(struct fm_record *record, struct fm_account *account,
 
 		bytes_in_span[end - record->ends] += bytes;
 		leave_out(&record->flows[i],
-			  (struct fm_amount){(double)run->delivered - bytes * all.ops / all.bytes,
+			  (struct fm_amount){(double)run->delivered -
+						     bytes * all.ops * end->fan_out / all.bytes,
 					     (double)run->bytes - bytes},
 			  1);
 	}

@@ -40,7 +40,7 @@ static uint64_t bytes_in_flight(const struct fm_entry *entry, uint32_t agent)
 	uint64_t largest = 0;
 
 	for (size_t i = 0; i < entry->part_count; i++)
-		largest = FM_MAX(largest, entry->parts[i].size);
+		largest = FM_MAX(largest, FM_MAX(entry->parts[i].size, entry->parts[i].reply_size));
 	return largest * endpoints_of(entry, agent) *
 	       (entry->settings.pattern == FM_PATTERN_PINGPONG ? 1 : entry->settings.depth);
 }

@@ -61,7 +61,9 @@ static inline const char *fm_reading_kind(const struct fm_reading *reading)
 static inline uint64_t fm_missing(const struct fm_reading *reading, const struct fm_tally *tally)
 {
 	return tally->dropped + tally->unfinished +
-	       (reading->kind == FM_LATENCY_RESPONSE ? tally->lost : 0);
+	       (reading->kind == FM_LATENCY_RESPONSE || reading->kind == FM_LATENCY_ROUND_TRIP
+			? tally->lost
+			: 0);
 }
 
 /* Sets figures that are absent. Rates are taken over `span_ns`. */

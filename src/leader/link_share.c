@@ -31,18 +31,46 @@ static bool crosses_link(const struct fm_end *from, const struct fm_end *to)
 	       (from->offer.medium == FM_MEDIUM_RDMA && !share_port(from, to));
 }
 
+/* A call that fans out is one operation, and a message on each of its flows. */
+static double messages_per_op(const struct fm_record *record)
+{
+	double ops = 0, messages = 0;
+
+	for (const struct fm_end *end = record->ends; end < record->ends + record->end_count;
+	     end++) {
+		ops += (double)end->figures.tally.delivered;
+		messages += (double)end->figures.tally.delivered * end->fan_out;
+	}
+	return messages > ops ? messages / ops : 1;
+}
+
+struct fm_part_traffic fm_record_part_traffic(const struct fm_record *record, size_t part)
+{
+	const struct fm_entry *entry = record->entry;
+	const struct fm_tally *tally =
+		entry->part_count > 1 ? &record->parts[part].tally : &record->total.tally;
+	double reply_size = (double)entry->parts[part].reply_size;
+	double messages = (double)tally->delivered * messages_per_op(record);
+	double bytes = (double)tally->bytes;
+	double back = fm_op_in(entry->parts[part].op, FM_OPS_FETCH) ? bytes : 0;
+
+	if (entry->settings.pattern == FM_PATTERN_RPC)
+		back = reply_size > 0 ? fmin(messages * reply_size, bytes) : bytes / 2;
+	return (struct fm_part_traffic){messages, bytes - back, back};
+}
+
 void fm_record_split_by_direction(const struct fm_record *record, double fractions[FM_DIRECTIONS])
 {
 	const struct fm_entry *entry = record->entry;
-	double all = 0, fetched = 0;
+	double all = 0, back = 0;
 
 	for (size_t i = 0; i < entry->part_count; i++) {
-		double bytes = entry->part_count > 1 ? (double)record->parts[i].tally.bytes : 1;
+		struct fm_part_traffic traffic = fm_record_part_traffic(record, i);
 
-		all += bytes;
-		fetched += fm_op_in(entry->parts[i].op, FM_OPS_FETCH) ? bytes : 0;
+		all += traffic.forth + traffic.back;
+		back += traffic.back;
 	}
-	fractions[FM_RECEIVED] = all > 0 ? fetched / all : 0;
+	fractions[FM_RECEIVED] = all > 0 ? back / all : fm_op_in(entry->parts->op, FM_OPS_FETCH);
 	fractions[FM_SENT] = 1 - fractions[FM_RECEIVED];
 	/* A ping-pong's bandwidth counts the request, and the reply is as large. */
 	if (record->reading.kind == FM_LATENCY_HALF_ROUND_TRIP)
@@ -82,6 +110,9 @@ static void load_ports(const struct fm_record *record, struct port_load *ports, 
 	double fractions[FM_DIRECTIONS];
 
 	fm_record_split_by_direction(record, fractions);
+	if (record->entry->settings.pattern == FM_PATTERN_RPC)
+		row->reply_bytes_per_second =
+			fractions[FM_RECEIVED] * row->figures.bytes_per_second;
 	FM_FOR(flow, row->flows) {
 		double total = flow->figures.bytes_per_second, speed = 0;
 

@@ -40,6 +40,26 @@ static void set_stack(const struct fm_record *record, struct fm_row *row)
 	FM_COPY(fm_row_applied, &row->applied, &end->told.applied);
 }
 
+static int64_t reply_size_of(const struct fm_entry *entry, const struct fm_part *part)
+{
+	if (part->reply_size)
+		return (int64_t)part->reply_size;
+	return entry->settings.pattern == FM_PATTERN_RPC && !entry->settings.distribution
+		       ? (int64_t)part->size
+		       : FM_NO_COUNT;
+}
+
+static void set_distribution(const struct fm_settings *settings, struct fm_row_distribution *out)
+{
+	const struct fm_distribution *distribution = settings->distribution;
+
+	fm_set_text(&out->file, settings->size_distribution);
+	fm_set_text(&out->interpolation, distribution->steps ? "steps" : "linear");
+	out->min_size = distribution->classes[0].whole.least;
+	out->mean_size = distribution->mean;
+	out->max_size = distribution->classes[distribution->class_count - 1].whole.most;
+}
+
 static void set_work(const struct fm_entry *entry, struct fm_row *row)
 {
 	const struct fm_settings *settings = &entry->settings;
@@ -50,14 +70,19 @@ static void set_work(const struct fm_entry *entry, struct fm_row *row)
 		fm_set_text(&row->workload, fm_workload_names[settings->workload]);
 		return;
 	}
-	if (entry->part_count == 1) {
+	if (entry->part_count == 1 || settings->distribution) {
 		fm_set_text(&row->op, fm_op_names[entry->parts[0].op]);
-		row->size = (int64_t)entry->parts[0].size;
+		row->size = settings->distribution ? FM_NO_COUNT : (int64_t)entry->parts[0].size;
+		row->reply_size = reply_size_of(entry, entry->parts);
 	}
+	if (settings->distribution)
+		set_distribution(settings, &row->size_distribution);
 	row->depth = row->applied.depth;
 	if (row->depth <= 0)
 		row->depth = streams ? (int64_t)settings->depth : 1;
-	fm_set_text(&row->window, streams ? fm_window_names[settings->window] : NULL);
+	fm_set_text(&row->window, streams && settings->pattern != FM_PATTERN_RPC
+					  ? fm_window_names[settings->window]
+					  : NULL);
 }
 
 /* A list such as cuda,host,host can give a GPU to neither end. */
@@ -97,6 +122,9 @@ void fm_record_identify(const struct fm_record *record, struct fm_row *row)
 	set_work(record->entry, row);
 	fm_entry_identify_collective(record->entry, row);
 	set_memory(record, row);
+	for (size_t i = 0;
+	     record->entry->settings.pattern == FM_PATTERN_RPC && i < record->end_count; i++)
+		row->fan_out = FM_MAX(row->fan_out, (int64_t)record->ends[i].fan_out);
 }
 
 static void set_totals(const struct fm_record *record, struct fm_row *row)
@@ -240,6 +268,9 @@ static void add_parts(const struct fm_record *record, struct fm_row *row)
 
 		fm_set_text(&out->op, fm_op_names[entry->parts[i].op]);
 		out->size = (int64_t)entry->parts[i].size;
+		out->reply_size = reply_size_of(entry, &entry->parts[i]);
+		if (entry->settings.distribution)
+			out->min_size = entry->settings.distribution->classes[i].whole.least;
 		out->weight = entry->parts[i].weight;
 		if (fm_record_measured(record))
 			fm_figures_describe(&record->parts[i], record->window_ns, record->span_ns,

@@ -5,9 +5,22 @@
 #include "fabmark/objective.h"
 #include "leader/job.h"
 
+struct fm_settings fm_as_stream(const struct fm_settings *settings)
+{
+	struct fm_settings stream = *settings;
+
+	stream.pattern = FM_PATTERN_FLOWS;
+	stream.reply_size = stream.degree = 0;
+	stream.size_distribution[0] = '\0';
+	stream.distribution = NULL;
+	if (settings->distribution)
+		stream.size = (uint64_t)settings->distribution->mean;
+	return stream;
+}
+
 struct fm_settings fm_as_pingpong(const struct fm_settings *settings)
 {
-	struct fm_settings pingpong = *settings;
+	struct fm_settings pingpong = fm_as_stream(settings);
 
 	pingpong.pattern = FM_PATTERN_PINGPONG;
 	pingpong.bidirectional = false;
@@ -38,13 +51,17 @@ struct fm_entry *fm_pair_add(struct fm_pair *pair, const char *name, const char 
 struct fm_job *fm_pair_start(struct fm_pair *pair)
 {
 	struct fm_error error = {0};
+	uint32_t agents = 2;
 
+	for (const struct fm_flow *flow = pair->entries->flows;
+	     flow < pair->entries->flows + pair->entries->flow_count; flow++)
+		agents = FM_MAX(agents, FM_MAX(flow->from, flow->to) + 1);
 	pair->job = fm_job_new(
 		&(struct fm_point){.entries = pair->entries, .entry_count = pair->entry_count});
 	for (size_t i = 0; i < pair->entry_count; i++)
 		if (fm_entry_check(&pair->entries[i], &error) < 0)
 			fm_job_halt(pair->job, &error);
-	if (!error.fault && fm_point_check_footprint(&pair->job->point, 2, &error) < 0)
+	if (!error.fault && fm_point_check_footprint(&pair->job->point, agents, &error) < 0)
 		fm_job_halt(pair->job, &error);
 	return pair->job;
 }

@@ -5,6 +5,17 @@
 /* IP and UDP. A stream may put many messages under one header, but a ping-pong cannot. */
 enum { LEAST_HEADER_BYTES = 28 };
 
+/* For a part whose size does not say what its operations move. */
+static void add_as_counted(struct fm_part_traffic traffic, double share, struct fm_payload each[2])
+{
+	const double bytes[] = {traffic.forth, traffic.back};
+
+	for (size_t way = 0; traffic.messages > 0 && way < FM_COUNT(bytes); way++) {
+		each[way].messages += bytes[way] > 0 ? share : 0;
+		each[way].bytes += share * bytes[way] / traffic.messages;
+	}
+}
+
 /* What one delivered operation moves at least: towards its target, and back. */
 static void weigh_operation(const struct fm_record *record, struct fm_payload each[2])
 {
@@ -17,6 +28,10 @@ static void weigh_operation(const struct fm_record *record, struct fm_payload ea
 			entry->part_count > 1 ? (double)record->parts[i].tally.delivered / all : 1;
 		struct fm_payload *way = &each[fm_op_in(entry->parts[i].op, FM_OPS_FETCH)];
 
+		if (entry->settings.pattern == FM_PATTERN_RPC || entry->settings.distribution) {
+			add_as_counted(fm_record_part_traffic(record, i), share, each);
+			continue;
+		}
 		way->messages += share;
 		way->bytes += share *
 			      (double)(entry->parts[i].size + (pingpong ? LEAST_HEADER_BYTES : 0));

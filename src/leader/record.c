@@ -117,16 +117,11 @@ static bool initiates(const struct fm_task *task)
 
 static double asked_per_second(const struct fm_task *task)
 {
-	double weight = 0;
-	double bits = 0;
+	double bits = 8 * fm_task_mean_bytes(task);
 
-	for (size_t i = 0; i < task->part_count; i++) {
-		weight += task->parts[i].weight;
-		bits += task->parts[i].weight * (double)task->parts[i].size * 8;
-	}
 	if (!task->settings.rate.in_bits)
 		return task->settings.rate.per_second;
-	return bits > 0 ? task->settings.rate.per_second * weight / bits : 0;
+	return bits > 0 ? task->settings.rate.per_second / bits : 0;
 }
 
 void fm_record_placement(struct fm_record *record, size_t end, const struct fm_placement *placement,
@@ -148,6 +143,7 @@ void fm_record_placement(struct fm_record *record, size_t end, const struct fm_p
 	fm_set_text(&placed->placement, placement->reason);
 	fm_copy(placed->gpu_path, sizeof(placed->gpu_path), placement->gpu_path);
 	placed->initiates = initiates(task);
+	placed->fan_out = fm_task_fan_out(task);
 	placed->asked_per_second = placed->initiates ? asked_per_second(task) : 0;
 	placed->next_interval = 0;
 	placed->reported = false;

@@ -35,6 +35,7 @@ struct fm_end {
 
 	bool initiates;
 	bool silent;		 /* A report of its flows is missing. */
+	uint32_t fan_out;	 /* Flows that each of its operations crosses. */
 	double asked_per_second; /* Operations, in an open loop. */
 	struct fm_figures figures;
 	double user_seconds, system_seconds, cpu_seconds, preempted_seconds;
@@ -105,6 +106,11 @@ const struct fm_end *fm_record_end(const struct fm_record *record, size_t rail, 
 struct fm_flow_ends {
 	const struct fm_end *from, *to;
 } fm_record_flow_ends(const struct fm_record *record, size_t flow);
+
+/* What a part delivered over all flows: in messages, and in bytes towards the targets and back. */
+struct fm_part_traffic {
+	double messages, forth, back;
+} fm_record_part_traffic(const struct fm_record *record, size_t part);
 
 /* What one rail carried per second. */
 struct fm_amount fm_record_rail_rate(const struct fm_record *record, size_t rail);

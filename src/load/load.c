@@ -1,6 +1,7 @@
 /* Latency against offered load: saturation first, then an open loop in steps up to it. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "fabmark/clock.h"
 #include "fabmark/footprint.h"
@@ -19,6 +20,7 @@ struct step {
 
 /* One provider at one size. Its pairs are the study's. */
 struct curve {
+	const struct fm_entry *planned;
 	struct fm_settings settings;
 	struct fm_pair *saturation, *idle, *loaded;
 	double saturation_per_second;
@@ -44,6 +46,31 @@ static struct fm_pair *add_pair(struct study *study, const char *name, const cha
 	return pair;
 }
 
+/* Calls may be among more than two agents, so the plan says who calls whom. */
+static struct fm_pair *add_traffic(struct study *study, const struct curve *curve, const char *name,
+				   const char *detail, const struct fm_settings *settings)
+{
+	struct fm_pair *pair = add_pair(study, name, detail, settings);
+	struct fm_entry *entry = pair->entries;
+
+	entry->flow_count = curve->planned->flow_count;
+	entry->flows = fm_resize(entry->flows, entry->flow_count, sizeof(*entry->flows));
+	memcpy(entry->flows, curve->planned->flows, entry->flow_count * sizeof(*entry->flows));
+	return pair;
+}
+
+static double count_initiators(const struct fm_entry *entry)
+{
+	bool counted[FM_MAX_AGENTS] = {false};
+	double count = 0;
+
+	for (size_t i = 0; i < entry->flow_count; i++) {
+		count += !counted[entry->flows[i].from];
+		counted[entry->flows[i].from] = true;
+	}
+	return count;
+}
+
 /* Runs the pairs that were added since the last call. */
 static void run_new(struct study *study)
 {
@@ -67,7 +94,7 @@ static void find_saturation(struct study *study)
 		/* An open loop times every operation, which is part of what it can sustain. */
 		closed.time_ops = true;
 		fm_drop_latency_limits(&closed);
-		curve->saturation = add_pair(study, "saturation", NULL, &closed);
+		curve->saturation = add_traffic(study, curve, "saturation", NULL, &closed);
 		fm_pair_start(curve->saturation);
 	}
 	run_new(study);
@@ -90,7 +117,7 @@ static void add_step(struct study *study, struct curve *curve, double fraction)
 	char detail[32];
 
 	open.rate.per_second =
-		fraction * curve->saturation_per_second / (open.bidirectional ? 2 : 1);
+		fraction * curve->saturation_per_second / count_initiators(curve->planned);
 	/* Near saturation every latency is high, so only the first step is held to a limit. */
 	if (at > 0)
 		fm_drop_latency_limits(&open);
@@ -99,7 +126,8 @@ static void add_step(struct study *study, struct curve *curve, double fraction)
 	curve->steps = fm_resize(curve->steps, curve->step_count, sizeof(*curve->steps));
 	for (; at > 0 && curve->steps[at - 1].fraction > fraction; at--)
 		curve->steps[at] = curve->steps[at - 1];
-	curve->steps[at] = (struct step){fraction, add_pair(study, "step", detail, &open)};
+	curve->steps[at] =
+		(struct step){fraction, add_traffic(study, curve, "step", detail, &open)};
 	fm_job_share_rate_like(fm_pair_start(curve->steps[at].pair), curve->saturation->job);
 }
 
@@ -137,7 +165,7 @@ static void bisect(struct study *study, struct curve *curve)
 static void add_background(struct study *study, struct curve *curve)
 {
 	struct fm_settings pingpong = fm_as_pingpong(&curve->settings);
-	struct fm_settings stream = curve->settings;
+	struct fm_settings stream = fm_as_stream(&curve->settings);
 	const struct fm_offer *offers[2];
 	struct fm_error unusable;
 
@@ -234,15 +262,16 @@ static bool summarise(const struct study *study, const struct curve *curve,
 int fm_lead_load(struct fm_session *session, struct fm_result *result, void *context,
 		 struct fm_error *error)
 {
-	const struct fm_objective objective =
-		fm_objective_of(&fm_session_options(session)->settings);
+	const struct fm_options *options = fm_session_options(session);
+	const struct fm_objective objective = fm_objective_of(&options->settings);
 	struct study study = {.session = session, .objective = &objective};
+	bool any_agents = options->settings.pattern == FM_PATTERN_RPC && !options->background;
 	struct fm_plan plan = {0};
 	bool missed = false;
 
 	(void)context;
-	if (fm_pair_check_session(session, error) < 0 ||
-	    fm_plan_from_options(fm_session_options(session), 2, &plan, error) < 0 ||
+	if ((!any_agents && fm_pair_check_session(session, error) < 0) ||
+	    fm_plan_from_options(options, fm_session_size(session), &plan, error) < 0 ||
 	    fm_plan_check_footprint(&plan, error) < 0)
 		return -1;
 	study.curve_count = plan.point_count;
@@ -250,12 +279,14 @@ int fm_lead_load(struct fm_session *session, struct fm_result *result, void *con
 	for (size_t i = 0; i < plan.point_count; i++) {
 		struct fm_settings *settings = &study.curves[i].settings;
 
+		study.curves[i].planned = plan.points[i].entries;
 		*settings = plan.points[i].entries[0].settings;
 		/* The objective is the curve's, and no single row's. */
 		settings->slo[0] = '\0';
 		settings->time_ops = false;
 	}
-	fm_plan_free(&plan);
+	if (json_object_size(options->files) > 0)
+		json_object_set(result->settings, "files", options->files);
 	measure_curves(&study);
 	FM_START_LIST(&result->load);
 	for (size_t i = 0; i < study.curve_count; i++) {
@@ -266,9 +297,9 @@ int fm_lead_load(struct fm_session *session, struct fm_result *result, void *con
 		fm_pair_free(&study.pairs[i]);
 	free(study.pairs);
 	free(study.curves);
+	fm_plan_free(&plan);
 	if (!missed)
 		return 0;
-	fm_error_set(error, FM_FAILED, "no rate meets --slo %s",
-		     fm_session_options(session)->settings.slo);
+	fm_error_set(error, FM_FAILED, "no rate meets --slo %s", options->settings.slo);
 	return FM_EXIT_VERDICT;
 }

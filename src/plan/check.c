@@ -23,6 +23,8 @@ static int check_pattern(const struct fm_settings *s, struct fm_error *error)
 	bool pingpong = s->pattern == FM_PATTERN_PINGPONG;
 	bool incast = s->pattern == FM_PATTERN_INCAST;
 	bool sst = s->pattern == FM_PATTERN_SST;
+	bool rpc = s->pattern == FM_PATTERN_RPC;
+	bool draws = *s->size_distribution;
 	bool open_loop = s->rate.per_second > 0;
 	const struct conflict conflicts[] = {
 		{pingpong && open_loop, "a ping-pong waits for each reply, so it takes no rate; "
@@ -38,8 +40,16 @@ static int check_pattern(const struct fm_settings *s, struct fm_error *error)
 		{sst && s->workload == FM_WORKLOAD_MULTICAST && s->slots * s->size >= LARGEST_ROW,
 		 "--slots times --size must be under 32 MiB, the limit for a row; lower one of "
 		 "them"},
-		{!incast && (s->degree || s->rest_ns),
-		 "--degree and --rest apply only to an incast; use --pattern incast"},
+		{!incast && s->rest_ns, "--rest applies only to an incast; use --pattern incast"},
+		{!incast && !rpc && s->degree,
+		 "--degree applies only to an incast or to calls; use --pattern incast or rpc"},
+		{!rpc && s->reply_size, "only a call has a reply; add --pattern rpc"},
+		{rpc && s->window == FM_WINDOW_BATCH, "each reply makes room for the next call, so "
+						      "--pattern rpc takes no --window batch"},
+		{draws && (pingpong || sst || fm_pattern_is_exchange(s->pattern)),
+		 "this pattern takes no --size-distribution; use --pattern rpc, or a stream"},
+		{draws && fm_op_in(s->op, FM_OPS_ATOMIC),
+		 "atomics are always 8 bytes; leave out --size-distribution"},
 	};
 
 	return first_conflict(conflicts, FM_COUNT(conflicts), error);
@@ -114,7 +124,8 @@ int fm_entry_check(const struct fm_entry *entry, struct fm_error *error)
 		 "other operations, so one mix cannot have both; use two entries"},
 	};
 
-	if (first_conflict(conflicts, FM_COUNT(conflicts), error))
+	if (first_conflict(conflicts, FM_COUNT(conflicts), error) ||
+	    (pattern == FM_PATTERN_RPC && fm_entry_check_calls(entry, error)))
 		return -1;
 	return fm_settings_check(&entry->settings, error);
 }

@@ -26,6 +26,26 @@ void fm_agent_list_add(struct fm_agent_list *list, uint32_t agent)
 	list->agents[list->count++] = agent;
 }
 
+_Static_assert((int)FM_MAX_SIZE_CLASSES <= FM_MAX_PARTS, "a part per class");
+
+static void make_size_classes(struct fm_entry *entry, const struct fm_distribution *distribution)
+{
+	struct fm_settings *settings = &entry->settings;
+
+	entry->part_count = distribution->class_count;
+	for (size_t i = 0; i < entry->part_count; i++) {
+		const struct fm_size_range *range = &distribution->classes[i].whole;
+
+		settings->size = range->most;
+		entry->parts[i] = (struct fm_part){settings->op, range->most,
+						   range->to - range->from, settings->reply_size};
+	}
+	if (distribution->three_columns)
+		fm_notice(fm_entry_notices(entry), "distribution-units",
+			  "the first of the distribution's three columns was read as bytes; if it "
+			  "counts packets, as ns-2's often do, multiply it by the packet size");
+}
+
 void fm_entry_init(struct fm_entry *entry, const char *name, const struct fm_settings *settings)
 {
 	*entry = (struct fm_entry){
@@ -35,7 +55,10 @@ void fm_entry_init(struct fm_entry *entry, const char *name, const struct fm_set
 	if (settings->pattern == FM_PATTERN_COLLECTIVE &&
 	    settings->collective == FM_COLLECTIVE_BARRIER)
 		entry->settings.size = FM_ELEMENT_BYTES;
-	entry->parts[0] = (struct fm_part){settings->op, entry->settings.size, 1};
+	entry->parts[0] =
+		(struct fm_part){settings->op, entry->settings.size, 1, settings->reply_size};
+	if (settings->distribution)
+		make_size_classes(entry, settings->distribution);
 }
 
 /* "Verbs;ofi_rxm" and "verbs+rxm" are one case. */
@@ -55,6 +78,22 @@ static void write_stack(FILE *out, const struct fm_settings *settings)
 		fprintf(out, "/%s", fm_endpoint_names[settings->endpoint]);
 }
 
+static void write_parts(FILE *out, const struct fm_entry *entry)
+{
+	const struct fm_distribution *distribution = entry->settings.distribution;
+
+	for (size_t i = 0; i < (distribution ? 1 : entry->part_count); i++) {
+		fprintf(out, "%c%s ", i ? '+' : ' ', fm_op_names[entry->parts[i].op]);
+		if (distribution)
+			fprintf(out, "sizes=%08" PRIx32, distribution->digest);
+		else
+			fprintf(out, "%" PRIu64, entry->parts[i].size);
+		if (entry->parts[i].reply_size)
+			fprintf(out, " reply=%" PRIu64, entry->parts[i].reply_size);
+	}
+	fputs(entry->settings.scatter ? " scatter" : "", out);
+}
+
 static void write_work(FILE *out, const struct fm_entry *entry)
 {
 	const struct fm_settings *settings = &entry->settings;
@@ -66,9 +105,7 @@ static void write_work(FILE *out, const struct fm_entry *entry)
 											: "",
 			entry->members.count);
 	if (settings->pattern != FM_PATTERN_SST) {
-		for (size_t i = 0; i < entry->part_count; i++)
-			fprintf(out, "%c%s %" PRIu64, i ? '+' : ' ',
-				fm_op_names[entry->parts[i].op], entry->parts[i].size);
+		write_parts(out, entry);
 		fputs(settings->bidirectional ? " bidirectional" : "", out);
 		if (fm_memory_list_has_gpu(settings->memory))
 			fprintf(out, " memory=%s%s", settings->memory,
@@ -165,6 +202,11 @@ void fm_plan_free(struct fm_plan *plan)
 		fm_point_free(&plan->points[i]);
 	for (uint32_t agent = 0; plan->aliases && agent < plan->agent_count; agent++)
 		free(plan->aliases[agent]);
+	for (struct fm_plan_distribution *each = plan->distributions, *next; each; each = next) {
+		next = each->next;
+		fm_distribution_free(each->distribution);
+		free(each);
+	}
 	free((void *)plan->aliases);
 	free(plan->points);
 	free(plan->origin);

@@ -16,7 +16,7 @@ enum {
 struct fm_agent_list fm_agent_list_copy(const struct fm_agent_list *list);
 void fm_agent_list_add(struct fm_agent_list *list, uint32_t agent);
 
-/* Gives the entry its name, its settings, and one part made of them. */
+/* Gives the entry its name, its settings, and the parts that those make. */
 void fm_entry_init(struct fm_entry *entry, const char *name, const struct fm_settings *settings);
 /* Call it once the parts are final. */
 void fm_entry_make_key(struct fm_entry *entry);
@@ -41,6 +41,9 @@ int fm_entry_add_flow(struct fm_entry *entry, uint32_t from, uint32_t to, uint64
 /* Makes the flows and members of the entry's pattern, unless it has explicit flows already. */
 int fm_entry_lay_out(struct fm_entry *entry, const struct fm_agent_sets *sets,
 		     struct fm_error *error);
+/* For --pattern rpc: the first once its parts are known, the second once its flows are. */
+int fm_entry_check_calls(const struct fm_entry *entry, struct fm_error *error);
+int fm_entry_check_fan_out(const struct fm_entry *entry, struct fm_error *error);
 uint64_t fm_entry_streams(const struct fm_entry *entry);
 /* The entry's own, which are made on first use. */
 struct fm_notices *fm_entry_notices(struct fm_entry *entry);

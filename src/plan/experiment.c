@@ -334,8 +334,8 @@ static int read_sweep(struct fm_experiment *experiment, struct fm_error *error)
 static void add_flags(struct fm_experiment *experiment)
 {
 	static const char *const slowest_first[] = {
-		"provider", "collective", "algorithm",	"workload",
-		"op",	    "row-size",	  "predicates", "size",
+		"provider", "collective", "algorithm", "workload",   "op",
+		"row-size", "predicates", "size",      "reply-size",
 	};
 	const struct level level = {.layer = experiment->flags};
 	struct fm_error never; /* The flags were checked when they were parsed. */

@@ -54,6 +54,22 @@ int fm_experiment_plan(struct fm_experiment *experiment, struct fm_plan *plan,
 int fm_plan_from_document(struct fm_document *document, const struct fm_options *options,
 			  uint32_t agent_count, struct fm_plan *plan, struct fm_error *error);
 
+/* A kind of file that a setting names. `parse` gives what is to be saved of it, or NULL. */
+struct fm_file_kind {
+	const char *key;
+	size_t limit;
+	json_t *(*parse)(const char *path, const char *text, struct fm_error *error);
+};
+
+/* What the file says, or NULL. It is read once, and not at all for a saved result. */
+const json_t *fm_setting_file(const struct fm_experiment *experiment,
+			      const struct fm_file_kind *kind, const char *path,
+			      struct fm_error *error);
+/* Finds the size distribution that an entry's layer names, or NULL if it names none. */
+int fm_plan_distribution(struct fm_plan *plan, const struct fm_experiment *experiment,
+			 const json_t *layer, const struct fm_distribution **found,
+			 struct fm_error *error);
+
 /* The keys of an entry that are not settings. */
 extern const char *const fm_shape_keys[];
 
@@ -62,6 +78,7 @@ struct fm_agent_scope {
 	const struct fm_document *document;
 	const json_t *aliases;
 	uint32_t agent_count;
+	const struct fm_distribution *distribution; /* Of the entry, or NULL. */
 };
 
 /* The fewest agents that include all those that the document names by number. */

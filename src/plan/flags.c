@@ -297,5 +297,6 @@ void fm_options_free(struct fm_options *options)
 	json_decref(options->given);
 	json_decref(options->old_defaults);
 	json_decref(options->tags);
+	json_decref(options->files);
 	*options = (struct fm_options){0};
 }

@@ -66,6 +66,8 @@ const char *fm_setting_why_unused(const struct fm_setting *row, const struct fm_
 		[FM_NEED_UNSTAGED] = {!s->staged, "--staged registers only host memory"},
 		[FM_NEED_SUMS] = {fm_collective_reduces(s->collective),
 				  "only all-reduce and reduce-scatter have sums"},
+		[FM_NEED_WORKING_SET] = {s->working_set > 0,
+					 "it only orders the buffers of --working-set"},
 		[FM_NEED_SSH] = {ssh, "it applies only to --ssh"},
 	};
 

@@ -25,6 +25,8 @@ static const char *why_overruled(const struct fm_entry *entry, const json_t *lay
 		return "this workload takes its size from --row-size";
 	if (entry->settings.pattern == FM_PATTERN_COLLECTIVE)
 		return entry->refusal ? NULL : "a barrier has no size";
+	if (entry->settings.distribution)
+		return "--size-distribution gives the sizes";
 	if (json_object_get(layer, "mix"))
 		return "each part of the mix has its own";
 	fm_parse_size(json_string_value(json_object_get(layer, key)), &size, &never);
@@ -36,7 +38,8 @@ static const char *why_unused(const struct fm_setting *row, const struct fm_entr
 {
 	struct fm_situation here = {options, &entry->settings, 0};
 
-	if (strcmp(row->name, "size") == 0 || strcmp(row->name, "op") == 0)
+	if (strcmp(row->name, "size") == 0 || strcmp(row->name, "op") == 0 ||
+	    strcmp(row->name, "reply-size") == 0)
 		return why_overruled(entry, layer, row->name);
 	for (size_t i = 0; i < entry->part_count; i++)
 		here.ops |= FM_OP_BIT(entry->parts[i].op);

@@ -5,12 +5,17 @@
 #include "fabmark/plan.h"
 #include "table.h"
 
-json_t *fm_command_defaults(enum fm_command command)
+json_t *fm_command_defaults(const struct fm_options *options)
 {
+	const char *pattern = json_string_value(json_object_get(options->given, "pattern"));
+	enum fm_command command = options->command;
 	json_t *layer = json_object();
 
 	for (const char *const *pair = fm_command_table[command].defaults; *pair; pair += 2)
 		json_object_set_new(layer, pair[0], json_string(pair[1]));
+	/* `latency` makes one call at a time. */
+	if (command == FM_COMMAND_LATENCY && pattern && fm_same_key(pattern, "rpc"))
+		json_object_set_new(layer, "depth", json_string("1"));
 	return layer;
 }
 
@@ -103,9 +108,24 @@ void fm_options_add_implied(struct fm_options *options)
 		json_object_set_new(options->given, "size", json_string(FM_COLLECTIVE_SIZES));
 }
 
+static int check_command_pattern(const struct fm_options *options, struct fm_error *error)
+{
+	enum fm_pattern pattern = options->settings.pattern;
+	bool latency = options->command == FM_COMMAND_LATENCY;
+	enum fm_pattern own = latency ? FM_PATTERN_PINGPONG : FM_PATTERN_FLOWS;
+
+	if ((!latency && options->command != FM_COMMAND_LOAD) || pattern == own ||
+	    pattern == FM_PATTERN_RPC)
+		return 0;
+	return fm_fail(error, FM_BAD_INPUT,
+		       "%s takes --pattern %s or rpc; for %s, use bandwidth or an experiment file",
+		       fm_command_names[options->command], fm_pattern_names[own],
+		       fm_pattern_names[pattern]);
+}
+
 int fm_options_settle(struct fm_options *options, struct fm_error *error)
 {
-	json_t *layer = fm_command_defaults(options->command);
+	json_t *layer = fm_command_defaults(options);
 	json_t *flags = json_object();
 	bool failed = first_values(options, flags, error);
 
@@ -117,10 +137,12 @@ int fm_options_settle(struct fm_options *options, struct fm_error *error)
 
 	json_decref(flags);
 	json_decref(layer);
-	if (failed)
+	if (failed || check_command_pattern(options, error))
 		return -1;
 	if (options->command == FM_COMMAND_BANDWIDTH)
 		fm_settings_time_for_slo(&options->settings);
+	if (!options->files)
+		options->files = json_object();
 	options->settings.endpoint_per_given = fm_options_given(options, "endpoint-per");
 	/* The file's settings are not known yet, so it is too early to check. */
 	if (options->command == FM_COMMAND_RUN)

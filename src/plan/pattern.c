@@ -151,6 +151,31 @@ static int lay_out_outcast(struct fm_entry *entry, const struct fm_agent_sets *s
 	return status;
 }
 
+/* The servers come last, so that between two agents the second serves, as HOST does. */
+static int lay_out_calls(struct fm_entry *entry, const struct fm_agent_sets *sets,
+			 struct fm_error *error)
+{
+	if (entry->flow_count)
+		return 0;
+
+	struct fm_agent_list rest =
+		named_or_rest(&sets->sinks, &sets->participants, &sets->sources);
+	struct fm_agent_list servers = rest;
+
+	if (!sets->sinks.count && !sets->sources.count) {
+		servers.count =
+			FM_MIN(FM_MAX(entry->settings.degree, 1U), FM_MAX(rest.count, 2U) - 1);
+		servers.agents += rest.count - servers.count;
+	}
+
+	struct fm_agent_list clients = named_or_rest(&sets->sources, &sets->participants, &servers);
+	int status = fm_entry_connect(entry, &clients, &servers, 1, error);
+
+	free(clients.agents);
+	free(rest.agents);
+	return status;
+}
+
 static int lay_out_table(struct fm_entry *entry, const struct fm_agent_sets *sets,
 			 struct fm_error *error)
 {
@@ -169,6 +194,7 @@ static int (*const layouts[])(struct fm_entry *, const struct fm_agent_sets *,
 	[FM_PATTERN_INCAST] = lay_out_incast,
 	[FM_PATTERN_OUTCAST] = lay_out_outcast,
 	[FM_PATTERN_SST] = lay_out_table,
+	[FM_PATTERN_RPC] = lay_out_calls,
 	[FM_PATTERN_RING] = fm_lay_out_ring,
 	[FM_PATTERN_PERMUTATION] = fm_lay_out_permutation,
 	[FM_PATTERN_BISECTION] = fm_lay_out_bisection,
@@ -267,5 +293,7 @@ int fm_entry_lay_out(struct fm_entry *entry, const struct fm_agent_sets *sets,
 		return -1;
 	if (fm_entry_streams(entry) > FM_MAX_STREAMS)
 		return too_many_streams(error);
+	if (settings->pattern == FM_PATTERN_RPC)
+		return fm_entry_check_fan_out(entry, error);
 	return settings->pattern == FM_PATTERN_INCAST ? check_degree(entry, error) : 0;
 }

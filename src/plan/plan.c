@@ -150,6 +150,8 @@ static int make_plan(struct fm_experiment *experiment, struct fm_plan *plan, str
 	if (fm_experiment_plan(experiment, plan, error) ||
 	    check_any_can_run(experiment, plan, error))
 		return -1;
+	if (json_object_size(experiment->options->files) > 0)
+		json_object_set(plan->settings, "files", experiment->options->files);
 	return check_atomic_size(experiment, plan, error);
 }
 
@@ -174,9 +176,11 @@ int fm_plan_from_options(const struct fm_options *options, uint32_t agent_count,
 			 struct fm_plan *plan, struct fm_error *error)
 {
 	enum fm_pattern pattern = options->settings.pattern;
-	bool usual = pattern == FM_PATTERN_FLOWS || !fm_options_given(options, "pattern");
+	bool usual = pattern == FM_PATTERN_FLOWS ||
+		     (pattern == FM_PATTERN_PINGPONG && options->command == FM_COMMAND_LATENCY) ||
+		     !fm_options_given(options, "pattern");
 	const char *name = usual ? fm_command_names[options->command] : fm_pattern_names[pattern];
-	struct fm_document document = {.root = fm_command_defaults(options->command)};
+	struct fm_document document = {.root = fm_command_defaults(options)};
 
 	json_object_set_new(document.root, "name", json_string(name));
 	return fm_plan_from_document(&document, options, agent_count, plan, error);

@@ -198,11 +198,12 @@ static void append_to_key(struct fm_entry *entry, const char *label, const json_
 /* Names an axis in the point and in its keys. Returns false if no entry uses it here. */
 static bool label_axis(const struct sweeper *sweeper, struct fm_point *point, size_t index)
 {
-	static const char *const in_rows[] = {"provider",   "op",	 "size",
-					      "collective", "algorithm", NULL};
+	static const char *const in_rows[] = {"provider",  "op",	 "size", "collective",
+					      "algorithm", "reply-size", NULL};
 	static const char *const in_keys[] = {
-		"provider",   "op",	      "size",  "endpoint",   "workload",  "row-size",
-		"predicates", "endpoint-per", "rails", "collective", "algorithm", NULL,
+		"provider",  "op",	   "size",	   "endpoint", "workload",
+		"row-size",  "predicates", "endpoint-per", "rails",    "collective",
+		"algorithm", "reply-size", NULL,
 	};
 	const struct fm_sweep_axis *axis = &sweeper->experiment->axes[index];
 	bool used = false;
@@ -262,13 +263,16 @@ static int read_entries(struct sweeper *sweeper, struct fm_point *point, struct 
 {
 	const struct fm_experiment *experiment = sweeper->experiment;
 	const struct fm_document *document = &experiment->document;
-	const struct fm_agent_scope scope = {document, experiment->aliases, agents_now(sweeper)};
+	struct fm_agent_scope scope = {document, experiment->aliases, agents_now(sweeper), NULL};
 
 	for (size_t i = 0; i < point->entry_count; i++) {
 		const struct fm_traffic *traffic = &experiment->traffic[i];
 		struct fm_entry *entry = &point->entries[i];
 
-		if (fm_entry_read(&scope, traffic, json_array_get(sweeper->layers, i), entry,
+		if (fm_plan_distribution(sweeper->plan, experiment,
+					 json_array_get(sweeper->layers, i), &scope.distribution,
+					 error) ||
+		    fm_entry_read(&scope, traffic, json_array_get(sweeper->layers, i), entry,
 				  error))
 			return -1;
 		if (is_given(experiment, json_array_get(sweeper->layers, i), "endpoint-per"))

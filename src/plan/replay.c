@@ -2,11 +2,19 @@
 #include "fabmark/plan.h"
 #include "table.h"
 
+static json_t *saved_files(const json_t *saved)
+{
+	const json_t *files = json_object_get(saved, "files");
+
+	return json_is_object(files) ? json_deep_copy(files) : json_object();
+}
+
 /* The settings that this version would save for the same flags and file, or NULL. */
 static json_t *settings_today(enum fm_command command, const json_t *saved)
 {
 	struct fm_options options = {.command = command,
-				     .given = json_deep_copy(json_object_get(saved, "given"))};
+				     .given = json_deep_copy(json_object_get(saved, "given")),
+				     .files = saved_files(saved)};
 	json_int_t agents = json_integer_value(json_object_get(saved, "agents"));
 	struct fm_plan plan = {0};
 	struct fm_error later; /* The replay itself will report it. */
@@ -85,6 +93,14 @@ int fm_options_replay(struct fm_options *options, const char *command, const jso
 
 	json_t *given = json_deep_copy(saved);
 
+	const char *key = NULL;
+	json_t *value = NULL;
+
+	/* A file that a flag names is read afresh. */
+	json_decref(options->files);
+	options->files = saved_files(settings);
+	json_object_foreach(options->given, key, value)
+		json_object_del(options->files, key);
 	/* New hosts decide how many agents there are. */
 	if (options->hosts)
 		json_object_del(given, "agents");

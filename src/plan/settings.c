@@ -10,6 +10,7 @@ static const struct {
 	{"pingpong", "size", "8"},
 	{"uniform", "choice", "random"},
 	{"sst", "size", "64"},
+	{"rpc", "size", "64"},
 };
 
 const char *fm_pattern_default(const char *pattern, const char *name)
@@ -59,6 +60,10 @@ void fm_layer_stack(json_t *layer, const json_t *upper)
 		json_object_del(layer, "duration");
 	if (json_object_get(upper, "duration"))
 		json_object_del(layer, "iterations");
+	if (json_object_get(upper, "size"))
+		json_object_del(layer, "size-distribution");
+	if (json_object_get(upper, "size-distribution"))
+		json_object_del(layer, "size");
 	if (json_object_get(upper, "device"))
 		json_object_del(layer, "rails");
 	if (text_in(upper, "rails") && !fm_same_key(text_in(upper, "rails"), "off"))

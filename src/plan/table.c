@@ -23,6 +23,7 @@
 #define COLLECTIVE FM_PATTERN_BIT(COLLECTIVE)
 #define MATRIX FM_PATTERN_BIT(MATRIX)
 #define EXCHANGE (COLLECTIVE | MATRIX)
+#define RPC FM_PATTERN_BIT(RPC)
 #define TABLE FM_PATTERN_BIT(SST)
 #define NEED(what) (1U << FM_NEED_##what)
 
@@ -70,7 +71,7 @@ const struct fm_setting fm_setting_table[] = {
 	{"cpus", CASE(cpus), TEXT("LIST"), .read = fm_read_cpus, .has_commas = true, .commands = PLACING,
 	 .help = "CPUs to run on, such as 0-3,8 (default: the inherited binding)"},
 	{"pattern", CASE(pattern), CHOICE(fm_pattern_names), .initial = "flows",
-	 .commands = ON(BANDWIDTH), .help = "who sends to whom"},
+	 .commands = ON(BANDWIDTH) | ON(LATENCY) | ON(LOAD), .help = "who sends to whom"},
 	{"matrix", CASE(matrix), TEXT("FILE"), .has_commas = true, .commands = STREAMS, IN(MATRIX),
 	 .help = "bytes that each agent sends to each other one, for --pattern matrix"},
 	{"op", .letter = 'o', CASE(op), CHOICE(fm_op_names), .initial = "send",
@@ -78,6 +79,12 @@ const struct fm_setting fm_setting_table[] = {
 	 IN(~TABLE), .needs = NEED(THIS_MACHINE), .help = "operation"},
 	{"size", .letter = 's', CASE(size), SIZE(1, GIBI), .initial = "64KiB",
 	 .commands = MEASURING, .lists = MEASURING & ~ON(SCAN), .help = "message size"},
+	{"size-distribution", CASE(size_distribution), TEXT("FILE"), .has_commas = true,
+	 .commands = SERIES | ON(LOAD), IN(STREAMING | INCAST),
+	 .help = "draw each size from this cumulative distribution, instead of --size"},
+	{"reply-size", CASE(reply_size), SIZE(1, GIBI), .commands = SERIES | ON(LOAD),
+	 .lists = SERIES | ON(LOAD), IN(RPC),
+	 .help = "size of each reply, for --pattern rpc (default: that of the request)"},
 	{"all-sizes", .letter = 'a', .scope = FM_SCOPE_RUN, .type = FM_TYPE_SHORTHAND,
 	 .commands = SERIES | ON(COMPARE) | RANKS, .help = "the same as --size " FM_ALL_SIZES},
 	{"verify", CASE(verify), SWITCH, .commands = MEASURING, .needs = NEED(ROUNDS),
@@ -145,7 +152,7 @@ const struct fm_setting fm_setting_table[] = {
 	{"total-depth", CASE(total_depth), COUNT(1, GIBI), .commands = QUEUED | ON(LOAD),
 	 IN(~TABLE & ~EXCHANGE), .needs = NEED(QUEUE), .help = "maximum outstanding operations per initiator"},
 	{"window", CASE(window), CHOICE(fm_window_names), .initial = "sliding", .commands = QUEUED,
-	 IN(STREAMING), .help = "post on each completion, or only when all have completed"},
+	 IN(STREAMING & ~RPC), .help = "post on each completion, or only when all have completed"},
 	{"rate", CASE(rate), RATE, .commands = STREAMS, IN(STREAMING),
 	 .help = "run an open loop at this rate per initiator, such as 1000/s or 5Gb/s"},
 	{"arrival", CASE(arrival), CHOICE(fm_arrival_names), .initial = "fixed",
@@ -170,8 +177,9 @@ const struct fm_setting fm_setting_table[] = {
 	{"choice", CASE(choice), CHOICE(fm_choice_names), .initial = "round-robin",
 	 .commands = STREAMS | ON(LOAD), IN(~TABLE & ~EXCHANGE),
 	 .help = "how to choose the flow or endpoint for the next operation"},
-	{"degree", CASE(degree), COUNT(1, FM_MAX_AGENTS), .commands = STREAMS, IN(INCAST),
-	 .help = "sources in each round of an incast (default: all)"},
+	{"degree", CASE(degree), COUNT(1, FM_MAX_AGENTS), .commands = SERIES | ON(LOAD),
+	 IN(INCAST | RPC),
+	 .help = "sources in each round of an incast, or servers per call of rpc (default: all)"},
 	{"rest", CASE(rest_ns), TIME(0), .needs_unit = true, .commands = STREAMS, IN(INCAST),
 	 .help = "pause between the rounds of an incast"},
 
@@ -211,6 +219,9 @@ const struct fm_setting fm_setting_table[] = {
 	 IN(~EXCHANGE), .help = "memory regions per endpoint, used in turn"},
 	{"working-set", CASE(working_set), SIZE(1, 1024 * GIBI), .commands = TRAFFIC,
 	 IN(~EXCHANGE), .help = "total size of the buffers that each endpoint cycles through"},
+	{"scatter", CASE(scatter), SWITCH, .commands = SERIES | ON(LOAD), IN(~(TABLE | EXCHANGE)),
+	 .needs = NEED(WORKING_SET),
+	 .help = "take the buffers of --working-set in scattered order, not one after another"},
 	{"fresh-payload", CASE(fresh_payload), SWITCH, .commands = TRAFFIC,
 	 IN(~TABLE & ~EXCHANGE), .needs = NEED(PAYLOAD), .help = "rewrite the payload before each operation"},
 	{"huge-pages", CASE(huge_pages), SWITCH, .commands = TRAFFIC | RANKS,

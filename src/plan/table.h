@@ -47,6 +47,7 @@ enum fm_need {
 	FM_NEED_GPU,
 	FM_NEED_UNSTAGED,
 	FM_NEED_SUMS,
+	FM_NEED_WORKING_SET,
 	FM_NEED_COUNT,
 };
 
@@ -54,7 +55,7 @@ enum fm_need {
 #define FM_PATTERNS_STREAMING \
 	(FM_PATTERN_BIT(FLOWS) | FM_PATTERN_BIT(UNIFORM) | FM_PATTERN_BIT(ALL_TO_ALL) | \
 	 FM_PATTERN_BIT(OUTCAST) | FM_PATTERN_BIT(RING) | FM_PATTERN_BIT(PERMUTATION) | \
-	 FM_PATTERN_BIT(BISECTION))
+	 FM_PATTERN_BIT(BISECTION) | FM_PATTERN_BIT(RPC))
 
 struct fm_setting {
 	const char *name;
@@ -169,7 +170,7 @@ bool fm_settings_untimed(const struct fm_settings *settings);
 bool fm_settings_imply_endpoint_per_flow(const struct fm_settings *settings);
 /* Reads the layer's values that apply to a whole run. */
 int fm_layer_steering(const json_t *layer, struct fm_options *options, struct fm_error *error);
-json_t *fm_command_defaults(enum fm_command command);
+json_t *fm_command_defaults(const struct fm_options *options);
 const char *fm_pattern_default(const char *pattern, const char *name);
 
 void fm_join(const char *const *names, const char *separator, char *text, size_t size);

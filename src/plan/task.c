@@ -89,6 +89,11 @@ struct fm_task *fm_entry_tasks(const struct fm_entry *entry, uint32_t agent_coun
 		tasks[agent].endpoint_per_thread = per_thread;
 	}
 	add_streams(entry, tasks);
+	/* One thread has to see all the replies to a call. */
+	for (uint32_t agent = 0; entry->settings.pattern == FM_PATTERN_RPC && agent < agent_count;
+	     agent++)
+		if (fm_task_fan_out(&tasks[agent]) > 1)
+			tasks[agent].threads = 1;
 	for (size_t i = 0; entry->settings.pattern == FM_PATTERN_SST && i < entry->members.count;
 	     i++)
 		fill_task(entry, entry->members.agents[i], &tasks[entry->members.agents[i]]);
@@ -102,6 +107,7 @@ void fm_task_free(struct fm_task *task)
 {
 	free(task->peers);
 	free(task->members.agents);
+	fm_distribution_free(task->own_distribution);
 	*task = (struct fm_task){0};
 }
 
@@ -115,14 +121,16 @@ void fm_tasks_free(struct fm_task *tasks, uint32_t agent_count)
 
 json_t *fm_task_to_json(const struct fm_task *task)
 {
+	const struct fm_distribution *distribution = task->settings.distribution;
 	json_t *parts = json_array();
 	json_t *peers = json_array();
 	json_t *members = json_array();
 
 	for (const struct fm_part *part = task->parts; part < task->parts + task->part_count;
 	     part++)
-		json_array_append_new(parts, json_pack("[sIf]", fm_op_names[part->op],
-						       (json_int_t)part->size, part->weight));
+		json_array_append_new(parts, json_pack("[sIfI]", fm_op_names[part->op],
+						       (json_int_t)part->size, part->weight,
+						       (json_int_t)part->reply_size));
 	for (size_t i = 0; i < task->peer_count; i++) {
 		const struct fm_peer_plan *plan = &task->peers[i];
 
@@ -133,12 +141,13 @@ json_t *fm_task_to_json(const struct fm_task *task)
 	}
 	for (size_t i = 0; i < task->members.count; i++)
 		json_array_append_new(members, json_integer(task->members.agents[i]));
-	return json_pack("{sIsIsososososbsbsisi}", "agent", (json_int_t)task->agent, "threads",
+	return json_pack("{sIsIsososososbsbsisiso*}", "agent", (json_int_t)task->agent, "threads",
 			 (json_int_t)task->threads, "settings",
 			 fm_settings_to_json(&task->settings), "parts", parts, "peers", peers,
 			 "members", members, "concurrent", task->concurrent, "endpoint_per_thread",
 			 task->endpoint_per_thread, "rail", (int)task->rail, "rails",
-			 (int)task->rails);
+			 (int)task->rails, "distribution",
+			 distribution ? fm_distribution_to_json(distribution) : NULL);
 }
 
 static bool read_up_to(const json_t *json, uint32_t most, uint32_t *number)
@@ -159,13 +168,16 @@ static bool read_parts(const json_t *parts, struct fm_task *task)
 		int op = fm_name_index(fm_op_names, json_string_value(json_array_get(part, 0)));
 		double weight = json_number_value(json_array_get(part, 2));
 		uint32_t size = 0;
+		uint32_t reply_size = 0;
 
 		if (op < 0 || weight < 0 || weight > FM_MAX_WEIGHT ||
 		    !read_up_to(json_array_get(part, 1), (uint32_t)fm_setting_find("size")->max,
 				&size) ||
-		    size == 0)
+		    size == 0 ||
+		    !read_up_to(json_array_get(part, 3),
+				(uint32_t)fm_setting_find("reply-size")->max, &reply_size))
 			return false;
-		task->parts[i] = (struct fm_part){(enum fm_op)op, size, weight};
+		task->parts[i] = (struct fm_part){(enum fm_op)op, size, weight, reply_size};
 	}
 	return true;
 }
@@ -201,6 +213,25 @@ static bool read_members(const json_t *json, struct fm_agent_list *members)
 	return json_is_array(json);
 }
 
+/* The parts must be its classes, since they decide how large the buffers are. */
+static bool read_distribution(const json_t *json, struct fm_task *task)
+{
+	struct fm_error malformed;
+
+	if (!json)
+		return true;
+
+	struct fm_distribution *distribution = fm_distribution_from_json(json, &malformed);
+
+	task->settings.distribution = task->own_distribution = distribution;
+	if (!distribution || distribution->class_count != task->part_count)
+		return false;
+	for (size_t i = 0; i < task->part_count; i++)
+		if (task->parts[i].size != distribution->classes[i].whole.most)
+			return false;
+	return true;
+}
+
 int fm_task_from_json(const json_t *json, struct fm_task *task, struct fm_error *error)
 {
 	*task = (struct fm_task){
@@ -214,6 +245,7 @@ int fm_task_from_json(const json_t *json, struct fm_task *task, struct fm_error 
 	    read_up_to(json_object_get(json, "threads"), (uint32_t)task->settings.threads,
 		       &task->threads) &&
 	    read_parts(json_object_get(json, "parts"), task) &&
+	    read_distribution(json_object_get(json, "distribution"), task) &&
 	    read_peers(json_object_get(json, "peers"), task) &&
 	    read_members(json_object_get(json, "members"), &task->members))
 		return 0;

@@ -22,7 +22,7 @@ static unsigned patterns_taking(const char *key)
 		{"members", FM_PATTERN_BIT(SST)},
 		{"sources", ~(unsigned)WITHOUT_SIDES},
 		{"sinks", ~(unsigned)WITHOUT_SIDES},
-		{"flows", FM_PATTERN_BIT(FLOWS) | FM_PATTERN_BIT(PINGPONG)},
+		{"flows", FM_PATTERN_BIT(FLOWS) | FM_PATTERN_BIT(PINGPONG) | FM_PATTERN_BIT(RPC)},
 		{"mix", FM_PATTERNS_STREAMING | FM_PATTERN_BIT(INCAST)},
 	};
 
@@ -72,7 +72,9 @@ bool fm_entry_uses(const struct fm_entry *entry, const json_t *layer, const char
 		return table_uses(&entry->settings, layer, key);
 	if (is_size && entry->settings.pattern == FM_PATTERN_COLLECTIVE)
 		return !entry->refusal && entry->settings.collective != FM_COLLECTIVE_BARRIER;
-	if (!is_size && strcmp(key, "op") != 0)
+	if (is_size && entry->settings.distribution)
+		return false;
+	if (!is_size && strcmp(key, "op") != 0 && strcmp(key, "reply-size") != 0)
 		return true;
 	for (size_t i = 0; i < entry->part_count; i++)
 		if (!fm_member(json_array_get(mix, i), key) &&
@@ -144,13 +146,15 @@ static int read_weight(const struct fm_agent_scope *scope, const json_t *value, 
 static int read_part(const struct fm_agent_scope *scope, const json_t *source,
 		     struct fm_settings settings, struct fm_entry *entry, struct fm_error *error)
 {
-	static const char *const keys[] = {"op", "size", "weight", "initiators", NULL};
+	static const char *const keys[] = {"op",     "size",	   "reply-size",
+					   "weight", "initiators", NULL};
 	size_t index = entry->part_count++;
 	double weight = 0;
 
 	if (check_keys(scope, source, "a part of a mix", keys, error) ||
 	    read_as_setting(scope, source, "op", &settings, error) ||
 	    read_as_setting(scope, source, "size", &settings, error) ||
+	    read_as_setting(scope, source, "reply-size", &settings, error) ||
 	    read_weight(scope, fm_member(source, "weight"), &weight, error) ||
 	    fm_agents_read(scope, "initiators", fm_member(source, "initiators"),
 			   &entry->initiators[index], error))
@@ -161,7 +165,12 @@ static int read_part(const struct fm_agent_scope *scope, const json_t *source,
 					  "atomics are always 8 bytes; leave out size");
 		settings.size = FM_ATOMIC_SIZE;
 	}
-	entry->parts[index] = (struct fm_part){settings.op, settings.size, weight};
+	if (settings.reply_size && settings.pattern != FM_PATTERN_RPC)
+		return fm_fail_at(
+			scope->document, source, error,
+			"only a call has a reply; leave out reply-size, or use pattern rpc");
+	entry->parts[index] =
+		(struct fm_part){settings.op, settings.size, weight, settings.reply_size};
 	return 0;
 }
 
@@ -171,6 +180,10 @@ static int read_mix(const struct fm_agent_scope *scope, const json_t *mix,
 {
 	if (!mix)
 		return 0;
+	if (settings->distribution)
+		return fm_fail_at(scope->document, mix, error,
+				  "mix and size-distribution both give the sizes; leave out one of "
+				  "them, or use two entries");
 	if (json_array_size(mix) == 0 || json_array_size(mix) > FM_MAX_PARTS)
 		return fm_fail_at(scope->document, mix, error,
 				  "mix must be a list of 1 to %d parts, such as [{op: send, size: "
@@ -312,6 +325,7 @@ int fm_entry_read(const struct fm_agent_scope *scope, const struct fm_traffic *t
 	if (fm_layer_settings(layer, &settings, error))
 		return fail_in(scope, traffic, error);
 	fm_settings_time_for_slo(&settings);
+	settings.distribution = scope->distribution;
 	fm_entry_init(entry, traffic->name, &settings);
 
 	int status = 0;

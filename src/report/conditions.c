@@ -19,6 +19,7 @@ static const struct condition {
 	{FM_FIELD(fm_row, details.transport), "carried by ", "", TABLE, "", ""},
 	{FM_FIELD(fm_row, collective.ranks), "", " ranks", TRAFFIC, "", ""},
 	{FM_FIELD(fm_row, pattern), "", "", TRAFFIC, "flows", "stream"},
+	{FM_FIELD(fm_row, fan_out), "", " servers per call", STREAM, "1", ""},
 	{FM_FIELD(fm_row, depth), "depth ", "", STREAM, "", ""},
 	{FM_FIELD(fm_row, window), "", " window", STREAM, "", ""},
 	{FM_FIELD(fm_row, applied.completion), "", " completion", TRAFFIC, "auto",

@@ -218,6 +218,11 @@ static const struct column {
 	{FM_FIELD_AS(fm_row, collective.slowest_link.from_host, "slowest_link_from"), NULL},
 	{FM_FIELD_AS(fm_row, collective.slowest_link.to_host, "slowest_link_to"), NULL},
 	{FM_FIELD(fm_row, slowest_host), slowest_host},
+	{FM_FIELD(fm_row, reply_size), NULL},
+	{FM_FIELD(fm_row, fan_out), NULL},
+	{FM_FIELD(fm_row, reply_bytes_per_second), NULL},
+	{FM_FIELD_AS(fm_row, size_distribution.file, "size_distribution"), NULL},
+	{FM_FIELD(fm_row, size_distribution.mean_size), NULL},
 };
 
 static void write_text(FILE *out, const char *text)

@@ -57,6 +57,28 @@ static void print_task(FILE *out, const struct fm_plan *plan, const struct fm_ta
 		fm_show_memory(footprint.own).text);
 }
 
+static void print_parts(FILE *out, const struct fm_entry *entry)
+{
+	const struct fm_distribution *distribution = entry->settings.distribution;
+	size_t count = distribution ? 1 : entry->part_count;
+
+	for (const struct fm_part *part = entry->parts; part < entry->parts + count; part++) {
+		fprintf(out, ", %s ", fm_op_names[part->op]);
+		if (distribution)
+			fprintf(out, "%s to %s (mean %.0f B)",
+				fm_show_size(distribution->classes->whole.least).text,
+				fm_show_size(entry->settings.size).text, distribution->mean);
+		else
+			fputs(fm_show_size(part->size).text, out);
+		if (entry->settings.pattern == FM_PATTERN_RPC)
+			fprintf(out, " with a reply of %s",
+				part->reply_size ? fm_show_size(part->reply_size).text
+						 : "that size");
+		if (count > 1)
+			fprintf(out, " (weight %g)", part->weight);
+	}
+}
+
 static void print_work(FILE *out, const struct fm_entry *entry)
 {
 	const struct fm_settings *settings = &entry->settings;
@@ -73,12 +95,7 @@ static void print_work(FILE *out, const struct fm_entry *entry)
 	if (settings->pattern == FM_PATTERN_MATRIX)
 		fprintf(out, ", %s per iteration",
 			fm_show_memory(fm_entry_exchange_bytes(entry)).text);
-	for (size_t i = 0; i < entry->part_count; i++) {
-		fprintf(out, ", %s %s", fm_op_names[entry->parts[i].op],
-			fm_show_size(entry->parts[i].size).text);
-		if (entry->part_count > 1)
-			fprintf(out, " (weight %g)", entry->parts[i].weight);
-	}
+	print_parts(out, entry);
 	if (rate->per_second > 0)
 		fprintf(out, ", %s %s",
 			(rate->in_bits ? fm_show_bit_rate : fm_show_rate)(rate->per_second).text,

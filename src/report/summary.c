@@ -22,7 +22,10 @@ static struct fm_phrase describe_row(enum fm_units units, const struct fm_row *r
 	bool in_rounds = fm_row_has_pattern(row, FM_PATTERN_SST);
 
 	if (!fm_row_is_about_time(row) && !isnan(row->figures.ops_per_second)) {
-		words = fm_phrase(in_rounds ? "completes rounds at %s" : "delivers %s",
+		const char *verb =
+			fm_row_has_pattern(row, FM_PATTERN_RPC) ? "completes calls at" : "delivers";
+
+		words = fm_phrase("%s %s", in_rounds ? "completes rounds at" : verb,
 				  in_words(units, FM_METRIC_RATE, row).text);
 		if (!isnan(row->offered_per_second))
 			words = fm_phrase("%s of the %s offered", words.text,

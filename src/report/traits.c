@@ -79,9 +79,11 @@ static struct own_traits traits_of(const struct fm_row *row)
 		set(&own, "algorithm", row->collective.algorithm);
 	}
 	if (!is_table)
-		set(&own, "op", row->parts.count > 1 ? "mix" : row->op);
+		set(&own, "op", row->parts.count > 1 && !*row->op ? "mix" : row->op);
 	if (!is_table || fm_row_has_workload(row, FM_WORKLOAD_MULTICAST))
 		set(&own, "size", fm_show_bytes(row->size).text);
+	set(&own, "size-distribution", row->size_distribution.file);
+	set(&own, "reply-size", fm_show_bytes(row->reply_size).text);
 	set(&own, "memory", row->memory);
 	set(&own, "transfer", row->transfer);
 	json_object_foreach(row->sweep, key, value) {
@@ -256,7 +258,8 @@ void fm_traits_cells(const struct fm_traits *traits, const struct fm_row *row,
 
 	FM_FOR(trait, traits->headers) {
 		const char *header = trait->key;
-		bool numeric = strcmp(header, "size") == 0 || strcmp(header, "depth") == 0;
+		bool numeric = strcmp(header, "size") == 0 || strcmp(header, "depth") == 0 ||
+			       strcmp(header, "reply-size") == 0;
 
 		if (fm_traits_vary(traits, header))
 			fm_table_cell(table, header, numeric ? FM_COLUMN_KEY_NUMBER : FM_COLUMN_KEY,
@@ -274,6 +277,8 @@ struct fm_row fm_row_of_work(const struct fm_work *work)
 	row.endpoint = work->endpoint;
 	row.op = work->op;
 	row.size = work->size;
+	row.reply_size = work->reply_size;
+	row.size_distribution.file = work->size_distribution;
 	return row;
 }
 

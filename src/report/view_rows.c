@@ -37,6 +37,19 @@ static bool is_both_ways(const struct fm_row *row)
 	       flows[0].to == flows[1].from;
 }
 
+static struct fm_phrase name_part(const struct fm_row_part *part)
+{
+	struct fm_phrase name = fm_phrase("%s", fm_show_bytes(part->size).text);
+
+	if (part->min_size == part->size)
+		return name;
+	if (part->min_size != FM_NO_COUNT)
+		return fm_phrase("up to %s", name.text);
+	name = fm_phrase("%s %s", part->op, name.text);
+	fm_phrase_add(&name, ", reply ", fm_show_bytes(part->reply_size).text);
+	return name;
+}
+
 /* A line for the row, and one for each part of its mix and each of its few flows. */
 static void add_breakdown(struct sheet *sheet, const struct fm_row *row, figures_fn *add)
 {
@@ -47,9 +60,7 @@ static void add_breakdown(struct sheet *sheet, const struct fm_row *row, figures
 	add(sheet, is_both_ways(row) ? "both ways" : whole, &row->figures, row, row->link_share);
 	FM_FOR(part, row->parts)
 		if (shows_parts)
-			add(sheet,
-			    fm_phrase("%s %s", part->op, fm_show_bytes(part->size).text).text,
-			    &part->figures, NULL, NAN);
+			add(sheet, name_part(part).text, &part->figures, NULL, NAN);
 	FM_FOR(flow, row->flows)
 		if (shows_flows)
 			add(sheet,
@@ -99,6 +110,8 @@ static void add_throughput(struct sheet *sheet, const char *part,
 	fm_table_figure(table, "offered", FM_UNIT_RATE, row ? row->offered_per_second : NAN);
 	fm_table_figure(table, "rate", FM_UNIT_RATE, figures->ops_per_second);
 	fm_table_bandwidth(table, bytes);
+	fm_table_figure(table, "replies", FM_UNIT_BANDWIDTH_BITS,
+			row ? row->reply_bytes_per_second : NAN);
 	fm_table_figure(table, "of link", FM_UNIT_PERCENT, link_share);
 	fm_table_figure(table, "CPU", FM_UNIT_PERCENT, row ? row->cpu.cores : NAN);
 	add_shortfalls(table, &figures->ops);
@@ -257,6 +270,34 @@ static void write_latencies(struct fm_page *page, struct sheet *sheet,
 	fm_groups_free(&kinds);
 }
 
+/* What the figures of calls and of drawn sizes count. */
+static void explain_sizes(struct fm_page *page, const struct fm_selection *rows)
+{
+	struct fm_texts files = {0};
+	bool calls = false;
+
+	FM_ROWS(row, *rows) {
+		const struct fm_row_distribution *sizes = &row->size_distribution;
+
+		calls |= !isnan(row->reply_bytes_per_second);
+		if (!*sizes->file || fm_texts_have(&files, sizes->file))
+			continue;
+		fm_texts_add(&files, sizes->file);
+		fm_page_text(page, "Sizes from %s range from %s to %s, with a mean of %s (%s).",
+			     sizes->file, fm_show_bytes(sizes->min_size).text,
+			     fm_show_bytes(sizes->max_size).text,
+			     fm_show_bytes((int64_t)fmin(round(sizes->mean_size), 1e18)).text,
+			     strcmp(sizes->interpolation, "steps") == 0
+				     ? "only the listed sizes"
+				     : "linear between its points");
+	}
+	if (calls)
+		fm_page_text(page,
+			     "An rpc operation is a whole call. Its bandwidth counts both the "
+			     "requests and the replies.");
+	fm_texts_free(&files);
+}
+
 static void write_tables(struct fm_page *page, const struct fm_result *result)
 {
 	struct fm_selection rows = fm_all_rows(&result->results);
@@ -264,6 +305,7 @@ static void write_tables(struct fm_page *page, const struct fm_result *result)
 	struct sheet sheet = {.identity = &identity, .units = page->units};
 
 	fm_write_conditions(page, &rows);
+	explain_sizes(page, &rows);
 	fm_write_collectives(page, &rows, &identity);
 	write_sheet(page, &sheet, &rows, throughput_lines,
 		    fm_result_is_of(result, FM_COMMAND_SST)

@@ -1,5 +1,6 @@
 #include "fabmark/metric.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -80,9 +81,11 @@ static const struct fm_metric *headline_of(const struct fm_row *row)
 {
 	const struct fm_latency *latency = &row->figures.latency;
 	/* In a stream, the time to a completion only reflects the depth. */
-	bool by_rate =
-		isnan(latency->p50_ns) || (fm_latency_has_kind(latency, FM_LATENCY_COMPLETION) &&
-					   !fm_row_has_pattern(row, FM_PATTERN_PINGPONG));
+	bool by_rate = isnan(latency->p50_ns) ||
+		       (fm_row_has_pattern(row, FM_PATTERN_RPC) && row->depth > 1 &&
+			fm_latency_has_kind(latency, FM_LATENCY_ROUND_TRIP)) ||
+		       (fm_latency_has_kind(latency, FM_LATENCY_COMPLETION) &&
+			!fm_row_has_pattern(row, FM_PATTERN_PINGPONG));
 
 	return &fm_metrics[by_rate && !fm_row_is_exchange(row) ? FM_METRIC_RATE : FM_METRIC_P50];
 }
@@ -92,10 +95,16 @@ bool fm_row_hosts_go_by_latency(const struct fm_row *row)
 	return fm_metric_is_time(headline_of(row)) && !fm_row_is_exchange(row);
 }
 
+static double largest_size(const struct fm_row *row)
+{
+	return fmax(fmax(fm_real(row->size), fm_real(row->reply_size)),
+		    row->size_distribution.mean_size);
+}
+
 const struct fm_metric *fm_row_main_metric(const struct fm_row *row)
 {
 	const struct fm_metric *headline = headline_of(row);
-	bool large = row->size >= LARGE_MESSAGE && !fm_row_has_pattern(row, FM_PATTERN_SST);
+	bool large = largest_size(row) >= LARGE_MESSAGE && !fm_row_has_pattern(row, FM_PATTERN_SST);
 
 	return large && !fm_metric_is_time(headline) ? &fm_metrics[FM_METRIC_BANDWIDTH] : headline;
 }

@@ -31,6 +31,8 @@ static const struct fm_field work_fields[] = {
 	FM_FIELD(fm_work, endpoint),
 	FM_FIELD(fm_work, op),
 	FM_FIELD(fm_work, size),
+	FM_FIELD(fm_work, reply_size, FM_OMIT),
+	FM_FIELD(fm_work, size_distribution, FM_OMIT),
 };
 FM_SCHEMA(fm_work, work_fields);
 

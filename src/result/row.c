@@ -87,4 +87,6 @@ void fm_work_set(struct fm_work *work, const struct fm_row *row)
 	fm_set_text(&work->endpoint, row->endpoint);
 	fm_set_text(&work->op, row->op);
 	work->size = row->size;
+	work->reply_size = row->reply_size;
+	fm_set_text(&work->size_distribution, row->size_distribution.file);
 }

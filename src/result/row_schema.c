@@ -77,10 +77,21 @@ FM_SCHEMA(fm_row_flow, row_flow_fields);
 static const struct fm_field row_part_fields[] = {
 	FM_FIELD(fm_row_part, op),
 	FM_FIELD(fm_row_part, size),
+	FM_FIELD(fm_row_part, min_size, FM_OMIT),
+	FM_FIELD(fm_row_part, reply_size, FM_OMIT),
 	FM_FIELD(fm_row_part, weight),
 	FM_INLINE(fm_row_part, figures, fm_row_figures),
 };
 FM_SCHEMA(fm_row_part, row_part_fields);
+
+static const struct fm_field row_distribution_fields[] = {
+	FM_FIELD(fm_row_distribution, file),
+	FM_FIELD(fm_row_distribution, interpolation),
+	FM_FIELD(fm_row_distribution, min_size),
+	FM_FIELD(fm_row_distribution, mean_size),
+	FM_FIELD(fm_row_distribution, max_size),
+};
+FM_SCHEMA(fm_row_distribution, row_distribution_fields);
 
 static const struct fm_field row_traced_fields[] = {
 	FM_FIELD(fm_row_traced, agent, FM_OMIT),
@@ -354,11 +365,15 @@ static const struct fm_field row_fields[] = {
 	FM_FIELD(fm_row, workload),
 	FM_FIELD(fm_row, op),
 	FM_FIELD(fm_row, size),
+	FM_STRUCT(fm_row, size_distribution, fm_row_distribution, FM_OMIT),
+	FM_FIELD(fm_row, reply_size, FM_OMIT),
+	FM_FIELD(fm_row, fan_out, FM_OMIT),
 	FM_FIELD(fm_row, depth),
 	FM_FIELD(fm_row, memory, FM_OMIT),
 	FM_FIELD(fm_row, transfer, FM_OMIT),
 	FM_FIELD(fm_row, window),
 	FM_INLINE(fm_row, figures, fm_row_figures),
+	FM_FIELD(fm_row, reply_bytes_per_second, FM_OMIT),
 	FM_FIELD(fm_row, link_share),
 	FM_FIELD(fm_row, rate_seconds),
 	FM_STRUCT(fm_row, service, fm_latency),

@@ -45,7 +45,7 @@ static void read_figures(const json_t *message, const struct fm_settings *settin
 	struct fm_error error = {0};
 
 	fm_entry_init_pair(&entry, "case", settings, 0, 1);
-	entry.parts[entry.part_count++] = (struct fm_part){FM_OP_READ, 8, 1};
+	entry.parts[entry.part_count++] = (struct fm_part){FM_OP_READ, 8, 1, 0};
 
 	struct fm_task *tasks = fm_entry_tasks(&entry, 2);
 

@@ -38,6 +38,11 @@ def test_messages_around_the_mtu_and_large(command, ends):
     check(command, ["verbs/msg", "verbs+rxm"], ["send", "write", "read"], [70001], f"-d {ends} -t 4", count=5)
 
 
+def test_calls():
+    for row in check("bandwidth", STACKS[:3], ["send"], [64], f"{ACROSS} --pattern rpc --reply-size 1000 -t 4", count=20):
+        assert row["bytes_per_second"] == pytest.approx(1064 * row["ops_per_second"])
+
+
 def test_gpu_memory_is_staged():
     rows = check("bandwidth", ["verbs/msg"], ["send", "write", "read"], [5000], f"{ACROSS} -t 4 --memory cuda --staged",
                  count=12, env=plugins.gpu())

@@ -221,7 +221,7 @@ END_TEST
 static json_t *parts_drawn(const char *settings)
 {
 	const struct fm_part mix[] = {
-		{FM_OP_SEND, 64, 3}, {FM_OP_TAGGED, 8, 0}, {FM_OP_WRITE, 100, 1}};
+		{FM_OP_SEND, 64, 3, 0}, {FM_OP_TAGGED, 8, 0, 0}, {FM_OP_WRITE, 100, 1, 0}};
 	const struct rig_outcome *run = RUN(.settings = settings, .mix = mix, .mix_count = 3);
 	json_t *parts = json_incref(json_object_get(run->report, "parts"));
 	struct fm_tally sends = {0};

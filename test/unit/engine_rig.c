@@ -82,6 +82,7 @@ static struct fm_task *make_tasks(const struct rig_script *script)
 		ck_assert_msg(!fm_settings_set(&settings, key, strtok_r(NULL, " ", &rest), &error),
 			      "%s", error.text);
 	free(words);
+	settings.distribution = script->sizes;
 	fm_entry_init_pair(&entry, "rig", &settings, INITIATOR, TARGET);
 	entry.flows = fm_resize(entry.flows, MOST_ENDS, sizeof(*entry.flows));
 	for (uint32_t i = TARGET + 1; i < rig.end_count; i++)
@@ -93,7 +94,7 @@ static struct fm_task *make_tasks(const struct rig_script *script)
 	}
 	for (size_t i = 0; i < script->mix_count; i++)
 		entry.parts[i] = script->mix[i];
-	entry.part_count = FM_MAX(script->mix_count, 1U);
+	entry.part_count = FM_MAX(script->mix_count, entry.part_count);
 
 	struct fm_task *tasks = fm_entry_tasks(&entry, rig.end_count);
 

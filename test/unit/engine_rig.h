@@ -14,6 +14,7 @@ struct rig_script {
 	const char *settings; /* "depth=4 duration=10ms" */
 	const struct fm_part *mix;
 	size_t mix_count;
+	const struct fm_distribution *sizes; /* Or NULL. */
 	bool concurrent;		     /* As if its entry had other flows too. */
 	uint32_t further_targets;	     /* Each has a flow of its own, and never stalls. */
 	const struct fm_memory_kind *memory; /* Or NULL. */

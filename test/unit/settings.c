@@ -25,6 +25,8 @@ START_TEST(the_table_is_sound)
 		if (row->scope == FM_SCOPE_CASE)
 			memset(covered + row->offset, true, row->size);
 	}
+	/* A task carries the distribution itself. */
+	covered[offsetof(struct fm_settings, distribution)] = true;
 	/* A field without a row would stay off the wire, and padding never starts a word. */
 	for (size_t offset = 0; offset < sizeof(covered); offset += sizeof(uint64_t))
 		ck_assert_msg(covered[offset], "no row for the field at offset %zu", offset);

@@ -1,0 +1,26 @@
+"""Calls on a link that is slower in the direction of the replies."""
+import pytest
+
+import harness
+from namespaces import Network
+from servers import server_on
+
+PAYLOAD = 1448 / 1514  # Of a link's bits, with TCP and an MTU of 1500.
+TRIES = 4
+
+
+def test_large_replies_fill_the_return_link():
+    allowed = 40e6 / 8 * PAYLOAD
+    with Network(2) as (client, host), server_on(host) as server:
+        client.shape("100mbit")
+        host.shape("40mbit", burst="32kb")
+        # A busy machine can only lower a reading.
+        for _ in range(TRIES):
+            row = harness.row("bandwidth --pattern rpc -s 64 --reply-size 256KiB -t 4 -p tcp -D 1s", server.host,
+                              prefix=client.prefix)
+            if row["reply_bytes_per_second"] > 0.97 * allowed:
+                break
+    print(f"{row['reply_bytes_per_second'] / allowed:.2%} of the return link")
+    assert row["reply_bytes_per_second"] == pytest.approx(allowed, rel=0.03)
+    assert row["link_share"] == pytest.approx(8 * row["reply_bytes_per_second"] / row["ends"][0]["link_speed"])
+    assert [end["path"]["status"] for end in row["ends"]] == ["proved"] * 2
