@@ -206,6 +206,9 @@ struct fm_region {
 int fm_region_register(struct fm_endpoint *endpoint, void *start, size_t size,
 		       struct fm_region *region, struct fm_error *error);
 
+/* Whether a region that was registered for one of them also serves the other. */
+bool fm_endpoints_share_regions(const struct fm_endpoint *a, const struct fm_endpoint *b);
+
 struct fm_gpu;
 struct fm_gpu_device;
 

@@ -26,6 +26,20 @@ struct fm_common_domain {
 	struct fm_needs needs; /* Of all those entries together. */
 };
 
+/* Of a batch of a collective's iterations: the most that any rank saw. */
+struct fm_batch_outcome {
+	uint64_t stop;	     /* Not 0 if the run is to end early. */
+	uint64_t elapsed_ns; /* Since the warm-up began. */
+	uint64_t span_ns;
+};
+
+/* Where the rails of one rank wait for each other, so that they run one collective. */
+struct fm_rail_meeting {
+	_Atomic uint64_t arrivals;
+	_Atomic uint64_t agreements; /* Which the first rail has reached with the other ranks. */
+	struct fm_batch_outcome outcome; /* The last of those. */
+};
+
 /* All of it outlives the task. */
 struct fm_task_setup {
 	const struct fm_task *task;
@@ -38,6 +52,7 @@ struct fm_task_setup {
 	const json_t *names;		 /* Agents' names, by their number as text. */
 	struct fm_meter *meters;	 /* One per thread. */
 	struct fm_common_domain *common; /* NULL unless the task asks for it. */
+	struct fm_rail_meeting *rails;	 /* NULL unless the task has `rails` above 1. */
 	bool crowded;			 /* Yield the CPU whenever idle. */
 	bool shares_thread;		 /* A step must be a single poll, and never sleep. */
 	struct fm_notices *notices;	 /* Only for use outside `step`. */

@@ -78,7 +78,7 @@ void fm_peer_add_part(const struct fm_peer *peer, size_t part, struct fm_tally *
 	if (!is_counted_on_arrival(shape, part))
 		tally.received = shape->one_at_a_time ? tally.completed : 0;
 	tally.delivered = delivered - FM_MIN(before, delivered);
-	if (!counts_bytes(shape))
+	if (!counts_bytes(shape) && !shape->iterated.on)
 		tally.bytes = tally.delivered * shape->parts[part].size;
 	else if (peer->overlap.loaded)
 		tally.bytes = fm_peer_delivered_bytes(peer, part) -
@@ -113,6 +113,10 @@ struct fm_tally fm_thread_tally(const struct fm_thread *thread)
 
 	for (size_t part = 0; part < thread->shape.part_count; part++)
 		fm_thread_add_part(thread, part, &total);
+	/* Every flow takes part in each iteration, which is one operation of the entry. */
+	if (thread->shape.iterated.on)
+		total.offered = total.completed = total.received = total.delivered =
+			thread->records.iterations;
 	return total;
 }
 

@@ -49,9 +49,22 @@ int fm_buffer_register(struct fm_buffer *buffer, struct fm_endpoint *endpoint, u
 	return 0;
 }
 
+int fm_buffer_borrow(struct fm_buffer *buffer, struct fm_endpoint *endpoint,
+		     const struct fm_buffer *lent, const struct fm_endpoint *lender,
+		     struct fm_error *error)
+{
+	*buffer = (struct fm_buffer){.kind = lent->kind, .memory = lent->memory, .borrowed = true};
+	if (!fm_endpoints_share_regions(endpoint, lender))
+		return fm_buffer_register(buffer, endpoint, 1, error);
+	buffer->region_count = 1;
+	buffer->regions = fm_alloc(1, sizeof(*buffer->regions));
+	buffer->regions[0] = lent->regions[0];
+	return 0;
+}
+
 void fm_buffer_free(struct fm_buffer *buffer)
 {
-	if (buffer->kind)
+	if (buffer->kind && !buffer->borrowed)
 		buffer->kind->free(&buffer->memory);
 	free(buffer->regions);
 }

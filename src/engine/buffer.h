@@ -36,6 +36,7 @@ struct fm_buffer {
 	struct fm_region *regions; /* Each covers all of the memory. */
 	uint32_t region_count;
 	uint64_t registration_ns;
+	bool borrowed; /* The memory is another buffer's. */
 };
 
 /* Of a staged buffer: the host memory that stands for `at` in transfers. */
@@ -63,6 +64,10 @@ int fm_buffer_allocate(struct fm_buffer *buffer, const struct fm_memory_kind *ki
 		       bool huge_pages, struct fm_error *error);
 int fm_buffer_register(struct fm_buffer *buffer, struct fm_endpoint *endpoint, uint32_t regions,
 		       struct fm_error *error);
+/* Lets `endpoint` use the memory of another's buffer, registering it again only if it must. */
+int fm_buffer_borrow(struct fm_buffer *buffer, struct fm_endpoint *endpoint,
+		     const struct fm_buffer *lent, const struct fm_endpoint *lender,
+		     struct fm_error *error);
 void fm_buffer_free(struct fm_buffer *buffer);
 
 /* Adds to an address's `body` what a peer needs in order to reach the buffer, and reads it back. */

@@ -18,7 +18,7 @@ enum fm_control_type {
 	/* From the target. */
 	FM_CONTROL_ACK, /* Of a probe. */
 	FM_CONTROL_CREDIT,
-	FM_CONTROL_GO,	 /* Send one round. */
+	FM_CONTROL_GO,	 /* Send one round. In a collective: your chunk waits for another rank. */
 	FM_CONTROL_STOP, /* There are no more rounds. */
 	/* From the initiator. All but the last are probes, which get an acknowledgement. */
 	FM_CONTROL_SYNC,

@@ -1,5 +1,5 @@
 /* The memory and the endpoints that a task will take, worked out before any provider is asked. */
-#include "engine/thread.h"
+#include "engine/chunks.h"
 #include "fabmark/engine.h"
 #include "fabmark/gpu.h"
 
@@ -11,14 +11,14 @@ static uint64_t pages_of(struct fm_area area)
 }
 
 static void add_endpoint(const struct fm_task *task, const struct fm_shape *shape,
-			 const struct fm_load *load, struct fm_demand *demand)
+			 const struct fm_load *load, bool borrows, struct fm_demand *demand)
 {
 	struct fm_pool_layout pool = fm_pool_plan(task, shape, load);
 	/* A GPU's memory is not the host's, but a staged buffer has a mirror there. */
 	bool on_host = shape->staged ||
 		       fm_memory_wish_of(task->settings.memory, task->agent).type == FM_MEMORY_HOST;
 
-	if (on_host)
+	if (on_host && !borrows)
 		demand->bytes += fm_round_up(fm_layout_plan(task, shape, load).size, PAGE);
 	if (on_host || !pool.takes_payloads)
 		demand->bytes += pages_of(pool.buffers);
@@ -53,8 +53,11 @@ struct fm_demand fm_traffic_demand(const struct fm_task *task, enum fm_endpoint_
 
 	/* It stops far past any limit, and before the sum can wrap. */
 	for (uint32_t i = 0; i < assignment.endpoint_count && demand.bytes < UINT64_C(1) << 52; i++)
-		add_endpoint(task, &shape, &assignment.loads[i], &demand);
+		add_endpoint(task, &shape, &assignment.loads[i], shape.iterated.on && i > 0,
+			     &demand);
 	fm_assignment_free(&assignment);
+	if (shape.iterated.on)
+		demand.bytes += task->peer_count * shape.receives * sizeof(struct fm_chunk);
 	if (shape.drive == FM_DRIVE_OPEN)
 		demand.bytes += task->settings.backlog / shape.batch * sizeof(struct fm_batch) *
 				fm_initiating_threads(task);

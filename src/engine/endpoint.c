@@ -10,6 +10,9 @@ static int allocate_payloads(struct fm_ep *ep, const struct fm_settings *setting
 	const struct fm_area *sources = &ep->layout.areas[FM_SOURCES];
 	size_t step = ep->layout.steps[FM_SOURCES];
 
+	if (ep->lender)
+		return fm_buffer_borrow(&ep->payloads, ep->endpoint, &ep->lender->payloads,
+					ep->lender->endpoint, error);
 	if (fm_buffer_allocate(&ep->payloads, shape->memory, ep->layout.size, settings->huge_pages,
 			       error))
 		return -1;

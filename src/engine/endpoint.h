@@ -27,7 +27,8 @@ struct fm_ep {
 	struct fm_load load;
 	struct fm_buffer_layout layout;
 	struct fm_buffer payloads;
-	struct fm_buffer controls; /* In host memory. */
+	const struct fm_ep *lender; /* Whose payloads it shares, or NULL. */
+	struct fm_buffer controls;  /* In host memory. */
 	struct fm_pool own_pool;
 	struct fm_pool *pool; /* Its own, or with --shared-rx its thread's. */
 	json_t *address;

@@ -34,6 +34,8 @@ uint32_t fm_shape_wanted_receives(const struct fm_task *task, const struct fm_sh
 		return (uint32_t)task->settings.receives;
 	if (shape->one_at_a_time)
 		return ECHO_RECEIVES;
+	if (shape->iterated.on)
+		return shape->iterated.receives;
 	/* A datagram completes at once, so here it is the credits that bound what is in flight. */
 	if (shape->lossy)
 		return shape->depth;
@@ -130,7 +132,7 @@ static int fit_receives(const struct fm_task *task, const struct fm_grant *grant
 			"a receive queue of %ju is too small for this traffic; raise --rx-size "
 			"or use fewer endpoints",
 			(uintmax_t)grant->rx.granted);
-	shape->spare = room / 2 > FM_SPARE_RECEIVES ? FM_SPARE_RECEIVES : 0;
+	shape->spare = room / 2 > FM_SPARE_RECEIVES && !shape->iterated.on ? FM_SPARE_RECEIVES : 0;
 	shape->receives = fm_shape_wanted_receives(task, shape);
 	lower(&shape->receives, fm_shape_budget_receives(task, shape, shape->receives),
 	      budget_limit(task, shape), reason);
@@ -140,6 +142,9 @@ static int fit_receives(const struct fm_task *task, const struct fm_grant *grant
 	if (!shape->control_in_header)
 		lower(&shape->receives, fm_control_reach(shape->control_bits),
 		      "the sequence numbers that a credit has room for", reason);
+	if (shape->iterated.on)
+		lower(&shape->receives, 1U << (FM_CHUNK_GAP_SHIFT - shape->control_bits.flow),
+		      "the sequence numbers that a message has room for", reason);
 	if (shape->stamped || task->settings.multi_recv)
 		lower(&shape->receives, buffers_that_fit(shape), "the memory for buffers", reason);
 	for (size_t i = 0;
@@ -304,7 +309,9 @@ static void notice_limits(const struct fm_task *task, struct fm_shape *shape,
 	const char *why = reasons[1] ? reasons[1] : only_target ? reasons[0] : NULL;
 	bool takes_credits =
 		(shape->ops & FM_OPS_SEEN) || (shape->verify && (shape->ops & FM_OPS_WRITE));
-	bool caps_depth = takes_credits && shape->receives < depth;
+	/* A collective has as many receives as its chunks need, which may be fewer. */
+	bool caps_depth = takes_credits && shape->receives < depth &&
+			  (!shape->iterated.on || shape->receives < shape->iterated.receives);
 
 	if (depth < settings->depth && !only_target)
 		fm_notice(notices, "depth-lowered", "the depth is %u, to fit %s", depth,

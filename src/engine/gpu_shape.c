@@ -11,6 +11,9 @@ static int refuse(const struct fm_task *task, const struct fm_shape *shape, stru
 	bool staged = shape->staged;
 	bool reads = staged && fm_op_in(FM_OP_READ, shape->ops);
 	const struct fm_obstacle obstacles[] = {
+		{staged && shape->iterated.on,
+		 "staging copies a flow's buffers in a fixed rotation, which the steps of a "
+		 "collective or a matrix do not follow; leave out --staged, or use --memory host"},
 		{staged && (shape->ops & FM_OPS_ATOMIC),
 		 "an atomic on a copy in host memory is not atomic on the GPU, so atomics cannot "
 		 "be staged; leave out --staged"},
@@ -63,5 +66,9 @@ int fm_shape_check_gpu(const struct fm_task *task, const struct fm_shape *shape,
 			  : shape->verify	     ? "payload is written and checked"
 			  : shape->filled	     ? "payload is written"
 						     : "header is written and read");
+	if (fm_memory_is_gpu(shape->memory) && shape->iterated.applies)
+		fm_notice(notices, "gpu-copies",
+			  "sums and checks are made in host memory, by copies that wait for the "
+			  "GPU, and the figures include those of each chunk");
 	return 0;
 }

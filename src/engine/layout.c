@@ -126,6 +126,10 @@ struct fm_assignment fm_assign_endpoints(const struct fm_task *task, const struc
 			place->tx = place->rx = add_endpoint(&assignment, i, false);
 		add_load(shape, &task->peers[i], place, assignment.loads);
 	}
+	for (uint32_t i = 0, inflows = 0; shape->iterated.on && i < task->peer_count; i++) {
+		assignment.places[i].taker = inflows;
+		inflows += !task->peers[i].outgoing;
+	}
 	return assignment;
 }
 
@@ -147,6 +151,20 @@ static void add_area(struct fm_buffer_layout *layout, enum fm_use use, size_t by
 	layout->size += layout->steps[use] * (peers - 1);
 }
 
+/* All endpoints share it. A write that is to be added lands beside the buffer. */
+static struct fm_buffer_layout plan_rank(const struct fm_shape *shape)
+{
+	struct fm_buffer_layout layout = {0};
+
+	add_area(&layout, FM_SOURCES,
+		 FM_AGREEMENT_BYTES + fm_collective_buffer_bytes(&shape->iterated.spec), 1, 1,
+		 false);
+	if (shape->ops & FM_OPS_WRITE)
+		add_area(&layout, FM_LANDING, shape->largest, shape->receives,
+			 shape->iterated.inflows, true);
+	return layout;
+}
+
 struct fm_buffer_layout fm_layout_plan(const struct fm_task *task, const struct fm_shape *shape,
 				       const struct fm_load *load)
 {
@@ -154,6 +172,8 @@ struct fm_buffer_layout fm_layout_plan(const struct fm_task *task, const struct 
 	size_t bytes = shape->largest;
 	uint64_t cycle = shape->watched ? 1 : fm_working_set_buffers(task, bytes);
 
+	if (shape->iterated.on)
+		return load->for_control ? layout : plan_rank(shape);
 	add_area(&layout, FM_SOURCES, shape->tx_prefix + bytes,
 		 shape->private_tx ? shape->depth : cycle, load->senders,
 		 shape->private_tx || shape->watched);
@@ -181,7 +201,8 @@ struct fm_pool_layout fm_pool_plan(const struct fm_task *task, const struct fm_s
 		.longest = FM_MAX(shape->control_length, (size_t)SHORTEST_RECEIVE),
 		.takes_payloads = load->takers > 0 && (shape->ops & FM_OPS_MESSAGE),
 	};
-	bool private = pool.takes_payloads ? shape->stamped : shape->control_in_header;
+	bool private = pool.takes_payloads ? shape->stamped || shape->iterated.on
+					   : shape->control_in_header;
 	size_t size = 0;
 
 	if (pool.takes_payloads)

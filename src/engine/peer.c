@@ -99,7 +99,7 @@ static void make_records(struct fm_peer *peer, const struct fm_shape *shape)
 		peer->receiver.sequencer = fm_alloc(1, sizeof(struct fm_sequencer));
 	if (shape->lossy && !peer->outgoing)
 		peer->receiver.losses = fm_alloc(1, sizeof(struct fm_loss_report));
-	if (peer->outgoing && !shape->plain && !shape->replies) {
+	if (peer->outgoing && !shape->plain && !shape->replies && !shape->iterated.on) {
 		while (sender->awaited_mask + 1 < shape->receives)
 			sender->awaited_mask = sender->awaited_mask * 2 + 1;
 		sender->awaited = fm_alloc(sender->awaited_mask + 1, sizeof(*sender->awaited));

@@ -221,10 +221,7 @@ void fm_post_batch(struct fm_thread *thread, struct fm_peer *peer)
 		if (FM_UNLIKELY(thread->hooks.post != NULL) ? thread->hooks.post(thread, peer)
 							    : post_one(thread, peer, false))
 			continue;
-		/* It counts as ready, so that nothing puts it in line meanwhile. */
-		peer->sender.ready = true;
-		peer->sender.next_ready = thread->generator.refused;
-		thread->generator.refused = peer;
+		fm_post_set_aside(thread, peer);
 		return;
 	}
 	fm_peer_wake(thread, peer);

@@ -32,6 +32,14 @@ struct fm_peer *fm_draw_peer(struct fm_thread *thread);
 /* Starts the random draws and the rotation over peers from their beginning. */
 void fm_thread_reset_draws(struct fm_thread *thread);
 
+/* Until fm_post_retry_refused. It counts as ready, so that nothing puts it in line meanwhile. */
+FM_HOT void fm_post_set_aside(struct fm_thread *thread, struct fm_peer *peer)
+{
+	peer->sender.ready = true;
+	peer->sender.next_ready = thread->generator.refused;
+	thread->generator.refused = peer;
+}
+
 FM_HOT bool fm_post_has_room(const struct fm_shape *shape, const struct fm_peer *peer,
 			     const struct fm_batch *batch)
 {

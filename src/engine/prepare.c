@@ -5,6 +5,7 @@
 
 #include "engine/calls.h"
 #include "engine/incast.h"
+#include "engine/iterations.h"
 #include "engine/overlap.h"
 #include "engine/pingpong.h"
 #include "engine/post.h"
@@ -70,7 +71,7 @@ static uint64_t window_quota(const struct fm_thread *thread)
 
 static uint64_t allowance(const struct fm_thread *thread)
 {
-	if (thread->shape.drive == FM_DRIVE_STEPS)
+	if (fm_shape_is_incast(&thread->shape))
 		return 0;
 	if (thread->settings->window == FM_WINDOW_BATCH && thread->shape.drive == FM_DRIVE_CLOSED &&
 	    !thread->shape.one_at_a_time)
@@ -109,6 +110,10 @@ void fm_thread_prepare(struct fm_thread *thread, bool several_flows)
 	if (shape->fan_out > 1)
 		fm_calls_prepare_fan_out(thread);
 	fm_thread_reset_draws(thread);
+	if (shape->iterated.on) {
+		fm_iterations_prepare(thread);
+		return;
+	}
 	if (fm_shape_timed(shape) && thread->initiating > 0)
 		prepare_records(thread, several_flows);
 	if (shape->drive == FM_DRIVE_OPEN && thread->initiating > 0)

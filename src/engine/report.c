@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/account.h"
+#include "engine/iterations.h"
 
 static struct fm_measured report_part(const struct fm_thread *threads, size_t count, size_t part,
 				      struct fm_histogram *latency)
@@ -168,6 +169,8 @@ void fm_threads_report(const struct fm_thread *threads, size_t count, struct fm_
 			report_part(threads, count, part, scratch);
 	report_flows(threads, count, scratch, report);
 	report->rounds = fm_histogram_to_json(threads->records.round_times);
+	if (shape->iterated.on)
+		fm_iterations_report(threads, &report->exchange);
 	report_applied(threads, &report->end.applied);
 	report_threads(threads, count, scratch, report);
 	free(scratch);

@@ -70,6 +70,8 @@ static void make_endpoints(struct fm_resources *resources)
 
 		ep->load = assignment->loads[i];
 		ep->pool = &ep->own_pool;
+		if (shape->iterated.on && i > 0)
+			ep->lender = resources->eps;
 		if (task->settings.shared_rx && ep->load.targets > 0)
 			ep->pool = &of_thread(resources, first_peer(resources, ep)->thread)
 					    ->shared_pool;
@@ -252,7 +254,7 @@ void fm_resources_report(const struct fm_resources *resources, struct fm_row_end
 	uint64_t bytes = 0;
 
 	for (const struct fm_ep *ep = resources->eps; ep < resources->eps + count; ep++) {
-		bytes += ep->payloads.memory.size + ep->controls.memory.size +
+		bytes += (ep->lender ? 0 : ep->payloads.memory.size) + ep->controls.memory.size +
 			 ep->own_pool.buffer.memory.size;
 		for_control += ep->load.for_control;
 	}

@@ -4,6 +4,8 @@
 #include "fabmark/gpu.h"
 #include "fabmark/task.h"
 
+enum { LARGEST_SMALL_WRITE = 4096 };
+
 static void choose_drive(const struct fm_task *task, bool writes_show, struct fm_shape *shape)
 {
 	const struct fm_settings *settings = &task->settings;
@@ -20,7 +22,8 @@ static void choose_drive(const struct fm_task *task, bool writes_show, struct fm
 			shape->drive = FM_DRIVE_ECHO;
 			shape->kind = FM_LATENCY_HALF_ROUND_TRIP;
 		}
-	} else if (settings->pattern == FM_PATTERN_INCAST) {
+	} else if (settings->pattern == FM_PATTERN_INCAST ||
+		   fm_pattern_is_exchange(settings->pattern)) {
 		shape->drive = FM_DRIVE_STEPS;
 	} else if (settings->rate.per_second > 0) {
 		shape->drive = FM_DRIVE_OPEN;
@@ -37,6 +40,16 @@ static void choose_drive(const struct fm_task *task, bool writes_show, struct fm
 static enum fm_op op_of(const struct fm_shape *shape, const struct fm_part *part)
 {
 	return shape->staged && part->op == FM_OP_WRITE ? FM_OP_WRITE_DATA : part->op;
+}
+
+/* Its messages are the chunks of one buffer, which it fills and checks itself. */
+static void outline_iterated(const struct fm_task *task, const struct fm_grant *grant,
+			     struct fm_shape *shape)
+{
+	shape->iterated = fm_iterated_make(task, grant);
+	shape->largest = shape->parts[0].size = shape->iterated.largest;
+	shape->parts[0].shortest = 1;
+	shape->verify = shape->stamped = shape->filled = shape->private_tx = false;
 }
 
 static void outline(const struct fm_task *task, const struct fm_memory_kind *memory,
@@ -95,6 +108,8 @@ static void outline(const struct fm_task *task, const struct fm_memory_kind *mem
 	fm_shape_choose_sizes(task, shape);
 	shape->private_tx = shape->stamped || shape->filled || grant->tx_prefix > 0 ||
 			    (shape->ops & FM_OPS_ATOMIC);
+	if (fm_pattern_is_exchange(settings->pattern))
+		outline_iterated(task, grant, shape);
 }
 
 static bool may_need_markers(const struct fm_shape *shape)
@@ -170,7 +185,9 @@ void fm_shape_needs(const struct fm_task *task, const struct fm_offer *offer,
 	needs->shared_rx |= settings->shared_rx;
 	needs->multi_recv |= settings->multi_recv;
 	/* Without an order to keep, shm spends a system call on each write, however small. */
-	needs->ordered_writes |= shape.one_at_a_time && (shape.ops & FM_OPS_WRITE);
+	needs->ordered_writes |= (shape.one_at_a_time ||
+				  (shape.iterated.on && shape.largest <= LARGEST_SMALL_WRITE)) &&
+				 (shape.ops & FM_OPS_WRITE);
 	if (fm_memory_list_has_gpu(settings->memory) && !settings->staged) {
 		needs->gpu_memory = true;
 		needs->dmabuf = settings->dmabuf;
@@ -185,7 +202,8 @@ static int refuse_impossible(const struct fm_task *task, const struct fm_grant *
 {
 	const struct fm_settings *settings = &task->settings;
 
-	if (fm_shape_check_sizes(shape, grant, error))
+	if ((shape->iterated.on && fm_iterated_check(task, grant, error)) ||
+	    fm_shape_check_sizes(shape, grant, error))
 		return -1;
 	if (shape->largest > grant->max_message)
 		return fm_fail(error, FM_UNSUPPORTED,
@@ -231,14 +249,14 @@ static void choose_level(const struct fm_task *task, const struct fm_grant *gran
 	/* Staged data has yet to reach the GPU when the provider has delivered it. */
 	bool arrives = grant->completes_on_arrival && grant->reliable && !shape->staged;
 	/* A time that ended when a buffer was handed to the kernel would hide a stalled target. */
-	bool wants_delivery = shape->drive == FM_DRIVE_OPEN || shape->drive == FM_DRIVE_STEPS ||
+	bool wants_delivery = shape->drive == FM_DRIVE_OPEN || fm_shape_is_incast(shape) ||
 			      shape->one_at_a_time || shape->sizes;
 
 	shape->level = asked == FM_LEVEL_AUTO && wants_delivery && !shape->replies
 			       ? FM_LEVEL_DELIVERY
 			       : asked;
 	shape->receipts = shape->level == FM_LEVEL_DELIVERY && !shape->replies &&
-			  (shape->ops & FM_OPS_SEEN) && !arrives &&
+			  (shape->ops & FM_OPS_SEEN) && !arrives && !shape->iterated.on &&
 			  (asked == FM_LEVEL_AUTO || !grant->send_levels || shape->staged);
 
 	unsigned honoured = FM_OPS_FETCH | (grant->send_levels ? FM_OPS_MESSAGE : 0) |
@@ -260,7 +278,7 @@ static const char *why_all_signal(const struct fm_task *task, const struct fm_sh
 {
 	if (shape->calls)
 		return "each call is tracked until its reply";
-	if (shape->drive == FM_DRIVE_OPEN || shape->drive == FM_DRIVE_STEPS || shape->receipts)
+	if (shape->drive == FM_DRIVE_OPEN || fm_shape_is_incast(shape) || shape->receipts)
 		return "each operation is tracked until it reaches its target";
 	if (shape->drive == FM_DRIVE_ECHO)
 		return NULL;
@@ -306,7 +324,7 @@ static const char *why_no_inject(const struct fm_task *task, const struct fm_sha
 {
 	if (!shape->memory->watchable)
 		return "an inject is copied by the CPU, which cannot read this memory";
-	if (fm_shape_timed(shape) && !shape->replies)
+	if (fm_shape_timed(shape) && !shape->replies && !shape->iterated.on)
 		return "an inject has no completion to time";
 	if (task->settings.completion != FM_LEVEL_AUTO &&
 	    task->settings.completion != FM_LEVEL_INJECT)

@@ -4,6 +4,7 @@
 
 #include "engine/buffer.h"
 #include "engine/control.h"
+#include "engine/iterated.h"
 #include "fabmark/random.h"
 
 enum fm_drive {
@@ -95,6 +96,7 @@ struct fm_shape {
 
 	size_t part_count;
 	struct fm_shaped_part parts[FM_MAX_PARTS];
+	struct fm_iterated iterated;
 };
 
 /* The grant of a provider without limits, for what must be worked out before one is asked. */
@@ -223,6 +225,11 @@ static inline bool fm_shape_takes_data(const struct fm_shape *shape,
 static inline unsigned fm_shape_side(const struct fm_shape *shape, const struct fm_peer_plan *plan)
 {
 	return plan->outgoing && !shape->replies;
+}
+
+static inline bool fm_shape_is_incast(const struct fm_shape *shape)
+{
+	return shape->drive == FM_DRIVE_STEPS && !shape->iterated.on;
 }
 
 static inline bool fm_shape_timed(const struct fm_shape *shape)

@@ -69,6 +69,8 @@ static enum fm_demux choose_demux(const struct fm_task *task, const struct fm_gr
 
 	if (!messages)
 		return FM_DEMUX_NONE;
+	if (shape->iterated.on)
+		return FM_DEMUX_CQ_DATA;
 	if (task->settings.shared_rx)
 		return FM_DEMUX_STAMP;
 	if (shape->sharing.peers == 1 || census->takers <= 1)
@@ -124,7 +126,7 @@ void fm_shape_choose_sharing(const struct fm_task *task, const struct fm_grant *
 	sharing->coupled = grant->one_reply_queue && sharing->peers > 1;
 	sharing->two_way = sharing->per_thread && census.two_way;
 	sharing->demux = choose_demux(task, grant, shape, &census);
-	if (sharing->demux == FM_DEMUX_CQ_DATA && !shape->calls &&
+	if (sharing->demux == FM_DEMUX_CQ_DATA && !shape->calls && !shape->iterated.on &&
 	    (shape->ops & FM_OPS_MESSAGE & ~FM_OPS_WITH_DATA))
 		fm_notice(notices, "cq-data-added",
 			  "messages carry their flow in CQ data, because %s; --endpoint-per flow "
@@ -153,7 +155,7 @@ void fm_shape_choose_directions(const struct fm_task *task, const struct fm_gran
 {
 	/* The sinks of an incast take turns, so its data goes one way at a time. */
 	if (!shape->sharing.two_way || !grant->over_ip_link || shape->replies ||
-	    shape->drive == FM_DRIVE_STEPS || !provider_replies(grant, shape))
+	    fm_shape_is_incast(shape) || !provider_replies(grant, shape))
 		return;
 	shape->sharing.per_direction = task->settings.endpoint_per != FM_ENDPOINT_PER_THREAD;
 	if (shape->sharing.per_direction)

@@ -67,6 +67,16 @@ void fm_thread_refused(struct fm_thread *thread, struct fm_peer *peer, struct fm
 			       fm_thread_name_of(thread, peer), fm_fabric_strerror(result));
 }
 
+void fm_thread_fail_corrupt(struct fm_thread *thread, const struct fm_peer *peer, size_t at,
+			    size_t size)
+{
+	fm_thread_fail(thread, peer,
+		       "verification failed: byte %zu of %zu from %s is wrong, so the data was "
+		       "corrupted, stale or never written",
+		       at, size, fm_thread_name_of(thread, peer));
+	thread->records.spoilt = true;
+}
+
 bool fm_verify(struct fm_thread *thread, const struct fm_peer *peer, const char *payload,
 	       size_t size, const struct fm_stamp *stamp)
 {
@@ -76,11 +86,7 @@ bool fm_verify(struct fm_thread *thread, const struct fm_peer *peer, const char 
 		thread->records.verified_bytes += size;
 		return true;
 	}
-	fm_thread_fail(thread, peer,
-		       "verification failed: byte %zu of %zu from %s is wrong, so the data was "
-		       "corrupted, stale or never written",
-		       good, size, fm_thread_name_of(thread, peer));
-	thread->records.spoilt = true;
+	fm_thread_fail_corrupt(thread, peer, good, size);
 	return false;
 }
 

@@ -64,7 +64,8 @@ struct fm_thread_records {
 	struct fm_histogram *service, *part_latency, *flow_latency, *round_times;
 	struct fm_traced *trace;
 	uint64_t traced, trace_limit, verified_bytes;
-	bool spoilt; /* Data was wrong, so the figures must not be given. */
+	uint64_t iterations; /* Of a collective or a matrix, at the one rank that counts them. */
+	bool spoilt;	     /* Data was wrong, so the figures must not be given. */
 	struct {
 		char text[160];
 		uint64_t count;
@@ -145,6 +146,9 @@ const char *fm_thread_name_of(const struct fm_thread *thread, const struct fm_pe
 void fm_thread_refused(struct fm_thread *thread, struct fm_peer *peer, struct fm_tally *tally,
 		       ssize_t result);
 void fm_repost_refused(struct fm_thread *thread, struct fm_slot *slot, ssize_t result);
+/* Byte `at` of the `size` that came from the peer is wrong. */
+void fm_thread_fail_corrupt(struct fm_thread *thread, const struct fm_peer *peer, size_t at,
+			    size_t size);
 /* Fails the thread, and says so, unless the payload is right. */
 bool fm_verify(struct fm_thread *thread, const struct fm_peer *peer, const char *payload,
 	       size_t size, const struct fm_stamp *stamp);

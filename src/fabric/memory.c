@@ -95,6 +95,11 @@ int fm_region_adopt(struct fm_endpoint *endpoint, struct fid_mr *registered, con
 	return 0;
 }
 
+bool fm_endpoints_share_regions(const struct fm_endpoint *a, const struct fm_endpoint *b)
+{
+	return a->domain == b->domain && !(a->domain->info->domain_attr->mr_mode & FI_MR_ENDPOINT);
+}
+
 int fm_region_register(struct fm_endpoint *endpoint, void *start, size_t size,
 		       struct fm_region *region, struct fm_error *error)
 {

@@ -84,6 +84,8 @@ static int read_task(struct fm_case *open, struct fm_worker_task *task,
 		.beat = fm_case_beat,
 		.beat_context = open,
 	};
+	if (task->plan.rails > 1)
+		task->setup.rails = &(task - FM_MIN(task->plan.rail, task->setup.ordinal))->rails;
 	fm_topology_prefer_node(open->topology, task->node);
 	make_threads(open, task, given->cpus.items, first_thread);
 	if (settings->domain == FM_DOMAIN_AGENT)

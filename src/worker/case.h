@@ -37,6 +37,7 @@ struct fm_worker_task {
 	struct fm_task_setup setup;
 	struct fm_notices notices;
 	struct fm_common_domain common; /* Used by the first of the tasks that share it. */
+	struct fm_rail_meeting rails;	/* Likewise. */
 	struct fm_task_thread *threads;
 	struct fm_tally tally;
 	struct fm_histogram latency;
