@@ -140,6 +140,9 @@ int fm_output_write(const char *path, fm_render_fn *render, const void *data,
 int fm_output_share(const char *path, fm_render_fn *render, const void *data,
 		    struct fm_error *error);
 
+/* Whether it is a regular or a new file, and not a pipe or a device. */
+bool fm_output_is_replaced(const char *path);
+
 /* Takes a json_t. */
 fm_render_fn fm_render_json;
 /* These take a struct fm_result. The first writes it as JSON. */

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "fabmark/fleet.h"
 #include "fabmark/protocol.h"
+#include "report/prometheus.h"
 
 static fm_command_fn *const commands[FM_COMMAND_COUNT] = {
 	[FM_COMMAND_COMPARE] = fm_command_compare,   [FM_COMMAND_LATENCY] = fm_command_measure,
@@ -62,6 +63,17 @@ static void *allocate(size_t size)
 	return fm_resize(NULL, 1, size);
 }
 
+/* A command can fail before it has a result. The metrics must not go on saying that all is well. */
+static enum fm_exit run_parsed(struct fm_options *options, struct fm_error *error)
+{
+	struct stat metrics = fm_prometheus_note_file(options);
+	enum fm_exit status = fm_command_dispatch(options, error);
+
+	if (status != FM_EXIT_OK && !options->dry_run && !fm_fleet_is_follower())
+		fm_prometheus_withdraw(options, &metrics);
+	return status;
+}
+
 static enum fm_exit run(int argc, char **argv, struct fm_error *error)
 {
 	struct fm_options options = {0};
@@ -71,7 +83,7 @@ static enum fm_exit run(int argc, char **argv, struct fm_error *error)
 	if (parsed < 0)
 		status = fm_exit_for(error);
 	else if (parsed == 0)
-		status = fm_command_dispatch(&options, error);
+		status = run_parsed(&options, error);
 	fm_options_free(&options);
 	if (status == FM_EXIT_OK && (fflush(stdout) != 0 || ferror(stdout))) {
 		fm_error_set(error, FM_FAILED, "cannot write to standard output");

@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "report/html.h"
+#include "report/prometheus.h"
 
 static void render_tables(FILE *out, const void *data)
 {
@@ -45,6 +46,9 @@ static void render_copy(FILE *out, const void *data)
 static int load_all(const struct fm_options *options, struct fm_result_files *files, json_t **copy,
 		    struct fm_error *error)
 {
+	if (options->prometheus && options->operand_count > 1)
+		return fm_fail(error, FM_BAD_INPUT,
+			       "--prometheus can write only one result; give each its own file");
 	if (options->json && options->operand_count > 1)
 		return fm_fail(error, FM_BAD_INPUT,
 			       "--json can write only one result; use --csv or -O for several");
@@ -77,6 +81,9 @@ static int publish(const struct fm_options *options, const struct fm_result_file
 	if (options->json)
 		failed |= fm_output_write(options->json, render_copy,
 					  &(struct copy){&files->items->result, copy}, error);
+	if (options->prometheus)
+		failed |= fm_prometheus_check_tags(files->items->result.tags, error) ||
+			  fm_prometheus_write(options->prometheus, &files->items->result, error);
 	if (options->output)
 		failed |= fm_output_write(options->output, renderer_for(options->output), files,
 					  error);

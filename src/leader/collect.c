@@ -88,8 +88,9 @@ void fm_repeat_settle(struct fm_repeat *repeat)
 		struct fm_record *record = &job->records[i];
 
 		fm_record_settle(record, whole_intervals(repeat, record), &settled);
-		fm_display_intervals(&repeat->session->display, record->entry, &settled, true);
+		fm_display_intervals(&repeat->session->display, record, &settled, true);
 	}
+	fm_display_update_metrics(&repeat->session->display);
 }
 
 void fm_repeat_finish(struct fm_repeat *repeat)
@@ -104,7 +105,7 @@ void fm_repeat_finish(struct fm_repeat *repeat)
 		fm_record_finish(record, job->is_probe ? NULL : &settled);
 		fm_record_prove_path(record, job->path_ends[i]);
 
-		fm_display_intervals(&repeat->session->display, record->entry, &settled, false);
+		fm_display_intervals(&repeat->session->display, record, &settled, false);
 		if (!job->error.fault && fm_record_check(record, &error) < 0) {
 			job->error = error;
 			job->failed_entry = i;

@@ -6,6 +6,7 @@
 
 #include "leader/job_rails.h"
 #include "leader/session.h"
+#include "report/prometheus.h"
 
 struct outcome {
 	size_t ok, failed;
@@ -175,6 +176,8 @@ static int check_invocation(const struct fm_session_spec *spec, struct fm_error 
 			       "a HOST makes two agents; leave out --agents, or name every host "
 			       "with --hosts");
 	if (options->agents && fm_agents_asked_for(options, &count, error) < 0)
+		return -1;
+	if (options->prometheus && fm_prometheus_check_tags(options->tags, error) < 0)
 		return -1;
 	return fm_output_check(options, error);
 }

@@ -7,10 +7,13 @@
 #include <unistd.h>
 
 #include "fabmark/clock.h"
+#include "leader/record.h"
+#include "report/prometheus.h"
 
 /* Short runs stay silent, and a log gets few lines. */
 #define SILENT_FOR (1500 * FM_MILLISECOND)
 #define LOG_EVERY (2 * FM_SECOND)
+#define EXPOSE_EVERY (200 * FM_MILLISECOND)
 
 int fm_display_open(struct fm_display *display, const struct fm_options *options,
 		    struct fm_error *error)
@@ -23,6 +26,7 @@ int fm_display_open(struct fm_display *display, const struct fm_options *options
 		.terminal = isatty(STDERR_FILENO),
 		.began_at = fm_monotonic(),
 		.lines_path = path,
+		.options = options,
 	};
 	FM_INIT(fm_origin, &display->origin);
 	if (!path)
@@ -37,6 +41,7 @@ void fm_display_begin(struct fm_display *display, const struct fm_result *result
 {
 	FM_CLEAR(fm_origin, &display->origin);
 	display->origin = fm_origin_of(result);
+	display->result = result;
 }
 
 static void clear_line(struct fm_display *display)
@@ -52,6 +57,8 @@ int fm_display_close(struct fm_display *display, struct fm_error *error)
 	if (display->lines && display->lines != stdout && fclose(display->lines) != 0)
 		display->lines_errno = errno;
 	display->lines = NULL;
+	display->result = NULL;
+	FM_CLEAR_LIST(fm_row, &display->latest);
 	FM_CLEAR(fm_origin, &display->origin);
 	if (display->lines_errno != 0)
 		return fm_fail(error, FM_FAILED, "cannot write %s: %s", display->lines_path,
@@ -152,14 +159,56 @@ static void write_line(struct fm_display *display, const struct interval_line *f
 	json_decref(line);
 }
 
-void fm_display_intervals(struct fm_display *display, const struct fm_entry *entry,
+static struct fm_row *latest_of(struct fm_display *display, const struct fm_record *record)
+{
+	FM_FOR(row, display->latest)
+		if (strcmp(row->key, record->entry->key) == 0)
+			return row;
+	return FM_APPEND(fm_row, &display->latest);
+}
+
+/* Without --interval, short cases leave the last run's metrics in place until this one ends. */
+static void keep_for_metrics(struct fm_display *display, const struct fm_record *record,
+			     const struct fm_row_interval *interval)
+{
+	const struct fm_options *options = display->options;
+
+	if (!display->result || !options->prometheus ||
+	    (interval->index < 2 && !fm_options_given(options, "interval")))
+		return;
+	display->has_news = true;
+	/* A scan has a case per pair, and shows only that it is running. */
+	if (options->command == FM_COMMAND_SCAN)
+		return;
+
+	struct fm_row *row = latest_of(display, record);
+
+	fm_record_identify(record, row);
+	row->status = FM_ROW_OK;
+	FM_COPY(fm_row_figures, &row->figures, &interval->figures);
+}
+
+void fm_display_update_metrics(struct fm_display *display)
+{
+	if (!display->has_news || fm_monotonic() < display->exposed_at + EXPOSE_EVERY)
+		return;
+	fm_prometheus_update(display->options->prometheus, display->result, &display->latest);
+	display->has_news = false;
+	display->exposed_at = fm_monotonic();
+}
+
+void fm_display_intervals(struct fm_display *display, const struct fm_record *record,
 			  struct fm_row_intervals *settled, bool live)
 {
+	const struct fm_entry *entry = record->entry;
+
 	for (size_t i = 0; display->lines && i < settled->count; i++)
 		write_line(display, &(struct interval_line){entry->key, entry->name,
 							    settled->items[i], display->origin});
 	if (live && settled->count > 0)
 		show_interval(display, entry->name ? entry->name : entry->key,
 			      &settled->items[settled->count - 1]);
+	if (live && settled->count > 0)
+		keep_for_metrics(display, record, &settled->items[settled->count - 1]);
 	FM_CLEAR_LIST(fm_row_interval, settled);
 }

@@ -302,6 +302,8 @@ const struct fm_setting fm_setting_table[] = {
 	 .help = "write one line per case; - is standard output"},
 	{"json-lines", INVOCATION(json_lines), POINTER("FILE"), .commands = MEASURING,
 	 .help = "write each interval as soon as it ends"},
+	{"prometheus", INVOCATION(prometheus), POINTER("FILE"), .commands = MEASURING | ON(REPORT),
+	 .help = "write metrics for node_exporter's textfile collector"},
 	{"output", .letter = 'O', INVOCATION(output), POINTER("FILE"), .commands = ON(REPORT),
 	 .help = "write one self-contained HTML page, or the main chart if FILE ends in .svg"},
 	{"units", INVOCATION(units), CHOICE(fm_units_names),

@@ -239,12 +239,19 @@ int fm_output_share(const char *path, fm_render_fn *render, const void *data,
 	return write_output(path, true, render, data, error);
 }
 
+bool fm_output_is_replaced(const char *path)
+{
+	struct target target;
+
+	return locate(path, &target) == 0 && is_replaced(&target);
+}
+
 struct output {
 	const char *flag, *path;
 	struct target target;
 };
 
-enum { OUTPUT_COUNT = 4 };
+enum { OUTPUT_COUNT = 5 };
 
 /* Those that were asked for. */
 static size_t list_outputs(const struct fm_options *options, struct output *outputs)
@@ -254,6 +261,7 @@ static size_t list_outputs(const struct fm_options *options, struct output *outp
 		{"--csv", options->csv},
 		{"--json-lines", options->json_lines},
 		{"--output", options->output},
+		{"--prometheus", options->prometheus},
 	};
 	size_t count = 0;
 

@@ -1,4 +1,5 @@
 /* Sends a result's table and its files where they were asked for. */
+#include "report/prometheus.h"
 #include "report/view.h"
 
 void fm_write_result(struct fm_page *page, const struct fm_result *result)
@@ -55,7 +56,8 @@ int fm_publish(const struct fm_result *result, const struct fm_options *options,
 	};
 	struct fm_page notes = {
 		.out = stderr, .medium = &fm_terminal, .units = options->units, .told = told};
-	int status = 0;
+	int status =
+		options->prometheus ? fm_prometheus_write(options->prometheus, result, error) : 0;
 
 	for (size_t i = 0; i < FM_COUNT(outputs); i++) {
 		struct fm_error own;

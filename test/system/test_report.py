@@ -15,7 +15,7 @@ from made_up import row, save
 
 FOLDER = harness.SOURCE / "test/fixtures/format1"
 # Their keys are users' or providers' words.
-FREE_FORM = {"settings", "sweep", "variables", "errors", "counters", "inexact_counters"}
+FREE_FORM = {"settings", "tags", "sweep", "variables", "errors", "counters", "inexact_counters"}
 
 
 def fields(value):
