@@ -1,4 +1,5 @@
 """Results with known figures, for what no real run can be made to measure."""
+import datetime
 import json
 import statistics
 from pathlib import Path
@@ -49,3 +50,16 @@ def scan(path, count):
                              {"agent": count - 1, "host": hosts[-1], "reason": "does not answer"}],
                "bad_links": [{"from": 2, "to": 4, "from_host": hosts[2], "to_host": hosts[4], "reason": "slow"}]}
     return save(path, rows, "scan", hosts, verdict=verdict)
+
+
+def nights(folder, rows_of, count=30, command="run", **fields):
+    """A result for each night from 2026-03-01 on, with the rows that `rows_of` gives for its number."""
+    first = datetime.datetime(2026, 3, 1, 2)
+    return [save(Path(folder) / f"night{night:03}.json", rows_of(night), command,
+                 started=f"{(first + datetime.timedelta(days=night)).isoformat()}Z", **fields)
+            for night in range(count)]
+
+
+def wobble(night):
+    """Noise of up to 2%."""
+    return 1 + (night * 7919 % 41 - 20) / 1000

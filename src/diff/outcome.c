@@ -198,19 +198,11 @@ static void conclude(struct fm_diff *diff)
 
 int fm_diff_results(const struct fm_diff_spec *spec, struct fm_diff *diff, struct fm_error *error)
 {
-	struct fm_diff_rules rules = {spec, .metric = spec->metric ? fm_metric_named(spec->metric)
-								   : NULL};
+	struct fm_diff_rules rules = {.spec = spec};
 
 	FM_INIT(fm_diff, diff);
-	if (spec->metric && !rules.metric) {
-		struct fm_phrase names = {""};
-
-		for (size_t i = 0; i < FM_METRIC_COUNT; i++)
-			fm_phrase_add(&names, ", ", fm_metrics[i].name);
-		return fm_fail(error, FM_BAD_INPUT,
-			       "--metric: there is no figure \"%s\"; choose from %s", spec->metric,
-			       names.text);
-	}
+	if (fm_choose_metric(spec->metric, &rules.metric, error))
+		return -1;
 	diff->format = FM_RESULT_FORMAT;
 	fm_set_text(&diff->command, fm_command_names[FM_COMMAND_DIFF]);
 	describe_file(&diff->old, spec->old_path, spec->old);

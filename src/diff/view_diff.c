@@ -6,17 +6,6 @@
 
 enum { MAX_DIFFERENCES = 40, MAX_LABELS = 3 };
 
-static struct fm_phrase show_change(double change)
-{
-	if (isnan(change))
-		return fm_phrase("%s", "");
-	if (change >= 1000)
-		return fm_phrase(">1000x");
-	if (change >= 9)
-		return fm_phrase("%.0fx", change + 1);
-	return fm_phrase("%+.*f%%", fabs(change) < 0.1995, 100 * change);
-}
-
 static void add_side(struct fm_table *table, enum fm_units units, const char *header,
 		     const struct fm_metric *metric, const struct fm_diff_side *side)
 {
@@ -32,10 +21,10 @@ static void add_side(struct fm_table *table, enum fm_units units, const char *he
 static void add_case(struct fm_table *table, enum fm_units units, const struct fm_diff_case *entry)
 {
 	const struct fm_metric *metric = fm_metric_named(entry->metric);
-	struct fm_phrase interval = show_change(entry->low);
+	struct fm_phrase interval = fm_show_change(entry->low);
 	struct fm_phrase verdict = fm_phrase("%s", fm_case_verdict_names[entry->verdict]);
 
-	fm_phrase_add(&interval, " to ", show_change(entry->high).text);
+	fm_phrase_add(&interval, " to ", fm_show_change(entry->high).text);
 	if (entry->regression && metric)
 		verdict = fm_phrase("worse: regression");
 	if (entry->method_differs)
@@ -45,7 +34,7 @@ static void add_case(struct fm_table *table, enum fm_units units, const struct f
 	fm_table_cell(table, "figure", FM_COLUMN_TEXT, metric ? metric->name : "");
 	add_side(table, units, "old", metric, &entry->old);
 	add_side(table, units, "new", metric, &entry->new);
-	fm_table_cell(table, "change", FM_COLUMN_NUMBER, show_change(entry->change).text);
+	fm_table_cell(table, "change", FM_COLUMN_NUMBER, fm_show_change(entry->change).text);
 	fm_table_cell(table, "interval", FM_COLUMN_NUMBER, interval.text);
 	fm_table_cell(table, "verdict", FM_COLUMN_TEXT, verdict.text);
 }

@@ -69,7 +69,7 @@ static const struct guide {
 	  "Judge the tail instead", "fabmark diff old.json new.json --metric p99 --tolerance 10%"}},
 	{"report", {NULL},
 	 {"Show a result's tables again", "fabmark report result.json",
-	  "One page of charts from several results", "fabmark report a.json b.json -O report.html"}},
+	  "One page of charts, with the trend of many", "fabmark report nightly/*.json -O report.html"}},
 	{"doctor",
 	 {"provider", "device", "timeout", "topology", "hosts", "ssh", "port", "key-file", "json"},
 	 {"Check this machine", "fabmark doctor",

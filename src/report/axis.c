@@ -1,8 +1,9 @@
 #include "report/axis.h"
 
 #include <string.h>
+#include <time.h>
 
-enum { LINEAR_STEPS = 6, MAX_STEPS = 9 };
+enum { LINEAR_STEPS = 6, MAX_STEPS = 9, MINUTE = 60, HOUR = 3600, DAY = 24 * HOUR };
 
 bool fm_axis_takes(const struct fm_axis *axis, double value)
 {
@@ -46,6 +47,10 @@ static void settle_linear(struct fm_axis *axis)
 	double high = axis->high > 1e-9 ? axis->high : 1;
 	double shown = axis->unit == FM_UNIT_BANDWIDTH_BITS ? 8 : 1;
 	double step = round_number(round_index_above(shown * high / LINEAR_STEPS)) / shown;
+
+	if (axis->unit == FM_UNIT_COUNT)
+		step = fmax(step, 1);
+
 	int steps = (int)ceil(high / step);
 
 	axis->low = 0;
@@ -82,12 +87,68 @@ static void settle_log(struct fm_axis *axis)
 		add_tick(axis, round_number(i));
 }
 
+static void add_months(struct fm_axis *axis)
+{
+	const time_t low = (time_t)axis->low;
+	double least = (axis->high - axis->low) / (30.4 * DAY) / LINEAR_STEPS;
+	int stride = least > 6 ? 12 * (int)ceil(least / 12) : least > 3 ? 6 : (int)ceil(least);
+	struct tm start;
+
+	gmtime_r(&low, &start);
+	for (int month = 0;; month += stride) {
+		struct tm first = {.tm_year = start.tm_year, .tm_mon = month, .tm_mday = 1};
+		double tick = (double)timegm(&first);
+
+		if (tick > axis->high)
+			return;
+		if (tick >= axis->low)
+			add_tick(axis, tick);
+	}
+}
+
+static void settle_calendar(struct fm_axis *axis)
+{
+	static const int steps[] = {
+		1,	    2,		 5,	      15,      30,	 MINUTE,   2 * MINUTE,
+		5 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR,    3 * HOUR, 6 * HOUR, 12 * HOUR,
+		DAY,	    2 * DAY,	 4 * DAY,     7 * DAY, 14 * DAY,
+	};
+	const double monday = 4 * DAY; /* The first of 1970. */
+	double margin = fmax((axis->high - axis->low) / 40, 1);
+
+	axis->low -= margin;
+	axis->high += margin;
+	for (size_t i = 0; i < FM_COUNT(steps); i++) {
+		double first = monday + steps[i] * ceil((axis->low - monday) / steps[i]);
+
+		if (axis->high - axis->low > (double)LINEAR_STEPS * steps[i])
+			continue;
+		for (int n = 0; first + (double)n * steps[i] <= axis->high; n++)
+			add_tick(axis, first + (double)n * steps[i]);
+		return;
+	}
+	add_months(axis);
+}
+
+static struct fm_text date_label(const struct fm_axis *axis, double value)
+{
+	double span = axis->high - axis->low;
+
+	if (span > LINEAR_STEPS * 14.0 * DAY)
+		return fm_show_date(FM_DATE_MONTH, value);
+	if (fmod(value, DAY) == 0)
+		return fm_show_date(FM_DATE_DAY, value);
+	return fm_show_date(span > LINEAR_STEPS * 30 ? FM_DATE_MINUTE : FM_DATE_SECOND, value);
+}
+
 void fm_axis_settle(struct fm_axis *axis)
 {
 	if (axis->high == 0)
 		axis->low = axis->high = 1;
 	if (axis->scale == FM_SCALE_LINEAR)
 		settle_linear(axis);
+	else if (axis->scale == FM_SCALE_CALENDAR)
+		settle_calendar(axis);
 	else if (axis->scale == FM_SCALE_LOG)
 		settle_log(axis);
 	else
@@ -98,6 +159,8 @@ double fm_axis_place(const struct fm_axis *axis, double value)
 {
 	if (axis->scale == FM_SCALE_LINEAR)
 		return value / axis->high;
+	if (axis->scale == FM_SCALE_CALENDAR)
+		return (value - axis->low) / (axis->high - axis->low);
 	return log(value / axis->low) / log(axis->high / axis->low);
 }
 
@@ -106,6 +169,8 @@ struct fm_text fm_axis_label(const struct fm_axis *axis, double value)
 	struct fm_text label = fm_show(axis->unit, value);
 	char *point = strchr(label.text, '.');
 
+	if (axis->scale == FM_SCALE_CALENDAR)
+		return date_label(axis, value);
 	if (axis->scale == FM_SCALE_NINES) {
 		fm_print(label.text, sizeof(label.text), "p%.12g", 100 - 100 / value);
 	} else if (value == 0) {

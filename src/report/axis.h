@@ -8,7 +8,8 @@ enum fm_scale {
 	FM_SCALE_LINEAR, /* From zero. */
 	FM_SCALE_LOG,
 	FM_SCALE_DOUBLING,
-	FM_SCALE_NINES, /* A value of 100 is one sample in 100, and reads "p99". */
+	FM_SCALE_NINES,	   /* A value of 100 is one sample in 100, and reads "p99". */
+	FM_SCALE_CALENDAR, /* Seconds since 1970. */
 };
 
 enum { FM_MAX_TICKS = 12 };

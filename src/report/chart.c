@@ -13,8 +13,9 @@ static const double top = 16;
 static const double bottom = 274;
 static const double bar_pitch = 28;
 static const double letter_width = 6.8;
+static const double change_width = 52;
 
-enum { MAX_MARKED_SPOTS = 26, SPARSE_MARKS = 8, MAX_BAR_LABEL = 37 };
+enum { MAX_MARKED_SPOTS = 26, MAX_MARKED_RUNS = 70, SPARSE_MARKS = 8, MAX_BAR_LABEL = 37 };
 
 /* Each starts from the centre. */
 static const char *const markers[FM_MAX_SERIES] = {
@@ -35,7 +36,7 @@ static const char *const dashes[FM_MAX_SERIES] = {
 
 void fm_chart_series(struct fm_chart *chart, const char *label, const char *provider)
 {
-	if (chart->series_count == 0 || chart->series[chart->series_count - 1].count > 0)
+	if (chart->series_count == 0 || chart->series[chart->series_count - 1].spots.count > 0)
 		chart->series_count++;
 	chart->series[chart->series_count - 1] = (struct fm_series){
 		.label = fm_phrase("%s", label), .colour = fm_provider_colour(provider)};
@@ -45,13 +46,16 @@ void fm_chart_spot(struct fm_chart *chart, struct fm_spot spot)
 {
 	struct fm_series *series = &chart->series[chart->series_count - 1];
 
-	if (!fm_axis_takes(&chart->x, spot.x) || !fm_axis_takes(&chart->y, spot.y))
-		return;
-	if (series->count == series->capacity) {
-		series->capacity = 2 * series->capacity + 16;
-		series->spots = fm_resize(series->spots, series->capacity, sizeof(spot));
-	}
-	series->spots[series->count++] = spot;
+	if (fm_axis_takes(&chart->x, spot.x) && (spot.missing || fm_axis_takes(&chart->y, spot.y)))
+		*FM_PUSH(series->spots) = spot;
+}
+
+void fm_chart_level(struct fm_chart *chart, struct fm_chart_step step)
+{
+	struct fm_series *series = &chart->series[chart->series_count - 1];
+
+	if (series->spots.count > 0 && fm_axis_takes(&chart->y, step.level))
+		*FM_PUSH(series->steps) = step;
 }
 
 static double across(const struct fm_axis *x, double value)
@@ -128,45 +132,127 @@ static struct fm_pen pen_of(const struct fm_chart *chart, size_t index)
 	return (struct fm_pen){colour, markers[index], dashes[alike]};
 }
 
+static void draw_spot(FILE *out, const struct fm_chart *chart, size_t index,
+		      const struct fm_spot *spot)
+{
+	const char *class = spot->uncertain ? "hollow" : "solid";
+
+	fprintf(out, "<path class=\"%s\" d=\"M%.1f %.1f%s\"><title>",
+		spot->missing ? "missing" : class, across(&chart->x, spot->x),
+		spot->missing ? bottom : down(&chart->y, spot->y),
+		spot->missing ? "m-4-4l8 8m0-8l-8 8" : markers[index]);
+	fm_write_html(out, chart->series[index].label.text);
+	if (chart->x.scale != FM_SCALE_NINES)
+		fprintf(out, " at %s", fm_show(chart->x.unit, spot->x).text);
+	fprintf(out, ": %s</title></path>\n",
+		spot->missing ? "no figure" : fm_show(chart->y.unit, spot->y).text);
+}
+
+/* Spots that follow each other, with none missing. Of a long series, only some get a marker. */
+static void draw_stretch(FILE *out, const struct fm_chart *chart, size_t index,
+			 const struct fm_spot *spots, size_t count)
+{
+	size_t all = chart->series[index].spots.count;
+	size_t most = chart->x.scale == FM_SCALE_CALENDAR ? MAX_MARKED_RUNS : MAX_MARKED_SPOTS;
+	size_t stride = all > most ? all / SPARSE_MARKS : 1;
+
+	fputs("<polyline points=\"", out);
+	for (size_t i = 0; i < count; i++)
+		fprintf(out, "%.1f,%.1f ", across(&chart->x, spots[i].x),
+			down(&chart->y, spots[i].y));
+	fputs("\"/>\n", out);
+	for (size_t i = (count - 1) % stride; i < count; i += stride)
+		draw_spot(out, chart, index, &spots[i]);
+}
+
 static void draw_series(FILE *out, const struct fm_chart *chart, size_t index)
 {
 	const struct fm_series *series = &chart->series[index];
-	size_t stride = series->count > MAX_MARKED_SPOTS ? series->count / SPARSE_MARKS : 1;
+	struct fm_spot *spots = series->spots.items;
+	size_t count = series->spots.count;
 
-	qsort(series->spots, series->count, sizeof(*series->spots), by_x);
+	/* Runs are in order already, and may share a second. */
+	if (chart->x.scale != FM_SCALE_CALENDAR)
+		qsort(spots, count, sizeof(*spots), by_x);
 	fm_svg_pen(out, pen_of(chart, index));
-	fputs("<polyline points=\"", out);
-	for (size_t i = 0; i < series->count; i++)
-		fprintf(out, "%.1f,%.1f ", across(&chart->x, series->spots[i].x),
-			down(&chart->y, series->spots[i].y));
-	fputs("\"/>\n", out);
-	for (size_t i = (series->count - 1) % stride; i < series->count; i += stride) {
-		const struct fm_spot *spot = &series->spots[i];
-
-		fprintf(out, "<path class=\"%s\" d=\"M%.1f %.1f%s\"><title>",
-			spot->uncertain ? "hollow" : "solid", across(&chart->x, spot->x),
-			down(&chart->y, spot->y), markers[index]);
-		fm_write_html(out, series->label.text);
-		fprintf(out, ": %s</title></path>\n", fm_show(chart->y.unit, spot->y).text);
+	for (size_t start = 0, end = 0; end <= count; end++) {
+		if (end < count && !spots[end].missing)
+			continue;
+		if (end > start)
+			draw_stretch(out, chart, index, spots + start, end - start);
+		if (end < count)
+			draw_spot(out, chart, index, &spots[end]);
+		start = end + 1;
 	}
 	fputs("</g>\n", out);
+}
+
+struct label_places {
+	FM_ITEMS(struct fm_spot);
+};
+
+/* Takes the place for a label of a few letters, unless another is too near. */
+static bool take_place(struct label_places *taken, double x, double y)
+{
+	FM_FOR(place, *taken)
+		if (fabs(place->x - x) < change_width && fabs(place->y - y) < 15)
+			return false;
+	*FM_PUSH(*taken) = (struct fm_spot){.x = x, .y = y};
+	return true;
+}
+
+static void draw_steps(FILE *out, const struct fm_chart *chart, const struct fm_series *series,
+		       struct label_places *taken)
+{
+	FM_FOR(step, series->steps) {
+		double x = across(&chart->x, step->from);
+		double y = down(&chart->y, step->level);
+		double label_x = fmin(x + 5, width - change_width);
+		double label_y = y < top + 24 ? y + 22 : y - 12;
+
+		fm_svg_line(out, "level", x, y, across(&chart->x, step->to), y);
+		if (!step->change.text[0])
+			continue;
+		fm_svg_line(out, "guide change", x, top, x, bottom);
+		if (take_place(taken, label_x, label_y))
+			fm_svg_text(out, label_x, label_y, "halo bad", step->change.text);
+	}
+}
+
+static void explain_marks(struct fm_figure *figure, const struct fm_chart *chart)
+{
+	bool uncertain = false;
+	bool missing = false;
+	bool changed = false;
+
+	for (size_t i = 0; i < chart->series_count; i++) {
+		FM_FOR(spot, chart->series[i].spots) {
+			uncertain |= spot->uncertain;
+			missing |= spot->missing;
+		}
+		changed |= chart->series[i].steps.count > 0;
+	}
+	if (uncertain)
+		fm_figure_explain(figure, "hollow: uncertain", (struct fm_pen){0});
+	if (missing)
+		fm_figure_explain(figure, "cross: failed or missing", (struct fm_pen){0});
+	if (changed)
+		fm_figure_explain(figure, "upright line: the level changed", (struct fm_pen){0});
 }
 
 static void draw_lines(struct fm_page *page, struct fm_chart chart)
 {
 	struct fm_figure figure = {.title = chart.title.text, width, height};
-	bool any_uncertain = false;
+	struct label_places taken = {0};
 
 	for (size_t i = 0; i < chart.series_count; i++) {
 		fm_figure_explain(&figure, chart.series[i].label.text, pen_of(&chart, i));
-		for (size_t j = 0; j < chart.series[i].count; j++) {
-			fm_axis_include(&chart.x, chart.series[i].spots[j].x);
-			fm_axis_include(&chart.y, chart.series[i].spots[j].y);
-			any_uncertain |= chart.series[i].spots[j].uncertain;
+		FM_FOR(spot, chart.series[i].spots) {
+			fm_axis_include(&chart.x, spot->x);
+			fm_axis_include(&chart.y, spot->y);
 		}
 	}
-	if (any_uncertain)
-		fm_figure_explain(&figure, "hollow: uncertain", (struct fm_pen){0});
+	explain_marks(&figure, &chart);
 	chart.y.unit = fm_unit_in(page->units, chart.y.unit);
 	fm_axis_include(&chart.x, chart.upright.value);
 	fm_axis_include(&chart.y, chart.level.value);
@@ -177,6 +263,9 @@ static void draw_lines(struct fm_page *page, struct fm_chart chart)
 	draw_axes(page->out, &chart.x, &chart.y);
 	for (size_t i = 0; i < chart.series_count; i++)
 		draw_series(page->out, &chart, i);
+	for (size_t i = 0; i < chart.series_count; i++)
+		draw_steps(page->out, &chart, &chart.series[i], &taken);
+	free(taken.items);
 	draw_guides(page->out, &chart);
 	fm_figure_close(page, &figure);
 }
@@ -185,14 +274,16 @@ void fm_chart_draw(struct fm_page *page, struct fm_chart *chart)
 {
 	size_t longest = 0;
 
-	if (chart->series_count > 0 && chart->series[chart->series_count - 1].count == 0)
+	if (chart->series_count > 0 && chart->series[chart->series_count - 1].spots.count == 0)
 		chart->series_count--;
 	for (size_t i = 0; i < chart->series_count; i++)
-		longest = FM_MAX(longest, chart->series[i].count);
+		longest = FM_MAX(longest, chart->series[i].spots.count);
 	if (longest > 1)
 		draw_lines(page, *chart);
-	while (chart->series_count > 0)
-		free(chart->series[--chart->series_count].spots);
+	for (; chart->series_count > 0; chart->series_count--) {
+		free(chart->series[chart->series_count - 1].spots.items);
+		free(chart->series[chart->series_count - 1].steps.items);
+	}
 }
 
 static void draw_bar(FILE *out, const struct fm_axis *axis, const struct fm_bar *bar, double start,

@@ -4,8 +4,21 @@
 
 #include "report/axis.h"
 #include "report/figure.h"
+#include "report/groups.h"
 
 enum { FM_MAX_SERIES = 8, FM_MAX_BARS = 32 };
+
+struct fm_spot {
+	double x, y;
+	bool uncertain; /* Drawn hollow. */
+	bool missing;	/* It has no y: the line breaks, and a cross stands on the axis. */
+};
+
+/* A stretch of x over which a series keeps one level. */
+struct fm_chart_step {
+	double from, to, level;
+	struct fm_text change; /* From the step before; "" for the first. */
+};
 
 /* Starts zeroed but for its title and axes. */
 struct fm_chart {
@@ -14,11 +27,8 @@ struct fm_chart {
 	struct fm_series {
 		struct fm_phrase label;
 		uint32_t colour;
-		struct fm_spot {
-			double x, y;
-			bool uncertain; /* Drawn hollow. */
-		} * spots;
-		size_t count, capacity;
+		FM_LIST(struct fm_spot) spots;
+		FM_LIST(struct fm_chart_step) steps;
 	} series[FM_MAX_SERIES];
 	size_t series_count;
 	struct fm_guide {
@@ -31,6 +41,7 @@ struct fm_chart {
 void fm_chart_series(struct fm_chart *chart, const char *label, const char *provider);
 /* Leaves out what the axes cannot show. */
 void fm_chart_spot(struct fm_chart *chart, struct fm_spot spot);
+void fm_chart_level(struct fm_chart *chart, struct fm_chart_step step);
 
 /* Draws the chart if a series has two spots or more, and takes the series out of it. */
 void fm_chart_draw(struct fm_page *page, struct fm_chart *chart);

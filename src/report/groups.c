@@ -3,14 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+void *fm_make_room(void *items, size_t count, size_t *capacity, size_t size)
+{
+	if (items && count < *capacity)
+		return items;
+	*capacity = 2 * count + 1;
+	return fm_resize(items, *capacity, size);
+}
+
 void fm_select(struct fm_selection *selection, const void *member)
 {
-	if (selection->count == selection->capacity) {
-		selection->capacity = 2 * selection->capacity + 1;
-		selection->items = (const void **)fm_resize((void *)selection->items,
-							    selection->capacity, sizeof(void *));
-	}
-	selection->items[selection->count++] = member;
+	*FM_PUSH(*selection) = member;
 }
 
 void fm_select_rows(struct fm_selection *selection, const struct fm_rows *rows)
@@ -58,12 +61,8 @@ struct fm_group *fm_groups_at(struct fm_groups *groups, const char *key)
 		return group;
 	if (!groups->places)
 		groups->places = json_object();
-	if (!groups->items || groups->count == groups->capacity) {
-		groups->capacity = 2 * groups->capacity + 1;
-		groups->items = fm_resize(groups->items, groups->capacity, sizeof(*group));
-	}
 	json_object_set_new_nocheck(groups->places, key, json_integer((json_int_t)groups->count));
-	group = &groups->items[groups->count++];
+	group = FM_PUSH(*groups);
 	*group = (struct fm_group){.key = fm_format("%s", key)};
 	return group;
 }

@@ -4,6 +4,13 @@
 
 #include "fabmark/row.h"
 
+/* Adds an item to a list of plain structs, which moves the others, and points to it. */
+#define FM_PUSH(list) \
+	((list).items = fm_make_room((list).items, (list).count, &(list).capacity, \
+				     sizeof(*(list).items)), \
+	 &(list).items[(list).count++])
+void *fm_make_room(void *items, size_t count, size_t *capacity, size_t size);
+
 /* It does not own its members. */
 struct fm_selection {
 	FM_ITEMS(const void *);

@@ -1,6 +1,7 @@
 #include "report/html.h"
 
 #include "report/figure.h"
+#include "report/trend.h"
 
 static const char style[] =
 	"body{font:15px/1.5 system-ui,sans-serif;color:#1c2530;background:#fff;max-width:1120px;"
@@ -26,7 +27,7 @@ static const char dark_style[] =
 	"body{color:#dde3ea;background:#14181d}.about,.details>p{color:#9aa6b2}a{color:#6cb8e6}"
 	".finding,pre{background:#1d252e}h2,td{border-color:#2c353f}\n"
 	"text:not(.small){fill:#dde3ea}text.name{fill:#9aa6b2}.halo,.seams{stroke:#14181d}"
-	".hollow{fill:#14181d}.grid{stroke:#2c353f}.guide,.range{stroke:#dde3ea}}\n";
+	".hollow{fill:#14181d}.grid{stroke:#2c353f}.guide,.range,.level{stroke:#dde3ea}}\n";
 
 static void element(FILE *out, const char *tag, const char *attributes, const char *text)
 {
@@ -169,8 +170,23 @@ static void write_details(struct fm_page *page, const struct fm_result_file *fil
 	fputs("</div>\n", page->out);
 }
 
+static void write_trend(struct fm_page *page, const struct fm_trend *trend)
+{
+	fputs("\n<section class=\"finding\">\n", page->out);
+	fm_write_trend_summary(page, trend);
+	end_list(page);
+	fputs("</section>\n<div class=\"charts\">\n", page->out);
+	fm_plot_trend(page, trend);
+	fputs("</div>\n<div class=\"details\">\n", page->out);
+	fm_write_trend_tables(page, trend);
+	end_list(page);
+	fputs("</div>\n", page->out);
+}
+
 static void write_several(struct fm_page *page, const struct fm_result_files *files)
 {
+	if (files->trend)
+		write_trend(page, files->trend);
 	FM_FOR(file, *files) {
 		fprintf(page->out, "<section class=\"finding\"><h3><a href=\"#result-%td\">",
 			file - files->items);
@@ -194,6 +210,8 @@ static void write_several(struct fm_page *page, const struct fm_result_files *fi
 
 struct fm_phrase fm_files_title(const struct fm_result_files *files)
 {
+	if (files->trend)
+		return fm_trend_title(files->trend);
 	return files->count == 1 ? fm_result_title(&files->items->result)
 				 : fm_phrase("fabmark: %zu results", files->count);
 }
@@ -202,7 +220,8 @@ void fm_render_html(FILE *out, const void *data)
 {
 	const struct fm_result_files *files = data;
 	struct fm_page page = {.out = out, .medium = &html, .units = files->units};
-	const struct fm_result_file *only = files->count == 1 ? files->items : NULL;
+	const struct fm_result_file *only =
+		files->count == 1 && !files->trend ? files->items : NULL;
 	struct fm_phrase title = fm_files_title(files);
 
 	fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"

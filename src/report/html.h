@@ -4,6 +4,8 @@
 
 #include "report/view.h"
 
+struct fm_trend;
+
 struct fm_result_file {
 	char *name;
 	struct fm_result result;
@@ -12,6 +14,8 @@ struct fm_result_file {
 struct fm_result_files {
 	FM_ITEMS(struct fm_result_file);
 	enum fm_units units;
+	const struct fm_trend
+		*trend; /* NULL if there is none. It may have more results than these. */
 };
 
 /* These take a struct fm_result_files. The image is the first chart of the page. */

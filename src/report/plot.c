@@ -41,7 +41,8 @@ struct fm_spot fm_spot_of(const struct fm_metric *metric, double x,
 			  const struct fm_row_figures *figures)
 {
 	return (struct fm_spot){x, fm_metric_value(metric, figures),
-				fm_metric_uncertain(metric, &figures->latency.uncertain)};
+				.uncertain =
+					fm_metric_uncertain(metric, &figures->latency.uncertain)};
 }
 
 static void trace_sizes(const struct fm_plot *plot, struct fm_chart *chart,

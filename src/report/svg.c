@@ -5,6 +5,7 @@
 
 #include "report/figure.h"
 #include "report/html.h"
+#include "report/trend.h"
 
 /* There are no font metrics here, so the widths of letters err on the wide side. */
 static const double margin = 14;
@@ -95,6 +96,8 @@ static const struct fm_medium svg = {.open_figure = open_figure, .close_figure =
 
 static void plot_main(struct fm_page *page, const struct fm_result_files *files)
 {
+	if (files->trend)
+		fm_plot_trend(page, files->trend);
 	fm_plot_together(page, files);
 	FM_FOR(file, *files)
 		if (page->figures == 0)

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 struct range {
 	uint32_t first, last;
@@ -192,6 +193,35 @@ struct fm_phrase fm_phrase_of(const json_t *value)
 	return phrase;
 }
 
+struct fm_phrase fm_show_change(double change)
+{
+	if (isnan(change))
+		return fm_phrase("%s", "");
+	if (change >= 1000)
+		return fm_phrase(">1000x");
+	if (change >= 9)
+		return fm_phrase("%.0fx", change + 1);
+	return fm_phrase("%+.*f%%", fabs(change) < 0.1995, 100 * change);
+}
+
+struct fm_text fm_show_date(enum fm_date_form form, double seconds)
+{
+	const time_t time = (time_t)seconds;
+	struct fm_text shown = {""};
+	struct tm utc;
+
+	if (!gmtime_r(&time, &utc))
+		return shown;
+	strftime(shown.text, sizeof(shown.text),
+		 form == FM_DATE_MONTH	  ? "%b %Y"
+		 : form == FM_DATE_DAY	  ? "%b %d"
+		 : form == FM_DATE_MINUTE ? "%H:%M"
+		 : form == FM_DATE_SECOND ? "%H:%M:%S"
+					  : "%Y-%m-%d %H:%M",
+		 &utc);
+	return shown;
+}
+
 enum fm_unit fm_unit_in(enum fm_units units, enum fm_unit unit)
 {
 	if (units == FM_UNITS_AUTO || (unit != FM_UNIT_BANDWIDTH && unit != FM_UNIT_BANDWIDTH_BITS))
@@ -220,6 +250,8 @@ struct fm_text fm_show(enum fm_unit unit, double value)
 		return fm_show_bit_rate(8 * value);
 	case FM_UNIT_BIT_RATE:
 		return fm_show_bit_rate(value);
+	case FM_UNIT_DATE:
+		return fm_show_date(FM_DATE_WHOLE, value);
 	case FM_UNIT_COUNT:
 		fm_print(shown.text, sizeof(shown.text), "%.0f", value);
 		break;

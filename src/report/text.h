@@ -45,10 +45,19 @@ enum fm_unit {
 	FM_UNIT_BIT_RATE, /* Bits per second, such as a link's speed. --units leaves it alone. */
 	FM_UNIT_PERCENT,  /* Of a fraction. */
 	FM_UNIT_RATIO,
+	FM_UNIT_DATE, /* Seconds since 1970, as "2026-03-14 02:00" in UTC. */
 };
 
 /* "" for NAN or a negative value. */
 struct fm_text fm_show(enum fm_unit unit, double value);
+
+/* Of a fraction: "-4.2%", or "12x" for a large rise. "" for NAN. */
+struct fm_phrase fm_show_change(double change);
+
+enum fm_date_form { FM_DATE_WHOLE, FM_DATE_MONTH, FM_DATE_DAY, FM_DATE_MINUTE, FM_DATE_SECOND };
+
+/* Seconds since 1970, in UTC: "2026-03-14 02:00", "Mar 2026", "Mar 14", "02:00", "02:00:30". */
+struct fm_text fm_show_date(enum fm_date_form form, double seconds);
 
 /* The unit that --units makes of one. Tables and charts apply it by themselves. */
 enum fm_unit fm_unit_in(enum fm_units units, enum fm_unit unit);

@@ -7,6 +7,19 @@
 
 enum { MAX_NAMED = 6 };
 
+int fm_choose_metric(const char *name, const struct fm_metric **metric, struct fm_error *error)
+{
+	struct fm_phrase names = {""};
+
+	*metric = name ? fm_metric_named(name) : NULL;
+	if (!name || *metric)
+		return 0;
+	for (size_t i = 0; i < FM_METRIC_COUNT; i++)
+		fm_phrase_add(&names, ", ", fm_metrics[i].name);
+	return fm_fail(error, FM_BAD_INPUT, "--metric: there is no figure \"%s\"; choose from %s",
+		       name, names.text);
+}
+
 enum fm_unit fm_metric_unit(const struct fm_metric *metric)
 {
 	if (fm_metric_is_time(metric))

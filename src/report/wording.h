@@ -6,6 +6,9 @@
 #include "report/groups.h"
 #include "report/text.h"
 
+/* The metric of --metric, or NULL if `name` is. Fails with FM_BAD_INPUT and the list of names. */
+int fm_choose_metric(const char *name, const struct fm_metric **metric, struct fm_error *error);
+
 enum fm_unit fm_metric_unit(const struct fm_metric *metric);
 
 /* Both mark a percentile that is uncertain. */

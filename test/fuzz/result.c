@@ -1,7 +1,29 @@
 /* A result file, through every rendering, diff and the replay of its settings. */
 #include "diff/diff.h"
 #include "report/html.h"
+#include "report/trend.h"
 #include "spoil.h"
+
+static void render_trend(const struct fm_result *result)
+{
+	struct fm_trend trend = {.tolerance = 0.05};
+	struct fm_page page = {.out = stdout, .medium = &fm_terminal};
+
+	fm_trend_add(&trend, "input", result);
+	for (int night = 1; night <= FM_TREND_RUNS; night++) {
+		struct fm_result copy = *result;
+		struct fm_phrase started = fm_phrase("2026-03-%02dT02:00:00Z", night);
+
+		copy.started = started.text;
+		fm_trend_add(&trend, "copy", &copy);
+	}
+	fm_trend_settle(&trend);
+	if (trend.series.count > 0) {
+		fm_sketch_trend(&page, &trend);
+		fm_render_html(stdout, &(struct fm_result_files){.trend = &trend});
+	}
+	fm_trend_free(&trend);
+}
 
 static void render(const json_t *document)
 {
@@ -17,8 +39,9 @@ static void render(const json_t *document)
 	fm_render_csv(stdout, result);
 	fm_render_json(stdout, document);
 	fm_render_result(stdout, result);
-	fm_render_html(stdout, &(struct fm_result_files){&file, 1, 1, FM_UNITS_AUTO});
-	fm_render_svg(stdout, &(struct fm_result_files){&file, 1, 1, FM_UNITS_BITS});
+	fm_render_html(stdout, &(struct fm_result_files){&file, 1, 1, .units = FM_UNITS_AUTO});
+	fm_render_svg(stdout, &(struct fm_result_files){&file, 1, 1, .units = FM_UNITS_BITS});
+	render_trend(result);
 	require(fm_diff_results(&spec, &diff, &error) == 0);
 	fm_render_diff(stdout, &diff);
 	fm_render_diff_json(stdout, &diff);

@@ -5,6 +5,7 @@
 #include "diff/diff.h"
 #include "report/axis.h"
 #include "report/html.h"
+#include "report/trend.h"
 #include "unit.h"
 
 enum { DAMAGED_COPIES = 12 };
@@ -58,6 +59,8 @@ static struct fm_phrase ticks(struct fm_axis axis, double low, double high)
 
 START_TEST(axes_have_round_ticks_with_units)
 {
+	const struct fm_axis calendar = {.unit = FM_UNIT_DATE, .scale = FM_SCALE_CALENDAR};
+	const double march = 1772323200; /* Its first second in 2026. */
 	const struct {
 		struct fm_phrase got;
 		const char *expected;
@@ -70,6 +73,12 @@ START_TEST(axes_have_round_ticks_with_units)
 		       1472),
 		 "256 B|512 B|1 KiB|2 KiB"},
 		{ticks((struct fm_axis){.scale = FM_SCALE_NINES}, 1, 800), "p0|p90|p99|p99.9"},
+		{ticks((struct fm_axis){.unit = FM_UNIT_BANDWIDTH_BITS}, 1e6, 12e9),
+		 "0|20 Gb/s|40 Gb/s|60 Gb/s|80 Gb/s|100 Gb/s"},
+		{ticks(calendar, march, march), "23:59:59|Mar 01|00:00:01"},
+		{ticks(calendar, march, march + 29 * 86400), "Mar 02|Mar 09|Mar 16|Mar 23|Mar 30"},
+		{ticks(calendar, march, march + 300 * 86400),
+		 "Mar 2026|May 2026|Jul 2026|Sep 2026|Nov 2026|Jan 2027"},
 	};
 
 	for (size_t i = 0; i < FM_COUNT(known); i++)
@@ -164,6 +173,28 @@ static void expect_json(char *text, const json_t *expected)
 	free(text);
 }
 
+/* The original for some nights, and then the damaged one. */
+static void expect_sound_trend(const struct fm_result *damaged, const struct fm_result *original)
+{
+	struct fm_trend trend = {.tolerance = 0.05};
+
+	for (int night = 1; night <= FM_LEVELS_NEED; night++) {
+		struct fm_result copy = night > FM_TREND_RUNS ? *damaged : *original;
+		struct fm_phrase started = fm_phrase("2026-03-%02dT02:00:00Z", night);
+
+		copy.started = started.text;
+		fm_trend_add(&trend, "night", &copy);
+	}
+	fm_trend_settle(&trend);
+	ck_assert_uint_gt(trend.series.count, 0);
+
+	char *page = render(fm_render_html, &(struct fm_result_files){.trend = &trend});
+
+	ck_assert(!strstr(page, "<script") && !strstr(page, "nan\"") && !strstr(page, "inf\""));
+	expect_plain_lines(page, SIZE_MAX);
+	fm_trend_free(&trend);
+}
+
 static void expect_sound_renderings(const json_t *damaged, const json_t *original)
 {
 	struct fm_result_file both[] = {{.name = (char[]){"a"}}, {.name = (char[]){"b"}}};
@@ -177,9 +208,11 @@ static void expect_sound_renderings(const json_t *damaged, const json_t *origina
 		FM_DECODE(fm_result, &both[i].result, i ? original : damaged);
 	}
 
-	char *page = render(fm_render_html, &(struct fm_result_files){both, 2, 2, FM_UNITS_BITS});
+	char *page = render(fm_render_html,
+			    &(struct fm_result_files){both, 2, 2, .units = FM_UNITS_BITS});
 	json_t *encoded = FM_ENCODE(fm_result, result);
 
+	expect_sound_trend(result, &both[1].result);
 	expect_json(render(fm_render_json, damaged), damaged);
 	expect_json(render(fm_render_result, result), encoded);
 	ck_assert(!strstr(page, "<script") && !strstr(page, "nan\"") && !strstr(page, "inf\""));
