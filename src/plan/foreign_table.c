@@ -7,6 +7,7 @@
 #define FABTESTS "fabtests"
 #define FI_PINGPONG "fi_pingpong"
 #define OSU "OSU"
+#define NCCL_TESTS "nccl-tests"
 #define IPERF3 "iperf3"
 
 /* clang-format off */
@@ -136,6 +137,33 @@ const struct fm_foreign_flag fm_foreign_table[] = {
 	{OSU, "-T --type -D --ddt", "datatype", "not offered", NULL},
 	{OSU, "-M --mem-limit", "memory limit",
 	 "not needed, because a case that does not fit in memory is refused", NULL},
+
+	{NCCL_TESTS, "-b --minbytes", "smallest size", "-s MIN..MAX", NULL},
+	{NCCL_TESTS, "-e --maxbytes", "largest size", "-s MIN..MAX", NULL},
+	{NCCL_TESTS, "-f --stepfactor", "step factor", "-s MIN..MAX, which doubles at each step",
+	 NULL},
+	{NCCL_TESTS, "-i --stepbytes", "step size", "-s with a list, as in -s 1M,2M,3M", NULL},
+	{NCCL_TESTS, "-n --iters", "iterations", "-n", NULL},
+	{NCCL_TESTS, "-w --warmup_iters", "warm-up count", "-w with a time, as in -w 200ms", NULL},
+	{NCCL_TESTS, "-N --run_cycles", "cycles", "--repeat", NULL},
+	{NCCL_TESTS, "-g --ngpus -t --nthreads", "GPUs per process",
+	 "--memory cuda, with one rank per GPU", NULL},
+	{NCCL_TESTS, "-c --check", "data check", "--verify", NULL},
+	{NCCL_TESTS, "-o --op", "reduction", "--reduce, which always sums", NULL},
+	{NCCL_TESTS, "-d --datatype", "datatype", "not offered",
+	 "float half double bfloat16 int8 uint8 int32 uint32 int64 uint64 f8e4m3 f8e5m2 all"},
+	{NCCL_TESTS, "-r --root", "root rank", "not offered: the root is the first rank", NULL},
+	{NCCL_TESTS, "-a --average", "average over ranks", "not offered: the slowest rank counts",
+	 NULL},
+	{NCCL_TESTS, "-I --per_iter_timing", "timing per iteration",
+	 "not needed, because p50 and p99 are always shown", NULL},
+	{NCCL_TESTS, "-R --local_register", "buffer registration",
+	 "not needed, because buffers are registered before timing", NULL},
+	{NCCL_TESTS, "-T --timeout", "timeout", "--timeout", NULL},
+	{NCCL_TESTS, "-J --output_file", "JSON report", "--json FILE", NULL},
+	{NCCL_TESTS, "-m --agg_iters", "aggregation", "not offered", NULL},
+	{NCCL_TESTS, "-z --blocking", "blocking mode", "not offered", NULL},
+	{NCCL_TESTS, "-G --cudagraph", "CUDA graph", "not offered", NULL},
 
 	{IPERF3, "-s --server", "server", "fabmark serve", NULL},
 	{IPERF3, "-c --client", "client", "fabmark bandwidth HOST -p tcp", NULL},

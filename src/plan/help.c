@@ -126,6 +126,8 @@ static const char *default_of(const struct fm_setting *row, enum fm_command comm
 	if ((command == FM_COMMAND_COMPARE || command == FM_COMMAND_RUN) &&
 	    fm_key_among(chosen_later, row->name))
 		return NULL;
+	if (command == FM_COMMAND_COLLECTIVE && strcmp(row->name, "size") == 0)
+		return "a sweep";
 	for (const char *const *pair = fm_command_table[command].defaults; *pair; pair += 2) {
 		if (strcmp(pair[0], row->name) == 0)
 			return pair[1];
