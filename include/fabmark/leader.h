@@ -141,7 +141,7 @@ void fm_job_row(const struct fm_job *job, size_t entry, struct fm_row *row);
 void fm_job_add_rows(const struct fm_job *job, struct fm_rows *rows);
 
 /* Runs a plan as a series, and puts its rows, settings and aliases in the result. */
-void fm_session_run_plan(struct fm_session *session, const struct fm_plan *plan,
+void fm_session_run_plan(struct fm_session *session, struct fm_plan *plan,
 			 struct fm_result *result);
 
 /* How many agents --hosts or --agents stand for, before any is started; 0 without either. */

@@ -102,6 +102,9 @@ int fm_plan_from_text(const struct fm_file_text *source, const struct fm_options
 int fm_plan_from_saved(const json_t *settings, const struct fm_options *options,
 		       uint32_t agent_count, struct fm_plan *plan, struct fm_error *error);
 
+/* Pairs each bisection across switches. Each agent has a path as in switches.h, or "". */
+void fm_plan_cross_switches(struct fm_plan *plan, const char *const *paths);
+
 /* --dry-run, from src/report: each agent's task at each point, and the expected time and memory. */
 void fm_plan_print(FILE *out, const struct fm_plan *plan);
 

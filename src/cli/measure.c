@@ -1,4 +1,4 @@
-/* latency, bandwidth and sst: one plan, made from flags. */
+/* latency, bandwidth, collective and sst: one plan, made from flags. */
 #include "cli/commands.h"
 #include "fabmark/fleet.h"
 #include "fabmark/footprint.h"
@@ -48,13 +48,32 @@ static enum fm_exit show_plan(const struct fm_options *options, struct fm_error 
 	return FM_EXIT_OK;
 }
 
+/* A bad matrix is refused before any agent starts, and a good one says how many to start. */
+static int read_matrix(const struct fm_options *options, struct fm_session_spec *spec,
+		       struct fm_error *error)
+{
+	struct fm_plan plan = {0};
+	uint32_t agents = 0;
+
+	if (!*options->settings.matrix || fm_fleet_is_follower())
+		return 0;
+	if (fm_agents_asked_for(options, &agents, error) < 0 ||
+	    fm_plan_from_options(options, spec->host ? 2 : agents, &plan, error) < 0)
+		return -1;
+	spec->local_agents = plan.agent_count;
+	fm_plan_free(&plan);
+	return 0;
+}
+
 enum fm_exit fm_command_measure(struct fm_options *options, struct fm_error *error)
 {
-	const struct fm_session_spec spec = fm_session_spec_for(options);
+	struct fm_session_spec spec = fm_session_spec_for(options);
 
 	if (options->tune && check_tuning(options, error) < 0)
 		return fm_exit_for(error);
 	if (options->dry_run)
 		return show_plan(options, error);
+	if (read_matrix(options, &spec, error) < 0)
+		return fm_exit_for(error);
 	return fm_lead(&spec, options->tune ? fm_lead_tune : measure, options, error);
 }

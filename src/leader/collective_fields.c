@@ -106,30 +106,56 @@ static size_t port_of(const struct fm_record *record, const struct fm_end *end)
 	return (size_t)(end - record->ends) / agents * agents + end->host_id % agents;
 }
 
+struct port_traffic {
+	double sent, received, largest;
+	size_t flows; /* That one end starts, whatever they carry. */
+};
+
+/* A broadcast's data starts at its root, and that of a tree's sums at the leaves. */
+static bool only_relays(const struct fm_entry *entry, const struct fm_end *sender, size_t flows)
+{
+	bool is_root = sender->agent == entry->members.agents[0];
+
+	if (entry->settings.pattern == FM_PATTERN_MATRIX)
+		return false;
+	if (entry->settings.collective == FM_COLLECTIVE_BROADCAST)
+		return !is_root;
+	return entry->settings.algorithm == FM_ALGORITHM_TREE && (is_root || flows > 1);
+}
+
 static size_t list_links(const struct fm_record *record, double timed_ns,
 			 struct fm_link_evidence *links)
 {
-	double *sent = fm_alloc(record->end_count, sizeof(*sent));
-	double *received = fm_alloc(record->end_count, sizeof(*received));
+	struct port_traffic *ports = fm_alloc(record->end_count, sizeof(*ports));
 	size_t count = 0;
 
 	for (size_t i = 0; record->inflows && i < fm_record_flow_count(record); i++) {
 		struct fm_flow_ends ends = fm_record_flow_ends(record, i);
-		const struct fm_inflow *inflow = &record->inflows[i];
+		struct port_traffic *near = &ports[port_of(record, ends.from)];
+		double bytes = (double)record->inflows[i].bytes;
 
-		if (inflow->bytes == 0 || ends.from->host_id == ends.to->host_id)
+		ports[ends.from - record->ends].flows++;
+		if (bytes == 0 || ends.from->host_id == ends.to->host_id)
 			continue;
-		sent[port_of(record, ends.from)] += (double)inflow->bytes;
-		received[port_of(record, ends.to)] += (double)inflow->bytes;
+		near->sent += bytes;
+		near->largest = fmax(near->largest, bytes);
+		ports[port_of(record, ends.to)].received += bytes;
 		links[count++] = (struct fm_link_evidence){
-			(size_t)(ends.from - record->ends), (size_t)(ends.to - record->ends),
-			fmin((double)inflow->busy_ns / timed_ns, 1), 0};
+			.from = (size_t)(ends.from - record->ends),
+			.to = (size_t)(ends.to - record->ends),
+			.busy_share = fmin((double)record->inflows[i].busy_ns / timed_ns, 1),
+			.bytes = bytes,
+		};
 	}
-	for (struct fm_link_evidence *link = links; link < links + count; link++)
-		link->port_bytes = fmax(sent[port_of(record, &record->ends[link->from])],
-					received[port_of(record, &record->ends[link->to])]);
-	free(sent);
-	free(received);
+	for (struct fm_link_evidence *link = links; link < links + count; link++) {
+		const struct fm_end *from = &record->ends[link->from];
+
+		link->sent_bytes = ports[port_of(record, from)].sent;
+		link->largest_bytes = ports[port_of(record, from)].largest;
+		link->received_bytes = ports[port_of(record, &record->ends[link->to])].received;
+		link->relays = only_relays(record->entry, from, ports[link->from].flows);
+	}
+	free(ports);
 	return count;
 }
 
@@ -175,7 +201,8 @@ static void name_rank(const struct fm_record *record, const struct fm_holdup *fo
 			      "way %.0f%% of the time, and the median flow %.0f%%",
 			      found->slow_links, 100 * found->share, 100 * found->usual_share);
 	else
-		fm_set_format(&out->reason, "it was %s %.0f%% of the time, and the median rank %.0f%%",
+		fm_set_format(&out->reason,
+			      "it was %s %.0f%% of the time, and the median rank %.0f%%",
 			      end->exchange.reducing_ns > end->exchange.paused_ns
 				      ? "computing sums"
 				      : "not polling the network",

@@ -1,5 +1,6 @@
 #include "leader/holdup.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "fabmark/estimate.h"
@@ -9,11 +10,11 @@ static const double least_share = 0.6;
 /* How much longer than the others it must take for the same work. */
 static const double least_ratio = 1.6;
 
-/* Of all but the highest. It reorders them. */
+/* The lower median of all but the highest. It sorts them. */
 static double usual(double *values, size_t count)
 {
 	fm_sort_numbers(values, count);
-	return values[(count - 2) / 2];
+	return values[count > 1 ? (count - 2) / 2 : 0];
 }
 
 static bool find_absent_rank(const struct fm_holdup_evidence *evidence, struct fm_holdup *found)
@@ -38,50 +39,71 @@ static bool find_absent_rank(const struct fm_holdup_evidence *evidence, struct f
 	return stands_out;
 }
 
+/* The least that it can have taken per byte, if it waited for all other flows of its ports. */
 static double cost_of(const struct fm_link_evidence *link)
 {
-	return link->busy_share / link->port_bytes;
+	return link->busy_share / fmax(link->sent_bytes, link->received_bytes);
 }
 
-static double usual_of_links(const struct fm_holdup_evidence *evidence, bool cost)
+/* What a healthy link takes per byte, by the flows that had enough to send to show that. */
+static double usual_cost(const struct fm_holdup_evidence *evidence)
 {
-	double *values = fm_alloc(evidence->link_count, sizeof(*values));
+	const struct fm_link_evidence *end = evidence->links + evidence->link_count;
+	double *costs = fm_alloc(evidence->link_count, sizeof(*costs));
+	double most = 0;
+	size_t count = 0;
+
+	for (const struct fm_link_evidence *link = evidence->links; link < end; link++)
+		most = fmax(most, link->sent_bytes);
+	for (const struct fm_link_evidence *link = evidence->links; link < end; link++)
+		if (!link->relays && link->sent_bytes >= most / 4 &&
+		    link->bytes >= 0.75 * link->largest_bytes)
+			costs[count++] = link->busy_share / link->sent_bytes;
+
+	double cost = count > 0 ? usual(costs, count) : INFINITY;
+
+	free(costs);
+	return cost;
+}
+
+static double usual_busy_share(const struct fm_holdup_evidence *evidence)
+{
+	double *shares = fm_alloc(evidence->link_count, sizeof(*shares));
 
 	for (size_t i = 0; i < evidence->link_count; i++)
-		values[i] = cost ? cost_of(&evidence->links[i]) : evidence->links[i].busy_share;
+		shares[i] = evidence->links[i].busy_share;
 
-	double value = usual(values, evidence->link_count);
+	double share = usual(shares, evidence->link_count);
 
-	free(values);
-	return value;
+	free(shares);
+	return share;
 }
 
 static void find_slow_link(const struct fm_holdup_evidence *evidence, struct fm_holdup *found)
 {
-	double limit = least_ratio * usual_of_links(evidence, true);
-	size_t *touching = fm_alloc(evidence->rank_count, sizeof(*touching));
+	const struct fm_link_evidence *end = evidence->links + evidence->link_count;
 	const struct fm_link_evidence *worst = NULL;
-	size_t slow = 0;
+	double limit = least_ratio * usual_cost(evidence);
+	bool at_sender = true;
+	bool at_receiver = true;
 
-	for (const struct fm_link_evidence *link = evidence->links;
-	     link < evidence->links + evidence->link_count; link++) {
-		if (link->busy_share < least_share || cost_of(link) <= limit)
+	for (const struct fm_link_evidence *link = evidence->links; link < end; link++)
+		if (link->busy_share >= least_share &&
+		    cost_of(link) > (worst ? cost_of(worst) : limit))
+			worst = link;
+	if (!worst)
+		return;
+	*found = (struct fm_holdup){(size_t)(worst - evidence->links), FM_NO_HOLDUP, 0,
+				    worst->busy_share, usual_busy_share(evidence)};
+	for (const struct fm_link_evidence *link = evidence->links; link < end; link++) {
+		if (link->busy_share < least_share * worst->busy_share || cost_of(link) <= limit)
 			continue;
-		slow++;
-		touching[link->from]++;
-		touching[link->to]++;
-		worst = worst && cost_of(worst) >= cost_of(link) ? worst : link;
+		found->slow_links++;
+		at_sender &= link->from == worst->from || link->to == worst->from;
+		at_receiver &= link->from == worst->to || link->to == worst->to;
 	}
-	if (worst) {
-		bool at_sender = touching[worst->from] == slow;
-		bool at_receiver = touching[worst->to] == slow;
-
-		*found = (struct fm_holdup){(size_t)(worst - evidence->links), FM_NO_HOLDUP, slow,
-					    worst->busy_share, usual_of_links(evidence, false)};
-		if (at_sender != at_receiver)
-			found->rank = at_sender ? worst->from : worst->to;
-	}
-	free(touching);
+	if (at_sender != at_receiver)
+		found->rank = at_sender ? worst->from : worst->to;
 }
 
 /* Data also waits for a receiver that does not poll, so an absent rank explains a busy link. */

@@ -8,8 +8,13 @@
 struct fm_link_evidence {
 	size_t from, to; /* Ranks. */
 	double busy_share;
-	/* The bytes through the busier of its two ports, which its own may have had to wait for. */
-	double port_bytes;
+	double bytes;
+	double sent_bytes,
+		received_bytes; /* By all flows of its sender's port, and its receiver's. */
+	double largest_bytes;	/* Of any one flow of its sender's port. */
+	/* It only passes data on, so it is idle whether it is faster than the link before or not.
+	 */
+	bool relays;
 };
 
 struct fm_holdup_evidence {

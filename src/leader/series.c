@@ -246,7 +246,17 @@ void fm_session_run_series(struct fm_session *session, struct fm_job *const *job
 	});
 }
 
-void fm_session_run_plan(struct fm_session *session, const struct fm_plan *plan,
+static void cross_switches(struct fm_plan *plan, const struct fm_result *result)
+{
+	const char **paths = (const char **)fm_alloc(plan->agent_count, sizeof(char *));
+
+	for (size_t i = 0; i < plan->agent_count; i++)
+		paths[i] = i < result->agents.count ? result->agents.items[i].switches : "";
+	fm_plan_cross_switches(plan, paths);
+	free((void *)paths);
+}
+
+void fm_session_run_plan(struct fm_session *session, struct fm_plan *plan,
 			 struct fm_result *result)
 {
 	struct fm_job **jobs =
@@ -259,6 +269,7 @@ void fm_session_run_plan(struct fm_session *session, const struct fm_plan *plan,
 	for (size_t i = 0; plan->aliases && i < FM_MIN(plan->agent_count, result->agents.count);
 	     i++)
 		fm_set_text(&result->agents.items[i].alias, plan->aliases[i]);
+	cross_switches(plan, result);
 	for (size_t i = 0; i < plan->point_count; i++)
 		jobs[i] = fm_job_new(&plan->points[i]);
 	run(&(struct series){

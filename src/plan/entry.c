@@ -104,6 +104,8 @@ static void write_work(FILE *out, const struct fm_entry *entry)
 			settings->reduce && fm_collective_reduces(settings->collective) ? " reduce"
 											: "",
 			entry->members.count);
+	if (settings->pattern == FM_PATTERN_MATRIX)
+		fprintf(out, " ranks=%zu bytes=%" PRIu64, entry->members.count, fm_entry_exchange_bytes(entry));
 	if (settings->pattern != FM_PATTERN_SST) {
 		write_parts(out, entry);
 		fputs(settings->bidirectional ? " bidirectional" : "", out);

@@ -50,6 +50,8 @@ int fm_experiment_read(struct fm_experiment *experiment, struct fm_document *doc
 void fm_experiment_free(struct fm_experiment *experiment);
 int fm_experiment_plan(struct fm_experiment *experiment, struct fm_plan *plan,
 		       struct fm_error *error);
+/* A new layer with all that applies to an entry at the current point. */
+json_t *fm_traffic_layer(const struct fm_experiment *experiment, const struct fm_traffic *traffic);
 /* Takes over the document. */
 int fm_plan_from_document(struct fm_document *document, const struct fm_options *options,
 			  uint32_t agent_count, struct fm_plan *plan, struct fm_error *error);
@@ -70,6 +72,10 @@ int fm_plan_distribution(struct fm_plan *plan, const struct fm_experiment *exper
 			 const json_t *layer, const struct fm_distribution **found,
 			 struct fm_error *error);
 
+/* Likewise for its matrix. */
+int fm_layer_matrix(const struct fm_experiment *experiment, const json_t *layer,
+		    const json_t **found, struct fm_error *error);
+
 /* The keys of an entry that are not settings. */
 extern const char *const fm_shape_keys[];
 
@@ -79,6 +85,7 @@ struct fm_agent_scope {
 	const json_t *aliases;
 	uint32_t agent_count;
 	const struct fm_distribution *distribution; /* Of the entry, or NULL. */
+	const json_t *matrix;			    /* Likewise, as fm_matrix_parse gives it. */
 };
 
 /* The fewest agents that include all those that the document names by number. */

@@ -4,6 +4,7 @@
 
 #include "control/textfile.h"
 #include "experiment.h"
+#include "matrix_file.h"
 
 /* A path in an experiment file counts from that file's folder, and a flag's from the current one.
  */
@@ -77,4 +78,14 @@ int fm_plan_distribution(struct fm_plan *plan, const struct fm_experiment *exper
 	plan->distributions = added;
 	*found = added->distribution;
 	return *found ? 0 : -1;
+}
+
+int fm_layer_matrix(const struct fm_experiment *experiment, const json_t *layer,
+		    const json_t **found, struct fm_error *error)
+{
+	static const struct fm_file_kind kind = {"matrix", FM_MAX_MATRIX_FILE, fm_matrix_parse};
+	const char *path = json_string_value(json_object_get(layer, kind.key));
+
+	*found = path ? fm_setting_file(experiment, &kind, path, error) : NULL;
+	return path && !*found ? -1 : 0;
 }

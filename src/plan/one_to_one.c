@@ -1,5 +1,6 @@
 /* The patterns in which an agent streams to at most one other, and hears from at most one. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "entry.h"
 #include "fabmark/random.h"
@@ -62,19 +63,103 @@ int fm_lay_out_permutation(struct fm_entry *entry, const struct fm_agent_sets *s
 	return status;
 }
 
+/* Sets the ends of its flows, and of their reverses if it has any. An odd last agent is idle. */
+static void pair_halves(struct fm_entry *entry, const struct fm_agent_list *all)
+{
+	size_t half = all->count / 2;
+
+	for (size_t i = 0; i < entry->flow_count; i++) {
+		struct fm_flow *flow = &entry->flows[i];
+
+		flow->from = all->agents[i];
+		flow->to = all->agents[(i + half) % (2 * half)];
+	}
+	if (all->count % 2 == 0)
+		return;
+
+	/* It is the entry's first notice, so it can be reworded in place. */
+	struct fm_notices *notices = fm_entry_notices(entry);
+
+	notices->count = FM_MAX(notices->count, 1U);
+	fm_copy(notices->items->code, sizeof(notices->items->code), "odd-agent");
+	fm_print(notices->items->text, sizeof(notices->items->text),
+		 "%zu agents do not make two equal halves, so agent %u is idle", all->count,
+		 all->agents[all->count - 1]);
+}
+
 int fm_lay_out_bisection(struct fm_entry *entry, const struct fm_agent_sets *sets,
 			 struct fm_error *error)
 {
 	const struct fm_agent_list *all = &sets->participants;
-	size_t half = all->count / 2;
 	int status = check_count(entry, all, error);
 
-	for (size_t i = 0; i < half && status == 0; i++)
-		status = fm_entry_add_flow(entry, all->agents[i], all->agents[i + half],
-					   entry->settings.endpoints, error);
-	if (status == 0 && all->count % 2)
-		fm_notice(fm_entry_notices(entry), "odd-agent",
-			  "%zu agents do not make two equal halves, so agent %u is idle",
-			  all->count, all->agents[all->count - 1]);
+	entry->members = fm_agent_list_copy(all);
+	for (size_t i = 0; i < all->count / 2 && status == 0; i++)
+		status = fm_entry_add_flow(entry, 0, 0, entry->settings.endpoints, error);
+	if (status == 0)
+		pair_halves(entry, all);
 	return status;
+}
+
+static int by_path(const void *a, const void *b, void *context)
+{
+	const char *const *paths = context;
+	uint32_t one = *(const uint32_t *)a;
+	uint32_t other = *(const uint32_t *)b;
+	int order = strcmp(paths[one], paths[other]);
+
+	return order ? order : (int)one - (int)other;
+}
+
+/* Sorted by path, the hosts below any one switch are adjacent, at every level of the tree. */
+static void cross_switches(struct fm_entry *entry, const char *const *paths)
+{
+	struct fm_agent_list *all = &entry->members;
+	size_t half = all->count / 2;
+	size_t within = 0;
+
+	qsort_r(all->agents, all->count, sizeof(*all->agents), by_path, (void *)paths);
+	if (all->count % 2) {
+		uint32_t middle = all->agents[half];
+
+		memmove(&all->agents[half], &all->agents[half + 1], half * sizeof(middle));
+		all->agents[all->count - 1] = middle;
+	}
+	pair_halves(entry, all);
+	for (size_t i = 0; i < half; i++)
+		within += strcmp(paths[all->agents[i]], paths[all->agents[i + half]]) == 0;
+	if (within == 0)
+		fm_notice(fm_entry_notices(entry), "bisection-switches",
+			  "the pairs were chosen so that every pair is on two different switches");
+	else
+		fm_notice(fm_entry_notices(entry), "bisection-switches",
+			  "%zu of the %zu pairs stay within one switch, which has more than half of "
+			  "the agents",
+			  within, half);
+}
+
+static void use_switches(struct fm_entry *entry, const char *const *paths)
+{
+	const struct fm_agent_list *all = &entry->members;
+	const uint32_t *unknown = NULL;
+	bool any_known = false;
+
+	for (size_t i = all->count; i-- > 0;) {
+		unknown = *paths[all->agents[i]] ? unknown : &all->agents[i];
+		any_known |= *paths[all->agents[i]] != '\0';
+	}
+	if (!unknown)
+		cross_switches(entry, paths);
+	else if (any_known)
+		fm_notice(fm_entry_notices(entry), "bisection-switches",
+			  "the switch of agent %u is not known, so the pairs go by the agents' order",
+			  *unknown);
+}
+
+void fm_plan_cross_switches(struct fm_plan *plan, const char *const *paths)
+{
+	for (struct fm_point *point = plan->points; point < plan->points + plan->point_count; point++)
+		for (size_t i = 0; i < point->entry_count; i++)
+			if (point->entries[i].settings.pattern == FM_PATTERN_BISECTION)
+				use_switches(&point->entries[i], paths);
 }

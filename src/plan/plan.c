@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "experiment.h"
+#include "matrix_file.h"
 
 static uint32_t count_in(const json_t *text)
 {
@@ -12,6 +13,25 @@ static uint32_t count_in(const json_t *text)
 	if (text)
 		fm_parse_count(json_string_value(text), &count, &never);
 	return (uint32_t)count;
+}
+
+/* 0 without one. A file that cannot be read is reported when its entry is. */
+static uint32_t agents_of_matrices(const struct fm_experiment *experiment)
+{
+	json_int_t most = 0;
+
+	for (const struct fm_traffic *traffic = experiment->traffic;
+	     traffic < experiment->traffic + experiment->traffic_count; traffic++) {
+		json_t *layer = fm_traffic_layer(experiment, traffic);
+		const json_t *matrix = NULL;
+		struct fm_error later;
+
+		fm_layer_matrix(experiment, layer, &matrix, &later);
+		most = FM_MAX(most, json_integer_value(json_object_get(
+					    matrix, FM_KEY(fm_traffic_matrix, agents))));
+		json_decref(layer);
+	}
+	return (uint32_t)FM_MIN(most, FM_MAX_AGENTS);
 }
 
 static int count_agents(const struct fm_experiment *experiment, uint32_t *count,
@@ -47,7 +67,8 @@ static int count_agents(const struct fm_experiment *experiment, uint32_t *count,
 	for (size_t i = 0; i < FM_COUNT(by_rank) && *count == 0; i++)
 		*count = by_rank[i];
 	if (*count == 0)
-		*count = fm_agents_named(&experiment->document);
+		*count = (uint32_t)fmax(fm_agents_named(&experiment->document),
+					agents_of_matrices(experiment));
 	*count = FM_MAX(*count, 2U);
 	return 0;
 }

@@ -47,8 +47,7 @@ static bool is_given(const struct fm_experiment *experiment, const json_t *layer
 	       fm_pattern_takes(layer, key);
 }
 
-static json_t *stack_layers(const struct fm_experiment *experiment,
-			    const struct fm_traffic *traffic)
+json_t *fm_traffic_layer(const struct fm_experiment *experiment, const struct fm_traffic *traffic)
 {
 	const json_t *upward[] = {experiment->top, traffic->own, experiment->swept, traffic->swept,
 				  experiment->flags};
@@ -120,7 +119,7 @@ static void move_to_point(struct sweeper *sweeper)
 	json_array_clear(sweeper->layers);
 	for (size_t i = 0; i < experiment->traffic_count; i++)
 		json_array_append_new(sweeper->layers,
-				      stack_layers(experiment, &experiment->traffic[i]));
+				      fm_traffic_layer(experiment, &experiment->traffic[i]));
 	for (size_t i = 0; i < experiment->traffic_count; i++)
 		drop_what_is_for_others(sweeper, i);
 }
@@ -263,7 +262,8 @@ static int read_entries(struct sweeper *sweeper, struct fm_point *point, struct 
 {
 	const struct fm_experiment *experiment = sweeper->experiment;
 	const struct fm_document *document = &experiment->document;
-	struct fm_agent_scope scope = {document, experiment->aliases, agents_now(sweeper), NULL};
+	struct fm_agent_scope scope = {document, experiment->aliases,
+				       .agent_count = agents_now(sweeper)};
 
 	for (size_t i = 0; i < point->entry_count; i++) {
 		const struct fm_traffic *traffic = &experiment->traffic[i];
@@ -272,6 +272,8 @@ static int read_entries(struct sweeper *sweeper, struct fm_point *point, struct 
 		if (fm_plan_distribution(sweeper->plan, experiment,
 					 json_array_get(sweeper->layers, i), &scope.distribution,
 					 error) ||
+		    fm_layer_matrix(experiment, json_array_get(sweeper->layers, i), &scope.matrix,
+				    error) ||
 		    fm_entry_read(&scope, traffic, json_array_get(sweeper->layers, i), entry,
 				  error))
 			return -1;

@@ -16,10 +16,10 @@ static char *refusal_of(const struct fm_settings *settings)
 	for (enum fm_algorithm each = FM_ALGORITHM_RING; fm_algorithm_names[each]; each++)
 		if (fm_algorithm_applies(each, settings->collective))
 			others[count++] = fm_algorithm_names[each];
-	fm_join(others, " or ", list, sizeof(list));
-	return fm_format("%s has no %s algorithm; use %s",
+	fm_join(others, ", ", list, sizeof(list));
+	return fm_format("%s has no %s algorithm; use %s%s",
 			 fm_collective_names[settings->collective],
-			 fm_algorithm_names[settings->algorithm], list);
+			 fm_algorithm_names[settings->algorithm], count > 1 ? "one of " : "", list);
 }
 
 /* `linked` is NULL, or has a bit for each pair of ranks that has its flow already. */

@@ -320,7 +320,7 @@ int fm_entry_read(const struct fm_agent_scope *scope, const struct fm_traffic *t
 		  const json_t *layer, struct fm_entry *entry, struct fm_error *error)
 {
 	struct fm_settings settings;
-	struct fm_agent_sets sets = {0};
+	struct fm_agent_sets sets = {.matrix = scope->matrix};
 
 	if (fm_layer_settings(layer, &settings, error))
 		return fail_in(scope, traffic, error);

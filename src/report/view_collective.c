@@ -40,7 +40,6 @@ static void add_line(struct fm_table *table, const struct fm_traits *identity,
 						: fm_show_size)((uint64_t)collective->bytes)
 					.text
 			      : "");
-	fm_table_figure(table, "count", FM_UNIT_COUNT, fm_real(collective->iterations));
 	fm_table_figure(table, "time", FM_UNIT_NS, collective->time_ns);
 	fm_table_figure(table, is_matrix(row) ? "total" : "algbw", FM_UNIT_BANDWIDTH,
 			has_data ? collective->algbw_bytes_per_second : NAN);
@@ -91,40 +90,50 @@ static void write_whether_reduced(struct fm_page *page, const struct fm_selectio
 		fm_page_text(page, "The times include the sums, in host memory.");
 }
 
-static void add_algorithms(struct fm_table *table, const struct fm_group *alike)
+static void add_algorithms(struct fm_table *times, struct fm_table *rates,
+			   const struct fm_group *alike)
 {
 	const struct fm_row *fastest = alike->members.items[0];
+	struct fm_phrase label =
+		fm_phrase("%s", *alike->key ? alike->key : fm_show_bytes(fastest->size).text);
+	bool has_data = fastest->collective.bytes > 0;
 
-	fm_table_line(table);
-	fm_table_cell(table, "case", FM_COLUMN_KEY,
-		      *alike->key ? alike->key : fm_show_bytes(fastest->size).text);
+	fm_table_line(times);
+	fm_table_cell(times, "case", FM_COLUMN_KEY, label.text);
+	if (has_data) {
+		fm_table_line(rates);
+		fm_table_cell(rates, "case", FM_COLUMN_KEY, label.text);
+	}
 	FM_ROWS(row, alike->members) {
 		const struct fm_row_collective *own = &row->collective;
 
-		fm_table_figure(table, own->algorithm, FM_UNIT_NS, own->time_ns);
-		fm_table_figure(table, fm_phrase("%s busbw", own->algorithm).text,
-				FM_UNIT_BANDWIDTH,
-				own->bytes > 0 ? own->busbw_bytes_per_second : NAN);
+		fm_table_figure(times, own->algorithm, FM_UNIT_NS, own->time_ns);
+		if (has_data)
+			fm_table_figure(rates, own->algorithm, FM_UNIT_BANDWIDTH,
+					own->busbw_bytes_per_second);
 		if (own->time_ns < fastest->collective.time_ns)
 			fastest = row;
 	}
-	fm_table_cell(table, "fastest", FM_COLUMN_KEY, fastest->collective.algorithm);
+	fm_table_cell(times, "fastest", FM_COLUMN_TEXT, fastest->collective.algorithm);
 }
 
 static void write_side_by_side(struct fm_page *page, const struct fm_selection *rows,
 			       const struct fm_traits *identity)
 {
 	struct fm_groups cases = {0};
-	struct fm_table table = {0};
+	struct fm_table times = {0};
+	struct fm_table rates = {0};
 
 	FM_ROWS(row, *rows)
-		if (fm_row_ok(row) && *row->collective.algorithm)
+		if (fm_row_ok(row) && *row->collective.algorithm &&
+		    fm_traits_vary(identity, "algorithm"))
 			fm_groups_add(&cases, fm_traits_label(identity, row, "algorithm").text,
 				      row);
 	FM_FOR(alike, cases)
 		if (alike->members.count > 1)
-			add_algorithms(&table, alike);
-	fm_page_table(page, "Algorithms side by side: time and busbw", &table);
+			add_algorithms(&times, &rates, alike);
+	fm_page_table(page, "Algorithms side by side: time", &times);
+	fm_page_table(page, "Algorithms side by side: busbw", &rates);
 	fm_groups_free(&cases);
 }
 

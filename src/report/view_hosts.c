@@ -3,13 +3,12 @@
 
 #include "report/view_ranks.h"
 
-enum {
-	/* For all rows together. A terminal has to be scrolled, and a page can be searched. */
-	TERMINAL_LINES = 24,
-	PAGE_LINES = 256,
-	SPREAD_LINES = 2,
-	MOST_SENTENCES = 3,
-};
+enum { SPREAD_LINES = 2, MOST_SENTENCES = 3 };
+
+/* For all rows together. A terminal has to be scrolled, and a page can be searched. */
+static const struct room {
+	size_t tables, lines;
+} terminal_room = {3, 24}, page_room = {16, 256};
 
 double fm_host_figure(const struct fm_row *row, const struct fm_row_host *host)
 {
@@ -84,19 +83,21 @@ static void add_host(struct fm_table *table, const struct fm_row *row,
 	fm_table_figure(table, "sent", FM_UNIT_BANDWIDTH,
 			host->sent_bytes_per_second > 0 ? host->sent_bytes_per_second : NAN);
 	fm_table_figure(table, "received", FM_UNIT_BANDWIDTH,
-			host->received_bytes_per_second > 0 ? host->received_bytes_per_second : NAN);
+			host->received_bytes_per_second > 0 ? host->received_bytes_per_second
+							    : NAN);
 	fm_table_figure(table, "p50", FM_UNIT_NS, host->p50_ns);
 	fm_table_figure(table, "p99", FM_UNIT_NS, host->p99_ns);
 	fm_table_cell(table, "place", FM_COLUMN_TEXT,
 		      host - row->hosts.items == row->slowest_host ? "slowest" : remark);
 }
 
-static void add_hosts(struct fm_table *table, const struct fm_traits *identity,
-		      const struct fm_row *row, size_t lines)
+static void write_hosts_of(struct fm_page *page, const struct fm_traits *identity,
+			   const struct fm_row *row, size_t lines)
 {
 	struct fm_selection hosts = fm_hosts_from_slowest(row);
+	struct fm_phrase heading = fm_phrase("Hosts: what each sent and received");
+	struct fm_table table = {0};
 	bool all = hosts.count <= lines;
-	size_t first = FM_MIN(lines - SPREAD_LINES, hosts.count / 2);
 
 	FM_MEMBERS(struct fm_row_host, host, hosts) {
 		struct fm_phrase remark = {""};
@@ -105,25 +106,50 @@ static void add_hosts(struct fm_table *table, const struct fm_traits *identity,
 			remark = fm_phrase("median of %zu", hosts.count);
 		else if (!all && host_index + 1 == hosts.count)
 			remark = fm_phrase("fastest");
-		else if (!all && host_index >= first)
+		else if (!all && host_index >= FM_MIN(lines - SPREAD_LINES, hosts.count / 2))
 			continue;
-		fm_table_line(table);
-		fm_traits_cells(identity, host_index == 0 ? row : NULL, table);
-		add_host(table, row, host, remark.text);
+		fm_table_line(&table);
+		add_host(&table, row, host, remark.text);
 	}
+	fm_phrase_add(&heading, " in ", fm_traits_label(identity, row, NULL).text);
+	fm_page_table(page, heading.text, &table);
+	fm_selection_free(&hosts);
+}
+
+static void add_spread(struct fm_table *table, const struct fm_traits *identity,
+		       const struct fm_row *row)
+{
+	struct fm_selection hosts = fm_hosts_from_slowest(row);
+	const struct fm_row_host *first = hosts.items[0];
+	bool by_latency = fm_row_hosts_go_by_latency(row);
+	enum fm_unit unit = by_latency ? FM_UNIT_NS : FM_UNIT_BANDWIDTH;
+
+	fm_table_line(table);
+	fm_traits_cells(identity, row, table);
+	fm_table_cell(table, "slowest", FM_COLUMN_TEXT, row->slowest_host >= 0 ? first->host : "");
+	fm_table_figure(table, by_latency ? "its p99" : "lowest", unit, fm_host_figure(row, first));
+	fm_table_figure(table, by_latency ? "median p99" : "median", unit,
+			fm_host_figure(row, hosts.items[hosts.count / 2]));
+	fm_table_figure(table, by_latency ? "best p99" : "highest", unit,
+			fm_host_figure(row, hosts.items[hosts.count - 1]));
 	fm_selection_free(&hosts);
 }
 
 void fm_write_hosts(struct fm_page *page, const struct fm_selection *rows,
 		    const struct fm_traits *identity)
 {
+	const struct room *room = page->medium == &fm_terminal ? &terminal_room : &page_room;
 	struct fm_selection shown = fm_rows_with_hosts(rows);
-	size_t lines = page->medium == &fm_terminal ? TERMINAL_LINES : PAGE_LINES;
 	struct fm_table table = {0};
 
-	FM_ROWS(row, shown)
-		add_hosts(&table, identity, row, FM_MAX(lines / shown.count, SPREAD_LINES + 1U));
-	fm_page_table(page, "Hosts: what each sent and received", &table);
+	FM_ROWS(row, shown) {
+		if (shown.count <= room->tables)
+			write_hosts_of(page, identity, row, room->lines / shown.count);
+		else
+			add_spread(&table, identity, row);
+	}
+	fm_page_table(page, "Hosts: the spread of what they sent or received (--json has each one)",
+		      &table);
 	fm_selection_free(&shown);
 }
 
@@ -132,8 +158,8 @@ static struct fm_phrase describe_host(const struct fm_page *page, const struct f
 {
 	if (fm_row_hosts_go_by_latency(row))
 		return fm_phrase("a p99 of %s", fm_show(FM_UNIT_NS, host->p99_ns).text);
-	return fm_phrase("%s",
-			 fm_show_in(page->units, FM_UNIT_BANDWIDTH, fm_host_figure(row, host)).text);
+	return fm_phrase(
+		"%s", fm_show_in(page->units, FM_UNIT_BANDWIDTH, fm_host_figure(row, host)).text);
 }
 
 void fm_write_hosts_summary(struct fm_page *page, const struct fm_result *result)
