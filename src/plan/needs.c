@@ -34,6 +34,9 @@ const char *fm_setting_why_unused(const struct fm_setting *row, const struct fm_
 				       "it applies only to an open loop, which needs --rate"},
 		[FM_NEED_LATENCY] = {times_own_cases || *s->slo || !fm_settings_untimed(s),
 				     "a closed loop times no operations; add --time-ops"},
+		[FM_NEED_BANDWIDTH] = {s->pattern != FM_PATTERN_COLLECTIVE ||
+					       s->collective != FM_COLLECTIVE_BARRIER,
+				       "a barrier has no bandwidth"},
 		[FM_NEED_QUEUE] = {s->pattern != FM_PATTERN_PINGPONG || s->depth == 1 ||
 					   s->total_depth == 1,
 				   "a ping-pong has one operation in flight; to time several, use "
@@ -92,6 +95,10 @@ bool fm_setting_is_off(const struct fm_setting *row, const struct fm_settings *s
 
 	if (row->scope != FM_SCOPE_CASE)
 		return false;
+	if (row->type == FM_TYPE_BANDWIDTH)
+		return fm_least_bytes_per_second(field, 1) == 0;
+	if (fm_setting_is_limit(row))
+		return settings->max_latency_ns == 0;
 	if (row->type == FM_TYPE_INJECT)
 		return settings->inject == 0 || settings->inject == FM_AUTO;
 	return row->type == FM_TYPE_SWITCH && !*(const bool *)field;
@@ -117,7 +124,7 @@ static bool is_left_to_entries(const struct fm_setting *row, const struct fm_opt
 {
 	if (options->command == FM_COMMAND_RUN)
 		return row->scope != FM_SCOPE_INVOCATION;
-	if (row->needs >> FM_NEED_LATENCY & 1)
+	if (fm_setting_is_limit(row))
 		return true;
 	return row->scope == FM_SCOPE_CASE && !options->tune &&
 	       fm_setting_taken(fm_setting_find("dry-run"), options->command);

@@ -43,8 +43,6 @@ static const char *why_unused(const struct fm_setting *row, const struct fm_entr
 		return why_overruled(entry, layer, row->name);
 	for (size_t i = 0; i < entry->part_count; i++)
 		here.ops |= FM_OP_BIT(entry->parts[i].op);
-	if ((row->needs >> FM_NEED_LATENCY & 1) && !entry->settings.max_latency_ns)
-		return NULL;
 	return row->needs && !fm_setting_is_off(row, &entry->settings)
 		       ? fm_setting_why_unused(row, &here)
 		       : NULL;
@@ -94,7 +92,7 @@ int fm_usage_conclude(struct fm_usage *usage, struct fm_error *error)
 
 		if (json_object_get(usage->used, use_of(each->row, each->value).text))
 			continue;
-		if (each->row->needs >> FM_NEED_LATENCY & 1)
+		if (fm_setting_is_limit(each->row))
 			status = fm_fail(error, FM_BAD_INPUT, "--%s cannot be judged for %s: %s",
 					 each->row->name, each->entry->name, each->why);
 		else

@@ -104,8 +104,8 @@ bool fm_settings_imply_endpoint_per_flow(const struct fm_settings *s)
 
 bool fm_settings_untimed(const struct fm_settings *s)
 {
-	return (FM_PATTERNS_STREAMING >> s->pattern & 1) && s->rate.per_second == 0 &&
-	       !s->time_ops && !s->trace;
+	return (FM_PATTERNS_STREAMING >> s->pattern & 1) && s->pattern != FM_PATTERN_RPC &&
+	       s->rate.per_second == 0 && !*s->size_distribution && !s->time_ops && !s->trace;
 }
 
 void fm_settings_time_for_slo(struct fm_settings *settings)

@@ -246,7 +246,7 @@ const struct fm_setting fm_setting_table[] = {
 
 	{"min-bandwidth", CASE(min_bandwidth), .type = FM_TYPE_BANDWIDTH, .value = "RATE|PERCENT",
 	 .read = fm_read_min_bandwidth, .has_commas = true, .commands = MEASURING, IN(~PINGPONG),
-	 .heading = "Limits",
+	 .heading = "Limits", .needs = NEED(BANDWIDTH),
 	 .help = "exit with 3 below this bandwidth, such as 90Gb/s, or 95% of line rate"},
 	{"max-latency", CASE(max_latency_ns), TIME(1), .needs_unit = true, .read = fm_read_max_latency,
 	 .commands = MEASURING, .needs = NEED(LATENCY),

@@ -31,7 +31,8 @@ enum fm_scope {
 /* What a run must have for a setting to have any effect. */
 enum fm_need {
 	FM_NEED_OPEN_LOOP,
-	FM_NEED_LATENCY, /* Operations that are timed. Without it, a limit is refused. */
+	FM_NEED_LATENCY, /* Operations that are timed. */
+	FM_NEED_BANDWIDTH,
 	FM_NEED_QUEUE,	 /* More than one operation in flight. */
 	FM_NEED_PAYLOAD, /* An operation that sends one. */
 	FM_NEED_MULTICAST,
@@ -98,6 +99,12 @@ extern const struct fm_command_row fm_command_table[FM_COMMAND_COUNT];
 static inline bool fm_setting_taken(const struct fm_setting *row, enum fm_command command)
 {
 	return (row->commands >> command & 1) != 0;
+}
+
+/* Whether it is refused, instead of getting a notice, if it has no effect on any entry. */
+static inline bool fm_setting_is_limit(const struct fm_setting *row)
+{
+	return (row->needs & (1U << FM_NEED_LATENCY | 1U << FM_NEED_BANDWIDTH)) != 0;
 }
 
 static inline bool fm_setting_has_value(const struct fm_setting *row)

@@ -1,13 +1,13 @@
 #include "report/origin.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabmark/hosts.h"
 #include "report/groups.h"
 #include "report/text.h"
 
-enum { MAX_HOST_WORDS = 16, MAX_DIGITS = 9 };
+enum { MAX_LISTED_HOSTS = 16, MAX_FOLDED_BYTES = 256 };
 
 static const struct fm_field origin_fields[] = {
 	FM_FIELD(fm_origin, started),
@@ -17,56 +17,28 @@ static const struct fm_field origin_fields[] = {
 };
 FM_SCHEMA(fm_origin, origin_fields);
 
-/* A name around the last number of its first label: "r2n", 7 and ".site" in r2n007.site. */
-struct numbered {
-	int stem, digits;
-	long number;
-	const char *tail;
-};
-
-static struct numbered split_name(const char *name)
+/* Returns false if even the ranges would be too long. */
+static bool add_folded(const struct fm_groups *hosts, struct fm_texts *words)
 {
-	bool is_address = !name[strspn(name, "0123456789.")];
-	int end = (int)(is_address ? strlen(name) : strcspn(name, "."));
+	const char **names = (const char **)fm_alloc(hosts->count, sizeof(*names));
 
-	while (end > 0 && !isdigit((unsigned char)name[end - 1]))
-		end--;
+	for (size_t i = 0; i < hosts->count; i++)
+		names[i] = hosts->items[i].key;
 
-	int stem = end;
+	char *folded = fm_hosts_fold(names, hosts->count);
+	bool fits = strlen(folded) <= MAX_FOLDED_BYTES;
 
-	while (stem > 0 && end - stem < MAX_DIGITS && isdigit((unsigned char)name[stem - 1]))
-		stem--;
-	return (struct numbered){stem, end - stem, end ? strtol(name + stem, NULL, 10) : 0,
-				 name + end};
-}
-
-/* Adds a word for the hosts from `first` on whose numbers count up, and returns how many. */
-static size_t add_range(const struct fm_groups *hosts, size_t first, struct fm_texts *words)
-{
-	const char *name = hosts->items[first].key;
-	struct numbered parts = split_name(name);
-	size_t count = 1;
-
-	while (parts.digits && first + count < hosts->count &&
-	       strcmp(hosts->items[first + count].key,
-		      fm_phrase("%.*s%0*ld%s", parts.stem, name, parts.digits,
-				parts.number + (long)count, parts.tail)
-			      .text) == 0)
-		count++;
-
-	struct fm_phrase range =
-		fm_phrase("%.*s[%0*ld-%0*ld]%s", parts.stem, name, parts.digits, parts.number,
-			  parts.digits, parts.number + (long)count - 1, parts.tail);
-
-	fm_texts_add(words, count > 1 ? range.text : name);
-	return count;
+	if (fits)
+		fm_texts_add(words, folded);
+	free(folded);
+	free((void *)names);
+	return fits;
 }
 
 struct fm_origin fm_origin_of(const struct fm_result *result)
 {
 	struct fm_origin origin;
 	struct fm_groups hosts = {0};
-	size_t listed = 0;
 
 	FM_INIT(fm_origin, &origin);
 	fm_set_text(&origin.started, result->started);
@@ -74,13 +46,10 @@ struct fm_origin fm_origin_of(const struct fm_result *result)
 	FM_FOR(agent, result->agents)
 		fm_groups_at(&hosts, *agent->host ? agent->host : agent->name);
 	origin.host_count = (int64_t)hosts.count;
-	while (listed < hosts.count && origin.hosts.count < MAX_HOST_WORDS)
-		if (hosts.count > MAX_HOST_WORDS)
-			listed += add_range(&hosts, listed, &origin.hosts);
-		else
-			fm_texts_add(&origin.hosts, hosts.items[listed++].key);
-	if (listed < hosts.count)
-		fm_texts_add(&origin.hosts, "...");
+	if (hosts.count <= MAX_LISTED_HOSTS || !add_folded(&hosts, &origin.hosts))
+		for (size_t i = 0; i < hosts.count && i <= MAX_LISTED_HOSTS; i++)
+			fm_texts_add(&origin.hosts,
+				     i < MAX_LISTED_HOSTS ? hosts.items[i].key : "...");
 	fm_groups_free(&hosts);
 	return origin;
 }

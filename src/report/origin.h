@@ -6,7 +6,7 @@
 
 struct fm_origin {
 	char *started;
-	/* Each host once. Many are folded, as in node[001-512], and the rest cut off with "...". */
+	/* Each host once. Many become one word, such as node[001-512], or end with "...". */
 	struct fm_texts hosts;
 	int64_t host_count;
 	json_t *tags;

@@ -33,7 +33,7 @@ static bool is_worse(const struct fm_row_limit *one, const struct fm_row_limit *
 static struct standings survey(const struct fm_result *result)
 {
 	struct fm_groups seen = {0};
-	struct standings all = {0};
+	struct standings all = {.items = fm_alloc(1, sizeof(*all.items))};
 
 	FM_FOR(row, result->results)
 		FM_FOR(limit, row->limits) {

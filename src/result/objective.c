@@ -97,21 +97,26 @@ static struct fm_row_limit *add_limit(struct fm_row *row, enum fm_limit_flag fla
 /* A collective's total is its bus bandwidth, which can be held against a link's speed. */
 static void judge_bandwidth(struct fm_row *row, const struct fm_least_bandwidth *least)
 {
-	const struct fm_row_collective *bus =
-		fm_row_has_pattern(row, FM_PATTERN_COLLECTIVE) ? &row->collective : NULL;
+	bool bus = fm_row_has_pattern(row, FM_PATTERN_COLLECTIVE);
+	bool barrier =
+		strcmp(row->collective.name, fm_collective_names[FM_COLLECTIVE_BARRIER]) == 0;
 
+	if (barrier)
+		return;
 	if (least->link_share > 0)
 		add_limit(row, FM_LIMIT_BANDWIDTH,
 			  bus ? FM_KEY(fm_row_collective, busbw_link_share)
 			      : FM_KEY(fm_row, link_share),
-			  least->link_share, bus ? bus->busbw_link_share : row->link_share,
+			  least->link_share,
+			  bus ? row->collective.busbw_link_share : row->link_share,
 			  "the traffic crossed no link whose speed is known");
 	else if (least->bits_per_second > 0)
 		add_limit(row, FM_LIMIT_BANDWIDTH,
 			  bus ? FM_KEY(fm_row_collective, busbw_bytes_per_second)
 			      : FM_KEY(fm_row_figures, bytes_per_second),
 			  least->bits_per_second / 8,
-			  bus ? bus->busbw_bytes_per_second : row->figures.bytes_per_second,
+			  bus ? row->collective.busbw_bytes_per_second
+			      : row->figures.bytes_per_second,
 			  "the case has no bandwidth");
 }
 

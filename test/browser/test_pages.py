@@ -21,6 +21,7 @@ CHARTS = {
     "load": ["against offered load"],
     "scan": ["Bandwidth of each pair", "Median latency of each pair"],
     "sst": ["Tail latency"],
+    "limits": ["Bandwidth against size", "Tail latency"],
     "gpu": ["against size", "Tail latency"],
 }
 FAULTS = """

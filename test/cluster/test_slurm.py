@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import command, result, run, strict_json
+from harness import FABMARK, SOURCE, command, result, run, strict_json
 from namespaces import Network, require
 from processes import Background, wait_for
 from runs import Run
@@ -31,6 +31,7 @@ ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
 MailProg=/bin/true
+Prolog={folder}/prolog
 SlurmdParameters=config_overrides
 NodeName=node[0-1] NodeAddr=10.77.0.[1-2] CPUs=2
 PartitionName=all Nodes=ALL Default=YES OverSubscribe=FORCE
@@ -38,9 +39,9 @@ PartitionName=all Nodes=ALL Default=YES OverSubscribe=FORCE
 
 
 @pytest.fixture(scope="module")
-def on_slurm():
-    """The prefix under which Slurm's commands reach it."""
-    require("munged", "slurmctld", "slurmd", "srun", "sinfo")
+def cluster():
+    """Its hosts, its folder, and the prefix under which Slurm's commands reach it."""
+    require("munged", "slurmctld", "slurmd", "srun", "sinfo", "sbatch")
     with Network(2) as hosts, ExitStack() as stack:
         # Not pytest's folder, whose path is too long for Unix sockets.
         folder = Path(tempfile.mkdtemp(prefix="slurm"))
@@ -48,6 +49,10 @@ def on_slurm():
         (folder / "key").write_bytes(os.urandom(64))
         (folder / "key").chmod(0o600)
         (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder))
+        # It stands in for /etc/default/fabmark-prolog, and does nothing until a test writes the settings.
+        (folder / "prolog").write_text(f"#!/bin/sh\n[ -e {folder}/settings ] || exit 0\nset -a\n. {folder}/settings\n"
+                                       f"exec {SOURCE}/examples/slurm-prolog.sh 2>>{folder}/prolog.log\n")
+        (folder / "prolog").chmod(0o755)
         for host in hosts:
             (folder / host.name).mkdir()
         configured = ["env", f"SLURM_CONF={folder}/slurm.conf"]
@@ -68,7 +73,12 @@ def on_slurm():
                                   timeout=30).stdout == "idle 2\n"
 
         wait_for(idle, "Slurm's nodes")
-        yield prefix
+        yield hosts, folder, prefix
+
+
+@pytest.fixture
+def on_slurm(cluster):
+    return cluster[2]
 
 
 def test_two_nodes_give_one_result(on_slurm):
@@ -136,3 +146,31 @@ def test_an_interrupt_that_srun_passes_on_keeps_the_results(on_slurm, sender):
             os.kill(job.pid, signal.SIGINT)
         assert job.wait() == 130
         assert job.result()["status"] == "interrupted" and job.result()["results"][0]["latency"]["count"] > 0
+
+
+def test_the_prolog_drains_only_a_node_whose_card_stopped_working(cluster):
+    """It is the last test here, because it leaves the node drained."""
+    (_, host), folder, on_slurm = cluster
+    host.plug("eth1", "10.78.0.2/24")
+    settings = {"FABMARK": FABMARK, "DEVICES": "eth1", "STATE": f"{folder}/passed"}
+    inherited = {key: value for key, value in os.environ.items() if key == "LD_LIBRARY_PATH" or key.endswith("SAN_OPTIONS")}
+    (folder / "settings").write_text("".join(f"{key}={shlex.quote(value)}\n" for key, value in {**inherited, **settings}.items()))
+
+    def state():
+        return subprocess.run([*on_slurm, "sinfo", "-h", "-n", host.name, "-o", "%t"], capture_output=True, text=True, timeout=30).stdout
+
+    def by_hand(**changes):
+        done = subprocess.run([*host.prefix, SOURCE / "examples/slurm-prolog.sh"], env={**os.environ, **settings, **changes},
+                              capture_output=True, text=True, timeout=120)
+        assert done.returncode == 0, done.stderr
+        return done.stderr
+
+    subprocess.run([*on_slurm, "srun", "-w", host.name, "true"], check=True, timeout=60)
+    assert (folder / "passed/eth1").exists(), (folder / "prolog.log").read_text()
+    host.run("ip link set eth1 down")
+    assert "never passed" in by_hand(DEVICES="eht1")
+    assert "not checked (status 127)" in by_hand(FABMARK="./missing")
+    assert "shared memory fails too" in by_hand(FI_PROVIDER="^shm,tcp,net,sockets,udp")
+    with Background([*on_slurm, "srun", "-w", host.name, "true"]):
+        wait_for(lambda: state().startswith(("drain", "drng")), "the node to drain")
+    assert "eth1 has stopped working" in (folder / "prolog.log").read_text()

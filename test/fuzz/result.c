@@ -2,6 +2,7 @@
 #include "diff/diff.h"
 #include "report/html.h"
 #include "report/trend.h"
+#include "report/prometheus.h"
 #include "spoil.h"
 
 static void render_trend(const struct fm_result *result)
@@ -37,6 +38,7 @@ static void render(const json_t *document)
 	FM_DECODE(fm_result, &file.result, document);
 	fm_render_table(stdout, result);
 	fm_render_csv(stdout, result);
+	fm_prometheus_write("-", result, &(struct fm_error){0});
 	fm_render_json(stdout, document);
 	fm_render_result(stdout, result);
 	fm_render_html(stdout, &(struct fm_result_files){&file, 1, 1, .units = FM_UNITS_AUTO});

@@ -1,5 +1,6 @@
 """Bandwidth against an independent instrument, on a link whose rate is known."""
 import json
+from pathlib import Path
 
 import pytest
 
@@ -35,3 +36,16 @@ def test_a_shaped_link_reads_within_two_percent_of_iperf3():
     print(f"fabmark {ours / 1e6:.2f} Mb/s, iperf3 {theirs / 1e6:.2f} Mb/s")
     assert ours == pytest.approx(theirs, rel=0.02)
     assert ours < 200e6
+
+
+def test_a_limit_can_be_a_share_of_line_rate():
+    """A veth claims 10 Gb/s, of which the bucket lets 0.2% through."""
+    with Network(2) as (a, b), server_on(a) as near, server_on(b) as far:
+        a.shape("20mbit")
+        words = f"-p tcp -s 16k -t 4 -D 200ms -w 100ms --hosts {near.host},{far.host}"
+        Path("x.yaml").write_text("sweep: {min-bandwidth: [0.001%, 50%]}")
+        rows = harness.result("run x.yaml", words, prefix=a.prefix, status=3)["results"]
+        assert [(each["bound"], each["value"], each["met"]) for row in rows for each in row["limits"]] == [
+            (1e-5, rows[0]["link_share"], True), (0.5, rows[1]["link_share"], False)]
+        verdict = harness.result("scan --min-bandwidth 50%", words, prefix=a.prefix, status=3)["verdict"]
+        assert verdict["references"][0]["min_bytes_per_second"] == 0.5 * 10e9 / 8
