@@ -9,6 +9,7 @@ import json
 import os
 import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 from collections import Counter
@@ -173,6 +174,22 @@ def sst(bench: Bench) -> None:
                    {"write ping-pong": lambda half=half: 2 * half()}, at_most(1.15))
 
 
+def collective(bench: Bench) -> None:
+    if not shutil.which("mpicc") or not shutil.which("ompi_info"):
+        print("All-reduce: skipped, as it needs Open MPI and its mpicc (openmpi-bin and libopenmpi-dev)")
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        program = f"{folder}/mpi-allreduce"
+        subprocess.run(["mpicc", "-O2", "-o", program, harness.SOURCE / "test/bench/mpi-allreduce.c"], check=True)
+        for work in bench.works(8, 0) + bench.works(4 * MEBIBYTE, 0):
+            def ours(op: str, work: Work = work) -> Contender:
+                words = f"collective --agents 2 --reduce -o {op} {contenders.flags(work)}"
+                return lambda: fabmark_row(words)["collective"]["time_ns"]
+
+            bench.race(f"All-reduce of {work.size} B with its sums, two ranks, {work.provider}", "ns", ours("send"),
+                       {"Open MPI": contenders.open_mpi(work, program)}, at_most(1), {"by write-data": ours("write-data")})
+
+
 def peak_memory(words: str) -> int:
     """In bytes, of the largest of fabmark's processes."""
     # A child's peak starts at its parent's size, so the parent must be smaller than this process may be by now.
@@ -277,7 +294,7 @@ def gpu(bench: Bench) -> None:
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     section.__name__: section
-    for section in (latency, rate, bandwidth, tune, experiment, rails, schedule, sst, memory, count, endpoints, peers, mesh, gpu)}
+    for section in (latency, rate, bandwidth, tune, experiment, rails, schedule, sst, collective, memory, count, endpoints, peers, mesh, gpu)}
 
 
 def parse_arguments() -> argparse.Namespace:

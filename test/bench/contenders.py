@@ -59,6 +59,16 @@ def gpu_copies(work: Work) -> float:
     return float(subprocess.check_output(list(map(str, words)), timeout=work.seconds + 120))
 
 
+def open_mpi(work: Work, program: str) -> Contender:
+    """The mean nanoseconds of an all-reduce of two ranks, which must go through the work's provider."""
+    words = ["mpirun", "--allow-run-as-root", "-n", 2, "--cpu-list", ",".join(map(str, cpus())), "--bind-to", "cpu-list:ordered",
+             "--mca", "pml", "cm", "--mca", "mtl", "ofi", "--mca", "mtl_ofi_provider_include",
+             "tcp;ofi_rxm,tcp" if work.provider == "tcp" else work.provider, "--mca", "btl", "self",
+             "--mca", "oob_tcp_if_include", "lo", program, work.size, work.seconds]
+    env = {**os.environ, "FI_PROVIDER": "tcp,ofi_rxm" if work.provider == "tcp" else work.provider, "FI_TCP_IFACE": "lo"}
+    return lambda: float(subprocess.check_output(list(map(str, words)), env=env, timeout=work.seconds + 120))
+
+
 def serve_and_ask(server: list[str], client: list[str], env: dict[str, str]) -> list[str]:
     """The words of the last line that the client prints."""
     for_client, for_server = (["taskset", "-c", str(cpu)] for cpu in cpus())
