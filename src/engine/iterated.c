@@ -26,7 +26,10 @@ static void size_collective(const struct fm_task *task, const struct fm_grant *g
 			    struct fm_iterated *iterated)
 {
 	const struct fm_settings *settings = &task->settings;
-	uint64_t most = grant->max_message / FM_ELEMENT_BYTES * FM_ELEMENT_BYTES;
+	/* On such a link, each request of a rendezvous would queue behind its sender's own data. */
+	bool eager = grant->over_ip_link && fm_op_in(task->parts[0].op, FM_OPS_MESSAGE);
+	uint64_t most = FM_MIN(grant->max_message, eager ? grant->max_eager : UINT64_MAX) /
+			FM_ELEMENT_BYTES * FM_ELEMENT_BYTES;
 
 	iterated->spec = fm_collective_on_rail(settings->collective, settings->algorithm,
 					       (uint32_t)task->members.count, settings->size,

@@ -186,8 +186,14 @@ def collective(bench: Bench) -> None:
                 words = f"collective --agents 2 --reduce -o {op} {contenders.flags(work)}"
                 return lambda: fabmark_row(words)["collective"]["time_ns"]
 
+            if work.provider not in contenders.OPEN_MPI_ROUTES:
+                print(f"All-reduce, {work.provider}: skipped, as no way is known for Open MPI to use it")
+                continue
+            for_scale = {"by write-data": ours("write-data")}
+            if work.provider == "shm":
+                for_scale["MPI's own shm"] = contenders.open_mpi(work, program, "its own shared memory")
             bench.race(f"All-reduce of {work.size} B with its sums, two ranks, {work.provider}", "ns", ours("send"),
-                       {"Open MPI": contenders.open_mpi(work, program)}, at_most(1), {"by write-data": ours("write-data")})
+                       {"Open MPI": contenders.open_mpi(work, program, work.provider)}, at_most(1), for_scale)
 
 
 def peak_memory(words: str) -> int:

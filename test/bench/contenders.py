@@ -59,13 +59,19 @@ def gpu_copies(work: Work) -> float:
     return float(subprocess.check_output(list(map(str, words)), timeout=work.seconds + 120))
 
 
-def open_mpi(work: Work, program: str) -> Contender:
-    """The mean nanoseconds of an all-reduce of two ranks, which must go through the work's provider."""
-    words = ["mpirun", "--allow-run-as-root", "-n", 2, "--cpu-list", ",".join(map(str, cpus())), "--bind-to", "cpu-list:ordered",
-             "--mca", "pml", "cm", "--mca", "mtl", "ofi", "--mca", "mtl_ofi_provider_include",
-             "tcp;ofi_rxm,tcp" if work.provider == "tcp" else work.provider, "--mca", "btl", "self",
-             "--mca", "oob_tcp_if_include", "lo", program, work.size, work.seconds]
-    env = {**os.environ, "FI_PROVIDER": "tcp,ofi_rxm" if work.provider == "tcp" else work.provider, "FI_TCP_IFACE": "lo"}
+# Its mtl asks for FI_REMOTE_COMM, which shm lacks, so there it goes through its btl.
+OPEN_MPI_ROUTES = {"tcp": "pml=cm mtl=ofi mtl_ofi_provider_include=tcp;ofi_rxm,tcp btl=self",
+                   "shm": "pml=ob1 btl=ofi,self btl_ofi_mode=2 btl_ofi_provider_include=shm",
+                   "its own shared memory": "pml=ob1 btl=vader,self"}
+
+
+def open_mpi(work: Work, program: str, route: str) -> Contender:
+    """The mean nanoseconds of an all-reduce of two ranks."""
+    words = ["mpirun", "--allow-run-as-root", "-n", 2, "--cpu-list", ",".join(map(str, cpus())),
+             "--bind-to", "cpu-list:ordered", program, work.size, work.seconds]
+    settings = (each.split("=") for each in f"{OPEN_MPI_ROUTES[route]} oob_tcp_if_include=lo".split())
+    env = {**os.environ, **{f"OMPI_MCA_{key}": value for key, value in settings},
+           "FI_PROVIDER": "tcp,ofi_rxm" if route == "tcp" else "shm", "FI_TCP_IFACE": "lo"}
     return lambda: float(subprocess.check_output(list(map(str, words)), env=env, timeout=work.seconds + 120))
 
 
