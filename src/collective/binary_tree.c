@@ -12,8 +12,8 @@ static uint32_t children_end(uint32_t ranks, uint32_t rank)
 }
 
 /* Returns the step after which a rank has all that lies below it. */
-static uint32_t go_up(const struct fm_rank *rank, enum fm_move_use use, struct fm_extent bytes,
-		      uint32_t after)
+static uint32_t go_up(const struct fm_collective_rank *rank, enum fm_move_use use,
+		      struct fm_extent bytes, uint32_t after)
 {
 	for (uint32_t child = 2 * rank->self + 1; child < children_end(rank->count, rank->self);
 	     child++)
@@ -23,8 +23,8 @@ static uint32_t go_up(const struct fm_rank *rank, enum fm_move_use use, struct f
 	return after;
 }
 
-static void go_down(const struct fm_rank *rank, enum fm_move_use use, struct fm_extent bytes,
-		    uint32_t after)
+static void go_down(const struct fm_collective_rank *rank, enum fm_move_use use,
+		    struct fm_extent bytes, uint32_t after)
 {
 	if (rank->self > 0)
 		after = fm_rank_receive(rank, parent_of(rank->self), use, bytes, FM_AFTER_NOTHING);
@@ -33,7 +33,7 @@ static void go_down(const struct fm_rank *rank, enum fm_move_use use, struct fm_
 		fm_rank_send(rank, child, use, bytes, after);
 }
 
-static void steps(const struct fm_rank *rank)
+static void steps(const struct fm_collective_rank *rank)
 {
 	struct fm_extent all = fm_rank_buffer(rank);
 
@@ -48,7 +48,7 @@ static void steps(const struct fm_rank *rank)
 
 void fm_tree_fence_steps(uint32_t ranks, uint32_t rank, struct fm_moves *moves)
 {
-	const struct fm_rank own = {.self = rank, .count = ranks, .moves = moves};
+	const struct fm_collective_rank own = {.self = rank, .count = ranks, .moves = moves};
 
 	go_down(&own, FM_MOVE_SIGNAL, FM_SIGNAL,
 		go_up(&own, FM_MOVE_SIGNAL, FM_SIGNAL, FM_AFTER_ALL));

@@ -114,5 +114,6 @@ void fm_collective_steps(const struct fm_collective_spec *spec, uint32_t rank,
 			 struct fm_moves *moves)
 {
 	if (spec->ranks > 1 && spec->size > 0)
-		kinds[spec->algorithm]->steps(&(struct fm_rank){spec, rank, spec->ranks, moves});
+		kinds[spec->algorithm]->steps(
+			&(struct fm_collective_rank){spec, rank, spec->ranks, moves});
 }

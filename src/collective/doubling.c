@@ -32,7 +32,7 @@ static uint32_t partner(const struct cube *cube, uint32_t distance)
 }
 
 /* The blocks of the `width` aligned corners that include this one. */
-static struct fm_extent blocks_near(const struct fm_rank *rank, const struct cube *cube,
+static struct fm_extent blocks_near(const struct fm_collective_rank *rank, const struct cube *cube,
 				    uint32_t corner, uint32_t width)
 {
 	uint32_t first = corner & ~(width - 1);
@@ -41,7 +41,8 @@ static struct fm_extent blocks_near(const struct fm_rank *rank, const struct cub
 }
 
 /* A rank adds to no byte until it has sent it. */
-static uint32_t swap_sums(const struct fm_rank *rank, const struct cube *cube, uint32_t after)
+static uint32_t swap_sums(const struct fm_collective_rank *rank, const struct cube *cube,
+			  uint32_t after)
 {
 	for (uint32_t distance = 1; distance < cube->corners; distance *= 2) {
 		uint32_t peer = partner(cube, distance);
@@ -52,7 +53,8 @@ static uint32_t swap_sums(const struct fm_rank *rank, const struct cube *cube, u
 	return after;
 }
 
-static uint32_t halve(const struct fm_rank *rank, const struct cube *cube, uint32_t after)
+static uint32_t halve(const struct fm_collective_rank *rank, const struct cube *cube,
+		      uint32_t after)
 {
 	for (uint32_t distance = cube->corners / 2; distance > 0; distance /= 2) {
 		uint32_t peer = partner(cube, distance);
@@ -65,7 +67,8 @@ static uint32_t halve(const struct fm_rank *rank, const struct cube *cube, uint3
 	return after;
 }
 
-static uint32_t gather(const struct fm_rank *rank, const struct cube *cube, uint32_t after)
+static uint32_t gather(const struct fm_collective_rank *rank, const struct cube *cube,
+		       uint32_t after)
 {
 	for (uint32_t distance = 1; distance < cube->corners; distance *= 2) {
 		uint32_t peer = partner(cube, distance);
@@ -85,7 +88,7 @@ struct fold {
 	struct fm_extent input, result[2];
 };
 
-static struct fold fold_of(const struct fm_rank *rank, uint32_t folded)
+static struct fold fold_of(const struct fm_collective_rank *rank, uint32_t folded)
 {
 	struct fm_extent all = fm_rank_buffer(rank);
 	struct fm_extent own = fm_rank_block(rank, folded);
@@ -100,7 +103,7 @@ static struct fold fold_of(const struct fm_rank *rank, uint32_t folded)
 			     {rank->spec->collective == FM_COLLECTIVE_REDUCE_SCATTER ? own : all}};
 }
 
-static void steps(const struct fm_rank *rank)
+static void steps(const struct fm_collective_rank *rank)
 {
 	struct cube cube = cube_of(rank->count, rank->self);
 	struct fold fold = fold_of(rank, rank->self & ~1U);

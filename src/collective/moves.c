@@ -13,7 +13,7 @@ uint32_t fm_moves_add(struct fm_moves *moves, struct fm_move move)
 	return at;
 }
 
-struct fm_extent fm_rank_blocks(const struct fm_rank *rank, uint32_t first, uint32_t end)
+struct fm_extent fm_rank_blocks(const struct fm_collective_rank *rank, uint32_t first, uint32_t end)
 {
 	uint64_t element = rank->spec->element;
 	uint64_t elements = rank->spec->size / element;
@@ -22,7 +22,7 @@ struct fm_extent fm_rank_blocks(const struct fm_rank *rank, uint32_t first, uint
 	return (struct fm_extent){offset, elements * end / rank->count * element - offset};
 }
 
-uint32_t fm_rank_send(const struct fm_rank *rank, uint32_t to, enum fm_move_use use,
+uint32_t fm_rank_send(const struct fm_collective_rank *rank, uint32_t to, enum fm_move_use use,
 		      struct fm_extent bytes, uint32_t after)
 {
 	return fm_moves_add(rank->moves,
@@ -30,7 +30,7 @@ uint32_t fm_rank_send(const struct fm_rank *rank, uint32_t to, enum fm_move_use 
 					     bytes.offset, bytes.length});
 }
 
-uint32_t fm_rank_receive(const struct fm_rank *rank, uint32_t from, enum fm_move_use use,
+uint32_t fm_rank_receive(const struct fm_collective_rank *rank, uint32_t from, enum fm_move_use use,
 			 struct fm_extent bytes, uint32_t after)
 {
 	return fm_moves_add(rank->moves,

@@ -4,8 +4,8 @@
 enum { LONGEST_SWAP = 32 << 10 };
 
 /* Sends `block`, and then each that comes in. Returns the last receive. */
-static uint32_t go_round(const struct fm_rank *rank, enum fm_move_use use, uint32_t block,
-			 uint32_t after)
+static uint32_t go_round(const struct fm_collective_rank *rank, enum fm_move_use use,
+			 uint32_t block, uint32_t after)
 {
 	uint32_t n = rank->count;
 
@@ -18,7 +18,7 @@ static uint32_t go_round(const struct fm_rank *rank, enum fm_move_use use, uint3
 }
 
 /* The last rank tells the root, which would otherwise run ahead into the next broadcast. */
-static void broadcast(const struct fm_rank *rank)
+static void broadcast(const struct fm_collective_rank *rank)
 {
 	uint32_t last = rank->count - 1;
 	uint32_t received = FM_AFTER_NOTHING;
@@ -34,7 +34,7 @@ static void broadcast(const struct fm_rank *rank)
 		fm_rank_receive(rank, last, FM_MOVE_SIGNAL, FM_SIGNAL, FM_AFTER_NOTHING);
 }
 
-static void steps(const struct fm_rank *rank)
+static void steps(const struct fm_collective_rank *rank)
 {
 	enum fm_collective collective = rank->spec->collective;
 	bool sums_all =

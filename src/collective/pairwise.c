@@ -4,7 +4,7 @@
  */
 #include "collective/algorithms.h"
 
-static uint32_t scatter_sums(const struct fm_rank *rank, uint32_t after)
+static uint32_t scatter_sums(const struct fm_collective_rank *rank, uint32_t after)
 {
 	for (uint32_t round = 1; round < rank->count; round++) {
 		uint32_t to = rank->self + round;
@@ -16,7 +16,7 @@ static uint32_t scatter_sums(const struct fm_rank *rank, uint32_t after)
 	return after;
 }
 
-static void gather(const struct fm_rank *rank, uint32_t after)
+static void gather(const struct fm_collective_rank *rank, uint32_t after)
 {
 	for (uint32_t round = 1; round < rank->count; round++) {
 		uint32_t from = rank->self + rank->count - round;
@@ -28,7 +28,7 @@ static void gather(const struct fm_rank *rank, uint32_t after)
 	}
 }
 
-static void transpose(const struct fm_rank *rank)
+static void transpose(const struct fm_collective_rank *rank)
 {
 	uint64_t output = rank->spec->size;
 	uint32_t after = FM_AFTER_NOTHING;
@@ -46,7 +46,7 @@ static void transpose(const struct fm_rank *rank)
 	}
 }
 
-static void steps(const struct fm_rank *rank)
+static void steps(const struct fm_collective_rank *rank)
 {
 	enum fm_collective collective = rank->spec->collective;
 	uint32_t after = FM_AFTER_NOTHING;

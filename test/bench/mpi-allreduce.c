@@ -12,7 +12,8 @@ static double run(void *buffer, int elements, long count)
 	double began = MPI_Wtime();
 
 	for (long i = 0; i < count; i++)
-		MPI_Allreduce(MPI_IN_PLACE, buffer, elements, MPI_UINT32_T, MPI_SUM, MPI_COMM_WORLD);
+		MPI_Allreduce(MPI_IN_PLACE, buffer, elements, MPI_UINT32_T, MPI_SUM,
+			      MPI_COMM_WORLD);
 
 	double took = MPI_Wtime() - began;
 

@@ -43,6 +43,12 @@ def test_calls():
         assert row["bytes_per_second"] == pytest.approx(1064 * row["ops_per_second"])
 
 
+def test_collectives():
+    words = f"collective -p verbs/msg,verbs+rxm -o send,write-data -s 140004 -n 2 -w 0 --verify {ACROSS}"
+    rows = harness.result(words, PATIENT, timeout=400)["results"]
+    assert [(row["status"], row["verified_bytes"]) for row in rows] == [("ok", 2 * 2 * 140004)] * 4
+
+
 def test_gpu_memory_is_staged():
     rows = check("bandwidth", ["verbs/msg"], ["send", "write", "read"], [5000], f"{ACROSS} -t 4 --memory cuda --staged",
                  count=12, env=plugins.gpu())

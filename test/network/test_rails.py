@@ -164,3 +164,15 @@ def test_load_shares_its_rate_by_what_each_rail_can_carry(cluster):
 def test_compare_streams_on_all_rails_and_times_one(cluster):
     rows = cluster.result("compare --rails 2 -p tcp/msg --repeat 1 -D 20ms -w 1ms")["results"]
     assert [(row["name"], len(row["rails"])) for row in rows] == [("latency", 1), ("rate", 2), ("bandwidth", 2)]
+
+
+def test_the_rails_of_a_collective_share_its_buffer_and_wait_for_the_slowest(cluster):
+    for host in cluster.hosts:
+        host.run(f"tc qdisc add dev rail0 {bucket(SPEEDS['rail0'])}")
+    small, large = cluster.result("collective --rails rail0,rail1 -p tcp/msg -s 4,1M -n 2 -w 0 --verify")["results"]
+    assert (small["verified_bytes"], large["verified_bytes"]) == (2 * 2 * 4, 2 * 2 << 20)
+    assert large["collective"]["iterations"] == large["latency"]["count"] == 2
+    # The bucket lets its first 32 KiB through at once.
+    assert large["latency"]["min_ns"] >= 8e3 * ((512 - 32) << 10) / SPEEDS["rail0"]
+    slow, fast = (rail["bytes_per_second"] for rail in large["rails"] if rail["status"] == "ok")
+    assert slow == pytest.approx(fast, rel=0.1)

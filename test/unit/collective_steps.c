@@ -140,7 +140,8 @@ static bool complete(struct model *model, struct model_flow *flow)
 	uint32_t step = flow->completing.step;
 	struct fm_move chunk;
 
-	if (flow->completed == flow->read || !next_chunk(model, flow, true, &flow->completing, &chunk))
+	if (flow->completed == flow->read ||
+	    !next_chunk(model, flow, true, &flow->completing, &chunk))
 		return false;
 	flow->completed++;
 	note_done(model, flow->from, step, chunk.length);
@@ -185,7 +186,8 @@ static void run(struct model *model)
 			uint64_t draw = fm_random_next(&model->random);
 
 			for (uint32_t idle = 0; idle < FM_COUNT(events); draw++) {
-				bool went = events[draw % FM_COUNT(events)](model, &model->flows[i]);
+				bool went =
+					events[draw % FM_COUNT(events)](model, &model->flows[i]);
 
 				idle = went ? 0 : idle + 1;
 				moved |= went;
@@ -219,12 +221,14 @@ static void set_up(struct model *model)
 	}
 	/* A step that has no listed flow never runs. */
 	for (uint32_t i = 0; i < n; i++) {
-		for (uint32_t t = fm_algorithm_targets(model->spec.algorithm, n, i, targets); t-- > 0;) {
+		for (uint32_t t = fm_algorithm_targets(model->spec.algorithm, n, i, targets);
+		     t-- > 0;) {
 			struct model_flow *flow = &model->flows[model->flow_count++];
 
 			flow->from = i;
 			flow->to = targets[t];
-			flow->posting = flow->reading = flow->completing = find(model, flow, true, 0);
+			flow->posting = flow->reading = flow->completing =
+				find(model, flow, true, 0);
 			flow->using = find(model, flow, false, 0);
 		}
 	}
@@ -306,7 +310,8 @@ static void check_links(const struct model *model)
 	if ((spec->algorithm == FM_ALGORITHM_RING || spec->algorithm == FM_ALGORITHM_PAIRWISE) &&
 	    spec->collective < FM_COLLECTIVE_BROADCAST)
 		ck_assert_double_eq_tol(total / spec->ranks / (double)spec->size,
-					fm_collective_bus_factor(spec->collective, spec->ranks), 1e-9);
+					fm_collective_bus_factor(spec->collective, spec->ranks),
+					1e-9);
 }
 
 static void try_case(struct fm_collective_spec spec, struct fm_random *random)
@@ -337,15 +342,19 @@ START_TEST(every_algorithm_gives_every_rank_its_result)
 
 	ck_assert(fm_algorithm_applies(fm_algorithm_default(collective), collective));
 	for (enum fm_algorithm algorithm = 0; fm_algorithm_names[algorithm]; algorithm++) {
-		for (uint32_t n = 2; n <= MOST_RANKS && fm_algorithm_applies(algorithm, collective); n++) {
+		for (uint32_t n = 2; n <= MOST_RANKS && fm_algorithm_applies(algorithm, collective);
+		     n++) {
 			/* Fewer elements than ranks, and a few each; and with few ranks, many. */
 			uint64_t sizes[] = {1 + fm_random_below(&random, E * n),
 					    E * n + fm_random_below(&random, 6 * E * n), 40003};
 			size_t first = algorithm == FM_ALGORITHM_PAIRWISE && n > 16 ? n % 2 : 0;
-			size_t end = n <= 6 ? 3 : algorithm == FM_ALGORITHM_PAIRWISE && n > 16 ? first + 1 : 2;
+			size_t end = n <= 6					    ? 3
+				     : algorithm == FM_ALGORITHM_PAIRWISE && n > 16 ? first + 1
+										    : 2;
 
 			for (size_t i = first; i < end; i++)
-				try_case(fm_collective_on_rail(collective, algorithm, n, sizes[i], 0, 1),
+				try_case(fm_collective_on_rail(collective, algorithm, n, sizes[i],
+							       0, 1),
 					 &random);
 		}
 	}
@@ -369,7 +378,9 @@ START_TEST(the_shares_of_rails_make_up_the_buffer)
 			uint64_t total = 0;
 
 			for (uint32_t rail = 0; rail < 3; rail++)
-				total += fm_collective_on_rail(collective, FM_ALGORITHM_RING, 5, asked, rail, 3).size;
+				total += fm_collective_on_rail(collective, FM_ALGORITHM_RING, 5,
+							       asked, rail, 3)
+						 .size;
 			ck_assert_uint_eq(total, fm_collective_size(collective, 5, asked));
 		}
 	}
