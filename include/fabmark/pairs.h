@@ -65,6 +65,13 @@ const struct fm_scan_pairs *fm_pairs_of(const struct fm_result *result,
 json_t *fm_pairs_encode(const struct fm_rail_pairs *rail, size_t from);
 void fm_pairs_decode(struct fm_scan_pairs *pairs, const json_t *element);
 
+/* The first row of such a case that ran, or else one that did not; or NULL. */
+const struct fm_row *fm_result_sample(const struct fm_result *result, const char *rail,
+				      enum fm_pair_case kind);
+
+/* Whether it is the rail whose cases have no rail in their keys. */
+bool fm_result_rail_is_default(const struct fm_result *result, const char *rail);
+
 typedef void fm_row_fn(const struct fm_row *row, void *context);
 
 /* Every row of the result, in memory or not. */

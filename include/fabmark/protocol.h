@@ -241,6 +241,7 @@ struct fm_survey_port {
 	char *device; /* As fm_offer_label gives it. */
 	int64_t mtu, pcie_width;
 	double pcie_gigatransfers;
+	bool may_be_local; /* It is a bridge or the like, which may lead to no other host. */
 };
 
 /* The part of a survey that is not for placement. */
@@ -251,6 +252,10 @@ struct fm_survey_summary {
 	FM_LIST(struct fm_survey_port) ports;
 	char *switches; /* As Slurm tells it; see switches.h. */
 };
+
+/* NULL if it has none. */
+const struct fm_survey_port *fm_survey_port_of(const struct fm_survey_summary *summary,
+					       const char *device);
 
 FM_DECLARE_SCHEMA(fm_routes_message);
 FM_DECLARE_SCHEMA(fm_facts_request);

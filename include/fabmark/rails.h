@@ -28,6 +28,18 @@ struct fm_rail_list fm_rails_match(const struct fm_site *const *sites, size_t si
 				   const struct fm_offer *stack);
 void fm_rail_list_free(struct fm_rail_list *list);
 
+/*
+ * Gives a failure to each rail that is not part of the fast fabric. Unlike --rails, it keeps a rail
+ * that is broken on some sites. A site may be NULL.
+ */
+void fm_rails_find_fast(struct fm_rail_list *list, const struct fm_site *const *sites,
+			size_t site_count);
+
+/* Sends a probe between two ports of one stack, unless it is known whether they reach each other.
+ */
+bool fm_sites_exchange_data(const struct fm_site *const sites[2],
+			    const struct fm_offer *const offers[2]);
+
 /* Checks a --rails value ("all", a count, or names between commas) and gives it one spelling. */
 int fm_rails_check(char *text, struct fm_error *error);
 

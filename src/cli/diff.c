@@ -1,5 +1,5 @@
-#include "diff/diff.h"
 #include "cli/commands.h"
+#include "diff/scans.h"
 
 static enum fm_exit publish(const struct fm_diff *diff, const struct fm_options *options,
 			    struct fm_error *error)
@@ -32,8 +32,8 @@ enum fm_exit fm_command_diff(struct fm_options *options, struct fm_error *error)
 	bool compared = false;
 
 	if (fm_output_check(options, error) == 0 &&
-	    fm_result_read(options->operands[0], &old, error) == 0 &&
-	    fm_result_read(options->operands[1], &new, error) == 0) {
+	    fm_result_read_keeping(options->operands[0], FM_DIFF_MAX_ROWS, &old, error) == 0 &&
+	    fm_result_read_keeping(options->operands[1], FM_DIFF_MAX_ROWS, &new, error) == 0) {
 		const struct fm_diff_spec spec = {
 			.old = &old,
 			.new = &new,

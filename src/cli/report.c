@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "cli/commands.h"
+#include "report/host_lists.h"
 #include "report/html.h"
 #include "report/prometheus.h"
 #include "report/trend.h"
@@ -152,6 +153,10 @@ static int publish(const struct report *report, struct fm_error *error)
 	if (options->prometheus)
 		failed |= fm_prometheus_check_tags(first->tags, error) ||
 			  fm_prometheus_write(options->prometheus, first, error);
+	if (options->bad_hosts)
+		failed |= fm_output_write(options->bad_hosts, fm_render_bad_hosts, first, error);
+	if (options->good_hosts)
+		failed |= fm_output_write(options->good_hosts, fm_render_good_hosts, first, error);
 	if (options->output)
 		failed |= fm_output_write(options->output, renderer_for(options->output),
 					  &report->files, error);
@@ -170,6 +175,8 @@ static int run(struct report *report, struct fm_error *error)
 	if (options->json && options->operand_count > 1)
 		return fm_fail(error, FM_BAD_INPUT,
 			       "--json can write only one result; use --csv or -O for several");
+	if ((options->bad_hosts || options->good_hosts) && options->operand_count > 1)
+		return fm_fail(error, FM_BAD_INPUT, "--bad-hosts and --good-hosts take one scan");
 	if (fm_output_check(options, error) ||
 	    fm_choose_metric(options->metric, &report->trend.metric, error))
 		return -1;
@@ -179,6 +186,9 @@ static int run(struct report *report, struct fm_error *error)
 
 	int failed = load_all(report, error);
 
+	if (!failed && options->operand_count == 1 &&
+	    fm_host_lists_check(options, report->files.items->result.command, error))
+		return -1;
 	if (!failed && options->metric && !report->files.trend)
 		return fm_fail(
 			error, FM_BAD_INPUT,

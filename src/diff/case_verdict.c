@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "fabmark/pairs.h"
+
 static const struct fm_metric *metric_for(const struct fm_diff_rules *rules,
 					  const struct fm_row *old)
 {
@@ -140,6 +142,35 @@ static bool was_searched_for(const struct fm_result *result, const struct fm_row
 	return false;
 }
 
+/* It chooses its pairs by what it finds. */
+static bool is_quick_scan(const struct fm_result *result)
+{
+	return json_is_true(json_object_get(result->settings, FM_KEY(fm_options, quick)));
+}
+
+static bool has_host(const struct fm_result *result, const char *name)
+{
+	FM_FOR(agent, result->agents)
+		if (strcmp(agent->name, name) == 0)
+			return true;
+	return false;
+}
+
+/* Whether the new scan did the same work on that rail and with those hosts, but in other pairs. */
+static bool was_passed_over(const struct fm_result *new, const struct fm_row *old)
+{
+	int kind = fm_name_index(fm_pair_case_names, old->name);
+
+	if (kind < 0 || !is_quick_scan(new) || new->pairs)
+		return false;
+
+	const struct fm_row *sample =
+		fm_result_sample(new, old->pair.rail, (enum fm_pair_case)kind);
+
+	return sample && sample->size == old->size && strcmp(sample->op, old->op) == 0 &&
+	       has_host(new, old->pair.from_host) && has_host(new, old->pair.to_host);
+}
+
 static void judge_absence(const struct fm_diff_spec *spec, const struct fm_row *old,
 			  struct fm_diff_case *entry)
 {
@@ -152,6 +183,8 @@ static void judge_absence(const struct fm_diff_spec *spec, const struct fm_row *
 	} else if (was_searched_for(spec->old, old)) {
 		set_verdict(entry, FM_CASE_ONLY_IN_OLD, false,
 			    "each run chooses its own steps for --slo");
+	} else if (was_passed_over(spec->new, old)) {
+		set_verdict(entry, FM_CASE_ONLY_IN_OLD, false, "--quick measures only some pairs");
 	} else {
 		entry->verdict = FM_CASE_ONLY_IN_OLD;
 		entry->different = !spec->allow_different;

@@ -50,6 +50,24 @@ struct fm_difference {
 	int64_t cases; /* Absent for a difference between the results as a whole. */
 };
 
+enum fm_cause_change { FM_CAUSE_UNCHANGED, FM_CAUSE_NEW, FM_CAUSE_GONE, FM_CAUSE_CHANGED };
+extern const char *const fm_cause_change_names[];
+
+/* A bad cut, host or link, or an inconclusive host, that two scans disagree on. */
+struct fm_diff_cause {
+	enum fm_cause_change change;
+	char *what, *reason;
+	bool regression;
+};
+
+/* One figure of the pairs that two scans both measured on a rail. */
+struct fm_diff_pairs {
+	char *rail, *name;
+	int64_t compared, worse, better;
+	double old, new; /* The medians. */
+	double change;
+};
+
 struct fm_diff_file {
 	char *file, *command, *started;
 	enum fm_result_status status;
@@ -71,6 +89,9 @@ struct fm_diff {
 	int64_t compared, repeats_needed, regressions, different, method_differs;
 	FM_LIST(struct fm_diff_case) cases;
 	FM_LIST(struct fm_difference) differences;
+	/* Only for two scans. */
+	FM_LIST(struct fm_diff_cause) causes;
+	FM_LIST(struct fm_diff_pairs) pairs;
 	enum fm_diff_verdict verdict;
 	char *reason;	     /* Why there is no verdict. */
 	enum fm_units units; /* Not in JSON: for its table. */
@@ -79,6 +100,8 @@ struct fm_diff {
 FM_DECLARE_SCHEMA(fm_diff_side);
 FM_DECLARE_SCHEMA(fm_diff_case);
 FM_DECLARE_SCHEMA(fm_difference);
+FM_DECLARE_SCHEMA(fm_diff_cause);
+FM_DECLARE_SCHEMA(fm_diff_pairs);
 FM_DECLARE_SCHEMA(fm_diff);
 
 /* Free the outcome with FM_CLEAR. Fails with FM_BAD_INPUT for a metric that does not exist. */

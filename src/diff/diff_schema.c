@@ -18,6 +18,8 @@ const char *const fm_case_verdict_names[] = {
 	NULL,
 };
 
+const char *const fm_cause_change_names[] = {"", "new", "gone", "changed", NULL};
+
 static const char *const verdict_names[] = {
 	"", "none", "no regression", "regression", "different", NULL,
 };
@@ -55,6 +57,26 @@ static const struct fm_field difference_fields[] = {
 };
 FM_SCHEMA(fm_difference, difference_fields);
 
+static const struct fm_field cause_fields[] = {
+	FM_ENUM(fm_diff_cause, change, fm_cause_change_names),
+	FM_FIELD(fm_diff_cause, what),
+	FM_FIELD(fm_diff_cause, reason),
+	FM_FIELD(fm_diff_cause, regression),
+};
+FM_SCHEMA(fm_diff_cause, cause_fields);
+
+static const struct fm_field pairs_fields[] = {
+	FM_FIELD(fm_diff_pairs, rail),
+	FM_FIELD(fm_diff_pairs, name),
+	FM_FIELD(fm_diff_pairs, compared),
+	FM_FIELD(fm_diff_pairs, old),
+	FM_FIELD(fm_diff_pairs, new),
+	FM_FIELD(fm_diff_pairs, change),
+	FM_FIELD(fm_diff_pairs, worse),
+	FM_FIELD(fm_diff_pairs, better),
+};
+FM_SCHEMA(fm_diff_pairs, pairs_fields);
+
 static const struct fm_field file_fields[] = {
 	FM_FIELD(fm_diff_file, file),
 	FM_FIELD(fm_diff_file, command),
@@ -79,6 +101,8 @@ static const struct fm_field diff_fields[] = {
 	FM_FIELD(fm_diff, method_differs),
 	FM_ENUM(fm_diff, verdict, verdict_names),
 	FM_FIELD(fm_diff, reason),
+	FM_STRUCTS(fm_diff, causes, fm_diff_cause, FM_OMIT),
+	FM_STRUCTS(fm_diff, pairs, fm_diff_pairs, FM_OMIT),
 };
 FM_SCHEMA(fm_diff, diff_fields);
 /* clang-format on */

@@ -2,8 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "diff/case_verdict.h"
-#include "diff/differences.h"
+#include "diff/scans.h"
 
 /* The chance of calling any of the cases changed when none has. It is shared among them. */
 static const double overall_risk = 0.05;
@@ -137,6 +136,19 @@ static void judge_all(struct fm_diff_rules *rules, struct fm_diff *diff)
 	fm_groups_free(&olds);
 }
 
+static void judge_scans(const struct fm_diff_rules *rules, struct fm_diff *diff)
+{
+	struct fm_difference_search search = {.diff = diff};
+
+	if (fm_diff_lacks_rows(rules->spec)) {
+		diff->compared = 0;
+		fm_differences_of_results(&search, rules->spec->old, rules->spec->new);
+	}
+	fm_diff_pairs(rules, &search);
+	fm_diff_causes(rules->spec, diff);
+	fm_groups_free(&search.seen);
+}
+
 static void describe_file(struct fm_diff_file *file, const char *path,
 			  const struct fm_result *result)
 {
@@ -157,6 +169,27 @@ static bool any_case_is(const struct fm_diff *diff, enum fm_case_verdict verdict
 	return false;
 }
 
+/* For two scans whose causes show no regression. "" if nothing else stands in the way of that. */
+static struct fm_phrase doubt_of_scans(const struct fm_diff *diff)
+{
+	if (diff->old.status != FM_RESULT_OK || diff->new.status != FM_RESULT_OK)
+		return fm_phrase("the %s scan is incomplete",
+				 diff->new.status != FM_RESULT_OK ? "new" : "old");
+	FM_FOR(pairs, diff->pairs) {
+		bool is_time = strcmp(pairs->name, fm_pair_case_names[FM_PAIR_LATENCY]) == 0;
+		double loss = is_time ? pairs->change : -pairs->change;
+
+		if (loss > diff->tolerance)
+			return fm_phrase(
+				"the median pair's %s%s%s is %.0f%% worse, and one scan "
+				"cannot tell that from chance; measure a pair with `fabmark "
+				"%s --repeat %d`",
+				pairs->name, *pairs->rail ? " on " : "", pairs->rail, 100 * loss,
+				pairs->name, FM_MIN_REPEATS);
+	}
+	return fm_phrase("%s", "");
+}
+
 /* "" if there is a verdict. */
 static struct fm_phrase why_no_verdict(const struct fm_diff *diff)
 {
@@ -164,6 +197,10 @@ static struct fm_phrase why_no_verdict(const struct fm_diff *diff)
 	size_t compared = (size_t)diff->compared;
 	bool any_in_both = any_case_is(diff, FM_CASE_NOT_COMPARABLE);
 
+	if (diff->causes.items && (diff->regressions > 0 || diff->different > 0))
+		return fm_phrase("%s", "");
+	if (diff->causes.items && compared > 0)
+		return doubt_of_scans(diff);
 	if (any_case_is(diff, FM_CASE_TOO_FEW_REPEATS))
 		return fm_phrase("too few repeats: comparing %zu case%s needs %zu repeats in each "
 				 "result; measure both with --repeat %zu",
@@ -187,6 +224,8 @@ static void conclude(struct fm_diff *diff)
 		diff->different += entry->different;
 		diff->method_differs += entry->method_differs;
 	}
+	FM_FOR(cause, diff->causes)
+		diff->regressions += cause->regression;
 	fm_set_text(&diff->reason, why_no_verdict(diff).text);
 	if (*diff->reason)
 		diff->verdict = FM_DIFF_NO_VERDICT;
@@ -209,7 +248,10 @@ int fm_diff_results(const struct fm_diff_spec *spec, struct fm_diff *diff, struc
 	describe_file(&diff->new, spec->new_path, spec->new);
 	diff->tolerance = spec->tolerance;
 	diff->level = 1 - overall_risk;
-	judge_all(&rules, diff);
+	if (!fm_diff_lacks_rows(spec))
+		judge_all(&rules, diff);
+	if (fm_diff_is_of_scans(spec))
+		judge_scans(&rules, diff);
 	conclude(diff);
 	return 0;
 }

@@ -2,9 +2,10 @@
 #include <stdlib.h>
 
 #include "diff/diff.h"
+#include "fabmark/pairs.h"
 #include "report/view.h"
 
-enum { MAX_DIFFERENCES = 40, MAX_LABELS = 3 };
+enum { MAX_DIFFERENCES = 40, MAX_LABELS = 3, MAX_CAUSES = 100 };
 
 static void add_side(struct fm_table *table, enum fm_units units, const char *header,
 		     const struct fm_metric *metric, const struct fm_diff_side *side)
@@ -142,6 +143,53 @@ static void write_verdict(struct fm_page *page, const struct fm_diff *diff)
 		fm_page_heading(page, "No regression beyond %g%%.", 100 * diff->tolerance);
 }
 
+static void write_causes(struct fm_page *page, const struct fm_diff *diff)
+{
+	size_t count = diff->causes.count;
+
+	if (!diff->causes.items)
+		return;
+	fm_page_heading(page, count ? "What changed in the verdict"
+				    : "No bad cut, host or link is new or gone.");
+	for (size_t i = 0; i < count && i < MAX_CAUSES; i++) {
+		const struct fm_diff_cause *cause = &diff->causes.items[i];
+
+		fm_page_item(page, "%s: %s (%s%s)", fm_cause_change_names[cause->change],
+			     cause->what, cause->change == FM_CAUSE_GONE ? "was: " : "",
+			     cause->reason);
+	}
+	if (count > MAX_CAUSES)
+		fm_page_item(page, "and %zu more; --json lists them all", count - MAX_CAUSES);
+}
+
+static void write_pairs(struct fm_page *page, const struct fm_diff *diff)
+{
+	struct fm_table table = {0};
+
+	FM_FOR(pairs, diff->pairs) {
+		enum fm_unit unit = strcmp(pairs->name, fm_pair_case_names[FM_PAIR_LATENCY]) == 0
+					    ? FM_UNIT_NS
+					    : FM_UNIT_BANDWIDTH;
+
+		fm_table_line(&table);
+		fm_table_cell(&table, "case", FM_COLUMN_KEY, pairs->name);
+		fm_table_cell(&table, "rail", FM_COLUMN_KEY, pairs->rail);
+		fm_table_figure(&table, "pairs", FM_UNIT_COUNT, fm_real(pairs->compared));
+		fm_table_cell(&table, "old median", FM_COLUMN_NUMBER,
+			      fm_show_in(page->units, unit, pairs->old).text);
+		fm_table_cell(&table, "new median", FM_COLUMN_NUMBER,
+			      fm_show_in(page->units, unit, pairs->new).text);
+		fm_table_cell(&table, "change", FM_COLUMN_NUMBER, show_change(pairs->change).text);
+		fm_table_figure(&table, "worse", FM_UNIT_COUNT, fm_real(pairs->worse));
+		fm_table_figure(&table, "better", FM_UNIT_COUNT, fm_real(pairs->better));
+	}
+	fm_page_table(page,
+		      fm_phrase("The pairs in both scans, and how many changed by more than %g%%",
+				100 * diff->tolerance)
+			      .text,
+		      &table);
+}
+
 void fm_render_diff(FILE *out, const void *data)
 {
 	const struct fm_diff *diff = data;
@@ -152,6 +200,8 @@ void fm_render_diff(FILE *out, const void *data)
 	bool any_interval = false;
 
 	fm_page_text(&page, "fabmark diff from %s to %s", diff->old.file, diff->new.file);
+	write_causes(&page, diff);
+	write_pairs(&page, diff);
 	FM_FOR(entry, diff->cases) {
 		add_case(&table, page.units, entry);
 		any_interval |= !isnan(entry->low);

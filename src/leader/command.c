@@ -4,8 +4,10 @@
 
 #include "fabmark/hosts.h"
 
+#include "leader/agent_switches.h"
 #include "leader/job_rails.h"
 #include "leader/session.h"
+#include "report/host_lists.h"
 #include "report/prometheus.h"
 
 struct outcome {
@@ -103,7 +105,6 @@ static int run_command(struct fm_session *session, const struct fm_session_spec 
 {
 	struct fm_error unwritten = {0};
 
-	add_agents(session, result);
 	fm_display_begin(&session->display, result);
 	fm_warn_of_replay(result, spec->options);
 
@@ -166,7 +167,8 @@ struct fm_session_spec fm_session_spec_for(const struct fm_options *options)
 	};
 }
 
-static int check_invocation(const struct fm_session_spec *spec, struct fm_error *error)
+static int check_invocation(const struct fm_session_spec *spec, struct fm_switches **switches,
+			    struct fm_error *error)
 {
 	const struct fm_options *options = spec->options;
 	uint32_t count = 0;
@@ -179,7 +181,11 @@ static int check_invocation(const struct fm_session_spec *spec, struct fm_error 
 		return -1;
 	if (options->prometheus && fm_prometheus_check_tags(options->tags, error) < 0)
 		return -1;
-	return fm_output_check(options, error);
+	if (fm_host_lists_check(options, fm_command_names[options->command], error) < 0 ||
+	    fm_output_check(options, error) < 0)
+		return -1;
+	*switches = options->switches ? fm_switches_read(options->switches, error) : NULL;
+	return options->switches && !*switches ? -1 : 0;
 }
 
 enum fm_exit fm_lead(const struct fm_session_spec *spec, fm_lead_fn *lead, void *context,
@@ -187,8 +193,9 @@ enum fm_exit fm_lead(const struct fm_session_spec *spec, fm_lead_fn *lead, void 
 {
 	const struct fm_options *options = spec->options;
 	struct fm_session *session = NULL;
+	struct fm_switches *switches = NULL;
 
-	if (!fm_fleet_is_follower() && check_invocation(spec, error) < 0)
+	if (!fm_fleet_is_follower() && check_invocation(spec, &switches, error) < 0)
 		return fm_exit_for(error);
 
 	int status = fm_session_open(spec, &session, error);
@@ -201,6 +208,11 @@ enum fm_exit fm_lead(const struct fm_session_spec *spec, fm_lead_fn *lead, void 
 	fm_result_start(&result, options->command,
 			spec->settings ? json_incref(spec->settings) : fm_options_echo(options));
 	result.tags = json_incref(options->tags);
+	if (status == 0) {
+		add_agents(session, &result);
+		status = fm_agents_set_switches(&result, session, switches, error);
+	}
+	fm_switches_free(switches);
 	if (status == 0)
 		status = run_command(session, spec, lead, context, &result, error);
 	else

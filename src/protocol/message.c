@@ -1,5 +1,7 @@
 #include "fabmark/protocol.h"
 
+#include <string.h>
+
 #define TYPE_KEY "type"
 
 static const char *const type_names[] = {
@@ -55,4 +57,13 @@ void fm_address_message_add(struct fm_address_message *message, json_t *to, json
 
 	address->to = to;
 	address->body = body;
+}
+
+const struct fm_survey_port *fm_survey_port_of(const struct fm_survey_summary *summary,
+					       const char *device)
+{
+	FM_FOR(port, summary->ports)
+		if (strcmp(port->device, device) == 0)
+			return port;
+	return NULL;
 }

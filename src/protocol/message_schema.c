@@ -163,6 +163,7 @@ static const struct fm_field survey_port_fields[] = {
 	FM_FIELD(fm_survey_port, mtu, FM_OMIT),
 	FM_FIELD(fm_survey_port, pcie_width, FM_OMIT),
 	FM_FIELD(fm_survey_port, pcie_gigatransfers, FM_OMIT),
+	FM_FIELD(fm_survey_port, may_be_local, FM_OMIT),
 };
 FM_SCHEMA(fm_survey_port, survey_port_fields);
 

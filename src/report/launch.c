@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "fabmark/hosts.h"
 #include "report/wording.h"
 
 static bool starts_with(const char *text, const char *start)
@@ -46,6 +47,21 @@ struct fm_texts fm_named_hosts(const struct fm_result *result)
 			     rank ? fm_phrase("%.*s", (int)(rank - name), name).text : name);
 	}
 	return names;
+}
+
+struct fm_phrase fm_agent_host(const struct fm_result_agent *agent)
+{
+	bool unnamed = fm_agent_is_local(agent) || starts_with(agent->name, "rank ");
+	const char *name = unnamed ? agent->host : agent->name;
+	struct fm_error ignored;
+	struct fm_host host;
+
+	if (fm_host_parse(fm_phrase("%.*s", (int)strcspn(name, " "), name).text, &host, &ignored))
+		return fm_phrase("%s", "");
+
+	const char *at = strchr(host.name, '@');
+
+	return fm_phrase("%s", at ? at + 1 : host.name);
 }
 
 /* "" unless this is a replay that has no hosts, of a run that had some. */

@@ -2,7 +2,7 @@
 #ifndef FABMARK_REPORT_LAUNCH_H
 #define FABMARK_REPORT_LAUNCH_H
 
-#include "fabmark/result.h"
+#include "report/text.h"
 
 /* Whether the leader started it on its own host. False for NULL. */
 bool fm_agent_is_local(const struct fm_result_agent *agent);
@@ -12,5 +12,8 @@ enum fm_launch fm_launch_of(const struct fm_result *result);
 
 /* A new list with the host of each agent that has one, as the user or the launcher named it. */
 struct fm_texts fm_named_hosts(const struct fm_result *result);
+
+/* Its host as the user wrote it, without a user or a port; or else as it calls itself; or "". */
+struct fm_phrase fm_agent_host(const struct fm_result_agent *agent);
 
 #endif

@@ -2,14 +2,14 @@
 
 #include <stdlib.h>
 
-enum { MAX_RAILS = 64 };
+enum { MIN_SIDE = 32, PAIRS_PER_CELL = 4 };
 
-const struct fm_scan_measure fm_scan_measures[FM_SCAN_MEASURES] = {
-	{"bandwidth", "Bandwidth", FM_METRIC_BANDWIDTH},
-	{"latency", "Median latency", FM_METRIC_P50},
+const struct fm_scan_measure fm_scan_measures[FM_PAIR_CASE_COUNT] = {
+	{FM_PAIR_BANDWIDTH, "Bandwidth", FM_METRIC_BANDWIDTH},
+	{FM_PAIR_LATENCY, "Median latency", FM_METRIC_P50},
 };
 
-struct fm_groups fm_scan_rails(const struct fm_result *result)
+struct fm_groups fm_rows_by_rail(const struct fm_result *result)
 {
 	struct fm_groups rails = {0};
 
@@ -17,68 +17,183 @@ struct fm_groups fm_scan_rails(const struct fm_result *result)
 		struct fm_phrase key =
 			fm_phrase("%s%s", *row->pair.rail ? " on " : "", row->pair.rail);
 
-		if (rails.count < MAX_RAILS || fm_groups_find(&rails, key.text))
+		if (rails.count < FM_MAX_SCAN_RAILS || fm_groups_find(&rails, key.text))
 			fm_groups_add(&rails, key.text, row);
 	}
 	return rails;
 }
 
-static enum fm_pair_state state_of(const struct fm_row *row)
+struct ordering {
+	struct fm_matrix *matrix;
+	size_t placed;
+	bool new_group;
+};
+
+static void place(struct ordering *ordering, int64_t agent)
 {
-	if (row->pair.finding == FM_FINDING_DEAD || row->status == FM_ROW_FAILED)
-		return FM_PAIR_DEAD;
-	if (row->pair.finding == FM_FINDING_SLOW)
-		return FM_PAIR_SLOW;
-	/* Its figure is another device's, and the scan has not judged it. */
-	if (row->pair.finding == FM_FINDING_NONE && fm_row_path_status(row) == FM_PATH_REROUTED)
-		return FM_PAIR_UNMEASURED;
-	return fm_row_ok(row) ? FM_PAIR_OK : FM_PAIR_UNMEASURED;
+	struct fm_matrix *matrix = ordering->matrix;
+
+	if (agent < 0 || (size_t)agent >= matrix->hosts || matrix->place_of[agent] != SIZE_MAX)
+		return;
+
+	bool starts_group = ordering->new_group && ordering->placed > 0;
+
+	matrix->places[ordering->placed] = (struct fm_matrix_place){(size_t)agent, starts_group};
+	matrix->place_of[agent] = ordering->placed++;
+	matrix->grouped |= starts_group;
+	ordering->new_group = false;
 }
 
-static struct fm_matrix_cell *cell_of(const struct fm_matrix *matrix,
-				      const struct fm_row_pair *pair)
+static void place_group(struct ordering *ordering, const struct fm_host_group *group,
+			const char *rail)
 {
-	if (pair->from < 0 || pair->to < 0 || (size_t)FM_MAX(pair->from, pair->to) >= matrix->hosts)
-		return NULL;
-	return &matrix->cells[(size_t)pair->from / matrix->span * matrix->side +
-			      (size_t)pair->to / matrix->span];
+	ordering->new_group = true;
+	FM_FOR(agent, group->agents)
+		if (strcmp(group->rail, rail) == 0)
+			place(ordering, *agent);
+}
+
+static int by_key(const void *left, const void *right)
+{
+	const struct fm_group *a = left, *b = right;
+
+	return strverscmp(a->key, b->key);
+}
+
+static void place_by_switch(struct ordering *ordering, const struct fm_result *result)
+{
+	struct fm_groups switches = {0};
+
+	FM_FOR(agent, result->agents)
+		fm_groups_add(&switches, agent->switches, agent);
+	if (switches.count > 1)
+		qsort(switches.items, switches.count, sizeof(*switches.items), by_key);
+	FM_FOR(leaf, switches) {
+		ordering->new_group = true;
+		FM_MEMBERS(struct fm_result_agent, agent, leaf->members)
+			place(ordering, agent - result->agents.items);
+	}
+	fm_groups_free(&switches);
+}
+
+static void order_hosts(struct fm_matrix *matrix, const struct fm_result *result, const char *rail)
+{
+	struct ordering ordering = {.matrix = matrix};
+
+	matrix->places = fm_alloc(matrix->hosts, sizeof(*matrix->places));
+	matrix->place_of = fm_alloc(matrix->hosts, sizeof(*matrix->place_of));
+	for (size_t agent = 0; agent < matrix->hosts; agent++)
+		matrix->place_of[agent] = SIZE_MAX;
+	if (result->verdict) {
+		FM_FOR(group, result->verdict->groups)
+			place_group(&ordering, &group->group, rail);
+		FM_FOR(cut, result->verdict->bad_cuts)
+			place_group(&ordering, &cut->side, rail);
+	}
+	place_by_switch(&ordering, result);
+}
+
+static size_t count_cells(const struct fm_rail_pairs *rail)
+{
+	size_t count = 0;
+
+	FM_FOR(cells, rail->senders)
+		count += cells->count;
+	return count;
+}
+
+/* Where few of the pairs were measured, fine cells would leave the grid almost blank. */
+static void size_grid(struct fm_matrix *matrix, size_t measured, size_t max_side)
+{
+	if (matrix->hosts > max_side && 2 * measured < matrix->hosts * matrix->hosts)
+		max_side = FM_MIN(max_side, FM_MAX((size_t)sqrt((double)measured / PAIRS_PER_CELL),
+						   (size_t)MIN_SIDE));
+	matrix->span = FM_MAX((matrix->hosts + max_side - 1) / max_side, 1U);
+	matrix->side = (matrix->hosts + matrix->span - 1) / matrix->span;
+	matrix->cells = fm_alloc(matrix->side * matrix->side, sizeof(*matrix->cells));
+}
+
+/* Returns the pair's value, or 0. */
+static double enter(struct fm_matrix *matrix, size_t from, const struct fm_pair_cell *pair,
+		    const struct fm_scan_measure *measure)
+{
+	struct fm_matrix_cell *cell =
+		&matrix->cells[matrix->place_of[from] / matrix->span * matrix->side +
+			       matrix->place_of[pair->to] / matrix->span];
+	double value = measure ? pair->values[measure->kind] : 0;
+	bool judged = false;
+
+	for (enum fm_pair_case kind = 0; kind < FM_PAIR_CASE_COUNT; kind++) {
+		if (measure && measure->kind != kind)
+			continue;
+		judged |= pair->marks[kind].finding != FM_FINDING_NONE;
+		cell->finding = FM_MAX(cell->finding, (enum fm_finding)pair->marks[kind].finding);
+		cell->rerouted |= pair->marks[kind].rerouted;
+		matrix->rerouted += pair->marks[kind].rerouted;
+	}
+	matrix->pairs += judged || value > 0;
+	matrix->worst = FM_MAX(matrix->worst, cell->finding);
+	if (value > 0 &&
+	    (cell->value == 0 || (value > cell->value) == (measure->kind == FM_PAIR_LATENCY)))
+		cell->value = value;
+	return value;
+}
+
+static void fill(struct fm_matrix *matrix, const struct fm_rail_pairs *rail,
+		 const struct fm_scan_measure *measure)
+{
+	double *values = fm_alloc(measure ? count_cells(rail) : 0, sizeof(*values));
+	size_t count = 0;
+
+	for (size_t from = 0; from < FM_MIN(rail->senders.count, matrix->hosts); from++)
+		FM_FOR(pair, rail->senders.items[from]) {
+			double value =
+				pair->to < matrix->hosts ? enter(matrix, from, pair, measure) : 0;
+
+			if (value > 0)
+				values[count++] = value;
+		}
+	matrix->median = count ? fm_estimate_median(values, count).median : 0;
+	free(values);
+}
+
+static struct fm_phrase describe_timing(const struct fm_selection *rows)
+{
+	struct fm_groups kinds = {0};
+
+	FM_ROWS(row, *rows)
+		if (fm_row_ok(row) && fm_row_is_named(row, fm_pair_case_names[FM_PAIR_LATENCY]) &&
+		    row->figures.latency.p50_ns > 0)
+			fm_groups_at(&kinds, fm_row_timed(row));
+
+	struct fm_phrase timed = fm_join_keys(&kinds, ", or for some pairs ");
+
+	fm_groups_free(&kinds);
+	return timed;
 }
 
 struct fm_matrix fm_matrix_of(const struct fm_result *result, const struct fm_selection *rows,
 			      const struct fm_scan_measure *measure, size_t max_side)
 {
-	const struct fm_metric *metric = measure ? &fm_metrics[measure->metric] : NULL;
+	const struct fm_row *first = rows->items[0];
+	struct fm_scan_pairs scratch;
+	const struct fm_rail_pairs *rail =
+		fm_pairs_rail(fm_pairs_of(result, &scratch), first->pair.rail);
 	struct fm_matrix matrix = {.hosts = result->agents.count};
-	double *values = fm_alloc(rows->count, sizeof(*values));
-	struct fm_groups kinds = {0};
-	size_t count = 0;
 
-	matrix.span = FM_MAX((matrix.hosts + max_side - 1) / max_side, 1U);
-	matrix.side = (matrix.hosts + matrix.span - 1) / matrix.span;
-	matrix.cells = fm_alloc(matrix.side * matrix.side, sizeof(*matrix.cells));
-	FM_ROWS(row, *rows) {
-		struct fm_matrix_cell *cell = cell_of(&matrix, &row->pair);
-		double value =
-			metric && fm_row_ok(row) ? fm_metric_value(metric, &row->figures) : NAN;
-
-		if (!cell || (measure && !fm_row_is_named(row, measure->name)))
-			continue;
-		cell->state = FM_MAX(cell->state, state_of(row));
-		if (fm_row_path_status(row) == FM_PATH_REROUTED) {
-			cell->rerouted = true;
-			matrix.rerouted++;
-		}
-		if (!metric || !(value > 0))
-			continue;
-		if (fm_metric_is_time(metric))
-			fm_groups_at(&kinds, fm_row_timed(row));
-		values[count++] = value;
-		if (cell->value == 0 || (value > cell->value) == fm_metric_is_time(metric))
-			cell->value = value;
-	}
-	matrix.median = count ? fm_estimate_median(values, count).median : 0;
-	matrix.timed = fm_join_keys(&kinds, ", or for some pairs ");
-	fm_groups_free(&kinds);
-	free(values);
+	order_hosts(&matrix, result, first->pair.rail);
+	size_grid(&matrix, rail ? count_cells(rail) : 0, max_side);
+	if (rail)
+		fill(&matrix, rail, measure);
+	if (measure && measure->kind == FM_PAIR_LATENCY)
+		matrix.timed = describe_timing(rows);
+	FM_CLEAR(fm_scan_pairs, &scratch);
 	return matrix;
+}
+
+void fm_matrix_release(struct fm_matrix *matrix)
+{
+	free(matrix->cells);
+	free(matrix->places);
+	free(matrix->place_of);
 }

@@ -2,40 +2,53 @@
 #ifndef FABMARK_REPORT_MATRIX_H
 #define FABMARK_REPORT_MATRIX_H
 
+#include "fabmark/pairs.h"
 #include "report/view.h"
-
-/* From best to worst. */
-enum fm_pair_state { FM_PAIR_UNMEASURED, FM_PAIR_OK, FM_PAIR_SLOW, FM_PAIR_DEAD };
 
 struct fm_matrix {
 	size_t hosts, side;
 	size_t span; /* Hosts per line or column. A cell holds the worst of its pairs. */
 	struct fm_matrix_cell {
-		enum fm_pair_state state;
+		enum fm_finding finding;
 		double value; /* 0 for none. */
 		bool rerouted;
-	} * cells;		/* By sender, then receiver. The caller frees them. */
+	} * cells; /* By sender, then receiver. */
+
+	/* The hosts of a group are next to each other. */
+	struct fm_matrix_place {
+		size_t agent;
+		bool starts_group; /* False for the first place. */
+	} * places;
+	size_t *place_of; /* By agent. */
+	bool grouped;	  /* Some place starts a group. */
+
+	enum fm_finding worst;
+	size_t pairs;		/* That have a finding or a value. */
 	double median;		/* Of all pairs; 0 if none has a value. */
 	size_t rerouted;	/* Rows whose data crossed another device than was chosen. */
 	struct fm_phrase timed; /* What the latencies are, if those are its values. */
 };
 
 struct fm_scan_measure {
-	const char *name, *title;
+	enum fm_pair_case kind;
+	const char *title;
 	enum fm_metric_id metric;
 };
 
-enum { FM_SCAN_MEASURES = 2 };
-extern const struct fm_scan_measure fm_scan_measures[FM_SCAN_MEASURES];
+extern const struct fm_scan_measure fm_scan_measures[FM_PAIR_CASE_COUNT];
 
 /* The rows of each rail, under " on RAIL", or under "" if there are no rails. */
-struct fm_groups fm_scan_rails(const struct fm_result *result);
+struct fm_groups fm_rows_by_rail(const struct fm_result *result);
 
-/* Of the rows of one measure, or with NULL the states of all. */
+/* Of one measure on the rail of some rows, or with NULL the findings of both. */
 struct fm_matrix fm_matrix_of(const struct fm_result *result, const struct fm_selection *rows,
 			      const struct fm_scan_measure *measure, size_t max_side);
+void fm_matrix_release(struct fm_matrix *matrix);
 
-/* Which hosts and links are bad, and what was not tested, in sentences. */
+/* The causes that a scan found, and what it could not judge, in sentences. */
 fm_view_fn fm_write_verdict;
+
+/* What those rest on, beside the matrix: groups, the bisection and loss. */
+fm_view_fn fm_write_evidence;
 
 #endif

@@ -251,7 +251,7 @@ struct output {
 	struct target target;
 };
 
-enum { OUTPUT_COUNT = 5 };
+enum { OUTPUT_COUNT = 7 };
 
 /* Those that were asked for. */
 static size_t list_outputs(const struct fm_options *options, struct output *outputs)
@@ -262,6 +262,8 @@ static size_t list_outputs(const struct fm_options *options, struct output *outp
 		{"--json-lines", options->json_lines},
 		{"--output", options->output},
 		{"--prometheus", options->prometheus},
+		{"--bad-hosts", options->bad_hosts},
+		{"--good-hosts", options->good_hosts},
 	};
 	size_t count = 0;
 
@@ -317,6 +319,7 @@ static bool overwrites_input(const struct target *target, const struct fm_option
 		if (is_input(target, options->operands[i]))
 			return true;
 	return is_input(target, options->key_file) || is_input(target, options->topology) ||
+	       is_input(target, options->switches) ||
 	       (options->hosts && options->hosts[0] == '@' && is_input(target, options->hosts + 1));
 }
 

@@ -1,4 +1,5 @@
 /* Sends a result's table and its files where they were asked for. */
+#include "report/host_lists.h"
 #include "report/prometheus.h"
 #include "report/view.h"
 
@@ -51,6 +52,8 @@ int fm_publish(const struct fm_result *result, const struct fm_options *options,
 		const void *data;
 	} outputs[] = {
 		{options->json, fm_render_result, result},
+		{options->bad_hosts, fm_render_bad_hosts, result},
+		{options->good_hosts, fm_render_good_hosts, result},
 		{options->csv, fm_render_csv, result},
 		{has_table ? "-" : NULL, render_request, &table},
 	};

@@ -1,4 +1,4 @@
-/* A scan's matrix of all pairs. */
+/* A scan: its causes first, and then the evidence, which ends with the matrix of all pairs. */
 #include <stdlib.h>
 
 #include "report/conditions.h"
@@ -33,16 +33,37 @@ static struct scale scale_for(enum fm_units units, const struct fm_metric *metri
 	return scales[(median >= scales[1].size) + (median >= scales[2].size)];
 }
 
+/* By finding. */
+static const struct sign {
+	char on_map;
+	const char *after_figure, *meaning;
+} signs[] = {
+	[FM_FINDING_NONE] = {'-', "", ""},
+	[FM_FINDING_OK] = {'.', "", ""},
+	[FM_FINDING_INCONCLUSIVE] = {'b', "#", "# had a busy CPU"},
+	[FM_FINDING_LOSSY] = {'l', "!", "! lost packets"},
+	[FM_FINDING_SLOW] = {'s', "*", "* is slow"},
+	[FM_FINDING_DEAD] = {'X', "", ""},
+};
+
 static struct fm_phrase show_pair(const struct fm_matrix_cell *pair, struct scale scale)
 {
 	double value = pair->value / scale.size;
 
-	if (pair->state == FM_PAIR_DEAD)
+	if (pair->finding == FM_FINDING_DEAD)
 		return fm_phrase("dead");
-	if (pair->value == 0 && pair->state != FM_PAIR_SLOW)
+	if (pair->value == 0 && pair->finding != FM_FINDING_SLOW)
 		return fm_phrase("%s", "");
 	return fm_phrase("%s%.*f%s", pair->rerouted ? "~" : "", (value < 99.95) + (value < 9.995),
-			 value, pair->state == FM_PAIR_SLOW ? "*" : "");
+			 value, signs[pair->finding].after_figure);
+}
+
+static bool shows(const struct fm_matrix *matrix, enum fm_finding finding)
+{
+	for (size_t i = 0; i < matrix->side * matrix->side; i++)
+		if (matrix->cells[i].finding == finding)
+			return true;
+	return false;
 }
 
 static void write_figures(struct fm_page *page, const struct fm_result *result, const char *rail,
@@ -51,32 +72,32 @@ static void write_figures(struct fm_page *page, const struct fm_result *result, 
 	struct fm_matrix matrix = fm_matrix_of(result, rows, measure, MAX_SIDE);
 	struct scale scale = scale_for(page->units, &fm_metrics[measure->metric], matrix.median);
 	struct fm_table table = {0};
-	struct fm_phrase signs = {""};
-	bool any_slow = false;
+	struct fm_phrase legend = {""};
 
 	for (size_t from = 0; from < matrix.side; from++) {
-		fm_table_line(&table);
-		fm_table_cell(&table, "", FM_COLUMN_KEY_NUMBER, fm_phrase("%zu", from).text);
-		fm_table_cell(&table, "from \\ to", FM_COLUMN_KEY,
-			      fm_agent_name(result, (int64_t)from).text);
-		for (size_t to = 0; to < matrix.side; to++) {
-			const struct fm_matrix_cell *pair = &matrix.cells[from * matrix.side + to];
+		size_t sender = matrix.places[from].agent;
 
-			any_slow |= pair->state == FM_PAIR_SLOW;
-			fm_table_cell(&table, fm_phrase("%zu", to).text, FM_COLUMN_NUMBER,
-				      show_pair(pair, scale).text);
-		}
+		fm_table_line(&table);
+		fm_table_cell(&table, "", FM_COLUMN_KEY_NUMBER, fm_phrase("%zu", sender).text);
+		fm_table_cell(&table, "from \\ to", FM_COLUMN_KEY,
+			      fm_agent_name(result, (int64_t)sender).text);
+		for (size_t to = 0; to < matrix.side; to++)
+			fm_table_cell(
+				&table, fm_phrase("%zu", matrix.places[to].agent).text,
+				FM_COLUMN_NUMBER,
+				show_pair(&matrix.cells[from * matrix.side + to], scale).text);
 	}
-	fm_phrase_add(&signs, "; ", any_slow ? "* is slow" : "");
-	fm_phrase_add(&signs, "; ", matrix.rerouted ? "~ crossed another device" : "");
+	for (enum fm_finding finding = FM_FINDING_SLOW; finding > FM_FINDING_OK; finding--)
+		fm_phrase_add(&legend, "; ", shows(&matrix, finding) ? signs[finding].meaning : "");
+	fm_phrase_add(&legend, "; ", matrix.rerouted ? "~ crossed another device" : "");
 
 	struct fm_phrase heading = fm_phrase("%s%s in %s", measure->title, rail, scale.name);
 
 	fm_phrase_add(&heading, ": ", matrix.timed.text);
-	if (signs.text[0])
-		heading = fm_phrase("%s (%s)", heading.text, signs.text);
+	if (legend.text[0])
+		heading = fm_phrase("%s (%s)", heading.text, legend.text);
 	fm_page_table(page, heading.text, &table);
-	free(matrix.cells);
+	fm_matrix_release(&matrix);
 }
 
 static void write_ruler(FILE *out, const struct fm_matrix *matrix, int cell_width)
@@ -94,45 +115,63 @@ static void write_ruler(FILE *out, const struct fm_matrix *matrix, int cell_widt
 	fputc('\n', out);
 }
 
-/* One character per pair, or per block of pairs. Only a terminal needs this. */
-static void write_map(struct fm_page *page, const struct fm_result *result, const char *rail,
-		      const struct fm_selection *rows)
+static void explain_map(struct fm_page *page, const struct fm_matrix *matrix, const char *rail)
 {
-	static const char signs[] = {
-		[FM_PAIR_UNMEASURED] = '-',
-		[FM_PAIR_OK] = '.',
-		[FM_PAIR_SLOW] = 's',
-		[FM_PAIR_DEAD] = 'X',
-	};
-	struct fm_matrix matrix = fm_matrix_of(result, rows, NULL, MAX_SIDE);
-	int cell_width = matrix.side <= MAX_SIDE / 2 ? 2 : 1;
-
-	fm_page_heading(page, "All pairs%s: . is good, s slow, X dead, - not measured", rail);
-	if (matrix.span > 1)
+	fm_page_heading(page, "All pairs%s: . is good, s slow, %s%sX dead, - not measured", rail,
+			shows(matrix, FM_FINDING_LOSSY) ? "l lossy, " : "",
+			shows(matrix, FM_FINDING_INCONCLUSIVE) ? "b busy, " : "");
+	if (matrix->span > 1)
 		fm_page_text(page,
 			     "Each character shows the worst pair among %zu senders and %zu "
 			     "receivers. Each line is named after its first sender.",
-			     matrix.span, matrix.span);
-	if (matrix.rerouted > 0)
+			     matrix->span, matrix->span);
+	if (matrix->grouped)
+		fm_page_text(page,
+			     "Hosts are ordered and numbered by group, and + starts a group.");
+	if (matrix->rerouted > 0)
 		fm_page_text(
 			page,
 			"%zu of the measurements crossed a different device from the chosen one.",
-			matrix.rerouted);
-	write_ruler(page->out, &matrix, cell_width);
-	for (size_t from = 0; from < matrix.side; from++) {
-		char *name = fm_plain(fm_agent_name(result, (int64_t)(from * matrix.span)).text);
+			matrix->rerouted);
+}
+
+/* One character per pair, or per block of pairs. Only a terminal needs this. */
+static void write_map(struct fm_page *page, const struct fm_result *result, const char *rail,
+		      const struct fm_matrix *matrix)
+{
+	int cell_width = matrix->side <= MAX_SIDE / 2 ? 2 : 1;
+
+	explain_map(page, matrix, rail);
+	write_ruler(page->out, matrix, cell_width);
+	for (size_t from = 0; from < matrix->side; from++) {
+		const struct fm_matrix_place *first = &matrix->places[from * matrix->span];
+		char *name = fm_plain(fm_agent_name(result, (int64_t)first->agent).text);
+		bool starts_group = matrix->grouped && (from == 0 || first->starts_group);
 
 		name[fm_text_fit(name, LABEL_WIDTH)] = '\0';
-		fprintf(page->out, "%4zu  %s%*s", from * matrix.span, name,
-			(int)(LABEL_WIDTH + 1 - fm_text_width(name)), "");
-		for (size_t to = 0; to < matrix.side; to++)
+		fprintf(page->out, "%4zu %c%s%*s", from * matrix->span, starts_group ? '+' : ' ',
+			name, (int)(LABEL_WIDTH + 1 - fm_text_width(name)), "");
+		for (size_t to = 0; to < matrix->side; to++)
 			fprintf(page->out, "%*c", to ? cell_width : 1,
-				signs[matrix.cells[from * matrix.side + to].state]);
+				signs[matrix->cells[from * matrix->side + to].finding].on_map);
 		fputc('\n', page->out);
 		free(name);
 	}
 	page->last = FM_BLOCK_TABLE;
-	free(matrix.cells);
+}
+
+/* Of several rails, only those with a finding are worth a screenful. */
+static void write_findings(struct fm_page *page, const struct fm_result *result,
+			   const struct fm_group *rail, bool one_of_several)
+{
+	struct fm_matrix matrix = fm_matrix_of(result, &rail->members, NULL, MAX_SIDE);
+
+	if (one_of_several && matrix.worst == FM_FINDING_OK && matrix.rerouted == 0)
+		fm_page_text(page, "All %zu ordered pairs that were measured are good.",
+			     matrix.pairs);
+	else
+		write_map(page, result, rail->key, &matrix);
+	fm_matrix_release(&matrix);
 }
 
 /* "device eth0", or "devices eth0 (a, b); eth1 (c)" where the hosts differ. */
@@ -152,7 +191,8 @@ static struct fm_phrase describe_devices(const struct fm_result *result,
 		struct fm_phrase with_hosts =
 			fm_phrase("%s (%s)", device->key, fm_list_some_keys(&device->inner).text);
 
-		fm_phrase_add(&words, "; ", devices.count == 1 ? device->key : with_hosts.text);
+		fm_phrase_add(&words, "; ",
+			      devices.count == 1 || result->pairs ? device->key : with_hosts.text);
 	}
 	if (words.text[0])
 		words = fm_phrase("device%s %s", fm_plural(devices.count), words.text);
@@ -164,7 +204,8 @@ static struct fm_phrase describe_devices(const struct fm_result *result,
 static void write_work(struct fm_page *page, const struct fm_result *result,
 		       const struct fm_selection *rows, const struct fm_scan_measure *measure)
 {
-	struct fm_selection alike = fm_rows_named(rows, measure->name);
+	const char *name = fm_pair_case_names[measure->kind];
+	struct fm_selection alike = fm_rows_named(rows, name);
 	const struct fm_row *row = fm_rows_extreme(&alike, &fm_metrics[measure->metric], true);
 
 	if (row) {
@@ -173,7 +214,8 @@ static void write_work(struct fm_page *page, const struct fm_result *result,
 
 		fm_phrase_add(&words, ", ", describe_devices(result, &alike).text);
 		fm_phrase_add(&words, ", ", fm_row_conditions(row, ~FM_DEVICE_CONDITION).text);
-		if (measure->metric == FM_METRIC_BANDWIDTH && !isnan(row->link_share))
+		if (measure->metric == FM_METRIC_BANDWIDTH && !isnan(row->link_share) &&
+		    !result->pairs)
 			fm_phrase_add(&words, "; ",
 				      fm_phrase("the best pair has %s%s",
 						fm_show_in(page->units, FM_UNIT_BANDWIDTH_BITS,
@@ -181,28 +223,36 @@ static void write_work(struct fm_page *page, const struct fm_result *result,
 							.text,
 						fm_link_share_words(row->link_share).text)
 					      .text);
-		fm_page_text(page, "%s: %s", measure->name, words.text);
+		fm_page_text(page, "%s: %s", name, words.text);
 	}
 	fm_selection_free(&alike);
 }
 
 static void write_tables(struct fm_page *page, const struct fm_result *result)
 {
-	struct fm_groups rails = fm_scan_rails(result);
+	struct fm_groups rails = fm_rows_by_rail(result);
 	bool few = result->agents.count <= MAX_HOSTS_IN_FIGURES;
 
+	/* A page has the verdict at its top already. */
+	if (page->medium == &fm_terminal) {
+		page->last = FM_BLOCK_TABLE;
+		fm_write_verdict(page, result);
+	}
+	fm_write_evidence(page, result);
+	if (page->medium == &fm_terminal)
+		page->last = FM_BLOCK_TABLE;
 	FM_FOR(rail, rails) {
 		if (*rail->key)
 			fm_page_heading(page, "Scan%s", rail->key);
-		for (size_t i = 0; i < FM_SCAN_MEASURES; i++)
+		for (size_t i = 0; i < FM_PAIR_CASE_COUNT; i++)
 			write_work(page, result, &rail->members, &fm_scan_measures[i]);
-		for (size_t i = 0; few && i < FM_SCAN_MEASURES; i++)
+		for (size_t i = 0; few && i < FM_PAIR_CASE_COUNT; i++)
 			write_figures(page, result, rail->key, &rail->members,
 				      &fm_scan_measures[i]);
 		if (!few && page->medium == &fm_terminal)
-			write_map(page, result, rail->key, &rail->members);
+			write_findings(page, result, rail, rails.count > 1);
 	}
 	fm_groups_free(&rails);
 }
 
-const struct fm_view fm_view_scan = {suits, fm_write_verdict, write_tables, true, NULL};
+const struct fm_view fm_view_scan = {suits, fm_write_verdict, write_tables, false, NULL};

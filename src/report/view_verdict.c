@@ -55,28 +55,74 @@ static void write_untested(struct fm_page *page, const struct fm_verdict *verdic
 	fm_groups_free(&groups);
 }
 
+/* "1 bad cut, 2 bad hosts and 1 bad link", or "". */
+static struct fm_phrase count_causes(const struct fm_verdict *verdict)
+{
+	const size_t counts[] = {verdict->bad_cuts.count, verdict->bad_hosts.count,
+				 verdict->bad_links.count};
+	static const char *const kinds[] = {"cut", "host", "link"};
+	size_t left = (counts[0] > 0) + (counts[1] > 0) + (counts[2] > 0);
+	struct fm_phrase words = {""};
+
+	for (size_t i = 0; i < FM_COUNT(kinds); i++)
+		if (counts[i] > 0)
+			fm_phrase_add(
+				&words, --left ? ", " : " and ",
+				fm_phrase("%zu bad %s%s", counts[i], kinds[i], fm_plural(counts[i]))
+					.text);
+	return words;
+}
+
 static void write_headline(struct fm_page *page, const struct fm_result *result)
 {
 	const struct fm_verdict *verdict = result->verdict;
-	size_t hosts = verdict ? verdict->bad_hosts.count : 0;
-	size_t links = verdict ? verdict->bad_links.count : 0;
-	struct fm_phrase bad = {""};
+	struct fm_phrase bad = verdict ? count_causes(verdict) : fm_phrase("%s", "");
 
-	if (hosts > 0)
-		bad = fm_phrase("%zu bad host%s", hosts, fm_plural(hosts));
-	if (links > 0)
-		fm_phrase_add(&bad, " and ",
-			      fm_phrase("%zu bad link%s", links, fm_plural(links)).text);
 	if (bad.text[0])
 		fm_page_text(page, "%s among %zu hosts%s:", bad.text, result->agents.count,
 			     result->status == FM_RESULT_INTERRUPTED ? ", so far" : "");
 	else if (verdict && result->status == FM_RESULT_OK)
 		fm_page_text(page, "No bad host or link among %zu hosts%s.", result->agents.count,
-			     verdict->untested.count ? ", but only on the devices that were tested"
-						     : "");
+			     verdict->inconclusive.count ? ", but not every host could be judged"
+			     : verdict->untested.count
+				     ? ", but only on the devices that were tested"
+				     : "");
 	else
 		fm_page_text(page, "The scan is incomplete, so it does not show that any host or "
 				   "link is healthy.");
+}
+
+/* Says so at the first item past the limit. */
+static bool has_room(struct fm_page *page, ptrdiff_t index, size_t count, const char *what)
+{
+	if (index == MAX_LISTED)
+		fm_page_item(page, "and %zu more %s; --json lists them all", count - MAX_LISTED,
+			     what);
+	return index < MAX_LISTED;
+}
+
+static void write_cut(struct fm_page *page, const struct fm_bad_cut *cut)
+{
+	const char *name = cut->side.switch_name;
+
+	fm_page_item(page, "bad cut%s%s%s: %s", *name ? " at " : "", name,
+		     on_rail(cut->side.rail).text, cut->reason);
+}
+
+static void write_causes(struct fm_page *page, const struct fm_verdict *verdict)
+{
+	FM_FOR(cut, verdict->bad_cuts)
+		if (has_room(page, cut - verdict->bad_cuts.items, verdict->bad_cuts.count, "cuts"))
+			write_cut(page, cut);
+	FM_FOR(host, verdict->bad_hosts)
+		fm_page_item(page, "bad host %s%s: %s", host->host, on_rail(host->rail).text,
+			     host->reason);
+	FM_FOR(link, verdict->bad_links)
+		if (has_room(page, link - verdict->bad_links.items, verdict->bad_links.count,
+			     "links"))
+			fm_page_item(page, "bad link %s -> %s%s: %s", link->pair.from_host,
+				     link->pair.to_host, on_rail(link->pair.rail).text,
+				     link->reason);
 }
 
 void fm_write_verdict(struct fm_page *page, const struct fm_result *result)
@@ -86,18 +132,19 @@ void fm_write_verdict(struct fm_page *page, const struct fm_result *result)
 	write_headline(page, result);
 	if (!verdict)
 		return;
-	FM_FOR(host, verdict->bad_hosts)
-		fm_page_item(page, "bad host %s%s: %s", host->host, on_rail(host->rail).text,
-			     host->reason);
-	for (size_t i = 0; i < verdict->bad_links.count && i < MAX_LISTED; i++) {
-		const struct fm_bad_link *link = &verdict->bad_links.items[i];
-
-		fm_page_item(page, "bad link %s -> %s%s: %s", link->pair.from_host,
-			     link->pair.to_host, on_rail(link->pair.rail).text, link->reason);
-	}
-	if (verdict->bad_links.count > MAX_LISTED)
-		fm_page_item(page, "and %zu more links; --json lists them all",
-			     verdict->bad_links.count - MAX_LISTED);
+	write_causes(page, verdict);
+	if (verdict->inconclusive.count > 0)
+		fm_page_text(page, "These hosts were too busy to be judged; scan again when they "
+				   "are idle:");
+	FM_FOR(host, verdict->inconclusive)
+		if (has_room(page, host - verdict->inconclusive.items, verdict->inconclusive.count,
+			     "hosts"))
+			fm_page_item(page, "inconclusive: %s%s: %s", host->host,
+				     on_rail(host->rail).text, host->reason);
 	write_untested(page, verdict);
+	if (verdict->notices.count > 0)
+		fm_page_text(page, "Also worth knowing:");
+	FM_FOR(notice, verdict->notices)
+		fm_page_item(page, "%s", notice->text);
 	write_references(page, verdict);
 }

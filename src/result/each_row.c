@@ -23,7 +23,7 @@ void fm_result_each_row(const struct fm_result *result, fm_row_fn *visit, void *
 	}
 }
 
-static const struct fm_row *sample_of(const struct fm_result *result, const char *rail,
+const struct fm_row *fm_result_sample(const struct fm_result *result, const char *rail,
 				      enum fm_pair_case kind)
 {
 	const struct fm_row *sample = NULL;
@@ -40,6 +40,22 @@ static char *pair_words(const struct fm_row_pair *pair)
 {
 	return fm_format(" %jd->%jd %s -> %s", (intmax_t)pair->from, (intmax_t)pair->to,
 			 pair->from_host, pair->to_host);
+}
+
+bool fm_result_rail_is_default(const struct fm_result *result, const char *rail)
+{
+	FM_FOR(row, result->results) {
+		if (strcmp(row->pair.rail, rail) != 0)
+			continue;
+
+		char *words = pair_words(&row->pair);
+		const char *at = strstr(row->key, words);
+		bool ends_key = at && !at[strlen(words)];
+
+		free(words);
+		return ends_key;
+	}
+	return false;
 }
 
 static void set_key(struct fm_row *row, const struct fm_row *sample)
@@ -85,7 +101,7 @@ static void start_like(struct fm_row *row, const struct fm_row *sample)
 static void visit_cases(const struct fm_result *result, const struct fm_rail_pairs *rail,
 			enum fm_pair_case kind, fm_row_fn *visit, void *context)
 {
-	const struct fm_row *sample = sample_of(result, rail->name, kind);
+	const struct fm_row *sample = fm_result_sample(result, rail->name, kind);
 	struct fm_row row;
 
 	FM_INIT(fm_row, &row);

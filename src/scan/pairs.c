@@ -105,10 +105,12 @@ static void prepare(const struct fm_scan_rail *rail, struct fm_way way, struct a
 	attempt->entry.settings = settings;
 
 	char *plain = attempt->entry.key;
+	bool names_rail = rail->ports && !rail->ports->is_default;
 
-	attempt->entry.key = fm_format(
-		"%s %s -> %s%s%s", plain, fm_session_name(rail->session, way.from),
-		fm_session_name(rail->session, way.to), rail->ports ? " on " : "", rail->name.text);
+	attempt->entry.key =
+		fm_format("%s %s -> %s%s%s", plain, fm_session_name(rail->session, way.from),
+			  fm_session_name(rail->session, way.to), names_rail ? " on " : "",
+			  names_rail ? rail->name.text : "");
 	free(plain);
 	attempt->job = fm_job_new(&(struct fm_point){.entries = &attempt->entry, .entry_count = 1});
 	fm_job_forbid_probes(attempt->job);

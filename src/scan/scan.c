@@ -215,14 +215,21 @@ static uint32_t count_live(const struct fm_session *session)
 	return live;
 }
 
-static int conclude(const struct fm_scan_rail *rail, const struct fm_options *options,
-		    struct fm_verdict *verdict, struct fm_error *error)
+/* Frees the store and the rails. */
+static int conclude(const struct fm_session *session, struct fm_scan_store *store,
+		    struct fm_scan_rails *rails, struct fm_result *result, struct fm_error *error)
 {
-	const struct fm_session *session = rail->session;
-	size_t bypassed =
-		fm_verdict_add_untested(verdict, fm_scan_store_uses(rail->store), session, options);
+	const struct fm_options *options = fm_session_options(session);
+	struct fm_verdict *verdict = result->verdict;
 
-	fm_scan_store_close(rail->store);
+	if (!fm_session_interrupted(session))
+		fm_scan_check_cards(result, session, rails, fm_scan_store_uses(store));
+
+	size_t bypassed =
+		fm_verdict_add_untested(verdict, session, rails, fm_scan_store_uses(store));
+
+	fm_scan_store_close(store);
+	fm_scan_rails_free(rails);
 	fm_verdict_add_losses(verdict, session);
 	if (verdict->bad_hosts.count + verdict->bad_links.count + verdict->bad_cuts.count > 0)
 		return FM_EXIT_VERDICT;
@@ -249,24 +256,23 @@ int fm_scan(struct fm_session *session, struct fm_result *result, void *context,
 		return fm_fail(error, FM_FAILED, "no host could be reached; the first error was %s",
 			       fm_session_loss(session, 0));
 
-	struct fm_rail_list rails = fm_scan_choose_rails(session, options, &rail.settings);
-	size_t count = FM_MAX(rails.count, 1U);
+	struct fm_scan_rails rails = fm_scan_choose_rails(session, options, &rail.settings);
+	size_t count = FM_MAX(rails.scanned.count, 1U);
 
 	if (fm_scan_check_size(fm_session_size(session), count, options->quick, error) < 0) {
-		fm_rail_list_free(&rails);
+		fm_scan_rails_free(&rails);
 		return -1;
 	}
 	result->verdict = FM_NEW(fm_verdict);
 	rail.store = fm_scan_store_open(result, count, options->quick);
 	rail.share = 1.0 / (double)count;
 	for (size_t i = 0; i < count; i++) {
-		rail.ports = rails.count ? &rails.items[i] : NULL;
+		rail.ports = rails.scanned.count ? &rails.scanned.items[i] : NULL;
 		if (rail.ports)
 			rail.name = rail.ports->name;
 		rail.begins = (double)i * rail.share;
 		fm_scan_store_begin_rail(rail.store, rail.name.text);
 		scan_rail(&rail, options, result);
 	}
-	fm_rail_list_free(&rails);
-	return conclude(&rail, options, result->verdict, error);
+	return conclude(session, rail.store, &rails, result, error);
 }

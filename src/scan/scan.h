@@ -2,8 +2,7 @@
 #ifndef FABMARK_SCAN_SCAN_H
 #define FABMARK_SCAN_SCAN_H
 
-#include "fabmark/leader.h"
-#include "fabmark/rails.h"
+#include "scan/rails.h"
 #include "scan/rounds.h"
 #include "scan/store.h"
 #include "scan/verdict.h"
@@ -33,25 +32,13 @@ struct fm_scan_rail {
 	struct fm_scan_store *store;
 	const struct fm_settings *asked; /* Before the scan chose its stack. */
 	struct fm_settings settings;
-	const struct fm_rail_ports *ports; /* With --all-devices, by agent; otherwise NULL. */
+	const struct fm_rail_ports *ports; /* By agent; NULL if placement picks them. */
 	struct fm_device_label name;
 	double begins, share; /* Its part of the command's progress. */
 	struct fm_scan_matrix matrix;
 	struct fm_scan_case *cases; /* In the order of the matrix's cells. */
 	struct fm_scan_record *records;
 };
-
-/*
- * Names in the settings the one stack that all pairs will use, unless there is none, and lists
- * the rails for `all_devices`. Without any, one scan runs on the devices that placement picks.
- */
-struct fm_rail_list fm_scan_choose_rails(const struct fm_session *session,
-					 const struct fm_options *options,
-					 struct fm_settings *settings);
-
-/* Whether routes join a host's port to its like on other hosts. */
-bool fm_scan_port_is_joined(const struct fm_session *session, uint32_t agent,
-			    const struct fm_offer *offer);
 
 /* A pair has four cases: each metric in each direction. The first shows whether data passes. */
 enum { FM_PAIR_CASES = 2 * FM_SCAN_METRICS };
@@ -93,12 +80,5 @@ void fm_scan_report(struct fm_scan_rail *rail, struct fm_result *result);
 
 /* Once the rails are reported: puts the hosts that are lost first among the bad ones. */
 void fm_verdict_add_losses(struct fm_verdict *verdict, const struct fm_session *session);
-
-/*
- * Lists in the verdict the devices that no case has tested. Returns how many of
- * those were tried, but their traffic crossed another.
- */
-size_t fm_verdict_add_untested(struct fm_verdict *verdict, struct fm_device_use *uses,
-			       const struct fm_session *session, const struct fm_options *options);
 
 #endif

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "fabmark/json.h"
-#include "scan/scan.h"
+#include "scan/rails.h"
 
 static bool is_among(const struct fm_site *site, const struct fm_offer *offer, const json_t *labels)
 {
@@ -17,10 +17,19 @@ static bool is_among(const struct fm_site *site, const struct fm_offer *offer, c
 }
 
 /* Why a port that no row names is worth reporting, or NULL. */
-static const char *why_left_out(const struct fm_session *session, const struct fm_options *options,
+static const char *why_left_out(const struct fm_session *session, const struct fm_scan_rails *rails,
 				uint32_t host, const struct fm_offer *offer,
 				const struct fm_device_use *use)
 {
+	const struct fm_options *options = fm_session_options(session);
+
+	for (size_t i = 0; i < rails->left_out.count; i++) {
+		const struct fm_rail_ports *rail = &rails->left_out.items[i];
+
+		if (rail->offers[host] && fm_offers_share_port(rail->offers[host], offer))
+			return rail->failure;
+	}
+
 	bool faster = use->speed > 0 && (double)offer->link_speed > use->speed;
 	bool joined = fm_scan_port_is_joined(session, host, offer);
 
@@ -31,7 +40,7 @@ static const char *why_left_out(const struct fm_session *session, const struct f
 		return "it has no route to a matching device on the other hosts";
 	if (!joined)
 		return NULL;
-	if (options->all_devices)
+	if (options->all_devices || rails->scanned.count > 0)
 		return "most hosts do not have it, or it needs another --provider";
 	return faster ? "it is faster than the one that was scanned; name it with --device, or use "
 			"--all-devices"
@@ -49,7 +58,7 @@ static void add_finding(json_t *findings, const char *device, const char *reason
 }
 
 /* Returns how many devices were tried in vain. */
-static size_t examine_host(const struct fm_session *session, const struct fm_options *options,
+static size_t examine_host(const struct fm_session *session, const struct fm_scan_rails *rails,
 			   uint32_t host, struct fm_device_use *use, json_t *findings)
 {
 	const struct fm_site *site = fm_session_site(session, host);
@@ -77,7 +86,7 @@ static size_t examine_host(const struct fm_session *session, const struct fm_opt
 		    is_among(site, offer, use->tried))
 			continue;
 
-		const char *reason = why_left_out(session, options, host, offer, use);
+		const char *reason = why_left_out(session, rails, host, offer, use);
 
 		if (reason) {
 			add_finding(findings, fm_offer_label(offer).text, reason, host);
@@ -113,18 +122,24 @@ static void list_findings(const struct fm_session *session, json_t *findings, si
 	}
 }
 
-size_t fm_verdict_add_untested(struct fm_verdict *verdict, struct fm_device_use *uses,
-			       const struct fm_session *session, const struct fm_options *options)
+size_t fm_verdict_add_untested(struct fm_verdict *verdict, const struct fm_session *session,
+			       const struct fm_scan_rails *rails, struct fm_device_use *uses)
 {
 	json_t *findings = json_object();
 	size_t examined = 0, bypassed = 0;
 
 	for (uint32_t host = 0; host < fm_session_size(session); host++)
 		if (uses[host].tried) {
-			bypassed += examine_host(session, options, host, &uses[host], findings);
+			bypassed += examine_host(session, rails, host, &uses[host], findings);
 			examined++;
 		}
 	list_findings(session, findings, examined, verdict);
+	FM_FOR(name, rails->missing) {
+		struct fm_untested *untested = FM_APPEND(fm_untested, &verdict->untested);
+
+		fm_set_text(&untested->device, *name);
+		fm_set_text(&untested->reason, "the saved scan had it, but these hosts do not");
+	}
 	json_decref(findings);
 	return bypassed;
 }

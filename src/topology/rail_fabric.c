@@ -50,6 +50,13 @@ static void check_routes(struct fm_rail_ports *rail, const struct fm_place_reque
 			 sites[1]->name);
 }
 
+static void add_port(struct fm_rail_candidate *rail, const struct fm_site *site,
+		     const struct fm_offer *offer)
+{
+	rail->speed = FM_MAX(rail->speed, offer->link_speed);
+	rail->carries_control |= fm_site_port(site, offer)->carries_control;
+}
+
 void fm_rail_examine(struct fm_rail_candidate *rail, const struct fm_place_request *request)
 {
 	struct fm_rail_ports *ports = &rail->ports;
@@ -66,8 +73,7 @@ void fm_rail_examine(struct fm_rail_candidate *rail, const struct fm_place_reque
 		if (!offer || !offer->up)
 			continue;
 		up++;
-		rail->speed = FM_MAX(rail->speed, offer->link_speed);
-		rail->carries_control |= fm_site_port(site, offer)->carries_control;
+		add_port(rail, site, offer);
 		one_address |= *offer->address && offer != ports->model &&
 			       strcmp(offer->address, ports->model->address) == 0;
 	}
@@ -138,6 +144,41 @@ static void find_fast_fabric(const struct fabric *fabric)
 	for (size_t i = 0; i < fabric->count; i++)
 		fabric->rails[i].outside = reasons[i];
 	free((void *)reasons);
+}
+
+void fm_rails_find_fast(struct fm_rail_list *list, const struct fm_site *const *sites,
+			size_t site_count)
+{
+	struct fabric fabric = {NULL, fm_alloc(list->count, sizeof(*fabric.rails)), list->count};
+
+	for (size_t i = 0; i < list->count; i++) {
+		struct fm_rail_candidate *rail = &fabric.rails[i];
+
+		rail->ports = list->items[i];
+		rail->outside = *list->items[i].failure ? list->items[i].failure : NULL;
+		for (size_t site = 0; site < site_count; site++)
+			if (sites[site] && rail->ports.offers[site] && rail->ports.offers[site]->up)
+				add_port(rail, sites[site], rail->ports.offers[site]);
+	}
+	find_fast_fabric(&fabric);
+	for (size_t i = 0; i < list->count; i++)
+		if (fabric.rails[i].outside && !*list->items[i].failure)
+			fm_copy(list->items[i].failure, sizeof(list->items[i].failure),
+				fabric.rails[i].outside);
+	free(fabric.rails);
+}
+
+bool fm_sites_exchange_data(const struct fm_site *const sites[2],
+			    const struct fm_offer *const offers[2])
+{
+	if (!fm_sites_are_joined(sites, offers))
+		return false;
+
+	struct fm_path path =
+		fm_path_between((struct fm_terminal){sites[0], fm_site_port(sites[0], offers[0])},
+				(struct fm_terminal){sites[1], fm_site_port(sites[1], offers[1])});
+
+	return fm_path_answers(&path);
 }
 
 static int by_name(const void *left, const void *right)

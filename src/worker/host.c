@@ -4,6 +4,8 @@
 #include "fabmark/checkup.h"
 #include "fabmark/gpu_host.h"
 #include "fabmark/route.h"
+#include "fabmark/switches.h"
+#include "worker/ports.h"
 #include "worker/worker.h"
 
 static void beat(void *line)
@@ -36,6 +38,15 @@ static json_t *interface_speeds(void)
 	return speeds;
 }
 
+static void add_switches(struct fm_survey_summary *summary)
+{
+	char *path = fm_switches_path_from_slurm(getenv("SLURM_TOPOLOGY_ADDR"),
+						 getenv("SLURM_TOPOLOGY_ADDR_PATTERN"));
+
+	fm_set_text(&summary->switches, path);
+	free(path);
+}
+
 int fm_worker_survey(struct fm_worker *worker, const json_t *request, struct fm_error *error)
 {
 	struct fm_survey_watch watch = {FM_SURVEY_PATIENCE, beat, worker->line};
@@ -52,6 +63,8 @@ int fm_worker_survey(struct fm_worker *worker, const json_t *request, struct fm_
 	for (size_t i = 0; i < offers.count; i++)
 		json_array_append_new(list, fm_offer_to_json(&offers.items[i]));
 	fm_survey_summarise(&offers, &summary);
+	fm_survey_add_ports("", &offers, &summary);
+	add_switches(&summary);
 
 	json_t *reply = FM_MESSAGE(FM_MESSAGE_SURVEY, fm_survey_summary, &summary);
 
