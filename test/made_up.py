@@ -1,6 +1,7 @@
 """Results with known figures, for what no real run can be made to measure."""
 import datetime
 import json
+import random
 import statistics
 from pathlib import Path
 
@@ -50,6 +51,39 @@ def scan(path, count):
                              {"agent": count - 1, "host": hosts[-1], "reason": "does not answer"}],
                "bad_links": [{"from": 2, "to": 4, "from_host": hosts[2], "to_host": hosts[4], "reason": "slow"}]}
     return save(path, rows, "scan", hosts, verdict=verdict)
+
+
+def large_scan(path, count, rails=("",), leaf=32, healthy=False):
+    """A compact scan of a few pairs per host. Host N is on leaf N modulo the number of leaves.
+
+    Unless it is healthy, the first rail has a slow uplink on leaf 1, and host 2 is slow there.
+    """
+    hosts, leaves = [f"node{number:04}" for number in range(count)], count // leaf
+    chance = random.Random(1)
+    rows, pairs, groups = [], [], []
+    for rail in rails:
+        faulty = rail == rails[0] and not healthy
+        for name, measured in ("latency", {"p50": 2000}), ("bandwidth", {"rate": 11000, "size": 1 << 20}):
+            key = f"{name} 0->{leaves} {hosts[0]} -> {hosts[leaves]}" + f" on {rail}" * (rail != rails[0])
+            rows.append({**row(key, name=name, **measured), "from": 0, "to": leaves, "from_host": hosts[0],
+                         "to_host": hosts[leaves], "rail": rail, "finding": "ok", "repeats": []})
+        for source in range(count):
+            sinks = sorted(set(chance.sample(range(count), 16)) - {source})
+            slow = [faulty and (2 in (source, sink) or (source % leaves == 1) != (sink % leaves == 1))
+                    for sink in sinks]
+            pairs.append({"rail": rail, "from": source, "to": sinks, "p50_ns": [2000 + sink % 50 for sink in sinks],
+                          "bytes_per_second": [3_000_000_000 if each else 12_000_000_000 for each in slow],
+                          "latency_findings": "." * len(sinks),
+                          "bandwidth_findings": "".join(".s"[each] for each in slow)})
+        groups += [{"hosts": hosts[each::leaves], "agents": list(range(each, count, leaves)), "rail": rail,
+                    "switch": f"leaf{each}", "bytes_per_second": 2e11,
+                    "oversubscription": 8.0 if faulty and each == 1 else 2.0} for each in range(leaves)]
+    verdict = {"groups": groups, "bisection": {"pairs": count // 2, "bytes_per_second": 1e13, "share": 0.5},
+               "references": [{"rail": rail} for rail in rails]}
+    if not healthy:
+        verdict.update(bad_cuts=[{**groups[1], "finding": "slow", "reason": "suspect their uplink"}],
+                       bad_hosts=[{"agent": 2, "host": hosts[2], "rail": rails[0], "finding": "slow", "reason": "slow"}])
+    return save(path, rows, "scan", hosts, verdict=verdict, pairs=pairs)
 
 
 def nights(folder, rows_of, count=30, command="run", **fields):

@@ -179,7 +179,7 @@ static void write_pairs(struct fm_page *page, const struct fm_diff *diff)
 			      fm_show_in(page->units, unit, pairs->old).text);
 		fm_table_cell(&table, "new median", FM_COLUMN_NUMBER,
 			      fm_show_in(page->units, unit, pairs->new).text);
-		fm_table_cell(&table, "change", FM_COLUMN_NUMBER, show_change(pairs->change).text);
+		fm_table_cell(&table, "change", FM_COLUMN_NUMBER, fm_show_change(pairs->change).text);
 		fm_table_figure(&table, "worse", FM_UNIT_COUNT, fm_real(pairs->worse));
 		fm_table_figure(&table, "better", FM_UNIT_COUNT, fm_real(pairs->better));
 	}

@@ -11,6 +11,7 @@ enum {
 	MAX_LARGE_RAILS = 2,
 	MAX_SMALL_SIDE = 128,
 	MIN_GROUP_PIXELS = 8,
+	MAX_CELL_PIXELS = 80,
 	MAX_NAMED = 32,
 	MAX_WITH_FIGURES = 8,
 	MAX_NAME = 14,
@@ -242,10 +243,10 @@ static bool has_shade(const struct map *map, size_t shade)
 static void draw_figure(struct fm_page *page, const struct map *map, const char *title, double size,
 			const char *rail)
 {
-	struct fm_figure figure = {.title = title, size, size};
+	struct fm_figure figure = {.title = title, fmax(size, FM_FIGURE_WIDTH), size};
 
 	for (size_t i = 0; i < FM_COUNT(shades); i++)
-		if (i <= DEAD || has_shade(map, i))
+		if (i < DEAD || has_shade(map, i))
 			fm_figure_explain(&figure, shades[i].meaning,
 					  (struct fm_pen){.colour = shades[i].fill});
 	if (2 * map->matrix.pairs < map->matrix.hosts * (map->matrix.hosts - 1))
@@ -275,6 +276,7 @@ static void draw_map(struct fm_page *page, const struct fm_result *result, const
 		.matrix = fm_matrix_of(result, rows, measure, small ? MAX_SMALL_SIDE : MAX_SIDE)};
 	double size = map.matrix.side > MAX_NAMED && !small ? 1000 : 540;
 	const struct fm_row *first = rows->items[0];
+	const struct fm_row *sample = fm_result_sample(result, first->pair.rail, measure->kind);
 	size_t longest = 0;
 
 	for (size_t i = 0; i < result->agents.count; i++)
@@ -284,7 +286,9 @@ static void draw_map(struct fm_page *page, const struct fm_result *result, const
 		struct fm_phrase title = fm_phrase("%s of each pair%s (median %s)", measure->title,
 						   rail, show_value(&map, map.matrix.median).text);
 
-		fm_phrase_add(&title, ": ", first->op);
+		if (sample)
+			title = fm_phrase("%s: %s, %s, %s", title.text, fm_stack_of(sample).text,
+					  sample->op, fm_show_bytes(sample->size).text);
 		fm_phrase_add(&title, "; timed as ", map.matrix.timed.text);
 		if (map.matrix.rerouted > 0)
 			title = fm_phrase("%s; %zu crossed another device", title.text,
@@ -293,6 +297,7 @@ static void draw_map(struct fm_page *page, const struct fm_result *result, const
 			title = fm_phrase("%s; each cell shows the worst of %zu by %zu pairs",
 					  title.text, map.matrix.span, map.matrix.span);
 		fm_phrase_add(&title, "; ", map.matrix.grouped ? "ordered by group" : "");
+		size = fmin(size, map.margin + 10 + MAX_CELL_PIXELS * (double)map.matrix.side);
 		map.cell = (size - map.margin - 10) / (double)map.matrix.side;
 		draw_figure(page, &map, title.text, size, first->pair.rail);
 	}

@@ -157,6 +157,19 @@ static void fill(struct fm_matrix *matrix, const struct fm_rail_pairs *rail,
 	free(values);
 }
 
+/* The verdict's own, so that a page gives one median. */
+static void take_reference(struct fm_matrix *matrix, const struct fm_verdict *verdict,
+			   const char *rail, enum fm_pair_case kind)
+{
+	FM_FOR(reference, verdict->references) {
+		double median = kind == FM_PAIR_LATENCY ? reference->median_latency_ns
+							: reference->median_bytes_per_second;
+
+		if (strcmp(reference->rail, rail) == 0 && median > 0 && matrix->median > 0)
+			matrix->median = median;
+	}
+}
+
 static struct fm_phrase describe_timing(const struct fm_selection *rows)
 {
 	struct fm_groups kinds = {0};
@@ -185,6 +198,8 @@ struct fm_matrix fm_matrix_of(const struct fm_result *result, const struct fm_se
 	size_grid(&matrix, rail ? count_cells(rail) : 0, max_side);
 	if (rail)
 		fill(&matrix, rail, measure);
+	if (measure && result->verdict)
+		take_reference(&matrix, result->verdict, first->pair.rail, measure->kind);
 	if (measure && measure->kind == FM_PAIR_LATENCY)
 		matrix.timed = describe_timing(rows);
 	FM_CLEAR(fm_scan_pairs, &scratch);

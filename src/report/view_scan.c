@@ -126,13 +126,23 @@ static void explain_map(struct fm_page *page, const struct fm_matrix *matrix, co
 			     "receivers. Each line is named after its first sender.",
 			     matrix->span, matrix->span);
 	if (matrix->grouped)
-		fm_page_text(page,
-			     "Hosts are ordered and numbered by group, and + starts a group.");
+		fm_page_text(
+			page,
+			"Hosts are ordered and numbered by group, and + marks where one starts.");
 	if (matrix->rerouted > 0)
 		fm_page_text(
 			page,
 			"%zu of the measurements crossed a different device from the chosen one.",
 			matrix->rerouted);
+}
+
+static bool starts_group(const struct fm_matrix *matrix, size_t line)
+{
+	for (size_t i = line * matrix->span; i < FM_MIN((line + 1) * matrix->span, matrix->hosts);
+	     i++)
+		if (matrix->places[i].starts_group)
+			return true;
+	return matrix->grouped && line == 0;
 }
 
 /* One character per pair, or per block of pairs. Only a terminal needs this. */
@@ -146,11 +156,11 @@ static void write_map(struct fm_page *page, const struct fm_result *result, cons
 	for (size_t from = 0; from < matrix->side; from++) {
 		const struct fm_matrix_place *first = &matrix->places[from * matrix->span];
 		char *name = fm_plain(fm_agent_name(result, (int64_t)first->agent).text);
-		bool starts_group = matrix->grouped && (from == 0 || first->starts_group);
 
 		name[fm_text_fit(name, LABEL_WIDTH)] = '\0';
-		fprintf(page->out, "%4zu %c%s%*s", from * matrix->span, starts_group ? '+' : ' ',
-			name, (int)(LABEL_WIDTH + 1 - fm_text_width(name)), "");
+		fprintf(page->out, "%4zu %c%s%*s", from * matrix->span,
+			starts_group(matrix, from) ? '+' : ' ', name,
+			(int)(LABEL_WIDTH + 1 - fm_text_width(name)), "");
 		for (size_t to = 0; to < matrix->side; to++)
 			fprintf(page->out, "%*c", to ? cell_width : 1,
 				signs[matrix->cells[from * matrix->side + to].finding].on_map);

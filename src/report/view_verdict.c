@@ -61,7 +61,7 @@ static struct fm_phrase count_causes(const struct fm_verdict *verdict)
 	const size_t counts[] = {verdict->bad_cuts.count, verdict->bad_hosts.count,
 				 verdict->bad_links.count};
 	static const char *const kinds[] = {"cut", "host", "link"};
-	size_t left = (counts[0] > 0) + (counts[1] > 0) + (counts[2] > 0);
+	int left = (counts[0] > 0) + (counts[1] > 0) + (counts[2] > 0);
 	struct fm_phrase words = {""};
 
 	for (size_t i = 0; i < FM_COUNT(kinds); i++)

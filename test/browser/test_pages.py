@@ -112,6 +112,13 @@ def test_a_scan_of_128_hosts_stays_readable(browser, tmp_path):
     assert browser.evaluate("return document.body.scrollHeight") < 4000
 
 
+def test_a_scan_of_4096_hosts_on_three_rails_makes_a_small_page(browser, tmp_path):
+    browser.show(tmp_path, made_up.large_scan("scan.json", 4096, rails=("ib0", "ib1", "ib2")))
+    assert set(browser.texts("text.bad")) <= {"node0001", "node0002"} and browser.texts("text.bad")
+    assert browser.evaluate("return document.body.scrollHeight") < 6000
+    assert browser.evaluate("return document.body.innerHTML.length") < 500_000
+
+
 def test_markup_in_names_is_shown_as_text(browser, tmp_path):
     name = "</title></svg><img src=x onerror=\"alert('&amp;')\">"
     browser.show(tmp_path, made_up.save("r.json", [made_up.row(name), made_up.row("other")], hosts=[name]))

@@ -1,11 +1,13 @@
 """Under Open MPI's mpirun."""
 import os
 import signal
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+import made_up
 from harness import result, run
 from namespaces import Network, require
 from processes import assert_gone, descendants
@@ -21,6 +23,14 @@ def hosts():
         yield made
 
 
+def across(hosts):
+    """mpirun, with a stand-in for ssh that enters the hosts."""
+    cases = "".join(f"{host.name}) pid={host.pid};; " for host in hosts)
+    Path("enter").write_text(f'#!/bin/sh\ncase $1 in {cases}esac\nshift\nexec nsenter -t "$pid" -n -u sh -c "$*"\n')
+    Path("enter").chmod(0o755)
+    return [*MPIRUN, "--mca", "plm_rsh_agent", str(Path("enter").absolute())]
+
+
 def test_ranks_on_one_node_give_one_result_over_loopback(hosts):
     document = result("latency -p shm,tcp -n 100 -w 0", prefix=[*hosts[0].prefix, *MPIRUN, "-n", "2"])
     assert [agent["name"] for agent in document["agents"]] == ["rank 0", "rank 1"]
@@ -30,11 +40,8 @@ def test_ranks_on_one_node_give_one_result_over_loopback(hosts):
 
 
 def test_ranks_on_three_nodes_find_each_other(hosts):
-    cases = "".join(f"{host.name}) pid={host.pid};; " for host in hosts)
-    Path("enter").write_text(f'#!/bin/sh\ncase $1 in {cases}esac\nshift\nexec nsenter -t "$pid" -n -u sh -c "$*"\n')
-    Path("enter").chmod(0o755)
     Path("all.yaml").write_text("provider: tcp\niterations: 100\nwarmup: 0\ntraffic: [{pattern: all-to-all}]\n")
-    launch = [*hosts[0].prefix, *MPIRUN, "--mca", "plm_rsh_agent", str(Path("enter").absolute()),
+    launch = [*hosts[0].prefix, *across(hosts),
               "--host", ",".join(host.name for host in hosts), "-n", "3"]
     document = result("run all.yaml", prefix=launch)
     assert [agent["host"] for agent in document["agents"]] == [host.name for host in hosts]
@@ -86,3 +93,12 @@ def test_a_rank_that_cannot_reach_the_launcher_says_so(hosts):
     cut = ["sh", "-c", '[ "$PMIX_RANK" = 1 ] && unset $(env | grep -o "^PMIX_SERVER_URI[0-9]*"); exec "$@"', "sh"]
     done = run("latency --timeout 5s", prefix=[*hosts[0].prefix, *MPIRUN, "-n", "2", *cut], status=1, timeout=30)
     assert "rank 1: PMIx could not" in done.stderr
+
+
+def test_mpirun_takes_a_scans_good_hosts(hosts):
+    passed = {**made_up.row("bandwidth"), "from": 1, "to": 2, "finding": "ok"}
+    made_up.save("r.json", [passed], "scan", ["node0", "me@node1:22", "node2 (rank 2)"], verdict={})
+    run("report r.json --good-hosts good")
+    started = subprocess.run([*hosts[0].prefix, *across(hosts),
+                              "--hostfile", "good", "-N", "1", "hostname"], capture_output=True, text=True, timeout=60)
+    assert sorted(started.stdout.split()) == ["node1", "node2"]

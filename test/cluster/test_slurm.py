@@ -1,4 +1,5 @@
 """Under srun, on a Slurm of two nodes whose daemons run in namespaces."""
+import json
 import os
 import pty
 import shlex
@@ -30,6 +31,7 @@ TmpFS={folder}/%n
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
+TopologyPlugin=topology/tree
 MailProg=/bin/true
 Prolog={folder}/prolog
 SlurmdParameters=config_overrides
@@ -53,6 +55,8 @@ def cluster():
         (folder / "prolog").write_text(f"#!/bin/sh\n[ -e {folder}/settings ] || exit 0\nset -a\n. {folder}/settings\n"
                                        f"exec {SOURCE}/examples/slurm-prolog.sh 2>>{folder}/prolog.log\n")
         (folder / "prolog").chmod(0o755)
+        (folder / "topology.conf").write_text("SwitchName=leaf0 Nodes=node0\nSwitchName=leaf1 Nodes=node1\n"
+                                              "SwitchName=top Switches=leaf[0-1]\n")
         for host in hosts:
             (folder / host.name).mkdir()
         configured = ["env", f"SLURM_CONF={folder}/slurm.conf"]
@@ -146,6 +150,18 @@ def test_an_interrupt_that_srun_passes_on_keeps_the_results(on_slurm, sender):
             os.kill(job.pid, signal.SIGINT)
         assert job.wait() == 130
         assert job.result()["status"] == "interrupted" and job.result()["results"][0]["latency"]["count"] > 0
+
+
+def test_srun_takes_a_scans_host_lists(on_slurm):
+    scan = result("scan -p tcp -n 100 -w 0 --min-bandwidth 1b/s --max-latency 100s",
+                  prefix=[*on_slurm, "srun", "--mpi=pmix", "-N", "2"])
+    assert [agent["switches"] for agent in scan["agents"]] == ["top.leaf0", "top.leaf1"]
+    scan["verdict"].update(bad_hosts=[{"agent": 0}], inconclusive=[])
+    Path("r.json").write_text(json.dumps(scan))
+    run("report r.json --bad-hosts bad --good-hosts good")
+    for flag in "--exclude=./bad", "--nodelist=./good":
+        assert subprocess.run([*on_slurm, "srun", "-N", "1", flag, "hostname"], capture_output=True, text=True,
+                              timeout=60).stdout == "node1\n"
 
 
 def test_the_prolog_drains_only_a_node_whose_card_stopped_working(cluster):

@@ -1,5 +1,6 @@
 /* A result file, through every rendering, diff and the replay of its settings. */
 #include "diff/diff.h"
+#include "report/host_lists.h"
 #include "report/html.h"
 #include "report/trend.h"
 #include "report/prometheus.h"
@@ -26,20 +27,18 @@ static void render_trend(const struct fm_result *result)
 	fm_trend_free(&trend);
 }
 
-static void render(const json_t *document)
+static void render(struct fm_result_file file, json_t *document)
 {
-	struct fm_result_file file = {.name = (char[]){"input"}};
 	const struct fm_result *result = &file.result;
 	const struct fm_diff_spec spec = {result, result, "old", "new", NULL, 0.05, false};
 	struct fm_error error;
 	struct fm_diff diff;
 
-	FM_INIT(fm_result, &file.result);
-	FM_DECODE(fm_result, &file.result, document);
 	fm_render_table(stdout, result);
 	fm_render_csv(stdout, result);
 	fm_prometheus_write("-", result, &(struct fm_error){0});
-	fm_render_json(stdout, document);
+	fm_write_copy(stdout, result, document);
+	fm_render_good_hosts(stdout, result);
 	fm_render_result(stdout, result);
 	fm_render_html(stdout, &(struct fm_result_files){&file, 1, 1, .units = FM_UNITS_AUTO});
 	fm_render_svg(stdout, &(struct fm_result_files){&file, 1, 1, .units = FM_UNITS_BITS});
@@ -73,10 +72,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct input_file file = input_file(data, size);
 	struct fm_error error = {0};
+	struct fm_result_file read = {.name = (char[]){"input"}};
 	json_t *result = NULL;
 
-	if (fm_result_load(file.path, &result, &error) == 0) {
-		render(result);
+	if (fm_result_read_all(file.path, &read.result, &result, &error) == 0) {
+		render(read, result);
 		replay(result);
 		json_decref(result);
 	} else {
