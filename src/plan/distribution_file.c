@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "fabmark/distribution.h"
 #include "fabmark/units.h"
@@ -44,6 +45,11 @@ static int check_commas(const char *line, struct fm_error *error)
 		       "with a point");
 }
 
+static bool is_unit(const char *word)
+{
+	return word[strspn(word, "%kKmMgGibB")] == '\0' || strncasecmp(word, "byte", 4) == 0;
+}
+
 /* Returns the number of columns. A unit or a percent sign stays with the number before it. */
 static size_t split(char *line, char columns[MOST_COLUMNS][64])
 {
@@ -52,7 +58,7 @@ static size_t split(char *line, char columns[MOST_COLUMNS][64])
 
 	for (char *word = strtok_r(line, SEPARATORS, &rest); word;
 	     word = strtok_r(NULL, SEPARATORS, &rest)) {
-		count += count == 0 || starts_number(word);
+		count += count == 0 || !is_unit(word);
 		if (count > MOST_COLUMNS)
 			break;
 
@@ -92,6 +98,10 @@ static int add_point(struct reading *reading, const char *size_text, const char 
 
 	if (read_size(size_text, &size, error))
 		return -1;
+	if (reading->count == 0 && reading->stated_mean > 0 && reading->stated_mean < size)
+		return fm_fail(error, FM_BAD_INPUT,
+			       "the lone number before this line cannot be the mean; if it is a "
+			       "size, give its fraction");
 	reading->percent_signs |= *end == '%';
 	if (end[*end == '%'] || !(fraction >= 0 && fraction <= 100 * (1 + ROUNDING)))
 		return fm_fail(error, FM_BAD_INPUT,

@@ -22,6 +22,9 @@ CHARTS = {
     "scan": ["Bandwidth of each pair", "Median latency of each pair"],
     "sst": ["Tail latency"],
     "limits": ["Bandwidth against size", "Tail latency"],
+    "rpc": ["Rate", "Tail latency"],
+    "rpc-load": ["against offered load"],
+    "size-distribution": ["Tail latency"],
     "gpu": ["against size", "Tail latency"],
 }
 FAULTS = """

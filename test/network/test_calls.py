@@ -1,4 +1,4 @@
-"""Calls on a link that is slower in the direction of the replies."""
+"""Calls and batches of pages on shaped links."""
 import pytest
 
 import harness
@@ -24,3 +24,13 @@ def test_large_replies_fill_the_return_link():
     assert row["reply_bytes_per_second"] == pytest.approx(allowed, rel=0.03)
     assert row["link_share"] == pytest.approx(8 * row["reply_bytes_per_second"] / row["ends"][0]["link_speed"])
     assert [end["path"]["status"] for end in row["ends"]] == ["proved"] * 2
+
+
+def test_the_kv_cache_example_times_a_transfer_until_its_last_page_has_crossed_the_link():
+    pages, size = 640, 1024
+    with Network(2) as (decode, prefill), server_on(decode) as own, server_on(prefill) as server:
+        prefill.shape("40mbit", burst="32kb")
+        row = harness.row("run", harness.SOURCE / "examples/kv-cache.yaml", f"-p tcp -s {size} -n 2 -w 0 --hosts",
+                          [f"{own.host},{server.host}"], prefix=decode.prefix)
+    assert row["rounds"]["count"] == 2
+    assert row["rounds"]["min_ns"] > (pages * size - 32768) * 8 / 40e6 * 1e9

@@ -133,6 +133,8 @@ START_TEST(a_bad_file_is_refused_at_its_line)
 		{"8 0.5\n1,000 1", "f:2: a number has a comma"},
 		{"8,0.5\n1,000,1", "f:2: the line has 3 columns"},
 		{"8 0.5\nend\n64 1", "f:2: the line does not start"},
+		{"8,#N/A\n64,1", "f:2: the lone number"},
+		{"8 NaN", "f:1: 'NaN' is neither"},
 		{"8 1 1 1", "f:1: a line needs"},
 	};
 	struct fm_error error;
@@ -162,6 +164,6 @@ FM_SUITE(distribution)
 	tcase_add_loop_test(tests, it_is_linear_between_points_unless_a_stated_mean_says_steps, 0,
 			    6);
 	tcase_add_loop_test(tests, draws_pass_through_the_points_of_any_distribution, 0, 6);
-	tcase_add_loop_test(tests, a_bad_file_is_refused_at_its_line, 0, 15);
+	tcase_add_loop_test(tests, a_bad_file_is_refused_at_its_line, 0, 17);
 	tcase_add_test(tests, the_number_of_points_is_limited);
 }
