@@ -1,5 +1,5 @@
 # Each write goes to three replicas, and is done when the last of them has replied. The result has
-# the latency by size class, and each replica's own. storage-sizes.txt names the source of the sizes.
+# the latency by size class, and each replica's own. storage-sizes.txt cites its source.
 name: Replicated writes
 agents: [client, replica1, replica2, replica3]
 duration: 1s

@@ -36,8 +36,7 @@ struct fm_settings {
 	uint64_t size;
 	uint64_t reply_size;	     /* 0: as large as the request. */
 	char size_distribution[512]; /* The file's name as typed. */
-	/* No setting: what that file said, or NULL. It belongs to the plan, or to a worker's task.
-	 */
+	/* No setting: what that file said, or NULL. The plan or a worker's task owns it. */
 	const struct fm_distribution *distribution;
 	uint64_t seed;
 	bool verify;

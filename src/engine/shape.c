@@ -12,7 +12,8 @@ static void choose_drive(const struct fm_task *task, bool writes_show, struct fm
 
 	shape->drive = FM_DRIVE_CLOSED;
 	shape->kind = FM_LATENCY_COMPLETION;
-	if (shape->one_at_a_time && (shape->ops & FM_OPS_FETCH)) {
+	if ((shape->one_at_a_time && (shape->ops & FM_OPS_FETCH)) ||
+	    (shape->calls && settings->rate.per_second == 0)) {
 		shape->kind = FM_LATENCY_ROUND_TRIP;
 	} else if (shape->one_at_a_time) {
 		bool seen = shape->ops & FM_OPS_SEEN;
@@ -28,8 +29,6 @@ static void choose_drive(const struct fm_task *task, bool writes_show, struct fm
 	} else if (settings->rate.per_second > 0) {
 		shape->drive = FM_DRIVE_OPEN;
 		shape->kind = FM_LATENCY_RESPONSE;
-	} else if (shape->calls) {
-		shape->kind = FM_LATENCY_ROUND_TRIP;
 	} else if (!settings->time_ops && settings->trace == 0 && !shape->sizes) {
 		shape->kind = FM_LATENCY_NONE;
 	}

@@ -116,7 +116,7 @@ int fm_shape_check_sizes(const struct fm_shape *shape, const struct fm_grant *gr
 
 static inline uint64_t fm_working_set_buffers(const struct fm_task *task, size_t bytes)
 {
-	uint64_t stride = fm_round_up(bytes, FM_CACHE_LINE);
+	uint64_t stride = FM_MAX(fm_round_up(bytes, FM_CACHE_LINE), (uint64_t)FM_CACHE_LINE);
 
 	return FM_MAX((task->settings.working_set + stride - 1) / stride, 1U);
 }

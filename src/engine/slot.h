@@ -36,8 +36,7 @@ struct fm_slot {
 			struct fm_tally *tally;
 			uint64_t scheduled, posted;
 			uint64_t sequence;
-			/* An atomic's word, the bytes before a marker, or a call's open requests.
-			 */
+			/* An atomic's word, bytes before a marker, or a call's requests. */
 			uint64_t word;
 			uint32_t size; /* Only of a request, and where sizes are drawn. */
 			uint8_t part;

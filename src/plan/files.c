@@ -6,8 +6,7 @@
 #include "experiment.h"
 #include "matrix_file.h"
 
-/* A path in an experiment file counts from that file's folder, and a flag's from the current one.
- */
+/* A path in an experiment file counts from that file's folder. A flag's does not. */
 static char *resolve(const struct fm_experiment *experiment, const char *key, const char *path)
 {
 	const char *file = experiment->document.path;

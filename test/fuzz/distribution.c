@@ -1,5 +1,4 @@
-/* A file of sizes. What is accepted must draw only sizes of its classes, and survive being saved.
- */
+/* A file of sizes. What is accepted must draw sizes of its classes, and survive saving. */
 #include "fabmark/distribution.h"
 #include "fuzz.h"
 

@@ -39,7 +39,7 @@ def test_messages_around_the_mtu_and_large(command, ends):
 
 
 def test_calls():
-    for row in check("bandwidth", STACKS[:3], ["send"], [64], f"{ACROSS} --pattern rpc --reply-size 1000 -t 4", count=20):
+    for row in check("bandwidth", ["verbs/dgram", "verbs+rxm"], ["send"], [64], f"{ACROSS} --pattern rpc --reply-size 1000 -t 4", count=20):
         assert row["bytes_per_second"] == pytest.approx(1064 * row["ops_per_second"])
 
 

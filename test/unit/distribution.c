@@ -90,7 +90,7 @@ END_TEST
 START_TEST(draws_pass_through_the_points_of_any_distribution)
 {
 	struct fm_random random = fm_random_stream(7, (uint64_t)_i);
-	struct fm_cdf_point points[200];
+	struct fm_cdf_point points[200] = {{0}};
 	size_t count = 2 + fm_random_below(&random, FM_COUNT(points) - 2);
 	double mean = 0;
 
