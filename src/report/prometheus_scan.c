@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "fabmark/pairs.h"
+#include "report/launch.h"
 #include "report/prometheus.h"
 #include "report/view.h"
 
@@ -19,14 +20,14 @@ struct scan_hosts {
 	FM_ITEMS(struct scan_host);
 };
 
-static struct fm_phrase without_rank(const struct fm_result *result, size_t agent)
+/* An agent on the leader's own machine has only a name, such as "agent 0". */
+static struct fm_phrase host_name(const struct fm_result *result, size_t index)
 {
-	struct fm_phrase name = fm_agent_name(result, (int64_t)agent);
-	char *rank = strstr(name.text, " (rank ");
+	const struct fm_result_agent *agent = &result->agents.items[index];
+	struct fm_phrase host = fm_agent_host(agent);
 
-	if (rank)
-		*rank = '\0';
-	return name;
+	return host.text[0] && !fm_agent_is_local(agent) ? host
+							 : fm_agent_name(result, (int64_t)index);
 }
 
 /* A host's rank changes from job to job, so its label has a number only if its name repeats. */
@@ -37,7 +38,7 @@ static struct scan_hosts name_hosts(const struct fm_result *result)
 	struct fm_groups names = {0};
 
 	for (size_t i = 0; i < hosts.count; i++)
-		fm_groups_add(&names, without_rank(result, i).text, &hosts.items[i]);
+		fm_groups_add(&names, host_name(result, i).text, &hosts.items[i]);
 	FM_FOR(name, names)
 		FM_MEMBERS(struct scan_host, host, name->members) {
 			ptrdiff_t agent = host - hosts.items;

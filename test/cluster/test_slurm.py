@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+import metrics
 from harness import FABMARK, SOURCE, command, result, run, strict_json
 from namespaces import Network, require
 from processes import Background, wait_for
@@ -162,6 +163,20 @@ def test_srun_takes_a_scans_host_lists(on_slurm):
     for flag in "--exclude=./bad", "--nodelist=./good":
         assert subprocess.run([*on_slurm, "srun", "-N", "1", flag, "hostname"], capture_output=True, text=True,
                               timeout=60).stdout == "node1\n"
+
+
+def test_the_acceptance_job_scans_and_holds_a_collective_to_its_limit(on_slurm):
+    Path("topology.conf").write_text("SwitchName=leaf Nodes=node[0-1]\n")
+    env = {**os.environ, "FABMARK": FABMARK, "OUT": "out", "SWITCHES": "topology.conf", "MIN_BANDWIDTH": "900Tb/s",
+           "SCAN_FLAGS": "-p tcp -n 20 -w 0 --min-bandwidth 1b/s --max-latency 10s", "COLLECTIVE_FLAGS": "-p tcp -s 4k -n 5 -w 0"}
+    done = subprocess.run([*on_slurm, "sbatch", "--wait", "-N", "2", "-o", "log", SOURCE / "examples/slurm-acceptance.sh"],
+                          env=env, timeout=120)
+    log = Path("log").read_text()
+    assert done.returncode == 3 and "--min-bandwidth 900 Tb/s was missed" in log, log
+    assert (Path("out/good-hosts.txt").read_text(), Path("out/bad-hosts.txt").read_text()) == ("node0\nnode1\n", "")
+    assert metrics.values(metrics.read("out/fabmark-scan.prom"), "run_passed", cluster="test") == [1]
+    assert metrics.values(metrics.read("out/fabmark-collective.prom"), "limit_met") == [0]
+    assert "fabmark collective between node0 and node1" in Path("out/report.html").read_text()
 
 
 def test_the_prolog_drains_only_a_node_whose_card_stopped_working(cluster):
