@@ -5,14 +5,14 @@
 #include "report/view.h"
 
 /* One limit, over all the rows that have it. */
-struct standing {
+struct limit_total {
 	const struct fm_row_limit *limit; /* That of the row below. */
 	const struct fm_row *row;	  /* The one that is furthest from meeting it. */
 	size_t rows, judged, missed;
 };
 
-struct standings {
-	FM_ITEMS(struct standing);
+struct limit_totals {
+	FM_ITEMS(struct limit_total);
 };
 
 static bool is_share(const struct fm_row_limit *limit)
@@ -30,10 +30,10 @@ static bool is_worse(const struct fm_row_limit *one, const struct fm_row_limit *
 }
 
 /* The caller frees the items. */
-static struct standings survey(const struct fm_result *result)
+static struct limit_totals survey(const struct fm_result *result)
 {
 	struct fm_groups seen = {0};
-	struct standings all = {.items = fm_alloc(1, sizeof(*all.items))};
+	struct limit_totals all = {.items = fm_alloc(1, sizeof(*all.items))};
 
 	FM_FOR(row, result->results)
 		FM_FOR(limit, row->limits) {
@@ -45,18 +45,18 @@ static struct standings survey(const struct fm_result *result)
 
 			if (place == all.count) {
 				all.items = fm_resize(all.items, ++all.count, sizeof(*all.items));
-				all.items[place] = (struct standing){.limit = limit, .row = row};
+				all.items[place] = (struct limit_total){.limit = limit, .row = row};
 			}
 
-			struct standing *standing = &all.items[place];
+			struct limit_total *total = &all.items[place];
 
-			if (is_worse(limit, standing->limit)) {
-				standing->limit = limit;
-				standing->row = row;
+			if (is_worse(limit, total->limit)) {
+				total->limit = limit;
+				total->row = row;
 			}
-			standing->rows++;
-			standing->judged += limit->met != FM_UNANSWERED;
-			standing->missed += limit->met == FM_NO;
+			total->rows++;
+			total->judged += limit->met != FM_UNANSWERED;
+			total->missed += limit->met == FM_NO;
 		}
 	fm_groups_free(&seen);
 	return all;
@@ -105,23 +105,22 @@ static struct fm_phrase measured(const struct fm_row_limit *limit, enum fm_units
 	return value;
 }
 
-static struct fm_phrase describe(const struct standing *standing, enum fm_units units)
+static struct fm_phrase describe(const struct limit_total *total, enum fm_units units)
 {
-	struct fm_phrase flag = as_flag(standing->limit, units);
+	struct fm_phrase flag = as_flag(total->limit, units);
 	struct fm_phrase among = {""};
 
-	if (standing->judged == 0)
-		return fm_phrase("%s could not be judged: %s", flag.text, standing->limit->reason);
-	if (standing->judged > 1 && standing->missed > 0)
-		among = fm_phrase(" in %zu of %zu cases; at worst,", standing->missed,
-				  standing->judged);
-	else if (standing->judged > 1)
-		among = fm_phrase(" in %zu cases; at worst,", standing->judged);
+	if (total->judged == 0)
+		return fm_phrase("%s could not be judged: %s", flag.text, total->limit->reason);
+	if (total->judged > 1 && total->missed > 0)
+		among = fm_phrase(" in %zu of %zu cases; at worst,", total->missed, total->judged);
+	else if (total->judged > 1)
+		among = fm_phrase(" in %zu cases; at worst,", total->judged);
 
-	char *subject = fm_row_describe(standing->row);
+	char *subject = fm_row_describe(total->row);
 	struct fm_phrase words = fm_phrase(
-		"%s was %s%s %s had %s", flag.text, standing->missed ? "missed" : "met",
-		among.text[0] ? among.text : ":", subject, measured(standing->limit, units).text);
+		"%s was %s%s %s had %s", flag.text, total->missed ? "missed" : "met",
+		among.text[0] ? among.text : ":", subject, measured(total->limit, units).text);
 
 	free(subject);
 	return words;
@@ -130,18 +129,17 @@ static struct fm_phrase describe(const struct standing *standing, enum fm_units 
 enum fm_exit fm_result_check_limits(const struct fm_result *result, enum fm_units units,
 				    struct fm_error *error)
 {
-	struct standings all = survey(result);
+	struct limit_totals all = survey(result);
 	enum fm_exit status = FM_EXIT_OK;
 
-	FM_FOR(standing, all) {
-		if (standing->judged > 0 && standing->missed == 0)
+	FM_FOR(total, all) {
+		if (total->judged > 0 && total->missed == 0)
 			continue;
 		if (status == FM_EXIT_OK)
-			fm_error_set(error, FM_FAILED, "%s", describe(standing, units).text);
+			fm_error_set(error, FM_FAILED, "%s", describe(total, units).text);
 		else
-			fm_error_advise(error, "%s", describe(standing, units).text);
-		status = standing->judged && status != FM_EXIT_USAGE ? FM_EXIT_VERDICT
-								     : FM_EXIT_USAGE;
+			fm_error_advise(error, "%s", describe(total, units).text);
+		status = total->judged && status != FM_EXIT_USAGE ? FM_EXIT_VERDICT : FM_EXIT_USAGE;
 	}
 	free(all.items);
 	return status;
@@ -149,12 +147,12 @@ enum fm_exit fm_result_check_limits(const struct fm_result *result, enum fm_unit
 
 void fm_write_limits(struct fm_page *page, const struct fm_result *result)
 {
-	struct standings all = survey(result);
+	struct limit_totals all = survey(result);
 	bool headed = false;
 
-	FM_FOR(standing, all) {
-		struct fm_phrase words = describe(standing, page->units);
-		size_t others = standing->judged ? standing->rows - standing->judged : 0;
+	FM_FOR(total, all) {
+		struct fm_phrase words = describe(total, page->units);
+		size_t others = total->judged ? total->rows - total->judged : 0;
 
 		if (others > 0)
 			words = fm_phrase("%s; %zu other case%s could not be judged", words.text,
