@@ -2,11 +2,13 @@
 import json
 import os
 import pty
+import re
 import shlex
 import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -44,7 +46,7 @@ PartitionName=all Nodes=ALL Default=YES OverSubscribe=FORCE
 @pytest.fixture(scope="module")
 def cluster():
     """Its hosts, its folder, and the prefix under which Slurm's commands reach it."""
-    require("munged", "slurmctld", "slurmd", "srun", "sinfo", "sbatch")
+    require("munged", "slurmctld", "slurmd", "srun", "sinfo", "sbatch", "scontrol")
     with Network(2) as hosts, ExitStack() as stack:
         # Not pytest's folder, whose path is too long for Unix sockets.
         folder = Path(tempfile.mkdtemp(prefix="slurm"))
@@ -169,10 +171,17 @@ def test_the_acceptance_job_scans_and_holds_a_collective_to_its_limit(on_slurm):
     Path("topology.conf").write_text("SwitchName=leaf Nodes=node[0-1]\n")
     env = {**os.environ, "FABMARK": FABMARK, "OUT": "out", "SWITCHES": "topology.conf", "MIN_BANDWIDTH": "900Tb/s",
            "SCAN_FLAGS": "-p tcp -n 20 -w 0 --min-bandwidth 1b/s --max-latency 10s", "COLLECTIVE_FLAGS": "-p tcp -s 4k -n 5 -w 0"}
-    done = subprocess.run([*on_slurm, "sbatch", "--wait", "-N", "2", "-o", "log", SOURCE / "examples/slurm-acceptance.sh"],
-                          env=env, timeout=120)
-    log = Path("log").read_text()
-    assert done.returncode == 3 and "--min-bandwidth 900 Tb/s was missed" in log, log
+    job = subprocess.run([*on_slurm, "sbatch", "--parsable", "-N", "2", "-o", "log", SOURCE / "examples/slurm-acceptance.sh"],
+                         env=env, capture_output=True, text=True, check=True, timeout=30).stdout.strip()
+
+    def ended():
+        """sbatch --wait looks only every few seconds."""
+        time.sleep(0.2)
+        shown = subprocess.run([*on_slurm, "scontrol", "show", "job", job], capture_output=True, text=True, timeout=30).stdout
+        return re.search("JobState=(COMPLETED|FAILED)", shown) and shown
+
+    shown, log = wait_for(ended, "the job", 120), Path("log").read_text()
+    assert "ExitCode=3:0" in shown and "--min-bandwidth 900 Tb/s was missed" in log, log
     assert (Path("out/good-hosts.txt").read_text(), Path("out/bad-hosts.txt").read_text()) == ("node0\nnode1\n", "")
     assert metrics.values(metrics.read("out/fabmark-scan.prom"), "run_passed", cluster="test") == [1]
     assert metrics.values(metrics.read("out/fabmark-collective.prom"), "limit_met") == [0]

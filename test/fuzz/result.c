@@ -2,8 +2,8 @@
 #include "diff/diff.h"
 #include "report/host_lists.h"
 #include "report/html.h"
-#include "report/trend.h"
 #include "report/prometheus.h"
+#include "report/trend.h"
 #include "spoil.h"
 
 static void render_trend(const struct fm_result *result)
