@@ -1,12 +1,24 @@
-/* Running the cases of pairs, and keeping the best try of each. */
+/* The settings, keys and jobs of a scan's cases. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "fabmark/clock.h"
 #include "fabmark/objective.h"
 #include "scan/scan.h"
 
-enum { LATENCY_BYTES = 8 };
+enum {
+	LATENCY_BYTES = 8,
+	LEAST_BYTES = 256,
+	PACED_MESSAGES = 8000, /* Enough to see one packet in a thousand lost. */
+	MOST_PACED_PER_SECOND = 100000,
+	LOAD_MESSAGES = 512,
+	LOAD_FLOWS = 4, /* Per pair. Each has its own ports, and so may take its own ECMP path. */
+};
 
-static const char *const case_names[] = {"latency", "bandwidth"};
+#define LEAST_WINDOW (250 * FM_MILLISECOND)
+#define BRIEF_WINDOW (20 * FM_MILLISECOND)
+
+static const char *const case_names[] = {"latency", "bandwidth", "loss"};
 
 /* As --device takes it. Without its number, any port of the device would do. */
 static struct fm_device_label device_of(const struct fm_scan_rail *rail, uint32_t agent)
@@ -42,211 +54,112 @@ static struct fm_settings settings_of(const struct fm_scan_rail *rail, struct fm
 	return settings;
 }
 
-static bool would_crowd(const struct fm_scan_rail *rail, const struct fm_host_pair *pairs,
-			size_t count)
+/* That of a stream which gives no row, and so need not follow -n or a short -D. */
+static uint64_t window_of(const struct fm_scan_rail *rail)
 {
-	struct fm_place_request *requests = fm_alloc(count, sizeof(*requests));
-	struct fm_placement *placements = fm_alloc(2 * count, sizeof(*placements));
-	uint32_t threads = (uint32_t)FM_MIN(rail->settings.threads, rail->settings.endpoints);
-	bool crowded = false;
+	const struct fm_settings *settings = &rail->settings;
+	const struct fm_scan_norm *norm = &rail->planner.evidence.norm;
 
-	for (size_t i = 0; i < 2 * count; i++) {
-		uint32_t agent = i % 2 ? pairs[i / 2].b : pairs[i / 2].a;
-
-		placements[i] = (struct fm_placement){.site = fm_session_site(rail->session, agent),
-						      .agent = agent,
-						      .threads = threads};
-	}
-	for (size_t i = 0; i < count; i++)
-		requests[i] = (struct fm_place_request){.settings = &rail->settings,
-							.no_probes = true,
-							.placements = &placements[2 * i],
-							.agent_count = 2};
-	fm_place(requests, count);
-	for (size_t i = 0; i < 2 * count; i++) {
-		crowded |= placements[i].crowded;
-		free(placements[i].cpus);
-	}
-	free(placements);
-	free(requests);
-	return crowded;
+	if (norm->plainest & FM_PAIR_ON_ONE_HOST)
+		return settings->iterations ? BRIEF_WINDOW : settings->duration_ns;
+	return FM_MAX(settings->iterations ? 0 : settings->duration_ns, LEAST_WINDOW);
 }
 
-size_t fm_scan_room(const struct fm_scan_rail *rail, const struct fm_host_pair *pairs, size_t count)
+/* Sets a window in which a stream of this rate sends about so many messages, or more. */
+static void set_window(const struct fm_scan_rail *rail, double bytes_per_second, double messages,
+		       struct fm_settings *settings)
 {
-	size_t fit = 1, too_many = count;
+	settings->iterations = 0;
+	settings->duration_ns = window_of(rail);
 
-	if (count == 1 || !would_crowd(rail, pairs, count))
-		return count;
-	while (fit + 1 < too_many) {
-		size_t middle = (fit + too_many) / 2;
+	double size = bytes_per_second * (double)settings->duration_ns / FM_SECOND / messages;
 
-		*(would_crowd(rail, pairs, middle) ? &too_many : &fit) = middle;
-	}
-	return fit;
+	settings->size = FM_MIN(settings->size, FM_MAX((uint64_t)size, LEAST_BYTES));
+	settings->window = FM_WINDOW_SLIDING;
+	settings->batch = settings->signal_every = 1;
+	settings->bidirectional = false;
 }
 
-struct attempt {
-	struct fm_way way;
-	struct fm_entry entry;
-	struct fm_job *job;
-};
-
-static void prepare(const struct fm_scan_rail *rail, struct fm_way way, struct attempt *attempt)
+static void start(struct fm_scan_job *job)
 {
+	job->job = fm_job_new(&(struct fm_point){.entries = &job->entry, .entry_count = 1});
+	fm_job_forbid_probes(job->job);
+}
+
+void fm_scan_job_init(struct fm_scan_job *job, const struct fm_scan_rail *rail,
+		      const struct fm_scan_try *attempt)
+{
+	struct fm_way way = attempt->way;
 	struct fm_settings settings = settings_of(rail, way);
+
+	if (way.metric == FM_SCAN_LOSS) {
+		set_window(rail, attempt->pace, PACED_MESSAGES, &settings);
+		settings.rate = (struct fm_rate){
+			fmin(attempt->pace / (double)settings.size, MOST_PACED_PER_SECOND), false};
+	}
+
 	struct fm_settings asked = settings;
 
 	/* The key is made of what was asked for, so that it holds when another stack is chosen. */
 	fm_copy(asked.provider, sizeof(asked.provider), rail->asked->provider);
 	asked.endpoint = rail->asked->endpoint;
-	attempt->way = way;
-	fm_entry_init_pair(&attempt->entry, case_names[way.metric], &asked, way.from, way.to);
-	attempt->entry.settings = settings;
+	fm_entry_init_pair(&job->entry, case_names[way.metric], &asked, way.from, way.to);
+	job->entry.settings = settings;
 
-	char *plain = attempt->entry.key;
+	char *plain = job->entry.key;
 	bool names_rail = rail->ports && !rail->ports->is_default;
 
-	attempt->entry.key =
+	job->entry.key =
 		fm_format("%s %s -> %s%s%s", plain, fm_session_name(rail->session, way.from),
 			  fm_session_name(rail->session, way.to), names_rail ? " on " : "",
 			  names_rail ? rail->name.text : "");
 	free(plain);
-	attempt->job = fm_job_new(&(struct fm_point){.entries = &attempt->entry, .entry_count = 1});
-	fm_job_forbid_probes(attempt->job);
+	start(job);
 }
 
-static void discard(struct attempt *attempt)
+/* Where the rail's ports have several names, only fm_job_stay_beside can hold a job to them. */
+static void name_device(const struct fm_scan_rail *rail, const struct fm_scan_try *streams,
+			size_t count, struct fm_settings *settings)
 {
-	fm_job_free(attempt->job);
-	fm_entry_free(&attempt->entry);
+	struct fm_device_label first = device_of(rail, streams->way.from);
+
+	fm_copy(settings->device, sizeof(settings->device), first.text);
+	for (size_t i = 0; i < count; i++)
+		if (strcmp(device_of(rail, streams[i].way.from).text, first.text) != 0 ||
+		    strcmp(device_of(rail, streams[i].way.to).text, first.text) != 0)
+			settings->device[0] = '\0';
 }
 
-static unsigned oddities_of(const struct fm_scan_rail *rail, struct fm_way way,
-			    const struct fm_row *row)
+void fm_scan_job_init_load(struct fm_scan_job *job, const struct fm_scan_rail *rail,
+			   const struct fm_scan_try *streams, size_t count)
 {
-	unsigned oddities = 0;
+	const double seconds_in_flight = 0.02;
+	double alone = rail->planner.evidence.norm.median[FM_SCAN_BANDWIDTH];
+	struct fm_settings settings = settings_of(rail, streams->way);
 
-	FM_FOR(end, row->ends)
-		if (end->crowded)
-			oddities |= FM_PAIR_CROWDED;
-	if (fm_sites_share_host(fm_session_site(rail->session, way.from),
-				fm_session_site(rail->session, way.to)))
-		oddities |= FM_PAIR_ON_ONE_HOST;
-	if (fm_latency_has_kind(&row->figures.latency, FM_LATENCY_COMPLETION))
-		oddities |= FM_PAIR_TIMED_ONE_WAY;
-	return oddities;
+	if (rail->ports)
+		name_device(rail, streams, count, &settings);
+	set_window(rail, alone, LOAD_MESSAGES, &settings);
+	settings.warmup_ns = FM_MAX(settings.warmup_ns, settings.duration_ns / 4);
+	settings.endpoints = FM_MAX(settings.endpoints, LOAD_FLOWS);
+	/* What is in flight must drain through the uplink, which all pairs share. */
+	settings.depth = (uint64_t)fmin(
+		fmax(alone * seconds_in_flight / (double)(settings.size * settings.endpoints), 2),
+		(double)settings.depth);
+	fm_entry_init_pair(&job->entry, "load", &settings, streams->way.from, streams->way.to);
+	job->entry.flows = fm_resize(job->entry.flows, count, sizeof(*job->entry.flows));
+	job->entry.flow_count = count;
+	for (size_t i = 0; i < count; i++)
+		job->entry.flows[i] = (struct fm_flow){.from = streams[i].way.from,
+						       .to = streams[i].way.to,
+						       .endpoints = (uint32_t)settings.endpoints};
+	start(job);
+	if (rail->ports)
+		fm_job_stay_beside(job->job, rail->ports->offers);
 }
 
-/* Its figure then says nothing about the device that the scan is to test. */
-static bool missed_its_device(const struct fm_scan_rail *rail, const struct fm_row *row)
+void fm_scan_job_free(struct fm_scan_job *job)
 {
-	FM_FOR(end, row->ends)
-		if (fm_scan_detour(end))
-			return rail->ports || *rail->settings.device;
-	return false;
-}
-
-static struct fm_scan_cell read_cell(const struct fm_scan_rail *rail, const struct attempt *attempt,
-				     const struct fm_row *row)
-{
-	enum fm_fault fault = fm_job_error(attempt->job)->fault;
-	double value = attempt->way.metric == FM_SCAN_LATENCY ? row->figures.latency.p50_ns
-							      : row->figures.bytes_per_second;
-
-	if (fault == FM_INTERRUPTED || fault == FM_BAD_INPUT)
-		return (struct fm_scan_cell){.state = FM_CELL_UNTRIED};
-	if (fault == FM_UNSUPPORTED)
-		return (struct fm_scan_cell){.state = FM_CELL_REFUSED};
-	if (fault == FM_FAILED || !isfinite(value))
-		return (struct fm_scan_cell){.state = FM_CELL_FAILED};
-	if (missed_its_device(rail, row))
-		return (struct fm_scan_cell){.state = FM_CELL_UNTRIED};
-	return (struct fm_scan_cell){.state = FM_CELL_MEASURED,
-				     .value = value,
-				     .oddities = oddities_of(rail, attempt->way, row)};
-}
-
-static void keep(struct fm_scan_rail *rail, struct fm_way way, const struct fm_row *row)
-{
-	struct fm_scan_case *kept = &rail->cases[fm_scan_index(rail, way)];
-
-	fm_scan_store_row(rail->store, fm_way_id(way), row, kept->tried || !fm_row_ok(row));
-	fm_set_text(&kept->failure, row->reason);
-	kept->tried = true;
-	kept->given_up = false;
-}
-
-static void note_failure(struct fm_row *row, const char *reason)
-{
-	fm_row_notices_add(&row->notices, "intermittent", "another attempt at this case failed: %s",
-			   reason);
-}
-
-/* Noise only ever makes a link look worse, so the best try is the truest. */
-static void keep_better(struct fm_scan_rail *rail, struct fm_way way, struct fm_scan_cell cell,
-			struct fm_row *row)
-{
-	struct fm_scan_cell *old = &rail->matrix.cells[fm_scan_index(rail, way)];
-	const struct fm_scan_case *kept = &rail->cases[fm_scan_index(rail, way)];
-	bool better = old->state == FM_CELL_MEASURED
-			      ? cell.state == FM_CELL_MEASURED &&
-					fm_scan_is_better(way.metric, cell.value, old->value)
-			      : !kept->tried || cell.state != FM_CELL_UNTRIED;
-	struct fm_row best;
-
-	if (better) {
-		if (cell.state == FM_CELL_MEASURED && old->state == FM_CELL_FAILED &&
-		    !kept->given_up)
-			note_failure(row, kept->failure);
-		*old = cell;
-		keep(rail, way, row);
-	} else if (old->state == FM_CELL_MEASURED && row->status == FM_ROW_FAILED &&
-		   fm_scan_store_fetch(rail->store, fm_way_id(way), &best)) {
-		note_failure(&best, row->reason);
-		keep(rail, way, &best);
-		FM_CLEAR(fm_row, &best);
-	}
-}
-
-void fm_scan_measure(struct fm_scan_rail *rail, const struct fm_host_pair *pairs, size_t count,
-		     unsigned step)
-{
-	struct attempt *attempts = fm_alloc(count, sizeof(*attempts));
-	struct fm_job **jobs = fm_alloc(count, sizeof(struct fm_job *));
-
-	for (size_t i = 0; i < count; i++) {
-		prepare(rail, fm_pair_way(pairs[i], step), &attempts[i]);
-		jobs[i] = attempts[i].job;
-	}
-	fm_session_run(rail->session, jobs, count);
-	for (struct attempt *attempt = attempts; attempt < attempts + count; attempt++) {
-		struct fm_row row;
-
-		fm_job_row(attempt->job, 0, &row);
-		keep_better(rail, attempt->way, read_cell(rail, attempt, &row), &row);
-		FM_CLEAR(fm_row, &row);
-		discard(attempt);
-	}
-	free(jobs);
-	free(attempts);
-}
-
-void fm_scan_give_up(struct fm_scan_rail *rail, struct fm_way way, const char *reason)
-{
-	struct fm_scan_case *untried = &rail->cases[fm_scan_index(rail, way)];
-	struct attempt attempt;
-	struct fm_row row;
-
-	if (untried->tried)
-		return;
-	prepare(rail, way, &attempt);
-	fm_job_row(attempt.job, 0, &row);
-	row.status = FM_ROW_SKIPPED;
-	fm_set_text(&row.reason, reason);
-	keep(rail, way, &row);
-	FM_CLEAR(fm_row, &row);
-	untried->given_up = true;
-	rail->matrix.cells[fm_scan_index(rail, way)].state = FM_CELL_FAILED;
-	discard(&attempt);
+	fm_job_free(job->job);
+	fm_entry_free(&job->entry);
 }

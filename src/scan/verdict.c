@@ -1,220 +1,470 @@
+/*
+ * Good pairs join hosts into parts. A part of several hosts with bad pairs to the rest is cut off.
+ * On each side of the cuts, a host with many bad pairs is bad, and what is left are bad links.
+ */
 #include "scan/verdict.h"
 
-#include <limits.h>
-#include <math.h>
 #include <stdlib.h>
 
-/*
- * Limits as multiples of the median. A card at half its width or speed falls below the second,
- * and a path through two more switches stays under the first.
- */
-static const double tolerated[FM_SCAN_METRICS] = {2.0, 0.7};
-
-/* A host is bad if it is in trouble with more than this share of its peers, and with two. */
-static const double everyone = 0.75;
-
-void fm_matrix_init(struct fm_scan_matrix *matrix, uint32_t size)
-{
-	*matrix = (struct fm_scan_matrix){
-		.size = size,
-		.cells = fm_alloc((size_t)size * size * FM_SCAN_METRICS,
-				  sizeof(struct fm_scan_cell)),
-		.hosts = fm_alloc(size, sizeof(struct fm_matrix_host)),
-	};
-}
-
-void fm_matrix_free(struct fm_scan_matrix *matrix)
-{
-	free(matrix->cells);
-	free(matrix->hosts);
-}
-
-static int ascending(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
-double fm_scan_median(enum fm_scan_metric metric, double *values, size_t count)
-{
-	if (count == 0)
-		return NAN;
-	qsort(values, count, sizeof(*values), ascending);
-	return values[metric == FM_SCAN_LATENCY ? (count - 1) / 2 : count / 2];
-}
-
-static bool both_live(const struct fm_scan_matrix *matrix, uint32_t a, uint32_t b)
-{
-	return !matrix->hosts[a].lost && !matrix->hosts[b].lost;
-}
-
-static unsigned find_plainest(const struct fm_scan_matrix *matrix)
-{
-	unsigned plainest = UINT_MAX;
-
-	for (size_t i = 0; i < fm_matrix_index(matrix, matrix->size, 0, 0); i++)
-		if (matrix->cells[i].state == FM_CELL_MEASURED)
-			plainest = FM_MIN(plainest, matrix->cells[i].oddities);
-	return plainest;
-}
-
-static bool is_comparable(const struct fm_scan_matrix *matrix, const struct fm_scan_cell *cell)
-{
-	return cell->state == FM_CELL_MEASURED && cell->oddities == matrix->plainest;
-}
-
-/* Over the hosts' own medians: among three hosts, a single bad one spoils most of the links. */
-static double fleet_median(const struct fm_scan_matrix *matrix, enum fm_scan_metric metric)
-{
-	double *medians = fm_alloc(matrix->size, sizeof(*medians));
-	double *values = fm_alloc(2 * (size_t)matrix->size, sizeof(*values));
-	size_t hosts = 0;
-
-	for (uint32_t host = 0; host < matrix->size; host++) {
-		size_t count = 0;
-
-		for (uint32_t peer = 0; peer < matrix->size; peer++) {
-			const struct fm_scan_cell *both[] = {
-				fm_matrix_cell(matrix, host, peer, metric),
-				fm_matrix_cell(matrix, peer, host, metric)};
-
-			for (size_t i = 0; i < FM_COUNT(both); i++)
-				if (is_comparable(matrix, both[i]))
-					values[count++] = both[i]->value;
-		}
-		if (count > 0)
-			medians[hosts++] = fm_scan_median(metric, values, count);
-	}
-
-	double median = fm_scan_median(metric, medians, hosts);
-
-	free(values);
-	free(medians);
-	return median;
-}
-
-static enum fm_finding classify_cell(const struct fm_scan_matrix *matrix,
-				     const struct fm_scan_cell *cell, enum fm_scan_metric metric)
-{
-	if (cell->state == FM_CELL_FAILED)
-		return FM_FINDING_DEAD;
-	if (cell->state == FM_CELL_REFUSED && !isnan(matrix->median[metric]))
-		return FM_FINDING_DEAD;
-	if (cell->state != FM_CELL_MEASURED ||
-	    (matrix->asked[metric] == 0 && !is_comparable(matrix, cell)))
-		return FM_FINDING_NONE;
-	return fm_scan_is_better(metric, matrix->limit[metric], cell->value) ? FM_FINDING_SLOW
-									     : FM_FINDING_OK;
-}
-
-/* The worst of a pair, in either direction. */
-static enum fm_finding pair_finding(const struct fm_scan_matrix *matrix, uint32_t a, uint32_t b)
-{
-	enum fm_finding worst = FM_FINDING_NONE;
-
-	for (enum fm_scan_metric metric = 0; metric < FM_SCAN_METRICS; metric++) {
-		worst = FM_MAX(worst, fm_matrix_cell(matrix, a, b, metric)->finding);
-		worst = FM_MAX(worst, fm_matrix_cell(matrix, b, a, metric)->finding);
-	}
-	return worst;
-}
-
-bool fm_matrix_peer_counts(const struct fm_scan_matrix *matrix, uint32_t host, uint32_t peer)
-{
-	uint32_t own = matrix->hosts[host].round, other = matrix->hosts[peer].round;
-
-	return both_live(matrix, host, peer) && (other == 0 || (own != 0 && other >= own)) &&
-	       pair_finding(matrix, host, peer) != FM_FINDING_NONE;
-}
-
-struct trouble {
-	double share; /* Of its peers; 0 if that says nothing about the host. */
-	double dead_share;
+enum {
+	RETRIES_IF_DEAD = 1, /* Each may take the whole timeout. */
+	RETRIES_FOR_HOST = 2,
+	RETRIES_FOR_LINK = 4, /* It has no other pairs to bear it out. */
+	MANY_LINKS = 4,	      /* So many bad links at one host have one cause. */
 };
 
-static bool is_worse(struct trouble a, struct trouble b)
+/* A host or a part is in trouble with everyone if it is with more than this share of its pairs. */
+static const double everyone = 0.75;
+
+unsigned fm_cell_retries_due(const struct fm_scan_cell *cell, bool for_link)
 {
-	return a.share != b.share ? a.share > b.share : a.dead_share > b.dead_share;
+	unsigned retries = for_link ? RETRIES_FOR_LINK : RETRIES_FOR_HOST;
+
+	if (cell->finding == FM_FINDING_DEAD)
+		retries = RETRIES_IF_DEAD;
+	return cell->finding <= FM_FINDING_OK ? 0 : retries - FM_MIN(retries, cell->retries);
 }
 
-static struct trouble trouble_of(const struct fm_scan_matrix *matrix, uint32_t host)
+bool fm_cell_is_confirmed(const struct fm_scan_cell *cell, bool for_link)
 {
-	uint32_t peers = 0, troubled = 0, dead = 0;
+	return fm_finding_is_bad(cell->finding) && fm_cell_retries_due(cell, for_link) == 0;
+}
 
-	for (uint32_t peer = 0; peer < matrix->size; peer++) {
-		if (!fm_matrix_peer_counts(matrix, host, peer))
+bool fm_pair_is_confirmed(const struct fm_scan_pair *pair, bool for_link)
+{
+	for (unsigned i = 0; fm_finding_is_bad(pair->finding) && i < FM_PAIR_CELLS; i++)
+		if (fm_cell_is_confirmed(&pair->cells[i], for_link))
+			return true;
+	return false;
+}
+
+static uint32_t root_of(struct fm_standing *hosts, uint32_t host)
+{
+	while (hosts[host].part != host)
+		host = hosts[host].part = hosts[hosts[host].part].part;
+	return host;
+}
+
+static void unite(struct fm_standing *hosts, uint32_t a, uint32_t b)
+{
+	a = root_of(hosts, a);
+	b = root_of(hosts, b);
+	hosts[FM_MAX(a, b)].part = FM_MIN(a, b);
+}
+
+static void list_parts(struct fm_causes *causes)
+{
+	struct fm_standing *hosts = causes->hosts;
+	uint32_t size = causes->evidence->size;
+
+	causes->parts = 0;
+	for (uint32_t host = 0; host < size; host++)
+		hosts[host] =
+			(struct fm_standing){.part = root_of(hosts, host), .next = FM_NO_HOST};
+	for (uint32_t host = size; host-- > 0;) {
+		struct fm_standing *first = &hosts[hosts[host].part];
+
+		first->size++;
+		if (first == &hosts[host]) {
+			causes->parts += !causes->evidence->hosts[host].lost;
+			continue;
+		}
+		hosts[host].next = first->next;
+		first->next = host;
+	}
+	for (uint32_t host = 0; host < size; host++)
+		hosts[host].size = hosts[hosts[host].part].size;
+}
+
+/* Of the pairs between one part and another. */
+struct tally {
+	uint32_t of; /* The first part, plus 1. */
+	uint32_t good, bad, dead, unsure;
+	double best;
+};
+
+static void tally_part(const struct fm_causes *causes, uint32_t part, struct tally *tallies)
+{
+	const struct fm_evidence *evidence = causes->evidence;
+
+	for (uint32_t host = part; host != FM_NO_HOST; host = causes->hosts[host].next) {
+		for (uint32_t i = 0; i < evidence->hosts[host].pair_count; i++) {
+			const struct fm_scan_pair *pair = fm_host_pair_at(evidence, host, i);
+			struct tally *tally =
+				&tallies[causes->hosts[fm_pair_peer(pair, host)].part];
+
+			if (!fm_pair_is_live(evidence, pair))
+				continue;
+			if (tally->of != part + 1)
+				*tally = (struct tally){.of = part + 1};
+			tally->good += pair->finding == FM_FINDING_OK;
+			tally->bad += fm_finding_is_bad(pair->finding);
+			tally->dead += pair->finding == FM_FINDING_DEAD;
+			tally->unsure += pair->finding == FM_FINDING_INCONCLUSIVE;
+			/* Only one direction may have been measured again on its own. */
+			tally->best = fmax(tally->best, FM_MAX(fm_pair_streams(pair)[0].value,
+							       fm_pair_streams(pair)[1].value));
+		}
+	}
+}
+
+/* The other part that a part reaches best, unless it is in trouble with everyone. */
+static uint32_t best_neighbour(const struct fm_causes *causes, uint32_t part, struct tally *tallies)
+{
+	uint32_t best = part, most = 0;
+
+	tally_part(causes, part, tallies);
+	for (uint32_t other = 0; other < causes->evidence->size; other++) {
+		const struct tally *tally = &tallies[other];
+
+		if (other != part && tally->of == part + 1 && tally->good > most &&
+		    tally->bad <= everyone * (tally->good + tally->bad)) {
+			most = tally->good;
+			best = other;
+		}
+	}
+	return best;
+}
+
+/* One clear pair joins two parts. Pairs that only just pass may be chance, so those take a vote. */
+static void find_parts(struct fm_causes *causes)
+{
+	const struct fm_evidence *evidence = causes->evidence;
+	uint32_t *neighbours = fm_alloc(evidence->size, sizeof(*neighbours));
+
+	for (uint32_t host = 0; host < evidence->size; host++)
+		causes->hosts[host].part = host;
+	FM_FOR(pair, evidence->pairs)
+		if (pair->clear && fm_pair_is_live(evidence, pair))
+			unite(causes->hosts, pair->a, pair->b);
+	list_parts(causes);
+	for (uint32_t before = UINT32_MAX; causes->parts > 1 && causes->parts < before;) {
+		struct tally *tallies = fm_alloc(evidence->size, sizeof(*tallies));
+
+		before = causes->parts;
+		for (uint32_t host = 0; host < evidence->size; host++)
+			neighbours[host] = causes->hosts[host].part == host
+						   ? best_neighbour(causes, host, tallies)
+						   : host;
+		for (uint32_t host = 0; host < evidence->size; host++)
+			unite(causes->hosts, host, neighbours[host]);
+		list_parts(causes);
+		free(tallies);
+	}
+	free(neighbours);
+}
+
+size_t fm_switch_above(const struct fm_evidence *evidence, const int8_t *marks, const char **path)
+{
+	size_t length = 0;
+
+	*path = NULL;
+	for (uint32_t host = 0; host < evidence->size; host++) {
+		const char *own = evidence->hosts[host].switches;
+
+		if (marks[host] > 0 && !*path)
+			length = strlen(*path = own);
+		while (marks[host] > 0 && length > 0 && !fm_is_below_switch(own, *path, length))
+			while (--length > 0 && (*path)[length] != '.')
+				continue;
+	}
+	for (uint32_t host = 0; length > 0 && host < evidence->size; host++)
+		if (marks[host] < 0 &&
+		    fm_is_below_switch(evidence->hosts[host].switches, *path, length))
+			return 0;
+	return length;
+}
+
+static bool is_group(const struct fm_causes *causes, uint32_t host)
+{
+	return causes->hosts[host].part == host && causes->hosts[host].size > 1;
+}
+
+struct candidate {
+	double reach; /* Its best bandwidth to another group. */
+	bool has_switch;
+	uint32_t part, size;
+};
+
+static struct candidate candidate_of(const struct fm_causes *causes, uint32_t part,
+				     struct tally *tallies, int8_t *marks)
+{
+	struct candidate candidate = {.part = part, .size = causes->hosts[part].size};
+	const char *path = NULL;
+
+	tally_part(causes, part, tallies);
+	for (uint32_t host = 0; host < causes->evidence->size; host++) {
+		const struct fm_standing *own = &causes->hosts[host];
+
+		marks[host] = (int8_t)(own->part == part ? 1 : own->size > 1 ? -1 : 0);
+		if (host != part && is_group(causes, host) && tallies[host].of == part + 1)
+			candidate.reach = fmax(candidate.reach, tallies[host].best);
+	}
+	candidate.has_switch = fm_switch_above(causes->evidence, marks, &path) > 0;
+	return candidate;
+}
+
+/* A group that reaches no other as well as they do each other is cut off, unless it dwarfs them. */
+static bool is_better_rest(struct candidate a, struct candidate b)
+{
+	const double markedly = 0.75;
+
+	if (fmin(a.reach, b.reach) < markedly * fmax(a.reach, b.reach) &&
+	    FM_MAX(a.size, b.size) <= 4 * FM_MIN(a.size, b.size))
+		return a.reach > b.reach;
+	if (a.has_switch != b.has_switch)
+		return b.has_switch;
+	return a.size >= b.size;
+}
+
+static void find_sides(struct fm_causes *causes)
+{
+	uint32_t size = causes->evidence->size;
+	struct tally *tallies = fm_alloc(size, sizeof(*tallies));
+	int8_t *marks = fm_alloc(size, sizeof(*marks));
+	struct candidate rest = {.part = FM_NO_HOST};
+
+	for (uint32_t part = 0; part < size; part++) {
+		if (!is_group(causes, part))
 			continue;
 
-		enum fm_finding finding = pair_finding(matrix, host, peer);
+		struct candidate candidate = candidate_of(causes, part, tallies, marks);
 
-		peers++;
-		troubled += finding != FM_FINDING_OK;
-		dead += finding == FM_FINDING_DEAD;
+		if (rest.part == FM_NO_HOST || is_better_rest(candidate, rest))
+			rest = candidate;
 	}
-	if (troubled < 2)
-		return (struct trouble){0};
-	return (struct trouble){(double)troubled / peers, (double)dead / peers};
+	causes->rest = rest.part;
+	memset(tallies, 0, size * sizeof(*tallies));
+	if (rest.part != FM_NO_HOST)
+		tally_part(causes, rest.part, tallies);
+	for (uint32_t host = 0; host < size; host++) {
+		struct fm_standing *own = &causes->hosts[host];
+		const struct tally *tally = &tallies[own->part];
+
+		own->side = own->size > 1 && tally->bad >= FM_MAX(2U, tally->unsure) ? own->part
+										     : rest.part;
+		own->side_is_dead = own->side != rest.part && 2 * tally->dead > tally->bad;
+	}
+	free(marks);
+	free(tallies);
+}
+
+/* A figure that each fault on a pair's path lowers. */
+static double quality_of(const struct fm_scan_pair *pair)
+{
+	double bandwidth = 0, flaws = 1;
+
+	for (unsigned i = 0; i < FM_PAIR_CELLS; i++) {
+		if (fm_cell_metric(i) == FM_SCAN_BANDWIDTH)
+			bandwidth += pair->cells[i].value;
+		else
+			flaws += fm_finding_is_bad(pair->cells[i].finding);
+	}
+	return bandwidth / flaws;
+}
+
+static double quality_with(const struct fm_causes *causes, uint32_t host, uint32_t part)
+{
+	double sum = 0, count = 0;
+
+	for (uint32_t i = 0; i < causes->evidence->hosts[host].pair_count; i++) {
+		const struct fm_scan_pair *pair = fm_host_pair_at(causes->evidence, host, i);
+
+		if (causes->hosts[fm_pair_peer(pair, host)].part == part &&
+		    pair->cells[0].state != FM_CELL_GIVEN_UP) {
+			sum += quality_of(pair);
+			count++;
+		}
+	}
+	return sum / fmax(count, 1);
+}
+
+/* A host with a fault of its own is behind a cut if it does markedly better with that side. */
+static void place_single_hosts(struct fm_causes *causes, uint32_t cut)
+{
+	const double markedly = 0.8;
+
+	for (uint32_t host = 0; host < causes->evidence->size; host++) {
+		struct fm_standing *own = &causes->hosts[host];
+
+		if (own->size == 1 && markedly * quality_with(causes, host, cut) >
+					      quality_with(causes, host, own->side)) {
+			own->side = cut;
+			own->side_is_dead = causes->hosts[cut].side_is_dead;
+		}
+	}
+}
+
+bool fm_causes_pair_counts(const struct fm_causes *causes, uint32_t host,
+			   const struct fm_scan_pair *pair)
+{
+	const struct fm_standing *own = &causes->hosts[host];
+	const struct fm_standing *other = &causes->hosts[fm_pair_peer(pair, host)];
+
+	return pair->finding != FM_FINDING_NONE && fm_pair_is_live(causes->evidence, pair) &&
+	       own->side == other->side &&
+	       (other->round == 0 || (own->round != 0 && other->round >= own->round));
+}
+
+static bool pair_crosses(const struct fm_causes *causes, uint32_t host,
+			 const struct fm_scan_pair *pair)
+{
+	const struct fm_standing *other = &causes->hosts[fm_pair_peer(pair, host)];
+
+	return pair->finding != FM_FINDING_NONE && fm_pair_is_live(causes->evidence, pair) &&
+	       causes->hosts[host].round == 0 && other->side == causes->rest &&
+	       (other->round == 0 || other->part == causes->rest);
+}
+
+const struct fm_scan_pair *fm_cause_next_pair(struct fm_cause_walk *walk)
+{
+	const struct fm_causes *causes = walk->causes;
+
+	while (walk->host != FM_NO_HOST) {
+		if (walk->index == causes->evidence->hosts[walk->host].pair_count) {
+			walk->host = walk->is_cut ? causes->hosts[walk->host].next : FM_NO_HOST;
+			walk->index = 0;
+			continue;
+		}
+
+		const struct fm_scan_pair *pair =
+			fm_host_pair_at(causes->evidence, walk->host, walk->index++);
+
+		if (walk->is_cut ? pair_crosses(causes, walk->host, pair)
+				 : fm_causes_pair_counts(causes, walk->host, pair))
+			return pair;
+	}
+	return NULL;
+}
+
+bool fm_causes_pair_is_unexplained(const struct fm_causes *causes, const struct fm_scan_pair *pair)
+{
+	return causes->hosts[pair->a].round == 0 && fm_causes_pair_counts(causes, pair->a, pair);
+}
+
+/* Of the pairs that count for a host. */
+struct trouble {
+	int32_t peers, bad, dead, unsure, confirmed;
+};
+
+static void count_pair(struct trouble *trouble, const struct fm_scan_pair *pair, int32_t step)
+{
+	if (pair->finding == FM_FINDING_INCONCLUSIVE)
+		trouble->unsure += step;
+	else
+		trouble->peers += step;
+	trouble->bad += step * fm_finding_is_bad(pair->finding);
+	trouble->dead += step * (pair->finding == FM_FINDING_DEAD);
+	trouble->confirmed += step * fm_pair_is_confirmed(pair, true);
+}
+
+/* 0 for a host that is not bad. Dead pairs only break ties. */
+static double severity_of(const struct trouble *trouble)
+{
+	if (trouble->bad < FM_MAX(2, trouble->unsure) ||
+	    (trouble->bad <= everyone * trouble->peers && trouble->confirmed < MANY_LINKS))
+		return 0;
+	return (trouble->bad + 1e-9 * trouble->dead) / trouble->peers;
 }
 
 /* The worst go first, so that a good host is not marked bad for having mostly bad peers. */
-static bool mark_worst_hosts(struct fm_scan_matrix *matrix, uint32_t round)
+static bool mark_worst_hosts(struct fm_causes *causes, struct trouble *troubles, uint32_t round)
 {
-	struct trouble *troubles = fm_alloc(matrix->size, sizeof(*troubles));
-	struct trouble worst = {0};
+	const struct fm_evidence *evidence = causes->evidence;
+	struct fm_standing *hosts = causes->hosts;
+	double worst = 0;
 
-	for (uint32_t host = 0; host < matrix->size; host++) {
-		if (matrix->hosts[host].finding == FM_FINDING_OK)
-			troubles[host] = trouble_of(matrix, host);
-		if (is_worse(troubles[host], worst))
-			worst = troubles[host];
+	for (uint32_t host = 0; host < evidence->size; host++)
+		if (hosts[host].round == 0)
+			worst = fmax(worst, severity_of(&troubles[host]));
+	for (uint32_t host = 0; worst > 0 && host < evidence->size; host++)
+		if (hosts[host].round == 0 && severity_of(&troubles[host]) >= worst)
+			hosts[host].round = round;
+	for (uint32_t host = 0; host < evidence->size; host++) {
+		for (uint32_t i = 0;
+		     hosts[host].round == round && i < evidence->hosts[host].pair_count; i++) {
+			const struct fm_scan_pair *pair = fm_host_pair_at(evidence, host, i);
+
+			if (fm_causes_pair_counts(causes, host, pair))
+				count_pair(&troubles[fm_pair_peer(pair, host)], pair, -1);
+		}
 	}
-	for (uint32_t host = 0; worst.share > everyone && host < matrix->size; host++) {
-		if (is_worse(worst, troubles[host]))
-			continue;
-		matrix->hosts[host].round = round;
-		matrix->hosts[host].finding =
-			worst.dead_share == worst.share ? FM_FINDING_DEAD : FM_FINDING_SLOW;
-	}
-	free(troubles);
-	return worst.share > everyone;
+	return worst > 0;
 }
 
-void fm_matrix_classify(struct fm_scan_matrix *matrix)
+static void find_bad_hosts(struct fm_causes *causes)
 {
-	uint32_t round = 1;
+	struct trouble *troubles = fm_alloc(causes->evidence->size, sizeof(*troubles));
 
-	matrix->plainest = find_plainest(matrix);
-	for (enum fm_scan_metric metric = 0; metric < FM_SCAN_METRICS; metric++) {
-		matrix->median[metric] = fleet_median(matrix, metric);
-		matrix->limit[metric] = matrix->asked[metric] > 0
-						? matrix->asked[metric]
-						: matrix->median[metric] * tolerated[metric];
+	FM_FOR(pair, causes->evidence->pairs) {
+		if (fm_causes_pair_counts(causes, pair->a, pair)) {
+			count_pair(&troubles[pair->a], pair, 1);
+			count_pair(&troubles[pair->b], pair, 1);
+		}
 	}
-	for (size_t i = 0; i < fm_matrix_index(matrix, matrix->size, 0, 0); i++)
-		matrix->cells[i].finding = classify_cell(
-			matrix, &matrix->cells[i], (enum fm_scan_metric)(i % FM_SCAN_METRICS));
-	for (struct fm_matrix_host *host = matrix->hosts; host < matrix->hosts + matrix->size;
-	     host++)
-		*host = (struct fm_matrix_host){host->lost,
-						host->lost ? FM_FINDING_DEAD : FM_FINDING_OK, 0};
-	while (mark_worst_hosts(matrix, round))
+	for (uint32_t round = 1; mark_worst_hosts(causes, troubles, round);)
 		round++;
+	free(troubles);
 }
 
-bool fm_matrix_is_bad_link(const struct fm_scan_matrix *matrix, uint32_t from, uint32_t to,
-			   enum fm_scan_metric *metric)
+/* A link has only its own few tries, so it takes more to rule out preemption than for a host. */
+static void spare_preempted_links(struct fm_causes *causes)
 {
-	enum fm_finding latency = fm_matrix_cell(matrix, from, to, FM_SCAN_LATENCY)->finding;
-	enum fm_finding there = fm_matrix_cell(matrix, from, to, FM_SCAN_BANDWIDTH)->finding;
-	enum fm_finding back = fm_matrix_cell(matrix, to, from, FM_SCAN_BANDWIDTH)->finding;
+	FM_FOR(pair, causes->evidence->pairs) {
+		if (pair->finding != FM_FINDING_SLOW ||
+		    !fm_causes_pair_is_unexplained(causes, pair))
+			continue;
+		pair->finding = FM_FINDING_NONE;
+		for (unsigned i = 0; i < FM_PAIR_CELLS; i++) {
+			struct fm_scan_cell *cell = &pair->cells[i];
 
-	if (matrix->hosts[from].finding != FM_FINDING_OK ||
-	    matrix->hosts[to].finding != FM_FINDING_OK)
+			if (fm_cell_is_doubtful(causes->evidence, cell, fm_cell_metric(i)))
+				cell->finding = FM_FINDING_INCONCLUSIVE;
+			pair->finding = (uint8_t)FM_MAX(pair->finding, cell->finding);
+		}
+	}
+}
+
+void fm_causes_find(struct fm_causes *causes, struct fm_evidence *evidence)
+{
+	fm_causes_free(causes);
+	causes->evidence = evidence;
+	causes->hosts = fm_alloc(evidence->size, sizeof(*causes->hosts));
+	fm_evidence_grade(evidence);
+	find_parts(causes);
+	find_sides(causes);
+	for (uint32_t host = 0; host < evidence->size; host++)
+		if (fm_causes_is_cut(causes, host))
+			place_single_hosts(causes, host);
+	find_bad_hosts(causes);
+	spare_preempted_links(causes);
+}
+
+void fm_causes_free(struct fm_causes *causes)
+{
+	free(causes->hosts);
+	*causes = (struct fm_causes){0};
+}
+
+bool fm_causes_is_bad_link(const struct fm_causes *causes, const struct fm_scan_pair *pair,
+			   uint32_t from, unsigned *cell)
+{
+	unsigned latency = fm_cell_from(pair, from, FM_SCAN_LATENCY);
+	unsigned stream = fm_cell_from(pair, from, FM_SCAN_BANDWIDTH);
+	unsigned loss = fm_cell_from(pair, from, FM_SCAN_LOSS);
+	const struct fm_scan_cell *cells = pair->cells;
+
+	if (!fm_finding_is_bad(pair->finding) || !fm_causes_pair_is_unexplained(causes, pair))
 		return false;
+	if (cells[latency].finding == FM_FINDING_DEAD)
+		*cell = latency;
+	else if (cells[loss].finding == FM_FINDING_LOSSY)
+		*cell = loss;
+	else
+		*cell = fm_finding_is_bad(cells[stream].finding) ? stream : latency;
 	/* A round trip crosses both directions, so the way back may be what slows it. */
-	if (latency == FM_FINDING_SLOW && there == FM_FINDING_OK && back > FM_FINDING_OK)
+	if (cells[*cell].finding == FM_FINDING_SLOW && *cell == latency &&
+	    fm_finding_is_bad(cells[stream ^ 1].finding))
 		return false;
-	*metric =
-		latency == FM_FINDING_DEAD || latency > there ? FM_SCAN_LATENCY : FM_SCAN_BANDWIDTH;
-	return FM_MAX(latency, there) > FM_FINDING_OK;
+	return fm_finding_is_bad(cells[*cell].finding);
 }

@@ -1,82 +1,74 @@
-/* Which hosts and links are bad, given what was measured between all pairs. Pure. */
+/* The fewest causes that explain a rail's evidence. Pure. */
 #ifndef FABMARK_SCAN_VERDICT_H
 #define FABMARK_SCAN_VERDICT_H
 
-#include "fabmark/row.h"
+#include <string.h>
 
-enum fm_scan_metric {
-	FM_SCAN_LATENCY,   /* The median, in nanoseconds. */
-	FM_SCAN_BANDWIDTH, /* Bytes per second. */
-	FM_SCAN_METRICS,
+#include "scan/evidence.h"
+
+#define FM_NO_HOST UINT32_MAX
+
+/* A host's place in the verdict. Parts and sides go by the number of one of their hosts. */
+struct fm_standing {
+	uint32_t part, size; /* The hosts that good pairs join it to, and how many those are. */
+	uint32_t next;	     /* In its part, which begins with the host that names it. */
+	uint32_t side;	     /* The part that is cut off, if it is behind a cut; or the rest. */
+	bool side_is_dead;   /* Cases across its cut have failed. */
+	uint32_t round;	     /* In which it was marked bad, from 1; or 0. */
 };
 
-enum fm_cell_state {
-	FM_CELL_UNTRIED,
-	FM_CELL_MEASURED,
-	FM_CELL_FAILED,
-	FM_CELL_REFUSED, /* A fault only if other pairs could be measured. */
+struct fm_causes {
+	struct fm_evidence *evidence;
+	struct fm_standing *hosts;
+	uint32_t rest; /* The side that no cut is named for. */
+	uint32_t parts;
 };
 
-/* What makes a pair unlike the rest. Only the plainest kind in a matrix is held to a median. */
-enum { FM_PAIR_CROWDED = 1, FM_PAIR_ON_ONE_HOST = 2, FM_PAIR_TIMED_ONE_WAY = 4 };
+/* Grades the evidence, and finds its cuts and bad hosts, whether or not retries bear them out. */
+void fm_causes_find(struct fm_causes *causes, struct fm_evidence *evidence);
+void fm_causes_free(struct fm_causes *causes);
 
-struct fm_scan_cell {
-	enum fm_cell_state state;
-	double value;
-	unsigned oddities;
-	enum fm_finding finding; /* Set by fm_matrix_classify. */
-};
-
-struct fm_matrix_host {
-	bool lost;
-
-	/* The rest is set by fm_matrix_classify. */
-	enum fm_finding finding;
-	uint32_t round; /* In which it was marked bad, from 1. Earlier ones are not its peers. */
-};
-
-struct fm_scan_matrix {
-	uint32_t size;
-	struct fm_scan_cell *cells;
-	struct fm_matrix_host *hosts;
-	double asked[FM_SCAN_METRICS]; /* The user's limits; 0 to go by the median. */
-
-	/* Set by fm_matrix_classify; NAN where nothing was measured. */
-	double median[FM_SCAN_METRICS], limit[FM_SCAN_METRICS];
-	unsigned plainest;
-};
-
-void fm_matrix_init(struct fm_scan_matrix *matrix, uint32_t size);
-void fm_matrix_free(struct fm_scan_matrix *matrix);
-
-static inline size_t fm_matrix_index(const struct fm_scan_matrix *matrix, uint32_t from,
-				     uint32_t to, enum fm_scan_metric metric)
+static inline bool fm_causes_is_cut(const struct fm_causes *causes, uint32_t host)
 {
-	return ((size_t)from * matrix->size + to) * FM_SCAN_METRICS + metric;
+	return causes->hosts[host].side == host && host != causes->rest;
 }
 
-static inline struct fm_scan_cell *fm_matrix_cell(const struct fm_scan_matrix *matrix,
-						  uint32_t from, uint32_t to,
-						  enum fm_scan_metric metric)
+/* Whether a pair counts for or against a host: no other cause explains it. */
+bool fm_causes_pair_counts(const struct fm_causes *causes, uint32_t host,
+			   const struct fm_scan_pair *pair);
+
+/* Goes through the pairs that count for a host, or that lead from a cut to the rest. */
+struct fm_cause_walk {
+	const struct fm_causes *causes;
+	uint32_t host; /* Start with that of the cause. It is then the near end of each pair. */
+	bool is_cut;
+	uint32_t index;
+};
+
+/* NULL after the last. */
+const struct fm_scan_pair *fm_cause_next_pair(struct fm_cause_walk *walk);
+
+/* Whether no bad or lost host and no cut explains what is wrong with a pair. */
+bool fm_causes_pair_is_unexplained(const struct fm_causes *causes, const struct fm_scan_pair *pair);
+
+/* Whether a cell has stayed bad in as many retries as it takes to blame a link, or else a host. */
+bool fm_cell_is_confirmed(const struct fm_scan_cell *cell, bool for_link);
+unsigned fm_cell_retries_due(const struct fm_scan_cell *cell, bool for_link);
+bool fm_pair_is_confirmed(const struct fm_scan_pair *pair, bool for_link);
+
+/* Whether one direction of a pair is a bad link, and in which cell. */
+bool fm_causes_is_bad_link(const struct fm_causes *causes, const struct fm_scan_pair *pair,
+			   uint32_t from, unsigned *cell);
+
+/*
+ * The length of the path of the lowest switch with just these hosts below it, or 0. `marks` is by
+ * host: above 0 for one that must be below it, and below 0 for one that must not.
+ */
+size_t fm_switch_above(const struct fm_evidence *evidence, const int8_t *marks, const char **path);
+
+static inline bool fm_is_below_switch(const char *own, const char *path, size_t length)
 {
-	return &matrix->cells[fm_matrix_index(matrix, from, to, metric)];
+	return strncmp(own, path, length) == 0 && (own[length] == '.' || !own[length]);
 }
-
-static inline bool fm_scan_is_better(enum fm_scan_metric metric, double a, double b)
-{
-	return metric == FM_SCAN_LATENCY ? a < b : a > b;
-}
-
-/* The middle value, or the better of the middle two; NAN of none. Sorts the values. */
-double fm_scan_median(enum fm_scan_metric metric, double *values, size_t count);
-
-void fm_matrix_classify(struct fm_scan_matrix *matrix);
-
-/* Whether a host's links to a peer count for or against it. */
-bool fm_matrix_peer_counts(const struct fm_scan_matrix *matrix, uint32_t host, uint32_t peer);
-
-/* Whether a link is bad with no bad host to explain it, and in which metric. */
-bool fm_matrix_is_bad_link(const struct fm_scan_matrix *matrix, uint32_t from, uint32_t to,
-			   enum fm_scan_metric *metric);
 
 #endif
