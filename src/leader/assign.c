@@ -1,5 +1,6 @@
 /* From a job to its agents' `open` requests: their tasks, devices and CPUs. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "fabmark/clock.h"
 #include "fabmark/gpu_host.h"
@@ -77,37 +78,88 @@ static bool can_run(const struct fm_session *session, struct fm_job *job)
 	return job->error.fault == FM_NO_FAULT;
 }
 
-static struct fm_place_request make_request(const struct fm_session *session,
-					    const struct fm_job *job, const struct fm_entry *entry,
-					    const struct fm_task *tasks)
+static uint32_t position_of(const struct fm_agent_list *list, uint32_t agent)
+{
+	const uint32_t *found =
+		bsearch(&agent, list->agents, list->count, sizeof(agent), compare_agents);
+
+	return (uint32_t)(found - list->agents);
+}
+
+/* Plans the flows as if their agents were the whole fleet, or a round of pairs would cost N^2. */
+static struct fm_task *tasks_of_flows(const struct fm_entry *entry,
+				      const struct fm_agent_list *list)
+{
+	struct fm_entry local = *entry;
+
+	local.flows = fm_alloc(entry->flow_count, sizeof(*local.flows));
+	for (size_t i = 0; i < entry->flow_count; i++) {
+		local.flows[i] = entry->flows[i];
+		local.flows[i].from = position_of(list, entry->flows[i].from);
+		local.flows[i].to = position_of(list, entry->flows[i].to);
+	}
+
+	struct fm_task *tasks = fm_entry_tasks(&local, (uint32_t)list->count);
+
+	for (struct fm_task *task = tasks; task < tasks + list->count; task++) {
+		task->agent = list->agents[task->agent];
+		for (size_t i = 0; i < task->peer_count; i++)
+			task->peers[i].peer = list->agents[task->peers[i].peer];
+	}
+	free(local.flows);
+	return tasks;
+}
+
+/* The tasks of the agents that take part, in their order. */
+static struct fm_task *tasks_of(const struct fm_session *session, const struct fm_entry *entry,
+				size_t *count)
 {
 	struct fm_agent_list list = agents_of(entry);
+	bool only_flows = entry->members.count == 0;
+
+	for (size_t part = 0; part < entry->part_count; part++)
+		only_flows &= entry->initiators[part].count == 0;
+
+	struct fm_task *tasks = only_flows ? tasks_of_flows(entry, &list)
+					   : fm_entry_tasks(entry, fm_session_size(session));
+
+	*count = 0;
+	for (size_t i = 0; i < list.count; i++) {
+		const struct fm_task *task = &tasks[only_flows ? i : list.agents[i]];
+
+		if (task->threads > 0)
+			memmove(&tasks[(*count)++], task, sizeof(*task));
+	}
+	free(list.agents);
+	return tasks;
+}
+
+static struct fm_place_request make_request(const struct fm_session *session,
+					    const struct fm_job *job, const struct fm_entry *entry,
+					    const struct fm_task *tasks, size_t count)
+{
 	const struct fm_offer *const *given = job->pinned ? job->pinned : job->beside;
 	const struct fm_offer **by_position =
-		given ? fm_alloc(list.count, sizeof(const struct fm_offer *)) : NULL;
+		given ? fm_alloc(count, sizeof(const struct fm_offer *)) : NULL;
 	struct fm_place_request request = {
 		.settings = &entry->settings,
 		.ops = entry->settings.pattern == FM_PATTERN_SST ? FM_OP_BIT(FM_OP_SEND)
 								 : fm_entry_ops(entry),
 		.no_probes = job->no_probes,
-		.placements = fm_alloc(list.count, sizeof(*request.placements)),
+		.placements = fm_alloc(count, sizeof(*request.placements)),
+		.agent_count = count,
 	};
 
 	*(job->pinned ? &request.pinned : &request.beside) = by_position;
-	for (size_t i = 0; i < list.count; i++) {
-		uint32_t agent = list.agents[i];
-
-		if (tasks[agent].threads == 0)
-			continue;
+	for (size_t i = 0; i < count; i++) {
 		if (by_position)
-			by_position[request.agent_count] = given[agent];
-		request.placements[request.agent_count++] = (struct fm_placement){
-			.site = fm_session_site(session, agent),
-			.agent = agent,
-			.threads = tasks[agent].threads,
+			by_position[i] = given[tasks[i].agent];
+		request.placements[i] = (struct fm_placement){
+			.site = fm_session_site(session, tasks[i].agent),
+			.agent = tasks[i].agent,
+			.threads = tasks[i].threads,
 		};
 	}
-	free(list.agents);
 	return request;
 }
 
@@ -121,19 +173,20 @@ static void free_request(struct fm_place_request *request)
 		free((void *)request->pinned);
 }
 
-/* Takes over the tasks. */
+/* `share` is the entry, or one rail's share of it. */
 static struct fm_place_request *add_request(struct batch *batch, const struct fm_job *job,
-					    const struct fm_entry *entry, struct fm_task *tasks)
+					    const struct fm_entry *entry,
+					    const struct fm_entry *share)
 {
-	size_t at = batch->count++;
+	size_t at = batch->count++, count = 0;
 
 	if ((at & (at - 1)) == 0) {
 		batch->requests = fm_resize(batch->requests, 2 * at + 1, sizeof(*batch->requests));
 		batch->tasks = (struct fm_task **)fm_resize((void *)batch->tasks, 2 * at + 1,
 							    sizeof(struct fm_task *));
 	}
-	batch->tasks[at] = tasks;
-	batch->requests[at] = make_request(batch->session, job, entry, tasks);
+	batch->tasks[at] = tasks_of(batch->session, share, &count);
+	batch->requests[at] = make_request(batch->session, job, entry, batch->tasks[at], count);
 	return &batch->requests[at];
 }
 
@@ -150,13 +203,12 @@ static void add_rail(struct batch *batch, struct fm_job *job, size_t index, size
 	for (size_t i = 0; together && i < rail; i++)
 		ordinal += fm_job_runs_rail(job, index, i);
 
-	struct fm_task *tasks = fm_entry_tasks(&share, fm_session_size(batch->session));
-	struct fm_place_request *request = add_request(batch, job, entry, tasks);
+	struct fm_place_request *request = add_request(batch, job, entry, &share);
 
 	request->pinned = fm_job_rails(job, index)->list.items[rail].offers;
 	request->is_rail = true;
 	for (size_t i = 0; i < request->agent_count; i++) {
-		struct fm_task *task = &tasks[request->placements[i].agent];
+		struct fm_task *task = &batch->tasks[batch->count - 1][i];
 
 		task->concurrent = fm_entry_is_concurrent(entry, job->records[index].rail_count);
 		task->rail = ordinal;
@@ -170,8 +222,7 @@ static void add_entry(struct batch *batch, struct fm_job *job, size_t index)
 	size_t running = fm_job_running_rails(job, index);
 
 	if (running == 0)
-		add_request(batch, job, entry,
-			    fm_entry_tasks(entry, fm_session_size(batch->session)));
+		add_request(batch, job, entry, entry);
 	else if (job->records[index].end_count == 0)
 		fm_record_set_rails(&job->records[index], running);
 	for (size_t rail = 0; rail < fm_job_rails(job, index)->list.count; rail++)
@@ -195,13 +246,15 @@ static bool choose_rails(const struct fm_session *session, struct fm_job *job)
 		const struct fm_entry *entry = &job->point.entries[i];
 
 		if (*entry->settings.rails && !job->all_rails) {
-			struct fm_task *tasks = fm_entry_tasks(entry, fm_session_size(session));
-			struct fm_place_request request = make_request(session, job, entry, tasks);
+			size_t count = 0;
+			struct fm_task *tasks = tasks_of(session, entry, &count);
+			struct fm_place_request request =
+				make_request(session, job, entry, tasks, count);
 
 			fm_job_choose_rails(session, job, i, &request);
 			refuse(job, i, request.error);
 			free_request(&request);
-			fm_tasks_free(tasks, fm_session_size(session));
+			fm_tasks_free(tasks, (uint32_t)count);
 		}
 		job->rails[i].chosen = true;
 		job->rails[i].notice_count = job->records[i].row.notices.count;
@@ -213,7 +266,7 @@ static void free_batch(struct batch *batch)
 {
 	for (size_t i = 0; i < batch->count; i++) {
 		free_request(&batch->requests[i]);
-		fm_tasks_free(batch->tasks[i], fm_session_size(batch->session));
+		fm_tasks_free(batch->tasks[i], (uint32_t)batch->requests[i].agent_count);
 	}
 	free(batch->requests);
 	free((void *)batch->tasks);
@@ -297,7 +350,7 @@ static void assign_entry(struct fm_repeat *repeat, size_t entry,
 			const struct fm_placement *placement = &requests[rail].placements[i];
 
 			add_task(repeat, (struct fm_task_ref){entry, rail * agents + i, rail},
-				 placement, &tasks[rail][placement->agent]);
+				 placement, &tasks[rail][i]);
 		}
 	}
 }

@@ -72,7 +72,7 @@ void fm_job_restart(struct fm_job *job);
 /* An agent's, made empty on first use. It is valid until the next call. */
 struct fm_agent_facts *fm_job_agent_facts(struct fm_job *job, uint32_t agent);
 
-/* Takes all of a job's requests, each with its list of tasks by agent. */
+/* Takes all of a job's requests, each with the tasks of its placements. */
 int fm_job_check_memory(const struct fm_session *session, const struct fm_place_request *requests,
 			struct fm_task *const *tasks, size_t count, struct fm_error *error);
 

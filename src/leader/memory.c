@@ -87,7 +87,7 @@ int fm_job_check_memory(const struct fm_session *session, const struct fm_place_
 		for (size_t i = 0; i < requests[request].agent_count; i++) {
 			const struct fm_placement *placement = &requests[request].placements[i];
 
-			charge(session, placement, &tasks[request][placement->agent], &accounts);
+			charge(session, placement, &tasks[request][i], &accounts);
 		}
 	}
 	for (size_t i = 0; status == 0 && i < accounts.count; i++)

@@ -37,13 +37,33 @@ static bool would_crowd(const struct fm_scan_rail *rail, const struct fm_scan_tr
 	return crowded;
 }
 
+static bool share_a_machine(const struct fm_scan_rail *rail, const struct fm_scan_try *tries,
+			    size_t count)
+{
+	json_t *machines = json_object();
+
+	for (size_t i = 0; i < 2 * count; i++) {
+		uint32_t agent = i % 2 ? tries[i / 2].way.to : tries[i / 2].way.from;
+
+		json_object_set_new_nocheck(machines,
+					    fm_site_machine(fm_session_site(rail->session, agent)),
+					    json_true());
+	}
+
+	bool shared = json_object_size(machines) < 2 * count;
+
+	json_decref(machines);
+	return shared;
+}
+
 static size_t room(void *context, const struct fm_scan_try *tries, size_t count)
 {
 	const struct fm_scan_rail *rail = context;
 	size_t fit = 1, too_many = count;
 
 	/* After an interrupt nothing runs, and each case only gets its row. */
-	if (count == 1 || fm_session_interrupted(rail->session) || !would_crowd(rail, tries, count))
+	if (count == 1 || fm_session_interrupted(rail->session) ||
+	    !share_a_machine(rail, tries, count) || !would_crowd(rail, tries, count))
 		return count;
 	while (fit + 1 < too_many) {
 		size_t middle = (fit + too_many) / 2;

@@ -231,17 +231,23 @@ static struct candidate *list_candidates(const struct fm_trial *trial, size_t re
 {
 	const struct fm_site *first = trial->request->placements[0].site;
 	struct candidate *candidates = fm_alloc(first->offers.count, sizeof(*candidates));
+	const struct fm_site *far = trial->request->placements[remote].site;
 	const size_t pair[] = {remote, 0};
+	/* A scan places every pair, and two hosts with eight cards have 64 routes each way. */
+	bool only_named = trial->request->no_probes && fm_trial_wish(trial, 0);
 
 	*count = 0;
-	fm_paths_prefetch(first, NULL, trial->request->placements[remote].site,
-			  trial->stack->medium);
+	if (!only_named)
+		fm_paths_prefetch(first, NULL, far, trial->stack->medium);
 	for (const struct fm_port *port = first->ports; port < first->ports + first->offers.count;
 	     port++) {
 		struct candidate *candidate = &candidates[*count];
 
-		if (!fm_trial_admits(trial, 0, port->offer) ||
-		    !find_best(trial, pair, (struct fm_terminal){first, port}, candidate))
+		if (!fm_trial_admits(trial, 0, port->offer))
+			continue;
+		if (only_named)
+			fm_paths_prefetch(first, port, far, trial->stack->medium);
+		if (!find_best(trial, pair, (struct fm_terminal){first, port}, candidate))
 			continue;
 
 		struct score own = score_port(trial, 0, port);

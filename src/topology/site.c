@@ -200,6 +200,11 @@ bool fm_site_has_interface(const struct fm_site *site, const char *name)
 	return *name && json_object_get(site->speeds, name);
 }
 
+const char *fm_site_machine(const struct fm_site *site)
+{
+	return site->layout.machine;
+}
+
 bool fm_sites_share_host(const struct fm_site *a, const struct fm_site *b)
 {
 	return strcmp(a->layout.network, b->layout.network) == 0;
