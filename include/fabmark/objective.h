@@ -22,8 +22,11 @@ bool fm_objective_is_met(const struct fm_objective *objective, const struct fm_r
 /* Whether it ran, and in an open loop reached its rate. */
 bool fm_row_kept_pace(const struct fm_row *row);
 
-/* Gives a finished row an item of `limits` for each limit in the settings. */
-void fm_row_judge(struct fm_row *row, const struct fm_settings *settings);
+/*
+ * Gives a finished row an item of `limits` for each limit in the settings. `total_share` is its
+ * total as a share of line rate, or NAN.
+ */
+void fm_row_judge(struct fm_row *row, const struct fm_settings *settings, double total_share);
 
 bool fm_row_missed_limit(const struct fm_row *row);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "fabmark/objective.h"
+#include "leader/link_share.h"
 
 static void start(struct fm_job *job)
 {
@@ -150,6 +151,7 @@ bool fm_job_hung_or_crashed(const struct fm_job *job)
 void fm_job_row(const struct fm_job *job, size_t entry, struct fm_row *row)
 {
 	const struct fm_record *record = &job->records[entry];
+	const struct fm_settings *settings = &record->entry->settings;
 	struct fm_error error = job->error;
 	bool interrupted = error.fault == FM_INTERRUPTED && fm_record_measured(record);
 
@@ -178,7 +180,10 @@ void fm_job_row(const struct fm_job *job, size_t entry, struct fm_row *row)
 	}
 	row->sweep = json_incref(job->point.sweep);
 	row->precision = job->precision;
-	fm_row_judge(row, &record->entry->settings);
+	fm_row_judge(row, settings,
+		     settings->min_bandwidth.link_share > 0
+			     ? fm_record_total_link_share(record, row)
+			     : NAN);
 }
 
 void fm_job_add_rows(const struct fm_job *job, struct fm_rows *rows)

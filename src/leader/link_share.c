@@ -133,6 +133,18 @@ static void load_ports(const struct fm_record *record, struct port_load *ports, 
 	}
 }
 
+/* One per end. The caller frees them. */
+static struct port_load *loaded_ports(const struct fm_record *record, struct fm_row *row)
+{
+	struct port_load *ports = fm_alloc(record->end_count, sizeof(*ports));
+
+	for (size_t i = 0; i < record->end_count; i++)
+		while (!share_port(&record->ends[ports[i].first_end], &record->ends[i]))
+			ports[i].first_end++;
+	load_ports(record, ports, row);
+	return ports;
+}
+
 static double share_of_port(const struct port_load *port, const struct fm_end *end)
 {
 	if ((!port->used[FM_SENT] && !port->used[FM_RECEIVED]) ||
@@ -161,13 +173,9 @@ void fm_record_set_link_shares(const struct fm_record *record, struct fm_row *ro
 	if (!fm_record_measured(record))
 		return;
 
-	struct port_load *ports = fm_alloc(record->end_count, sizeof(*ports));
+	struct port_load *ports = loaded_ports(record, row);
 	bool all_known = true;
 
-	for (size_t i = 0; i < record->end_count; i++)
-		while (!share_port(&record->ends[ports[i].first_end], &record->ends[i]))
-			ports[i].first_end++;
-	load_ports(record, ports, row);
 	for (size_t i = 0; i < record->end_count; i++) {
 		const struct port_load *port = &ports[ports[i].first_end];
 		double share = share_of_port(port, &record->ends[i]);
@@ -181,4 +189,25 @@ void fm_record_set_link_shares(const struct fm_record *record, struct fm_row *ro
 	if (!all_known)
 		row->link_share = NAN;
 	free(ports);
+}
+
+double fm_record_total_link_share(const struct fm_record *record, struct fm_row *row)
+{
+	if (!fm_record_measured(record) || isnan(row->link_share))
+		return NAN;
+
+	struct port_load *ports = loaded_ports(record, row);
+	double share = NAN;
+
+	for (size_t way = 0; way < FM_DIRECTIONS; way++) {
+		double bytes = 0, speed = 0;
+
+		for (size_t i = 0; i < record->end_count; i++) {
+			bytes += ports[i].linked[way];
+			speed += ports[i].used[way] ? (double)record->ends[i].offer.link_speed : 0;
+		}
+		share = fmax(share, fm_link_share(bytes, speed));
+	}
+	free(ports);
+	return share;
 }

@@ -95,7 +95,8 @@ static struct fm_row_limit *add_limit(struct fm_row *row, enum fm_limit_flag fla
 }
 
 /* A collective's total is its bus bandwidth, which can be held against a link's speed. */
-static void judge_bandwidth(struct fm_row *row, const struct fm_least_bandwidth *least)
+static void judge_bandwidth(struct fm_row *row, const struct fm_least_bandwidth *least,
+			    double total_share)
 {
 	bool bus = fm_row_has_pattern(row, FM_PATTERN_COLLECTIVE);
 	bool barrier =
@@ -105,10 +106,8 @@ static void judge_bandwidth(struct fm_row *row, const struct fm_least_bandwidth 
 		return;
 	if (least->link_share > 0)
 		add_limit(row, FM_LIMIT_BANDWIDTH,
-			  bus ? FM_KEY(fm_row_collective, busbw_link_share)
-			      : FM_KEY(fm_row, link_share),
-			  least->link_share,
-			  bus ? row->collective.busbw_link_share : row->link_share,
+			  bus ? FM_KEY(fm_row_collective, busbw_link_share) : "total_link_share",
+			  least->link_share, bus ? row->collective.busbw_link_share : total_share,
 			  "the traffic crossed no link whose speed is known");
 	else if (least->bits_per_second > 0)
 		add_limit(row, FM_LIMIT_BANDWIDTH,
@@ -134,12 +133,12 @@ static void judge_latency(struct fm_row *row, enum fm_limit_flag flag,
 	}
 }
 
-void fm_row_judge(struct fm_row *row, const struct fm_settings *settings)
+void fm_row_judge(struct fm_row *row, const struct fm_settings *settings, double total_share)
 {
 	const struct fm_objective median = {&fm_metrics[FM_METRIC_P50], settings->max_latency_ns};
 	const struct fm_objective slo = fm_objective_of(settings);
 
-	judge_bandwidth(row, &settings->min_bandwidth);
+	judge_bandwidth(row, &settings->min_bandwidth, total_share);
 	if (median.limit_ns)
 		judge_latency(row, FM_LIMIT_LATENCY, &median,
 			      why_uncertain(median.percentile, row));

@@ -43,9 +43,9 @@ def test_a_limit_can_be_a_share_of_line_rate():
     with Network(2) as (a, b), server_on(a) as near, server_on(b) as far:
         a.shape("20mbit")
         words = f"-p tcp -s 16k -t 4 -D 200ms -w 100ms --hosts {near.host},{far.host}"
-        Path("x.yaml").write_text("sweep: {min-bandwidth: [0.001%, 50%]}")
-        rows = harness.result("run x.yaml", words, prefix=a.prefix, status=3)["results"]
-        assert [(each["bound"], each["value"], each["met"]) for row in rows for each in row["limits"]] == [
-            (1e-5, rows[0]["link_share"], True), (0.5, rows[1]["link_share"], False)]
+        Path("x.yaml").write_text("{min-bandwidth: 0.001%, sweep: {bidirectional: [false, true]}}")
+        one, both = harness.result("run x.yaml", words, prefix=a.prefix)["results"]
+        assert [(each["bound"], each["value"], each["met"]) for each in one["limits"]] == [(1e-5, one["link_share"], True)]
+        assert both["limits"][0]["value"] == pytest.approx(8 * both["bytes_per_second"] / 20e9)
         verdict = harness.result("scan --min-bandwidth 50%", words, prefix=a.prefix, status=3)["verdict"]
         assert verdict["references"][0]["min_bytes_per_second"] == 0.5 * 10e9 / 8

@@ -117,7 +117,7 @@ START_TEST(a_row_is_held_to_its_limit)
 		fm_settings_set(&settings, judgements[_i].key, judgements[_i].text, &error), 0);
 	FM_INIT(fm_result, &result);
 	make_row(FM_APPEND(fm_row, &result.results), judgements[_i].fault);
-	fm_row_judge(result.results.items, &settings);
+	fm_row_judge(result.results.items, &settings, result.results.items->link_share);
 	ck_assert_uint_eq(result.results.items->limits.count, 1);
 	ck_assert_int_eq(fm_result_check_limits(&result, FM_UNITS_AUTO, &error),
 			 judgements[_i].status);
