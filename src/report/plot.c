@@ -217,6 +217,7 @@ static void plot_all(struct fm_page *page, const struct fm_selection *rows, cons
 {
 	fm_plot_rows(page, rows, baseline);
 	fm_plot_hosts(page, rows);
+	fm_plot_rails(page, rows);
 	fm_plot_tails(page, rows);
 	fm_plot_time(page, rows);
 }

@@ -37,6 +37,8 @@ struct fm_groups fm_group_by_size(const struct fm_traits *traits, const struct f
 /* The timed rows, by what was timed. */
 struct fm_groups fm_group_by_kind(const struct fm_selection *rows, bool failed_too);
 
+void fm_plot_rails(struct fm_page *page, const struct fm_selection *rows);
+
 /* One series per row: the tail of its latency, and its figures over time. */
 void fm_plot_tails(struct fm_page *page, const struct fm_selection *rows);
 void fm_plot_time(struct fm_page *page, const struct fm_selection *rows);
