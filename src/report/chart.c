@@ -1,6 +1,7 @@
 #include "report/chart.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "fabmark/offer.h"
 
@@ -11,11 +12,10 @@ static const double left = 82;
 static const double right = 512;
 static const double top = 16;
 static const double bottom = 274;
-static const double bar_pitch = 28;
 static const double letter_width = 6.8;
 static const double change_width = 52;
 
-enum { MAX_MARKED_SPOTS = 26, MAX_MARKED_RUNS = 70, SPARSE_MARKS = 8, MAX_BAR_LABEL = 37 };
+enum { MAX_MARKED_SPOTS = 26, MAX_MARKED_RUNS = 70, SPARSE_MARKS = 8 };
 
 /* Each starts from the centre. */
 static const char *const markers[FM_MAX_SERIES] = {
@@ -97,13 +97,25 @@ static void draw_axes(FILE *out, const struct fm_axis *x, const struct fm_axis *
 	fputs("</g>\n", out);
 }
 
+/* At the left, unless the upright line would cross it there. */
+static double level_label_start(const struct fm_chart *chart)
+{
+	double length = letter_width * (double)fm_text_width(chart->level.label.text);
+	double upright =
+		chart->upright.label.text[0] && fm_axis_takes(&chart->x, chart->upright.value)
+			? across(&chart->x, chart->upright.value)
+			: right;
+
+	return 6 + (upright < left + length + 24 ? upright + 16 : left);
+}
+
 static void draw_guides(FILE *out, const struct fm_chart *chart)
 {
 	if (chart->level.label.text[0] && fm_axis_takes(&chart->y, chart->level.value)) {
 		double at = down(&chart->y, chart->level.value);
 
 		fm_svg_line(out, "guide", left, at, right, at);
-		fm_svg_text(out, left + 6, at + (at < top + 16 ? 14 : -5), "halo",
+		fm_svg_text(out, level_label_start(chart), at + (at < top + 16 ? 14 : -5), "halo",
 			    chart->level.label.text);
 	}
 	if (chart->upright.label.text[0] && fm_axis_takes(&chart->x, chart->upright.value)) {
@@ -252,6 +264,9 @@ static void draw_lines(struct fm_page *page, struct fm_chart chart)
 			fm_axis_include(&chart.y, spot->y);
 		}
 	}
+	/* The title may say all that there is to say of a lone series. */
+	if (chart.series_count == 1 && strstr(figure.title, figure.legend[0].label))
+		figure.legend_count = 0;
 	explain_marks(&figure, &chart);
 	chart.y.unit = fm_unit_in(page->units, chart.y.unit);
 	fm_axis_include(&chart.x, chart.upright.value);
@@ -284,67 +299,4 @@ void fm_chart_draw(struct fm_page *page, struct fm_chart *chart)
 		free(chart->series[chart->series_count - 1].spots.items);
 		free(chart->series[chart->series_count - 1].steps.items);
 	}
-}
-
-static void draw_bar(FILE *out, const struct fm_axis *axis, const struct fm_bar *bar, double start,
-		     double length, double y)
-{
-	double end = start + length * fm_axis_place(axis, bar->value);
-
-	fm_svg_text(out, start - 7, y + 4, "end",
-		    fm_text_shortened(bar->label.text, MAX_BAR_LABEL).text);
-	fprintf(out,
-		"<rect class=\"bar\" color=\"#%06x\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" "
-		"height=\"16\"/>\n",
-		bar->colour, start, y - 8, fmax(end - start, 1));
-	if (fm_axis_takes(axis, bar->low) && fm_axis_takes(axis, bar->high)) {
-		double from = start + length * fm_axis_place(axis, bar->low);
-		double to = start + length * fmin(fm_axis_place(axis, bar->high), 1);
-
-		fprintf(out, "<path class=\"range\" d=\"M%.1f %.1fv8m0-4H%.1f%s\"/>\n",
-			fmin(from, to), y - 4, to,
-			bar->high > axis->high ? "m-4-4l4 4l-4 4" : "m0-4v8");
-		end = fmax(end, to);
-	}
-	fm_svg_text(out, end + 6, y + 4, "halo", fm_show(axis->unit, bar->value).text);
-}
-
-void fm_bars_draw(struct fm_page *page, struct fm_bars *bars)
-{
-	FILE *out = page->out;
-	struct fm_axis *axis = &bars->axis;
-	double base = 6 + bar_pitch * (double)bars->count;
-	const struct fm_figure figure = {.title = bars->title.text, width, base + 44};
-	size_t longest = 0;
-	bool any_range = false;
-
-	if (bars->count < 2U - page->takes_lone_bar || !fm_figure_open(page, &figure))
-		return;
-	for (size_t i = 0; i < bars->count; i++) {
-		/* One wild repeat must not flatten every bar: its whisker ends in an arrow. */
-		fm_axis_include(axis, bars->bars[i].value);
-		fm_axis_include(axis, fmin(bars->bars[i].high, 1.5 * bars->bars[i].value));
-		longest = FM_MAX(longest, fm_text_width(bars->bars[i].label.text));
-		any_range |= !isnan(bars->bars[i].high);
-	}
-	double start = 24 + letter_width * (double)FM_MIN(longest, (size_t)MAX_BAR_LABEL);
-	double length = width - start - 70;
-
-	axis->unit = fm_unit_in(page->units, axis->unit);
-	fm_axis_settle(axis);
-	for (size_t i = 0; i < axis->tick_count; i++) {
-		double at = start + length * fm_axis_place(axis, axis->ticks[i]);
-
-		fm_svg_line(out, i ? "grid" : "axis", at, 2, at, base);
-		if (i % 2 == 0 || length / (double)axis->tick_count > 50)
-			fm_svg_text(out, at, base + 16, "mid",
-				    fm_axis_label(axis, axis->ticks[i]).text);
-	}
-	fm_svg_text(out, width / 2, base + 37, "mid name",
-		    fm_phrase("%s%s", axis->title, any_range ? "; whiskers span the repeats" : "")
-			    .text);
-	for (size_t i = 0; i < bars->count; i++)
-		draw_bar(out, axis, &bars->bars[i], start, length,
-			 4 + bar_pitch * ((double)i + 0.5));
-	fm_figure_close(page, &figure);
 }

@@ -12,8 +12,12 @@ static const char style[] =
 	".finding{background:#f0f6fa;border-left:4px solid #0072b2;padding:10px 18px;margin:14px 0;"
 	"font-size:16.5px}.finding h3{margin:6px 0 2px}\n"
 	".charts{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(430px,100%),1fr));"
-	"gap:22px 36px;margin:20px 0}figure{margin:0;break-inside:avoid}.wide{grid-column:1/-1}\n"
-	"figcaption{font-weight:600;margin-bottom:4px}figure>svg{width:100%;display:block}\n"
+	"gap:22px 36px;margin:20px 0}.wide{grid-column:1/-1}\n"
+	"figure{margin:0;break-inside:avoid;display:grid;grid-row:span "
+	"3;grid-template-rows:subgrid;"
+	"row-gap:0;align-items:start;min-width:0}\n"
+	"figcaption{font-weight:600;align-self:end;margin-bottom:4px}figure>svg{width:100%;display:"
+	"block}\n"
 	".legend{display:flex;flex-wrap:wrap;justify-content:center;gap:2px 16px;font-size:13px}"
 	".legend svg{width:34px;height:12px;margin-right:5px}\n"
 	".scroll{overflow-x:auto;margin:8px 0}table{border-collapse:collapse;font-size:14px;"
@@ -22,12 +26,18 @@ static const char style[] =
 	"th{border-color:#7b8793;white-space:nowrap}.n{text-align:right;white-space:nowrap}\n"
 	"pre{background:#f4f6f8;padding:9px 14px;margin:6px 0;white-space:pre-wrap}\n";
 
+/* A heat map stays on white, where its darkest shade differs from a pair that was not measured. */
 static const char dark_style[] =
 	"@media screen and (prefers-color-scheme:dark){:root{color-scheme:dark}\n"
-	"body{color:#dde3ea;background:#14181d}.about,.details>p{color:#9aa6b2}a{color:#6cb8e6}"
-	".finding,pre{background:#1d252e}h2,td{border-color:#2c353f}\n"
-	"text:not(.small){fill:#dde3ea}text.name{fill:#9aa6b2}.halo,.seams{stroke:#14181d}"
-	".hollow{fill:#14181d}.grid{stroke:#2c353f}.guide,.range,.level{stroke:#dde3ea}}\n";
+	"body{--ink:#dde3ea;--faint:#9aa6b2;--paper:#14181d;--lift:brightness(1.3);"
+	"color:var(--ink);background:var(--paper)}\n"
+	"figure:has(.cells){--ink:#1c2530;--faint:#55606c;--paper:#fff;--lift:none;"
+	"color:var(--ink);background:var(--paper);padding:8px}\n"
+	".about,.details>p{color:var(--faint)}a{color:#6cb8e6}.finding,pre{background:#1d252e}"
+	"h2,td{border-color:#2c353f}.grid{stroke:#2c353f}\n"
+	"text:not(.light){fill:var(--ink)}text.name{fill:var(--faint)}.hollow{fill:var(--paper)}"
+	".halo{stroke:var(--paper)}.guide,.range,.level{stroke:var(--ink)}"
+	"svg [color]{filter:var(--lift)}}\n";
 
 static void element(FILE *out, const char *tag, const char *attributes, const char *text)
 {

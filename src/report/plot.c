@@ -9,30 +9,62 @@
 
 const struct fm_axis fm_latency_axis = {"latency", FM_UNIT_NS, .scale = FM_SCALE_LOG};
 
+static struct fm_phrase title_of_part(struct fm_phrase title, size_t first, size_t end,
+				      size_t count)
+{
+	return end - first == count
+		       ? title
+		       : fm_phrase("%s (%zu to %zu of %zu)", title.text, first + 1, end, count);
+}
+
 void fm_plot_groups(const struct fm_plot *plot, struct fm_chart *chart,
 		    const struct fm_groups *groups, fm_trace_fn *trace)
 {
-	size_t most = (size_t)FM_MAX_CHARTS * FM_MAX_SERIES;
+	const struct fm_phrase title = chart->title;
 
-	if (groups->count > most)
-		chart->title = fm_phrase("%s (the first %zu of %zu)", chart->title.text, most,
-					 groups->count);
-	for (size_t i = 0; i < groups->count && i < most; i++) {
-		if (chart->series_count == FM_MAX_SERIES)
-			fm_chart_draw(plot->page, chart);
-		trace(plot, chart, &groups->items[i]);
+	for (size_t first = 0;
+	     first < groups->count && first < (size_t)FM_MAX_CHARTS * FM_MAX_SERIES;
+	     first += FM_MAX_SERIES) {
+		size_t end = FM_MIN(first + FM_MAX_SERIES, groups->count);
+
+		chart->title = title_of_part(title, first, end, groups->count);
+		for (size_t i = first; i < end; i++)
+			trace(plot, chart, &groups->items[i]);
+		fm_chart_draw(plot->page, chart);
 	}
-	fm_chart_draw(plot->page, chart);
+	chart->title = title;
+}
+
+/* Such as "send, write", where a trait varies. */
+static void list_if_varied(struct fm_phrase *about, const struct fm_traits *traits,
+			   const char *header)
+{
+	if (fm_traits_vary(traits, header))
+		fm_phrase_add(
+			about, "; ",
+			fm_list_some_keys(&fm_groups_find(&traits->headers, header)->inner).text);
+}
+
+/* The name that all rows share, such as "rpc", unless the title or the command says it anyway. */
+static const char *telling_name(const struct fm_traits *traits)
+{
+	const struct fm_group *names = fm_groups_find(&traits->headers, "name");
+	const char *name = names && !fm_traits_vary(traits, "name") ? names->inner.items->key : "";
+
+	return fm_name_index(fm_command_names, name) >= 0 ||
+			       strcmp(name, fm_tests[FM_TEST_RATE].name) == 0
+		       ? ""
+		       : name;
 }
 
 struct fm_phrase fm_plot_title(const char *what, const struct fm_traits *traits)
 {
-	const struct fm_group *ops = fm_groups_find(&traits->headers, "op");
-	struct fm_phrase about = fm_traits_common(traits);
+	struct fm_phrase about = fm_phrase("%s", telling_name(traits));
 	struct fm_phrase title = fm_phrase("%s", what);
 
-	if (fm_traits_vary(traits, "op"))
-		fm_phrase_add(&about, "; ", fm_list_some_keys(&ops->inner).text);
+	fm_phrase_add(&about, ", ", fm_traits_common(traits).text);
+	list_if_varied(&about, traits, "op");
+	list_if_varied(&about, traits, "collective");
 	fm_phrase_add(&title, ": ", about.text);
 	return title;
 }
@@ -101,7 +133,9 @@ static void draw_bars(const struct fm_plot *plot, const struct fm_selection *row
 		bars->bars[bars->count++] = bar_of(plot, row);
 		if (bars->count < FM_MAX_BARS && row_index + 1 < rows->count)
 			continue;
-		bars->title = fm_plot_title(title, plot->traits);
+		bars->title =
+			title_of_part(fm_plot_title(title, plot->traits),
+				      row_index + 1 - bars->count, row_index + 1, rows->count);
 		bars->axis = (struct fm_axis){is_time ? "lower is better" : "higher is better",
 					      .unit = fm_metric_unit(plot->metric)};
 		if (drawn++ < FM_MAX_CHARTS)
@@ -109,6 +143,25 @@ static void draw_bars(const struct fm_plot *plot, const struct fm_selection *row
 		bars->count = 0;
 	}
 	free(bars);
+}
+
+/* Where all rows are one flow over links of one speed, and some come near enough for it to fit. */
+static struct fm_guide line_rate_of(const struct fm_selection *rows)
+{
+	const struct fm_guide none = {.value = NAN};
+	const struct fm_row *best = fm_rows_extreme(rows, &fm_metrics[FM_METRIC_BANDWIDTH], true);
+
+	if (!best || !(best->link_share > 0.3))
+		return none;
+
+	double line_rate = best->figures.bytes_per_second / best->link_share;
+
+	FM_ROWS(row, *rows)
+		if (row->flows.count > 1 ||
+		    !(fabs(row->link_share * line_rate - row->figures.bytes_per_second) <
+		      0.01 * line_rate))
+			return none;
+	return (struct fm_guide){fm_phrase("line rate"), line_rate};
 }
 
 static void draw_metric(struct fm_plot plot, const struct fm_selection *rows, enum fm_metric_id id,
@@ -133,6 +186,8 @@ static void draw_metric(struct fm_plot plot, const struct fm_selection *rows, en
 		      .scale = id == FM_METRIC_BANDWIDTH ? FM_SCALE_LINEAR : FM_SCALE_LOG},
 	};
 
+	if (id == FM_METRIC_BANDWIDTH)
+		chart.level = line_rate_of(&usable);
 	plot.traits = &traits;
 	if (groups.count > 0)
 		fm_plot_groups(&plot, &chart, &groups, trace_sizes);
@@ -218,6 +273,7 @@ static void plot_all(struct fm_page *page, const struct fm_selection *rows, cons
 	fm_plot_rows(page, rows, baseline);
 	fm_plot_hosts(page, rows);
 	fm_plot_rails(page, rows);
+	fm_plot_size_classes(page, rows);
 	fm_plot_tails(page, rows);
 	fm_plot_time(page, rows);
 }

@@ -39,6 +39,9 @@ struct fm_groups fm_group_by_kind(const struct fm_selection *rows, bool failed_t
 
 void fm_plot_rails(struct fm_page *page, const struct fm_selection *rows);
 
+/* The latency of each class of a --size-distribution. */
+void fm_plot_size_classes(struct fm_page *page, const struct fm_selection *rows);
+
 /* One series per row: the tail of its latency, and its figures over time. */
 void fm_plot_tails(struct fm_page *page, const struct fm_selection *rows);
 void fm_plot_time(struct fm_page *page, const struct fm_selection *rows);

@@ -21,7 +21,8 @@ void fm_plot_rails(struct fm_page *page, const struct fm_selection *rows)
 		if (row->rails.count > 1)
 			fm_select(&with_rails, row);
 
-	const struct fm_row *row = fm_rows_extreme(&with_rails, &fm_metrics[FM_METRIC_BANDWIDTH], true);
+	const struct fm_row *row =
+		fm_rows_extreme(&with_rails, &fm_metrics[FM_METRIC_BANDWIDTH], true);
 
 	fm_selection_free(&with_rails);
 	if (!row)
@@ -35,8 +36,12 @@ void fm_plot_rails(struct fm_page *page, const struct fm_selection *rows)
 		if (rail->status == FM_ROW_OK)
 			add_bar(bars, row, fm_phrase("%s", rail->device), rail->bytes_per_second);
 		else
-			add_bar(bars, row, fm_phrase("%s (%s)", rail->device, fm_row_status_names[rail->status]), 0);
-		add_bar(bars, row, fm_phrase("%s alone", rail->device), rail->alone_bytes_per_second);
+			add_bar(bars, row,
+				fm_phrase("%s (%s)", rail->device,
+					  fm_row_status_names[rail->status]),
+				0);
+		add_bar(bars, row, fm_phrase("%s alone", rail->device),
+			rail->alone_bytes_per_second);
 	}
 	fm_bars_draw(page, bars);
 	free(bars);

@@ -1,4 +1,4 @@
-/* Charts with one series per row: the tail of its latency, and its figures over time. */
+/* Charts with one series per row: the tail of its latency, its size classes and its intervals. */
 #include "report/plot.h"
 
 enum {
@@ -88,6 +88,44 @@ void fm_plot_tails(struct fm_page *page, const struct fm_selection *rows)
 		draw_each_row(&(struct fm_plot){.page = page}, &kind->members, &chart, trace_tail);
 	}
 	fm_groups_free(&kinds);
+}
+
+static void trace_classes(const struct fm_plot *plot, struct fm_chart *chart,
+			  const struct fm_group *group)
+{
+	const struct fm_row *row = group->members.items[0];
+
+	fm_chart_series(chart, group->key, row->provider);
+	FM_FOR(part, row->parts)
+		fm_chart_spot(chart, fm_spot_of(plot->metric, fm_real(part->size), &part->figures));
+}
+
+void fm_plot_size_classes(struct fm_page *page, const struct fm_selection *rows)
+{
+	static const enum fm_metric_id shown[] = {FM_METRIC_P50, FM_METRIC_P99};
+	struct fm_selection classed = {0};
+
+	FM_ROWS(row, *rows)
+		if (*row->size_distribution.file)
+			fm_select(&classed, row);
+
+	struct fm_groups kinds = fm_group_by_kind(&classed, false);
+
+	FM_FOR(kind, kinds)
+		for (size_t i = 0; i < FM_COUNT(shown); i++) {
+			const struct fm_plot plot = {page, .metric = &fm_metrics[shown[i]]};
+			struct fm_chart chart = {
+				.title = fm_phrase("%s latency (%s) by size class",
+						   plot.metric->name, kind->key),
+				.x = {"largest size of the class", FM_UNIT_SIZE,
+				      .scale = FM_SCALE_DOUBLING},
+				.y = fm_latency_axis,
+			};
+
+			draw_each_row(&plot, &kind->members, &chart, trace_classes);
+		}
+	fm_groups_free(&kinds);
+	fm_selection_free(&classed);
 }
 
 /* Repeats follow each other. With many intervals, each spot is the worst of a few. */

@@ -82,7 +82,7 @@ static struct own_traits traits_of(const struct fm_row *row)
 		set(&own, "op", row->parts.count > 1 && !*row->op ? "mix" : row->op);
 	if (!is_table || fm_row_has_workload(row, FM_WORKLOAD_MULTICAST))
 		set(&own, "size", fm_show_bytes(row->size).text);
-	set(&own, "size-distribution", row->size_distribution.file);
+	set(&own, "size-distribution", basename(row->size_distribution.file));
 	set(&own, "reply-size", fm_show_bytes(row->reply_size).text);
 	set(&own, "memory", row->memory);
 	set(&own, "transfer", row->transfer);

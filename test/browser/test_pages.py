@@ -25,6 +25,7 @@ CHARTS = {
     "rpc": ["Rate", "Tail latency"],
     "rpc-load": ["against offered load"],
     "size-distribution": ["Tail latency"],
+    "rails": ["Bandwidth of each rail"],
     "gpu": ["against size", "Tail latency"],
 }
 FAULTS = """
@@ -34,7 +35,7 @@ const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 2
 if (document.documentElement.scrollWidth > innerWidth) faults.push("the page scrolls sideways");
 for (const fetched of performance.getEntriesByType("resource")) faults.push("fetched " + fetched.name);
 for (const active of document.querySelectorAll("script, img, iframe, link")) faults.push(active.outerHTML);
-for (const svg of document.querySelectorAll("figure > svg")) {
+for (const svg of document.querySelectorAll("figure > svg, svg:root")) {
     const frame = svg.getBoundingClientRect();
     const texts = [...svg.querySelectorAll("text")].map(t => [t.textContent, t.getBoundingClientRect()]);
     texts.forEach(([text, box], i) => {
@@ -70,10 +71,10 @@ class Browser:
     def texts(self, selector):
         return self.evaluate(f"return [...document.querySelectorAll('{selector}')].map(e => e.textContent)")
 
-    def show(self, folder, *results):
-        harness.run("report", *results, "-O", folder / "page.html")
-        self.send("/url", {"url": (folder / "page.html").as_uri()})
-        for width in 500, 1280:
+    def show(self, folder, *results, name="page.html"):
+        harness.run("report", *results, "-O", folder / name)
+        self.send("/url", {"url": (folder / name).as_uri()})
+        for width in (500, 1280) if name.endswith(".html") else (1280,):
             self.send("/window/rect", {"width": width, "height": 900})
             assert self.evaluate(FAULTS) == []
 
@@ -126,3 +127,23 @@ def test_markup_in_names_is_shown_as_text(browser, tmp_path):
     name = "</title></svg><img src=x onerror=\"alert('&amp;')\">"
     browser.show(tmp_path, made_up.save("r.json", [made_up.row(name), made_up.row("other")], hosts=[name]))
     assert name in browser.texts("td") and name in browser.texts("title")[0]
+
+
+@pytest.mark.parametrize("kind", ["compare", "latency", "scan", "sst"])
+def test_an_image_holds_its_title_and_legend(browser, tmp_path, kind):
+    browser.show(tmp_path, harness.SOURCE / f"test/fixtures/format1/{kind}.json", name="chart.svg")
+    assert browser.evaluate("return document.documentElement instanceof SVGSVGElement")
+    assert " ".join(browser.texts("text.title")) == browser.texts("title")[0]
+
+
+@pytest.mark.parametrize("count", [30, 400])
+def test_a_trend_marks_each_change_and_stays_readable(browser, tmp_path, count):
+    def rows(night):
+        level = made_up.wobble(night) * (0.8 if night >= count - 3 else 1)
+        return [made_up.row(f"stream {each}", rate=(1e5 + 1e3 * each) * level, size=65536) for each in range(3)]
+
+    paths = made_up.nights(tmp_path, rows, count)
+    for name in "chart.svg", "page.html":
+        browser.show(tmp_path, *paths, name=name)
+        assert len(browser.texts(".change")) == 3
+    assert "3 changes of level" in browser.texts(".finding")[0]

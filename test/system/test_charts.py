@@ -56,6 +56,15 @@ def test_one_figure_is_a_bar_and_none_is_a_sentence():
     assert "nothing was measured" in texts(chart(save("none.json", [], status="failed")))[-1]
 
 
+def test_a_sweep_shows_the_line_rate_and_says_when_it_is_only_a_part():
+    rows = [{**each, "link_share": each["bytes_per_second"] / 5e9} for each in sweep("tcp")]
+    assert {"line rate", "40 Gb/s"} <= set(texts(chart(save("r.json", rows), "--units bits")))
+    rows[0]["link_share"] /= 2
+    assert "line rate" not in texts(chart(save("r.json", rows)))
+    many = sum((sweep(f"provider{number}") for number in range(10)), [])
+    assert chart(save("r.json", many)).find(SVG + "title").text.endswith("(1 to 8 of 10)")
+
+
 def test_any_text_leaves_the_image_well_formed():
     name = "</svg>]]><&\"'\x01\uffff"
     shown = texts(chart(save("r.json", [row(name), row("other")])))
