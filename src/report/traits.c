@@ -58,6 +58,14 @@ static void set_swept(struct own_traits *own, const char *key, const json_t *val
 		set(own, key, json_is_null(value) ? "off" : fm_phrase_of(value).text);
 }
 
+/* A sweep may have files that differ only in their folders. */
+static const char *distribution_of(const struct fm_row *row)
+{
+	const char *file = row->size_distribution.file;
+
+	return json_object_size(row->sweep) > 0 ? file : basename(file);
+}
+
 static struct own_traits traits_of(const struct fm_row *row)
 {
 	struct own_traits own = {0};
@@ -82,7 +90,7 @@ static struct own_traits traits_of(const struct fm_row *row)
 		set(&own, "op", row->parts.count > 1 && !*row->op ? "mix" : row->op);
 	if (!is_table || fm_row_has_workload(row, FM_WORKLOAD_MULTICAST))
 		set(&own, "size", fm_show_bytes(row->size).text);
-	set(&own, "size-distribution", basename(row->size_distribution.file));
+	set(&own, "size-distribution", distribution_of(row));
 	set(&own, "reply-size", fm_show_bytes(row->reply_size).text);
 	set(&own, "memory", row->memory);
 	set(&own, "transfer", row->transfer);

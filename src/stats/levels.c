@@ -14,6 +14,9 @@ enum { SHUFFLES = 2000, CLEAR_AFTER = 150, MAX_CANDIDATES = 256, SHORT_SERIES = 
 
 static const double outlier_sigmas = 4;
 static const double risk = 0.05;
+/* Half of normal values, and 70% of them, are within so many sigmas of their mean. */
+static const double half_within = 0.674;
+static const double most_within = 1.036;
 /* Stands in for zero, so that every logarithm exists. */
 static const double least_value = 1e-9;
 
@@ -30,9 +33,8 @@ struct fit {
 /* From the differences of neighbours, which a change of level disturbs only once. */
 static double estimate_sigma(const double *logs, size_t count)
 {
-	/* Half, and 70%, of the differences of normal values are within so many sigmas. */
-	const double half = 0.674 * M_SQRT2;
-	const double most = 1.036 * M_SQRT2;
+	const double half = half_within * M_SQRT2;
+	const double most = most_within * M_SQRT2;
 	double *steps = fm_alloc(count, sizeof(*steps));
 
 	for (size_t i = 1; i < count; i++)
@@ -196,8 +198,36 @@ static struct fit start_fit(struct fm_sample series, double tolerance)
 	for (size_t i = 0; i < fit.count; i++)
 		fit.logs[i] = log(fmax(series.values[i], least_value));
 	fit.sigma = fmax(estimate_sigma(fit.logs, fit.count), fmax(log1p(tolerance) / 8, 1e-4));
-	fit.candidates = choose_candidates(&fit);
 	return fit;
+}
+
+/* Gives the cost of the fit, before any levels are joined. */
+static double fit_levels(struct fit *fit, struct fm_sample series, double tolerance,
+			 struct fm_levels *levels)
+{
+	free(fit->candidates.values);
+	fit->candidates = choose_candidates(fit);
+
+	double cost = segment(fit);
+
+	read_levels(fit, series, levels);
+	join_close(levels, series, tolerance);
+	return cost;
+}
+
+/* From the distances of the values to their levels. */
+static double residual_sigma(const struct fit *fit, const struct fm_levels *levels)
+{
+	double *residuals = fm_alloc(fit->count, sizeof(*residuals));
+
+	FM_FOR(level, *levels)
+		for (size_t i = level->first; i < level->first + level->count; i++)
+			residuals[i] = fabs(fit->logs[i] - log(fmax(level->median, least_value)));
+
+	double sigma = fm_estimate_median(residuals, fit->count).median / half_within;
+
+	free(residuals);
+	return sigma;
 }
 
 struct fm_levels fm_find_levels(struct fm_sample series, double tolerance)
@@ -211,10 +241,14 @@ struct fm_levels fm_find_levels(struct fm_sample series, double tolerance)
 		return levels;
 
 	struct fit fit = start_fit(series, tolerance);
-	double cost = segment(&fit);
+	double cost = fit_levels(&fit, series, tolerance, &levels);
+	double spread = residual_sigma(&fit, &levels);
 
-	read_levels(&fit, series, &levels);
-	join_close(&levels, series, tolerance);
+	/* Noise that wanders slowly is wider than the differences of neighbours suggest. */
+	if (series.count >= SHORT_SERIES && spread > 1.25 * fit.sigma) {
+		fit.sigma = spread;
+		cost = fit_levels(&fit, series, tolerance, &levels);
+	}
 	if (levels.count > 1 && is_chance(&fit, cost)) {
 		levels.items[0] = whole;
 		levels.count = 1;

@@ -68,7 +68,7 @@ def test_a_sweep_shows_the_line_rate_and_says_when_it_is_only_a_part():
 def test_any_text_leaves_the_image_well_formed():
     name = "</svg>]]><&\"'\x01\uffff"
     shown = texts(chart(save("r.json", [row(name), row("other")])))
-    assert "</svg>]]><&\"'\\x01\\xef\\xbf\\xbf" in shown
+    assert "</svg>]]><&\"'\\x01\\xef\\xbf\\xbf" in "".join(shown)
 
 
 def test_a_provider_keeps_its_colour_and_its_series_differ():

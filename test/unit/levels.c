@@ -106,6 +106,21 @@ START_TEST(levels_of_plain_series)
 }
 END_TEST
 
+START_TEST(a_late_step_shows_through_noise_that_wanders)
+{
+	double values[400];
+
+	for (size_t i = 0; i < FM_COUNT(values); i++)
+		values[i] = (0.98 + (double)(6 * i % 41) / 1000) * (i < 397 ? 1 : 0.8);
+
+	struct fm_levels levels = fm_find_levels((struct fm_sample){values, FM_COUNT(values)}, 0.05);
+
+	ck_assert_uint_eq(levels.count, 2);
+	ck_assert_uint_eq(levels.items[1].first, 397);
+	free(levels.items);
+}
+END_TEST
+
 START_TEST(a_step_within_the_tolerance_is_no_change)
 {
 	double values[20];
@@ -130,5 +145,6 @@ FM_SUITE(levels)
 	tcase_add_loop_test(tests, noise_alone_seldom_makes_a_change, 0, NOISE_COUNT);
 	tcase_add_test(tests, a_step_is_found_where_it_is);
 	tcase_add_loop_test(tests, levels_of_plain_series, 0, 13);
+	tcase_add_test(tests, a_late_step_shows_through_noise_that_wanders);
 	tcase_add_test(tests, a_step_within_the_tolerance_is_no_change);
 }
