@@ -19,8 +19,7 @@ struct fm_table {
 		char *header;
 		enum fm_column_kind kind;
 		char **cells;	    /* Plain text or NULL. */
-		double *bandwidths; /* What the cells say, so that --units can reword them; or NULL.
-				     */
+		double *bandwidths; /* The cells' values, for --units; or NULL. */
 		bool restates; /* It says in bits what another column says, and --units drops it. */
 		size_t width;  /* Of the widest cell, without its mark. */
 		bool marked;   /* Some figure ends with a mark, which hangs past the others. */

@@ -1,5 +1,4 @@
-/* A page that is one SVG file. It takes the first figure, with its title and legend, and no words.
- */
+/* A page that is one SVG file. It takes only the first figure, with its title and legend. */
 #include <stdlib.h>
 #include <string.h>
 

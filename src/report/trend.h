@@ -75,8 +75,7 @@ void fm_trend_add_unreadable(struct fm_trend *trend, const char *file, const cha
 /* Whether one of the run's figures has a trend so far; or if it has none, one of its command's. */
 bool fm_trend_shows(const struct fm_trend *trend, const struct fm_trend_run *run);
 
-/* Once all results are added: makes the series, if any figure has a trend, and finds their levels.
- */
+/* Once all results are added: makes the series, if there are any, and finds their levels. */
 void fm_trend_settle(struct fm_trend *trend);
 void fm_trend_free(struct fm_trend *trend);
 

@@ -166,14 +166,15 @@ static void read_row(struct reading *reading, const struct fm_row *row)
 {
 	const struct fm_metric *asked = reading->trend->metric;
 	const struct fm_metric *metric = asked ? asked : fm_row_main_metric(row);
-	struct fm_phrase name = fm_phrase("%s", metric->name);
+	struct fm_phrase name =
+		fm_metric_is_time(metric)
+			? fm_phrase("%s latency (%s)", metric->name, fm_row_timed(row))
+			: fm_phrase("%s", metric->name);
 	struct figure figure = {name.text, fm_metric_unit(metric),
 				fm_metric_value(metric, &row->figures),
 				fm_metric_uncertain(metric, &row->figures.latency.uncertain)};
 
 	start_case(reading, row->key);
-	if (fm_metric_is_time(metric))
-		name = fm_phrase("%s latency (%s)", metric->name, fm_row_timed(row));
 	if (!asked && fm_row_is_exchange(row))
 		figure = figure_of_exchange(row);
 	if (fm_row_ok(row))

@@ -136,8 +136,9 @@ static void assign_lines(const struct fm_selection *timeline)
 
 static void assign_sites(const struct fm_selection *timeline)
 {
-	struct fm_selection latest = {0}; /* Of each site. */
+	size_t *latest = fm_alloc(timeline->count + 1, sizeof(*latest)); /* Each site's last run. */
 	size_t *sizes = fm_alloc(timeline->count + 1, sizeof(*sizes));
+	size_t sites = 0;
 	size_t small = 0;
 
 	for (size_t i = 0; i < timeline->count; i++) {
@@ -145,20 +146,18 @@ static void assign_sites(const struct fm_selection *timeline)
 
 		if (run->points.count == 0)
 			continue;
-		while (run->site < latest.count && !is_same_site(run, latest.items[run->site]))
+		while (run->site < sites && !is_same_site(run, run_at(timeline, latest[run->site])))
 			run->site++;
-		if (run->site == latest.count)
-			fm_select(&latest, run);
-		else
-			latest.items[run->site] = run;
+		sites += run->site == sites;
+		latest[run->site] = i;
 		sizes[run->site]++;
 	}
-	for (size_t site = 0; site < latest.count; site++)
+	for (size_t site = 0; site < sites; site++)
 		small += sizes[site] < FM_TREND_RUNS;
 	for (size_t i = 0; small > 1 && i < timeline->count; i++)
 		if (sizes[run_at(timeline, i)->site] < FM_TREND_RUNS)
 			run_at(timeline, i)->site = various;
-	fm_selection_free(&latest);
+	free(latest);
 	free(sizes);
 }
 

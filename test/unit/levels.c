@@ -113,7 +113,8 @@ START_TEST(a_late_step_shows_through_noise_that_wanders)
 	for (size_t i = 0; i < FM_COUNT(values); i++)
 		values[i] = (0.98 + (double)(6 * i % 41) / 1000) * (i < 397 ? 1 : 0.8);
 
-	struct fm_levels levels = fm_find_levels((struct fm_sample){values, FM_COUNT(values)}, 0.05);
+	struct fm_levels levels =
+		fm_find_levels((struct fm_sample){values, FM_COUNT(values)}, 0.05);
 
 	ck_assert_uint_eq(levels.count, 2);
 	ck_assert_uint_eq(levels.items[1].first, 397);
