@@ -118,8 +118,7 @@ struct fm_profile {
 	bool transient; /* Only some versions have it, so its absence is not reported. */
 	enum fm_offer_medium medium;
 	int preference;
-	uint32_t colour; /* Of a core provider in charts, as 0xRRGGBB. It must show on white and
-			    black. */
+	uint32_t colour;	  /* In charts, as 0xRRGGBB. It must show on white and black. */
 	uint32_t api_version;	  /* A later one to ask for, where the library has it. */
 	uint64_t speed_unit;	  /* Bits per second in one unit of its link speed, if not 1. */
 	unsigned traffic_classes; /* Those that it acts on. */

@@ -38,8 +38,7 @@ struct fm_trend_run {
 	struct fm_counts cases;
 	FM_LIST(struct fm_trend_point) points;
 	char *line; /* The tags that set it apart from runs that alternate with it. */
-	/* Runs of one site have one line and mostly the same hosts. Those of one family share
-	 * cases. */
+	/* A site's runs have one line and mostly the same hosts. A family's share cases. */
 	size_t site, family;
 };
 
