@@ -72,8 +72,8 @@ class Host(Namespace):
             self.run(f"ip tuntap add {name}-tap mode tap")
             self.run([sys.executable, "-c", SET_SPEED, f"{name}-tap", str(megabits)])
             self.run("ip -batch -", f"link add {name} type bridge\nlink set {veth} master {name} up\n"
-                                    f"link add {name}-speed master {name} up type vxlan id 1 dev {name}-tap "
-                                    "dstport 4789\n")
+                                    f"link add {name}-speed master {name} up type vxlan id {sum(name.encode())} "
+                                    f"dev {name}-tap dstport 4789\n")
         self.run("ip -batch -", "".join(f"address add {each} dev {name}\n" for each in addresses) +
                  f"link set {name} up\n")
         if megabits:
