@@ -4,6 +4,8 @@
 #include "diff/scans.h"
 #include "fabmark/hosts.h"
 
+enum { SUBJECT_WIDTH = 120 };
+
 struct cause {
 	char *what;
 	enum fm_finding finding;
@@ -25,7 +27,9 @@ static void add(struct causes *causes, char *subject, const char *rail, enum fm_
 	if (!fm_groups_find(&causes->by_key, key)) {
 		struct cause *cause = fm_alloc(1, sizeof(*cause));
 
-		*cause = (struct cause){fm_format("%s%s%s", subject, *rail ? " on " : "", rail),
+		*cause = (struct cause){fm_format("%s%s%s",
+						  fm_text_shortened(subject, SUBJECT_WIDTH).text,
+						  *rail ? " on " : "", rail),
 					finding, reason};
 		fm_groups_add(&causes->by_key, key, cause);
 	}

@@ -5,7 +5,7 @@
 #include "fabmark/pairs.h"
 #include "report/view.h"
 
-enum { MAX_DIFFERENCES = 40, MAX_LABELS = 3, MAX_CAUSES = 100 };
+enum { MAX_DIFFERENCES = 40, MAX_LABELS = 3, MAX_CAUSES = 100, MAX_SCAN_CASES = 40 };
 
 static void add_side(struct fm_table *table, enum fm_units units, const char *header,
 		     const struct fm_metric *metric, const struct fm_diff_side *side)
@@ -179,7 +179,8 @@ static void write_pairs(struct fm_page *page, const struct fm_diff *diff)
 			      fm_show_in(page->units, unit, pairs->old).text);
 		fm_table_cell(&table, "new median", FM_COLUMN_NUMBER,
 			      fm_show_in(page->units, unit, pairs->new).text);
-		fm_table_cell(&table, "change", FM_COLUMN_NUMBER, fm_show_change(pairs->change).text);
+		fm_table_cell(&table, "change", FM_COLUMN_NUMBER,
+			      fm_show_change(pairs->change).text);
 		fm_table_figure(&table, "worse", FM_UNIT_COUNT, fm_real(pairs->worse));
 		fm_table_figure(&table, "better", FM_UNIT_COUNT, fm_real(pairs->better));
 	}
@@ -188,6 +189,15 @@ static void write_pairs(struct fm_page *page, const struct fm_diff *diff)
 				100 * diff->tolerance)
 			      .text,
 		      &table);
+}
+
+/* A scan has too many cases to read, and its pairs have been summed up. */
+static bool is_shown(const struct fm_diff *diff, const struct fm_diff_case *entry, size_t shown)
+{
+	if (diff->pairs.count == 0 || diff->cases.count <= MAX_SCAN_CASES)
+		return true;
+	return entry->regression || (shown < MAX_SCAN_CASES &&
+				     (entry->different || fabs(entry->change) > diff->tolerance));
 }
 
 void fm_render_diff(FILE *out, const void *data)
@@ -203,10 +213,16 @@ void fm_render_diff(FILE *out, const void *data)
 	write_causes(&page, diff);
 	write_pairs(&page, diff);
 	FM_FOR(entry, diff->cases) {
-		add_case(&table, page.units, entry);
+		if (is_shown(diff, entry, table.line_count))
+			add_case(&table, page.units, entry);
 		any_interval |= !isnan(entry->low);
 	}
-	fm_page_table(&page, "", &table);
+	fm_page_table(&page,
+		      diff->pairs.count > 0 && (table.line_count < diff->cases.count ||
+						table.line_count < compared)
+			      ? "Some of the cases that changed"
+			      : "",
+		      &table);
 	if (any_interval)
 		fm_page_text(&page,
 			     "Figures are medians of the repeats. The intervals come from a rank "

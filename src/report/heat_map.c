@@ -108,10 +108,8 @@ static void draw_group_lines(const struct map *map)
 {
 	double pitch = map->cell / (double)map->matrix.span;
 	double end = map->margin + map->cell * (double)map->matrix.side;
-	size_t groups = 1;
+	size_t groups = map->matrix.groups;
 
-	for (size_t i = 0; i < map->matrix.hosts; i++)
-		groups += map->matrix.places[i].starts_group;
 	if (groups == 1 || (end - map->margin) / (double)groups < MIN_GROUP_PIXELS)
 		return;
 	fprintf(map->out, "<path class=\"groups\" stroke=\"#55606c\" stroke-width=\"%s\" d=\"",
@@ -296,7 +294,7 @@ static void draw_map(struct fm_page *page, const struct fm_result *result, const
 		if (map.matrix.span > 1)
 			title = fm_phrase("%s; each cell shows the worst of %zu by %zu pairs",
 					  title.text, map.matrix.span, map.matrix.span);
-		fm_phrase_add(&title, "; ", map.matrix.grouped ? "ordered by group" : "");
+		fm_phrase_add(&title, "; ", map.matrix.groups > 1 ? "ordered by group" : "");
 		size = fmin(size, map.margin + 10 + MAX_CELL_PIXELS * (double)map.matrix.side);
 		map.cell = (size - map.margin - 10) / (double)map.matrix.side;
 		draw_figure(page, &map, title.text, size, first->pair.rail);

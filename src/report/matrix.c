@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { MIN_SIDE = 32, PAIRS_PER_CELL = 4 };
+enum { MIN_SIDE = 32, PAIRS_PER_CELL = 2 };
 
 const struct fm_scan_measure fm_scan_measures[FM_PAIR_CASE_COUNT] = {
 	{FM_PAIR_BANDWIDTH, "Bandwidth", FM_METRIC_BANDWIDTH},
@@ -40,7 +40,7 @@ static void place(struct ordering *ordering, int64_t agent)
 
 	matrix->places[ordering->placed] = (struct fm_matrix_place){(size_t)agent, starts_group};
 	matrix->place_of[agent] = ordering->placed++;
-	matrix->grouped |= starts_group;
+	matrix->groups += starts_group;
 	ordering->new_group = false;
 }
 
@@ -102,13 +102,24 @@ static size_t count_cells(const struct fm_rail_pairs *rail)
 	return count;
 }
 
-/* Where few of the pairs were measured, fine cells would leave the grid almost blank. */
+static size_t least_span(size_t hosts, size_t side)
+{
+	return FM_MAX((hosts + side - 1) / side, 1U);
+}
+
 static void size_grid(struct fm_matrix *matrix, size_t measured, size_t max_side)
 {
-	if (matrix->hosts > max_side && 2 * measured < matrix->hosts * matrix->hosts)
-		max_side = FM_MIN(max_side, FM_MAX((size_t)sqrt((double)measured / PAIRS_PER_CELL),
-						   (size_t)MIN_SIDE));
-	matrix->span = FM_MAX((matrix->hosts + max_side - 1) / max_side, 1U);
+	size_t hosts = matrix->hosts;
+	size_t span = least_span(hosts, max_side);
+
+	/* Where few of the pairs were measured, fine cells would leave the grid almost blank. */
+	if (span > 1 && 2 * measured < hosts * hosts)
+		span = FM_MAX(span, least_span(hosts, FM_MAX((size_t)sqrt((double)measured /
+									  PAIRS_PER_CELL),
+							     (size_t)MIN_SIDE)));
+	/* A power of two more often ends where a switch's hosts do. */
+	for (matrix->span = 1; matrix->span < span;)
+		matrix->span *= 2;
 	matrix->side = (matrix->hosts + matrix->span - 1) / matrix->span;
 	matrix->cells = fm_alloc(matrix->side * matrix->side, sizeof(*matrix->cells));
 }
@@ -192,7 +203,7 @@ struct fm_matrix fm_matrix_of(const struct fm_result *result, const struct fm_se
 	struct fm_scan_pairs scratch;
 	const struct fm_rail_pairs *rail =
 		fm_pairs_rail(fm_pairs_of(result, &scratch), first->pair.rail);
-	struct fm_matrix matrix = {.hosts = result->agents.count};
+	struct fm_matrix matrix = {.hosts = result->agents.count, .groups = 1};
 
 	order_hosts(&matrix, result, first->pair.rail);
 	size_grid(&matrix, rail ? count_cells(rail) : 0, max_side);

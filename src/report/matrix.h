@@ -20,7 +20,7 @@ struct fm_matrix {
 		bool starts_group; /* False for the first place. */
 	} * places;
 	size_t *place_of; /* By agent. */
-	bool grouped;	  /* Some place starts a group. */
+	size_t groups;
 
 	enum fm_finding worst;
 	size_t pairs;		/* That have a finding or a value. */

@@ -115,6 +115,12 @@ static void write_ruler(FILE *out, const struct fm_matrix *matrix, int cell_widt
 	fputc('\n', out);
 }
 
+/* A mark on most lines would say nothing. */
+static bool marks_groups(const struct fm_matrix *matrix)
+{
+	return matrix->groups > 1 && 2 * matrix->groups <= matrix->side;
+}
+
 static void explain_map(struct fm_page *page, const struct fm_matrix *matrix, const char *rail)
 {
 	fm_page_heading(page, "All pairs%s: . is good, s slow, %s%sX dead, - not measured", rail,
@@ -125,10 +131,9 @@ static void explain_map(struct fm_page *page, const struct fm_matrix *matrix, co
 			     "Each character shows the worst pair among %zu senders and %zu "
 			     "receivers. Each line is named after its first sender.",
 			     matrix->span, matrix->span);
-	if (matrix->grouped)
-		fm_page_text(
-			page,
-			"Hosts are ordered and numbered by group, and + marks where one starts.");
+	if (matrix->groups > 1)
+		fm_page_text(page, "Hosts are ordered and numbered by group%s.",
+			     marks_groups(matrix) ? ", and + marks where one starts" : "");
 	if (matrix->rerouted > 0)
 		fm_page_text(
 			page,
@@ -142,7 +147,7 @@ static bool starts_group(const struct fm_matrix *matrix, size_t line)
 	     i++)
 		if (matrix->places[i].starts_group)
 			return true;
-	return matrix->grouped && line == 0;
+	return line == 0;
 }
 
 /* One character per pair, or per block of pairs. Only a terminal needs this. */
@@ -159,7 +164,7 @@ static void write_map(struct fm_page *page, const struct fm_result *result, cons
 
 		name[fm_text_fit(name, LABEL_WIDTH)] = '\0';
 		fprintf(page->out, "%4zu %c%s%*s", from * matrix->span,
-			starts_group(matrix, from) ? '+' : ' ', name,
+			marks_groups(matrix) && starts_group(matrix, from) ? '+' : ' ', name,
 			(int)(LABEL_WIDTH + 1 - fm_text_width(name)), "");
 		for (size_t to = 0; to < matrix->side; to++)
 			fprintf(page->out, "%*c", to ? cell_width : 1,

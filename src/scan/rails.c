@@ -1,158 +1,13 @@
-/*
- * What to scan on. It goes by what most hosts have: if it went by what all have, one host with a
- * dead RDMA card would turn the scan to sockets, and pass.
- */
+/* Chooses the rails of a scan. */
 #include "scan/rails.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "fabmark/pairs.h"
+#include "scan/live_sites.h"
 
-struct sites {
-	const struct fm_site **items;
-	size_t count;
-};
-
-static struct sites live_sites(const struct fm_session *session)
-{
-	struct sites sites = {fm_alloc(fm_session_size(session), sizeof(const struct fm_site *)),
-			      0};
-
-	for (uint32_t agent = 0; agent < fm_session_size(session); agent++)
-		if (!fm_session_loss(session, agent))
-			sites.items[sites.count++] = fm_session_site(session, agent);
-	return sites;
-}
-
-/* The offer that the first of some sites would use to reach the others, or NULL. */
-static const struct fm_offer *offer_among(const struct fm_site *const *sites, size_t count,
-					  const struct fm_settings *settings)
-{
-	struct fm_placement *placements = fm_alloc(count, sizeof(*placements));
-	struct fm_place_request request = {.settings = settings,
-					   .ops = FM_OP_BIT(settings->op),
-					   .no_probes = true,
-					   .placements = placements,
-					   .agent_count = count};
-
-	for (size_t i = 0; i < count; i++)
-		placements[i] =
-			(struct fm_placement){.site = sites[i], .agent = (uint32_t)i, .threads = 1};
-	fm_place(&request, 1);
-
-	const struct fm_offer *offer = placements[0].offer;
-
-	for (size_t i = 0; i < count; i++)
-		free(placements[i].cpus);
-	free(placements);
-	return offer;
-}
-
-enum { SAMPLE_PEERS = 3, MAX_VOTERS = 15 };
-
-/* A host's two neighbours and the host opposite: any one of them may be the broken one. */
-static const struct fm_site *sample_peer(const struct sites *sites, size_t host, size_t number)
-{
-	const size_t steps[SAMPLE_PEERS] = {1, sites->count - 1, sites->count / 2};
-
-	return sites->items[(host + steps[number]) % sites->count];
-}
-
-/* The best that a host would use with one of its sample peers. */
-static const struct fm_offer *vote_of(const struct sites *sites, size_t host,
-				      const struct fm_settings *settings)
-{
-	const struct fm_offer *best = NULL;
-
-	for (size_t i = 0; i < SAMPLE_PEERS; i++) {
-		const struct fm_site *pair[] = {sites->items[host], sample_peer(sites, host, i)};
-		const struct fm_offer *offer = offer_among(pair, 2, settings);
-
-		if (offer && offer->medium != FM_MEDIUM_MEMORY &&
-		    (!best || offer->preference < best->preference))
-			best = offer;
-	}
-	return best;
-}
-
-static int preferred_first(const void *left, const void *right)
-{
-	const struct fm_offer *const *a = left, *const *b = right;
-
-	return ((*a)->preference > (*b)->preference) - ((*a)->preference < (*b)->preference);
-}
-
-static const struct fm_offer *elect_stack(const struct sites *sites,
-					  const struct fm_settings *settings)
-{
-	const struct fm_offer *common = offer_among(sites->items, sites->count, settings);
-	const struct fm_offer **votes = fm_alloc(sites->count, sizeof(const struct fm_offer *));
-	size_t count = 0;
-
-	for (size_t host = 0; host < sites->count; host++)
-		if ((votes[count] = vote_of(sites, host, settings)))
-			count++;
-	qsort(votes, count, sizeof(const struct fm_offer *), preferred_first);
-
-	const struct fm_offer *elected = count > 0 ? votes[count / 2] : NULL;
-
-	free(votes);
-	return !elected || (common && common->preference <= elected->preference) ? common : elected;
-}
-
-/* Whether routes join a port of the first site to its match on the second. */
-static bool joins_match(const struct fm_site *const pair[2], const struct fm_offer *offer)
-{
-	struct fm_rail_list list = fm_rails_match(pair, 2, offer);
-	bool joined = false;
-
-	for (const struct fm_rail_ports *rail = list.items; rail < list.items + list.count; rail++)
-		joined |= rail->offers[0] && rail->offers[1] && !rail->model->loopback &&
-			  fm_offers_share_port(rail->offers[0], offer) &&
-			  fm_sites_are_joined(pair, rail->offers);
-	fm_rail_list_free(&list);
-	return joined;
-}
-
-static bool is_joined(const struct sites *sites, size_t host, const struct fm_offer *offer)
-{
-	for (size_t i = 0; i < SAMPLE_PEERS; i++) {
-		const struct fm_site *pair[] = {sites->items[host], sample_peer(sites, host, i)};
-
-		if (joins_match(pair, offer))
-			return true;
-	}
-	return false;
-}
-
-bool fm_scan_port_is_joined(const struct fm_session *session, uint32_t agent,
-			    const struct fm_offer *offer)
-{
-	struct sites sites = live_sites(session);
-	size_t host = 0;
-
-	while (host < sites.count && sites.items[host] != fm_session_site(session, agent))
-		host++;
-
-	bool joined = host < sites.count && is_joined(&sites, host, offer);
-
-	free(sites.items);
-	return joined;
-}
-
-/* Most hosts have it up, and it joins some of them. */
-static bool is_worth_scanning(const struct sites *sites, const struct fm_rail_ports *rail)
-{
-	size_t up = 0;
-
-	for (size_t host = 0; host < sites->count; host++)
-		up += rail->offers[host] && rail->offers[host]->up;
-	for (size_t host = 0; 2 * up > sites->count && host < sites->count; host++)
-		if (rail->offers[host] && is_joined(sites, host, rail->offers[host]))
-			return true;
-	return false;
-}
+enum { PROBED_PAIRS = 3, MAX_VOTERS = 15 };
 
 static const struct fm_offer **by_agent(const struct fm_session *session,
 					const struct fm_offer *const *by_live_host)
@@ -175,7 +30,8 @@ static void leave_out(struct fm_rail_ports *rail, const char *why)
 }
 
 /* Every rail but the loopback one. One that is not worth scanning has a failure. */
-static struct fm_rail_list list_rails(const struct fm_session *session, const struct sites *sites,
+static struct fm_rail_list list_rails(const struct fm_session *session,
+				      const struct fm_live_sites *sites,
 				      const struct fm_offer *stack)
 {
 	struct fm_rail_list all = fm_rails_match(sites->items, sites->count, stack);
@@ -191,7 +47,7 @@ static struct fm_rail_list list_rails(const struct fm_session *session, const st
 	for (size_t i = 0, next = 0; i < all.count; i++)
 		if (!all.items[i].model->loopback)
 			leave_out(&kept.items[next++],
-				  is_worth_scanning(sites, &all.items[i]) ? "" : no_reason);
+				  fm_live_sites_share(sites, &all.items[i]) ? "" : no_reason);
 	fm_rail_list_free(&all);
 	return kept;
 }
@@ -217,7 +73,7 @@ static bool leads_nowhere(const struct fm_session *session, const struct fm_rail
 	bool silent = count >= 2 && local == count;
 
 	/* Pairs that are spread over the hosts, since any one host may be the broken one. */
-	for (size_t i = 0, tries = count > 2 ? SAMPLE_PEERS : 1; silent && i < tries; i++) {
+	for (size_t i = 0, tries = count > 2 ? PROBED_PAIRS : 1; silent && i < tries; i++) {
 		uint32_t a = holders[i * count / tries],
 			 b = holders[(i * count / tries + 1) % count];
 		const struct fm_site *pair[] = {fm_session_site(session, a),
@@ -249,7 +105,7 @@ static bool is_on_lo(const struct fm_rail_ports *rail)
 
 /* The rail that placement picks for most of some hosts, or NULL if it picks none of these. */
 static struct fm_rail_ports *find_default(const struct fm_session *session,
-					  const struct sites *sites,
+					  const struct fm_live_sites *sites,
 					  const struct fm_settings *settings,
 					  const struct fm_rail_list *list)
 {
@@ -258,7 +114,7 @@ static struct fm_rail_ports *find_default(const struct fm_session *session,
 	struct fm_rail_ports *elected = NULL;
 
 	for (size_t i = 0; i < voters; i++)
-		votes[i] = vote_of(sites, i * sites->count / voters, settings);
+		votes[i] = fm_live_sites_vote(sites, i * sites->count / voters, settings);
 	for (struct fm_rail_ports *rail = list->items; rail < list->items + list->count; rail++) {
 		size_t count = 0;
 
@@ -306,7 +162,7 @@ static size_t count_scanned(const struct fm_rail_list *list)
 	return count;
 }
 
-static void choose_afresh(const struct fm_session *session, const struct sites *sites,
+static void choose_afresh(const struct fm_session *session, const struct fm_live_sites *sites,
 			  const struct fm_settings *settings, struct fm_rail_list *list)
 {
 	bool all_devices = fm_session_options(session)->all_devices;
@@ -388,8 +244,9 @@ struct fm_scan_rails fm_scan_choose_rails(const struct fm_session *session,
 					  const struct fm_options *options,
 					  struct fm_settings *settings)
 {
-	struct sites sites = live_sites(session);
-	const struct fm_offer *stack = sites.count >= 2 ? elect_stack(&sites, settings) : NULL;
+	struct fm_live_sites sites = fm_live_sites_of(session);
+	const struct fm_offer *stack =
+		sites.count >= 2 ? fm_live_sites_elect(&sites, settings) : NULL;
 	const struct fm_result *saved = saved_scan(options);
 	bool saved_had_one = saved && !*saved->verdict->references.items->rail;
 	struct fm_scan_rails rails = {0};

@@ -20,10 +20,6 @@ struct fm_scan_rails fm_scan_choose_rails(const struct fm_session *session,
 					  struct fm_settings *settings);
 void fm_scan_rails_free(struct fm_scan_rails *rails);
 
-/* Whether routes join a host's port to its like on other hosts. */
-bool fm_scan_port_is_joined(const struct fm_session *session, uint32_t agent,
-			    const struct fm_offer *offer);
-
 /* Adds to the verdict the cards that trained below their peers. `uses` is by agent. */
 void fm_scan_check_cards(struct fm_result *result, const struct fm_session *session,
 			 const struct fm_scan_rails *rails, const struct fm_device_use *uses);

@@ -16,13 +16,13 @@ enum {
 	ROW_EXTRA_BYTES = 24,
 	/* For the agents and the verdict. */
 	OTHER_BYTES = 16 << 20,
-	SUSPECT_ROWS = FM_ROWS_IN_MEMORY - FM_PAIR_CASE_COUNT * FM_MAX_SCAN_RAILS,
+	SUSPECT_ROWS = FM_ROWS_IN_MEMORY - FM_PAIR_CASE_COUNT * FM_MAX_SCAN_RAILS - 1,
 };
 
 struct fm_scan_store {
 	struct fm_intake intake;
 	size_t hosts, rail_count;
-	bool keeps_all;
+	bool keeps_all, has_miss;
 	struct fm_device_use *uses; /* By agent. */
 
 	/* Of the current rail. */
@@ -143,6 +143,8 @@ static bool admit_suspect(struct fm_scan_store *store, struct fm_scan_case_id id
 static bool admit_sample(struct fm_scan_store *store, enum fm_pair_case kind,
 			 const struct fm_row *row)
 {
+	if (!store->has_miss && fm_row_misses_limit(row))
+		return store->has_miss = true;
 	if (store->sampled[kind] || !fm_row_ok(row))
 		return false;
 	store->sampled[kind] = true;
@@ -159,7 +161,7 @@ void fm_scan_store_row(struct fm_scan_store *store, struct fm_scan_case_id id,
 		if ((size_t)end->agent < store->hosts)
 			fm_device_use_add(&store->uses[end->agent], end);
 	if (!kept && !store->keeps_all && !admit_sample(store, kind_of(id), row) &&
-	    !(suspect && admit_suspect(store, id)))
+	    !((suspect || fm_row_misses_limit(row)) && admit_suspect(store, id)))
 		return;
 
 	struct fm_row named = *row;
@@ -220,7 +222,8 @@ static bool readmit(struct fm_scan_store *store, const struct fm_row *row)
 	if (strcmp(row->pair.rail, store->rail) != 0)
 		fm_scan_store_begin_rail(store, row->pair.rail);
 	if (admit_sample(store, kind_of(id), row) ||
-	    (row->pair.finding > FM_FINDING_OK && admit_suspect(store, id)))
+	    ((row->pair.finding > FM_FINDING_OK || fm_row_misses_limit(row)) &&
+	     admit_suspect(store, id)))
 		return true;
 	fm_pairs_enter(&store->intake.pairs, row);
 	fm_pairs_at(&store->intake.pairs, store->rail, id.from, id.to)->marks[kind_of(id)].has_row =
@@ -235,6 +238,7 @@ void fm_scan_store_close(struct fm_scan_store *store)
 	bool fit = rows_fit(spool);
 
 	fm_scan_store_begin_rail(store, "");
+	store->has_miss = false;
 	FM_FOR(spooled, spool->rows) {
 		struct fm_row row;
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fabmark/json.h"
+#include "scan/live_sites.h"
 #include "scan/rails.h"
 
 static bool is_among(const struct fm_site *site, const struct fm_offer *offer, const json_t *labels)

@@ -20,6 +20,7 @@ CHARTS = {
     "run": ["Throughput over time", "Tail latency"],
     "load": ["against offered load"],
     "scan": ["Bandwidth of each pair", "Median latency of each pair"],
+    "scan-quick": ["Bandwidth of each pair", "Median latency of each pair"],
     "sst": ["Tail latency"],
     "limits": ["Bandwidth against size", "Tail latency"],
     "rpc": ["Rate", "Tail latency"],

@@ -70,8 +70,7 @@ def test_a_compact_scan_shows_its_causes_first_and_its_map_by_group():
     parts = ["1 bad cut and 1 bad host among 512", "bad cut at leaf1 on ib0", "bad host node0002", "bisection",
              "8.0:1", "All pairs on ib0", "Scan on ib1"]
     assert sorted(parts, key=shown.index) == parts and "All pairs on ib1" not in shown
-    slow = [cells.count("s") > len(cells) / 2 for cells in re.findall(r"node\d+ +([-.s]{9,})$", shown, re.M)]
-    assert slow[3:5] == [True, True] and not any(slow[:2] + slow[7:]), "the cut-off hosts are not together"
+    assert re.search(r"\+node0001 +s s \. \.( s){28}\n.* node0257 +s s \. \.( s){28}\n", shown)
     assert len(lines("good")) == 512 - 32 - 1
 
     saved, copy = (json.loads(Path(each).read_text()) for each in (path, "copy.json"))
