@@ -4,7 +4,9 @@
 enum {
 	SHARE_ALIGNMENT = 16,
 	PAGE = 4096,
-	LONGEST_CHUNK = 256 << 10,
+	LONGEST_CHUNK = 512 << 10,
+	/* Each flow has buffers for a few chunks, and pairwise has a flow per rank. */
+	LONGEST_PAIRWISE_CHUNK = 128 << 10,
 	/* Shorter chunks cost more in posts than they hide in latency. */
 	SHORTEST_CHUNK = 64 << 10,
 	CHUNKS_PER_STEP = 4,
@@ -106,8 +108,11 @@ uint64_t fm_collective_chunk(const struct fm_collective_spec *spec)
 	uint64_t chunk = hops(spec) > 0 ? FM_MAX(step / CHUNKS_PER_HOP / hops(spec),
 						 (uint64_t)SHORTEST_FORWARDED)
 					: FM_MAX(step / CHUNKS_PER_STEP, (uint64_t)SHORTEST_CHUNK);
+	uint64_t longest = spec->algorithm == FM_ALGORITHM_PAIRWISE && spec->ranks > 2
+				   ? LONGEST_PAIRWISE_CHUNK
+				   : LONGEST_CHUNK;
 
-	return FM_MIN(FM_MIN(fm_round_up(chunk, PAGE), (uint64_t)LONGEST_CHUNK), spec->size);
+	return FM_MIN(FM_MIN(fm_round_up(chunk, PAGE), longest), spec->size);
 }
 
 void fm_collective_steps(const struct fm_collective_spec *spec, uint32_t rank,

@@ -308,12 +308,13 @@ void fm_chunks_take(struct fm_thread *thread, struct fm_chunks *chunks, size_t c
 	}
 }
 
-void fm_chunks_reassure(struct fm_thread *thread, const struct fm_chunks *chunks)
+void fm_chunks_reassure(struct fm_thread *thread, const struct fm_chunks *chunks, uint64_t held_ns)
 {
 	for (uint32_t i = 0; i < thread->all_peer_count; i++) {
 		struct fm_peer *peer = &thread->all_peers[i];
+		const struct fm_chunk *next = &chunks->flows[i].ring[peer->position & chunks->mask];
 
-		if (!peer->outgoing && chunks->flows[i].ring[peer->position & chunks->mask].there)
+		if (!peer->outgoing && next->there && thread->now >= next->at + held_ns)
 			fm_peer_owe(thread, peer, 1U << FM_CONTROL_GO);
 	}
 }

@@ -73,8 +73,8 @@ void fm_chunks_begin(struct fm_thread *thread, struct fm_chunks *chunks, struct 
 void fm_chunks_take(struct fm_thread *thread, struct fm_chunks *chunks, size_t count);
 /* Posts and uses chunks, but not so many that the next poll is long delayed. */
 void fm_chunks_work(struct fm_thread *thread, struct fm_chunks *chunks);
-/* Tells each sender whose chunk waits for another step that this rank is alive. */
-void fm_chunks_reassure(struct fm_thread *thread, const struct fm_chunks *chunks);
+/* Tells each sender whose chunk has waited this long for another step that this rank is alive. */
+void fm_chunks_reassure(struct fm_thread *thread, const struct fm_chunks *chunks, uint64_t held_ns);
 
 static inline bool fm_chunks_done(const struct fm_chunks *chunks)
 {

@@ -132,7 +132,10 @@ static int fit_receives(const struct fm_task *task, const struct fm_grant *grant
 			"a receive queue of %ju is too small for this traffic; raise --rx-size "
 			"or use fewer endpoints",
 			(uintmax_t)grant->rx.granted);
-	shape->spare = room / 2 > FM_SPARE_RECEIVES && !shape->iterated.on ? FM_SPARE_RECEIVES : 0;
+	shape->spare = room / 2 > FM_SPARE_RECEIVES ? FM_SPARE_RECEIVES : 0;
+	/* Each takes a chunk's buffer, and only a rank's word that it is alive needs one. */
+	if (shape->iterated.on)
+		shape->spare = room > 1;
 	shape->receives = fm_shape_wanted_receives(task, shape);
 	lower(&shape->receives, fm_shape_budget_receives(task, shape, shape->receives),
 	      budget_limit(task, shape), reason);

@@ -3,6 +3,8 @@
 enum {
 	/* A rank's inflows divide this between them, as their bytes in flight. */
 	WINDOW_BYTES = 4 << 20,
+	/* Where there is no link to keep full, fewer buffers stay in the cache. */
+	DIRECT_WINDOW_BYTES = 2 << 20,
 	FEWEST_RECEIVES = 4,
 	MOST_RECEIVES = 256,
 };
@@ -58,7 +60,8 @@ struct fm_iterated fm_iterated_make(const struct fm_task *task, const struct fm_
 		size_collective(task, grant, &iterated);
 	iterated.largest = FM_MAX(iterated.largest, (uint64_t)FM_AGREEMENT_CHUNK);
 
-	uint64_t fitting = WINDOW_BYTES / iterated.largest / FM_MAX(iterated.inflows, 1U);
+	uint64_t window = grant->direct ? DIRECT_WINDOW_BYTES : WINDOW_BYTES;
+	uint64_t fitting = window / iterated.largest / FM_MAX(iterated.inflows, 1U);
 
 	iterated.receives = (uint32_t)FM_MIN(FM_MAX(fitting, (uint64_t)FEWEST_RECEIVES),
 					     (uint64_t)MOST_RECEIVES);

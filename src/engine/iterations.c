@@ -284,11 +284,11 @@ static void start(struct fm_thread *thread, uint64_t at)
 static bool advance(struct fm_thread *thread)
 {
 	struct iterations *own = thread->generator.state;
+	uint64_t period = thread->settings->timeout_ns / REASSURANCES_PER_TIMEOUT;
 
 	if (thread->now >= own->reassure_at) {
-		own->reassure_at =
-			thread->now + thread->settings->timeout_ns / REASSURANCES_PER_TIMEOUT;
-		fm_chunks_reassure(thread, &own->chunks);
+		own->reassure_at = thread->now + period;
+		fm_chunks_reassure(thread, &own->chunks, period);
 	}
 	return own->plan.kind == FM_BATCH_NONE;
 }

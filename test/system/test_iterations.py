@@ -80,6 +80,14 @@ def test_verify_finds_a_wrong_contribution(fault):
     assert len(found) == 8 and all(re.search(r"verification failed: after the \S+, element \d+ at", each) for each in found)
 
 
+def test_a_matrix_is_verified_to_the_byte():
+    Path("pairs").write_text("0 5003 0\n7 0 0\n0 0 0\n")
+    words = f"bandwidth --pattern matrix --matrix pairs -p strict -s 1001,2k -n {COUNT} -w 0 --verify {BOTH}"
+    rows = harness.result(words, status=1, env=plugins.strict("flip min=1001 max=1001 nth=4"))["results"]
+    assert all("byte 4003 of 5003" in row["reason"] for row in rows[::2])
+    assert [row["verified_bytes"] for row in rows[1::2]] == [COUNT * 5010] * 2
+
+
 def test_a_repeated_or_lost_chunk_fails_the_case():
     words = "-p strict -s 48k --timeout 1s -o write-data"
     assert "repeats an earlier one" in reasons(words, plugins.strict("duplicate min=4096 nth=1"))[0]
