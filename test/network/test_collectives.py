@@ -52,3 +52,13 @@ def test_one_slow_link_sets_the_pace_and_is_named(cluster):
     assert (link["from"], link["to"]) == (2, 3) and hosts[2].address in link["from_host"]
     assert done["slowest_host"] == 2
     assert row("bandwidth -p tcp --pattern ring -s 16k -t 8 -w 50ms -D 200ms")["slowest_host"] == 2
+
+
+def test_a_rank_that_waits_for_a_slow_link_is_not_taken_for_dead(cluster):
+    """Rank 2 holds rank 0's chunks for longer than the timeout, until rank 1's block is in."""
+    hosts, row = cluster
+    for host in hosts:
+        host.unshape()
+    hosts[1].shape("10mbit", to=hosts[2])
+    done = row("collective -p tcp --collective all-gather --algorithm pairwise -s 9M -n 1 -w 0 --timeout 2s", range(3))
+    assert done["collective"]["time_ns"] > 2.2e9
