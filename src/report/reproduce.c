@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabmark/hosts.h"
 #include "report/html.h"
 #include "report/launch.h"
 
@@ -42,6 +43,8 @@ static void write_code(FILE *out, const char *text)
 	free(lines);
 }
 
+enum { MAX_SPELT_OUT = 64 };
+
 struct hosts {
 	enum fm_launch launch;
 	char *list;	 /* As --hosts takes it; "" for none. */
@@ -63,6 +66,14 @@ static struct hosts hosts_of(const struct fm_result *result)
 	};
 	const char *typed = hosts.is_operand ? launch->host : launch->hosts;
 
+	if (names.count > MAX_SPELT_OUT) {
+		/* mpirun takes no ranges, and so many hosts come from an allocation. */
+		hosts.list = hosts.launch == FM_LAUNCH_LAUNCHER
+				     ? fm_format("%s", "")
+				     : fm_hosts_fold((const char *const *)names.items, names.count);
+		fm_texts_free(&names);
+		return hosts;
+	}
 	hosts.list = fm_format("%s", names.count ? "" : typed);
 	FM_FOR(name, names) {
 		char *longer =

@@ -27,9 +27,9 @@ static void release(void *object)
 	*pairs = (struct fm_scan_pairs){0};
 }
 
-static const struct fm_field scan_pairs_fields[] = {FM_FIELD(fm_scan_pairs, compact, FM_OMIT)};
-const struct fm_schema fm_scan_pairs_schema = {sizeof(struct fm_scan_pairs), scan_pairs_fields,
-					       FM_COUNT(scan_pairs_fields), false, release};
+static const struct fm_field no_fields[1];
+const struct fm_schema fm_scan_pairs_schema = {sizeof(struct fm_scan_pairs), no_fields, 0, false,
+					       release};
 
 const struct fm_rail_pairs *fm_pairs_rail(const struct fm_scan_pairs *pairs, const char *name)
 {

@@ -7,6 +7,7 @@
 #include "fake_root.h"
 #include "report/text.h"
 #include "unit.h"
+#include "worker/ports.h"
 
 /* From the root port down to the card. A table of them ends with an empty row. */
 struct function {
@@ -195,8 +196,29 @@ START_TEST(a_qdr_port_needs_only_its_data_rate)
 	ck_assert_str_eq(found.text, FINE("5 GT/s x8", "32.0 Gb/s"));
 }
 
+START_TEST(a_survey_gives_the_narrowest_link_above_each_card)
+{
+	struct fm_phrase card = add_chain((struct function[]){
+		AT(16.0, 4, 16.0, 16), AT(16.0, 4, 16.0, 16), FULL(16.0, 16), FULL(16.0, 16), {0}});
+	struct fm_offer offers[] = {
+		{.device.name = "mlx5_0"}, {.device.name = "mlx5_0"}, {.device.name = "other"}};
+	struct fm_survey_summary summary;
+
+	put("/sys/class/infiniband/mlx5_0", "ports/1/rate", "100 Gb/sec (4X EDR)");
+	point("/sys/class/infiniband/mlx5_0", "device", card.text);
+	FM_INIT(fm_survey_summary, &summary);
+	fm_survey_add_ports(fm_fake_root(),
+			    &(struct fm_offers){.items = offers, .count = FM_COUNT(offers)},
+			    &summary);
+	ck_assert_uint_eq(summary.ports.count, 2);
+	ck_assert_int_eq(fm_survey_port_of(&summary, "mlx5_0")->pcie_width, 4);
+	ck_assert_int_eq(fm_survey_port_of(&summary, "other")->pcie_width, FM_NO_COUNT);
+	FM_CLEAR(fm_survey_summary, &summary);
+}
+
 FM_SUITE(pcie)
 {
+	tcase_add_test(tests, a_survey_gives_the_narrowest_link_above_each_card);
 	tcase_add_loop_test(tests, a_qdr_port_needs_only_its_data_rate, 0, 2);
 	tcase_add_test(tests, an_ethernet_port_has_the_speed_of_its_interface);
 	tcase_add_loop_test(tests, each_link_is_held_against_its_maximum_and_the_port, 0,
