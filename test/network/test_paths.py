@@ -116,7 +116,7 @@ def test_a_scan_does_not_clear_a_card_that_its_traffic_went_around():
     assert untested(result) == {(2, "eth1"): "the traffic meant for it crossed eth0"}
 
 
-def test_a_scan_lists_the_rails_that_it_left_out_and_blames_no_container_bridge():
+def test_a_scan_takes_the_fast_rail_too_and_blames_no_container_bridge():
     with Network(3) as hosts:
         for host in hosts:
             host.plug("rail", f"10.78.0.{1 + host.index}/24", megabits=100000)
@@ -126,8 +126,9 @@ def test_a_scan_lists_the_rails_that_it_left_out_and_blames_no_container_bridge(
         with servers(hosts) as names:
             plain = harness.result(SCAN, "--hosts", names, prefix=hosts[0].prefix)
             every = harness.result(SCAN, "--all-devices --hosts", names, prefix=hosts[0].prefix)
-    assert list(untested(plain)) == [(None, "rail")] and "faster" in untested(plain)[None, "rail"]
-    assert {(row["rail"], row["device"]) for row in every["results"]} == {("eth0", "eth0"), ("rail", "rail")}
+    for result in plain, every:
+        assert {(row["rail"], row["device"]) for row in result["results"]} == {("eth0", "eth0"), ("rail", "rail")}
+    assert not untested(plain)
     assert list(untested(every)) == [(None, "docker0")]
 
 
