@@ -105,13 +105,15 @@ static struct fm_bar bar_of(const struct fm_plot *plot, const struct fm_row *row
 {
 	struct fm_sample sample = fm_row_values(row, plot->metric);
 	bool is_baseline = *plot->baseline && strcmp(fm_stack_of(row).text, plot->baseline) == 0;
+	bool uncertain = fm_metric_uncertain(plot->metric, &row->figures.latency.uncertain);
 
 	fm_sort_numbers(sample.values, sample.count);
 
 	struct fm_bar bar = {
-		.label = fm_phrase("%s%s%s", fm_traits_subject(plot->traits, row).text,
-				   fm_row_is_unreliable(row) ? ", unreliable" : "",
-				   is_baseline ? " (baseline)" : ""),
+		.label =
+			fm_phrase("%s%s%s%s", fm_traits_subject(plot->traits, row).text,
+				  fm_row_is_unreliable(row) ? ", unreliable" : "",
+				  is_baseline ? " (baseline)" : "", uncertain ? ", uncertain" : ""),
 		.value = fm_metric_value(plot->metric, &row->figures),
 		.low = sample.count > 1 ? sample.values[0] : NAN,
 		.high = sample.count > 1 ? sample.values[sample.count - 1] : NAN,

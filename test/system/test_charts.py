@@ -56,6 +56,12 @@ def test_one_figure_is_a_bar_and_none_is_a_sentence():
     assert "nothing was measured" in texts(chart(save("none.json", [], status="failed")))[-1]
 
 
+def test_a_bar_says_when_its_percentile_is_uncertain():
+    rows = [row("few", p50=2000), row("many", p50=3000)]
+    rows[0]["latency"]["uncertain"] = ["p50_ns"]
+    assert {"few, uncertain", "many"} <= set(texts(chart(save("r.json", rows))))
+
+
 def test_a_sweep_shows_the_line_rate_and_says_when_it_is_only_a_part():
     rows = [{**each, "link_share": each["bytes_per_second"] / 5e9} for each in sweep("tcp")]
     assert {"line rate", "40 Gb/s"} <= set(texts(chart(save("r.json", rows), "--units bits")))
