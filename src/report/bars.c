@@ -74,7 +74,7 @@ void fm_bars_draw(struct fm_page *page, struct fm_bars *bars)
 		double at = start + length * fm_axis_place(axis, axis->ticks[i]);
 
 		fm_svg_line(out, i ? "grid" : "axis", at, 2, at, base);
-		if (i % 2 == 0 || length / (double)axis->tick_count > 50)
+		if (i % 2 == 0 || length / (double)axis->tick_count > 62)
 			fm_svg_text(out, at, base + 16, "mid",
 				    fm_axis_label(axis, axis->ticks[i]).text);
 	}
