@@ -9,17 +9,30 @@
 #define DIGITS "0123456789"
 #define BLANKS " \t"
 
+/* A spreadsheet's errors, such as #N/A and #DIV/0!, are bad cells and not comments. */
+static bool starts_comment(const char *at)
+{
+	if (*at != '#')
+		return false;
+
+	size_t word = strspn(at + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+
+	return strncmp(at, "#N/A", 4) != 0 &&
+	       (word == 0 || (at[word + 1] != '!' && at[word + 1] != '?'));
+}
+
 static bool is_comment(const char *line)
 {
 	line += strspn(line, BLANKS "\"");
-	return *line == '#' || *line == '%' || strncmp(line, "//", 2) == 0;
+	return starts_comment(line) || *line == '%' || strncmp(line, "//", 2) == 0;
 }
 
 static bool has_unquoted(const char *line, char wanted)
 {
 	bool quoted = false;
 
-	for (line += strspn(line, BLANKS); *line && *line != '\n' && *line != '#'; line++) {
+	for (line += strspn(line, BLANKS); *line && *line != '\n' && !starts_comment(line);
+	     line++) {
 		quoted ^= *line == '"';
 		if (*line == wanted && !quoted)
 			return true;
@@ -75,7 +88,8 @@ static char *end_of_cell(char *start, char separator)
 		quoted ^= *at == '"';
 		if (quoted)
 			continue;
-		if (*at == '#' && (at == start || isblank((unsigned char)at[-1])))
+		if (starts_comment(at) &&
+		    (at == start ? separator == ' ' : isblank((unsigned char)at[-1])))
 			*at = '\0';
 		if (!*at || (separator != ' ' && *at == separator))
 			break;
@@ -118,6 +132,15 @@ static void split_line(char *text, char separator, struct fm_cell_line *line)
 	}
 }
 
+static bool ends_in_quotes(const char *line)
+{
+	bool quoted = false;
+
+	for (; *line && (quoted || !starts_comment(line)); line++)
+		quoted ^= *line == '"';
+	return quoted;
+}
+
 struct fm_cells fm_cells_split(const char *text, char separator)
 {
 	struct fm_cells cells = {.text = fm_format("%s", text), .separator = separator};
@@ -127,8 +150,11 @@ struct fm_cells fm_cells_split(const char *text, char separator)
 		char *next = strsep(&rest, "\n");
 		struct fm_cell_line line = {.number = number};
 
-		if (!is_comment(next))
-			split_line(next, separator, &line);
+		if (is_comment(next))
+			continue;
+		if (!cells.open_quote && ends_in_quotes(next))
+			cells.open_quote = number;
+		split_line(next, separator, &line);
 		if (line.filled == 0) {
 			free((void *)line.cells);
 			continue;

@@ -15,6 +15,7 @@ struct fm_cells {
 	FM_ITEMS(struct fm_cell_line); /* Without comments and blank lines. */
 	char *text;
 	char separator;
+	size_t open_quote; /* The number of the first line that ends inside quotes, or 0. */
 };
 
 /* The comma, semicolon or tab that most lines have; otherwise a space. */

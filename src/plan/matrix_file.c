@@ -43,16 +43,16 @@ static int locate(const struct reader *reader, const struct fm_cell_line *line)
 #define FAIL_AT(reader, line, ...) \
 	(fm_error_set((reader)->error, FM_BAD_INPUT, __VA_ARGS__), locate(reader, line))
 
-/* The first cell may be a label. */
+/* The first cell may be a label. A spreadsheet's error stands for a figure. */
 static bool has_figures(const struct fm_cell_line *line)
 {
 	size_t numbers = 0;
 	size_t words = 0;
 
 	for (size_t i = 0; i < line->filled; i++) {
-		numbers += fm_cell_is_numeric(line->cells[i]);
-		words += i > 0 && *line->cells[i] && !fm_cell_is_numeric(line->cells[i]) &&
-			 strcmp(line->cells[i], "-") != 0;
+		numbers += fm_cell_is_numeric(line->cells[i]) || *line->cells[i] == '#';
+		words += i > 0 && *line->cells[i] != '#' && *line->cells[i] &&
+			 !fm_cell_is_numeric(line->cells[i]) && strcmp(line->cells[i], "-") != 0;
 	}
 	return numbers > 0 && numbers >= words && fm_name_index(totals, line->cells[0]) < 0;
 }
@@ -75,7 +75,8 @@ static bool is_numbered(const struct fm_cell_line *lines, size_t height)
 	size_t corner = !fm_cell_is_numeric(lines->cells[0]);
 	int64_t first = agent_in(fm_cell_at(lines, corner));
 
-	if (height < 3 || first < 0 || first > 1 || agent_in(fm_cell_at(lines, corner + height - 1)) >= 0)
+	if (height < 3 || first < 0 || first > 1 ||
+	    agent_in(fm_cell_at(lines, corner + height - 1)) >= 0)
 		return false;
 	for (size_t i = 0; i + 1 < height; i++)
 		if (agent_in(fm_cell_at(lines, corner + i)) != first + (int64_t)i)
@@ -95,8 +96,8 @@ static void find_body(struct reader *reader)
 		end--;
 	for (const struct fm_cell_line *line = first; line < body; line++)
 		if (line->filled > 1 && !fm_cell_is_numeric(line->cells[1]) &&
-		    (reader->cells.separator != ' ' || (body < end && line->count + 1 >= body->count &&
-		      line->count <= body->count)))
+		    (reader->cells.separator != ' ' ||
+		     (body < end && line->count + 1 >= body->count && line->count <= body->count)))
 			reader->header = line;
 	if (body < end && is_numbered(body, (size_t)(end - body)))
 		reader->header = body++;
@@ -195,12 +196,15 @@ static int read_list(struct reader *reader, const size_t columns[LIST_COLUMNS])
 		const char *to = fm_cell_at(line, columns[LIST_TO]);
 
 		if (agent_in(from) < 0 || agent_in(to) < 0)
-			return FAIL_AT(reader, line, "'%.64s' is not an agent's number from 0 to %d",
+			return FAIL_AT(reader, line,
+				       "'%.64s' is not an agent's number from 0 to %d",
 				       agent_in(from) < 0 ? from : to, FM_MAX_AGENTS - 1);
 		if (reader->header && line->filled > reader->header->filled)
 			return FAIL_AT(reader, line,
 				       "the line has more cells than the header; write thousands "
 				       "without a comma");
+		if (!*fm_cell_at(line, columns[LIST_BYTES]))
+			return FAIL_AT(reader, line, "the pair has no size");
 		if (add_pair(reader, line, columns[LIST_BYTES], agent_in(from), agent_in(to)))
 			return -1;
 		reader->matrix.agents =
@@ -216,11 +220,29 @@ struct frame {
 	json_t *places;	     /* Each column's place by its label, if the rows have the same ones. */
 };
 
+static bool has_label(const struct fm_cell_line *line)
+{
+	return *line->cells[0] && *line->cells[0] != '-' && !fm_cell_is_numeric(line->cells[0]);
+}
+
+/* Each column has a row with its label, though that may be blank, and there is no other row. */
+static bool rows_match(const struct reader *reader, const json_t *places)
+{
+	size_t matched = 0;
+
+	for (size_t i = 0; i < reader->height; i++)
+		if (!json_object_get(places, reader->body[i].cells[0]))
+			return false;
+	FM_FOR(line, reader->cells)
+		matched += line > reader->header && json_object_get(places, line->cells[0]);
+	return matched >= json_object_size(places);
+}
+
 static struct frame frame_of(const struct reader *reader)
 {
 	const struct fm_cell_line *header = reader->header;
-	const char *label = reader->body->cells[0];
-	struct frame frame = {.first = *label && *label != '-' && !fm_cell_is_numeric(label),
+	struct frame frame = {.first = has_label(reader->body) &&
+				       has_label(reader->body + reader->height - 1),
 			      .width = reader->height};
 
 	if (!header)
@@ -231,15 +253,13 @@ static struct frame frame_of(const struct reader *reader)
 			header->filled - frame.has_totals > reader->height);
 
 	size_t corner = frame.first && header->count >= reader->body->count;
-	bool rows_match = frame.first > 0;
 
 	frame.places = json_object();
 	for (size_t i = corner; i + frame.has_totals < header->filled; i++)
 		json_object_set_new_nocheck(frame.places, header->cells[i],
 					    json_integer((json_int_t)(i - corner)));
-	for (size_t i = 0; i < reader->height; i++)
-		rows_match &= json_object_get(frame.places, reader->body[i].cells[0]) != NULL;
-	if (rows_match && json_object_size(frame.places) + corner + frame.has_totals == header->filled)
+	if (frame.first && rows_match(reader, frame.places) &&
+	    json_object_size(frame.places) + corner + frame.has_totals == header->filled)
 		frame.width = json_object_size(frame.places);
 	else
 		json_object_clear(frame.places);
@@ -289,21 +309,26 @@ static int read_cells(struct reader *reader)
 {
 	size_t columns[LIST_COLUMNS];
 
+	if (reader->cells.open_quote)
+		return fm_fail(reader->error, FM_BAD_INPUT,
+			       "%s:%zu: a quote is not closed; a cell cannot have a line break",
+			       reader->path, reader->cells.open_quote);
 	if (reader->cells.count > 0)
 		find_body(reader);
 	if (reader->height == 0)
-		return fm_fail(reader->error, FM_BAD_INPUT,
-			       "%s has no sizes; give one row per sender and one column per receiver",
-			       reader->path);
+		return fm_fail(
+			reader->error, FM_BAD_INPUT,
+			"%s has no sizes; give one row per sender and one column per receiver",
+			reader->path);
 	if (check_header_unit(reader))
 		return -1;
 	if (find_list_columns(reader->header, columns))
 		return read_list(reader, columns);
 	if (reader->header || !looks_like_list(reader))
 		return read_square(reader);
-	if (reader->height == LIST_COLUMNS && (agent_in(reader->body[0].cells[0]) != 0 ||
-					       agent_in(reader->body[1].cells[1]) != 0 ||
-					       agent_in(reader->body[2].cells[2]) != 0))
+	if (reader->height == LIST_COLUMNS &&
+	    (agent_in(reader->body[0].cells[0]) != 0 || agent_in(reader->body[1].cells[1]) != 0 ||
+	     agent_in(reader->body[2].cells[2]) != 0))
 		return FAIL_AT(reader, reader->body,
 			       "this may be a square or a list of three pairs; start a list with "
 			       "the line 'from to bytes', or put 0 on a square's diagonal");

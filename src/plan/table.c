@@ -264,7 +264,7 @@ const struct fm_setting fm_setting_table[] = {
 	 .help = "measure a few rounds and the suspects, not all pairs"},
 	{"all-devices", RUN(all_devices), SWITCH, .commands = ON(SCAN),
 	 .help = "also scan the networks that are not part of the fast fabric"},
-	{"switches", INVOCATION(switches), POINTER("FILE"), .commands = ON(SCAN) | ON(RUN),
+	{"switches", INVOCATION(switches), POINTER("FILE"), .commands = ON(SCAN) | STREAMS,
 	 .help = "Slurm's topology.conf, which says which switch each host is on"},
 	{"bad-hosts", INVOCATION(bad_hosts), POINTER("FILE"),
 	 .commands = ON(SCAN) | ON(RUN) | ON(REPORT),

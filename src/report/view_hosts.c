@@ -96,6 +96,7 @@ static void write_hosts_of(struct fm_page *page, const struct fm_traits *identit
 {
 	struct fm_selection hosts = fm_hosts_from_slowest(row);
 	struct fm_phrase heading = fm_phrase("Hosts: what each sent and received");
+	struct fm_phrase label = fm_traits_label(identity, row, NULL);
 	struct fm_table table = {0};
 	bool all = hosts.count <= lines;
 
@@ -111,7 +112,8 @@ static void write_hosts_of(struct fm_page *page, const struct fm_traits *identit
 		fm_table_line(&table);
 		add_host(&table, row, host, remark.text);
 	}
-	fm_phrase_add(&heading, " in ", fm_traits_label(identity, row, NULL).text);
+	if (*label.text)
+		heading = fm_phrase("%s (%s)", heading.text, label.text);
 	fm_page_table(page, heading.text, &table);
 	fm_selection_free(&hosts);
 }

@@ -27,6 +27,8 @@ CHARTS = {
     "rpc-load": ["against offered load"],
     "size-distribution": ["Tail latency"],
     "rails": ["Bandwidth of each rail"],
+    "collective": ["Bus bandwidth against size", "Mean time against size"],
+    "matrix": ["Hosts"],
     "gpu": ["against size", "Tail latency"],
 }
 FAULTS = """

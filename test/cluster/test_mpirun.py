@@ -40,12 +40,14 @@ def test_ranks_on_one_node_give_one_result_over_loopback(hosts):
 
 
 def test_ranks_on_three_nodes_find_each_other(hosts):
-    Path("all.yaml").write_text("provider: tcp\niterations: 100\nwarmup: 0\ntraffic: [{pattern: all-to-all}]\n")
+    Path("all.yaml").write_text("provider: tcp\niterations: 100\nwarmup: 0\nsweep: {pattern: [all-to-all, collective]}\n")
     launch = [*hosts[0].prefix, *across(hosts),
               "--host", ",".join(host.name for host in hosts), "-n", "3"]
     document = result("run all.yaml", prefix=launch)
     assert [agent["host"] for agent in document["agents"]] == [host.name for host in hosts]
     assert len(document["results"][0]["flows"]) == 6 and document["results"][0]["device"] == "eth0"
+    assert [host["host"] for host in document["results"][1]["hosts"]] == [agent["name"] for agent in document["agents"]]
+    assert document["results"][1]["collective"]["iterations"] == 100
 
 
 def test_one_rank_runs_as_if_there_were_no_launcher(hosts):

@@ -89,7 +89,8 @@ def on_slurm(cluster):
 
 
 def test_two_nodes_give_one_result(on_slurm):
-    document = result(QUICK, prefix=[*on_slurm, "srun", "--mpi=pmix", "-N", "2"])
+    document = result("collective -p tcp -s 4k -n 100 -w 0", prefix=[*on_slurm, "srun", "--mpi=pmix", "-N", "2"])
+    assert document["results"][0]["collective"]["ranks"] == 2
     assert [agent["name"] for agent in document["agents"]] == ["node0 (rank 0)", "node1 (rank 1)"]
     assert (document["results"][0]["status"], document["results"][0]["device"]) == ("ok", "eth0")
 

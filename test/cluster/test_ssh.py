@@ -42,8 +42,9 @@ def logins(daemons):
 
 def test_agents_start_on_the_hosts_and_leave_nothing(cluster):
     home, (one, two), daemons = cluster
-    for hosts, names in ("--hosts 10.77.0.[2-3]", [one.name, two.name]), (f"{two.address}:2222", [home.name, two.name]):
-        document = result("latency -p tcp -n 100 -w 0", hosts, SSH, prefix=home.prefix)
+    for words, names in (("collective -s 4k --hosts 10.77.0.[2-3]", [one.name, two.name]),
+                         (f"latency {two.address}:2222", [home.name, two.name])):
+        document = result(words, "-p tcp -n 100 -w 0", SSH, prefix=home.prefix)
         assert [agent["host"] for agent in document["agents"]] == names
         assert (document["results"][0]["status"], document["results"][0]["device"]) == ("ok", "eth0")
         assert_gone(logins(daemons))

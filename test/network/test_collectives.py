@@ -1,4 +1,6 @@
 """A ring all-reduce runs at its slowest link, and names it."""
+from pathlib import Path
+
 import pytest
 
 import harness
@@ -62,3 +64,9 @@ def test_a_rank_that_waits_for_a_slow_link_is_not_taken_for_dead(cluster):
     hosts[1].shape("10mbit", to=hosts[2])
     done = row("collective -p tcp --collective all-gather --algorithm pairwise -s 9M -n 1 -w 0 --timeout 2s", range(3))
     assert done["collective"]["time_ns"] > 2.2e9
+
+
+def test_a_bisection_crosses_the_switches_of_a_file(cluster):
+    Path("topology.conf").write_text("SwitchName=a Nodes=node[0,2]\nSwitchName=b Nodes=node[1,3]\nSwitchName=top Switches=a,b\n")
+    done = cluster[1]("bandwidth -p tcp --pattern bisection -b -s 1k -n 10 -w 0 --switches topology.conf")
+    assert [(flow["from"], flow["to"]) for flow in done["flows"]] == [(0, 1), (2, 3), (1, 0), (3, 2)]

@@ -176,3 +176,15 @@ def test_the_rails_of_a_collective_share_its_buffer_and_wait_for_the_slowest(clu
     assert large["latency"]["min_ns"] >= 8e3 * ((512 - 32) << 10) / SPEEDS["rail0"]
     slow, fast = (rail["bytes_per_second"] for rail in large["rails"] if rail["status"] == "ok")
     assert slow == pytest.approx(fast, rel=0.1)
+
+
+def test_a_collective_adds_up_its_rails_and_names_the_slow_one(cluster):
+    for host, rail in itertools.product(cluster.hosts, ["rail0", "rail1"]):
+        host.run(f"tc qdisc add dev {rail} {bucket(20 if (host.index, rail) == (1, 'rail1') else 60)}")
+    # A busy machine disturbs a reading now and then.
+    for _ in range(TRIES):
+        figures = cluster.row("collective --rails rail0,rail1 -p tcp/msg -s 1MiB -n 2 -w 1ms")["collective"]
+        if 8e-6 * figures["busbw_bytes_per_second"] > 0.9 * 2 * 20 * PAYLOAD:
+            break
+    assert 8e-6 * figures["busbw_bytes_per_second"] == pytest.approx(2 * 20 * PAYLOAD, rel=0.1)
+    assert [figures["slowest_link"][key] for key in ("from", "to", "rail")] == [1, 0, "rail1"]
