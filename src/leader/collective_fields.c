@@ -143,7 +143,7 @@ static size_t list_links(const struct fm_record *record, double timed_ns,
 		links[count++] = (struct fm_link_evidence){
 			.from = (size_t)(ends.from - record->ends),
 			.to = (size_t)(ends.to - record->ends),
-			.busy_share = fmin((double)record->inflows[i].busy_ns / timed_ns, 1),
+			.busy_share = (double)record->inflows[i].busy_ns / timed_ns,
 			.bytes = bytes,
 		};
 	}
@@ -188,7 +188,7 @@ static void name_link(const struct fm_record *record, const struct fm_link_evide
 }
 
 static void name_rank(const struct fm_record *record, const struct fm_holdup *found,
-		      struct fm_row_holdup *out)
+		      const struct fm_row_holdup *link, struct fm_row_holdup *out)
 {
 	const struct fm_end *end = &record->ends[found->rank];
 
@@ -196,10 +196,10 @@ static void name_rank(const struct fm_record *record, const struct fm_holdup *fo
 	fm_set_text(&out->host, fm_end_name(end));
 	set_evidence(record, end, found, out);
 	if (found->link != FM_NO_HOLDUP)
-		fm_set_format(&out->reason,
-			      "all %zu slow flows start or end there; the slowest had data on its "
-			      "way %.0f%% of the time, and the median flow %.0f%%",
-			      found->slow_links, 100 * found->share, 100 * found->usual_share);
+		fm_set_format(
+			&out->reason,
+			"all %zu slow flows start or end there; the slowest is %s -> %s, and %s",
+			found->slow_links, link->from_host, link->to_host, link->reason);
 	else
 		fm_set_format(&out->reason,
 			      "it was %s %.0f%% of the time, and the median rank %.0f%%",
@@ -224,10 +224,12 @@ static void set_holdup(const struct fm_record *record, double timed_ns,
 	struct fm_holdup found = fm_find_holdup(&(struct fm_holdup_evidence){
 		links, list_links(record, timed_ns, links), absent, record->end_count});
 
+	found.share = fmin(found.share, 1);
+	found.usual_share = fmin(found.usual_share, 1);
 	if (found.link != FM_NO_HOLDUP)
 		name_link(record, &links[found.link], &found, &out->slowest_link);
 	if (found.rank != FM_NO_HOLDUP)
-		name_rank(record, &found, &out->slowest_rank);
+		name_rank(record, &found, &out->slowest_link, &out->slowest_rank);
 	free(absent);
 	free(links);
 }
@@ -245,6 +247,8 @@ void fm_record_set_collective(const struct fm_record *record, struct fm_row *row
 	}
 	if (!fm_record_measured(record) || whole.timed_ns == 0 || out->ranks <= 0)
 		return;
+	/* Iterations are counted a batch at a time, so an interval without any was not idle. */
+	row->idle_intervals = FM_NO_COUNT;
 	out->iterations = (int64_t)whole.iterations;
 	out->time_ns = (double)whole.timed_ns / (double)whole.iterations;
 	out->algbw_bytes_per_second = 1e9 * (double)out->bytes / out->time_ns;

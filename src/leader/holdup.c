@@ -9,6 +9,8 @@
 static const double least_share = 0.6;
 /* How much longer than the others it must take for the same work. */
 static const double least_ratio = 1.6;
+/* Ranks that share a CPU are all absent in turn, so one must lead every other by this share. */
+static const double least_lead = 0.3;
 
 /* The lower median of all but the highest. It sorts them. */
 static double usual(double *values, size_t count)
@@ -17,26 +19,22 @@ static double usual(double *values, size_t count)
 	return values[count > 1 ? (count - 2) / 2 : 0];
 }
 
-static bool find_absent_rank(const struct fm_holdup_evidence *evidence, struct fm_holdup *found)
+/* The most absent rank, and in `lead` by how much. */
+static struct fm_holdup most_absent(const struct fm_holdup_evidence *evidence, double *lead)
 {
 	size_t count = evidence->rank_count;
 	double *shares = fm_alloc(count, sizeof(*shares));
-	size_t worst = 0;
+	struct fm_holdup found = {.link = FM_NO_HOLDUP};
 
 	for (size_t i = 0; i < count; i++) {
 		shares[i] = evidence->absent_shares[i];
-		worst = shares[i] > shares[worst] ? i : worst;
+		found.rank = shares[i] > shares[found.rank] ? i : found.rank;
 	}
-
-	double share = shares[worst];
-	double usual_share = usual(shares, count);
-	/* Ranks that share a CPU are all absent in turn, so it must stand out from every other. */
-	bool stands_out = share >= least_share / 2 && share > 2 * least_ratio * shares[count - 2];
-
-	if (stands_out)
-		*found = (struct fm_holdup){FM_NO_HOLDUP, worst, 0, share, usual_share};
+	found.share = shares[found.rank];
+	found.usual_share = usual(shares, count);
+	*lead = found.share - shares[count - 2];
 	free(shares);
-	return stands_out;
+	return found;
 }
 
 /* The least that it can have taken per byte, if it waited for all other flows of its ports. */
@@ -106,13 +104,34 @@ static void find_slow_link(const struct fm_holdup_evidence *evidence, struct fm_
 		found->rank = at_sender ? worst->from : worst->to;
 }
 
-/* Data also waits for a receiver that does not poll, so an absent rank explains a busy link. */
+/* Data also waits for an end that does not poll. */
+static bool explains(const struct fm_holdup_evidence *evidence, size_t rank,
+		     const struct fm_link_evidence *link)
+{
+	return (rank == link->from || rank == link->to) &&
+	       evidence->absent_shares[rank] >= 0.9 * link->busy_share;
+}
+
 struct fm_holdup fm_find_holdup(const struct fm_holdup_evidence *evidence)
 {
-	struct fm_holdup found = {.link = FM_NO_HOLDUP, .rank = FM_NO_HOLDUP};
+	const struct fm_holdup nothing = {.link = FM_NO_HOLDUP, .rank = FM_NO_HOLDUP};
+	struct fm_holdup found = nothing;
+	double lead = 0;
+	struct fm_holdup absent = most_absent(evidence, &lead);
 
-	if (evidence->rank_count > 1 && !find_absent_rank(evidence, &found) &&
-	    evidence->link_count > 1)
+	if (evidence->link_count > 1)
 		find_slow_link(evidence, &found);
-	return found;
+	if (found.link == FM_NO_HOLDUP) {
+		/* Where links are busier than that, the others may not have had to wait for it. */
+		double busy = evidence->link_count > 0 ? usual_busy_share(evidence) : 0;
+
+		return lead >= least_lead && absent.share > busy ? absent : nothing;
+	}
+
+	const struct fm_link_evidence *link = &evidence->links[found.link];
+
+	if (lead >= least_lead / 2 && explains(evidence, absent.rank, link))
+		return absent;
+	return explains(evidence, link->from, link) || explains(evidence, link->to, link) ? nothing
+											  : found;
 }

@@ -21,7 +21,7 @@ struct fm_holdup_evidence {
 	const struct fm_link_evidence *links; /* Those that carried payload between hosts. */
 	size_t link_count;
 	const double *absent_shares; /* Per rank: it was computing sums, or was not running. */
-	size_t rank_count;
+	size_t rank_count;	     /* At least two. */
 };
 
 #define FM_NO_HOLDUP SIZE_MAX

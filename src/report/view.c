@@ -46,6 +46,9 @@ bool fm_row_is_about_time(const struct fm_row *row)
 
 bool fm_row_has_course(const struct fm_row *row)
 {
+	/* Iterations are counted in batches, which show as a course only if there are many. */
+	if (fm_real(row->collective.iterations) < 100 * (double)row->intervals.count)
+		return false;
 	/* A window of one interval may spill into a second. */
 	return row->intervals.count > 2 * FM_MAX(row->repeats.count, 1U);
 }
