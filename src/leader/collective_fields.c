@@ -198,7 +198,7 @@ static void name_rank(const struct fm_record *record, const struct fm_holdup *fo
 	if (found->link != FM_NO_HOLDUP)
 		fm_set_format(
 			&out->reason,
-			"all %zu slow flows start or end there; the slowest is %s -> %s, and %s",
+			"the %zu slow flows all start or end there. The slowest is %s -> %s: %s",
 			found->slow_links, link->from_host, link->to_host, link->reason);
 	else
 		fm_set_format(&out->reason,

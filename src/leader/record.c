@@ -284,6 +284,7 @@ int fm_record_add_report(struct fm_record *record, size_t end, const struct fm_r
 	sender->reported = true;
 	read_kind(record, report->kind);
 	account->priority = report->priority;
+	account->timed_ns = FM_MAX(account->timed_ns, fm_or_zero(report->exchange.timed_ns));
 	if (!FM_PRESENT(fm_row_details, &account->details))
 		FM_COPY(fm_row_details, &account->details, &report->details);
 	add_figures(record, end, &figures, fm_or_zero(report->begin_ns),
@@ -367,7 +368,8 @@ void fm_record_finish(struct fm_record *record, struct fm_row_intervals *settled
 		discard_figures(record);
 	} else if (best->end_ns > 0) {
 		struct fm_row_repeat *repeat = FM_APPEND(fm_row_repeat, &record->row.repeats);
-		uint64_t span_ns = fm_record_take_span(record, best);
+		uint64_t span_ns =
+			best->timed_ns ? best->timed_ns : fm_record_take_span(record, best);
 
 		add_intervals(record, best, settled);
 		fm_figures_describe(&best->figures, best->end_ns - best->begin_ns, span_ns,

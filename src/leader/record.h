@@ -56,7 +56,8 @@ struct fm_end {
 struct fm_account {
 	struct fm_figures figures;
 	uint64_t begin_ns, end_ns; /* From the common start. */
-	int64_t priority;	   /* The highest is the best. */
+	uint64_t timed_ns; /* Of an exchange: its iterations, without the pauses between batches. */
+	int64_t priority;  /* The highest is the best. */
 	struct fm_row_details details;
 	struct fm_timeline timeline;
 };

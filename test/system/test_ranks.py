@@ -32,6 +32,7 @@ def test_the_figures_are_those_of_nccl_tests_in_every_form_of_the_result():
         assert (figures["name"], figures["ranks"], figures["iterations"], each["latency"]["count"]) == (name, 3, 5, 5)
         assert figures["algbw_bytes_per_second"] == pytest.approx(1e9 * figures["bytes"] / figures["time_ns"])
         assert figures["busbw_bytes_per_second"] == pytest.approx(factor * figures["algbw_bytes_per_second"])
+        assert each["ops_per_second"] == pytest.approx(1e9 / figures["time_ns"])
         assert figures["slowest_link"] is None and figures["busbw_link_share"] is None
         assert (line["collective"], float(line["time_ns"])) == (name, pytest.approx(figures["time_ns"]))
     assert barrier["size"] is None and barrier["collective"]["time_ns"] > 0
