@@ -12,8 +12,7 @@ struct fm_link_evidence {
 	double sent_bytes,
 		received_bytes; /* By all flows of its sender's port, and its receiver's. */
 	double largest_bytes;	/* Of any one flow of its sender's port. */
-	/* It only passes data on, so it is idle whether it is faster than the link before or not.
-	 */
+	/* It only passes data on, so it is idle even if it is no faster than the link before. */
 	bool relays;
 };
 

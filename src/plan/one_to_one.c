@@ -72,7 +72,7 @@ static void pair_halves(struct fm_entry *entry, const struct fm_agent_list *all)
 		struct fm_flow *flow = &entry->flows[i];
 
 		flow->from = all->agents[i];
-		flow->to = all->agents[(i + half) % (2 * half)];
+		flow->to = all->agents[i < half ? i + half : i - half];
 	}
 	if (all->count % 2 == 0)
 		return;
@@ -132,10 +132,11 @@ static void cross_switches(struct fm_entry *entry, const char *const *paths)
 		fm_notice(fm_entry_notices(entry), "bisection-switches",
 			  "the pairs were chosen so that every pair is on two different switches");
 	else
-		fm_notice(fm_entry_notices(entry), "bisection-switches",
-			  "%zu of the %zu pairs stay within one switch, which has more than half of "
-			  "the agents",
-			  within, half);
+		fm_notice(
+			fm_entry_notices(entry), "bisection-switches",
+			"%zu of the %zu pairs stay within one switch, which has more than half of "
+			"the agents",
+			within, half);
 }
 
 static void use_switches(struct fm_entry *entry, const char *const *paths)
@@ -151,14 +152,16 @@ static void use_switches(struct fm_entry *entry, const char *const *paths)
 	if (!unknown)
 		cross_switches(entry, paths);
 	else if (any_known)
-		fm_notice(fm_entry_notices(entry), "bisection-switches",
-			  "the switch of agent %u is not known, so the pairs go by the agents' order",
-			  *unknown);
+		fm_notice(
+			fm_entry_notices(entry), "bisection-switches",
+			"the switch of agent %u is not known, so the pairs go by the agents' order",
+			*unknown);
 }
 
 void fm_plan_cross_switches(struct fm_plan *plan, const char *const *paths)
 {
-	for (struct fm_point *point = plan->points; point < plan->points + plan->point_count; point++)
+	for (struct fm_point *point = plan->points; point < plan->points + plan->point_count;
+	     point++)
 		for (size_t i = 0; i < point->entry_count; i++)
 			if (point->entries[i].settings.pattern == FM_PATTERN_BISECTION)
 				use_switches(&point->entries[i], paths);

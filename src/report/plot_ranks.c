@@ -11,7 +11,8 @@ enum { MOST_HOST_SPOTS = 128 };
 static double figure_of(const struct fm_row *row, enum fm_unit unit)
 {
 	const struct fm_row_collective *collective = &row->collective;
-	double value = unit == FM_UNIT_NS ? collective->time_ns : collective->busbw_bytes_per_second;
+	double value =
+		unit == FM_UNIT_NS ? collective->time_ns : collective->busbw_bytes_per_second;
 
 	return fm_row_ok(row) && value > 0 && value < 0x1p60 ? value : NAN;
 }
@@ -97,8 +98,9 @@ static void draw_few_hosts(struct fm_page *page, const struct fm_row *row,
 		if (fm_host_figure(row, host) >= 0 && fm_host_figure(row, host) < 0x1p60)
 			bars->bars[bars->count++] = (struct fm_bar){
 				fm_phrase("%s%s", host->host,
-					  host - row->hosts.items == row->slowest_host ? " (slowest)"
-										       : ""),
+					  host - row->hosts.items == row->slowest_host
+						  ? " (slowest)"
+						  : ""),
 				fm_host_figure(row, host), NAN, NAN,
 				fm_provider_colour(row->provider)};
 	fm_bars_draw(page, bars);

@@ -122,6 +122,10 @@ static void add_spread(struct fm_table *table, const struct fm_traits *identity,
 		       const struct fm_row *row)
 {
 	struct fm_selection hosts = fm_hosts_from_slowest(row);
+
+	if (!hosts.items)
+		return;
+
 	const struct fm_row_host *first = hosts.items[0];
 	bool by_latency = fm_row_hosts_go_by_latency(row);
 	enum fm_unit unit = by_latency ? FM_UNIT_NS : FM_UNIT_BANDWIDTH;
