@@ -48,11 +48,11 @@ static const struct guide {
 	 {"Show what an experiment would do", "fabmark run incast.yaml --dry-run",
 	  "Measure a saved result again", "fabmark run old.json --hosts node1,node2 --json new.json"}},
 	{"scan",
-	 {"provider", "size", "rails", "quick", "switches", "bad-hosts", "good-hosts",
+	 {"provider", "size", "quick", "all-devices", "switches", "bad-hosts", "good-hosts",
 	  "min-bandwidth", "max-latency", "hosts", "ssh", "json"},
 	 {"Every pair of a Slurm allocation", "srun --mpi=pmix -N 16 -c 4 fabmark scan",
-	  "The hosts in a file, through ssh, against a limit",
-	  "fabmark scan --ssh --hosts @hosts.txt --min-bandwidth 90Gb/s"}},
+	  "A few rounds among the hosts in a file, through ssh, and a list of the bad ones",
+	  "fabmark scan --quick --ssh --hosts @hosts.txt --bad-hosts bad.txt"}},
 	{"sst",
 	 {"provider", "device", "size", "workload", "row-size", "predicates", "senders", "duration",
 	  "agents", "hosts", "json"},
@@ -160,12 +160,19 @@ static void print_flag(FILE *out, const struct fm_setting *row, enum fm_command 
 }
 
 /* `agent`, which only fabmark itself starts, has an empty one. */
-static struct guide guide_to(enum fm_command command)
+static const struct guide *guide_to(enum fm_command command)
 {
+	static const struct guide none;
+
 	for (size_t i = 0; i < FM_COUNT(guides); i++)
 		if (strcmp(guides[i].command, fm_command_names[command]) == 0)
-			return guides[i];
-	return (struct guide){0};
+			return &guides[i];
+	return &none;
+}
+
+const char *const *fm_main_flags(enum fm_command command)
+{
+	return guide_to(command)->flags;
 }
 
 /* Prints those in `only`, or all of them under their headings. Returns how many it left out. */
@@ -195,20 +202,21 @@ void fm_print_command_help(FILE *out, enum fm_command command, bool all)
 {
 	const struct fm_command_row *about = &fm_command_table[command];
 	const char *name = fm_command_names[command];
-	struct guide guide = guide_to(command);
+	const char *const *main_flags = fm_main_flags(command);
+	const struct guide *guide = guide_to(command);
 
 	fprintf(out, "Usage: fabmark %s [FLAGS]%s%s\n\n%s.\n", name, *about->operands ? " " : "",
 		about->operands, about->summary);
 
-	size_t left_out = print_flags(out, command, all || !guide.flags[0] ? NULL : guide.flags);
+	size_t left_out = print_flags(out, command, all || !*main_flags ? NULL : main_flags);
 
 	if (fm_setting_taken(fm_setting_find("size"), command))
 		fputs("\nSizes: 64, 4KiB or 4k (binary), 1MB (decimal). A range such as 8..1MiB "
 		      "doubles at each step.\nTimes: 50us, 200ms, 2s.\n",
 		      out);
-	for (size_t i = 0; i < FM_COUNT(guide.examples) && guide.examples[i]; i += 2)
-		fprintf(out, "%s  # %s\n  %s\n", i ? "" : "\nExamples:\n", guide.examples[i],
-			guide.examples[i + 1]);
+	for (size_t i = 0; i < FM_COUNT(guide->examples) && guide->examples[i]; i += 2)
+		fprintf(out, "%s  # %s\n  %s\n", i ? "" : "\nExamples:\n", guide->examples[i],
+			guide->examples[i + 1]);
 	fputc('\n', out);
 	if (left_out)
 		fprintf(out, "For the other %zu flags, run fabmark %s --help-all. ", left_out,

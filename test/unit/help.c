@@ -37,6 +37,10 @@ START_TEST(help_has_about_a_dozen_flags_and_counts_the_rest)
 
 	for (const struct fm_setting *row = fm_setting_table; row->name; row++)
 		taken += fm_setting_taken(row, command);
+	for (const char *const *name = fm_main_flags(command); *name; name++)
+		ck_assert_msg(fm_setting_find(*name) &&
+				      fm_setting_taken(fm_setting_find(*name), command),
+			      "%s does not take --%s", fm_command_names[command], *name);
 	ck_assert_uint_eq(count_flags(all), taken);
 	ck_assert_uint_le(shown, 13);
 	fm_print(rest, sizeof(rest), "other %zu flags, run fabmark %s --help-all", taken - shown,
