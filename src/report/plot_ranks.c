@@ -84,6 +84,8 @@ static struct fm_axis host_axis(const struct fm_row *row)
 {
 	if (fm_row_hosts_go_by_latency(row))
 		return (struct fm_axis){"p99", .unit = FM_UNIT_NS};
+	if (fm_row_has_pattern(row, FM_PATTERN_RPC))
+		return (struct fm_axis){"sent and received", .unit = FM_UNIT_BANDWIDTH};
 	return (struct fm_axis){"sent or received, whichever is lower", .unit = FM_UNIT_BANDWIDTH};
 }
 

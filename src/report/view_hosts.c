@@ -17,6 +17,9 @@ double fm_host_figure(const struct fm_row *row, const struct fm_row_host *host)
 
 	if (fm_row_hosts_go_by_latency(row))
 		return host->p99_ns;
+	/* One direction of a call is often only a small request, or a small reply. */
+	if (fm_row_has_pattern(row, FM_PATTERN_RPC))
+		return sent + received;
 	return sent > 0 && received > 0 ? fmin(sent, received) : fmax(sent, received);
 }
 

@@ -117,3 +117,10 @@ def test_thousands_of_hosts_fit_on_a_screen():
     assert table.count("\n") < 50
     page = run("report", path, "-O -").stdout
     assert "The slowest of the 4000 hosts is node1234" in page and len(page) < 100_000
+
+
+def test_a_host_of_calls_is_ranked_by_both_directions():
+    hosts = [{"host": f"node{i}", "agents": [i], "sent_bytes_per_second": 1e6, "received_bytes_per_second": 99e6 * (i + 1)}
+             for i in range(3)]
+    path = made_up.save("r.json", [{**made_up.row("calls"), "pattern": "rpc", "hosts": hosts, "slowest_host": 0}], "bandwidth")
+    assert "is node0, with 100 MB/s" in run("report", path, "-O -").stdout
