@@ -80,7 +80,7 @@ static void begin_agreement(struct fm_thread *thread, struct iterations *own)
 	own->stage = thread->setup->task->rail == 0 ? STAGE_AGREE : STAGE_LEARN;
 	if (own->stage == STAGE_LEARN)
 		return;
-	while (agreement_sizes[size] < own->plan.count)
+	while (size + 1 < FM_COUNT(agreement_sizes) && agreement_sizes[size] < own->plan.count)
 		size++;
 	own->agreement.outcome.stop = fm_stop_requested(thread->setup);
 	own->agreement.outcome.elapsed_ns = thread->now - FM_MIN(own->started_at, thread->now);
