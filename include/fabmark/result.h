@@ -119,8 +119,6 @@ void fm_write_copy(FILE *out, const struct fm_result *result, json_t *rest);
 struct fm_file_text;
 int fm_result_finish_reading(const struct fm_file_text *file, struct fm_result *result,
 			     struct fm_error *error);
-/* Likewise, but gives the JSON itself, with any fields that this version does not know. */
-int fm_result_load(const char *path, json_t **result, struct fm_error *error);
 
 /* Finds out before a run whether the files that the options name can be written. */
 int fm_output_check(const struct fm_options *options, struct fm_error *error);

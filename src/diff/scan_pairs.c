@@ -109,7 +109,7 @@ static void compare_pairs(struct comparison *comparison)
 	struct change change;
 
 	summary->compared = summary->worse = summary->better = 0;
-	for (size_t from = 0; from < senders; from++)
+	for (size_t from = 0; most > 0 && from < senders; from++)
 		FM_FOR(cell, rail->senders.items[from])
 			if (compare_pair(comparison, from, cell, &change)) {
 				olds[count] = change.old;

@@ -26,6 +26,15 @@ static void write_bisection(struct fm_page *page, const char *where,
 		words.text);
 }
 
+/* Cut inside a number, a list would name a host that is not in it. */
+static struct fm_phrase first_hosts(const char *list)
+{
+	const char *comma = strlen(list) > HOSTS_WIDTH ? memrchr(list, ',', HOSTS_WIDTH - 4) : NULL;
+
+	return comma ? fm_phrase("%.*s,...", (int)(comma - list), list)
+		     : fm_text_shortened(list, HOSTS_WIDTH);
+}
+
 static void add_group(struct fm_table *table, const struct fm_scan_group *group)
 {
 	const struct fm_texts *hosts = &group->group.hosts;
@@ -33,7 +42,7 @@ static void add_group(struct fm_table *table, const struct fm_scan_group *group)
 	double ratio = group->oversubscription;
 
 	fm_table_line(table);
-	fm_table_cell(table, "hosts", FM_COLUMN_KEY, fm_text_shortened(names, HOSTS_WIDTH).text);
+	fm_table_cell(table, "hosts", FM_COLUMN_KEY, first_hosts(names).text);
 	fm_table_cell(table, "switch", FM_COLUMN_TEXT, group->group.switch_name);
 	fm_table_cell(table, "rail", FM_COLUMN_TEXT, group->group.rail);
 	fm_table_figure(table, "size", FM_UNIT_COUNT, (double)hosts->count);

@@ -103,7 +103,7 @@ static bool has_room(struct fm_page *page, ptrdiff_t index, size_t count, const 
 
 static void write_cut(struct fm_page *page, const struct fm_bad_cut *cut)
 {
-	const char *name = cut->side.switch_name;
+	const char *name = strstr(cut->reason, cut->side.switch_name) ? "" : cut->side.switch_name;
 
 	fm_page_item(page, "bad cut%s%s%s: %s", *name ? " at " : "", name,
 		     on_rail(cut->side.rail).text, cut->reason);
@@ -134,8 +134,7 @@ void fm_write_verdict(struct fm_page *page, const struct fm_result *result)
 		return;
 	write_causes(page, verdict);
 	if (verdict->inconclusive.count > 0)
-		fm_page_text(page, "These hosts were too busy to be judged; scan again when they "
-				   "are idle:");
+		fm_page_text(page, "These hosts could not be judged:");
 	FM_FOR(host, verdict->inconclusive)
 		if (has_room(page, host - verdict->inconclusive.items, verdict->inconclusive.count,
 			     "hosts"))

@@ -31,8 +31,8 @@ struct fm_diverter {
 	enum fm_long_array array;
 };
 
-/* For json_load_callback. */
-size_t fm_divert_read(void *buffer, size_t size, void *diverter);
+/* For json_load_callback, with the diverter as its data. */
+size_t fm_divert_read(void *buffer, size_t size, void *data);
 void fm_diverter_free(struct fm_diverter *diverter);
 
 #endif

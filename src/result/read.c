@@ -15,10 +15,9 @@ struct source {
 	const struct fm_file_text *file;
 	size_t bytes;
 	int failure;
-	char start[4]; /* The first bytes, after any byte-order mark. */
-	size_t parsed; /* Bytes that the JSON library was given. */
-	struct fm_intake
-		*intake; /* Takes the rows and the pairs; NULL leaves them in the document. */
+	char start[4];		  /* The first bytes, after any byte-order mark. */
+	size_t parsed;		  /* Bytes that the JSON library was given. */
+	struct fm_intake *intake; /* Takes the rows and the pairs. */
 };
 
 static size_t read_some(void *buffer, size_t size, void *data)
@@ -112,7 +111,7 @@ static void take(void *context, enum fm_long_array array, const json_t *object,
 
 static int parse(struct source *source, json_t **document, struct fm_error *error)
 {
-	struct fm_diverter diverter = {read_some, take, source, .stopped = !source->intake};
+	struct fm_diverter diverter = {.read = read_some, .take = take, .context = source};
 	FILE *rest = source->file->rest;
 	struct stat status;
 	json_error_t cause = {0};
@@ -180,11 +179,6 @@ static int load_path(const char *path, struct fm_intake *intake, json_t **result
 
 	fm_file_text_free(&file);
 	return status;
-}
-
-int fm_result_load(const char *path, json_t **result, struct fm_error *error)
-{
-	return load_path(path, NULL, result, error);
 }
 
 static struct fm_intake start_intake(struct fm_result *result, size_t rows)

@@ -222,18 +222,19 @@ END_TEST
 static struct fm_phrase load(const char *text)
 {
 	struct fm_error error = {0};
-	json_t *result = NULL;
+	struct fm_result result;
 	FILE *file = fopen("r", "w");
 
 	fputs(text, file);
 	fclose(file);
-	ck_assert_int_eq(fm_result_load("r", &result, &error) != 0, error.fault == FM_BAD_INPUT);
-	json_decref(result);
+	ck_assert_int_eq(fm_result_read("r", &result, &error) != 0, error.fault == FM_BAD_INPUT);
+	FM_CLEAR(fm_result, &result);
 	return fm_phrase("%s", error.text);
 }
 
-static const char whole[] = "{\"format\": 1,\r\n\"command\": \"r\\u00e9n \xc3\xa9\", \"a\": [true, "
-			    "null, -1.5e+3],\r\n\"results\": [{}]}";
+static const char whole[] =
+	"{\"format\": 1,\r\n\"command\": \"r\\u00e9n \xc3\xa9\", \"a\": [true, "
+	"null, -1.5e+3],\r\n\"results\": [{\"a\": [\"\xc3\xa9\\\"}\", 1.5]},\n{}]}";
 
 START_TEST(a_result_cut_anywhere_is_called_truncated)
 {
@@ -261,16 +262,16 @@ START_TEST(other_files_are_refused_with_the_cause)
 	};
 	char deep[5000] = "";
 	struct fm_error error;
-	json_t *result;
+	struct fm_result result;
 
 	for (size_t i = 0; i < FM_COUNT(refusals); i++)
 		expect(load(refusals[i][0]), refusals[i][1]);
 	memset(deep, '[', sizeof(deep) - 1);
 	expect(load(deep), "nested too deeply");
 	ck_assert_int_eq(truncate("r", (1 << 30) + 1), 0);
-	ck_assert_int_eq(fm_result_load("r", &result, &error), -1);
+	ck_assert_int_eq(fm_result_read("r", &result, &error), -1);
 	expect(fm_phrase("%s", error.text), "too large");
-	ck_assert_int_eq(fm_result_load(".", &result, &error), -1);
+	ck_assert_int_eq(fm_result_read(".", &result, &error), -1);
 	expect(fm_phrase("%s", error.text), "Is a directory");
 }
 END_TEST

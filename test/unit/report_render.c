@@ -237,10 +237,9 @@ START_TEST(any_damaged_result_renders_as_plain_text_that_fits)
 			      NULL, &found),
 			 0);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
-		struct fm_error error;
-		json_t *original;
+		json_t *original = json_load_file(found.gl_pathv[i], 0, NULL);
 
-		ck_assert_int_eq(fm_result_load(found.gl_pathv[i], &original, &error), 0);
+		ck_assert_ptr_nonnull(original);
 
 		json_t *result = json_deep_copy(original);
 
