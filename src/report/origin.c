@@ -78,12 +78,13 @@ char *fm_tag_words(const json_t *tags)
 	json_t *value = NULL;
 
 	json_object_foreach((json_t *)tags, key, value) {
-		struct fm_phrase text = fm_phrase_of(value);
-		const char *quote = strpbrk(text.text, " \"'\\") ? "\"" : "";
-		char escaped[2 * sizeof(text.text)] = "";
+		/* This spells a line break with a backslash, which is then escaped. */
+		char *text = fm_plain(fm_phrase_of(value).text);
+		const char *quote = strpbrk(text, " \"'\\") ? "\"" : "";
+		char *escaped = fm_alloc(strlen(text) + 1, 2);
 		char *end = escaped;
 
-		for (const char *at = text.text; *at; at++) {
+		for (const char *at = text; *at; at++) {
 			if (*at == '"' || *at == '\\')
 				*end++ = '\\';
 			*end++ = *at;
@@ -93,6 +94,8 @@ char *fm_tag_words(const json_t *tags)
 
 		add_word(&words, word);
 		free(word);
+		free(escaped);
+		free(text);
 	}
 	return words;
 }

@@ -9,8 +9,15 @@
 
 /* Every label that a series can have besides the tags, and those that mean a distribution. */
 static const char *const reserved[] = {
-	"command", "file", "case", "provider",	"op", "size",	  "statistic", "outcome",
-	"limit",   "rail", "host", "direction", "le", "quantile", "run_hosts", "fabmark_version",
+	"command",    "file",
+	"case",	      "provider",
+	"op",	      "size",
+	"statistic",  "outcome",
+	"limit",      "rail",
+	"host",	      "direction",
+	"le",	      "quantile",
+	"run_hosts",  "fabmark_version",
+	"reply_size", "size_distribution",
 };
 
 static const char *why_no_label(const char *key)
@@ -156,15 +163,10 @@ static void expose_breakdowns(struct fm_exposition *to, const struct fm_row *row
 	}
 }
 
-static void set_scope(struct fm_exposition *to, const char *key, const struct fm_row *row)
-{
-	fm_exposition_scope(to, FM_LABELS("case", key, "provider", fm_stack_of(row).text, "op",
-					  row->op, "size", fm_show_count(row->size).text));
-}
-
 static void expose_row(struct fm_exposition *to, const struct fm_row *row, bool running)
 {
-	set_scope(to, row->key, row);
+	fm_exposition_scope(to, FM_LABELS("case", row->key, "provider", fm_stack_of(row).text, "op",
+					  row->op, "size", fm_show_count(row->size).text));
 	if (!running && row->status == FM_ROW_SKIPPED)
 		fm_expose(to, "case_skipped", "Marks a case that could not run.", NULL, 1);
 	else if (!running)
@@ -184,8 +186,13 @@ static void expose_row(struct fm_exposition *to, const struct fm_row *row, bool 
 static void expose_curve(struct fm_exposition *to, const struct fm_load_curve *curve)
 {
 	const struct fm_row work = fm_row_of_work(&curve->work);
+	bool has_reply = work.reply_size != FM_NO_COUNT;
 
-	set_scope(to, "", &work);
+	/* A curve has no key, so its labels are all that can tell two of them apart. */
+	fm_exposition_scope(to, FM_LABELS("provider", fm_stack_of(&work).text, "op", work.op,
+					  "size", fm_show_count(work.size).text, "reply_size",
+					  has_reply ? fm_show_count(work.reply_size).text : "",
+					  "size_distribution", work.size_distribution.file));
 	fm_expose(to, "load_saturation_per_second", "The rate of the closed loop.", NULL,
 		  curve->saturation_per_second);
 	fm_expose(to, "load_knee_per_second", "The offered rate at the knee of the curve.", NULL,

@@ -81,16 +81,23 @@ static void mark_hosts(const struct fm_verdict *verdict, const char *rail, struc
 			host_on(hosts, rail, *agent, cut->side.rail, &other)->cut_off = true;
 }
 
-static void expose_marks(struct fm_exposition *to, const struct scan_host *host)
+/* A scan that did not finish has not shown that anything is healthy, so it gives no 0. */
+static double count_found(const struct fm_result *result, size_t count)
+{
+	return count > 0 || result->status == FM_RESULT_OK ? (double)count : NAN;
+}
+
+static void expose_marks(struct fm_exposition *to, const struct fm_result *result,
+			 const struct scan_host *host)
 {
 	fm_expose(to, "scan_host_bad", "1 if the scan found the host slow or dead.", NULL,
-		  host->bad);
+		  count_found(result, host->bad));
 	fm_expose(to, "scan_host_bad_links", "Bad links to or from the host.", NULL,
-		  (double)host->bad_links);
+		  count_found(result, host->bad_links));
 	fm_expose(to, "scan_host_behind_bad_cut", "1 if the host is on the far side of a bad cut.",
-		  NULL, host->cut_off);
+		  NULL, count_found(result, host->cut_off));
 	fm_expose(to, "scan_host_inconclusive", "1 if the host was too busy to be judged.", NULL,
-		  host->inconclusive);
+		  count_found(result, host->inconclusive));
 }
 
 /* A figure that another device carried is not this rail's. */
@@ -136,24 +143,25 @@ static void expose_pairs(struct fm_exposition *to, const struct fm_rail_pairs *r
 }
 
 /* `pairs` is NULL if nothing was measured. */
-static void expose_hosts(struct fm_exposition *to, const struct fm_verdict *verdict,
+static void expose_hosts(struct fm_exposition *to, const struct fm_result *result,
 			 const struct fm_rail_pairs *pairs, struct scan_hosts *hosts)
 {
 	const char *rail = pairs ? pairs->name : "";
 	struct fm_sample room = {fm_alloc(hosts->count, sizeof(double)), 0};
 
-	mark_hosts(verdict, rail, hosts);
+	mark_hosts(result->verdict, rail, hosts);
 	for (size_t i = 0; i < hosts->count; i++) {
 		fm_exposition_scope(to, FM_LABELS("host", hosts->items[i].label, "rail", rail));
-		expose_marks(to, &hosts->items[i]);
+		expose_marks(to, result, &hosts->items[i]);
 		if (pairs)
 			expose_pairs(to, pairs, i, hosts->count, room);
 	}
 	free(room.values);
 }
 
-static void expose_verdict(struct fm_exposition *to, const struct fm_verdict *verdict)
+static void expose_verdict(struct fm_exposition *to, const struct fm_result *result)
 {
+	const struct fm_verdict *verdict = result->verdict;
 	const struct {
 		const char *name, *help;
 		size_t count;
@@ -168,7 +176,8 @@ static void expose_verdict(struct fm_exposition *to, const struct fm_verdict *ve
 	};
 
 	for (size_t i = 0; i < FM_COUNT(counts); i++)
-		fm_expose(to, counts[i].name, counts[i].help, NULL, (double)counts[i].count);
+		fm_expose(to, counts[i].name, counts[i].help, NULL,
+			  count_found(result, counts[i].count));
 	fm_expose(to, "scan_bisection_bytes_per_second",
 		  "What one half of the hosts sends to the other at once, on all rails.", NULL,
 		  verdict->bisection.bytes_per_second);
@@ -194,11 +203,11 @@ void fm_expose_scan(struct fm_exposition *exposition, const struct fm_result *re
 	const struct fm_scan_pairs *pairs = fm_pairs_of(result, &scratch);
 	struct scan_hosts hosts = name_hosts(result);
 
-	expose_verdict(exposition, result->verdict);
+	expose_verdict(exposition, result);
 	FM_FOR(rail, pairs->rails)
-		expose_hosts(exposition, result->verdict, rail, &hosts);
+		expose_hosts(exposition, result, rail, &hosts);
 	if (pairs->rails.count == 0)
-		expose_hosts(exposition, result->verdict, NULL, &hosts);
+		expose_hosts(exposition, result, NULL, &hosts);
 	FM_FOR(host, hosts)
 		free(host->label);
 	free(hosts.items);

@@ -9,6 +9,7 @@ struct limit_total {
 	const struct fm_row_limit *limit; /* That of the row below. */
 	const struct fm_row *row;	  /* The one that is furthest from meeting it. */
 	size_t rows, judged, missed;
+	bool of_sample; /* A large scan holds only some of its rows, so the counts mean little. */
 };
 
 struct limit_totals {
@@ -54,6 +55,7 @@ static struct limit_totals survey(const struct fm_result *result)
 				total->limit = limit;
 				total->row = row;
 			}
+			total->of_sample = result->pairs != NULL;
 			total->rows++;
 			total->judged += limit->met != FM_UNANSWERED;
 			total->missed += limit->met == FM_NO;
@@ -112,7 +114,9 @@ static struct fm_phrase describe(const struct limit_total *total, enum fm_units 
 
 	if (total->judged == 0)
 		return fm_phrase("%s could not be judged: %s", flag.text, total->limit->reason);
-	if (total->judged > 1 && total->missed > 0)
+	if (total->of_sample)
+		among = fm_phrase("; for example,");
+	else if (total->judged > 1 && total->missed > 0)
 		among = fm_phrase(" in %zu of %zu cases; at worst,", total->missed, total->judged);
 	else if (total->judged > 1)
 		among = fm_phrase(" in %zu cases; at worst,", total->judged);
@@ -152,7 +156,8 @@ void fm_write_limits(struct fm_page *page, const struct fm_result *result)
 
 	FM_FOR(total, all) {
 		struct fm_phrase words = describe(total, page->units);
-		size_t others = total->judged ? total->rows - total->judged : 0;
+		size_t others =
+			total->judged && !total->of_sample ? total->rows - total->judged : 0;
 
 		if (others > 0)
 			words = fm_phrase("%s; %zu other case%s could not be judged", words.text,

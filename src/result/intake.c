@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "fabmark/objective.h"
 #include "result/spool.h"
 
 enum { MAX_KINDS = 1024 };
@@ -18,26 +19,19 @@ static bool is_first_of_kind(struct fm_intake *intake, const struct fm_row *row,
 	return first;
 }
 
-bool fm_row_misses_limit(const struct fm_row *row)
-{
-	FM_FOR(limit, row->limits)
-		if (limit->met == FM_NO)
-			return true;
-	return false;
-}
-
 static bool is_needed(struct fm_intake *intake, const struct fm_row *row)
 {
 	bool needed = is_first_of_kind(intake, row, "");
 
 	FM_FOR(notice, row->notices)
 		needed |= is_first_of_kind(intake, row, notice->code);
-	if (fm_row_misses_limit(row))
+	/* Such a row decides the exit status, so at least one must be kept. */
+	if (fm_row_missed_limit(row))
 		needed |= is_first_of_kind(intake, row, FM_KEY(fm_row, limits));
 	if (needed || intake->result->results.count < intake->limit)
 		return true;
 	return (row->pair.finding > FM_FINDING_OK || row->status == FM_ROW_FAILED ||
-		fm_row_misses_limit(row)) &&
+		fm_row_missed_limit(row)) &&
 	       intake->suspects++ < FM_ROWS_IN_MEMORY;
 }
 

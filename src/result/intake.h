@@ -18,9 +18,6 @@ struct fm_intake {
 	bool dropped;
 };
 
-/* Such a row decides the exit status, so at least one must be kept. */
-bool fm_row_misses_limit(const struct fm_row *row);
-
 /* Takes over the row. */
 void fm_intake_row(struct fm_intake *intake, struct fm_row *row);
 

@@ -51,7 +51,8 @@ static const char *why_uncertain(const struct fm_metric *percentile, const struc
 		return NULL;
 	if (ops->dropped > 0 || ops->unfinished > 0)
 		return "that figure is uncertain, because operations were dropped or unfinished";
-	return "that figure is uncertain, because it has too few samples behind it";
+	return "that figure is uncertain, because it has too few samples behind it; measure for "
+	       "longer";
 }
 
 /* Why the percentile meets no objective, however low it is; or NULL. */

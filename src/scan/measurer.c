@@ -112,6 +112,15 @@ static enum fm_cell_state state_of(const struct fm_scan_rail *rail, const struct
 	return missed_its_device(rail, row) ? FM_CELL_UNTRIED : FM_CELL_MEASURED;
 }
 
+/* A percentile with too few samples also misses --slo, but that is no fault of the link. */
+static bool exceeds_slo(const struct fm_row *row)
+{
+	FM_FOR(limit, row->limits)
+		if (limit->value > limit->bound)
+			return true;
+	return false;
+}
+
 static void take_result(struct fm_scan_rail *rail, const struct fm_job *job,
 			struct fm_scan_try *tried)
 {
@@ -127,7 +136,7 @@ static void take_result(struct fm_scan_rail *rail, const struct fm_job *job,
 	if (tried->reading.state == FM_CELL_MEASURED) {
 		tried->reading.value = value;
 		tried->reading.oddities = oddities_of(rail, way, &row);
-		tried->reading.missed_slo = fm_row_missed_limit(&row);
+		tried->reading.missed_slo = exceeds_slo(&row);
 		tried->reading.signs = fm_scan_signs_of(&row, way.from, way.to);
 	}
 	fm_planner_take(&rail->planner, tried, &row);

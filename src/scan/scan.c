@@ -41,6 +41,26 @@ static uint32_t count_live(const struct fm_session *session)
 	return live;
 }
 
+/* The one line that a script's log keeps. It says why, at least for the first finding. */
+static void tell_findings(const struct fm_verdict *verdict, struct fm_error *error)
+{
+	const struct fm_bad_host *host = verdict->bad_hosts.items;
+	const struct fm_bad_link *link = verdict->bad_links.items;
+
+	fm_error_set(error, FM_FAILED,
+		     "the scan found %zu bad host%s, %zu bad cut%s and %zu bad link%s",
+		     verdict->bad_hosts.count, fm_plural(verdict->bad_hosts.count),
+		     verdict->bad_cuts.count, fm_plural(verdict->bad_cuts.count),
+		     verdict->bad_links.count, fm_plural(verdict->bad_links.count));
+	if (verdict->bad_hosts.count > 0)
+		fm_error_advise(error, "bad host %s: %s", host->host, host->reason);
+	else if (verdict->bad_cuts.count > 0)
+		fm_error_advise(error, "bad cut: %s", verdict->bad_cuts.items->reason);
+	else
+		fm_error_advise(error, "bad link %s -> %s: %s", link->pair.from_host,
+				link->pair.to_host, link->reason);
+}
+
 /* Frees the store and the rails. */
 static int conclude(const struct fm_session *session, struct fm_scan_store *store,
 		    struct fm_scan_rails *rails, struct fm_result *result, struct fm_error *error)
@@ -58,11 +78,7 @@ static int conclude(const struct fm_session *session, struct fm_scan_store *stor
 	fm_scan_rails_free(rails);
 	add_losses(verdict, session);
 	if (verdict->bad_hosts.count + verdict->bad_links.count + verdict->bad_cuts.count > 0) {
-		fm_error_set(error, FM_FAILED,
-			     "the scan found %zu bad host%s, %zu bad cut%s and %zu bad link%s",
-			     verdict->bad_hosts.count, fm_plural(verdict->bad_hosts.count),
-			     verdict->bad_cuts.count, fm_plural(verdict->bad_cuts.count),
-			     verdict->bad_links.count, fm_plural(verdict->bad_links.count));
+		tell_findings(verdict, error);
 		return FM_EXIT_VERDICT;
 	}
 	if (bypassed == 0 || !(options->all_devices || *options->settings.device))

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabmark/objective.h"
 #include "fabmark/units.h"
 #include "result/intake.h"
 #include "result/spool.h"
@@ -143,7 +144,7 @@ static bool admit_suspect(struct fm_scan_store *store, struct fm_scan_case_id id
 static bool admit_sample(struct fm_scan_store *store, enum fm_pair_case kind,
 			 const struct fm_row *row)
 {
-	if (!store->has_miss && fm_row_misses_limit(row))
+	if (!store->has_miss && fm_row_missed_limit(row))
 		return store->has_miss = true;
 	if (store->sampled[kind] || !fm_row_ok(row))
 		return false;
@@ -161,7 +162,7 @@ void fm_scan_store_row(struct fm_scan_store *store, struct fm_scan_case_id id,
 		if ((size_t)end->agent < store->hosts)
 			fm_device_use_add(&store->uses[end->agent], end);
 	if (!kept && !store->keeps_all && !admit_sample(store, kind_of(id), row) &&
-	    !((suspect || fm_row_misses_limit(row)) && admit_suspect(store, id)))
+	    !((suspect || fm_row_missed_limit(row)) && admit_suspect(store, id)))
 		return;
 
 	struct fm_row named = *row;
@@ -222,7 +223,7 @@ static bool readmit(struct fm_scan_store *store, const struct fm_row *row)
 	if (strcmp(row->pair.rail, store->rail) != 0)
 		fm_scan_store_begin_rail(store, row->pair.rail);
 	if (admit_sample(store, kind_of(id), row) ||
-	    ((row->pair.finding > FM_FINDING_OK || fm_row_misses_limit(row)) &&
+	    ((row->pair.finding > FM_FINDING_OK || fm_row_missed_limit(row)) &&
 	     admit_suspect(store, id)))
 		return true;
 	fm_pairs_enter(&store->intake.pairs, row);

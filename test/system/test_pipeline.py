@@ -83,6 +83,26 @@ def test_a_scan_holds_its_ping_pongs_to_an_objective():
     assert {(name, str(limits)) for name, limits in judged(document)} == {("latency", "{'slo': False}"), ("bandwidth", "{}")}
 
 
+def test_a_scan_blames_no_link_for_too_few_samples():
+    done = run("scan --agents 2 -s 64 --min-bandwidth 1b/s --max-latency 10s --slo p99.99=10s --json r.json --quiet", BRIEF, status=3)
+    verdict = json.loads(Path("r.json").read_text())["verdict"]
+    assert "measure for longer" in done.stderr
+    assert verdict["bad_hosts"] + verdict["bad_links"] + verdict.get("inconclusive", []) == []
+
+
+def test_a_scans_last_line_says_what_missed():
+    (line,) = run("scan --agents 2 -s 64 --min-bandwidth 900Tb/s --max-latency 10s --quiet", BRIEF, status=3).stderr.splitlines()
+    assert "2 bad links; bad link agent" in line and line.endswith("against a limit of 900 Tb/s")
+
+
+def test_a_large_scan_does_not_count_its_sample_as_if_it_were_all_cases():
+    document = json.loads(made_up.large_scan("r.json", 64, healthy=True).read_text())
+    for row in document["results"]:
+        row["limits"] = [{"limit": "slo", "figure": "p50_ns", "bound": 1000, "value": 2000, "met": False}]
+    Path("r.json").write_text(json.dumps(document))
+    assert "--slo p50=1.00 us was missed; for example," in run("report r.json").stdout
+
+
 def test_each_entry_has_its_own_limits():
     Path("x.yaml").write_text("""
 max-latency: 10s
@@ -142,6 +162,27 @@ def test_a_scans_series_grow_with_hosts_and_name_the_bad_ones():
     assert metrics.values(series, "scan_host_bad_links", host="node004") == [1]
     median, least = metrics.values(series, "scan_host_bytes_per_second", host="node002", direction="send")
     assert (median / 2**20, least / 2**20) == pytest.approx((11000, 2000), rel=0.12)
+
+
+def test_an_unfinished_scan_calls_no_host_healthy():
+    document = json.loads(made_up.large_scan("r.json", 64).read_text())
+    Path("r.json").write_text(json.dumps({**document, "status": "interrupted"}))
+    series = metrics.parse(run("report r.json --prometheus -").stdout)
+    assert [(labels["host"], value) for name, labels, value in series if name == "scan_host_bad"] == [("node0002", 1)]
+    assert metrics.values(series, "scan_bad_hosts") + metrics.values(series, "scan_bad_links") == [1]
+
+
+def test_each_load_curve_has_its_own_series():
+    curves = [{"provider": "tcp", "endpoint": "msg", "op": "send", "size": 8, "reply_size": reply,
+               "saturation_per_second": 1e9 / reply} for reply in (1000, 4000)]
+    series = metrics.parse(run("report", made_up.save("r.json", [], "load", load=curves), "--prometheus -").stdout)
+    assert [(labels["reply_size"], value) for name, labels, value in series if name == "load_saturation_per_second"] == [
+        ("1000", 1e6), ("4000", 250e3)]
+
+
+def test_a_line_break_in_a_tag_stays_visible_in_its_csv_cell():
+    (cells,) = csv.DictReader(run("report", made_up.save("r.json", [made_up.row("a")], tags={"x": "a\nb"}), "--csv -").stdout.splitlines())
+    assert shlex.split(cells["tags"]) == [r"x=a\x0ab"]
 
 
 def test_a_row_stays_small_with_thousands_of_hosts():
