@@ -11,7 +11,7 @@
 enum {
 	FEW_HOSTS = 32, /* Among so few, every pair is loaded once. */
 	FIRST_ROUNDS = 3,
-	SAMPLE_ROUNDS = 9,
+	SAMPLE_ROUNDS = 6,
 	SAMPLE_PAIRS = 768, /* At least, as the groups of a small fleet often pair within. */
 	INNER_ROUNDS = 7,
 };

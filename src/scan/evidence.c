@@ -85,8 +85,8 @@ static double loss_of(const struct fm_scan_signs *signs, enum fm_scan_metric met
 }
 
 /* A stream may overflow a queue by itself. Once lighter traffic has lost packets, that counts. */
-static void take_first_loss(struct fm_scan_cell *cell, enum fm_scan_metric metric,
-			    const struct fm_scan_reading *reading)
+static void take_loss(struct fm_scan_cell *cell, enum fm_scan_metric metric,
+		      const struct fm_scan_reading *reading)
 {
 	double share = loss_of(&reading->signs, metric);
 
@@ -96,7 +96,7 @@ static void take_first_loss(struct fm_scan_cell *cell, enum fm_scan_metric metri
 		return;
 	cell->state = FM_CELL_MEASURED;
 	cell->gentle = metric == FM_SCAN_LATENCY && share > FM_LOSS_LIMIT;
-	cell->value = (float)fmax(cell->gentle ? 0 : cell->value, share);
+	cell->value = (float)share;
 }
 
 static void take_paced_loss(struct fm_scan_cell *cell, const struct fm_scan_reading *reading)
@@ -168,9 +168,12 @@ bool fm_evidence_take(struct fm_evidence *evidence, uint32_t pair, unsigned cell
 
 	struct fm_scan_cell *loss = &taker->cells[fm_cell_from(taker, way.from, FM_SCAN_LOSS)];
 
-	if (taker->cells[cell].state != FM_CELL_MEASURED)
-		take_first_loss(loss, way.metric, reading);
-	return take_figure(&taker->cells[cell], way.metric, reading);
+	bool first = taker->cells[cell].state != FM_CELL_MEASURED;
+	bool best = take_figure(&taker->cells[cell], way.metric, reading);
+
+	if (first || (best && way.metric == FM_SCAN_BANDWIDTH))
+		take_loss(loss, way.metric, reading);
+	return best;
 }
 
 double fm_scan_quantile(double *values, size_t count, double share)

@@ -15,8 +15,7 @@ static const double third = 0.43;
 
 enum {
 	LEAST_PREEMPTION = 3, /* In percent. An idle machine has less. */
-	PREEMPTION_STEP = 5,
-	PREEMPTION_STEPS = 100 / PREEMPTION_STEP + 1,
+
 	MOST_SAMPLES = 1 << 14,
 };
 
@@ -153,15 +152,14 @@ static void set_norm(struct fm_evidence *evidence)
 	free(levels);
 }
 
-/* By step of preemption: whether streams that had as much of it or more still pass. */
+/* By percentage of preemption: the streams that had as much or more, and those that passed. */
 struct resilience {
-	bool passes[PREEMPTION_STEPS];
+	size_t all[102], passed[102];
 };
 
 static struct resilience resilience_of(const struct fm_evidence *evidence)
 {
-	size_t all[PREEMPTION_STEPS + 1] = {0}, passed[PREEMPTION_STEPS + 1] = {0};
-	struct resilience resilience;
+	struct resilience resilience = {0};
 
 	FM_FOR(pair, evidence->pairs) {
 		for (unsigned i = 2 * FM_SCAN_BANDWIDTH; i < FM_PAIR_CASES; i++) {
@@ -169,21 +167,30 @@ static struct resilience resilience_of(const struct fm_evidence *evidence)
 
 			if (!is_comparable(evidence, cell))
 				continue;
-			all[cell->preempted / PREEMPTION_STEP]++;
-			passed[cell->preempted / PREEMPTION_STEP] +=
+			resilience.all[cell->preempted]++;
+			resilience.passed[cell->preempted] +=
 				cell->value >= evidence->norm.limit[FM_SCAN_BANDWIDTH];
 		}
 	}
-	for (int step = PREEMPTION_STEPS - 1; step >= 0; step--) {
-		all[step] += all[step + 1];
-		passed[step] += passed[step + 1];
-	}
-	for (int step = 0; step < PREEMPTION_STEPS; step++) {
-		int like = FM_MAX(step - 2, 0);
-
-		resilience.passes[step] = passed[like] >= 2 && 4 * passed[like] >= all[like];
+	for (int percent = 100; percent >= 0; percent--) {
+		resilience.all[percent] += resilience.all[percent + 1];
+		resilience.passed[percent] += resilience.passed[percent + 1];
 	}
 	return resilience;
+}
+
+/*
+ * Buffers can carry a stream over its pauses. If they did so for other streams, preemption is not
+ * the cause. For a large shortfall it is enough that some did, with nearly as little CPU time.
+ */
+static bool others_withstood(const struct resilience *resilience, unsigned preempted, bool large)
+{
+	double nearly = fmax(0.75 * preempted, 100 - 1.25 * (100 - preempted));
+	size_t like = large ? (size_t)nearly : preempted;
+	size_t passed = resilience->passed[like];
+
+	return passed >= (large ? 2 : 3) &&
+	       (double)passed >= (large ? 0.25 : 0.4) * (double)resilience->all[like];
 }
 
 /* An end that resumes must first fill its queues again, so a pause costs more than its length. */
@@ -232,10 +239,10 @@ static enum fm_finding grade_figure(const struct fm_evidence *evidence,
 		return FM_FINDING_OK;
 	if (!preemption_could_cause(norm, cell, metric))
 		return FM_FINDING_SLOW;
-	/* Where buffers carry other streams over such pauses, they do not explain a large loss. */
-	return metric == FM_SCAN_BANDWIDTH &&
-			       resilience->passes[cell->preempted / PREEMPTION_STEP] &&
-			       cell->value < (1 - most_tolerance) * usual_bandwidth(norm)
+
+	bool large = cell->value < (1 - most_tolerance) * usual_bandwidth(norm);
+
+	return metric == FM_SCAN_BANDWIDTH && others_withstood(resilience, cell->preempted, large)
 		       ? FM_FINDING_SLOW
 		       : FM_FINDING_INCONCLUSIVE;
 }

@@ -111,7 +111,11 @@ static void plan_round(struct round *round, bool with_singles)
 		for (struct part *other = one + 1; one->idle > 0 && other < end; other++) {
 			bool largest = one == parts || one->first == causes->rest;
 
-			for (int32_t due = (largest ? 3 : 2) - met[other->first];
+			int32_t due = (largest ? 3 : 2) - met[other->first];
+
+			/* One good pair would join them, and leave the other hosts free for other
+			 * parts. */
+			for (due = largest ? due : FM_MIN(due, 1);
 			     due > 0 && other->idle > 0 && add_meeting(round, one, other);)
 				due--;
 		}

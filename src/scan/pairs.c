@@ -51,6 +51,10 @@ static struct fm_settings settings_of(const struct fm_scan_rail *rail, struct fm
 		settings.endpoints = settings.threads = settings.batch = settings.signal_every = 1;
 		settings.contexts = 0;
 	}
+	if (way.metric == FM_SCAN_LATENCY && rail->planner.quick) {
+		settings.duration_ns = FM_MIN(settings.duration_ns, FM_QUICK_PINGPONG_NS);
+		settings.warmup_ns = FM_MIN(settings.warmup_ns, FM_QUICK_PINGPONG_NS / 5);
+	}
 	return settings;
 }
 

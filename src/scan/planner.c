@@ -226,7 +226,7 @@ uint32_t fm_planner_rounds(uint32_t hosts, bool quick)
 {
 	uint32_t all = fm_round_count(hosts);
 
-	return quick ? FM_MIN(all, 3 + log_of(hosts) / 4) : all;
+	return quick ? FM_MIN(all, FM_MAX(3U, log_of(hosts) / 3)) : all;
 }
 
 /* `by_place` gives the host at each place of `places`. */

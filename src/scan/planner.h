@@ -76,7 +76,10 @@ void fm_planner_take(struct fm_planner *planner, const struct fm_scan_try *tried
 		     struct fm_row *row);
 
 /* What the leader and two workers take to open, start, collect and close a case. */
-#define FM_SCAN_SET_UP_NS 30000000
+#define FM_SCAN_SET_UP_NS 50000000
+
+/* A quick scan cuts its ping-pongs to this, and their warm-up to a fifth of it. */
+#define FM_QUICK_PINGPONG_NS 50000000
 
 /* How many rounds of disjoint pairs a scan starts with. */
 uint32_t fm_planner_rounds(uint32_t hosts, bool quick);

@@ -83,14 +83,15 @@ static bool is_due(const struct fm_scan_pair *pair, unsigned cell, bool for_link
 }
 
 /* The bad cell that is nearest to being confirmed, or else the worst; FM_PAIR_CELLS for none. */
-static unsigned telling_cell(const struct fm_scan_pair *pair)
+static unsigned telling_cell(const struct fm_scan_pair *pair, uint32_t host)
 {
 	unsigned best = FM_PAIR_CELLS, most = 0;
 
 	for (unsigned i = 0; i < FM_PAIR_CELLS; i++) {
 		const struct fm_scan_cell *cell = &pair->cells[i];
-		unsigned weight = 16U * cell->retries + 2U * cell->finding +
-				  (fm_cell_metric(i) == FM_SCAN_BANDWIDTH);
+		unsigned weight = 32U * cell->retries + 4U * cell->finding +
+				  2U * (fm_cell_metric(i) == FM_SCAN_BANDWIDTH) +
+				  (fm_pair_way(pair, i).from == host);
 
 		if (fm_finding_is_bad(cell->finding) && is_due(pair, i, false) && weight > most) {
 			most = weight;
@@ -111,14 +112,14 @@ struct choice {
 };
 
 /* Pairs that have begun go on. Then come those that ran and did best: they clear a host soonest. */
-static void consider(struct choice *choice, const struct fm_scan_pair *pair)
+static void consider(struct choice *choice, const struct fm_scan_pair *pair, uint32_t host)
 {
 	if (fm_pair_is_confirmed(pair, false)) {
 		choice->confirmed++;
 		return;
 	}
 
-	struct pick pick = {pair, telling_cell(pair), 0};
+	struct pick pick = {pair, telling_cell(pair, host), 0};
 
 	if (pick.cell == FM_PAIR_CELLS)
 		return;
@@ -144,7 +145,7 @@ static void add_cause(struct retries *retries, const struct fm_planner *planner,
 	struct choice choice = {0};
 
 	for (const struct fm_scan_pair *pair; (pair = fm_cause_next_pair(&walk));)
-		consider(&choice, pair);
+		consider(&choice, pair, walk.host);
 	for (uint32_t i = 0; i < choice.count && choice.confirmed + i < ENOUGH_PAIRS; i++)
 		add_retry(retries, planner, choice.picks[i].pair, choice.picks[i].cell);
 }
@@ -240,18 +241,23 @@ static void add_links(struct retries *retries, const struct fm_planner *planner,
 	free(busy);
 }
 
-/* Cells that have begun go on. The first retry clears most, so it has company; the last has none.
+/*
+ * Cells that have begun go on. The first retry clears most, so it has company. Those that are left
+ * may have slowed each other, so they run ever fewer at a time, and at last alone.
  */
 static bool retry_links(struct fm_planner *planner)
 {
 	size_t few = planner->evidence.size / HOSTS_PER_RETRY;
-	const size_t widths[] = {FM_MAX(few, planner->width / 4), few, few, 1};
 
-	for (unsigned done = FM_COUNT(widths); done-- > 0;) {
+	for (unsigned done = FM_RETRIES_FOR_LINK; done-- > 0;) {
 		struct retries retries = {0};
 
 		add_links(&retries, planner, done);
-		if (run_retries(planner, &retries, widths[done]))
+
+		size_t width = done > 2 ? 1 : FM_MIN(few, retries.count >> 2 * done);
+
+		if (run_retries(planner, &retries,
+				done == 0 ? FM_MAX(few, planner->width / 4) : width))
 			return true;
 	}
 	return false;

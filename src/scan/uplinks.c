@@ -259,6 +259,9 @@ static void screen(const struct level *level)
 
 	for (struct fm_uplink *each = level->uplinks; each < level->uplinks + level->count;
 	     each++) {
+		/* The others are too few to load it. */
+		if (each->span.count > 4 * (level->host_count - each->span.count))
+			continue;
 		if (level->count > FEW_GROUPS && isnan(level->usual) && !each->is_cut)
 			fit[count++] = each;
 		else if (each < level->uplinks + MOST_SUSPECTS)
@@ -328,21 +331,24 @@ static void judge(const struct level *level)
 static void add_groups(const struct level *level)
 {
 	struct fm_verdict *verdict = level->planner->result->verdict;
-	bool any = isnan(level->usual);
+	bool any = isnan(level->usual), faulty = false;
 
-	for (uint32_t i = 0; i < level->count; i++)
+	for (uint32_t i = 0; i < level->count; i++) {
 		any |= level->uplinks[i].is_cut ||
 		       share_of(level, &level->uplinks[i]) < margin_of(level);
+		faulty |= level->uplinks[i].is_cut || level->uplinks[i].suspect;
+	}
 	for (uint32_t i = 0; any && level->count > 1 && i < level->count; i++) {
 		const struct fm_uplink *uplink = &level->uplinks[i];
 		const struct fm_load_sum *carried = fm_uplink_worst(uplink);
 		struct fm_scan_group *group = FM_APPEND(fm_scan_group, &verdict->groups);
 		double share = share_of(level, uplink);
+		bool shares_cut = level->count == 2 && !faulty && share < margin_of(level);
 
 		describe(level, uplink, &group->group);
-		/* With too few partners, either the uplink or they set the limit. */
-		if (carried->pairs == 0 || (carried->pairs < uplink->span.count &&
-					    (share >= margin_of(level) || level->count > 2)))
+		/* With too few partners, they may have set the limit, unless there is only one cut.
+		 */
+		if (carried->pairs == 0 || (carried->pairs < uplink->span.count && !shares_cut))
 			continue;
 		group->bytes_per_second = carried->total;
 		group->oversubscription =

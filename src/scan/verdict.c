@@ -9,8 +9,8 @@
 enum {
 	RETRIES_IF_DEAD = 1, /* Each may take the whole timeout. */
 	RETRIES_FOR_HOST = 2,
-	RETRIES_FOR_LINK = 4, /* It has no other pairs to bear it out. */
-	MANY_LINKS = 4,	      /* So many bad links at one host have one cause. */
+
+	MANY_LINKS = 4, /* So many bad links at one host have one cause. */
 };
 
 /* A host or a part is in trouble with everyone if it is with more than this share of its pairs. */
@@ -18,7 +18,7 @@ static const double everyone = 0.75;
 
 unsigned fm_cell_retries_due(const struct fm_scan_cell *cell, bool for_link)
 {
-	unsigned retries = for_link ? RETRIES_FOR_LINK : RETRIES_FOR_HOST;
+	unsigned retries = for_link ? FM_RETRIES_FOR_LINK : RETRIES_FOR_HOST;
 
 	if (cell->finding == FM_FINDING_DEAD)
 		retries = RETRIES_IF_DEAD;

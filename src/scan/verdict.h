@@ -8,6 +8,9 @@
 
 #define FM_NO_HOST UINT32_MAX
 
+/* More than for a host, as a link has no other pairs to bear it out. */
+enum { FM_RETRIES_FOR_LINK = 5 };
+
 /* A host's place in the verdict. Parts and sides go by the number of one of their hosts. */
 struct fm_standing {
 	uint32_t part, size; /* The hosts that good pairs join it to, and how many those are. */

@@ -1,28 +1,11 @@
 """The scan on hosts whose faults are known, because the tests made them."""
-from contextlib import contextmanager
+from pathlib import Path
 
-import harness
 from namespaces import Network
+from scan_cluster import add_leaf, busy_cpus, causes, cluster, lose_packets, scan
 from servers import Server, serving
 
 LINE_RATE, THROTTLED = "400mbit", "80mbit"
-BRIEF = "-s 16KiB -t 16 -D 80ms -w 20ms"
-
-
-@contextmanager
-def cluster(count):
-    """Hosts, each with a server on a shaped link."""
-    with Network(count) as hosts:
-        with serving(Server(listen=host.address, port=7000, prefix=host.prefix) for host in hosts):
-            for host in hosts:
-                host.shape(LINE_RATE)
-            yield hosts
-
-
-def scan(hosts, *args, status, length=BRIEF):
-    names = ",".join(f"{host.address}:7000" for host in hosts)
-    return harness.result("scan --hosts", names, length, *args, prefix=hosts[0].prefix, status=status,
-                          timeout=300)
 
 
 def culprits(result):
@@ -32,14 +15,14 @@ def culprits(result):
 
 
 def test_a_healthy_cluster_blames_nobody():
-    with cluster(8) as hosts:
+    with cluster(8, LINE_RATE) as hosts:
         result = scan(hosts, status=0)
-    assert culprits(result) == (set(), set())
+    assert causes(result) == set()
     assert [row["finding"] for row in result["results"]] == ["ok"] * (2 * 8 * 7)
 
 
 def test_a_slow_host_a_slow_link_and_a_dead_host_are_told_apart():
-    with cluster(8) as hosts:
+    with cluster(8, LINE_RATE) as hosts:
         hosts[2].shape(THROTTLED)
         hosts[4].shape(THROTTLED, to=hosts[1])
         hosts[6].cut_off()
@@ -52,14 +35,14 @@ def test_a_slow_host_a_slow_link_and_a_dead_host_are_told_apart():
 
 
 def test_a_pair_that_drops_data_is_a_dead_link():
-    with cluster(3) as hosts:
+    with cluster(3, LINE_RATE) as hosts:
         hosts[1].filter(f"ip saddr {hosts[2].address} drop")
         result = scan(hosts, "--timeout 2s", status=3)
     assert culprits(result) == (set(), {(1, 2, "dead"), (2, 1, "dead")})
 
 
 def test_a_host_that_passes_no_data_is_blamed_on_the_pairs_that_were_tried():
-    with cluster(9) as hosts:
+    with cluster(9, LINE_RATE) as hosts:
         hosts[8].filter("meta l4proto udp drop")
         result = scan(hosts, "-p udp -s 64 --timeout 1s --min-bandwidth 1b/s --max-latency 1s", status=3,
                       length="-n 10 -w 0")
@@ -83,3 +66,36 @@ def test_all_devices_finds_a_fault_on_the_second_card():
             result = scan(hosts, "--all-devices", status=3)
     assert culprits(result) == ({(1, "slow", "second")}, set())
     assert {(row["rail"], row["device"]) for row in result["results"]} == {("eth0", "eth0"), ("second", "second")}
+
+
+def test_a_quick_scan_tells_a_slow_uplink_a_lossy_host_and_a_slightly_slow_one_apart():
+    with cluster(8, "100mbit") as hosts:
+        add_leaf("leaf", [hosts[1], hosts[4], hosts[6]], "40mbit")
+        lose_packets(hosts[3], 100)
+        hosts[5].shape("85mbit")
+        result = scan(hosts, "-p tcp --quick", status=3)
+    assert causes(result) - {"host 5 slow"} == {"cut 1,4,6 slow", "host 3 lossy"}
+    # On a busy machine, preemption can explain so little.
+    assert "host 5 slow" in causes(result) or result["verdict"]["inconclusive"]
+    assert len(result["results"]) < 2 * 8 * 7
+
+
+def test_an_uplink_that_is_weak_only_under_load_is_named_by_its_switch():
+    with cluster(6, "50mbit") as hosts:
+        for index, uplink in enumerate(("110mbit", "55mbit", "110mbit")):
+            add_leaf(f"leaf{index}", hosts[index::3], uplink)
+        Path("topology.conf").write_text("SwitchName=top Switches=leaf[0-2]\n" + "".join(
+            f"SwitchName=leaf{index} Nodes={hosts[index].address},{hosts[index + 3].address}\n" for index in range(3)))
+        result = scan(hosts, "-p tcp --quick --switches topology.conf --min-bandwidth 20Mb/s", status=3)
+    verdict = result["verdict"]
+    assert causes(result) == {"cut 1,4 slow under load"} and verdict["bad_cuts"][0]["switch"] == "leaf1"
+    assert {group["switch"]: round(group["oversubscription"]) for group in verdict["groups"]} == {
+        "leaf0": 1, "leaf1": 2, "leaf2": 1}
+    assert verdict["bisection"]["pairs"] == 3 and 80e6 < 8 * verdict["bisection"]["bytes_per_second"] < 150e6
+
+
+def test_a_host_at_half_speed_is_named_while_the_cpus_are_busy():
+    with cluster(4, "100mbit") as hosts, busy_cpus():
+        hosts[2].shape("50mbit")
+        result = scan(hosts, "-p tcp", status=3)
+    assert causes(result) == {"host 2 slow"}

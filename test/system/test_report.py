@@ -66,6 +66,7 @@ def test_the_manual_has_no_field_that_results_lack():
         "compare", "bandwidth --tune -t 1 --batch 1 --signal-every 1 --inject off --window batch")]
     others.append(harness.result("bandwidth --rails 1 -p tcp -n 10 -w 0"))
     others.append(harness.result("scan --agents 2 -p shm -n 10 -w 0", status=None))
+    others.append(json.loads((FOLDER.parent / "scan-with-cut.json").read_text()))
     others.append(harness.result("latency -p strict", env=plugins.strict("crash"), status=1))
     made_up.large_scan("scan.json", 64)
     others.append(json.loads(harness.run("report scan.json --json -").stdout))

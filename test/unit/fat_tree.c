@@ -183,8 +183,13 @@ static bool run_at_once(struct simulation *sim, struct fm_scan_try *tries, size_
 	count_streams(sim, tries, count, -1);
 	sim->tree->cases += count;
 	sim->tree->batches++;
-	sim->tree->seconds += (failed ? timeout_seconds : case_seconds) + FM_SCAN_SET_UP_NS / 1e9 +
-			      sim->tree->seconds_per_pair * (double)count;
+	sim->tree->seconds += FM_SCAN_SET_UP_NS / 1e9;
+	if (failed)
+		sim->tree->seconds += timeout_seconds;
+	else if (sim->tree->quick && tries->way.metric == FM_SCAN_LATENCY)
+		sim->tree->seconds += 1.2 * FM_QUICK_PINGPONG_NS / 1e9;
+	else
+		sim->tree->seconds += case_seconds;
 	return failed;
 }
 

@@ -49,7 +49,6 @@ struct fat_tree {
 	uint64_t seed;
 	/* Rows for the ping-pong and the stream, to stand for every case's; or NULL. */
 	const struct fm_row *samples[2];
-	double seconds_per_pair; /* That the leader spends on each case of a batch. */
 
 	/* Set by fat_tree_scan. */
 	uint32_t *leaf_of;

@@ -195,15 +195,11 @@ static void describe(const struct fat_tree *tree, const struct fm_verdict *verdi
 			link->reason);
 }
 
-bool planted_faults_are_named(struct fat_tree *tree, FILE *log)
+bool planted_verdict_is_exact(const struct fat_tree *tree, const struct fm_verdict *verdict,
+			      FILE *log)
 {
-	struct fm_result result;
 	size_t entries = 0;
 	bool named = true;
-
-	fat_tree_scan(tree, &result);
-
-	const struct fm_verdict *verdict = result.verdict;
 
 	for (const struct fault *fault = tree->faults; fault->kind != NO_FAULT; fault++) {
 		size_t due = (fault->kind == DEAD_LINK ? 2 : 1) * (size_t)FM_MAX(tree->rails, 1U);
@@ -215,6 +211,17 @@ bool planted_faults_are_named(struct fat_tree *tree, FILE *log)
 				    verdict->bad_links.count + verdict->inconclusive.count;
 	if (!named && log)
 		describe(tree, verdict, log);
+	return named;
+}
+
+bool planted_faults_are_named(struct fat_tree *tree, FILE *log)
+{
+	struct fm_result result;
+
+	fat_tree_scan(tree, &result);
+
+	bool named = planted_verdict_is_exact(tree, result.verdict, log);
+
 	FM_CLEAR(fm_result, &result);
 	free(tree->leaf_of);
 	return named;

@@ -115,6 +115,8 @@ static const struct {
 	/* Busy CPUs. */
 	{"3:busy", {.hosts = 8, FAULTS({BUSY_HOST, 3, 0, 0.4})}},
 	{"2:slow", {.hosts = 8, .preempted = 0.5, FAULTS({SLOW_HOST, 2, 0, 0.5})}},
+	{"2:slow", {.hosts = 8, .preempted = 0.05, FAULTS({SLOW_HOST, 2, 0, 0.9})}},
+	{"3:busy", {.hosts = 8, .preempted = 0.02, FAULTS({BUSY_HOST, 3, 0, 0.88})}},
 };
 
 static void show_verdict(const struct fm_verdict *verdict, FILE *out)
