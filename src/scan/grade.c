@@ -75,8 +75,8 @@ static size_t host_bests(const struct fm_evidence *evidence, double *levels)
 				fm_pair_streams(fm_host_pair_at(evidence, host, i));
 
 			best = fmax(best,
-				    fmin(is_comparable(evidence, both) ? both[0].value : NAN,
-					 is_comparable(evidence, both + 1) ? both[1].value : NAN));
+				    fminf(is_comparable(evidence, both) ? both[0].value : NAN,
+					  is_comparable(evidence, both + 1) ? both[1].value : NAN));
 		}
 		if (!isnan(best))
 			levels[hosts++] = best;

@@ -215,7 +215,13 @@ static bool find_stand_in(const struct level *level, const struct fm_uplink *own
 			0);
 
 	double alone = level->planner->evidence.norm.median[FM_SCAN_BANDWIDTH];
-	double share = fmin(share_of(level, &stand_in), level->usual / alone);
+	double usual = level->usual / alone;
+
+	/* If those slowed each other too, it was with only part of each group on its uplink. */
+	if (usual < 0.9)
+		usual *= 1 - (double)count / level->host_count;
+
+	double share = fmin(share_of(level, &stand_in), usual);
 
 	*like = (struct like){share * alone * count, share, fm_uplink_worst(&stand_in)->preempted};
 	return true;

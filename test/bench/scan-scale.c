@@ -13,9 +13,6 @@
 
 #include "test/unit/planted.h"
 
-/* What the session spends on a case of two agents; docs/scan.md says how it was measured. */
-static const double leader_seconds_per_case = 400e-6;
-
 static const double gibibyte = 1 << 30;
 
 static bool check_verdicts(uint64_t first_seed, unsigned fleets)
@@ -30,7 +27,7 @@ static bool check_verdicts(uint64_t first_seed, unsigned fleets)
 		for (uint64_t seed = first_seed; seed < first_seed + fleets; seed++) {
 			struct fat_tree tree = planted_fleet(seed, most_hosts, quick, faulty);
 
-			right += planted_faults_are_named(&tree, getenv("VERBOSE") ? stdout : NULL);
+			right += planted_faults_are_named(&tree, stdout);
 		}
 		printf("%-5s scans of %-7s fleets of 4 to %4u hosts: %u of %u verdicts exact\n",
 		       quick ? "quick" : "full", faulty ? "faulty" : "healthy", most_hosts, right,
@@ -58,12 +55,10 @@ static bool scan_and_write(struct fat_tree *tree)
 	bool exact = planted_verdict_is_exact(tree, result.verdict, stdout);
 
 	printf("%s, %u hosts, %u rail%s, %.0f:1: %s verdict, %ju cases in %ju batches\n"
-	       "  %.0f s of measuring, %.1f s of CPU, %.0f MiB of memory, %.0f MiB on disk\n"
-	       "  a session would add about %.0f s to the time and the CPU\n",
+	       "  %.0f s of measuring, %.1f s of CPU, %.0f MiB of memory, %.0f MiB on disk\n",
 	       tree->quick ? "quick" : "full", tree->hosts, tree->rails, fm_plural(tree->rails),
 	       fmax(tree->oversubscription, 1), exact ? "exact" : "WRONG", (uintmax_t)tree->cases,
-	       (uintmax_t)tree->batches, tree->seconds, cpu, memory / (1 << 20), disk / (1 << 20),
-	       leader_seconds_per_case * (double)tree->cases);
+	       (uintmax_t)tree->batches, tree->seconds, cpu, memory / (1 << 20), disk / (1 << 20));
 	fclose(file);
 	return exact && memory < gibibyte && disk < gibibyte &&
 	       (!tree->quick || (tree->seconds < 300 && cpu < 60));

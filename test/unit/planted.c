@@ -109,7 +109,7 @@ struct fat_tree planted_fleet(uint64_t seed, uint32_t most_hosts, bool quick, bo
 		if (is_decidable(&tree, count + 1))
 			count++;
 		else
-			tree.faults[count] = (struct fault){NO_FAULT};
+			tree.faults[count] = (struct fault){.kind = NO_FAULT};
 	}
 	return tree;
 }
