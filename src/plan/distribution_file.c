@@ -1,16 +1,14 @@
 /* A file of sizes and cumulative fractions, in the forms that datacenter studies publish. */
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
+#include "cells.h"
 #include "fabmark/distribution.h"
 #include "fabmark/units.h"
 
 enum { MOST_COLUMNS = 3, MOST_HEADINGS = 8 };
 
-#define SEPARATORS " \t,;|\"'"
 /* Published fractions are rounded, so the last may be this far from the whole. */
 #define ROUNDING 1e-3
 
@@ -19,66 +17,79 @@ struct reading {
 	size_t count, columns, headings;
 	double stated_mean; /* 0 if there is none. */
 	bool percent_signs;
+	bool points_group; /* In a size, a point separates thousands. */
 };
 
-static bool starts_number(const char *text)
-{
-	text += strspn(text, "+-.");
-	return isdigit((unsigned char)*text);
-}
+/* The cells of a line that hold something. */
+struct columns {
+	const char *first, *last;
+	size_t count;
+	bool percent_sign; /* In a cell of its own. */
+};
 
-/* In "100;0,5" or "1,000 0.5" the comma would pass for the start of a third column. */
-static int check_commas(const char *line, struct fm_error *error)
+static struct columns columns_of(const struct fm_cell_line *line)
 {
-	bool between_digits = false;
-	size_t words = 0;
+	struct columns columns = {.first = "", .last = ""};
 
-	for (const char *at = line; *at; at++) {
-		between_digits |= at > line && *at == ',' && isdigit((unsigned char)at[-1]) &&
-				  isdigit((unsigned char)at[1]);
-		words += isdigit((unsigned char)*at) && (at == line || strchr(" \t;|\"", at[-1]));
+	for (size_t i = 0; i < line->filled; i++) {
+		if (strcmp(line->cells[i], "%") == 0) {
+			columns.percent_sign = true;
+		} else if (*line->cells[i]) {
+			columns.last = line->cells[i];
+			if (columns.count++ == 0)
+				columns.first = columns.last;
+		}
 	}
-	if (!between_digits || words < 2)
-		return 0;
-	return fm_fail(error, FM_BAD_INPUT,
-		       "a number has a comma in it; write thousands without one, and fractions "
-		       "with a point");
+	return columns;
 }
 
-static bool is_unit(const char *word)
+/* The fractions show which mark is the decimal one. */
+static bool points_group(const struct fm_cells *cells)
 {
-	return word[strspn(word, "%kKmMgGibB")] == '\0' || strncasecmp(word, "byte", 4) == 0;
-}
+	bool commas = cells->separator == ';';
 
-/* Returns the number of columns. A unit or a percent sign stays with the number before it. */
-static size_t split(char *line, char columns[MOST_COLUMNS][64])
-{
-	size_t count = 0;
-	char *rest = NULL;
+	FM_FOR(line, *cells) {
+		struct columns columns = columns_of(line);
 
-	for (char *word = strtok_r(line, SEPARATORS, &rest); word;
-	     word = strtok_r(NULL, SEPARATORS, &rest)) {
-		count += count == 0 || !is_unit(word);
-		if (count > MOST_COLUMNS)
-			break;
-
-		char *column = columns[count - 1];
-
-		fm_copy(column + strlen(column), sizeof(columns[0]) - strlen(column), word);
+		if (!fm_cell_is_numeric(columns.first) || columns.count < 2)
+			continue;
+		if (strchr(columns.last, '.'))
+			return false;
+		commas |= strchr(columns.last, ',') != NULL;
 	}
-	return count;
+	return commas;
 }
 
-static int read_size(const char *text, double *size, struct fm_error *error)
+/* NAN unless it is all a number, with either decimal mark, and perhaps a percent sign. */
+static double read_fraction(const char *text)
 {
+	char plain[64];
+	char *end = NULL;
+
+	fm_copy(plain, sizeof(plain), text);
+	if (strchr(plain, ','))
+		*strchr(plain, ',') = '.';
+
+	double fraction = strtod(plain, &end);
+
+	end += strspn(end, " ");
+	return end[*end == '%'] || !fm_cell_is_numeric(plain) ? NAN : fraction;
+}
+
+static int read_size(const struct reading *reading, const char *text, double *size,
+		     struct fm_error *error)
+{
+	const struct fm_cells marks = {.separator = reading->points_group ? ';' : ' '};
 	char *end = NULL;
 	uint64_t bytes = 0;
 
+	/* A published size need not be whole. */
 	*size = strtod(text, &end);
-	if (*end && fm_parse_size(text, &bytes, error))
-		return -1;
-	if (*end)
+	if (*end || (reading->points_group && strchr(text, '.') && !strpbrk(text, "eE"))) {
+		if (fm_cell_size(&marks, text, &bytes, error))
+			return -1;
 		*size = (double)bytes;
+	}
 	if (!(*size >= 0))
 		return fm_fail(error, FM_BAD_INPUT, "'%s' is not a size in bytes", text);
 	if (*size > FM_MAX_DRAWN_SIZE)
@@ -92,18 +103,17 @@ static int add_point(struct reading *reading, const char *size_text, const char 
 {
 	struct fm_cdf_point before =
 		reading->count ? reading->points[reading->count - 1] : (struct fm_cdf_point){0};
-	char *end = NULL;
-	double fraction = strtod(fraction_text, &end);
+	double fraction = read_fraction(fraction_text);
 	double size = 0;
 
-	if (read_size(size_text, &size, error))
+	if (read_size(reading, size_text, &size, error))
 		return -1;
 	if (reading->count == 0 && reading->stated_mean > 0 && reading->stated_mean < size)
 		return fm_fail(error, FM_BAD_INPUT,
 			       "the lone number before this line cannot be the mean; if it is a "
 			       "size, give its fraction");
-	reading->percent_signs |= *end == '%';
-	if (end[*end == '%'] || !(fraction >= 0 && fraction <= 100 * (1 + ROUNDING)))
+	reading->percent_signs |= strchr(fraction_text, '%') != NULL;
+	if (!(fraction >= 0 && fraction <= 100 * (1 + ROUNDING)))
 		return fm_fail(error, FM_BAD_INPUT,
 			       "'%s' is neither a fraction nor a percentage; the size comes first",
 			       fraction_text);
@@ -124,46 +134,62 @@ static int add_point(struct reading *reading, const char *size_text, const char 
 	return 0;
 }
 
-static int read_line(struct reading *reading, char *line, struct fm_error *error)
+static int read_line(struct reading *reading, const struct fm_cell_line *line,
+		     struct fm_error *error)
 {
-	char columns[MOST_COLUMNS][64] = {""};
+	struct columns columns = columns_of(line);
+	bool numeric = fm_cell_is_numeric(columns.first);
 
-	line[strcspn(line, "#")] = '\0';
-	line += strspn(line, SEPARATORS);
-	if (!*line || *line == '%' || strncmp(line, "//", 2) == 0)
+	if (!numeric && reading->count == 0 && reading->headings++ < MOST_HEADINGS)
 		return 0;
-	if (!starts_number(line) && reading->count == 0 && reading->headings++ < MOST_HEADINGS)
-		return 0;
-	if (!starts_number(line))
+	if (!numeric)
 		return fm_fail(error, FM_BAD_INPUT,
 			       "the line does not start with a size; start a comment with #");
-	if (check_commas(line, error))
-		return -1;
-
-	size_t count = split(line, columns);
-
-	if (count == 1 && reading->count == 0 && reading->stated_mean == 0)
-		return read_size(columns[0], &reading->stated_mean, error);
-	if (count == 1 || count > MOST_COLUMNS)
+	/* No mean is 0, or has a blank cell beside it. That is a size without its fraction. */
+	if (line->count == 1 && reading->count == 0 && reading->stated_mean == 0 &&
+	    strtod(columns.first, NULL) != 0)
+		return read_size(reading, columns.first, &reading->stated_mean, error);
+	if (columns.count == 1 || columns.count > MOST_COLUMNS)
 		return fm_fail(error, FM_BAD_INPUT,
 			       "a line needs a size and a cumulative fraction, such as 4096 0.7");
-	if (reading->count > 0 && count != reading->columns)
+	if (reading->count > 0 && columns.count != reading->columns)
 		return fm_fail(error, FM_BAD_INPUT,
-			       "the line has %zu columns, and those before it have %zu", count,
-			       reading->columns);
-	reading->columns = count;
-	return add_point(reading, columns[0], columns[count - 1], error);
+			       "the line has %zu columns, and those before it have %zu",
+			       columns.count, reading->columns);
+	reading->columns = columns.count;
+	reading->percent_signs |= columns.percent_sign;
+	return add_point(reading, columns.first, columns.last, error);
 }
 
-static int read_lines(struct reading *reading, const char *path, char *text, struct fm_error *error)
+static int read_lines(struct reading *reading, const char *path, const char *text, char separator,
+		      struct fm_error *error)
 {
-	for (size_t number = 1; text; number++) {
-		if (read_line(reading, strsep(&text, "\n"), error) == 0)
-			continue;
-		fm_error_locate(error, "%s:%zu", path, number);
-		return -1;
+	struct fm_cells cells = fm_cells_split(text, separator);
+	int status = 0;
+
+	*reading = (struct reading){reading->points, .points_group = points_group(&cells)};
+	for (size_t i = 0; status == 0 && i < cells.count; i++) {
+		status = read_line(reading, &cells.items[i], error);
+		if (status)
+			fm_error_locate(error, "%s:%zu", path, cells.items[i].number);
 	}
-	return 0;
+	fm_cells_free(&cells);
+	return status;
+}
+
+/* As tools that export tables add them. Read as sizes, they would give a plausible result. */
+static int refuse_row_numbers(const struct reading *reading, const char *path,
+			      struct fm_error *error)
+{
+	if (reading->columns < MOST_COLUMNS || reading->count < 2 || reading->points->size > 1)
+		return 0;
+	for (size_t i = 0; i < reading->count; i++)
+		if (reading->points[i].size != reading->points->size + i)
+			return 0;
+	return fm_fail(error, FM_BAD_INPUT,
+		       "the first column of %s only numbers the lines; keep just the sizes and the "
+		       "cumulative fractions",
+		       path);
 }
 
 /* The last point tells fractions from percentages. */
@@ -211,14 +237,17 @@ struct fm_distribution *fm_distribution_parse(const char *path, const char *text
 {
 	struct reading reading = {.points = fm_alloc(FM_MAX_CDF_POINTS, sizeof(*reading.points))};
 	struct fm_distribution *distribution = NULL;
-	char *lines = fm_format("%s", text);
+	char separator = fm_cells_separator(text);
+	int status = read_lines(&reading, path, text, separator, error);
 
-	if (read_lines(&reading, path, lines, error) == 0 &&
+	/* Published files mix tabs with spaces, and a comma may belong to a number. */
+	if (status && separator != ' ')
+		status = read_lines(&reading, path, text, ' ', &(struct fm_error){0});
+	if (status == 0 && refuse_row_numbers(&reading, path, error) == 0 &&
 	    scale_to_one(&reading, path, error) == 0) {
 		distribution = interpolate(&reading);
 		distribution->three_columns = reading.columns == MOST_COLUMNS;
 	}
-	free(lines);
 	free(reading.points);
 	return distribution;
 }

@@ -48,6 +48,11 @@ START_TEST(the_ways_of_writing_one_distribution_give_the_same)
 		"# sizes\n% more\n\"Size (B)\";\"CDF\"\n0;0\n1e3;2.5e-1 # a quarter\n4.096E+03;1\n",
 		"  0, 0\n  1 kB, .25\n  4KiB, 1\n",
 		"0 1 0\n1000 1 0.25\n4096 1 1\n",
+		"0;0\n1.000;0,25\n4.096;1\n",
+		"0\t0\n1.000\t0,25\n4.096\t1\n",
+		"0;0.000\n1000.000;0.250\n4096.000;1.000\n",
+		"0 0\n1,000 25 %\n4,096 100 %\n",
+		"0\t\t0\n1000 0.25\n4096\t1\n",
 		"2036\n0 0\n1000 0.25\n4096 1\n",
 		"0 0\n1000 0.249975\n4096 0.9999\n8192 0.9999\n",
 	};
@@ -129,11 +134,14 @@ START_TEST(a_bad_file_is_refused_at_its_line)
 		{"-8 1", "f:1: '-8' is not a size"},
 		{"8 0.5\n64", "f:2: a line needs"},
 		{"2e9 1", "f:1: the size 2e9 is above the limit"},
-		{"8;0,5\n64;1", "f:1: a number has a comma"},
-		{"8 0.5\n1,000 1", "f:2: a number has a comma"},
+		{",size,cdf\n0,64,0.5\n1,4096,1", "the first column of f only numbers"},
+		{"8;0,5,1\n64;1", "f:1: '0,5,1' is neither"},
 		{"8,0.5\n1,000,1", "f:2: the line has 3 columns"},
 		{"8 0.5\nend\n64 1", "f:2: the line does not start"},
-		{"8,#N/A\n64,1", "f:2: the lone number"},
+		{"8,#N/A\n64,1", "f:1: '#N/A' is neither"},
+		{"8,\n64,1", "f:1: a line needs"},
+		{"0\t\n64\t1", "f:1: a line needs"},
+		{"8\n64 1", "f:2: the lone number"},
 		{"8 NaN", "f:1: 'NaN' is neither"},
 		{"8 1 1 1", "f:1: a line needs"},
 	};
@@ -160,10 +168,10 @@ END_TEST
 
 FM_SUITE(distribution)
 {
-	tcase_add_loop_test(tests, the_ways_of_writing_one_distribution_give_the_same, 0, 8);
+	tcase_add_loop_test(tests, the_ways_of_writing_one_distribution_give_the_same, 0, 13);
 	tcase_add_loop_test(tests, it_is_linear_between_points_unless_a_stated_mean_says_steps, 0,
 			    6);
 	tcase_add_loop_test(tests, draws_pass_through_the_points_of_any_distribution, 0, 6);
-	tcase_add_loop_test(tests, a_bad_file_is_refused_at_its_line, 0, 17);
+	tcase_add_loop_test(tests, a_bad_file_is_refused_at_its_line, 0, 20);
 	tcase_add_test(tests, the_number_of_points_is_limited);
 }
