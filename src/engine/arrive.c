@@ -132,33 +132,29 @@ static struct fm_peer *find_sender(struct fm_thread *thread, const struct messag
 	return fm_arrive_unknown(thread);
 }
 
+static struct fm_call_message call_in_stamp(const struct fm_peer *sender,
+					    const struct message *message)
+{
+	struct fm_stamp stamp = fm_stamp_read(message->head, message->length, sender->position);
+
+	/* A stamp that is cut short belongs to the first part. */
+	return (struct fm_call_message){stamp.sequence, (uint32_t)message->length,
+					message->length < FM_STAMP_BYTES ? 0 : stamp.part};
+}
+
 /* A request or a reply has its number and part in CQ data, or else in its stamp. */
 static void take_call(struct fm_thread *thread, const struct message *message)
 {
 	const struct fm_shape *shape = &thread->shape;
-	struct fm_control named = fm_call_from_data(message->completion->data, shape->control_bits);
-	struct fm_stamp stamp = {.part = named.part};
-	struct fm_peer *peer = NULL;
+	struct fm_peer *peer = shape->control_in_header
+				       ? find_sender(thread, message)
+				       : fm_call_sender(thread, message->completion);
 
-	if (shape->control_in_header)
-		peer = find_sender(thread, message);
-	else if (message->completion->flags & FM_DONE_WITH_DATA)
-		peer = fm_arrive_by_handle(thread, named.flow);
-	else
-		fm_arrive_unknown(thread);
-	if (!peer)
-		return;
-	if (shape->control_in_header)
-		stamp = fm_stamp_read(message->head, message->length, peer->position);
-	else
-		stamp.sequence =
-			fm_sequence_widen(named.sequence, named.sequence_bits, peer->position);
-	/* A stamp that is cut short belongs to the first part. */
-	if (shape->control_in_header && message->length < FM_STAMP_BYTES)
-		stamp.part = 0;
-	thread->hooks.called(
-		thread, peer, message->payload,
-		(struct fm_call_message){stamp.sequence, (uint32_t)message->length, stamp.part});
+	if (peer)
+		thread->hooks.called(thread, peer, message->payload,
+				     shape->control_in_header
+					     ? call_in_stamp(peer, message)
+					     : fm_call_in_data(shape, peer, message->completion));
 }
 
 /* Returns the peer if the message calls for a response. */

@@ -27,6 +27,27 @@ FM_HOT struct fm_peer *fm_arrive_by_handle(struct fm_thread *thread, uint32_t ha
 	return fm_arrive_unknown(thread);
 }
 
+/* These two read a request or a reply that is named in CQ data. */
+FM_HOT struct fm_peer *fm_call_sender(struct fm_thread *thread,
+				      const struct fm_completion *received)
+{
+	if (FM_UNLIKELY(!(received->flags & FM_DONE_WITH_DATA)))
+		return fm_arrive_unknown(thread);
+	return fm_arrive_by_handle(
+		thread, fm_call_from_data(received->data, thread->shape.control_bits).flow);
+}
+
+FM_HOT struct fm_call_message fm_call_in_data(const struct fm_shape *shape,
+					      const struct fm_peer *sender,
+					      const struct fm_completion *received)
+{
+	struct fm_control named = fm_call_from_data(received->data, shape->control_bits);
+
+	return (struct fm_call_message){
+		fm_sequence_widen(named.sequence, named.sequence_bits, sender->position),
+		(uint32_t)(received->length - shape->rx_prefix), named.part};
+}
+
 /* The completion is one of the thread's own array. */
 FM_HOT struct fm_peer *fm_arrive_by_source(struct fm_thread *thread,
 					   const struct fm_completion *received)

@@ -8,21 +8,27 @@
 #include "engine/post.h"
 #include "engine/replies.h"
 
+FM_HOT bool send_request(struct fm_thread *thread, struct fm_peer *peer, struct fm_slot *slot,
+			 bool bare)
+{
+	slot->waits = fm_call_is_injected(&thread->shape, slot->size) ? 1 : 2;
+	return fm_call_send(thread, peer, slot,
+			    (struct fm_call_message){slot->sequence, slot->size, slot->part},
+			    (struct fm_call_way){.request = true, .bare = bare});
+}
+
 /* Posts the requests that wait, in order, or leaves them owed. */
 static void send_requests(struct fm_thread *thread, struct fm_peer *peer)
 {
-	peer->owed &= ~(unsigned)FM_OWES_VOLLEY;
-	for (struct fm_slot *slot; (slot = peer->calls.unposted);) {
-		const struct fm_call_message request = {slot->sequence, slot->size, slot->part};
+	struct fm_peer_calls *calls = &peer->calls;
 
-		if (!fm_call_send(thread, peer, slot, &request))
-			return;
-		slot->waits = fm_call_is_injected(&thread->shape, slot->size) ? 1 : 2;
-		peer->calls.unposted = slot->next;
-	}
+	peer->owed &= ~(unsigned)FM_OWES_VOLLEY;
+	while (calls->unposted &&
+	       send_request(thread, peer, calls->unposted, thread->shape.bare_calls))
+		calls->unposted = calls->unposted->next;
 }
 
-static struct fm_slot *take_slot(struct fm_peer *peer, const struct fm_batch *batch)
+FM_HOT struct fm_slot *take_slot(struct fm_peer *peer, const struct fm_batch *batch)
 {
 	struct fm_slot *slot = peer->tx.free;
 
@@ -37,27 +43,61 @@ static struct fm_slot *take_slot(struct fm_peer *peer, const struct fm_batch *ba
 	return slot;
 }
 
-static void request(struct fm_thread *thread, struct fm_peer *peer, const struct fm_batch *batch,
-		    struct fm_slot *call)
+FM_HOT void request(struct fm_thread *thread, struct fm_peer *peer, const struct fm_batch *batch,
+		    struct fm_slot *call, bool plain)
 {
 	struct fm_peer_calls *calls = &peer->calls;
 	struct fm_slot *slot = take_slot(peer, batch);
 
 	slot->call = call;
 	slot->sequence = peer->sender.sent++;
-	slot->size = fm_batch_size(&thread->shape, batch, slot->sequence);
+	slot->size = plain ? (uint32_t)thread->shape.parts->size
+			   : fm_batch_size(&thread->shape, batch, slot->sequence);
 	*(calls->oldest ? &calls->newest->next : &calls->oldest) = slot;
 	calls->newest = slot;
-	if (calls->unposted)
-		return;
-	calls->unposted = slot;
-	send_requests(thread, peer);
+	if (!calls->unposted &&
+	    !send_request(thread, peer, slot, plain || thread->shape.bare_calls))
+		calls->unposted = slot;
+}
+
+bool fm_calls_are_plain(const struct fm_thread *thread)
+{
+	const struct fm_shape *shape = &thread->shape;
+
+	return shape->bare_calls && shape->drive == FM_DRIVE_CLOSED && !shape->sizes &&
+	       shape->part_count == 1 && shape->batch == 1 && shape->fan_out == 1 &&
+	       !thread->generator.draws.at_random;
+}
+
+void fm_calls_feed(struct fm_thread *thread)
+{
+	const struct fm_shape *shape = &thread->shape;
+	uint64_t budget = FM_MIN(shape->total_depth - thread->in_flight, (uint32_t)FM_BURST);
+
+	for (budget = FM_MIN(budget, thread->quota); budget > 0 && thread->first_ready;) {
+		struct fm_peer *peer = thread->first_ready;
+		const struct fm_batch one = {.measured = peer->counts.tally == peer->counts.window};
+		uint64_t room = fm_peer_room(shape, peer, true);
+		uint64_t count = FM_MIN(room, thread->initiating == 1 ? budget : 1);
+
+		fm_thread_pop_ready(thread);
+		for (uint64_t i = 0; i < count; i++)
+			request(thread, peer, &one, NULL, true);
+		fm_batch_tally(peer, &one)->offered += count;
+		thread->in_flight += (uint32_t)count;
+		thread->quota -= count;
+		budget -= count;
+		if (thread->quota == 0)
+			thread->attention_at = 0;
+		if (count < room)
+			fm_peer_wake(thread, peer);
+	}
 }
 
 static bool call_one(struct fm_thread *thread, struct fm_peer *peer)
 {
 	thread->in_flight++;
-	request(thread, peer, &peer->queue.batch, NULL);
+	request(thread, peer, &peer->queue.batch, NULL, false);
 	return true;
 }
 
@@ -99,13 +139,13 @@ static bool call_several(struct fm_thread *thread, struct fm_peer *caller)
 	call->posted = fm_clock_now(&thread->clock);
 	for (uint32_t i = 0; i < thread->shape.fan_out; i++) {
 		fm_batch_tally(servers[i], &one)->offered++;
-		request(thread, servers[i], &one, call);
+		request(thread, servers[i], &one, call, false);
 	}
 	choose_servers(thread);
 	return true;
 }
 
-static void record(struct fm_thread *thread, const struct fm_slot *slot)
+FM_HOT void record(struct fm_thread *thread, const struct fm_slot *slot)
 {
 	const struct fm_peer *peer = slot->peer;
 	uint64_t ns = thread->now -
@@ -117,7 +157,7 @@ static void record(struct fm_thread *thread, const struct fm_slot *slot)
 		fm_record(thread, peer, slot, ns);
 }
 
-static void finish(struct fm_thread *thread, struct fm_slot *slot)
+FM_HOT void finish(struct fm_thread *thread, struct fm_slot *slot)
 {
 	struct fm_peer *peer = slot->peer;
 
@@ -135,25 +175,32 @@ static void finish(struct fm_thread *thread, struct fm_slot *slot)
 		record(thread, slot);
 }
 
-void fm_call_retire(struct fm_thread *thread, struct fm_slot *slot)
+static void finish_one_of_several(struct fm_thread *thread, struct fm_slot *call, bool lost)
 {
-	struct fm_slot *call = slot->call;
+	call->lost |= lost;
+	if (--call->word == 0)
+		finish(thread, call);
+}
 
+FM_HOT void retire(struct fm_thread *thread, struct fm_slot *slot)
+{
 	if (--slot->waits > 0)
 		return;
 	if (!slot->lost)
 		slot->tally->bytes +=
 			slot->size + fm_reply_size(&thread->shape, slot->part, slot->size);
 	finish(thread, slot);
-	if (!call)
-		return;
-	call->lost |= slot->lost;
-	if (--call->word == 0)
-		finish(thread, call);
+	if (slot->call)
+		finish_one_of_several(thread, slot->call, slot->lost);
+}
+
+void fm_call_retire(struct fm_thread *thread, struct fm_slot *slot)
+{
+	retire(thread, slot);
 }
 
 /* Takes a call off its peer's list of unanswered ones. `before` is NULL for the oldest. */
-static void settle(struct fm_thread *thread, struct fm_slot *before, struct fm_slot *slot)
+FM_HOT void settle(struct fm_thread *thread, struct fm_slot *before, struct fm_slot *slot)
 {
 	struct fm_peer *peer = slot->peer;
 	struct fm_peer_calls *calls = &peer->calls;
@@ -163,11 +210,11 @@ static void settle(struct fm_thread *thread, struct fm_slot *before, struct fm_s
 		calls->newest = before;
 	peer->position = calls->oldest ? calls->oldest->sequence : peer->sender.sent;
 	fm_peer_wake(thread, peer);
-	fm_call_retire(thread, slot);
+	retire(thread, slot);
 }
 
-static void take_reply(struct fm_thread *thread, struct fm_peer *peer, const char *payload,
-		       struct fm_call_message reply)
+FM_HOT void take_reply(struct fm_thread *thread, struct fm_peer *peer, const char *payload,
+		       struct fm_call_message reply, bool bare)
 {
 	const struct fm_shape *shape = &thread->shape;
 	struct fm_slot *before = NULL;
@@ -188,10 +235,10 @@ static void take_reply(struct fm_thread *thread, struct fm_peer *peer, const cha
 		fm_thread_reject(thread, peer, "is a reply of the wrong length");
 		return;
 	}
-	if (!fm_call_verify(thread, peer, payload, &reply))
+	if (!bare && shape->verify && !fm_call_verify(thread, peer, payload, reply))
 		return;
 	/* An earlier call may be lost. Asking at once keeps it from holding up later ones. */
-	if (before && shape->lossy && !peer->sender.awaiting && !peer->sender.unconfirmed)
+	if (!bare && before && shape->lossy && !peer->sender.awaiting && !peer->sender.unconfirmed)
 		fm_peer_owe(thread, peer, 1U << FM_CONTROL_SYNC);
 	settle(thread, before, slot);
 }
@@ -210,7 +257,29 @@ static void give_up_on_probed(struct fm_thread *thread, struct fm_peer *peer)
 static void take_message(struct fm_thread *thread, struct fm_peer *peer, const char *payload,
 			 struct fm_call_message message)
 {
-	(peer->outgoing ? take_reply : fm_replies_take_request)(thread, peer, payload, message);
+	if (peer->outgoing)
+		take_reply(thread, peer, payload, message, false);
+	else
+		fm_replies_take_request(thread, peer, payload, message);
+}
+
+const struct fm_completion *fm_calls_receive(struct fm_thread *thread,
+					     const struct fm_completion *first)
+{
+	const struct fm_completion *next = first;
+
+	do {
+		struct fm_peer *peer = fm_call_sender(thread, next);
+
+		if (FM_LIKELY(peer && peer->outgoing))
+			take_reply(thread, peer, NULL, fm_call_in_data(&thread->shape, peer, next),
+				   true);
+		else if (peer)
+			fm_replies_take_request(thread, peer, NULL,
+						fm_call_in_data(&thread->shape, peer, next));
+		fm_repost(thread, next->context);
+	} while (fm_is_bare_call(++next));
+	return next;
 }
 
 static void send_owed(struct fm_thread *thread, struct fm_peer *peer)

@@ -89,9 +89,9 @@ static inline uint32_t fm_control_to_data(const struct fm_control *control,
 	       (uint32_t)fm_low_bits(rest << bits.flow | control->flow, FM_CONTROL_TYPE_SHIFT);
 }
 
-static inline struct fm_control fm_control_from_data(uint64_t data, struct fm_control_bits bits)
+FM_HOT struct fm_control fm_control_unpack(enum fm_control_type type, uint64_t data,
+					   struct fm_control_bits bits)
 {
-	enum fm_control_type type = fm_control_type_of(data);
 	unsigned part_bits = type == FM_CONTROL_CHECK ? bits.part : 0;
 	uint64_t rest = fm_low_bits(data, FM_CONTROL_TYPE_SHIFT) >> bits.flow;
 
@@ -102,6 +102,11 @@ static inline struct fm_control fm_control_from_data(uint64_t data, struct fm_co
 		.sequence_bits = FM_CONTROL_TYPE_SHIFT - bits.flow - part_bits,
 		.part = (uint32_t)fm_low_bits(rest, part_bits),
 	};
+}
+
+static inline struct fm_control fm_control_from_data(uint64_t data, struct fm_control_bits bits)
+{
+	return fm_control_unpack(fm_control_type_of(data), data, bits);
 }
 
 /* A request or a reply has the CQ data of a CHECK, but no type. */
@@ -115,8 +120,7 @@ static inline uint32_t fm_call_to_data(const struct fm_stamp *stamp, struct fm_c
 
 static inline struct fm_control fm_call_from_data(uint64_t data, struct fm_control_bits bits)
 {
-	return fm_control_from_data(data | (uint32_t)FM_CONTROL_CHECK << FM_CONTROL_TYPE_SHIFT,
-				    bits);
+	return fm_control_unpack(FM_CONTROL_CHECK, data, bits);
 }
 
 /* A header has FM_STAMP_BYTES, and is in host memory. */

@@ -84,8 +84,9 @@ static enum fm_slot_kind receive_kind(const struct fm_pool *pool, const struct f
 {
 	if (pool->layout.multi_receive)
 		return FM_SLOT_MULTI_RECEIVE;
-	return shape->stamped || shape->calls || pool->layout.rotates ? FM_SLOT_RECEIVE
-								      : FM_SLOT_PLAIN_RECEIVE;
+	return shape->stamped || (shape->calls && !shape->bare_calls) || pool->layout.rotates
+		       ? FM_SLOT_RECEIVE
+		       : FM_SLOT_PLAIN_RECEIVE;
 }
 
 static int prepare_receives(struct fm_pool *pool, struct fm_endpoint *endpoint,

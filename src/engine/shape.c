@@ -363,14 +363,29 @@ static void choose_inject(const struct fm_task *task, const struct fm_grant *gra
 	}
 }
 
+static bool has_one_buffer(const struct fm_settings *settings, const struct fm_shape *shape)
+{
+	return !shape->private_tx && (settings->regions <= 1 || !shape->registers_memory) &&
+	       settings->working_set == 0;
+}
+
 static bool is_plain(const struct fm_settings *settings, const struct fm_shape *shape)
 {
 	return (shape->drive == FM_DRIVE_CLOSED || shape->drive == FM_DRIVE_ECHO) &&
 	       !shape->calls && !shape->sizes && shape->part_count == 1 && shape->batch == 1 &&
-	       !shape->private_tx && !shape->receipts && !shape->unsignalled &&
-	       (settings->regions <= 1 || !shape->registers_memory) && settings->working_set == 0 &&
+	       has_one_buffer(settings, shape) && !shape->receipts && !shape->unsignalled &&
 	       settings->trace == 0 &&
 	       (settings->choice == FM_CHOICE_ROUND_ROBIN || shape->drive == FM_DRIVE_ECHO);
+}
+
+static void choose_call_paths(const struct fm_task *task, struct fm_shape *shape)
+{
+	if (!shape->calls || shape->staged || task->settings.multi_recv)
+		return;
+	shape->bare_calls = has_one_buffer(&task->settings, shape) && !(shape->ops & FM_OPS_WRITE);
+	/* A reply promises a receive, which must then be one that the client cannot have used. */
+	shape->replies_first =
+		!shape->lossy && shape->receives > fm_shape_wanted_depth(task, shape);
 }
 
 int fm_shape_make(const struct fm_task *task, const struct fm_memory_kind *memory,
@@ -402,5 +417,6 @@ int fm_shape_make(const struct fm_task *task, const struct fm_memory_kind *memor
 
 	fm_shape_notice_unused(task, shape, notices);
 	shape->plain = is_plain(&task->settings, shape);
+	choose_call_paths(task, shape);
 	return 0;
 }

@@ -55,6 +55,8 @@ struct fm_shape {
 	bool calls;	    /* An operation is a request and its reply. See calls.h. */
 	bool replies;	    /* Data comes back, in calls or a ping-pong, and credits do not. */
 	bool plain;	    /* Every operation is like the last, so the short loops will do. */
+	bool bare_calls;    /* Their messages have one buffer, which nothing reads or writes. */
+	bool replies_first; /* A reply goes before its request's receive is posted again. */
 	bool lossy;	    /* Messages may be lost, repeated or reordered. */
 	bool verify;	    /* Payloads are checked where they land. */
 	bool stamped;	    /* Payloads start with their sender and sequence number. */

@@ -6,7 +6,7 @@
 #include "fabmark/tally.h"
 
 enum fm_slot_kind {
-	FM_SLOT_PLAIN_RECEIVE, /* Its data need only be counted. */
+	FM_SLOT_PLAIN_RECEIVE, /* Its data is not looked at. */
 	FM_SLOT_PLAIN_OP,
 	FM_SLOT_RECEIVE,
 	FM_SLOT_MULTI_RECEIVE,

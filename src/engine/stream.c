@@ -2,15 +2,21 @@
 
 #include "engine/account.h"
 #include "engine/arrive.h"
+#include "engine/calls.h"
 #include "engine/closed_loop.h"
 #include "engine/credits.h"
 #include "engine/loop.h"
 #include "engine/post.h"
+#include "engine/replies.h"
 #include "engine/retire.h"
 #include "engine/schedule.h"
 
 /* Known when each loop is compiled, so that it holds only what its traffic needs. */
-enum feed { FEED_INJECTS, FEED_PLAIN, FEED_TIMED, FEED_CLOSED, FEED_OPEN };
+enum feed { FEED_NONE, FEED_INJECTS, FEED_PLAIN, FEED_TIMED, FEED_CALLS, FEED_CLOSED, FEED_OPEN };
+
+/* Takes plain receives from the first on, and returns the first completion that it does not. */
+typedef const struct fm_completion *receive_fn(struct fm_thread *thread,
+					       const struct fm_completion *first);
 
 /*
  * A loop that times nothing reads the clock only to keep to its phases: after so many polls, posts
@@ -246,7 +252,7 @@ FM_HOT const struct fm_completion *receive_plain(struct fm_thread *thread,
 	return next;
 }
 
-FM_HOT void handle(struct fm_thread *thread, ssize_t count, enum feed feed)
+FM_HOT void handle(struct fm_thread *thread, ssize_t count, enum feed feed, receive_fn *receive)
 {
 	const struct fm_completion *next = thread->completions;
 	struct fm_completion *end = thread->completions + count;
@@ -259,8 +265,8 @@ FM_HOT void handle(struct fm_thread *thread, ssize_t count, enum feed feed)
 		if (FM_UNLIKELY(next->flags & FM_DONE_REMOTE_WRITE))
 			fm_arrive_write(thread, next++);
 		else if (slot->kind == FM_SLOT_PLAIN_RECEIVE && !fm_is_control(next))
-			next = receive_plain(thread, next);
-		else if (feed <= FEED_TIMED && slot->kind == FM_SLOT_PLAIN_OP)
+			next = receive(thread, next);
+		else if (feed != FEED_NONE && feed <= FEED_TIMED && slot->kind == FM_SLOT_PLAIN_OP)
 			next = retire_plain(thread, next, feed);
 		else if (slot->kind == FM_SLOT_PLAIN_RECEIVE &&
 			 fm_control_type_of(next->data) == FM_CONTROL_CREDIT)
@@ -279,7 +285,7 @@ static bool needs_time_of_each_poll(const struct fm_thread *thread)
 	       shape->drive != FM_DRIVE_CLOSED || (shape->concurrent && thread->initiating > 0);
 }
 
-FM_HOT void run(struct fm_thread *thread, enum feed feed)
+FM_HOT void run(struct fm_thread *thread, enum feed feed, receive_fn *receive)
 {
 	int64_t allowed =
 		feed >= FEED_TIMED || needs_time_of_each_poll(thread) ? 0 : WORK_PER_READING;
@@ -290,7 +296,9 @@ FM_HOT void run(struct fm_thread *thread, enum feed feed)
 			fm_schedule_feed(thread);
 		else if (feed == FEED_CLOSED)
 			fm_closed_loop_feed(thread);
-		else if (thread->first_ready)
+		else if (feed == FEED_CALLS && thread->first_ready)
+			fm_calls_feed(thread);
+		else if (feed != FEED_NONE && thread->first_ready)
 			work -= (int64_t)feed_plain(thread, feed);
 
 		ssize_t count =
@@ -302,7 +310,7 @@ FM_HOT void run(struct fm_thread *thread, enum feed feed)
 			work = allowed;
 		}
 		if (count > 0)
-			handle(thread, count, feed);
+			handle(thread, count, feed, receive);
 		else if (FM_UNLIKELY(count != FM_AGAIN && count != 0))
 			fm_thread_poll_failed(thread, count);
 		if (fm_thread_owes(thread))
@@ -314,32 +322,64 @@ FM_HOT void run(struct fm_thread *thread, enum feed feed)
 
 static void run_injects(struct fm_thread *thread)
 {
-	run(thread, FEED_INJECTS);
+	run(thread, FEED_INJECTS, receive_plain);
 }
 
 static void run_plain(struct fm_thread *thread)
 {
-	run(thread, FEED_PLAIN);
+	run(thread, FEED_PLAIN, receive_plain);
 }
 
 static void run_timed(struct fm_thread *thread)
 {
-	run(thread, FEED_TIMED);
+	run(thread, FEED_TIMED, receive_plain);
 }
 
 static void run_closed(struct fm_thread *thread)
 {
-	run(thread, FEED_CLOSED);
+	run(thread, FEED_CLOSED, receive_plain);
 }
 
 static void run_open(struct fm_thread *thread)
 {
-	run(thread, FEED_OPEN);
+	run(thread, FEED_OPEN, receive_plain);
+}
+
+static void run_replies(struct fm_thread *thread)
+{
+	run(thread, FEED_NONE, fm_replies_receive);
+}
+
+static void run_plain_calls(struct fm_thread *thread)
+{
+	run(thread, FEED_CALLS, fm_calls_receive);
+}
+
+static void run_closed_calls(struct fm_thread *thread)
+{
+	run(thread, FEED_CLOSED, fm_calls_receive);
+}
+
+static void run_open_calls(struct fm_thread *thread)
+{
+	run(thread, FEED_OPEN, fm_calls_receive);
+}
+
+static void choose_loop_of_calls(struct fm_thread *thread)
+{
+	if (thread->initiating == 0)
+		thread->run = run_replies;
+	else if (thread->shape.drive == FM_DRIVE_OPEN)
+		thread->run = run_open_calls;
+	else
+		thread->run = fm_calls_are_plain(thread) ? run_plain_calls : run_closed_calls;
 }
 
 void fm_stream_choose_loop(struct fm_thread *thread)
 {
-	if (thread->shape.drive == FM_DRIVE_OPEN && thread->initiating > 0)
+	if (thread->shape.calls)
+		choose_loop_of_calls(thread);
+	else if (thread->shape.drive == FM_DRIVE_OPEN && thread->initiating > 0)
 		thread->run = run_open;
 	else if (!thread->shape.plain && thread->initiating > 0)
 		thread->run = run_closed;

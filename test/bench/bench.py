@@ -231,6 +231,7 @@ def count(bench: Bench) -> None:
         ("streamed, with completions", "bandwidth -s 8 --inject off", (36, 36)),
         ("streamed writes", "bandwidth -s 4KiB -o write", (37, 1)),
         ("with its latency recorded", "bandwidth -s 8 --inject off --time-ops", (79, 42)),
+        ("a call, with its latency", "bandwidth -s 8 --pattern rpc", (335, 160)),
     ]:
         show_costs(bench, title, instructions.per_operation(words, 200_000), limits)
     replier, timer = instructions.arrival_to_reply()

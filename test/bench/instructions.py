@@ -13,6 +13,7 @@ import plugins
 PLUGIN = "libnull-fi.so"
 READ = "null_read"
 SENDS = ("plain", "plain_inject", "plain_message", "plain_data", "plain_inject_data")
+SERVER = "run_replies"
 TRANSMITS = re.compile("plain|tagged|put|get")
 
 
@@ -58,7 +59,8 @@ def profile(words: str, *options: str) -> tuple[list[list[Part]], dict[str, Any]
     processes.sort(key=lambda parts: -sum(part.transmits for part in parts))
     if not any(part.transmits for part in processes[1]):
         raise RuntimeError("a worker was ended before callgrind had written its profile; try a quieter machine")
-    return processes[:2], row
+    # In calls both ends transmit as much.
+    return sorted(processes[:2], key=lambda parts: any(SERVER in part.own for part in parts)), row
 
 
 def per_operation(words: str, count: int) -> list[Counter[str]]:

@@ -41,6 +41,8 @@ def test_messages_around_the_mtu_and_large(command, ends):
 def test_calls():
     for row in check("bandwidth", ["verbs/dgram", "verbs+rxm"], ["send"], [64], f"{ACROSS} --pattern rpc --reply-size 1000 -t 4", count=20):
         assert row["bytes_per_second"] == pytest.approx(1064 * row["ops_per_second"])
+    unchecked = harness.row(f"bandwidth -p verbs/msg {ACROSS} --pattern rpc --reply-size 1000 -t 4 -n 200 -w 0", PATIENT, timeout=400)
+    assert unchecked["latency"]["count"] == 200
 
 
 def test_collectives():

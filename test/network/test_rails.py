@@ -82,6 +82,14 @@ def test_each_rail_carries_what_it_does_alone(cluster):
     assert "rails-share-limit" not in harness.notices(row)
 
 
+def test_calls_on_rails_add_up(cluster):
+    row = cluster.row("bandwidth --pattern rpc --rails rail0,rail1 -p tcp/msg -s 64 --reply-size 4k -n 200 -w 0 --verify")
+    assert [rail["status"] for rail in row["rails"]] == ["ok"] * 2
+    assert (row["latency"]["count"], row["verified_bytes"]) == (200, 200 * (64 + 4096))
+    assert row["reply_bytes_per_second"] == pytest.approx(4096 * row["ops_per_second"])
+    assert [end["path"]["status"] for end in row["ends"]] == ["proved"] * 4
+
+
 def test_two_rails_behind_one_trunk_share_a_limit(cluster):
     switch = cluster.hosts[0].switch
     switch.run("ip -batch -", "link add bridge1 up type bridge\n"

@@ -28,6 +28,13 @@ def test_every_kind_of_stack_checks_requests_and_replies():
         assert each["reply_bytes_per_second"] == pytest.approx(1200 * each["ops_per_second"])
 
 
+def test_unchecked_calls_keep_to_the_providers_rules():
+    Path("x.yaml").write_text("{pattern: rpc, provider: strict, iterations: 200, warmup: 0, depth: 4, size: 5, reply-size: 1200,"
+                              " sweep: {receives: [4, 5], rate: [off, 20000/s], op: [send, tagged]}}")
+    for each in result("run x.yaml", env=plugins.strict("again percent=10", "delay percent=10 value=200", unordered=True))["results"]:
+        assert each["latency"]["count"] == 200 and carried(each, each["seconds"]) == 200 * 1205
+
+
 @pytest.mark.parametrize("sizes", ["-s 1000 --reply-size 64", "-s 64 --reply-size 1000"])
 def test_a_corrupt_request_or_reply_fails_the_case(sizes):
     failed = row("latency -p strict --verify -n 20 -w 0", RPC, sizes, env=plugins.strict("flip min=1000 nth=3"), status=1)
