@@ -33,6 +33,7 @@ struct fm_flow_run {
 	uint64_t begin_ns, end_ns; /* Its own window. */
 	uint64_t idle_from_ns;	   /* It carried nothing from here until its window opened. */
 	uint64_t delivered, bytes; /* As its tally has them. */
+	uint64_t received;	   /* Likewise. This one counts nothing of the warm-up. */
 	bool offered;		   /* It had operations in its window. */
 	bool loaded;		   /* Its window opened with the warm-up still in flight. */
 	struct fm_progress *links;

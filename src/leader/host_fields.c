@@ -13,7 +13,8 @@ enum { AS_INITIATOR, AS_TARGET, ROLES };
 
 struct host_flows {
 	double bytes[ROLES], count[ROLES];
-	struct fm_figures initiated;
+	struct fm_figures
+		timed; /* What it initiated, or of calls each request that it sent or served. */
 };
 
 /* The place in `hosts` of each end of the first rail. */
@@ -44,7 +45,10 @@ static size_t *add_hosts(const struct fm_record *record, struct fm_row *row)
 static void add_up(const struct fm_record *record, const struct fm_row *row, const size_t *places,
 		   struct host_flows *hosts)
 {
+	bool calls = record->entry->settings.pattern == FM_PATTERN_RPC;
+
 	FM_FOR(flow, row->flows) {
+		size_t index = (size_t)(flow - row->flows.items);
 		const int64_t agents[ROLES] = {flow->from, flow->to};
 
 		for (size_t role = 0; role < ROLES; role++) {
@@ -53,10 +57,13 @@ static void add_up(const struct fm_record *record, const struct fm_row *row, con
 
 			host->bytes[role] += flow->figures.bytes_per_second;
 			host->count[role]++;
+			for (size_t rail = 0; calls && rail < record->rail_count; rail++)
+				fm_figures_merge(&host->timed,
+						 &record->flows[rail * row->flows.count + index]);
 		}
 	}
-	for (size_t i = 0; i < record->end_count; i++)
-		fm_figures_merge(&hosts[places[i % fm_record_agent_count(record)]].initiated,
+	for (size_t i = 0; !calls && i < record->end_count; i++)
+		fm_figures_merge(&hosts[places[i % fm_record_agent_count(record)]].timed,
 				 &record->ends[i].figures);
 }
 
@@ -73,8 +80,8 @@ static void describe(const struct fm_record *record, const struct host_flows *fl
 	if (fm_pattern_is_exchange(record->entry->settings.pattern))
 		return;
 	FM_INIT(fm_latency, &latency);
-	fm_samples_describe(&flows->initiated.latency, NULL,
-			    fm_missing(&record->reading, &flows->initiated.tally), &latency);
+	fm_samples_describe(&flows->timed.latency, NULL,
+			    fm_missing(&record->reading, &flows->timed.tally), &latency);
 	host->p50_ns = latency.p50_ns;
 	host->p99_ns = latency.p99_ns;
 	FM_CLEAR(fm_latency, &latency);
@@ -122,14 +129,24 @@ static int64_t slowest_by_rate(const struct host_flows *hosts, size_t count, siz
 	return senders == 1 || received < clearly_lower * sent || both_ways ? receiver : sender;
 }
 
+/* The tail of a slow server's calls is also that of its client's, so the median breaks a tie. */
+static bool is_slower(const struct fm_row_host *host, const struct fm_row_host *than)
+{
+	if (!than)
+		return host->p99_ns > 0;
+	if (host->p99_ns == than->p99_ns)
+		return host->p50_ns > than->p50_ns;
+	return host->p99_ns > than->p99_ns;
+}
+
 static int64_t slowest_by_latency(const struct fm_row *row)
 {
-	int64_t slowest = FM_NO_COUNT;
+	const struct fm_row_host *slowest = NULL;
 
 	FM_FOR(host, row->hosts)
-		if (host->p99_ns > (slowest < 0 ? 0 : row->hosts.items[slowest].p99_ns))
-			slowest = host - row->hosts.items;
-	return slowest;
+		if (is_slower(host, slowest))
+			slowest = host;
+	return slowest ? slowest - row->hosts.items : FM_NO_COUNT;
 }
 
 /* In an exchange, all go at the pace of the slowest, so their rates do not tell which that is. */
@@ -160,7 +177,7 @@ void fm_record_set_hosts(const struct fm_record *record, struct fm_row *row)
 	add_up(record, row, places, hosts);
 	for (size_t i = 0; i < row->hosts.count; i++) {
 		describe(record, &hosts[i], fractions, &row->hosts.items[i]);
-		fm_figures_free(&hosts[i].initiated);
+		fm_figures_free(&hosts[i].timed);
 	}
 	if (fm_pattern_is_exchange(settings->pattern))
 		row->slowest_host = waited_for(record, row, places);

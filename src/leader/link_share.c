@@ -34,13 +34,12 @@ static bool crosses_link(const struct fm_end *from, const struct fm_end *to)
 /* A call that fans out is one operation, and a message on each of its flows. */
 static double messages_per_op(const struct fm_record *record)
 {
-	double ops = 0, messages = 0;
+	double ops = (double)record->total.tally.delivered, messages = 0;
 
-	for (const struct fm_end *end = record->ends; end < record->ends + record->end_count;
-	     end++) {
-		ops += (double)end->figures.tally.delivered;
-		messages += (double)end->figures.tally.delivered * end->fan_out;
-	}
+	if (record->entry->settings.pattern != FM_PATTERN_RPC || ops == 0)
+		return 1;
+	for (size_t i = 0; i < fm_record_flow_count(record); i++)
+		messages += (double)record->flows[i].tally.delivered;
 	return messages > ops ? messages / ops : 1;
 }
 

@@ -35,6 +35,7 @@ struct fm_end {
 
 	bool initiates;
 	bool silent;		 /* A report of its flows is missing. */
+	double received;	 /* Of the running repeat's operations. */
 	uint32_t fan_out;	 /* Flows that each of its operations crosses. */
 	double asked_per_second; /* Operations, in an open loop. */
 	struct fm_figures figures;

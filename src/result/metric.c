@@ -92,8 +92,8 @@ static const struct fm_metric *headline_of(const struct fm_row *row)
 
 bool fm_row_hosts_go_by_latency(const struct fm_row *row)
 {
-	/* The rounds of an incast give all its sources the same rate. */
-	if (fm_row_has_pattern(row, FM_PATTERN_INCAST))
+	/* All sources of an incast have the same rate, and so have the servers of a fan-out. */
+	if (fm_row_has_pattern(row, FM_PATTERN_INCAST) || row->fan_out > 1)
 		return !isnan(row->figures.latency.p99_ns);
 	return fm_metric_is_time(headline_of(row)) && !fm_row_is_exchange(row);
 }
