@@ -25,7 +25,7 @@ static const struct shade {
 	const char *meaning;
 } shades[] = {
 	{0.9, 0xdcebf5, "within 10% of the median, or better"},
-	{0.75, 0xa6cbe4, "75-90% as fast"},
+	{0.75, 0xa6cbe4, "slower, down to 75%"},
 	{0.5, 0x5a9fcc, "50-75%"},
 	{0.25, 0x1f6aa5, "25-50%"},
 	{0, 0x0a2f5c, "under 25%"},
@@ -48,7 +48,8 @@ struct map {
 static size_t shade_of(const struct map *map, const struct fm_matrix_cell *pair)
 {
 	double median = map->matrix.median;
-	size_t shade = 0;
+	/* On a steady cluster, a pair can be slow within 10% of the median. */
+	size_t shade = pair->finding == FM_FINDING_SLOW;
 
 	if (pair->finding == FM_FINDING_DEAD)
 		return DEAD;

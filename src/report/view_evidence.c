@@ -88,11 +88,14 @@ static void write_groups(struct fm_page *page, const struct fm_verdict *verdict)
 	fm_selection_free(&groups);
 }
 
-static void add_loss(struct fm_table *table, const struct fm_row *row)
+static double errors_in(struct fm_scan_signs signs)
 {
-	struct fm_scan_signs signs =
-		fm_scan_signs_of(row, (uint32_t)row->pair.from, (uint32_t)row->pair.to);
-	double errors = fmax(signs.errors[0], 0) + fmax(signs.errors[1], 0);
+	return fmax(signs.errors[0], 0) + fmax(signs.errors[1], 0);
+}
+
+static void add_loss(struct fm_table *table, const struct fm_row *row, struct fm_scan_signs signs)
+{
+	double errors = errors_in(signs);
 
 	fm_table_line(table);
 	fm_table_cell(table, "from", FM_COLUMN_KEY, row->pair.from_host);
@@ -113,9 +116,15 @@ static void write_loss(struct fm_page *page, const struct fm_result *result)
 	struct fm_table table = {0};
 	size_t count = 0;
 
-	FM_FOR(row, result->results)
-		if (row->pair.finding == FM_FINDING_LOSSY && count++ < MAX_LOSSY)
-			add_loss(&table, row);
+	FM_FOR(row, result->results) {
+		struct fm_scan_signs signs =
+			fm_scan_signs_of(row, (uint32_t)row->pair.from, (uint32_t)row->pair.to);
+
+		/* A pair may have been found lossy by another try than the one that its row has. */
+		if (row->pair.finding == FM_FINDING_LOSSY &&
+		    (signs.lost > 0 || errors_in(signs) > 0) && count++ < MAX_LOSSY)
+			add_loss(&table, row, signs);
+	}
 	fm_page_table(page,
 		      count > MAX_LOSSY || result->pairs ? "Some of the cases that lost packets"
 							 : "Cases that lost packets",

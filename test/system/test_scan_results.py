@@ -109,3 +109,14 @@ def test_diff_says_which_causes_came_and_went_and_compares_compact_pairs():
 
     edit(made_up.large_scan("slow.json", 256, healthy=True), halve)
     assert "median pair's bandwidth is 50% worse" in harness.run("diff good.json slow.json", status=2).stdout
+
+
+def test_the_evidence_lists_the_cases_that_lost_packets():
+    def change(document):
+        row = next(row for row in document["results"] if row["name"] == "bandwidth")
+        row.update(finding="lossy", ends=[{"agent": row["from"], "loss": {"packets": 2000, "retransmitted": 25}},
+                                          {"agent": row["to"], "loss": {"errors": 3}}])
+
+    edit(made_up.scan("r.json", 5), change)
+    shown = " ".join(harness.run("report r.json").stdout.split())
+    assert "node000 node001 bandwidth 2000 25 1.25% 3" in shown and "! lost packets" in shown
