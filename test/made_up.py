@@ -81,7 +81,7 @@ def large_scan(path, count, rails=("",), leaf=32, healthy=False):
     verdict = {"groups": groups, "bisection": {"pairs": count // 2, "bytes_per_second": 1e13, "share": 0.5},
                "references": [{"rail": rail} for rail in rails]}
     if not healthy:
-        verdict.update(bad_cuts=[{**groups[1], "finding": "slow", "reason": "suspect their uplink"}],
+        verdict.update(bad_cuts=[{**groups[1], "finding": "slow", "under_load": False, "reason": "suspect their uplink"}],
                        bad_hosts=[{"agent": 2, "host": hosts[2], "rail": rails[0], "finding": "slow", "reason": "slow"}])
     return save(path, rows, "scan", hosts, verdict=verdict, pairs=pairs)
 

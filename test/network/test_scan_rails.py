@@ -4,6 +4,7 @@ from pathlib import Path
 
 import harness
 from namespaces import Network
+from processes import wait_for
 from servers import Server, serving
 
 BRIEF = "-p tcp -n 20 -w 0 --min-bandwidth 1b/s --max-latency 100s"
@@ -22,6 +23,8 @@ def add_rail(hosts, name, subnet, **options):
     for host in hosts:
         host.answer_arp_only_for_own_card()
         host.plug(name, f"10.{subnet}.0.{host.index + 1}/24", **options)
+    for host in hosts:
+        wait_for(lambda: "state UP" in host.run(f"ip link show {name}"), f"{name} to come up")
 
 
 def keys(result, rail):
