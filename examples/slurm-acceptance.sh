@@ -45,6 +45,10 @@ status=$?
 # One bad host would slow the whole collective, and hide the state of the rest.
 good=()
 [[ ! -r $OUT/good-hosts.txt ]] || mapfile -t good <"$OUT/good-hosts.txt"
+if ((status == 0 && ${#good[@]} < SLURM_JOB_NUM_NODES)); then
+	echo "Only ${#good[@]} of $SLURM_JOB_NUM_NODES nodes could be judged; the scan says why." >&2
+	status=1
+fi
 if ((${#good[@]} >= 2)); then
 	step "${#good[@]}" "$(IFS=, && echo "${good[*]}")" collective "${collective_flags[@]}" \
 		--min-bandwidth "$MIN_BANDWIDTH"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "config.h"
+#include "fabmark/objective.h"
 #include "foreign.h"
 #include "help.h"
 #include "table.h"
@@ -38,6 +39,25 @@ static void unknown_flag(const char *flag, enum fm_command command, struct fm_er
 	fm_guess_advise(&guess, "--", otherwise, error);
 }
 
+/* A later flag replaces an earlier one, but whoever names two percentiles means both to hold. */
+static int refuse_second_percentile(const struct fm_options *options, const struct fm_setting *row,
+				    const char *text, struct fm_error *error)
+{
+	const char *earlier = json_string_value(json_object_get(options->given, row->name));
+	struct fm_objective first, second;
+	struct fm_error later; /* A bad value is refused when the flags are settled. */
+
+	if (!earlier || row->read != fm_read_slo || options->command == FM_COMMAND_LOAD ||
+	    fm_objective_parse(earlier, &first, &later) ||
+	    fm_objective_parse(text, &second, &later) || first.percentile == second.percentile)
+		return 0;
+	return fm_fail(
+		error, FM_BAD_INPUT,
+		"a case has one objective, but both '%.32s' and '%.32s' are given; keep one, "
+		"and use --max-latency for p50",
+		earlier, text);
+}
+
 static int keep_value(struct fm_options *options, const struct fm_setting *row, const char *text,
 		      struct fm_error *error)
 {
@@ -50,6 +70,8 @@ static int keep_value(struct fm_options *options, const struct fm_setting *row, 
 			return -1;
 		return on ? json_object_set_new(options->given, row->name, json_true()) : 0;
 	}
+	if (refuse_second_percentile(options, row, text, error))
+		return -1;
 	if (json_object_set_new(options->given, row->name, json_string(text)))
 		return fm_fail(error, FM_BAD_INPUT, "the value is not UTF-8 text");
 	return 0;

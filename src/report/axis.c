@@ -63,7 +63,9 @@ static void settle_powers(struct fm_axis *axis, double base)
 {
 	int first = (int)floor(log(axis->low) / log(base) + 1e-9);
 	int last = FM_MAX((int)ceil(log(axis->high) / log(base) - 1e-9), first + 1);
-	int stride = (last - first + MAX_STEPS - 1) / MAX_STEPS;
+	/* Labels such as "256 KiB" need more room. */
+	int most = MAX_STEPS - (axis->scale == FM_SCALE_DOUBLING);
+	int stride = (last - first + most - 1) / most;
 
 	axis->low = pow(base, first);
 	axis->high = pow(base, last);

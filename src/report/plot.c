@@ -65,6 +65,7 @@ struct fm_phrase fm_plot_title(const char *what, const struct fm_traits *traits)
 	fm_phrase_add(&about, ", ", fm_traits_common(traits).text);
 	list_if_varied(&about, traits, "op");
 	list_if_varied(&about, traits, "collective");
+	list_if_varied(&about, traits, "workload");
 	fm_phrase_add(&title, ": ", about.text);
 	return title;
 }

@@ -44,6 +44,15 @@ def test_the_image_is_the_main_chart(kind, title):
     assert shown.startswith(title) and "send" in shown
 
 
+def test_a_title_names_the_workloads_of_a_table():
+    assert chart(FOLDER / "sst.json").find(SVG + "title").text == "Rate: shm/rdm; count, multicast"
+
+
+def test_long_labels_of_sizes_are_not_crowded():
+    rows = [row(f"tcp {size}", size=size, name="bandwidth") for size in (1 << 10, 512 << 10)]
+    assert {"128 KiB", "256 KiB", "512 KiB"} & set(texts(chart(save("r.json", rows)))) == {"128 KiB", "512 KiB"}
+
+
 def test_every_kind_of_result_gives_an_image_that_draws():
     for fixture in FIXTURES:
         assert len(texts(chart(fixture))) > 5, fixture

@@ -15,6 +15,7 @@ static const struct {
 	{"bandwidth --max-latency 5us", "add --time-ops"},
 	{"collective --collective barrier --min-bandwidth 1Gb/s", "a barrier has no bandwidth"},
 	{"latency --slo p98=5us", "--slo: 'p98=5us'"},
+	{"latency --slo p50=5us --slo p99=9us", "a case has one objective"},
 	{"latency --tag rack", "KEY=VALUE"},
 	{"latency --tag =a", "KEY=VALUE"},
 	{"latency --tag a=1 --tag a=2", "given twice"},
