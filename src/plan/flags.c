@@ -13,6 +13,7 @@ struct parser {
 	struct fm_options *options;
 	char **words;
 	size_t left;
+	json_t *spellings; /* By setting, the flag that gave its last value. */
 };
 
 static const char *next_word(struct parser *parser)
@@ -77,6 +78,14 @@ static int keep_value(struct fm_options *options, const struct fm_setting *row, 
 	return 0;
 }
 
+static int fail_with_hint(const char *flag, struct fm_error *error)
+{
+	/* A near miss of one of our own values needs no other hint. */
+	if (!strstr(error->text, "did you mean"))
+		fm_foreign_advise(flag, error);
+	return -1;
+}
+
 /* A switch can tell only by what follows it that it was meant to take a value, as in -b 100M. */
 static int refuse_value_of_switch(const struct parser *parser, const char *flag,
 				  const char *attached, struct fm_error *error)
@@ -91,7 +100,6 @@ static int refuse_value_of_switch(const struct parser *parser, const char *flag,
 	return 0;
 }
 
-/* Values are otherwise checked after the last flag, when the spelling of each is forgotten. */
 static int refuse_foreign_value(const struct fm_setting *row, const char *flag, const char *text,
 				struct fm_error *error)
 {
@@ -104,6 +112,25 @@ static int refuse_foreign_value(const struct fm_setting *row, const char *flag, 
 
 	json_decref(values);
 	return status;
+}
+
+/* Values are otherwise checked when their flags' spelling, which the hint needs, is forgotten. */
+static int check_foreign_values(const struct parser *parser, struct fm_error *error)
+{
+	const char *name = NULL;
+	json_t *spelling = NULL;
+
+	json_object_foreach(parser->spellings, name, spelling) {
+		const char *flag = json_string_value(spelling);
+		const char *text = json_string_value(json_object_get(parser->options->given, name));
+
+		if (!text || !fm_foreign_is_known(flag) ||
+		    refuse_foreign_value(fm_setting_find(name), flag, text, error) == 0)
+			continue;
+		fm_error_locate(error, "--%s", name);
+		return fail_with_hint(flag, error);
+	}
+	return 0;
 }
 
 /* `attached` is a value in the same argument as the flag, or NULL. */
@@ -125,10 +152,10 @@ static int take_setting(struct parser *parser, const struct fm_setting *row, con
 
 	int status = keep_value(parser->options, row, text, error);
 
-	if (status == 0 && fm_foreign_is_known(flag))
-		status = fm_setting_has_value(row)
-				 ? refuse_foreign_value(row, flag, text, error)
-				 : refuse_value_of_switch(parser, flag, attached, error);
+	if (fm_setting_has_value(row))
+		json_object_set_new(parser->spellings, row->name, json_string(flag));
+	else if (status == 0 && fm_foreign_is_known(flag))
+		status = refuse_value_of_switch(parser, flag, attached, error);
 	if (status == 0)
 		return 0;
 	fm_error_locate(error, "--%s", row->name);
@@ -144,10 +171,7 @@ static int take_flag(struct parser *parser, const char *flag, const char *attach
 		unknown_flag(flag, parser->options->command, error);
 	else if (take_setting(parser, row, flag, attached, error) == 0)
 		return 0;
-	/* A near miss of one of our own values needs no other hint. */
-	if (!strstr(error->text, "did you mean"))
-		fm_foreign_advise(flag, error);
-	return -1;
+	return fail_with_hint(flag, error);
 }
 
 static int take_long_flag(struct parser *parser, const char *word, struct fm_error *error)
@@ -195,6 +219,8 @@ static int take_words(struct parser *parser, struct fm_error *error)
 		else if ((word[1] == '-' ? take_long_flag : take_letters)(parser, word, error))
 			return -1;
 	}
+	if (check_foreign_values(parser, error))
+		return -1;
 	if (json_object_del(options->given, "all-sizes") != 0)
 		return 0;
 	if (fm_options_given(options, "size"))
@@ -291,7 +317,7 @@ int fm_options_parse(int argc, char **argv, struct fm_options *options, struct f
 		return fm_fail(error, FM_BAD_INPUT,
 			       "no command; try fabmark compare, or see fabmark --help");
 
-	struct parser parser = {options, argv + 1, (size_t)argc - 1};
+	struct parser parser = {options, argv + 1, (size_t)argc - 1, NULL};
 	int answered = print_about(parser, error);
 
 	if (answered)
@@ -302,9 +328,11 @@ int fm_options_parse(int argc, char **argv, struct fm_options *options, struct f
 	for (const struct fm_setting *row = fm_setting_table; row->name; row++)
 		if (row->scope != FM_SCOPE_CASE && row->initial)
 			fm_setting_read(row, options, row->initial, error);
+	parser.spellings = json_object();
 
 	int status = take_words(&parser, error);
 
+	json_decref(parser.spellings);
 	fm_options_add_implied(options);
 	if (status || fm_options_settle(options, error) || check_operands(options, error)) {
 		fm_options_free(options);

@@ -205,6 +205,8 @@ START_TEST(our_own_uses_get_no_hint)
 {
 	struct planning p;
 
+	ck_assert_int_eq(planning_parse(&p, "bandwidth -t 0 -d cuda --depth 4 -d lo"), 0);
+	planning_free(&p);
 	ck_assert_int_eq(planning_parse(&p, "bandwidth -Fb 10.0.0.2 -d cuda0 -t 10"), 0);
 	ck_assert_str_eq(p.options.operands[0], "10.0.0.2");
 	planning_free(&p);
