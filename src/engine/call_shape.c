@@ -45,6 +45,16 @@ void fm_shape_choose_sizes(const struct fm_task *task, struct fm_shape *shape)
 		shape->leap = scattering_leap(fm_working_set_buffers(task, shape->largest));
 }
 
+void fm_shape_choose_call_paths(const struct fm_task *task, bool one_buffer, struct fm_shape *shape)
+{
+	if (!shape->calls || shape->staged || task->settings.multi_recv)
+		return;
+	shape->bare_calls = one_buffer && !(shape->ops & FM_OPS_WRITE);
+	/* A reply promises a receive, which must then be one that the client cannot have used. */
+	shape->replies_first =
+		!shape->lossy && shape->receives > fm_shape_wanted_depth(task, shape);
+}
+
 int fm_shape_check_sizes(const struct fm_shape *shape, const struct fm_grant *grant,
 			 struct fm_error *error)
 {

@@ -55,7 +55,10 @@ static void outline(const struct fm_task *task, const struct fm_memory_kind *mem
 		    const struct fm_grant *grant, struct fm_shape *shape)
 {
 	const struct fm_settings *settings = &task->settings;
-	bool in_header = !grant->reliable || !grant->cq_data;
+	/* In a shared multi-receive buffer, sockets loses some of the CQ data that names calls. */
+	bool in_header = !grant->reliable || !grant->cq_data ||
+			 (settings->pattern == FM_PATTERN_RPC && settings->shared_rx &&
+			  settings->multi_recv);
 	bool gpus = fm_memory_list_has_gpu(settings->memory);
 	/* With drawn sizes, a loss report also has the bytes of each part. */
 	size_t counts = task->part_count * (settings->distribution ? 2 : 1);
@@ -378,16 +381,6 @@ static bool is_plain(const struct fm_settings *settings, const struct fm_shape *
 	       (settings->choice == FM_CHOICE_ROUND_ROBIN || shape->drive == FM_DRIVE_ECHO);
 }
 
-static void choose_call_paths(const struct fm_task *task, struct fm_shape *shape)
-{
-	if (!shape->calls || shape->staged || task->settings.multi_recv)
-		return;
-	shape->bare_calls = has_one_buffer(&task->settings, shape) && !(shape->ops & FM_OPS_WRITE);
-	/* A reply promises a receive, which must then be one that the client cannot have used. */
-	shape->replies_first =
-		!shape->lossy && shape->receives > fm_shape_wanted_depth(task, shape);
-}
-
 int fm_shape_make(const struct fm_task *task, const struct fm_memory_kind *memory,
 		  const struct fm_grant *grant, struct fm_shape *shape, struct fm_notices *notices,
 		  struct fm_error *error)
@@ -417,6 +410,6 @@ int fm_shape_make(const struct fm_task *task, const struct fm_memory_kind *memor
 
 	fm_shape_notice_unused(task, shape, notices);
 	shape->plain = is_plain(&task->settings, shape);
-	choose_call_paths(task, shape);
+	fm_shape_choose_call_paths(task, has_one_buffer(&task->settings, shape), shape);
 	return 0;
 }

@@ -116,6 +116,10 @@ void fm_shape_choose_sizes(const struct fm_task *task, struct fm_shape *shape);
 int fm_shape_check_sizes(const struct fm_shape *shape, const struct fm_grant *grant,
 			 struct fm_error *error);
 
+/* Once its queues are fitted. `one_buffer`: all that a peer is sent comes from the same one. */
+void fm_shape_choose_call_paths(const struct fm_task *task, bool one_buffer,
+				struct fm_shape *shape);
+
 static inline uint64_t fm_working_set_buffers(const struct fm_task *task, size_t bytes)
 {
 	uint64_t stride = FM_MAX(fm_round_up(bytes, FM_CACHE_LINE), (uint64_t)FM_CACHE_LINE);

@@ -35,6 +35,11 @@ def test_unchecked_calls_keep_to_the_providers_rules():
         assert each["latency"]["count"] == 200 and carried(each, each["seconds"]) == 200 * 1205
 
 
+def test_several_clients_share_a_multi_receive_buffer():
+    calls = row("bandwidth -p sockets/rdm -d lo --agents 4 -q 2 -t 16 -s 1000 -n 100 -w 0 --shared-rx --multi-recv --verify", RPC)
+    assert calls["verified_bytes"] == 3 * 100 * 2000
+
+
 @pytest.mark.parametrize("sizes", ["-s 1000 --reply-size 64", "-s 64 --reply-size 1000"])
 def test_a_corrupt_request_or_reply_fails_the_case(sizes):
     failed = row("latency -p strict --verify -n 20 -w 0", RPC, sizes, env=plugins.strict("flip min=1000 nth=3"), status=1)
