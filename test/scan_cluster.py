@@ -10,13 +10,21 @@ from servers import Server, serving
 
 BRIEF = "-s 16KiB -t 16 -D 80ms -w 20ms"
 
+# The spinners share the command's session, as nice has no effect between sessions.
+STARVED = ["sh", "-c", f"""
+    for cpu in {' '.join(map(str, os.sched_getaffinity(0)))}; do
+        taskset -c $cpu timeout --foreground 900 sh -c 'while :; do :; done' &
+    done
+    exec nice -n 10 "$@"
+""", "sh"]
+
 
 @contextmanager
-def cluster(count, rate, niced=None):
-    """Hosts, each with a server on a shaped link. The server of host `niced` yields its CPU to others."""
+def cluster(count, rate, starved=None):
+    """Hosts, each with a server on a shaped link. That of host `starved` gets little CPU time."""
     with Network(count) as hosts:
         with serving(Server(listen=host.address, port=7000,
-                            prefix=host.prefix + ["nice", "-n", "10"] * (host.index == niced)) for host in hosts):
+                            prefix=host.prefix + STARVED * (host.index == starved)) for host in hosts):
             for host in hosts:
                 host.shape(rate)
             yield hosts

@@ -70,7 +70,7 @@ struct fm_scan_norm {
 	double median[FM_SCAN_METRICS], limit[FM_SCAN_METRICS];
 	double tolerance; /* The share of the median bandwidth that a pair may lack. */
 	unsigned plainest;
-	uint32_t fast_hosts; /* Those with a pair far above the median. */
+	uint32_t fast_hosts; /* Those with a pair far above the median, if that is the measure. */
 };
 
 struct fm_evidence {

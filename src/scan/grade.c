@@ -118,7 +118,7 @@ static void set_bandwidth_norm(struct fm_evidence *evidence, double *levels)
 	double best = fm_scan_median(FM_SCAN_BANDWIDTH, levels, count);
 
 	norm->fast_hosts = 0;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; evidence->asked[FM_SCAN_BANDWIDTH] == 0 && i < count; i++)
 		norm->fast_hosts += levels[i] * (1 - fmax(band, 0.2)) > best;
 	count = host_levels(evidence, FM_SCAN_BANDWIDTH, best * (1 - band), levels);
 

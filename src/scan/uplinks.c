@@ -444,7 +444,10 @@ void fm_planner_load_uplinks(struct fm_planner *planner, const bool *unfit,
 			group_by_measurement(&level, networked);
 		if (networked && level.count > 1) {
 			screen(&level);
-			judge(&level);
+			/* Groups whose own hosts slow each other were not told apart, and are no
+			 * like. */
+			if (level.usual != 0)
+				judge(&level);
 		}
 		add_groups(&level);
 		measure_bisection(&level, bisection);

@@ -24,7 +24,7 @@ class Case(NamedTuple):
     blamed: set
     plant: Callable = lambda hosts: None
     busy: bool = False
-    niced: Optional[int] = None
+    starved: Optional[int] = None
     times: int = 1
 
 
@@ -36,7 +36,7 @@ CASES = {
     "slow-uplink": Case({"cut 0,2,4 slow"}, lambda hosts: add_leaf("leaf", hosts[::2], "50mbit")),
     "weak-uplink": Case({"cut 1,4 slow under load"}, three_leaves("220mbit", "110mbit", "220mbit")),
     "oversubscribed": Case(set(), three_leaves("110mbit", "110mbit", "110mbit")),
-    "busy-host": Case(set(), busy=True, niced=3),
+    "busy-host": Case(set(), starved=3),
     "half-speed-busy": Case({"host 2 slow"}, lambda hosts: hosts[2].shape("50mbit"), busy=True),
     "healthy": Case(set(), times=5),
     "healthy-busy": Case(set(), busy=True, times=5),
@@ -45,11 +45,12 @@ CASES = {
 
 def run(name: str, case: Case, flags: str) -> bool:
     began = time.monotonic()
-    with cluster(6, RATE, case.niced) as hosts:
+    with cluster(6, RATE, case.starved) as hosts:
         case.plant(hosts)
         with busy_cpus() if case.busy else nullcontext():
             result = scan(hosts, "-p tcp --timeout 3s", flags, status=None, length="-t 8 -D 100ms")
     verdict, right = result["verdict"], causes(result) == case.blamed
+    right &= case.starved is None or case.starved in [host["agent"] for host in verdict["inconclusive"]]
     print(f"{'pass' if right else 'FAIL'} {name:16} {time.monotonic() - began:3.0f} s  "
           f"blamed: {', '.join(sorted(causes(result))) or 'nothing'}; "
           f"inconclusive: {[host['agent'] for host in verdict['inconclusive']]}; "

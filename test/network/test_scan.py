@@ -79,7 +79,6 @@ def test_a_quick_scan_tells_a_slow_uplink_a_lossy_host_and_a_slightly_slow_one_a
     verdict, (rail,) = result["verdict"], result["verdict"]["references"]
     noisy = rail["min_bytes_per_second"] < 0.9 * rail["median_bytes_per_second"]
     assert "host 5 slow" in causes(result) or verdict["inconclusive"] or noisy
-    assert len(result["results"]) < 2 * 8 * 7
 
 
 def test_an_uplink_that_is_weak_only_under_load_is_named_by_its_switch():

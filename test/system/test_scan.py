@@ -1,8 +1,10 @@
 """The scan on one machine. Limits stand in for the median, so that no speed is asserted."""
 import itertools
+import signal
 import socket
 
 import harness
+from processes import Background, wait_for
 from servers import Server, serving
 
 BRIEF = "-n 200 -w 0"
@@ -48,3 +50,17 @@ def test_a_provider_that_nobody_has_blames_nobody():
     verdict = harness.strict_json(done.stdout)["verdict"]
     assert verdict["bad_hosts"] == verdict["bad_links"] == []
     assert "no udp on" in done.stderr
+
+
+def test_a_quick_scan_measures_few_pairs_but_every_host_and_the_bisection():
+    result = harness.result("scan --quick --agents 6 -p shm -n 10 -w 0", LENIENT)
+    pairs = {(row["from"], row["to"]) for row in result["results"]}
+    assert 6 * 3 <= len(pairs) <= 6 * 4 and {first for first, _ in pairs} == set(range(6))
+    assert result["verdict"]["bisection"]["pairs"] == 3 and result["verdict"]["bisection"]["bytes_per_second"] > 0
+
+
+def test_a_long_scan_says_so_at_the_start():
+    with Background(harness.command("scan --agents 2 -p shm -D 200s")) as scan:
+        wait_for(lambda: "will take at least 13 minutes" in scan.stderr, "the warning")
+        scan.process.send_signal(signal.SIGINT)
+        assert scan.wait() == 130
