@@ -75,7 +75,7 @@ void fm_planner_scan(struct fm_planner *planner);
 void fm_planner_take(struct fm_planner *planner, const struct fm_scan_try *tried,
 		     struct fm_row *row);
 
-/* What the leader and two workers take to open, start, collect and close a case. */
+/* An estimate of what the leader and two workers take to open, start and close a case. */
 #define FM_SCAN_SET_UP_NS 50000000
 
 /* A quick scan cuts its ping-pongs to this, and their warm-up to a fifth of it. */

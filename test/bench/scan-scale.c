@@ -107,7 +107,7 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < FM_COUNT(trees); i++)
 		met &= check_cost(trees[i], &saved);
 	FM_CLEAR(fm_result, &saved);
-	met &= check_verdicts(argc > 2 ? strtoull(argv[2], NULL, 10) : 1000000,
+	met &= check_verdicts(argc > 2 ? strtoull(argv[2], NULL, 10) : 2000000,
 			      argc > 3 ? (unsigned)strtoul(argv[3], NULL, 10) : 1000);
 	return !met;
 }
