@@ -66,8 +66,8 @@ int fm_lay_out_collective(struct fm_entry *entry, const struct fm_agent_sets *se
 static int check_matrix(const struct fm_traffic_matrix *matrix, const char *path,
 			size_t participants, struct fm_error *error)
 {
-	if (matrix->agents > (int64_t)participants ||
-	    (matrix->square && matrix->agents != (int64_t)participants))
+	if (matrix->square ? matrix->agents < (int64_t)participants
+			   : matrix->agents > (int64_t)participants)
 		return fm_fail(error, FM_BAD_INPUT,
 			       "%s is for %" PRId64
 			       " agents, but %zu take part; give it one row and "
@@ -87,9 +87,16 @@ static int add_pairs(const struct fm_traffic_matrix *matrix, uint8_t *linked,
 {
 	const struct fm_agent_list *ranks = &entry->members;
 
+	if (matrix->agents > (int64_t)ranks->count)
+		fm_notice(fm_entry_notices(entry), "matrix-cut",
+			  "%s is for %" PRId64 " agents, but %zu take part, so only its first %zu "
+			  "rows and columns are used",
+			  entry->settings.matrix, matrix->agents, ranks->count, ranks->count);
 	FM_FOR(pair, matrix->pairs) {
 		size_t bit = (size_t)pair->from * ranks->count + (size_t)pair->to;
 
+		if (FM_MAX(pair->from, pair->to) >= (int64_t)ranks->count)
+			continue;
 		if (pair->from == pair->to) {
 			fm_notice(fm_entry_notices(entry), "matrix-diagonal",
 				  "the matrix's diagonal is left out, because what an agent sends "
@@ -108,8 +115,9 @@ static int add_pairs(const struct fm_traffic_matrix *matrix, uint8_t *linked,
 	}
 	if (entry->flow_count > 0)
 		return 0;
-	return fm_fail(error, FM_BAD_INPUT, "%s has no bytes between two different agents",
-		       entry->settings.matrix);
+	return fm_fail(error, FM_BAD_INPUT, "%s has no bytes between two different agents%s",
+		       entry->settings.matrix,
+		       matrix->agents > (int64_t)ranks->count ? " that take part" : "");
 }
 
 /* Each iteration ends with a barrier, over a tree whose flows may carry nothing else. */

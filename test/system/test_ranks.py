@@ -85,6 +85,8 @@ def test_traffic_follows_a_matrix_and_runs_again_without_its_file():
 
 @pytest.mark.parametrize("text, words, said", [
     ("0 1\n1 0\n", "--agents 3", "m is for 2 agents, but 3 take part"),
+    ("from to bytes\n0 2 5\n", "--agents 2", "m is for 3 agents, but 2 take part"),
+    ("0 0 5\n0 0 5\n5 5 0\n", "--agents 2", "no bytes between two different agents that take part"),
     ("5 0\n0 5\n", "", "no bytes between two different agents"),
     ("from to bytes\n0 1 5\n0 1 6\n", "", "0 -> 1 twice"),
     ("0 1\n1 0\n", "--pattern ring", "pattern ring takes no matrix"),
@@ -93,6 +95,12 @@ def test_traffic_follows_a_matrix_and_runs_again_without_its_file():
 def test_a_matrix_that_does_not_fit_is_refused(text, words, said):
     Path("m").write_text(text)
     assert said in run("bandwidth --matrix m", words, status=2).stderr
+
+
+def test_a_larger_square_gives_its_first_rows_and_columns():
+    Path("m").write_text("0 100 7\n20 0 7\n7 7 0\n")
+    done = row("bandwidth --matrix m --agents 2", BRIEF)
+    assert done["collective"]["bytes"] == 120 and "matrix-cut" in notices(done)
 
 
 def test_hosts_add_up_their_flows():
