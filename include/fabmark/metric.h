@@ -54,6 +54,9 @@ static inline bool fm_row_is_exchange(const struct fm_row *row)
 /* Whether its slowest host is the one with the highest p99, rather than the lowest rate. */
 bool fm_row_hosts_go_by_latency(const struct fm_row *row);
 
+/* A collective or a matrix that is run for its bandwidth, which goes by the mean time. */
+bool fm_row_is_large_exchange(const struct fm_row *row);
+
 /* What a row was run to find out: the median latency, the rate or, if large, the bandwidth. */
 const struct fm_metric *fm_row_main_metric(const struct fm_row *row);
 

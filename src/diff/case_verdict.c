@@ -8,7 +8,11 @@
 static const struct fm_metric *metric_for(const struct fm_diff_rules *rules,
 					  const struct fm_row *old)
 {
-	return rules->metric ? rules->metric : fm_row_main_metric(old);
+	if (rules->metric)
+		return rules->metric;
+	/* Its iterations are few, and their median would hide the stalls that lower busbw. */
+	return fm_row_is_large_exchange(old) ? &fm_metrics[FM_METRIC_MEAN]
+					     : fm_row_main_metric(old);
 }
 
 static bool is_different(const struct fm_diff_spec *spec, const struct fm_row *old,

@@ -8,8 +8,6 @@
 #include "report/trend.h"
 #include "report/view_ranks.h"
 
-enum { LARGE_COLLECTIVE = 64 * 1024 };
-
 /* Flags that a case's key or row states already, or that only say how long to measure and judge. */
 /* clang-format off */
 static const char *const immaterial_flags[] = {
@@ -156,7 +154,7 @@ static struct figure figure_of_exchange(const struct fm_row *row)
 {
 	const struct fm_row_collective *collective = &row->collective;
 
-	if (row->size >= LARGE_COLLECTIVE && collective->busbw_bytes_per_second > 0)
+	if (fm_row_is_large_exchange(row) && collective->busbw_bytes_per_second > 0)
 		return (struct figure){"bus bandwidth", FM_UNIT_BANDWIDTH,
 				       .value = collective->busbw_bytes_per_second};
 	return (struct figure){"mean time", FM_UNIT_NS, .value = collective->time_ns};

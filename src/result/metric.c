@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { LARGE_MESSAGE = 1024 };
+enum { LARGE_MESSAGE = 1024, LARGE_EXCHANGE = 64 * 1024 };
 
 const struct fm_metric fm_metrics[FM_METRIC_COUNT] = {
 	[FM_METRIC_RATE] = {"rate", FM_FIELD(fm_row_figures, ops_per_second), 0},
@@ -96,6 +96,11 @@ bool fm_row_hosts_go_by_latency(const struct fm_row *row)
 	if (fm_row_has_pattern(row, FM_PATTERN_INCAST) || row->fan_out > 1)
 		return !isnan(row->figures.latency.p99_ns);
 	return fm_metric_is_time(headline_of(row)) && !fm_row_is_exchange(row);
+}
+
+bool fm_row_is_large_exchange(const struct fm_row *row)
+{
+	return fm_row_is_exchange(row) && row->collective.bytes >= LARGE_EXCHANGE;
 }
 
 static double largest_size(const struct fm_row *row)

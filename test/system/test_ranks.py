@@ -53,6 +53,16 @@ def test_algorithms_are_side_by_side_and_run_again():
     assert [case["metric"] for case in cases if case["metric"]] == ["p50_ns"] * 3
 
 
+def test_diff_sees_stalls_that_leave_the_median_of_a_large_collective_alone():
+    saved = result("collective -s 1M --repeat 6", BRIEF)
+    for name, mean in ("old.json", 1e6), ("new.json", 2e6):
+        for repeat, jitter in zip(saved["results"][0]["repeats"], made_up.JITTER):
+            repeat["latency"].update(p50_ns=1e6 * jitter, mean_ns=mean * jitter)
+        Path(name).write_text(json.dumps(saved))
+    case, = json.loads(run("diff old.json new.json --json -", status=None).stdout)["cases"]
+    assert (case["metric"], case["regression"]) == ("mean_ns", True)
+
+
 def test_a_collective_runs_from_gpu_memory():
     done = row("collective -p strict --memory cuda -o write-data -s 4k -n 3 -w 0", env=plugins.gpu())
     assert (done["transfer"], done["collective"]["iterations"]) == ("direct", 3)
