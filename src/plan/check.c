@@ -108,10 +108,18 @@ int fm_settings_check(const struct fm_settings *settings, struct fm_error *error
 int fm_entry_check(const struct fm_entry *entry, struct fm_error *error)
 {
 	enum fm_pattern pattern = entry->settings.pattern;
+	uint64_t limit = fm_size_limit(pattern == FM_PATTERN_COLLECTIVE);
 	unsigned ops = 0;
 
-	for (size_t i = 0; i < entry->part_count; i++)
-		ops |= FM_OP_BIT(entry->parts[i].op);
+	for (const struct fm_part *part = entry->parts; part < entry->parts + entry->part_count;
+	     part++) {
+		ops |= FM_OP_BIT(part->op);
+		if (part->size > limit)
+			return fm_fail(error, FM_BAD_INPUT,
+				       "a message of %" PRIu64
+				       " bytes is too large; the limit is %s",
+				       part->size, fm_show_size(limit).text);
+	}
 
 	const struct conflict conflicts[] = {
 		{pattern == FM_PATTERN_PINGPONG && entry->part_count > 1,

@@ -12,6 +12,14 @@ enum {
 };
 
 #define FM_MAX_PAIR_BYTES (UINT64_C(1) << 36)
+#define FM_MAX_MESSAGE_BYTES (UINT64_C(1) << 30)
+#define FM_MAX_COLLECTIVE_BYTES (UINT64_C(1) << 35)
+
+/* The limit of --size. A collective's is that of its buffer, which moves in chunks. */
+static inline uint64_t fm_size_limit(bool is_collective)
+{
+	return is_collective ? FM_MAX_COLLECTIVE_BYTES : FM_MAX_MESSAGE_BYTES;
+}
 
 struct fm_agent_list fm_agent_list_copy(const struct fm_agent_list *list);
 void fm_agent_list_add(struct fm_agent_list *list, uint32_t agent);

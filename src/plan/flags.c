@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "config.h"
+#include "entry.h"
 #include "fabmark/objective.h"
 #include "foreign.h"
 #include "help.h"
@@ -78,11 +79,17 @@ static int keep_value(struct fm_options *options, const struct fm_setting *row, 
 	return 0;
 }
 
-static int fail_with_hint(const char *flag, struct fm_error *error)
+static bool is_size(const struct fm_setting *row)
 {
-	/* A near miss of one of our own values needs no other hint. */
-	if (!strstr(error->text, "did you mean"))
-		fm_foreign_advise(flag, error);
+	return row && strcmp(row->name, "size") == 0;
+}
+
+static int fail_with_hint(const struct parser *parser, const char *flag, struct fm_error *error)
+{
+	/* A near miss of one of our own values, or a size past the limit, needs no other hint. */
+	if (!strstr(error->text, "did you mean") &&
+	    !(is_size(fm_setting_of_flag(flag)) && strstr(error->text, "too large")))
+		fm_foreign_advise(flag, parser->options->command == FM_COMMAND_COLLECTIVE, error);
 	return -1;
 }
 
@@ -100,35 +107,39 @@ static int refuse_value_of_switch(const struct parser *parser, const char *flag,
 	return 0;
 }
 
-static int refuse_foreign_value(const struct fm_setting *row, const char *flag, const char *text,
-				struct fm_error *error)
+static int check_value(enum fm_command command, struct fm_setting row, const char *flag,
+		       const char *text, struct fm_error *error)
 {
 	if (fm_foreign_has_value(flag, text))
 		return fm_fail(error, FM_BAD_INPUT, "'%.64s' is another benchmark's value for %s",
 			       text, flag);
+	if (is_size(&row))
+		row.max = fm_size_limit(command == FM_COMMAND_COLLECTIVE ||
+					command == FM_COMMAND_RUN);
 
 	json_t *values = json_array();
-	int status = fm_setting_expand(row, text, values, error);
+	int status = fm_setting_expand(&row, text, values, error);
 
 	json_decref(values);
 	return status;
 }
 
 /* Values are otherwise checked when their flags' spelling, which the hint needs, is forgotten. */
-static int check_foreign_values(const struct parser *parser, struct fm_error *error)
+static int check_values(const struct parser *parser, struct fm_error *error)
 {
 	const char *name = NULL;
 	json_t *spelling = NULL;
 
 	json_object_foreach(parser->spellings, name, spelling) {
+		const struct fm_setting *row = fm_setting_find(name);
 		const char *flag = json_string_value(spelling);
 		const char *text = json_string_value(json_object_get(parser->options->given, name));
 
-		if (!text || !fm_foreign_is_known(flag) ||
-		    refuse_foreign_value(fm_setting_find(name), flag, text, error) == 0)
+		if (!text || !(fm_foreign_is_known(flag) || is_size(row)) ||
+		    check_value(parser->options->command, *row, flag, text, error) == 0)
 			continue;
 		fm_error_locate(error, "--%s", name);
-		return fail_with_hint(flag, error);
+		return fail_with_hint(parser, flag, error);
 	}
 	return 0;
 }
@@ -171,7 +182,7 @@ static int take_flag(struct parser *parser, const char *flag, const char *attach
 		unknown_flag(flag, parser->options->command, error);
 	else if (take_setting(parser, row, flag, attached, error) == 0)
 		return 0;
-	return fail_with_hint(flag, error);
+	return fail_with_hint(parser, flag, error);
 }
 
 static int take_long_flag(struct parser *parser, const char *word, struct fm_error *error)
@@ -219,7 +230,7 @@ static int take_words(struct parser *parser, struct fm_error *error)
 		else if ((word[1] == '-' ? take_long_flag : take_letters)(parser, word, error))
 			return -1;
 	}
-	if (check_foreign_values(parser, error))
+	if (check_values(parser, error))
 		return -1;
 	if (json_object_del(options->given, "all-sizes") != 0)
 		return 0;
@@ -262,7 +273,7 @@ static int find_command(const char *word, enum fm_command *command, struct fm_er
 			     "a command must come before %.64s, as in fabmark compare; see "
 			     "fabmark --help",
 			     word);
-		fm_foreign_advise(word, error);
+		fm_foreign_advise(word, false, error);
 		return -1;
 	}
 	fm_error_set(error, FM_BAD_INPUT, "unknown command '%.64s'", word);

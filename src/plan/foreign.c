@@ -45,10 +45,15 @@ bool fm_foreign_has_value(const char *flag, const char *value)
 	return false;
 }
 
-void fm_foreign_advise(const char *flag, struct fm_error *error)
+void fm_foreign_advise(const char *flag, bool for_collective, struct fm_error *error)
 {
+	bool only_nccl = false;
+
+	for (const struct fm_foreign_flag *row = fm_foreign_table; row->tool; row++)
+		only_nccl |= for_collective && needs_hint(row, flag) &&
+			     strcmp(row->tool, FM_NCCL_TESTS) == 0;
 	for (const struct fm_foreign_flag *row = fm_foreign_table; row->tool; row++) {
-		if (!needs_hint(row, flag))
+		if (!needs_hint(row, flag) || (only_nccl && strcmp(row->tool, FM_NCCL_TESTS) != 0))
 			continue;
 
 		const char *owns = strchr(row->tool, '\0')[-1] == 's' ? "'" : "'s";

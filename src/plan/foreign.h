@@ -6,6 +6,8 @@
 
 #include "fabmark/error.h"
 
+#define FM_NCCL_TESTS "nccl-tests"
+
 struct fm_foreign_flag {
 	const char *tool;
 	const char *flags; /* Separated by spaces. */
@@ -20,7 +22,10 @@ extern const struct fm_foreign_flag fm_foreign_table[];
 /* `flag` is -x or --name, as typed. A row that gives it the meaning of ours does not count. */
 bool fm_foreign_is_known(const char *flag);
 bool fm_foreign_has_value(const char *flag, const char *value);
-/* Adds each tool's meaning of the flag to the error, with what to use for it. */
-void fm_foreign_advise(const char *flag, struct fm_error *error);
+/*
+ * Adds each tool's meaning of the flag to the error, with what to use for it. For a collective,
+ * that is only nccl-tests' meaning, if there is one.
+ */
+void fm_foreign_advise(const char *flag, bool for_collective, struct fm_error *error);
 
 #endif

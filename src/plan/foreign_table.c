@@ -7,7 +7,7 @@
 #define FABTESTS "fabtests"
 #define FI_PINGPONG "fi_pingpong"
 #define OSU "OSU"
-#define NCCL_TESTS "nccl-tests"
+#define NCCL_TESTS FM_NCCL_TESTS
 #define IPERF3 "iperf3"
 
 /* clang-format off */

@@ -2,6 +2,7 @@
 
 #include <stddef.h>
 
+#include "entry.h"
 #include "fabmark/plan.h"
 
 #define ON(command) (1U << FM_COMMAND_##command)
@@ -77,7 +78,7 @@ const struct fm_setting fm_setting_table[] = {
 	{"op", .letter = 'o', CASE(op), CHOICE(fm_op_names), .initial = "send",
 	 .commands = TRAFFIC | ON(INFO) | RANKS, .lists = SERIES | ON(LOAD) | ON(COMPARE) | RANKS,
 	 IN(~TABLE), .needs = NEED(THIS_MACHINE), .help = "operation"},
-	{"size", .letter = 's', CASE(size), SIZE(1, GIBI), .initial = "64KiB",
+	{"size", .letter = 's', CASE(size), SIZE(1, FM_MAX_COLLECTIVE_BYTES), .initial = "64KiB",
 	 .commands = MEASURING, .lists = MEASURING & ~ON(SCAN), .help = "message size"},
 	{"size-distribution", CASE(size_distribution), TEXT("FILE"), .has_commas = true,
 	 .commands = SERIES | ON(LOAD), IN(STREAMING | INCAST),

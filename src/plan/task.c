@@ -160,6 +160,8 @@ static bool read_up_to(const json_t *json, uint32_t most, uint32_t *number)
 
 static bool read_parts(const json_t *parts, struct fm_task *task)
 {
+	uint64_t limit = fm_size_limit(task->settings.pattern == FM_PATTERN_COLLECTIVE);
+
 	task->part_count = json_array_size(parts);
 	if (task->part_count == 0 || task->part_count > FM_MAX_PARTS)
 		return false;
@@ -167,13 +169,11 @@ static bool read_parts(const json_t *parts, struct fm_task *task)
 		const json_t *part = json_array_get(parts, i);
 		int op = fm_name_index(fm_op_names, json_string_value(json_array_get(part, 0)));
 		double weight = json_number_value(json_array_get(part, 2));
-		uint32_t size = 0;
+		uint64_t size = (uint64_t)json_integer_value(json_array_get(part, 1));
 		uint32_t reply_size = 0;
 
-		if (op < 0 || weight < 0 || weight > FM_MAX_WEIGHT ||
-		    !read_up_to(json_array_get(part, 1), (uint32_t)fm_setting_find("size")->max,
-				&size) ||
-		    size == 0 ||
+		if (op < 0 || weight < 0 || weight > FM_MAX_WEIGHT || size == 0 ||
+		    FM_MAX(size, task->settings.size) > limit ||
 		    !read_up_to(json_array_get(part, 3),
 				(uint32_t)fm_setting_find("reply-size")->max, &reply_size))
 			return false;

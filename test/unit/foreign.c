@@ -212,6 +212,13 @@ START_TEST(our_own_uses_get_no_hint)
 	planning_free(&p);
 	ck_assert_int_eq(planning_parse(&p, "bandwidth --size 0"), -1);
 	ck_assert_str_eq(p.error.text, "--size: '0' is too small; the minimum is 1 B");
+	ck_assert_int_eq(planning_parse(&p, "bandwidth -s 8..8G"), -1);
+	ck_assert_str_eq(p.error.text, "--size: '8G' is too large; the limit is 1 GiB");
+	ck_assert_int_eq(planning_parse(&p, "collective -s 33G"), -1);
+	ck_assert_str_eq(p.error.text, "--size: '33G' is too large; the limit is 32 GiB");
+	ck_assert_int_eq(planning_parse(&p, "collective -b 8 -e 8G -f 2"), -1);
+	ck_assert_contains(p.error.text, "for nccl-tests' smallest size, use -s MIN..MAX");
+	ck_assert_ptr_null(strstr(p.error.text, "iperf3"));
 	ck_assert_int_eq(planning_parse(&p, "bandwidth -o wirte"), -1);
 	ck_assert_ptr_null(strstr(p.error.text, "perftest"));
 }

@@ -119,9 +119,29 @@ START_TEST(without_a_size_it_sweeps)
 }
 END_TEST
 
+START_TEST(a_buffer_may_be_larger_than_any_message)
+{
+	struct fm_task task;
+
+	plan_of("collective -s 8..8G");
+
+	struct fm_task *tasks = fm_entry_tasks(p.plan.points[p.plan.point_count - 1].entries, 2);
+	json_t *json = fm_task_to_json(tasks);
+
+	ck_assert_int_eq(fm_task_from_json(json, &task, &p.error), 0);
+	ck_assert_uint_eq(task.parts[0].size, UINT64_C(8) << 30);
+	fm_task_free(&task);
+	json_decref(json);
+	fm_tasks_free(tasks, 2);
+	planning_free(&p);
+}
+END_TEST
+
 static const struct {
 	const char *yaml, *message;
 } mistakes[] = {
+	{"{size: 2GiB}", "the limit is 1 GiB"},
+	{"{mix: [{size: 8}, {size: 2GiB}]}", "the limit is 1 GiB"},
 	{"{pattern: collective, collective: all_to_all, algorithm: tree}", "has no tree algorithm"},
 	{"{pattern: collective, op: write}", "must see their data arrive"},
 	{"{pattern: collective, threads: 2}", "pattern collective takes no threads"},
@@ -198,6 +218,7 @@ FM_SUITE(rank_plans)
 	tcase_add_loop_test(tests, a_bisection_crosses_switches_that_are_known, 0, FM_COUNT(cuts));
 	tcase_add_test(tests, lists_of_collectives_skip_what_does_not_apply);
 	tcase_add_test(tests, without_a_size_it_sweeps);
+	tcase_add_test(tests, a_buffer_may_be_larger_than_any_message);
 	tcase_add_loop_test(tests, mistakes_are_explained, 0, FM_COUNT(mistakes));
 	tcase_add_loop_test(tests, only_what_stands_out_is_named, 0, FM_COUNT(rings));
 }
