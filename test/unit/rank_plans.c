@@ -183,6 +183,8 @@ static const struct {
 	{{0.18, 0.3, 1, 0.14}, {1, 1, 1, 1}, {0.59, 0.51, 0.46, 0.77}, 2, NONE, false},
 	{{0.3, 0.99, 0.3, 0.3}, {1, 1, 1, 1}, {0.1, 0, 0.5, 0}, 1, NONE, false},
 	{{0.9, 0.95, 0.9, 0.9}, {1, 1, 1, 1}, {0.1, 0, 0.5, 0}, NONE, NONE, false},
+	{{0.75, 0.2, 0.1, 0.1}, {1, 1, 1, 1}, {0.69, 0.95, 0.56, 0.6}, NONE, NONE, false},
+	{{0.3, 0.3, 0.55, 0.3}, {1, 1, 1, 1}, {0.5, 0.1, 0.1, 0.1}, NONE, NONE, false},
 	{{0.99, 0, 0, 0}, {100, 1, 1, 1}, {0}, NONE, NONE, false},
 };
 
@@ -211,6 +213,43 @@ START_TEST(only_what_stands_out_is_named)
 }
 END_TEST
 
+/* A pairwise exchange of four, by sender and receiver. */
+static const struct {
+	double busy[4][4], absent[4];
+	size_t rank;
+} exchanges[] = {
+	{{{0, .2, .12, .12}, {.48, 0, .49, .53}, {.18, .2, 0, .1}, {.11, .23, .18, 0}}, {0}, 1},
+	{{{0, .1, .4, .1}, {.1, 0, .5, .1}, {.1, .1, 0, .1}, {.1, .1, .4, 0}}, {0}, 2},
+	{{{0, .1, .4, .1}, {.1, 0, .5, .1}, {.1, .1, 0, .1}, {.1, .1, .4, 0}},
+	 {.6, .7, .8, .6},
+	 NONE},
+	{{{0, .22, .38, .25}, {.21, 0, .24, .28}, {.26, .14, 0, .16}, {.25, .28, .24, 0}},
+	 {0},
+	 NONE},
+	/* One slow path is no fault of its sender. */
+	{{{0, .2, .2, .2}, {.2, 0, .55, .2}, {.2, .2, 0, .2}, {.2, .2, .2, 0}}, {0}, NONE},
+};
+
+START_TEST(a_rank_whose_flows_are_slow_in_turn_is_named)
+{
+	struct fm_link_evidence links[12];
+
+	for (size_t i = 0; i < FM_COUNT(links); i++) {
+		size_t from = i / 3;
+		size_t to = (from + 1 + i % 3) % 4;
+
+		links[i] = (struct fm_link_evidence){
+			from, to, exchanges[_i].busy[from][to], 1, 3, 3, 1, false};
+	}
+
+	struct fm_holdup found = fm_find_holdup(
+		&(struct fm_holdup_evidence){links, FM_COUNT(links), exchanges[_i].absent, 4});
+
+	ck_assert_uint_eq(found.rank, exchanges[_i].rank);
+	ck_assert_uint_eq(found.link, found.rank == NONE ? NONE : found.rank == 1 ? 4 : 3);
+}
+END_TEST
+
 FM_SUITE(rank_plans)
 {
 	tcase_add_loop_test(tests, patterns_make_their_flows, 0, FM_COUNT(layouts));
@@ -221,4 +260,6 @@ FM_SUITE(rank_plans)
 	tcase_add_test(tests, a_buffer_may_be_larger_than_any_message);
 	tcase_add_loop_test(tests, mistakes_are_explained, 0, FM_COUNT(mistakes));
 	tcase_add_loop_test(tests, only_what_stands_out_is_named, 0, FM_COUNT(rings));
+	tcase_add_loop_test(tests, a_rank_whose_flows_are_slow_in_turn_is_named, 0,
+			    FM_COUNT(exchanges));
 }
