@@ -8,6 +8,9 @@
 
 #define FM_NO_HOST UINT32_MAX
 
+/* A host or a part is in trouble with everyone if it is with more than this share of its pairs. */
+#define FM_EVERYONE 0.75
+
 /* More than for a host, as a link has no other pairs to bear it out. */
 enum { FM_RETRIES_FOR_LINK = 5 };
 
@@ -30,6 +33,9 @@ struct fm_causes {
 /* Grades the evidence, and finds its cuts and bad hosts, whether or not retries bear them out. */
 void fm_causes_find(struct fm_causes *causes, struct fm_evidence *evidence);
 void fm_causes_free(struct fm_causes *causes);
+
+/* The first step of that: sets all of each standing but its round. */
+void fm_causes_find_sides(struct fm_causes *causes);
 
 static inline bool fm_causes_is_cut(const struct fm_causes *causes, uint32_t host)
 {
