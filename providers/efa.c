@@ -8,6 +8,8 @@
 static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, unsigned core)
 {
 	(void)core;
+	if (subject->version >= FI_VERSION(2, 0))
+		traits |= FM_TRAIT_EARLY_MARGIN;
 	return traits | (subject->offer->endpoint == FM_ENDPOINT_DGRAM
 				 ? FM_TRAIT_NO_WAIT_FD
 				 : FM_TRAIT_SELECTIVE | FM_TRAIT_LEVELS);

@@ -60,6 +60,12 @@ enum fm_trait {
 	FM_TRAIT_COSTLY_RECEIVES = 1 << 23,
 	FM_TRAIT_ONE_REPLY_QUEUE = 1 << 24,
 
+	/*
+	 * fi_enable fixes FI_OPT_MIN_MULTI_RECV, and a later value is accepted and ignored. Before
+	 * libfabric 2.0, the same providers crash if it is set that early.
+	 */
+	FM_TRAIT_EARLY_MARGIN = 1 << 25,
+
 	FM_TRAIT_QUEUES = FM_TRAIT_TX_QUEUE | FM_TRAIT_RX_QUEUE | FM_TRAIT_CQ,
 	FM_TRAIT_LEVELS = FM_TRAIT_WRITE_LEVELS | FM_TRAIT_SEND_LEVELS,
 };

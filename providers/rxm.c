@@ -10,7 +10,8 @@ static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, 
 	traits |= core & (FM_TRAIT_ORDERED_BYTES | FM_TRAIT_STREAM | FM_TRAIT_NO_WAIT_FD);
 	if (core & (FM_TRAIT_WRITE_LEVELS | FM_TRAIT_COMPLETES_ON_ARRIVAL))
 		traits |= FM_TRAIT_WRITE_LEVELS;
-	return subject->version < FI_VERSION(2, 0) ? traits | FM_TRAIT_RX_QUEUE : traits;
+	return traits |
+	       (subject->version < FI_VERSION(2, 0) ? FM_TRAIT_RX_QUEUE : FM_TRAIT_EARLY_MARGIN);
 }
 
 /*

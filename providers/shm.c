@@ -17,7 +17,8 @@ static unsigned amend_traits(const struct fm_subject *subject, unsigned traits, 
 	(void)core;
 	if (subject->version < FI_VERSION(2, 5))
 		traits |= FM_TRAIT_ONE_REPLY_QUEUE;
-	return subject->version < FI_VERSION(2, 0) ? traits | FM_TRAIT_RX_QUEUE : traits;
+	return traits |
+	       (subject->version < FI_VERSION(2, 0) ? FM_TRAIT_RX_QUEUE : FM_TRAIT_EARLY_MARGIN);
 }
 
 /* The part of an endpoint's region that is written when it is opened. */

@@ -161,6 +161,7 @@ struct fm_endpoint_spec {
 	/* With needs.contexts: NULL for context 0, and that endpoint for each further context. */
 	struct fm_endpoint *first_context;
 	uint32_t context;
+	size_t multi_receive_margin; /* Or 0. Some providers take it only as the endpoint opens. */
 	/* Connected endpoints, or NULL: posts receives, just before the connection is made. */
 	int (*post_receives)(void *argument, struct fm_error *error);
 	void *argument;

@@ -121,8 +121,14 @@ static int open_endpoint(struct fm_resources *resources, struct fm_ep *ep, struc
 	const struct fm_peer *peer = first_peer(resources, ep);
 	struct fm_thread *thread = peer->thread;
 	struct fm_thread_resources *own = of_thread(resources, thread);
+	struct fm_pool_layout pool =
+		fm_pool_plan(thread->setup->task, &thread->shape, &ep->pool->load);
 	struct fm_endpoint_spec spec = {
-		.accepts = !peer->plan->outgoing, .post_receives = post_receives, .argument = ep};
+		.accepts = !peer->plan->outgoing,
+		.multi_receive_margin = pool.multi_receive ? pool.longest : 0,
+		.post_receives = post_receives,
+		.argument = ep,
+	};
 
 	if (thread->settings->domain == FM_DOMAIN_ENDPOINT && thread->shape.private_cq &&
 	    thread->queues.count > 0)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <rdma/fi_atomic.h>
 
+#include "fabric/hints.h"
 #include "fabric/objects.h"
 
 static int check(const struct fm_endpoint *endpoint, ssize_t result, const char *call,
@@ -86,6 +87,16 @@ static int check_atomics(const struct fm_endpoint *endpoint, struct fm_error *er
 	return 0;
 }
 
+static int set_early_margin(struct fm_endpoint *endpoint, struct fm_error *error)
+{
+	struct fm_subject subject = fm_subject_here(&endpoint->domain->offer);
+	size_t margin = endpoint->spec.multi_receive_margin;
+
+	if (margin == 0 || !(fm_stack_traits(&subject) & FM_TRAIT_EARLY_MARGIN))
+		return 0;
+	return fm_endpoint_set_multi_receive_margin(endpoint, margin, error);
+}
+
 int fm_endpoint_create(struct fm_endpoint *endpoint, struct fi_info *info, struct fm_error *error)
 {
 	struct fm_domain *domain = endpoint->domain;
@@ -102,7 +113,7 @@ int fm_endpoint_create(struct fm_endpoint *endpoint, struct fi_info *info, struc
 	if (check(endpoint, fi_ep_bind(endpoint->tx, peers, 0), "fi_ep_bind", error) ||
 	    (shared && check(endpoint, fi_ep_bind(endpoint->tx, &shared->rx->fid, 0),
 			     "binding a shared receive queue", error)) ||
-	    bind_cq(endpoint, error))
+	    bind_cq(endpoint, error) || set_early_margin(endpoint, error))
 		return -1;
 	fm_endpoint_require_peer_access(endpoint);
 	fm_domain_start_steering(domain);

@@ -51,6 +51,14 @@ def test_large_messages_atomics_and_multi_receive_buffers():
     mesh(["shm", "tcp/rdm", "sockets/rdm"], "send,send-data", 100, "--multi-recv --verify", count=1000)
 
 
+def test_a_multi_receive_buffer_is_given_up_before_a_long_message_would_not_fit(tmp_path):
+    """All these sizes are above libfabric's own margin of 16 KiB."""
+    (tmp_path / "sizes").write_text("20000 0\n70000 1\n")
+    rows = result(f"bandwidth -p shm,tcp+rxm --size-distribution {tmp_path / 'sizes'} --multi-recv -t 2 --receives 4 "
+                  "--verify -n 100 -w 0")["results"]
+    assert [found["ops"]["received"] for found in rows] == [100, 100]
+
+
 def test_datagrams_share_one_unless_they_are_too_short_to_name_their_sender():
     for found in mesh(DATAGRAMS, "send", "1,7,8,1472", "--verify"):
         short = found["size"] < 8
