@@ -27,6 +27,7 @@ struct fm_cpu_time {
 	uint64_t at_ns;
 	uint64_t thread_ns; /* The CPU time of the meter's own thread. */
 	uint64_t queued_ns; /* How long it has waited for a CPU; read only if it sleeps. */
+	uint64_t sleeps;    /* How often it has given up its CPU. */
 };
 
 struct fm_meter {
@@ -40,6 +41,7 @@ struct fm_meter {
 
 	bool whole_process; /* Its task is alone, so the provider's threads' CPU time is its too. */
 	bool sleeps;	    /* Its thread waits for events, so time off the CPU is no preemption. */
+	uint64_t queued_at_start_ns; /* For a polling thread that turns out to sleep. */
 	struct fm_cpu_time usage_before, usage_after;
 
 	_Atomic uint64_t written, read;
@@ -48,6 +50,9 @@ struct fm_meter {
 };
 
 void fm_meter_init(struct fm_meter *meter, uint64_t interval_ns, bool whole_process);
+
+/* For the thread, shortly before its traffic, as it reads a file. It may be left out. */
+void fm_meter_expect_start(struct fm_meter *meter);
 
 /* For the thread. Lays the interval grid, which starts at the same time in all of an entry. */
 void fm_meter_start(struct fm_meter *meter, uint64_t origin);
@@ -62,7 +67,7 @@ void fm_meter_finish(struct fm_meter *meter, const struct fm_tally *total);
 void fm_meter_usage_begin(struct fm_meter *meter, uint64_t now);
 void fm_meter_usage_end(struct fm_meter *meter, uint64_t now);
 
-/* The share of the time between those two in which the thread ran; 1 if too short to tell. */
+/* The share of the time between those two that was not preempted; 1 if too short to tell. */
 double fm_meter_running_share(const struct fm_meter *meter);
 
 /* For the reader: the oldest published interval or NULL, and then adding it to the total. */

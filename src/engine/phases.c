@@ -142,8 +142,11 @@ static void begin_traffic(struct fm_thread *thread, uint64_t at)
 static void wait_for_start(struct fm_thread *thread)
 {
 	uint64_t at = fm_warmup_start(thread->setup);
+	bool early = thread->now + WAKE_EARLY < at;
 
-	thread->resting = thread->now + WAKE_EARLY < at;
+	if (thread->resting && !early)
+		fm_meter_expect_start(thread->meter);
+	thread->resting = early;
 	if (stopped(thread) && thread->shape.drive != FM_DRIVE_STEPS)
 		enter(thread, FM_PHASE_SERVE, FM_NEVER);
 	else if (at != FM_NEVER && (thread->now >= at || stopped(thread)))

@@ -10,6 +10,8 @@
 #include "fabmark/clock.h"
 
 #define SHORTEST_TO_JUDGE (50 * FM_MILLISECOND)
+/* To the kernel, a thread that is stopped or frozen sleeps too, but seldom and for long. */
+#define LONGEST_OWN_SLEEP (2 * FM_MILLISECOND)
 
 void fm_meter_init(struct fm_meter *meter, uint64_t interval_ns, bool whole_process)
 {
@@ -19,6 +21,26 @@ void fm_meter_init(struct fm_meter *meter, uint64_t interval_ns, bool whole_proc
 	meter->interval_ns = interval_ns;
 	meter->whole_process = whole_process;
 	meter->latency = &meter->slots[0].latency;
+}
+
+/* The second figure of the scheduler's statistics; FM_NEVER if the kernel keeps none. */
+static uint64_t read_queued_ns(void)
+{
+	char text[96] = "";
+	int file = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+
+	if (file < 0)
+		return FM_NEVER;
+
+	const char *second = read(file, text, sizeof(text) - 1) > 0 ? strchr(text, ' ') : NULL;
+
+	close(file);
+	return second ? strtoull(second, NULL, 10) : FM_NEVER;
+}
+
+void fm_meter_expect_start(struct fm_meter *meter)
+{
+	meter->queued_at_start_ns = read_queued_ns();
 }
 
 void fm_meter_start(struct fm_meter *meter, uint64_t origin)
@@ -65,28 +87,18 @@ void fm_meter_finish(struct fm_meter *meter, const struct fm_tally *total)
 	meter->next_edge = FM_NEVER;
 }
 
-/* The second figure of the scheduler's statistics; FM_NEVER if the kernel keeps none. */
-static uint64_t read_queued_ns(void)
-{
-	char text[96] = "";
-	int file = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
-
-	if (file < 0)
-		return FM_NEVER;
-
-	const char *second = read(file, text, sizeof(text) - 1) > 0 ? strchr(text, ' ') : NULL;
-
-	close(file);
-	return second ? strtoull(second, NULL, 10) : FM_NEVER;
-}
-
 static struct fm_cpu_time read_usage(const struct fm_meter *meter, uint64_t now)
 {
 	struct rusage usage = {0};
 	struct timespec own = {0};
 
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &own);
-	getrusage(meter->whole_process ? RUSAGE_SELF : RUSAGE_THREAD, &usage);
+	getrusage(RUSAGE_THREAD, &usage);
+
+	uint64_t sleeps = (uint64_t)usage.ru_nvcsw;
+
+	if (meter->whole_process)
+		getrusage(RUSAGE_SELF, &usage);
 	return (struct fm_cpu_time){
 		.user_seconds =
 			(double)usage.ru_utime.tv_sec + (double)usage.ru_utime.tv_usec / 1e6,
@@ -95,6 +107,7 @@ static struct fm_cpu_time read_usage(const struct fm_meter *meter, uint64_t now)
 		.at_ns = now,
 		.thread_ns = (uint64_t)own.tv_sec * FM_SECOND + (uint64_t)own.tv_nsec,
 		.queued_ns = meter->sleeps ? read_queued_ns() : FM_NEVER,
+		.sleeps = sleeps,
 	};
 }
 
@@ -106,6 +119,9 @@ void fm_meter_usage_begin(struct fm_meter *meter, uint64_t now)
 void fm_meter_usage_end(struct fm_meter *meter, uint64_t now)
 {
 	meter->usage_after = read_usage(meter, now);
+	/* Opening a file would show in a latency, so a thread that never slept is spared it. */
+	if (!meter->sleeps && meter->usage_after.sleeps > meter->usage_before.sleeps)
+		meter->usage_after.queued_ns = read_queued_ns();
 }
 
 const struct fm_interval *fm_meter_peek(struct fm_meter *meter)
@@ -129,27 +145,39 @@ static bool has_usage(const struct fm_meter *meter)
 	       meter->usage_after.at_ns > meter->usage_before.at_ns;
 }
 
-double fm_meter_running_share(const struct fm_meter *meter)
+/*
+ * A polling thread always wants its CPU, so this also counts throttled and stolen time. But it may
+ * rest, or sleep inside the provider, and that explains time which it did not spend in the queue.
+ */
+static double polling_time_lost(const struct fm_meter *meter, double passed)
 {
-	uint64_t passed = meter->usage_after.at_ns - meter->usage_before.at_ns;
+	const struct fm_cpu_time *before = &meter->usage_before, *after = &meter->usage_after;
+	double lost = fmax(passed - (double)(after->thread_ns - before->thread_ns), 0);
+	double slept = (double)(after->sleeps - before->sleeps) * LONGEST_OWN_SLEEP;
 
-	if (!has_usage(meter) || passed < SHORTEST_TO_JUDGE)
-		return 1;
-	return (double)(meter->usage_after.thread_ns - meter->usage_before.thread_ns) /
-	       (double)passed;
+	if (slept == 0 || meter->queued_at_start_ns == FM_NEVER || after->queued_ns == FM_NEVER)
+		return lost;
+	return fmax(fmin(lost, (double)(after->queued_ns - meter->queued_at_start_ns)),
+		    lost - slept);
 }
 
-/* A polling thread always wants its CPU, so this also counts throttled and stolen time. */
 static double preempted_share(const struct fm_meter *meter)
 {
 	const struct fm_cpu_time *before = &meter->usage_before, *after = &meter->usage_after;
 	double passed = (double)(after->at_ns - before->at_ns);
 
 	if (!meter->sleeps)
-		return fmax(1 - (double)(after->thread_ns - before->thread_ns) / passed, 0);
+		return polling_time_lost(meter, passed) / passed;
 	if (before->queued_ns == FM_NEVER || after->queued_ns == FM_NEVER)
 		return NAN;
 	return fmin((double)(after->queued_ns - before->queued_ns) / passed, 1);
+}
+
+double fm_meter_running_share(const struct fm_meter *meter)
+{
+	uint64_t passed = meter->usage_after.at_ns - meter->usage_before.at_ns;
+
+	return has_usage(meter) && passed >= SHORTEST_TO_JUDGE ? 1 - preempted_share(meter) : 1;
 }
 
 static void add_usage(struct fm_cpu_time *used, const struct fm_cpu_time *before,

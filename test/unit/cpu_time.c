@@ -1,6 +1,7 @@
 #include <pthread.h>
 #include <sys/random.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "fabmark/clock.h"
 #include "fabmark/meter.h"
@@ -50,6 +51,46 @@ START_TEST(a_providers_thread_and_its_time_in_the_kernel_count)
 }
 END_TEST
 
+/* Of a polling thread's 100 ms: the time that it ran and queued, its sleeps, and the result. */
+static const struct {
+	uint64_t ran_ms, queued_ms, sleeps;
+	double running;
+} absences[] = {
+	{40, 0, 600, 1},     /* Its provider sleeps. */
+	{40, 25, 600, 0.75}, /* And other work takes its CPU. */
+	{40, 500, 600, 0.4}, /* It also queued during the warm-up. */
+	{40, 0, 0, 0.4},     /* A hypervisor took the time. */
+	{40, 0, 1, 0.42},    /* It was stopped. */
+};
+
+START_TEST(a_polling_thread_that_sleeps_is_not_preempted)
+{
+	struct fm_meter meter = {
+		.usage_before = {.at_ns = FM_MILLISECOND},
+		.usage_after = {.at_ns = 101 * FM_MILLISECOND,
+				.thread_ns = absences[_i].ran_ms * FM_MILLISECOND,
+				.queued_ns = absences[_i].queued_ms * FM_MILLISECOND,
+				.sleeps = absences[_i].sleeps}};
+
+	ck_assert_double_eq_tol(fm_meter_running_share(&meter), absences[_i].running, 1e-9);
+}
+END_TEST
+
+START_TEST(a_polling_threads_sleeps_are_counted)
+{
+	struct fm_meter meter;
+
+	fm_meter_init(&meter, FM_SECOND, true);
+	fm_meter_usage_begin(&meter, fm_monotonic());
+	for (int i = 0; i < 10; i++)
+		fm_sleep(FM_MILLISECOND);
+	fm_meter_usage_end(&meter, fm_monotonic());
+	ck_assert_uint_gt(meter.usage_after.sleeps, meter.usage_before.sleeps);
+	ck_assert((meter.usage_after.queued_ns != FM_NEVER) ==
+		  (access("/proc/thread-self/schedstat", R_OK) == 0));
+}
+END_TEST
+
 START_TEST(a_meter_that_is_not_read_loses_nothing_and_says_so)
 {
 	enum { EDGES = FM_METER_SLOTS + 2 };
@@ -71,4 +112,7 @@ FM_SUITE(cpu_time)
 {
 	tcase_add_test(tests, a_meter_that_is_not_read_loses_nothing_and_says_so);
 	tcase_add_test(tests, a_providers_thread_and_its_time_in_the_kernel_count);
+	tcase_add_loop_test(tests, a_polling_thread_that_sleeps_is_not_preempted, 0,
+			    FM_COUNT(absences));
+	tcase_add_test(tests, a_polling_threads_sleeps_are_counted);
 }
