@@ -205,13 +205,14 @@ static int gather_here(struct gathering *gathering, struct fm_error *error)
 		fm_options_each(gathering->options, "provider", &gathering->wanted_count);
 	for (size_t i = 0; status == 0 && i < gathering->wanted_count; i++)
 		status = fm_offers_check_provider(offers, gathering->wanted[i].provider, error);
+	/* First, as it forks: asking libfabric for limits starts CUDA, which a child cannot use. */
+	if (status == 0)
+		fm_info_gather_gpus(gathering->topology, offers, &gathering->info->gpus);
 	for (size_t i = 0; status == 0 && i < offers->count; i++)
 		if (is_first_of_stack(offers, i) && is_wanted_stack(gathering, &offers->items[i]))
 			status = add_stack(gathering, &offers->items[i], error);
 	add_absences(gathering);
 	add_pcie(gathering);
-	if (status == 0)
-		fm_info_gather_gpus(gathering->topology, offers, &gathering->info->gpus);
 	free(gathering->wanted);
 	free(gathering->offers.items);
 	return status;

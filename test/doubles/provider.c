@@ -228,7 +228,6 @@ static int fabric_open(struct fi_fabric_attr *attr, struct fid_fabric **opened, 
 	static struct fi_ops_fabric ops = {sizeof(ops), .domain = domain_open,
 					   .eq_open = no_event_queue, .trywait = queues_try_wait};
 
-	hmem_start_driver();
 	*opened = zeroed(sizeof(**opened));
 	**opened = (struct fid_fabric){{FI_CLASS_FABRIC, context, &base}, .ops = &ops};
 	return 0;

@@ -18,7 +18,7 @@
  *
  * STRICT_HMEM may name: unbuilt, as a library without the driver; no-peer-memory and no-dmabuf,
  * which fail that way of registering; copies and silent, its answers to FI_OPT_FI_HMEM_P2P.
- * With eager, it starts CUDA with the first fabric, as a library built with CUDA does when loaded.
+ * With eager, it starts CUDA in the first fi_getinfo, as a library built with CUDA does.
  * STRICT_CARD, if set, makes it claim to reach other hosts, as an RDMA card does.
  * STRICT_FAULTS adds the faults that faults.c describes.
  * STRICT_UNORDERED, if set, makes it refuse hints that ask for any order.
@@ -27,6 +27,7 @@
 
 static int describe(const struct fi_info *hints, const char *node, struct fi_info *info)
 {
+	hmem_start_driver();
 	if (getenv("STRICT_UNORDERED") && (hints->tx_attr->msg_order || hints->rx_attr->msg_order))
 		return -FI_ENODATA;
 

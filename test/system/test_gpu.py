@@ -162,6 +162,12 @@ def test_gpus_are_listed_by_a_process_that_has_not_started_the_driver():
     assert [(row["status"], row.get("transfer")) for row in rows] == [("ok", None), ("ok", "direct")]
 
 
+def test_info_lists_gpus_before_libfabric_starts_the_driver():
+    done = harness.run("info -p strict --json -", env=plugins.gpu(STRICT_HMEM="eager"))
+    assert "fake cuda" not in done.stderr
+    assert [gpu["pci"] for gpu in json.loads(done.stdout)["gpus"] if gpu["memory"] == "cuda" and gpu["name"]] == GPUS
+
+
 def test_the_host_is_not_charged_for_the_memory_of_a_gpu():
     words = "bandwidth --working-set 1024GiB --dry-run --memory cuda"
     harness.run(words)
