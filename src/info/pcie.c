@@ -60,7 +60,7 @@ static bool climb(char *folder)
 	return slash && address_of(folder);
 }
 
-/* A hypervisor makes up the links of its own devices, often as 2.5 GT/s x1. */
+/* A hypervisor or a chipset makes up the links of its own devices, often as 2.5 GT/s x1. */
 static bool is_emulated(const char *folder)
 {
 	static const char *const patterns[] = {
@@ -70,6 +70,8 @@ static bool is_emulated(const char *folder)
 		"0x1d0f:*",	 /* Amazon */
 		"0x8086:0x3420", /* The root port and the switch that QEMU imitates */
 		"0x104c:0x823[23]",
+		"0x8086:0x37c[5ef]", /* Intel's X722, and the chipset's port above it */
+		"0x8086:0x37d[0-4]",
 	};
 	char *id = fm_format("%s:%s", fm_sysfs_read("%s/vendor", folder).text,
 			     fm_sysfs_read("%s/device", folder).text);

@@ -137,6 +137,25 @@ START_TEST(each_link_is_held_against_its_maximum_and_the_port)
 	ck_assert_str_eq(found.text, machines[_i].findings);
 }
 
+START_TEST(a_card_inside_a_chipset_has_the_link_of_the_chipset)
+{
+	const char *device = "/sys/class/net/eno1";
+	const struct function inner = {"2.5 GT/s PCIe", "1", "2.5 GT/s PCIe", "1", "0x8086"};
+	struct fm_phrase card =
+		add_chain((struct function[]){FULL(8.0, 8), FULL(8.0, 8), inner, inner, {0}});
+
+	put(card.text, "device", "0x37d2");
+	*strrchr(card.text, '/') = '\0';
+	put(card.text, "device", "0x37c5");
+	put(device, "speed", "10000");
+	point(device, "device", fm_phrase("%s/0000:03:00.0", card.text).text);
+
+	struct fm_phrase found = examine();
+
+	ck_assert_str_eq(found.text, "ok: the slowest PCIe link of eno1 runs at 8 GT/s x8, and "
+				     "carries up to 63.0 Gb/s");
+}
+
 START_TEST(virtual_functions_have_the_link_of_their_card)
 {
 	struct fm_phrase card = add_chain((struct function[]){FULL(8.0, 8), FULL(8.0, 8), {0}});
@@ -224,4 +243,5 @@ FM_SUITE(pcie)
 	tcase_add_loop_test(tests, each_link_is_held_against_its_maximum_and_the_port, 0,
 			    FM_COUNT(machines));
 	tcase_add_test(tests, virtual_functions_have_the_link_of_their_card);
+	tcase_add_test(tests, a_card_inside_a_chipset_has_the_link_of_the_chipset);
 }
