@@ -235,8 +235,33 @@ START_TEST(a_survey_gives_the_narrowest_link_above_each_card)
 	FM_CLEAR(fm_survey_summary, &summary);
 }
 
+START_TEST(a_vlan_on_a_bond_has_the_slowest_link_below_it)
+{
+	const char *narrow = "/sys/devices/pci0000:80/0000:81:00.0";
+	struct fm_offer offer = {.device.name = "bond0.7"};
+	struct fm_survey_summary summary;
+
+	add_function(narrow, &(struct function)AT(16.0, 4, 16.0, 16));
+	put("/sys/class/net/eth0", "speed", "100000");
+	point("/sys/class/net/eth0", "device",
+	      add_chain((struct function[]){FULL(16.0, 16), FULL(16.0, 16), {0}}).text);
+	put("/sys/class/net/eth1", "speed", "100000");
+	point("/sys/class/net/eth1", "device", narrow);
+	put("/sys/class/net/bond0", "speed", "200000");
+	point("/sys/class/net/bond0", "lower_eth0", "/sys/class/net/eth0");
+	point("/sys/class/net/bond0", "lower_eth1", "/sys/class/net/eth1");
+	put("/sys/class/net/bond0.7", "speed", "200000");
+	point("/sys/class/net/bond0.7", "lower_bond0", "/sys/class/net/bond0");
+	FM_INIT(fm_survey_summary, &summary);
+	fm_survey_add_ports(fm_fake_root(), &(struct fm_offers){.items = &offer, .count = 1},
+			    &summary);
+	ck_assert_int_eq(summary.ports.items[0].pcie_width, 4);
+	FM_CLEAR(fm_survey_summary, &summary);
+}
+
 FM_SUITE(pcie)
 {
+	tcase_add_test(tests, a_vlan_on_a_bond_has_the_slowest_link_below_it);
 	tcase_add_test(tests, a_survey_gives_the_narrowest_link_above_each_card);
 	tcase_add_loop_test(tests, a_qdr_port_needs_only_its_data_rate, 0, 2);
 	tcase_add_test(tests, an_ethernet_port_has_the_speed_of_its_interface);
