@@ -9,7 +9,7 @@ from servers import server_on, serving
 
 FAST, SLOW = "60mbit", "20mbit"
 ALL_REDUCE = "collective -p tcp -s 1MiB -w 1ms -D 600ms"
-TRIES = 6
+TRIES = 3
 
 
 @pytest.fixture
@@ -17,6 +17,8 @@ def cluster():
     with Network(4) as hosts, serving(server_on(host) for host in hosts) as servers:
         for host in hosts:
             host.shape(FAST)
+            # BBR's window is too small once acknowledgements queue behind the receiver's own data.
+            host.run("tee /proc/sys/net/ipv4/tcp_congestion_control", "reno")
 
         def row(words, ranks=range(4)):
             return harness.row(words, "--hosts", ",".join(servers[i].host for i in ranks), prefix=hosts[0].prefix)
