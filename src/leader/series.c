@@ -256,8 +256,7 @@ static void cross_switches(struct fm_plan *plan, const struct fm_result *result)
 	free((void *)paths);
 }
 
-void fm_session_run_plan(struct fm_session *session, struct fm_plan *plan,
-			 struct fm_result *result)
+void fm_session_run_plan(struct fm_session *session, struct fm_plan *plan, struct fm_result *result)
 {
 	struct fm_job **jobs =
 		(struct fm_job **)fm_alloc(plan->point_count, sizeof(struct fm_job *));

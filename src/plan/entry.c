@@ -105,7 +105,8 @@ static void write_work(FILE *out, const struct fm_entry *entry)
 											: "",
 			entry->members.count);
 	if (settings->pattern == FM_PATTERN_MATRIX)
-		fprintf(out, " ranks=%zu bytes=%" PRIu64, entry->members.count, fm_entry_exchange_bytes(entry));
+		fprintf(out, " ranks=%zu bytes=%" PRIu64, entry->members.count,
+			fm_entry_exchange_bytes(entry));
 	if (settings->pattern != FM_PATTERN_SST) {
 		write_parts(out, entry);
 		fputs(settings->bidirectional ? " bidirectional" : "", out);

@@ -134,7 +134,8 @@ static void print_entry(FILE *out, const struct fm_plan *plan, const struct fm_e
 		fprintf(out, ", for %s\n", fm_show_time((double)settings->duration_ns).text);
 	if (settings->pattern == FM_PATTERN_BISECTION)
 		fputs("    if the agents' switches are known, the run pairs them across switches "
-		      "instead\n", out);
+		      "instead\n",
+		      out);
 	if (entry->refusal)
 		fprintf(out, "    skipped: %s\n", entry->refusal);
 	if (*settings->rails)

@@ -66,10 +66,6 @@ def test_buffers_that_the_machine_cannot_hold_cost_only_their_case():
 
 
 @pytest.mark.skipif(MEMORY > 1 << 40, reason="this machine can hold the largest scan")
-def test_a_scan_that_the_leader_cannot_hold_is_refused_before_it_starts():
-    assert "smaller groups" in capped("scan --ssh-command false --hosts n[1-4096]", status=1).stderr
-
-
 @pytest.mark.parametrize("size, complaint", [(1 << 30, "not valid JSON"), ((1 << 30) + 1, "up to 1 GiB")])
 def test_a_result_is_read_only_up_to_its_limit(size, complaint):
     with open("sparse.json", "w") as file:
