@@ -28,6 +28,8 @@ const struct fm_memory_limits *fm_site_memory(const struct fm_site *site);
 uint64_t fm_site_speed(const struct fm_site *site, const char *interface);
 /* The same for sites that share CPUs. */
 const char *fm_site_machine(const struct fm_site *site);
+/* The same for sites that share a host. */
+const char *fm_site_network(const struct fm_site *site);
 /* Whether two sites are on one kernel and in one network namespace, so no wire is between them. */
 bool fm_sites_share_host(const struct fm_site *a, const struct fm_site *b);
 

@@ -9,7 +9,8 @@
 #include "scan/uplinks.h"
 
 enum {
-	FEW_HOSTS = 32, /* Among so few, every pair is loaded once. */
+	FEW_HOSTS = 32,		  /* Among so few, every pair is loaded once. */
+	LEAST_HOSTS_TO_BLAME = 6, /* A group of two, and twice as many for its like. */
 	FIRST_ROUNDS = 3,
 	SAMPLE_ROUNDS = 6,
 	SAMPLE_PAIRS = 768, /* At least, as the groups of a small fleet often pair within. */
@@ -22,6 +23,36 @@ struct discovery {
 	struct fm_loaded_pairs pairs; /* Of places in the span. */
 	struct fm_random random;
 };
+
+static double slowed_below(const struct fm_planner *planner)
+{
+	return 0.8 * planner->evidence.norm.median[FM_SCAN_BANDWIDTH];
+}
+
+/* Among few hosts, a pair or two that are slow by chance would put a host in the wrong group. */
+static void run_until_sure(const struct discovery *discovery, struct fm_scan_try *streams,
+			   size_t count)
+{
+	uint32_t hosts = discovery->span.count;
+	bool slowed = false;
+
+	fm_uplinks_run(discovery->planner, streams, count);
+	for (size_t i = 0; i < count; i++)
+		slowed |= streams[i].reading.state == FM_CELL_MEASURED &&
+			  streams[i].reading.value < slowed_below(discovery->planner);
+	if (!slowed || hosts > FEW_HOSTS || hosts < LEAST_HOSTS_TO_BLAME)
+		return;
+
+	struct fm_scan_try *again = fm_alloc(count, sizeof(*again));
+
+	memcpy(again, streams, count * sizeof(*again));
+	fm_uplinks_run(discovery->planner, again, count);
+	for (size_t i = 0; i < count; i++)
+		if (again[i].reading.state == FM_CELL_MEASURED &&
+		    again[i].reading.value > streams[i].reading.value)
+			streams[i] = again[i];
+	free(again);
+}
 
 /* Pairs each of the first `count` places with the one `count` after it. */
 static void load_round(struct discovery *discovery, const uint32_t *places, uint32_t count)
@@ -44,7 +75,7 @@ static void load_round(struct discovery *discovery, const uint32_t *places, uint
 			 fm_uplinks_add_stream(discovery->planner, hosts[b], hosts[a],
 					       &streams[2 * ready + 1]);
 	}
-	fm_uplinks_run(discovery->planner, streams, 2 * ready);
+	run_until_sure(discovery, streams, 2 * ready);
 	for (size_t i = 0; i < ready; i++) {
 		const struct fm_scan_reading *there = &streams[2 * i].reading;
 		const struct fm_scan_reading *back = &streams[2 * i + 1].reading;
@@ -95,7 +126,9 @@ static double quantile_of(const struct discovery *discovery, const uint32_t *gro
 		if (!groups || (groups[pair->a] == 0 && groups[pair->b] == 0))
 			values[count++] = pair->bytes_per_second;
 
-	double quantile = fm_scan_quantile(values, count, share);
+	/* The very slowest may be so by chance. */
+	double quantile = fm_scan_quantile(values, count,
+					   count > 4 ? fmax(share, 1.5 / (double)count) : share);
 
 	free(values);
 	return quantile;
@@ -185,7 +218,6 @@ uint32_t fm_uplinks_find_groups(const struct fm_planner *planner, struct fm_host
 	uint32_t *places = fm_alloc(span.count, sizeof(*places)), found = 1;
 	bool few = span.count <= FEW_HOSTS;
 	uint32_t first_rounds = few && !planner->quick ? span.count : FIRST_ROUNDS;
-	double slowed = 0.8 * planner->evidence.norm.median[FM_SCAN_BANDWIDTH];
 
 	for (uint32_t i = 0; i < span.count; i++) {
 		places[i] = i;
@@ -195,7 +227,7 @@ uint32_t fm_uplinks_find_groups(const struct fm_planner *planner, struct fm_host
 	load_round(&discovery, places, span.count / 2);
 	shuffle(&discovery, places, span.count);
 	load_rounds(&discovery, places, span.count, 0, first_rounds);
-	if (count_below(&discovery, slowed) >= 2) {
+	if (count_below(&discovery, slowed_below(planner)) >= 2) {
 		load_rounds(&discovery, places, span.count, first_rounds,
 			    FM_MAX(SAMPLE_ROUNDS, 2 * SAMPLE_PAIRS / span.count));
 		found = refine(&discovery, groups, places);

@@ -59,6 +59,7 @@ struct fm_scan_host {
 	uint32_t pair_count;
 	const char *switches; /* Such as "core.leaf3", or "". */
 	bool lost;
+	bool carries_most; /* Under load, its group proved to be the one that is not cut off. */
 
 	/* Hosts whose uplink the scan's own rounds have filled share a number other than 0. */
 	uint32_t congested;

@@ -35,6 +35,15 @@ static bool is_comparable(const struct fm_evidence *evidence, const struct fm_sc
 	return cell->state == FM_CELL_MEASURED && cell->oddities == evidence->norm.plainest;
 }
 
+/* What streams lose before a narrow uplink would hide a lossy host. */
+static bool is_usual_loss(const struct fm_evidence *evidence, const struct fm_scan_cell *loss)
+{
+	const struct fm_scan_cell *stream = loss - 2;
+
+	return loss->state == FM_CELL_MEASURED && !loss->gentle &&
+	       !(stream->value < evidence->norm.limit[FM_SCAN_BANDWIDTH]);
+}
+
 /* Each host's own median of its figures from `least` up. Returns how many hosts have one. */
 static size_t host_levels(const struct fm_evidence *evidence, enum fm_scan_metric metric,
 			  double least, double *levels)
@@ -48,9 +57,8 @@ static size_t host_levels(const struct fm_evidence *evidence, enum fm_scan_metri
 		for (uint32_t i = 0; i < 2 * evidence->hosts[host].pair_count; i++) {
 			const struct fm_scan_cell *cell =
 				&fm_host_pair_at(evidence, host, i / 2)->cells[2 * metric + i % 2];
-			bool counts = metric == FM_SCAN_LOSS
-					      ? cell->state == FM_CELL_MEASURED && !cell->gentle
-					      : is_comparable(evidence, cell);
+			bool counts = metric == FM_SCAN_LOSS ? is_usual_loss(evidence, cell)
+							     : is_comparable(evidence, cell);
 
 			if (counts && cell->value >= least)
 				values[count++] = cell->value;

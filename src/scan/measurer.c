@@ -219,6 +219,12 @@ static const char *loss(void *context, uint32_t host)
 	return fm_session_loss(((const struct fm_scan_rail *)context)->session, host);
 }
 
+static const char *host_of(void *context, uint32_t agent)
+{
+	return fm_site_network(
+		fm_session_site(((const struct fm_scan_rail *)context)->session, agent));
+}
+
 static bool interrupted(void *context)
 {
 	return fm_session_interrupted(((const struct fm_scan_rail *)context)->session);
@@ -232,8 +238,8 @@ static void progress(void *context, double done, const char *step)
 			    *rail->name.text ? " on " : "", rail->name.text);
 }
 
-static const struct fm_measurer session_measurer = {run,  room,	       load,	skip,
-						    loss, interrupted, progress};
+static const struct fm_measurer session_measurer = {run,  room,	   load,	skip,
+						    loss, host_of, interrupted, progress};
 
 void fm_scan_run_rail(struct fm_scan_rail *rail, const struct fm_options *options,
 		      struct fm_result *result)

@@ -388,6 +388,8 @@ void fm_planner_scan(struct fm_planner *planner)
 	start(planner);
 	run_rounds(planner);
 	fm_planner_follow_suspects(planner);
+	if (fm_planner_weigh_sides(planner))
+		fm_planner_follow_suspects(planner);
 	fm_evidence_sort(&planner->evidence);
 	report(planner);
 	store_cases(planner, FM_SCAN_LATENCY);

@@ -37,6 +37,8 @@ struct fm_measurer {
 	void (*skip)(void *context, struct fm_scan_try *skipped, const char *reason);
 	/* Why a host is lost, or NULL. */
 	const char *(*loss)(void *context, uint32_t host);
+	/* What agents on one host have in common, and others do not. */
+	const char *(*host_of)(void *context, uint32_t agent);
 	bool (*interrupted)(void *context);
 	/* `done` is the fraction of the rail's scan that is behind. */
 	void (*progress)(void *context, double done, const char *step);
@@ -115,6 +117,9 @@ bool fm_planner_meet(struct fm_planner *planner, bool with_singles);
 
 /* Measures suspects with each other and then again, until the causes are settled. */
 void fm_planner_follow_suspects(struct fm_planner *planner);
+
+/* Loads the sides of the cuts. Returns whether another side proves to be the healthy one. */
+bool fm_planner_weigh_sides(struct fm_planner *planner);
 
 /* Adds the causes to the verdict. Sets `unfit`, by host, for those that cannot carry a load. */
 void fm_planner_report_causes(struct fm_planner *planner, bool *unfit);

@@ -147,7 +147,7 @@ static bool is_group(const struct fm_causes *causes, uint32_t host)
 
 struct candidate {
 	double reach; /* Its best bandwidth to another group. */
-	bool has_switch;
+	bool has_switch, carries_most;
 	uint32_t part, size;
 };
 
@@ -162,6 +162,8 @@ static struct candidate candidate_of(const struct fm_causes *causes, uint32_t pa
 		const struct fm_standing *own = &causes->hosts[host];
 
 		marks[host] = (int8_t)(own->part == part ? 1 : own->size > 1 ? -1 : 0);
+		candidate.carries_most |=
+			own->part == part && causes->evidence->hosts[host].carries_most;
 		if (host != part && is_group(causes, host) && tallies[host].of == part + 1)
 			candidate.reach = fmax(candidate.reach, tallies[host].best);
 	}
@@ -174,6 +176,8 @@ static bool is_better_rest(struct candidate a, struct candidate b)
 {
 	const double markedly = 0.75;
 
+	if (a.carries_most != b.carries_most)
+		return a.carries_most;
 	if (fmin(a.reach, b.reach) < markedly * fmax(a.reach, b.reach) &&
 	    FM_MAX(a.size, b.size) <= 4 * FM_MIN(a.size, b.size))
 		return a.reach > b.reach;

@@ -118,23 +118,29 @@ static bool split(struct search *search, uint32_t group, uint32_t new_group)
 	return most > 0;
 }
 
-/* A split of three groups may cut through one, so hosts move to the group that suits them best. */
+/*
+ * A split of three groups may cut through one, so hosts move to the group that suits them best. A
+ * pair may also be slow by chance, so it is enough that most pairs with that group are fast.
+ */
 static void regroup(struct search *search, uint32_t count)
 {
-	int *strains = fm_alloc(count, sizeof(*strains));
+	int *strains = fm_alloc(2 * (size_t)count, sizeof(*strains)), *votes = strains + count;
 
 	for (uint32_t host = 0; host < search->size; host++) {
 		const struct neighbour *first = search->neighbours + search->starts[host];
 		const struct neighbour *end = search->neighbours + search->starts[host + 1];
 		uint32_t best = search->groups[host];
 
-		for (const struct neighbour *each = first; each < end; each++)
+		for (const struct neighbour *each = first; each < end; each++) {
 			strains[search->groups[each->host]] += each->worth;
+			votes[search->groups[each->host]] += each->worth < 0 ? 1 : -1;
+		}
 		for (const struct neighbour *each = first; each < end; each++)
-			if (strains[search->groups[each->host]] < FM_MIN(strains[best], 0))
+			if (strains[search->groups[each->host]] < strains[best] &&
+			    votes[search->groups[each->host]] > 0)
 				best = search->groups[each->host];
 		for (const struct neighbour *each = first; each < end; each++)
-			strains[search->groups[each->host]] = 0;
+			strains[search->groups[each->host]] = votes[search->groups[each->host]] = 0;
 		search->groups[host] = best;
 	}
 	free(strains);
@@ -175,6 +181,8 @@ uint32_t fm_split_hosts(const struct fm_loaded_pairs *pairs, uint32_t size, doub
 		regroup(&search, count);
 		count = renumber(&search, count);
 	}
+	regroup(&search, count);
+	count = renumber(&search, count);
 	free(search.neighbours);
 	free(search.starts);
 	free(search.moved);

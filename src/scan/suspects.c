@@ -8,7 +8,8 @@ enum {
 	FRUITLESS_ROUNDS = 4, /* After which suspects that have found no group stop looking. */
 	LINKS_AT_A_TIME = 8,  /* Of one host, which a few confirmed ones may show to be bad. */
 	MOST_CONGESTED = 48,  /* Pairs of a congested group that are each measured again. */
-	HOSTS_PER_RETRY = 64, /* So few streams at once hardly ever meet on an uplink. */
+	MOST_LAST_BATCHES = 16, /* Hundreds of links, each on its own, would take many minutes. */
+	HOSTS_PER_RETRY = 64,	/* So few streams at once hardly ever meet on an uplink. */
 };
 
 struct retries {
@@ -243,7 +244,7 @@ static void add_links(struct retries *retries, const struct fm_planner *planner,
 
 /*
  * Cells that have begun go on. The first retry clears most, so it has company. Those that are left
- * may have slowed each other, so they run ever fewer at a time, and at last alone.
+ * may have slowed each other, so they run ever fewer at a time, and at last alone if they are few.
  */
 static bool retry_links(struct fm_planner *planner)
 {
@@ -254,7 +255,8 @@ static bool retry_links(struct fm_planner *planner)
 
 		add_links(&retries, planner, done);
 
-		size_t width = done > 2 ? 1 : FM_MIN(few, retries.count >> 2 * done);
+		size_t width = FM_MIN(few, done > 2 ? retries.count / MOST_LAST_BATCHES
+						    : retries.count >> 2 * done);
 
 		if (run_retries(planner, &retries,
 				done == 0 ? FM_MAX(few, planner->width / 4) : width))

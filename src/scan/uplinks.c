@@ -300,6 +300,15 @@ static struct fm_uplink *worst_unjudged(const struct level *level, const bool *j
 	return worst;
 }
 
+/* Then figures from before and after cannot be compared. */
+static bool has_lost_a_host(const struct level *level)
+{
+	for (uint32_t i = 0; i < level->host_count; i++)
+		if (level->planner->measurer->loss(level->planner->context, level->hosts[i]))
+			return true;
+	return false;
+}
+
 /* Goes from the worst group up. Those that it slowed as partners do better without it. */
 static void judge(const struct level *level)
 {
@@ -325,8 +334,8 @@ static void judge(const struct level *level)
 		suspects += is_worse(level, own, like);
 		for (uint32_t turn = 1; turn <= CONFIRMATIONS && is_worse(level, own, like); turn++)
 			drive_alone(level, own, turn);
-		own->suspect =
-			is_worse(level, own, like) && !fm_planner_interrupted(level->planner);
+		own->suspect = is_worse(level, own, like) &&
+			       !fm_planner_interrupted(level->planner) && !has_lost_a_host(level);
 		if (own->suspect)
 			add_cut(level, own, like);
 	}
@@ -421,6 +430,27 @@ static void judge_upper_levels(struct level *level)
 	}
 }
 
+/* Agents on one host share its card, and would look like a group with a weak uplink. */
+static void list_hosts(struct level *level, const bool *unfit, bool one_agent_each)
+{
+	const struct fm_planner *planner = level->planner;
+	json_t *seen = json_object();
+
+	for (uint32_t i = 0; i < planner->evidence.size; i++) {
+		uint32_t agent = planner->order[i];
+
+		if (unfit[agent])
+			continue;
+
+		const char *host = planner->measurer->host_of(planner->context, agent);
+
+		if (!one_agent_each || !json_object_get(seen, host))
+			level->hosts[level->host_count++] = agent;
+		json_object_set_new_nocheck(seen, host, json_true());
+	}
+	json_decref(seen);
+}
+
 void fm_planner_load_uplinks(struct fm_planner *planner, const bool *unfit,
 			     struct fm_bisection *bisection)
 {
@@ -432,9 +462,7 @@ void fm_planner_load_uplinks(struct fm_planner *planner, const bool *unfit,
 	/* Agents on one host cross no uplink. */
 	bool networked = !(evidence->norm.plainest & FM_PAIR_ON_ONE_HOST);
 
-	for (uint32_t i = 0; i < evidence->size; i++)
-		if (!unfit[planner->order[i]])
-			level.hosts[level.host_count++] = planner->order[i];
+	list_hosts(&level, unfit, networked);
 	if (level.host_count >= 2 && evidence->norm.median[FM_SCAN_BANDWIDTH] > 0) {
 		group_by_switch(&level, 0);
 
@@ -449,7 +477,13 @@ void fm_planner_load_uplinks(struct fm_planner *planner, const bool *unfit,
 			if (level.usual != 0)
 				judge(&level);
 		}
-		add_groups(&level);
+		if (has_lost_a_host(&level))
+			fm_planner_notice(
+				planner, "load-cut-short",
+				"a host was lost while the uplinks were loaded, so a weak one "
+				"may have been missed; scan again without that host");
+		else
+			add_groups(&level);
 		measure_bisection(&level, bisection);
 		if (networked && has_switches)
 			judge_upper_levels(&level);

@@ -205,6 +205,11 @@ const char *fm_site_machine(const struct fm_site *site)
 	return site->layout.machine;
 }
 
+const char *fm_site_network(const struct fm_site *site)
+{
+	return site->layout.network;
+}
+
 bool fm_sites_share_host(const struct fm_site *a, const struct fm_site *b)
 {
 	return strcmp(a->layout.network, b->layout.network) == 0;

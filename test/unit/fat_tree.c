@@ -6,10 +6,12 @@ static const double case_seconds = 0.3, timeout_seconds = 10, packets = 8000;
 
 /* Of a host's cable or a leaf's uplink. Index 0 is the direction away from the hosts. */
 struct hop {
-	double rate[2];
+	double rate[2], loss[2];
 	uint32_t streams[2];
-	double loss, delay, preempted;
+	double delay, preempted;
 	bool dead, lost;
+	uint64_t lost_after;
+	struct hop *shared; /* The cable of the first agent on its host. */
 };
 
 struct simulation {
@@ -46,17 +48,23 @@ static void plant(struct simulation *sim, const struct fault *fault)
 	struct hop *hop = &(of_leaf ? sim->uplinks : sim->cables)[fault->at];
 
 	for (int way = 0; way < 2; way++) {
+		if (kind < SLOW_LINK && fault->to == (way ? OUTWARD_ONLY : INWARD_ONLY))
+			continue;
+		if (kind == LOSSY_HOST || kind == LOSSY_UPLINK)
+			hop->loss[way] += fault->amount;
 		if (kind == SLOW_HOST || kind == WEAK_UPLINK ||
 		    kind == (way ? SLOW_RECEIVER : SLOW_SENDER))
 			hop->rate[way] *= fault->amount;
 		if (kind == SLOW_UPLINK)
 			hop->rate[way] = fault->amount * HOST_BYTES_PER_SECOND;
 	}
-	hop->loss += kind == LOSSY_HOST || kind == LOSSY_UPLINK ? fault->amount : 0;
 	hop->delay += kind == LATE_HOST ? fault->amount - 1 : 0;
 	hop->preempted += kind == BUSY_HOST ? 1 - fault->amount : 0;
 	hop->dead |= kind == DEAD_HOST || kind == DEAD_UPLINK;
 	hop->lost |= kind == LOST_HOST;
+	hop->lost_after += kind == LOST_HOST ? (uint64_t)fault->amount : 0;
+	if (kind == SECOND_AGENT)
+		hop->shared = &sim->cables[fault->to];
 }
 
 static void build(struct simulation *sim)
@@ -66,6 +74,7 @@ static void build(struct simulation *sim)
 	sim->cables = fm_alloc(tree->hosts, sizeof(*sim->cables));
 	sim->uplinks = fm_alloc(tree->leaves + 1, sizeof(*sim->uplinks));
 	for (uint32_t i = 0; i < 2 * tree->hosts; i++) {
+		sim->cables[i / 2].shared = &sim->cables[i / 2];
 		sim->cables[i / 2].rate[i % 2] =
 			HOST_BYTES_PER_SECOND * (1 + tree->spread * normal(&sim->random));
 		sim->uplinks[tree->leaf_of[i / 2]].rate[i % 2] +=
@@ -75,26 +84,31 @@ static void build(struct simulation *sim)
 		plant(sim, &tree->faults[i]);
 }
 
+static bool is_lost(const struct simulation *sim, uint32_t host)
+{
+	return sim->cables[host].lost && sim->tree->batches >= sim->cables[host].lost_after;
+}
+
 /* The hops of a path, the even ones leading away from the hosts. Returns how many. */
 static size_t path_of(const struct simulation *sim, struct fm_way way, struct hop *hops[4])
 {
-	hops[0] = &sim->cables[way.from];
-	hops[1] = &sim->cables[way.to];
+	hops[0] = sim->cables[way.from].shared;
+	hops[1] = sim->cables[way.to].shared;
 	hops[2] = &sim->uplinks[sim->tree->leaf_of[way.from]];
 	hops[3] = &sim->uplinks[sim->tree->leaf_of[way.to]];
-	return hops[2] == hops[3] ? 2 : 4;
+	return hops[0] == hops[1] ? 0 : hops[2] == hops[3] ? 2 : 4;
 }
 
 /* A path as one hop. Streams share each hop evenly. */
 static struct hop follow(const struct simulation *sim, struct fm_way way)
 {
-	struct hop *hops[4], path = {.rate = {INFINITY}};
+	struct hop *hops[4], path = {.rate = {4 * HOST_BYTES_PER_SECOND}};
 	size_t count = path_of(sim, way, hops);
 
 	for (size_t i = 0; i < count; i++) {
 		path.rate[0] = fmin(path.rate[0],
 				    hops[i]->rate[i % 2] / FM_MAX(hops[i]->streams[i % 2], 1U));
-		path.loss += i % 2 || i > 1 ? hops[i]->loss : 0;
+		path.loss[0] += hops[i]->loss[i % 2];
 		path.delay += hops[i]->delay + (i > 1 ? 0.2 : 0);
 		path.dead |= hops[i]->dead;
 	}
@@ -104,10 +118,11 @@ static struct hop follow(const struct simulation *sim, struct fm_way way)
 
 		if (each->kind == SLOW_LINK && there)
 			path.rate[0] = fmin(path.rate[0], each->amount * HOST_BYTES_PER_SECOND);
-		path.loss += each->kind == LOSSY_LINK && there ? each->amount : 0;
+		path.loss[0] += each->kind == LOSSY_LINK && there ? each->amount : 0;
 		path.dead |= each->kind == DEAD_LINK &&
 			     (there || (each->at == way.to && each->to == way.from));
 	}
+	path.dead |= is_lost(sim, way.from) || is_lost(sim, way.to);
 	return path;
 }
 
@@ -143,17 +158,19 @@ static struct fm_scan_reading read_case(struct simulation *sim, struct fm_way wa
 
 	if (path.dead)
 		return reading;
+	reading.oddities = ends[0]->shared == ends[1]->shared ? FM_PAIR_ON_ONE_HOST : 0;
 	for (int i = 0; i < 2; i++)
 		reading.signs.preempted[i] =
 			ends[i]->preempted +
 			(sim->tree->preempted + 0.005) * (0.8 + 0.4 * fm_random_unit(&sim->random));
 	/* A ping-pong waits long after each loss, so it sends little. */
 	reading.signs.packets =
-		way.metric == FM_SCAN_LATENCY && path.loss > 0 ? 2 / path.loss : packets;
-	reading.signs.lost = poisson(&sim->random, reading.signs.packets *
-							   (path.loss + (overflows ? 0.02 : 1e-6)));
-	reading.value = way.metric == FM_SCAN_LATENCY ? 2000 * (1 + path.delay) / sqrt(factor)
-						      : path.rate[0] * factor * (1 - 3 * path.loss);
+		way.metric == FM_SCAN_LATENCY && path.loss[0] > 0 ? 2 / path.loss[0] : packets;
+	reading.signs.lost = poisson(
+		&sim->random, reading.signs.packets * (path.loss[0] + (overflows ? 0.02 : 1e-6)));
+	reading.value = way.metric == FM_SCAN_LATENCY
+				? 2000 * (1 + path.delay) / sqrt(factor)
+				: path.rate[0] * factor * (1 - 3 * path.loss[0]);
 	return reading;
 }
 
@@ -248,7 +265,14 @@ static void skip(void *context, struct fm_scan_try *skipped, const char *reason)
 
 static const char *loss(void *context, uint32_t host)
 {
-	return ((const struct simulation *)context)->cables[host].lost ? "it is lost" : NULL;
+	return is_lost(context, host) ? "it is lost" : NULL;
+}
+
+static const char *host_of(void *context, uint32_t agent)
+{
+	const struct simulation *sim = context;
+
+	return fm_planner_name(&sim->planner, (uint32_t)(sim->cables[agent].shared - sim->cables));
 }
 
 static bool interrupted(void *context)
@@ -278,8 +302,8 @@ static void start_result(const struct fat_tree *tree, struct fm_result *result)
 
 void fat_tree_scan(struct fat_tree *tree, struct fm_result *result)
 {
-	static const struct fm_measurer measurer = {run,  room,	       load,	skip,
-						    loss, interrupted, progress};
+	static const struct fm_measurer measurer = {run,  room,	   load,	skip,
+						    loss, host_of, interrupted, progress};
 	struct simulation sim = {.tree = tree, .random = fm_random_stream(tree->seed, 2)};
 	uint32_t rails = FM_MAX(tree->rails, 1U);
 

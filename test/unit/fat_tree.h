@@ -21,17 +21,21 @@ enum fault_kind {
 	SLOW_LINK,
 	LOSSY_LINK,
 	DEAD_LINK,
-	LOST_HOST,
+	LOST_HOST,    /* After `amount` batches. */
+	SECOND_AGENT, /* No fault: agent `at` is on the host of agent `to`. */
 	FAULT_KINDS,
 };
 
+/* Of a host's loss or an uplink's fault. */
+enum fault_way { EITHER_WAY, OUTWARD_ONLY, INWARD_ONLY };
+
 struct fault {
 	enum fault_kind kind;
-	uint32_t at, to; /* A host or a leaf; the far end of a link. */
+	uint32_t at, to; /* A host or a leaf; a link's far end, or else an enum fault_way. */
 	double amount;	 /* The share of the speed that is left, of packets lost, or a factor. */
 };
 
-enum { MOST_FAULTS = 16 };
+enum { MOST_FAULTS = 32 };
 
 #define HOST_BYTES_PER_SECOND 12e9
 

@@ -5,7 +5,7 @@
 static const char *const kind_names[FAULT_KINDS] = {
 	"",	     "slow host",  "slow sender", "slow receiver", "late host",	  "lossy host",
 	"dead host", "busy host",  "slow uplink", "lossy uplink",  "dead uplink", "weak uplink",
-	"slow link", "lossy link", "dead link",	  "lost host"};
+	"slow link", "lossy link", "dead link",	  "lost host",	   "second agent"};
 
 static bool is_of_host(enum fault_kind kind)
 {
@@ -31,6 +31,8 @@ static struct fault draw_fault(const struct fat_tree *tree, struct fm_random *ra
 		fm_random_below(random, tree->hosts), 0};
 	bool steady = tree->noise <= 0.01;
 
+	if (kind < SLOW_LINK)
+		fault.to = kind == LOSSY_HOST || is_of_leaf(kind) ? fault.to % 3 : EITHER_WAY;
 	if (kind == LOSSY_HOST || kind == LOSSY_UPLINK || kind == LOSSY_LINK)
 		fault.amount = between(random, 0.002, 0.02);
 	else if (kind == LATE_HOST)
@@ -202,6 +204,9 @@ bool planted_verdict_is_exact(const struct fat_tree *tree, const struct fm_verdi
 	bool named = true;
 
 	for (const struct fault *fault = tree->faults; fault->kind != NO_FAULT; fault++) {
+		if (fault->kind >= LOST_HOST)
+			continue;
+
 		size_t due = (fault->kind == DEAD_LINK ? 2 : 1) * (size_t)FM_MAX(tree->rails, 1U);
 
 		named &= count_entries(tree, fault, verdict) == due;

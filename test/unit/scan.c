@@ -90,6 +90,9 @@ static const struct {
 	 {.hosts = 6,
 	  .leaves = 3,
 	  FAULTS({SLOW_UPLINK, 0, 0, 0.5}, {SLOW_UPLINK, 2, 0, 0.25}, {SLOW_UPLINK, 1, 0, 2})}},
+	{"0-3:slow 8-11:slow",
+	 {.hosts = 12, .leaves = 3, FAULTS({SLOW_UPLINK, 0, 0, 0.25}, {SLOW_UPLINK, 2, 0, 0.25})}},
+	{"4-7:slow", {.hosts = 12, .leaves = 3, FAULTS({SLOW_UPLINK, 1, INWARD_ONLY, 0.25})}},
 	{"3-5@leaf1:dead",
 	 {.hosts = 9, .leaves = 3, .switches = true, FAULTS({DEAD_UPLINK, 1, 0, 0})}},
 	{"1:slow 0-3:slow",
@@ -111,6 +114,9 @@ static const struct {
 	  .oversubscription = 2,
 	  .switches = true,
 	  FAULTS({WEAK_UPLINK, 1, 0, 0.75})}},
+
+	/* Agents on one host share its card. */
+	{"", {.hosts = 8, FAULTS({SECOND_AGENT, 1, 0, 0})}},
 
 	/* Busy CPUs. */
 	{"3:busy", {.hosts = 8, FAULTS({BUSY_HOST, 3, 0, 0.4})}},
@@ -239,6 +245,45 @@ START_TEST(a_quick_scan_finds_hosts_and_cuts_in_few_rounds)
 	ck_assert_uint_lt(tree.batches, 200);
 }
 
+/* Small fleets with no switch list, in which a try or two that drop by chance weigh the most. */
+static const struct fat_tree awkward_fleets[] = {
+	{.hosts = 12, .leaves = 3, .oversubscription = 2, FAULTS({WEAK_UPLINK, 0, 0, 0.5})},
+	{.hosts = 12, .leaves = 3, .oversubscription = 3},
+	{.hosts = 6, .leaves = 3, FAULTS({WEAK_UPLINK, 0, 0, 0.5})},
+	{.hosts = 8,
+	 .leaves = 2,
+	 FAULTS({SLOW_UPLINK, 0, 0, 0.25}, {LOSSY_HOST, 1, INWARD_ONLY, 0.01})},
+};
+
+START_TEST(chance_does_not_sway_the_verdict_on_a_small_fleet)
+{
+	unsigned right = 0;
+
+	for (uint64_t seed = 0; seed < 40; seed++) {
+		struct fat_tree tree = awkward_fleets[_i];
+
+		tree.seed = seed;
+		tree.noise = 0.005;
+		tree.dips = 0.01;
+		tree.shuffled = true;
+		right += planted_faults_are_named(&tree, NULL);
+	}
+	ck_assert_uint_ge(right, 39);
+}
+
+START_TEST(a_host_that_is_lost_at_any_time_puts_no_blame_on_others)
+{
+	for (unsigned batch = 0; batch < 100; batch++) {
+		struct fat_tree tree = {.hosts = 12,
+					.leaves = 3,
+					.oversubscription = 2,
+					.noise = 0.005,
+					FAULTS({LOST_HOST, 3, 0, batch})};
+
+		ck_assert(planted_faults_are_named(&tree, stderr));
+	}
+}
+
 /* Full and quick, healthy and faulty. `make bench` runs more fleets, and larger ones. */
 START_TEST(planted_faults_are_named_and_healthy_fleets_are_not)
 {
@@ -263,5 +308,8 @@ FM_SUITE(scan)
 	tcase_add_loop_test(tests, oversubscription_is_a_fact, 0, 4);
 	tcase_add_loop_test(tests, a_fleet_below_its_nominal_speed_gets_a_notice, 0, 2);
 	tcase_add_loop_test(tests, a_quick_scan_finds_hosts_and_cuts_in_few_rounds, 0, 2);
+	tcase_add_loop_test(tests, chance_does_not_sway_the_verdict_on_a_small_fleet, 0,
+			    FM_COUNT(awkward_fleets));
+	tcase_add_test(tests, a_host_that_is_lost_at_any_time_puts_no_blame_on_others);
 	tcase_add_loop_test(tests, planted_faults_are_named_and_healthy_fleets_are_not, 0, 4);
 }
