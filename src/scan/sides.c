@@ -145,79 +145,6 @@ static bool is_group(const struct fm_causes *causes, uint32_t host)
 	return causes->hosts[host].part == host && causes->hosts[host].size > 1;
 }
 
-struct candidate {
-	double reach; /* Its best bandwidth to another group. */
-	bool has_switch, carries_most;
-	uint32_t part, size;
-};
-
-static struct candidate candidate_of(const struct fm_causes *causes, uint32_t part,
-				     struct tally *tallies, int8_t *marks)
-{
-	struct candidate candidate = {.part = part, .size = causes->hosts[part].size};
-	const char *path = NULL;
-
-	tally_part(causes, part, tallies);
-	for (uint32_t host = 0; host < causes->evidence->size; host++) {
-		const struct fm_standing *own = &causes->hosts[host];
-
-		marks[host] = (int8_t)(own->part == part ? 1 : own->size > 1 ? -1 : 0);
-		candidate.carries_most |=
-			own->part == part && causes->evidence->hosts[host].carries_most;
-		if (host != part && is_group(causes, host) && tallies[host].of == part + 1)
-			candidate.reach = fmax(candidate.reach, tallies[host].best);
-	}
-	candidate.has_switch = fm_switch_above(causes->evidence, marks, &path) > 0;
-	return candidate;
-}
-
-/* A group that reaches no other as well as they do each other is cut off, unless it dwarfs them. */
-static bool is_better_rest(struct candidate a, struct candidate b)
-{
-	const double markedly = 0.75;
-
-	if (a.carries_most != b.carries_most)
-		return a.carries_most;
-	if (fmin(a.reach, b.reach) < markedly * fmax(a.reach, b.reach) &&
-	    FM_MAX(a.size, b.size) <= 4 * FM_MIN(a.size, b.size))
-		return a.reach > b.reach;
-	if (a.has_switch != b.has_switch)
-		return b.has_switch;
-	return a.size >= b.size;
-}
-
-static void find_sides(struct fm_causes *causes)
-{
-	uint32_t size = causes->evidence->size;
-	struct tally *tallies = fm_alloc(size, sizeof(*tallies));
-	int8_t *marks = fm_alloc(size, sizeof(*marks));
-	struct candidate rest = {.part = FM_NO_HOST};
-
-	for (uint32_t part = 0; part < size; part++) {
-		if (!is_group(causes, part))
-			continue;
-
-		struct candidate candidate = candidate_of(causes, part, tallies, marks);
-
-		if (rest.part == FM_NO_HOST || is_better_rest(candidate, rest))
-			rest = candidate;
-	}
-	causes->rest = rest.part;
-	memset(tallies, 0, size * sizeof(*tallies));
-	if (rest.part != FM_NO_HOST)
-		tally_part(causes, rest.part, tallies);
-	for (uint32_t host = 0; host < size; host++) {
-		struct fm_standing *own = &causes->hosts[host];
-		const struct tally *tally = &tallies[own->part];
-
-		own->side = own->size > 1 && tally->bad >= FM_MAX(2U, tally->unsure) ? own->part
-										     : rest.part;
-		own->side_is_dead = own->side != rest.part && 2 * tally->dead > tally->bad;
-	}
-	free(marks);
-	free(tallies);
-}
-
 /* A figure that each fault on a pair's path lowers. */
 static double quality_of(const struct fm_scan_pair *pair)
 {
@@ -248,16 +175,104 @@ static double quality_with(const struct fm_causes *causes, uint32_t host, uint32
 	return sum / fmax(count, 1);
 }
 
-/* A host with a fault of its own is behind a cut if it does markedly better with that side. */
-static void place_single_hosts(struct fm_causes *causes, uint32_t cut)
+/* Whether a host with a fault of its own does markedly better with one part than with another. */
+static bool leans_to(const struct fm_causes *causes, uint32_t host, uint32_t part, uint32_t other)
 {
 	const double markedly = 0.8;
 
+	return causes->hosts[host].size == 1 &&
+	       markedly * quality_with(causes, host, part) > quality_with(causes, host, other);
+}
+
+/* With the bad hosts that lean to it. Those decide nothing between small parts. */
+static uint32_t whole_size(const struct fm_causes *causes, uint32_t part, uint32_t other)
+{
+	uint32_t hosts = causes->evidence->size, size = causes->hosts[part].size;
+
+	for (uint32_t host = 0; 8 * causes->hosts[part].size >= hosts && host < hosts; host++)
+		size += leans_to(causes, host, part, other);
+	return size;
+}
+
+struct candidate {
+	double reach; /* Its best bandwidth to another group. */
+	bool has_switch, carries_most;
+	uint32_t part, size;
+};
+
+static struct candidate candidate_of(const struct fm_causes *causes, uint32_t part,
+				     struct tally *tallies, int8_t *marks)
+{
+	struct candidate candidate = {.part = part, .size = causes->hosts[part].size};
+	const char *path = NULL;
+
+	tally_part(causes, part, tallies);
+	for (uint32_t host = 0; host < causes->evidence->size; host++) {
+		const struct fm_standing *own = &causes->hosts[host];
+
+		marks[host] = (int8_t)(own->part == part ? 1 : own->size > 1 ? -1 : 0);
+		candidate.carries_most |=
+			own->part == part && causes->evidence->hosts[host].carries_most;
+		if (host != part && is_group(causes, host) && tallies[host].of == part + 1)
+			candidate.reach = fmax(candidate.reach, tallies[host].best);
+	}
+	candidate.has_switch = fm_switch_above(causes->evidence, marks, &path) > 0;
+	return candidate;
+}
+
+/* A group that reaches no other as well as they do each other is cut off, unless it dwarfs them. */
+static bool is_better_rest(const struct fm_causes *causes, struct candidate a, struct candidate b)
+{
+	const double markedly = 0.75;
+
+	if (a.carries_most != b.carries_most)
+		return a.carries_most;
+	if (fmin(a.reach, b.reach) < markedly * fmax(a.reach, b.reach) &&
+	    FM_MAX(a.size, b.size) <= 4 * FM_MIN(a.size, b.size))
+		return a.reach > b.reach;
+	if (a.has_switch != b.has_switch)
+		return b.has_switch;
+	return whole_size(causes, a.part, b.part) >= whole_size(causes, b.part, a.part);
+}
+
+static void find_sides(struct fm_causes *causes)
+{
+	uint32_t size = causes->evidence->size;
+	struct tally *tallies = fm_alloc(size, sizeof(*tallies));
+	int8_t *marks = fm_alloc(size, sizeof(*marks));
+	struct candidate rest = {.part = FM_NO_HOST};
+
+	for (uint32_t part = 0; part < size; part++) {
+		if (!is_group(causes, part))
+			continue;
+
+		struct candidate candidate = candidate_of(causes, part, tallies, marks);
+
+		if (rest.part == FM_NO_HOST || is_better_rest(causes, candidate, rest))
+			rest = candidate;
+	}
+	causes->rest = rest.part;
+	memset(tallies, 0, size * sizeof(*tallies));
+	if (rest.part != FM_NO_HOST)
+		tally_part(causes, rest.part, tallies);
+	for (uint32_t host = 0; host < size; host++) {
+		struct fm_standing *own = &causes->hosts[host];
+		const struct tally *tally = &tallies[own->part];
+
+		own->side = own->size > 1 && tally->bad >= FM_MAX(2U, tally->unsure) ? own->part
+										     : rest.part;
+		own->side_is_dead = own->side != rest.part && 2 * tally->dead > tally->bad;
+	}
+	free(marks);
+	free(tallies);
+}
+
+static void place_single_hosts(struct fm_causes *causes, uint32_t cut)
+{
 	for (uint32_t host = 0; host < causes->evidence->size; host++) {
 		struct fm_standing *own = &causes->hosts[host];
 
-		if (own->size == 1 && markedly * quality_with(causes, host, cut) >
-					      quality_with(causes, host, own->side)) {
+		if (leans_to(causes, host, cut, own->side)) {
 			own->side = cut;
 			own->side_is_dead = causes->hosts[cut].side_is_dead;
 		}
