@@ -73,7 +73,8 @@ def test_gpu_memory():
     assert "leave out --staged" in reasons("-p shm --memory cuda --staged -s 8", plugins.gpu())[0]
 
 
-@pytest.mark.parametrize("fault", ["flip", "replay"])
+# A second chunk that overtakes the first has no earlier payload to replay, so the third is struck too.
+@pytest.mark.parametrize("fault", ["flip", "replay count=2"])
 def test_verify_finds_a_wrong_contribution(fault):
     found = reasons(f"-p strict --agents 3 -s 48k --verify {BOTH} --collective all-reduce,reduce-scatter,all-gather,broadcast",
                     plugins.strict(f"{fault} min=4096 nth=2"))
