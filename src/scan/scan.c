@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabmark/memory_limits.h"
+
 /* Puts the hosts that are lost first among the bad ones. */
 static void add_losses(struct fm_verdict *verdict, const struct fm_session *session)
 {
@@ -107,7 +109,8 @@ int fm_scan(struct fm_session *session, struct fm_result *result, void *context,
 	struct fm_scan_rails rails = fm_scan_choose_rails(session, options, &rail.settings);
 	size_t count = FM_MAX(rails.scanned.count, 1U);
 
-	if (fm_scan_check_size(fm_session_size(session), count, options->quick, error) < 0) {
+	if (fm_scan_check_size(fm_session_size(session), count, options->quick,
+			       fm_memory_available(), error) < 0) {
 		fm_scan_rails_free(&rails);
 		return -1;
 	}

@@ -146,6 +146,29 @@ static void regroup(struct search *search, uint32_t count)
 	free(strains);
 }
 
+/* Two groups that are fast to each other are one, though no single host would gain by moving. */
+static void join_groups(struct search *search, uint32_t count)
+{
+	int strains[MOST_GROUPS];
+
+	for (uint32_t group = count; group-- > 1;) {
+		uint32_t best = group;
+
+		memset(strains, 0, sizeof(strains));
+		for (uint32_t host = 0; host < search->size; host++)
+			for (size_t i = search->starts[host];
+			     search->groups[host] == group && i < search->starts[host + 1]; i++)
+				strains[search->groups[search->neighbours[i].host]] +=
+					search->neighbours[i].worth;
+		strains[group] = 0;
+		for (uint32_t other = 0; other < group; other++)
+			best = strains[other] < strains[best] ? other : best;
+		for (uint32_t host = 0; host < search->size; host++)
+			if (search->groups[host] == group)
+				search->groups[host] = best;
+	}
+}
+
 /* Numbers the groups without gaps. A host on its own has no uplink, and joins the largest. */
 static uint32_t renumber(struct search *search, uint32_t count)
 {
@@ -182,6 +205,7 @@ uint32_t fm_split_hosts(const struct fm_loaded_pairs *pairs, uint32_t size, doub
 		count = renumber(&search, count);
 	}
 	regroup(&search, count);
+	join_groups(&search, count);
 	count = renumber(&search, count);
 	free(search.neighbours);
 	free(search.starts);

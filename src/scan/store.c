@@ -13,6 +13,7 @@ enum {
 	/* In the result: a usual row, and at most an ordered pair that has none. */
 	ROW_BYTES = 6400,
 	PAIR_BYTES = 32,
+	EVIDENCE_BYTES = 36, /* In memory, for an ordered pair of the rail that is being scanned. */
 	/* A row's place in its array and its finding, beyond the text in the spool. */
 	ROW_EXTRA_BYTES = 24,
 	/* For the agents and the verdict. */
@@ -40,15 +41,23 @@ static uint64_t count_pairs(size_t hosts, size_t rails)
 	return (uint64_t)hosts * (hosts - 1) * rails;
 }
 
-int fm_scan_check_size(uint32_t hosts, size_t rails, bool quick, struct fm_error *error)
+int fm_scan_check_size(uint32_t hosts, size_t rails, bool quick, uint64_t memory,
+		       struct fm_error *error)
 {
 	uint64_t bytes = count_pairs(hosts, rails) * PAIR_BYTES;
+	uint64_t needed =
+		count_pairs(hosts, 1) * (EVIDENCE_BYTES + rails * sizeof(struct fm_pair_cell));
 
 	if (rails > FM_MAX_SCAN_RAILS)
 		return fm_fail(error, FM_FAILED,
 			       "the hosts have %zu rails, and a scan takes at most %d; choose one "
 			       "with --device",
 			       rails, FM_MAX_SCAN_RAILS);
+	if (!quick && needed > memory)
+		return fm_fail(error, FM_FAILED,
+			       "measuring all pairs of %u hosts takes about %s of memory, and this "
+			       "machine has %s available; use --quick",
+			       hosts, fm_show_memory(needed).text, fm_show_memory(memory).text);
 	if (quick || bytes <= FM_MAX_RESULT_BYTES)
 		return 0;
 	return fm_fail(error, FM_FAILED,

@@ -20,8 +20,9 @@ struct fm_scan_outcome {
 	bool remeasured;
 };
 
-/* Fails if a scan of this size would write a result that is too large to read. */
-int fm_scan_check_size(uint32_t hosts, size_t rails, bool quick, struct fm_error *error);
+/* Fails if a scan of this size would not fit in `memory` bytes, or its result could not be read. */
+int fm_scan_check_size(uint32_t hosts, size_t rails, bool quick, uint64_t memory,
+		       struct fm_error *error);
 
 /* The result must have its agents, and outlive the store. */
 struct fm_scan_store *fm_scan_store_open(struct fm_result *result, size_t rails, bool quick);

@@ -12,113 +12,18 @@ enum {
 /* One uplink lost of four is past this. */
 static const double least_margin = 0.15;
 
-/* The hosts that can carry a load, in groups. */
-struct level {
-	const struct fm_planner *planner;
-	uint32_t *hosts, host_count;
-	struct fm_uplink *uplinks;
-	uint32_t count;
-	double usual; /* Where load found the groups: a pair's rate within the largest. Else NAN. */
-};
-
-static void add_uplink(struct level *level, uint32_t first, uint32_t end)
-{
-	const struct fm_causes *causes = &level->planner->causes;
-	struct fm_uplink *uplink = &level->uplinks[level->count];
-
-	*uplink = (struct fm_uplink){.span = {level->hosts + first, end - first}};
-	for (uint32_t i = first; i < end; i++)
-		uplink->is_cut |= causes->hosts[level->hosts[i]].side != causes->rest;
-	level->count += end > first;
-}
-
-/* The length of a path without its last `height` switches. */
-static size_t path_length(const char *path, unsigned height)
-{
-	size_t length = strlen(path);
-
-	while (height > 0 && length > 0)
-		height -= path[--length] == '.';
-	return length;
-}
-
-static void group_by_switch(struct level *level, unsigned height)
-{
-	const struct fm_scan_host *hosts = level->planner->evidence.hosts;
-
-	level->count = 0;
-	for (uint32_t first = 0, end = 0; first < level->host_count; first = end) {
-		const char *path = hosts[level->hosts[first]].switches;
-		size_t length = path_length(path, height);
-
-		for (end = first + 1; end < level->host_count; end++) {
-			const char *other = hosts[level->hosts[end]].switches;
-
-			if (path_length(other, height) != length ||
-			    strncmp(other, path, length) != 0)
-				break;
-		}
-		if (length > 0)
-			add_uplink(level, first, end);
-	}
-}
-
-static int by_label(const void *left, const void *right, void *labels)
-{
-	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-	const uint32_t *of = labels;
-
-	return of[a] != of[b] ? (of[a] > of[b]) - (of[a] < of[b]) : (a > b) - (a < b);
-}
-
-static void group_by_label(struct level *level, uint32_t *labels)
-{
-	qsort_r(level->hosts, level->host_count, sizeof(*level->hosts), by_label, labels);
-	level->count = 0;
-	for (uint32_t first = 0, end = 0; first < level->host_count; first = end) {
-		while (end < level->host_count &&
-		       labels[level->hosts[end]] == labels[level->hosts[first]])
-			end++;
-		add_uplink(level, first, end);
-	}
-}
-
-/* The sides of the bad cuts, and with `search` what load shows within the rest. */
-static void group_by_measurement(struct level *level, bool search)
-{
-	const struct fm_causes *causes = &level->planner->causes;
-	uint32_t size = causes->evidence->size, count = 0;
-	uint32_t *labels = fm_alloc(3 * (size_t)size, sizeof(*labels));
-	uint32_t *rest = labels + size, *found = rest + size;
-
-	for (uint32_t i = 0; i < level->host_count; i++) {
-		uint32_t host = level->hosts[i], side = causes->hosts[host].side;
-
-		labels[host] = side == causes->rest ? size : side;
-		if (side == causes->rest)
-			rest[count++] = host;
-	}
-	if (search && count >= 4)
-		fm_uplinks_find_groups(level->planner, (struct fm_host_span){rest, count}, found,
-				       &level->usual);
-	for (uint32_t i = 0; i < count; i++)
-		labels[rest[i]] += found[i];
-	group_by_label(level, labels);
-	free(labels);
-}
-
-static double share_of(const struct level *level, const struct fm_uplink *uplink)
+static double share_of(const struct fm_uplink_level *level, const struct fm_uplink *uplink)
 {
 	return fm_load_sum_share(level->planner, fm_uplink_worst(uplink));
 }
 
-static double margin_of(const struct level *level)
+static double margin_of(const struct fm_uplink_level *level)
 {
 	return 1 - fmax(least_margin, level->planner->evidence.norm.tolerance);
 }
 
 /* Takes a host from each group in turn, so that no partner's uplink is the limit. */
-static uint32_t list_partners(const struct level *level, const struct fm_uplink *own,
+static uint32_t list_partners(const struct fm_uplink_level *level, const struct fm_uplink *own,
 			      bool with_doubtful, uint32_t *partners)
 {
 	uint32_t count = 0;
@@ -134,7 +39,8 @@ static uint32_t list_partners(const struct level *level, const struct fm_uplink 
 	return count;
 }
 
-static void drive_alone(const struct level *level, struct fm_uplink *uplink, uint32_t turn)
+static void drive_alone(const struct fm_uplink_level *level, struct fm_uplink *uplink,
+			uint32_t turn)
 {
 	uint32_t *partners = fm_alloc(level->host_count, sizeof(*partners));
 	uint32_t count = list_partners(level, uplink, false, partners);
@@ -151,7 +57,7 @@ struct like {
 };
 
 /* The better middle one of the other groups, of which there must be two: one cut has no like. */
-static struct like like_of(const struct level *level, const struct fm_uplink *own)
+static struct like like_of(const struct fm_uplink_level *level, const struct fm_uplink *own)
 {
 	double *totals = fm_alloc(3 * (size_t)level->count, sizeof(*totals));
 	double *shares = totals + level->count, *preempted = shares + level->count;
@@ -177,7 +83,8 @@ static struct like like_of(const struct level *level, const struct fm_uplink *ow
 }
 
 /* A larger group on the same uplink has a smaller share, and a smaller one a smaller total. */
-static bool is_worse(const struct level *level, const struct fm_uplink *uplink, struct like like)
+static bool is_worse(const struct fm_uplink_level *level, const struct fm_uplink *uplink,
+		     struct like like)
 {
 	const double busier = 0.25;
 	const struct fm_load_sum *own = fm_uplink_worst(uplink);
@@ -190,7 +97,7 @@ static bool is_worse(const struct level *level, const struct fm_uplink *uplink, 
 	       own->preempted < like.preempted + busier;
 }
 
-static struct fm_uplink *largest_of(const struct level *level)
+static struct fm_uplink *largest_of(const struct fm_uplink_level *level)
 {
 	struct fm_uplink *largest = NULL;
 
@@ -201,7 +108,8 @@ static struct fm_uplink *largest_of(const struct level *level)
 }
 
 /* Load does not show the groups whose uplinks keep up. As many of their hosts stand in for one. */
-static bool find_stand_in(const struct level *level, const struct fm_uplink *own, struct like *like)
+static bool find_stand_in(const struct fm_uplink_level *level, const struct fm_uplink *own,
+			  struct like *like)
 {
 	struct fm_host_span all = largest_of(level)->span;
 	uint32_t count = own->span.count;
@@ -227,7 +135,7 @@ static bool find_stand_in(const struct level *level, const struct fm_uplink *own
 	return true;
 }
 
-static void describe(const struct level *level, const struct fm_uplink *uplink,
+static void describe(const struct fm_uplink_level *level, const struct fm_uplink *uplink,
 		     struct fm_host_group *group)
 {
 	int8_t *marks = fm_alloc(level->planner->evidence.size, sizeof(*marks));
@@ -240,7 +148,8 @@ static void describe(const struct level *level, const struct fm_uplink *uplink,
 	free(marks);
 }
 
-static void add_cut(const struct level *level, const struct fm_uplink *uplink, struct like like)
+static void add_cut(const struct fm_uplink_level *level, const struct fm_uplink *uplink,
+		    struct like like)
 {
 	struct fm_bad_cut *cut = FM_APPEND(fm_bad_cut, &level->planner->result->verdict->bad_cuts);
 	const struct fm_load_sum *worst = fm_uplink_worst(uplink);
@@ -258,7 +167,7 @@ static void add_cut(const struct level *level, const struct fm_uplink *uplink, s
 }
 
 /* The first figures. Among few groups, a weak one would slow too many of the others. */
-static void screen(const struct level *level)
+static void screen(const struct fm_uplink_level *level)
 {
 	struct fm_uplink **fit = fm_alloc(level->count, sizeof(struct fm_uplink *));
 	size_t count = 0;
@@ -286,7 +195,7 @@ static void screen(const struct level *level)
 	free((void *)fit);
 }
 
-static struct fm_uplink *worst_unjudged(const struct level *level, const bool *judged)
+static struct fm_uplink *worst_unjudged(const struct fm_uplink_level *level, const bool *judged)
 {
 	struct fm_uplink *worst = NULL;
 
@@ -301,7 +210,7 @@ static struct fm_uplink *worst_unjudged(const struct level *level, const bool *j
 }
 
 /* Then figures from before and after cannot be compared. */
-static bool has_lost_a_host(const struct level *level)
+static bool has_lost_a_host(const struct fm_uplink_level *level)
 {
 	for (uint32_t i = 0; i < level->host_count; i++)
 		if (level->planner->measurer->loss(level->planner->context, level->hosts[i]))
@@ -310,7 +219,7 @@ static bool has_lost_a_host(const struct level *level)
 }
 
 /* Goes from the worst group up. Those that it slowed as partners do better without it. */
-static void judge(const struct level *level)
+static void judge(const struct fm_uplink_level *level)
 {
 	bool *judged = fm_alloc(level->count, sizeof(*judged));
 	uint32_t suspects = 0;
@@ -343,7 +252,7 @@ static void judge(const struct level *level)
 }
 
 /* A group that only load suggested is dropped if its uplink then keeps up. */
-static void add_groups(const struct level *level)
+static void add_groups(const struct fm_uplink_level *level)
 {
 	struct fm_verdict *verdict = level->planner->result->verdict;
 	bool any = isnan(level->usual), faulty = false;
@@ -371,7 +280,7 @@ static void add_groups(const struct level *level)
 	}
 }
 
-static void measure_bisection(const struct level *level, struct fm_bisection *bisection)
+static void measure_bisection(const struct fm_uplink_level *level, struct fm_bisection *bisection)
 {
 	struct fm_bisection *sum = &level->planner->result->verdict->bisection;
 	uint32_t half = level->host_count / 2;
@@ -412,7 +321,7 @@ static void measure_bisection(const struct level *level, struct fm_bisection *bi
 }
 
 /* The switches above the leaves. Hosts that are behind a weak leaf would count against them. */
-static void judge_upper_levels(struct level *level)
+static void judge_upper_levels(struct fm_uplink_level *level)
 {
 	uint32_t kept = 0;
 
@@ -422,7 +331,7 @@ static void judge_upper_levels(struct level *level)
 			level->hosts[kept++] = each->span.hosts[i];
 	level->host_count = kept;
 	for (unsigned height = 1, below = level->count; below > 2; height++, below = level->count) {
-		group_by_switch(level, height);
+		fm_uplinks_group_by_switch(level, height);
 		if (level->count > 2 && level->count < below) {
 			screen(level);
 			judge(level);
@@ -430,46 +339,26 @@ static void judge_upper_levels(struct level *level)
 	}
 }
 
-/* Agents on one host share its card, and would look like a group with a weak uplink. */
-static void list_hosts(struct level *level, const bool *unfit, bool one_agent_each)
-{
-	const struct fm_planner *planner = level->planner;
-	json_t *seen = json_object();
-
-	for (uint32_t i = 0; i < planner->evidence.size; i++) {
-		uint32_t agent = planner->order[i];
-
-		if (unfit[agent])
-			continue;
-
-		const char *host = planner->measurer->host_of(planner->context, agent);
-
-		if (!one_agent_each || !json_object_get(seen, host))
-			level->hosts[level->host_count++] = agent;
-		json_object_set_new_nocheck(seen, host, json_true());
-	}
-	json_decref(seen);
-}
-
 void fm_planner_load_uplinks(struct fm_planner *planner, const bool *unfit,
 			     struct fm_bisection *bisection)
 {
 	const struct fm_evidence *evidence = &planner->evidence;
-	struct level level = {.planner = planner,
-			      .hosts = fm_alloc(evidence->size, sizeof(uint32_t)),
-			      .uplinks = fm_alloc(evidence->size + 1, sizeof(struct fm_uplink)),
-			      .usual = NAN};
+	struct fm_uplink_level level = {
+		.planner = planner,
+		.hosts = fm_alloc(evidence->size, sizeof(uint32_t)),
+		.uplinks = fm_alloc(evidence->size + 1, sizeof(struct fm_uplink)),
+		.usual = NAN};
 	/* Agents on one host cross no uplink. */
 	bool networked = !(evidence->norm.plainest & FM_PAIR_ON_ONE_HOST);
 
-	list_hosts(&level, unfit, networked);
+	fm_uplinks_list_hosts(&level, unfit, networked);
 	if (level.host_count >= 2 && evidence->norm.median[FM_SCAN_BANDWIDTH] > 0) {
-		group_by_switch(&level, 0);
+		fm_uplinks_group_by_switch(&level, 0);
 
 		bool has_switches = level.count > 1;
 
 		if (!has_switches)
-			group_by_measurement(&level, networked);
+			fm_uplinks_group_by_measurement(&level, networked);
 		if (networked && level.count > 1) {
 			screen(&level);
 			/* Groups whose own hosts slow each other were not told apart, and are no

@@ -24,6 +24,23 @@ struct fm_uplink {
 	struct fm_load_sum carried[2]; /* The best so far, outward and inward. */
 };
 
+/* The hosts that can carry a load, in groups. */
+struct fm_uplink_level {
+	const struct fm_planner *planner;
+	uint32_t *hosts, host_count;
+	struct fm_uplink *uplinks;
+	uint32_t count;
+	double usual; /* Where load found the groups: a pair's rate within the largest. Else NAN. */
+};
+
+void fm_uplinks_list_hosts(struct fm_uplink_level *level, const bool *unfit, bool one_agent_each);
+
+/* By the switches that are `height` above the leaves. */
+void fm_uplinks_group_by_switch(struct fm_uplink_level *level, unsigned height);
+
+/* The sides of the bad cuts, and with `search` what load shows within the rest. */
+void fm_uplinks_group_by_measurement(struct fm_uplink_level *level, bool search);
+
 /* Sets a stream up, and returns true, unless its pair is known to be a bad link. */
 bool fm_uplinks_add_stream(const struct fm_planner *planner, uint32_t from, uint32_t to,
 			   struct fm_scan_try *stream);

@@ -252,7 +252,7 @@ START_TEST(a_quick_scan_finds_hosts_and_cuts_in_few_rounds)
 /* Small fleets with no switch list, in which a try or two that drop by chance weigh the most. */
 static const struct fat_tree awkward_fleets[] = {
 	{.hosts = 12, .leaves = 3, .oversubscription = 2, FAULTS({WEAK_UPLINK, 0, 0, 0.5})},
-	{.hosts = 12, .leaves = 3, .oversubscription = 3},
+	{.hosts = 12, .leaves = 3, .oversubscription = 4},
 	{.hosts = 6, .leaves = 3, FAULTS({WEAK_UPLINK, 0, 0, 0.5})},
 	{.hosts = 8,
 	 .leaves = 2,

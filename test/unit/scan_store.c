@@ -153,9 +153,11 @@ START_TEST(the_size_of_a_scan_decides_how_it_is_stored)
 	ck_assert(keeps_all(290, 1, false) && !keeps_all(291, 1, false));
 	ck_assert(keeps_all(102, 8, false) && !keeps_all(104, 8, false));
 	ck_assert(keeps_all(128, 8, true) && !keeps_all(129, 1, true));
-	ck_assert_int_eq(fm_scan_check_size(4096, 2, false, &error), 0);
-	ck_assert_int_eq(fm_scan_check_size(4096, 8, true, &error), 0);
-	ck_assert_int_eq(fm_scan_check_size(4096, 8, false, &error), -1);
+	ck_assert_int_eq(fm_scan_check_size(4096, 2, false, 1 << 30, &error), 0);
+	ck_assert_int_eq(fm_scan_check_size(4096, 2, false, 1 << 29, &error), -1);
+	ck_assert_ptr_nonnull(strstr(error.text, "512 MiB available"));
+	ck_assert_int_eq(fm_scan_check_size(4096, 8, true, 1 << 29, &error), 0);
+	ck_assert_int_eq(fm_scan_check_size(4096, 8, false, UINT64_MAX, &error), -1);
 	ck_assert_ptr_nonnull(strstr(error.text, "use --quick"));
 }
 END_TEST
