@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "diff/scans.h"
 #include "report/text.h"
 
 enum { MAX_DEPTH = 6 };
@@ -124,11 +125,29 @@ static struct fm_phrase agent_prefix(int64_t agent, size_t place)
 	return fm_phrase("agent %" PRId64 " ", agent == FM_NO_COUNT ? (int64_t)place : agent);
 }
 
+/* The order of a scan's hosts means nothing. Returns false unless both have the same hosts. */
+static bool compare_namesakes(struct fm_difference_search *search, const struct fm_result *old,
+			      const struct fm_result *new)
+{
+	size_t *match = fm_diff_match_agents(old, new);
+	bool same = old->agents.count == new->agents.count;
+
+	for (size_t i = 0; i < old->agents.count; i++)
+		same = same && match[i] != SIZE_MAX;
+	for (size_t i = 0; same && i < old->agents.count; i++)
+		compare_fields(search, agent_prefix(old->agents.items[i].agent, i).text, of_agent,
+			       &old->agents.items[i], &new->agents.items[match[i]]);
+	free(match);
+	return same;
+}
+
 void fm_differences_of_results(struct fm_difference_search *search, const struct fm_result *old,
 			       const struct fm_result *new)
 {
 	search->in_case = false;
 	compare_fields(search, "", of_result, old, new);
+	if (fm_result_is_of(old, FM_COMMAND_SCAN) && compare_namesakes(search, old, new))
+		return;
 	for (size_t i = 0; i < FM_MAX(old->agents.count, new->agents.count); i++) {
 		const struct fm_result_agent *before = FM_ITEM(old->agents, i);
 		const struct fm_result_agent *after = FM_ITEM(new->agents, i);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "diff/scans.h"
-#include "fabmark/hosts.h"
+#include "report/matrix.h"
 
 enum { SUBJECT_WIDTH = 120 };
 
@@ -37,25 +37,12 @@ static void add(struct causes *causes, char *subject, const char *rail, enum fm_
 	free(subject);
 }
 
-static int by_name(const void *left, const void *right)
+static char *describe_cut(const struct fm_host_group *side)
 {
-	return strverscmp(*(const char *const *)left, *(const char *const *)right);
-}
+	char *hosts = fm_group_hosts(side);
+	char *words = fm_format("bad cut around %s", hosts);
 
-/* In one order, whatever that of the hosts. */
-static char *describe_cut(const struct fm_texts *hosts)
-{
-	const char **names = fm_alloc(hosts->count, sizeof(*names));
-
-	for (size_t i = 0; i < hosts->count; i++)
-		names[i] = hosts->items[i];
-	qsort((void *)names, hosts->count, sizeof(*names), by_name);
-
-	char *folded = fm_hosts_fold(names, hosts->count);
-	char *words = fm_format("bad cut around %s", folded);
-
-	free(folded);
-	free((void *)names);
+	free(hosts);
 	return words;
 }
 
@@ -65,8 +52,7 @@ static struct causes causes_of(const struct fm_result *result)
 	struct causes causes = {result, {0}};
 
 	FM_FOR(cut, verdict->bad_cuts)
-		add(&causes, describe_cut(&cut->side.hosts), cut->side.rail, cut->finding,
-		    cut->reason);
+		add(&causes, describe_cut(&cut->side), cut->side.rail, cut->finding, cut->reason);
 	FM_FOR(host, verdict->bad_hosts)
 		add(&causes, fm_format("bad host %s", host->host), host->rail, host->finding,
 		    host->reason);

@@ -23,15 +23,15 @@ struct comparison {
 	size_t worst_count;
 };
 
-static size_t *match_agents(const struct fm_diff_spec *spec)
+size_t *fm_diff_match_agents(const struct fm_result *old, const struct fm_result *new)
 {
-	size_t *agents = fm_alloc(spec->old->agents.count, sizeof(*agents));
+	size_t *agents = fm_alloc(old->agents.count, sizeof(*agents));
 	struct fm_groups names = {0};
 
-	FM_FOR(agent, spec->new->agents)
+	FM_FOR(agent, new->agents)
 		fm_groups_add(&names, agent->name, agent);
-	for (size_t i = 0; i < spec->old->agents.count; i++) {
-		struct fm_group *alike = fm_groups_find(&names, spec->old->agents.items[i].name);
+	for (size_t i = 0; i < old->agents.count; i++) {
+		struct fm_group *alike = fm_groups_find(&names, old->agents.items[i].name);
 		const struct fm_result_agent *match = NULL;
 
 		/* Agents of one name pair up in order. */
@@ -39,7 +39,7 @@ static size_t *match_agents(const struct fm_diff_spec *spec)
 			match = alike->members.items[j];
 			alike->members.items[j] = NULL;
 		}
-		agents[i] = match ? (size_t)(match - spec->new->agents.items) : SIZE_MAX;
+		agents[i] = match ? (size_t)(match - new->agents.items) : SIZE_MAX;
 	}
 	fm_groups_free(&names);
 	return agents;
@@ -223,7 +223,7 @@ void fm_diff_pairs(const struct fm_diff_rules *rules, struct fm_difference_searc
 	struct fm_scan_pairs scratch[2];
 	const struct fm_scan_pairs *olds = fm_pairs_of(spec->old, &scratch[0]);
 	const struct fm_scan_pairs *news = fm_pairs_of(spec->new, &scratch[1]);
-	size_t *new_agents = match_agents(spec);
+	size_t *new_agents = fm_diff_match_agents(spec->old, spec->new);
 
 	FM_FOR(rail, olds->rails)
 		for (enum fm_pair_case kind = 0; kind < FM_PAIR_CASE_COUNT; kind++)

@@ -24,6 +24,9 @@ static inline bool fm_diff_lacks_rows(const struct fm_diff_spec *spec)
 /* scan_causes.c. Lists how the verdict changed. */
 void fm_diff_causes(const struct fm_diff_spec *spec, struct fm_diff *diff);
 
+/* scan_pairs.c. By old agent: the new one of its name, or SIZE_MAX. The caller frees it. */
+size_t *fm_diff_match_agents(const struct fm_result *old, const struct fm_result *new);
+
 /* scan_pairs.c. Compares each rail's pairs. If rows are lacking, the worst become the cases. */
 void fm_diff_pairs(const struct fm_diff_rules *rules, struct fm_difference_search *search);
 

@@ -191,13 +191,23 @@ static void write_pairs(struct fm_page *page, const struct fm_diff *diff)
 		      &table);
 }
 
+/* Single latencies wander, and would crowd out the rest. A scan also minds only a factor of two. */
+static bool is_notable(const struct fm_diff *diff, const struct fm_diff_case *entry)
+{
+	const struct fm_metric *metric = fm_metric_named(entry->metric);
+
+	if (metric && fm_metric_is_time(metric) && entry->change > -0.5 && entry->change < 1)
+		return false;
+	return fabs(entry->change) > diff->tolerance;
+}
+
 /* A scan has too many cases to read, and its pairs have been summed up. */
 static bool is_shown(const struct fm_diff *diff, const struct fm_diff_case *entry, size_t shown)
 {
 	if (diff->pairs.count == 0 || diff->cases.count <= MAX_SCAN_CASES)
 		return true;
-	return entry->regression || (shown < MAX_SCAN_CASES &&
-				     (entry->different || fabs(entry->change) > diff->tolerance));
+	return entry->regression ||
+	       (shown < MAX_SCAN_CASES && (entry->different || is_notable(diff, entry)));
 }
 
 void fm_render_diff(FILE *out, const void *data)
@@ -209,6 +219,9 @@ void fm_render_diff(FILE *out, const void *data)
 	double tolerance = 100 * diff->tolerance;
 	bool any_interval = false;
 
+	/* As the scans themselves show it. */
+	if (diff->pairs.count > 0 && page.units == FM_UNITS_AUTO)
+		page.units = FM_UNITS_BITS;
 	fm_page_text(&page, "fabmark diff from %s to %s", diff->old.file, diff->new.file);
 	write_causes(&page, diff);
 	write_pairs(&page, diff);

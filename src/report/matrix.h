@@ -45,6 +45,15 @@ struct fm_matrix fm_matrix_of(const struct fm_result *result, const struct fm_se
 			      const struct fm_scan_measure *measure, size_t max_side);
 void fm_matrix_release(struct fm_matrix *matrix);
 
+/* "n[1-4,7]", whatever the order in which the hosts were given. The caller frees it. */
+char *fm_group_hosts(const struct fm_host_group *group);
+
+/* "1 bad cut, 2 bad hosts and 1 bad link", or "". A host that is bad on several rails is one. */
+struct fm_phrase fm_count_causes(const struct fm_verdict *verdict);
+
+/* " on ib0", or "" for a rail without a name. */
+struct fm_phrase fm_on_rail(const char *rail);
+
 /* The causes that a scan found, and what it could not judge, in sentences. */
 fm_view_fn fm_write_verdict;
 

@@ -1,7 +1,6 @@
 /* What a scan measured under load, and the pairs that lost packets. */
 #include <stdlib.h>
 
-#include "fabmark/hosts.h"
 #include "report/matrix.h"
 #include "scan/signs.h"
 
@@ -26,6 +25,26 @@ static void write_bisection(struct fm_page *page, const char *where,
 		words.text);
 }
 
+static void write_bisections(struct fm_page *page, const struct fm_verdict *verdict)
+{
+	size_t rails = verdict->references.count, measured = 0;
+
+	if (rails <= 1) {
+		write_bisection(page, "", &verdict->bisection);
+		return;
+	}
+	FM_FOR(reference, verdict->references) {
+		write_bisection(page, fm_on_rail(reference->rail).text, &reference->bisection);
+		if (!isnan(reference->bisection.bytes_per_second))
+			measured++;
+	}
+	if (measured == 0 || measured == rails)
+		write_bisection(page, " of all rails", &verdict->bisection);
+	else if (measured > 1)
+		write_bisection(page, fm_phrase(" of %zu of the %zu rails", measured, rails).text,
+				&verdict->bisection);
+}
+
 /* Cut inside a number, a list would name a host that is not in it. */
 static struct fm_phrase first_hosts(const char *list)
 {
@@ -38,7 +57,7 @@ static struct fm_phrase first_hosts(const char *list)
 static void add_group(struct fm_table *table, const struct fm_scan_group *group)
 {
 	const struct fm_texts *hosts = &group->group.hosts;
-	char *names = fm_hosts_fold((const char *const *)hosts->items, hosts->count);
+	char *names = fm_group_hosts(&group->group);
 	double ratio = group->oversubscription;
 
 	fm_table_line(table);
@@ -66,6 +85,7 @@ static void write_groups(struct fm_page *page, const struct fm_verdict *verdict)
 	struct fm_selection groups = {0};
 	struct fm_table table = {0};
 	struct fm_phrase heading = fm_phrase("Groups of hosts that share an uplink");
+	size_t loaded = 0;
 
 	FM_FOR(group, verdict->groups)
 		fm_select(&groups, group);
@@ -82,9 +102,15 @@ static void write_groups(struct fm_page *page, const struct fm_verdict *verdict)
 					    middle->oversubscription);
 		groups.count = MAX_GROUPS;
 	}
-	FM_MEMBERS(struct fm_scan_group, group, groups)
+	FM_MEMBERS(struct fm_scan_group, group, groups) {
 		add_group(&table, group);
+		if (!isnan(group->bytes_per_second))
+			loaded++;
+	}
 	fm_page_table(page, heading.text, &table);
+	if (loaded > 0 && loaded < groups.count)
+		fm_page_text(page, "A group has no figures if the others had too few usable hosts "
+				   "to load its uplink.");
 	fm_selection_free(&groups);
 }
 
@@ -137,12 +163,7 @@ void fm_write_evidence(struct fm_page *page, const struct fm_result *result)
 
 	if (!verdict)
 		return;
-	FM_FOR(reference, verdict->references)
-		if (verdict->references.count > 1)
-			write_bisection(page, fm_phrase(" on %s", reference->rail).text,
-					&reference->bisection);
-	write_bisection(page, verdict->references.count > 1 ? " of all rails" : "",
-			&verdict->bisection);
+	write_bisections(page, verdict);
 	write_groups(page, verdict);
 	write_loss(page, result);
 }

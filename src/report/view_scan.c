@@ -243,6 +243,14 @@ static void write_work(struct fm_page *page, const struct fm_result *result,
 	fm_selection_free(&alike);
 }
 
+static bool has_outcome(const struct fm_selection *rows)
+{
+	FM_ROWS(row, *rows)
+		if (fm_row_ok(row) || row->pair.finding != FM_FINDING_NONE)
+			return true;
+	return false;
+}
+
 static void write_tables(struct fm_page *page, const struct fm_result *result)
 {
 	struct fm_groups rails = fm_rows_by_rail(result);
@@ -259,6 +267,10 @@ static void write_tables(struct fm_page *page, const struct fm_result *result)
 	FM_FOR(rail, rails) {
 		if (*rail->key)
 			fm_page_heading(page, "Scan%s", rail->key);
+		if (*rail->key && !has_outcome(&rail->members) && !result->pairs) {
+			fm_page_text(page, "Nothing was measured.");
+			continue;
+		}
 		for (size_t i = 0; i < FM_PAIR_CASE_COUNT; i++)
 			write_work(page, result, &rail->members, &fm_scan_measures[i]);
 		for (size_t i = 0; few && i < FM_PAIR_CASE_COUNT; i++)

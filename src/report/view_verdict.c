@@ -1,11 +1,34 @@
 /* A scan's verdict, in sentences. */
+#include <stdlib.h>
+
+#include "fabmark/hosts.h"
 #include "report/matrix.h"
 
 enum { MAX_LISTED = 100 };
 
-static struct fm_phrase on_rail(const char *rail)
+struct fm_phrase fm_on_rail(const char *rail)
 {
 	return fm_phrase("%s%s", *rail ? " on " : "", rail);
+}
+
+static int by_name(const void *left, const void *right)
+{
+	return strverscmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+char *fm_group_hosts(const struct fm_host_group *group)
+{
+	size_t count = group->hosts.count;
+	const char **names = fm_alloc(count, sizeof(*names));
+
+	for (size_t i = 0; i < count; i++)
+		names[i] = group->hosts.items[i];
+	qsort((void *)names, count, sizeof(*names), by_name);
+
+	char *folded = fm_hosts_fold(names, count);
+
+	free((void *)names);
+	return folded;
 }
 
 static void write_references(struct fm_page *page, const struct fm_verdict *verdict)
@@ -19,7 +42,7 @@ static void write_references(struct fm_page *page, const struct fm_verdict *verd
 		fm_page_text(
 			page,
 			"The median pair%s has %s and %s. A pair is slow below %s or above %s.",
-			on_rail(reference->rail).text,
+			fm_on_rail(reference->rail).text,
 			fm_show_in(page->units, FM_UNIT_BANDWIDTH_BITS, median).text,
 			fm_show(FM_UNIT_NS, reference->median_latency_ns).text,
 			fm_show_in(page->units, FM_UNIT_BANDWIDTH_BITS, least).text,
@@ -55,10 +78,22 @@ static void write_untested(struct fm_page *page, const struct fm_verdict *verdic
 	fm_groups_free(&groups);
 }
 
-/* "1 bad cut, 2 bad hosts and 1 bad link", or "". */
-static struct fm_phrase count_causes(const struct fm_verdict *verdict)
+static size_t count_bad_hosts(const struct fm_verdict *verdict)
 {
-	const size_t counts[] = {verdict->bad_cuts.count, verdict->bad_hosts.count,
+	struct fm_groups hosts = {0};
+
+	FM_FOR(host, verdict->bad_hosts)
+		fm_groups_at(&hosts, fm_phrase("%lld", (long long)host->agent).text);
+
+	size_t count = hosts.count;
+
+	fm_groups_free(&hosts);
+	return count;
+}
+
+struct fm_phrase fm_count_causes(const struct fm_verdict *verdict)
+{
+	const size_t counts[] = {verdict->bad_cuts.count, count_bad_hosts(verdict),
 				 verdict->bad_links.count};
 	static const char *const kinds[] = {"cut", "host", "link"};
 	int left = (counts[0] > 0) + (counts[1] > 0) + (counts[2] > 0);
@@ -76,7 +111,7 @@ static struct fm_phrase count_causes(const struct fm_verdict *verdict)
 static void write_headline(struct fm_page *page, const struct fm_result *result)
 {
 	const struct fm_verdict *verdict = result->verdict;
-	struct fm_phrase bad = verdict ? count_causes(verdict) : fm_phrase("%s", "");
+	struct fm_phrase bad = verdict ? fm_count_causes(verdict) : fm_phrase("%s", "");
 
 	if (bad.text[0])
 		fm_page_text(page, "%s among %zu hosts%s:", bad.text, result->agents.count,
@@ -106,7 +141,7 @@ static void write_cut(struct fm_page *page, const struct fm_bad_cut *cut)
 	const char *name = strstr(cut->reason, cut->side.switch_name) ? "" : cut->side.switch_name;
 
 	fm_page_item(page, "bad cut%s%s%s: %s", *name ? " at " : "", name,
-		     on_rail(cut->side.rail).text, cut->reason);
+		     fm_on_rail(cut->side.rail).text, cut->reason);
 }
 
 static void write_causes(struct fm_page *page, const struct fm_verdict *verdict)
@@ -115,13 +150,13 @@ static void write_causes(struct fm_page *page, const struct fm_verdict *verdict)
 		if (has_room(page, cut - verdict->bad_cuts.items, verdict->bad_cuts.count, "cuts"))
 			write_cut(page, cut);
 	FM_FOR(host, verdict->bad_hosts)
-		fm_page_item(page, "bad host %s%s: %s", host->host, on_rail(host->rail).text,
+		fm_page_item(page, "bad host %s%s: %s", host->host, fm_on_rail(host->rail).text,
 			     host->reason);
 	FM_FOR(link, verdict->bad_links)
 		if (has_room(page, link - verdict->bad_links.items, verdict->bad_links.count,
 			     "links"))
 			fm_page_item(page, "bad link %s -> %s%s: %s", link->pair.from_host,
-				     link->pair.to_host, on_rail(link->pair.rail).text,
+				     link->pair.to_host, fm_on_rail(link->pair.rail).text,
 				     link->reason);
 }
 
@@ -139,7 +174,7 @@ void fm_write_verdict(struct fm_page *page, const struct fm_result *result)
 		if (has_room(page, host - verdict->inconclusive.items, verdict->inconclusive.count,
 			     "hosts"))
 			fm_page_item(page, "inconclusive: %s%s: %s", host->host,
-				     on_rail(host->rail).text, host->reason);
+				     fm_on_rail(host->rail).text, host->reason);
 	write_untested(page, verdict);
 	if (verdict->notices.count > 0)
 		fm_page_text(page, "Also worth knowing:");

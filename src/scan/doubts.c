@@ -86,7 +86,7 @@ void fm_planner_report_doubts(const struct fm_planner *planner, bool *unfit)
 	    bits < least_share_of_nominal * planner->link_speed)
 		fm_planner_notice(
 			planner, "below-nominal",
-			"the median pair carries %s, which is %.0f%% of the links' %s. That "
+			"the median pair carries %s, which is %.2g%% of the links' %s. That "
 			"singles out no host; if you expect more, try a larger -s, -t or -q, "
 			"and `fabmark doctor`",
 			fm_show_bit_rate(bits).text, 100 * bits / planner->link_speed,

@@ -1,7 +1,7 @@
 /* A rail's causes, in words. */
 #include <stdlib.h>
 
-#include "fabmark/hosts.h"
+#include "report/matrix.h"
 #include "scan/planner.h"
 
 enum { HOSTS_OF_A_BAD_SWITCH = 3 };
@@ -211,7 +211,7 @@ void fm_planner_describe_group(const struct fm_planner *planner, const int8_t *m
 void fm_bad_cut_explain(struct fm_bad_cut *cut, const char *evidence, const char *suspect)
 {
 	const struct fm_host_group *side = &cut->side;
-	char *hosts = fm_hosts_fold((const char *const *)side->hosts.items, side->hosts.count);
+	char *hosts = fm_group_hosts(side);
 
 	if (*side->switch_name)
 		fm_set_format(&cut->reason, "%s %s: suspect the %s of %s", hosts, evidence, suspect,

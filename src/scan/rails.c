@@ -225,6 +225,13 @@ static const struct fm_result *saved_scan(const struct fm_options *options)
 		       : NULL;
 }
 
+static int by_name(const void *left, const void *right)
+{
+	const struct fm_rail_ports *a = left, *b = right;
+
+	return strverscmp(a->name.text, b->name.text);
+}
+
 static void sort_out(struct fm_rail_list *list, struct fm_scan_rails *rails)
 {
 	rails->scanned.items = fm_alloc(list->count, sizeof(*list->items));
@@ -237,6 +244,7 @@ static void sort_out(struct fm_rail_list *list, struct fm_scan_rails *rails)
 		else
 			to->items[to->count++] = *rail;
 	}
+	qsort(rails->scanned.items, rails->scanned.count, sizeof(*list->items), by_name);
 	free(list->items);
 }
 

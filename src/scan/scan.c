@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "fabmark/memory_limits.h"
+#include "report/matrix.h"
 
 /* Puts the hosts that are lost first among the bad ones. */
 static void add_losses(struct fm_verdict *verdict, const struct fm_session *session)
@@ -47,20 +48,19 @@ static uint32_t count_live(const struct fm_session *session)
 static void tell_findings(const struct fm_verdict *verdict, struct fm_error *error)
 {
 	const struct fm_bad_host *host = verdict->bad_hosts.items;
+	const struct fm_bad_cut *cut = verdict->bad_cuts.items;
 	const struct fm_bad_link *link = verdict->bad_links.items;
 
-	fm_error_set(error, FM_FAILED,
-		     "the scan found %zu bad host%s, %zu bad cut%s and %zu bad link%s",
-		     verdict->bad_hosts.count, fm_plural(verdict->bad_hosts.count),
-		     verdict->bad_cuts.count, fm_plural(verdict->bad_cuts.count),
-		     verdict->bad_links.count, fm_plural(verdict->bad_links.count));
+	fm_error_set(error, FM_FAILED, "the scan found %s", fm_count_causes(verdict).text);
 	if (verdict->bad_hosts.count > 0)
-		fm_error_advise(error, "bad host %s: %s", host->host, host->reason);
+		fm_error_advise(error, "bad host %s%s: %s", host->host, fm_on_rail(host->rail).text,
+				host->reason);
 	else if (verdict->bad_cuts.count > 0)
-		fm_error_advise(error, "bad cut: %s", verdict->bad_cuts.items->reason);
+		fm_error_advise(error, "bad cut%s: %s", fm_on_rail(cut->side.rail).text,
+				cut->reason);
 	else
-		fm_error_advise(error, "bad link %s -> %s: %s", link->pair.from_host,
-				link->pair.to_host, link->reason);
+		fm_error_advise(error, "bad link %s -> %s%s: %s", link->pair.from_host,
+				link->pair.to_host, fm_on_rail(link->pair.rail).text, link->reason);
 }
 
 /* Frees the store and the rails. */

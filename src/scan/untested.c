@@ -17,19 +17,30 @@ static bool is_among(const struct fm_site *site, const struct fm_offer *offer, c
 	return false;
 }
 
+static const struct fm_rail_ports *rail_with(const struct fm_rail_list *list, uint32_t host,
+					     const struct fm_offer *offer)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		const struct fm_offer *own = list->items[i].offers[host];
+
+		if (own && fm_offers_share_port(own, offer))
+			return &list->items[i];
+	}
+	return NULL;
+}
+
 /* Why a port that no row names is worth reporting, or NULL. */
 static const char *why_left_out(const struct fm_session *session, const struct fm_scan_rails *rails,
 				uint32_t host, const struct fm_offer *offer,
 				const struct fm_device_use *use)
 {
 	const struct fm_options *options = fm_session_options(session);
+	const struct fm_rail_ports *left_out = rail_with(&rails->left_out, host, offer);
 
-	for (size_t i = 0; i < rails->left_out.count; i++) {
-		const struct fm_rail_ports *rail = &rails->left_out.items[i];
-
-		if (rail->offers[host] && fm_offers_share_port(rail->offers[host], offer))
-			return rail->failure;
-	}
+	if (left_out)
+		return left_out->failure;
+	if (fm_session_interrupted(session) && rail_with(&rails->scanned, host, offer))
+		return "the scan was interrupted first";
 
 	bool faster = use->speed > 0 && (double)offer->link_speed > use->speed;
 	bool joined = fm_scan_port_is_joined(session, host, offer);

@@ -48,6 +48,7 @@ def test_every_fast_rail_is_scanned_and_a_saved_scan_keeps_to_its_own():
                     (row["case"], row["rail"], row["device"]) for row in saved["results"]]
     assert keys(double, "eth0") == keys(single, None) != []
     assert keys(double, "eth1") == [f"{key} on eth1" for key in keys(single, None)]
+    assert [each["rail"] for each in double["verdict"]["references"]] == ["eth0", "eth1"]
     (untested,) = double["verdict"]["untested"]
     assert untested["device"] == "slow0" and "not part of the fast fabric" in untested["reason"]
 

@@ -120,3 +120,33 @@ def test_the_evidence_lists_the_cases_that_lost_packets():
     edit(made_up.scan("r.json", 5), change)
     shown = " ".join(harness.run("report r.json").stdout.split())
     assert "node000 node001 bandwidth 2000 25 1.25% 3" in shown and "! lost packets" in shown
+
+
+def test_the_summary_counts_a_host_once_and_claims_only_the_rails_that_were_measured():
+    def change(document):
+        bisection = {"pairs": 2, "bytes_per_second": 1e9, "share": 1.0}
+        document["verdict"] = {
+            "bad_hosts": [{"agent": 1, "host": "node001", "rail": rail, "reason": "slow"} for rail in "ab"],
+            "references": [{"rail": "a", "bisection": bisection}, {"rail": "b"}], "bisection": bisection,
+            "groups": [{"hosts": ["node003", "node001", "node002"], "agents": [3, 1, 2]},
+                       {"hosts": ["node000", "node004"], "agents": [0, 4], "bytes_per_second": 1e9}]}
+
+    edit(made_up.scan("r.json", 5), change)
+    shown = harness.run("report r.json").stdout
+    assert "1 bad host among 5 hosts" in shown and "node[001-003]" in shown and "too few usable hosts" in shown
+    assert "bisection bandwidth on a is" in shown and "all rails" not in shown
+
+
+def test_a_diff_of_scans_shows_the_slower_stream_and_not_the_jitter_or_the_order_of_hosts():
+    def change(document):
+        for row in document["results"]:
+            if row["name"] == "latency":
+                row["latency"]["p50_ns"] *= 1.3
+        next(row for row in document["results"] if row["case"] == "bandwidth 6 5")["bytes_per_second"] /= 2
+        document["agents"].reverse()
+
+    made_up.scan("old.json", 8)
+    edit(made_up.scan("new.json", 8), change)
+    shown = harness.run("diff old.json new.json", status=2).stdout
+    assert re.search(r"node006 -> node005.* Gb/s .*-50%", shown) and " p50 " not in shown
+    assert "Nothing else differed" in shown
