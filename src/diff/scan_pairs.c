@@ -45,6 +45,22 @@ size_t *fm_diff_match_agents(const struct fm_result *old, const struct fm_result
 	return agents;
 }
 
+bool fm_diff_lacks_rows(const struct fm_diff_spec *spec)
+{
+	if (!fm_diff_is_of_scans(spec))
+		return false;
+	if (spec->old->pairs || spec->new->pairs)
+		return true;
+
+	size_t *match = fm_diff_match_agents(spec->old, spec->new);
+	bool moved = false;
+
+	for (size_t i = 0; i < spec->old->agents.count; i++)
+		moved = moved || (match[i] != i && match[i] != SIZE_MAX);
+	free(match);
+	return moved;
+}
+
 static const struct fm_rail_pairs *match_rail(const struct fm_diff_spec *spec, const char *name,
 					      const struct fm_scan_pairs *news)
 {

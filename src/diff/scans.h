@@ -15,11 +15,11 @@ static inline bool fm_diff_is_of_scans(const struct fm_diff_spec *spec)
 	       fm_result_is_of(spec->new, FM_COMMAND_SCAN);
 }
 
-/* Whether rows cannot be matched one by one, because a result has only some of its cases' rows. */
-static inline bool fm_diff_lacks_rows(const struct fm_diff_spec *spec)
-{
-	return fm_diff_is_of_scans(spec) && (spec->old->pairs || spec->new->pairs);
-}
+/*
+ * scan_pairs.c. Whether rows cannot be matched one by one: a result has only some of its cases'
+ * rows, or a host has another place in the list, which is part of a row's key.
+ */
+bool fm_diff_lacks_rows(const struct fm_diff_spec *spec);
 
 /* scan_causes.c. Lists how the verdict changed. */
 void fm_diff_causes(const struct fm_diff_spec *spec, struct fm_diff *diff);

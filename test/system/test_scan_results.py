@@ -137,16 +137,27 @@ def test_the_summary_counts_a_host_once_and_claims_only_the_rails_that_were_meas
     assert "bisection bandwidth on a is" in shown and "all rails" not in shown
 
 
-def test_a_diff_of_scans_shows_the_slower_stream_and_not_the_jitter_or_the_order_of_hosts():
+def test_a_diff_of_scans_shows_the_slower_stream_and_not_the_jitter():
     def change(document):
         for row in document["results"]:
             if row["name"] == "latency":
                 row["latency"]["p50_ns"] *= 1.3
         next(row for row in document["results"] if row["case"] == "bandwidth 6 5")["bytes_per_second"] /= 2
-        document["agents"].reverse()
 
     made_up.scan("old.json", 8)
     edit(made_up.scan("new.json", 8), change)
     shown = harness.run("diff old.json new.json", status=2).stdout
     assert re.search(r"node006 -> node005.* Gb/s .*-50%", shown) and " p50 " not in shown
-    assert "Nothing else differed" in shown
+
+
+def test_the_order_of_the_hosts_makes_no_difference_between_scans():
+    def reverse(document):
+        document["agents"].reverse()
+        for row in document["results"]:
+            row["from"], row["to"] = 5 - row["from"], 5 - row["to"]
+            row["case"] = f"{row['name']} {row['from']} {row['to']} {row['from_host']} {row['to_host']}"
+
+    made_up.scan("old.json", 6)
+    edit(made_up.scan("new.json", 6), reverse)
+    shown = harness.run("diff old.json new.json").stdout
+    assert "No regression" in shown and "Nothing else differed" in shown
