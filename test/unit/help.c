@@ -5,8 +5,8 @@
 #include "plan/table.h"
 #include "planning.h"
 
-/* The caller frees it. */
-static char *help_of(enum fm_command command, bool all)
+/* The caller frees it. If this is inlined, GCC 12 takes the text for a dangling pointer. */
+__attribute__((noinline)) static char *help_of(enum fm_command command, bool all)
 {
 	char *text = NULL;
 	size_t size = 0;
