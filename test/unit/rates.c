@@ -98,7 +98,8 @@ static void run_repeat(struct fm_record *record, const struct pace *paces)
 static json_t *row_of(const struct pace (*repeats)[FLOWS], size_t repeat_count, size_t parts)
 {
 	struct fm_flow flows[FLOWS] = {{0, 1, 1, 0}, {2, 3, 1, 0}};
-	struct fm_entry entry = {.parts = {{FM_OP_SEND, SIZE, 1}, {FM_OP_SEND, 10, 1}},
+	struct fm_entry entry = {.parts = {{.op = FM_OP_SEND, .size = SIZE, .weight = 1},
+					   {.op = FM_OP_SEND, .size = 10, .weight = 1}},
 				 .part_count = parts,
 				 .flows = flows,
 				 .flow_count = FLOWS};

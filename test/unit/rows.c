@@ -28,8 +28,8 @@ static void set_up(struct scene *scene, enum fm_pattern pattern, enum fm_op op)
 	static uint32_t everyone[AGENTS] = {0, 1, 2};
 
 	*scene = (struct scene){
-		.flows = {{1, 0, 1}, {2, 0, 1}},
-		.entry = {.parts = {{op, 1000, 1}}, .part_count = 1},
+		.flows = {{.from = 1, .endpoints = 1}, {.from = 2, .endpoints = 1}},
+		.entry = {.parts = {{.op = op, .size = 1000, .weight = 1}}, .part_count = 1},
 		.offer = {.provider = "p", .endpoint = FM_ENDPOINT_RDM, .device.name = "d0"},
 
 	};
