@@ -171,6 +171,11 @@ double fm_task_mean_bytes(const struct fm_task *task);
 
 /* One task per agent, in time linear in agents and peers. An idle agent's is all zero. */
 struct fm_task *fm_entry_tasks(const struct fm_entry *entry, uint32_t agent_count);
+/* The agents that take part, sorted and each once. The caller frees the list. */
+struct fm_agent_list fm_entry_agents(const struct fm_entry *entry);
+/* The tasks of only those, in that order. A pair's take the same time in a fleet of any size. */
+struct fm_task *fm_entry_active_tasks(const struct fm_entry *entry, uint32_t agent_count,
+				      size_t *count);
 void fm_tasks_free(struct fm_task *tasks, uint32_t agent_count);
 
 json_t *fm_task_to_json(const struct fm_task *task);

@@ -1,6 +1,5 @@
 /* From a job to its agents' `open` requests: their tasks, devices and CPUs. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "fabmark/clock.h"
 #include "fabmark/gpu_host.h"
@@ -15,38 +14,10 @@ struct batch {
 	size_t count;
 };
 
-static int compare_agents(const void *left, const void *right)
-{
-	uint32_t a = *(const uint32_t *)left;
-	uint32_t b = *(const uint32_t *)right;
-
-	return (a > b) - (a < b);
-}
-
-/* Sorted, each once. It reads the entry and not the fleet, of which a pair is a small part. */
-static struct fm_agent_list agents_of(const struct fm_entry *entry)
-{
-	size_t count = 0;
-	uint32_t *agents = fm_alloc(2 * entry->flow_count + entry->members.count, sizeof(*agents));
-	struct fm_agent_list list = {agents, 0};
-
-	for (size_t i = 0; i < entry->flow_count; i++) {
-		agents[count++] = entry->flows[i].from;
-		agents[count++] = entry->flows[i].to;
-	}
-	for (size_t i = 0; i < entry->members.count; i++)
-		agents[count++] = entry->members.agents[i];
-	qsort(agents, count, sizeof(*agents), compare_agents);
-	for (size_t i = 0; i < count; i++)
-		if (i == 0 || agents[i] != agents[list.count - 1])
-			agents[list.count++] = agents[i];
-	return list;
-}
-
 static int check_agents(const struct fm_session *session, const struct fm_entry *entry,
 			struct fm_error *error)
 {
-	struct fm_agent_list list = agents_of(entry);
+	struct fm_agent_list list = fm_entry_agents(entry);
 	int status = list.count > 0
 			     ? 0
 			     : fm_fail(error, FM_UNSUPPORTED, "no agent takes part in this case");
@@ -76,62 +47,6 @@ static bool can_run(const struct fm_session *session, struct fm_job *job)
 	if (error.fault)
 		fm_job_halt(job, &error);
 	return job->error.fault == FM_NO_FAULT;
-}
-
-static uint32_t position_of(const struct fm_agent_list *list, uint32_t agent)
-{
-	const uint32_t *found =
-		bsearch(&agent, list->agents, list->count, sizeof(agent), compare_agents);
-
-	return (uint32_t)(found - list->agents);
-}
-
-/* Plans the flows as if their agents were the whole fleet, or a round of pairs would cost N^2. */
-static struct fm_task *tasks_of_flows(const struct fm_entry *entry,
-				      const struct fm_agent_list *list)
-{
-	struct fm_entry local = *entry;
-
-	local.flows = fm_alloc(entry->flow_count, sizeof(*local.flows));
-	for (size_t i = 0; i < entry->flow_count; i++) {
-		local.flows[i] = entry->flows[i];
-		local.flows[i].from = position_of(list, entry->flows[i].from);
-		local.flows[i].to = position_of(list, entry->flows[i].to);
-	}
-
-	struct fm_task *tasks = fm_entry_tasks(&local, (uint32_t)list->count);
-
-	for (struct fm_task *task = tasks; task < tasks + list->count; task++) {
-		task->agent = list->agents[task->agent];
-		for (size_t i = 0; i < task->peer_count; i++)
-			task->peers[i].peer = list->agents[task->peers[i].peer];
-	}
-	free(local.flows);
-	return tasks;
-}
-
-/* The tasks of the agents that take part, in their order. */
-static struct fm_task *tasks_of(const struct fm_session *session, const struct fm_entry *entry,
-				size_t *count)
-{
-	struct fm_agent_list list = agents_of(entry);
-	bool only_flows = entry->members.count == 0;
-
-	for (size_t part = 0; part < entry->part_count; part++)
-		only_flows &= entry->initiators[part].count == 0;
-
-	struct fm_task *tasks = only_flows ? tasks_of_flows(entry, &list)
-					   : fm_entry_tasks(entry, fm_session_size(session));
-
-	*count = 0;
-	for (size_t i = 0; i < list.count; i++) {
-		const struct fm_task *task = &tasks[only_flows ? i : list.agents[i]];
-
-		if (task->threads > 0)
-			memmove(&tasks[(*count)++], task, sizeof(*task));
-	}
-	free(list.agents);
-	return tasks;
 }
 
 static struct fm_place_request make_request(const struct fm_session *session,
@@ -185,7 +100,7 @@ static struct fm_place_request *add_request(struct batch *batch, const struct fm
 		batch->tasks = (struct fm_task **)fm_resize((void *)batch->tasks, 2 * at + 1,
 							    sizeof(struct fm_task *));
 	}
-	batch->tasks[at] = tasks_of(batch->session, share, &count);
+	batch->tasks[at] = fm_entry_active_tasks(share, fm_session_size(batch->session), &count);
 	batch->requests[at] = make_request(batch->session, job, entry, batch->tasks[at], count);
 	return &batch->requests[at];
 }
@@ -247,7 +162,8 @@ static bool choose_rails(const struct fm_session *session, struct fm_job *job)
 
 		if (*entry->settings.rails && !job->all_rails) {
 			size_t count = 0;
-			struct fm_task *tasks = tasks_of(session, entry, &count);
+			struct fm_task *tasks =
+				fm_entry_active_tasks(entry, fm_session_size(session), &count);
 			struct fm_place_request request =
 				make_request(session, job, entry, tasks, count);
 
