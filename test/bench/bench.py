@@ -181,7 +181,7 @@ def collective(bench: Bench) -> None:
     with tempfile.TemporaryDirectory() as folder:
         program = f"{folder}/mpi-allreduce"
         subprocess.run(["mpicc", "-O2", "-o", program, harness.SOURCE / "test/bench/mpi-allreduce.c"], check=True)
-        for work in bench.works(8, 0) + bench.works(4 * MEBIBYTE, 0):
+        for work in bench.works(8, 0, "shm tcp+rxm") + bench.works(4 * MEBIBYTE, 0, "shm tcp+rxm"):
             def ours(op: str, work: Work = work) -> Contender:
                 words = f"collective --agents 2 --reduce -o {op} {contenders.flags(work)}"
                 return lambda: fabmark_row(words)["collective"]["time_ns"]

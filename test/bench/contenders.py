@@ -59,8 +59,9 @@ def gpu_copies(work: Work) -> float:
     return float(subprocess.check_output(list(map(str, words)), timeout=work.seconds + 120))
 
 
-# Its mtl asks for FI_REMOTE_COMM, which shm lacks, so there it goes through its btl.
-OPEN_MPI_ROUTES = {"tcp": "pml=cm mtl=ofi mtl_ofi_provider_include=tcp;ofi_rxm,tcp btl=self",
+# Its mtl asks for FI_REMOTE_COMM, which shm lacks, so there it goes through its btl. Open MPI 4.1
+# cannot open libfabric 2's own tcp/rdm.
+OPEN_MPI_ROUTES = {"tcp+rxm": "pml=cm mtl=ofi mtl_ofi_provider_include=tcp;ofi_rxm btl=self",
                    "shm": "pml=ob1 btl=ofi,self btl_ofi_mode=2 btl_ofi_provider_include=shm",
                    "its own shared memory": "pml=ob1 btl=vader,self"}
 
@@ -71,7 +72,7 @@ def open_mpi(work: Work, program: str, route: str) -> Contender:
              "--bind-to", "cpu-list:ordered", program, work.size, work.seconds]
     settings = (each.split("=") for each in f"{OPEN_MPI_ROUTES[route]} oob_tcp_if_include=lo".split())
     env = {**os.environ, **{f"OMPI_MCA_{key}": value for key, value in settings},
-           "FI_PROVIDER": "tcp,ofi_rxm" if route == "tcp" else "shm", "FI_TCP_IFACE": "lo"}
+           "FI_PROVIDER": "tcp,ofi_rxm" if route == "tcp+rxm" else "shm", "FI_TCP_IFACE": "lo"}
     return lambda: float(subprocess.check_output(list(map(str, words)), env=env, timeout=work.seconds + 120))
 
 
