@@ -3,8 +3,8 @@
 enum {
 	/* A rank's inflows divide this between them, as their bytes in flight. */
 	WINDOW_BYTES = 4 << 20,
-	/* Where there is no link to keep full, fewer buffers stay in the cache. */
-	DIRECT_WINDOW_BYTES = 2 << 20,
+	/* Where there is no link to keep full, a chunk is best added while in the cache. */
+	DIRECT_WINDOW_BYTES = 1 << 20,
 	FEWEST_RECEIVES = 4,
 	MOST_RECEIVES = 256,
 };
@@ -33,6 +33,8 @@ static void size_collective(const struct fm_task *task, const struct fm_grant *g
 	uint64_t most = FM_MIN(grant->max_message, eager ? grant->max_eager : UINT64_MAX) /
 			FM_ELEMENT_BYTES * FM_ELEMENT_BYTES;
 
+	if (grant->direct)
+		most = FM_MIN(most, (uint64_t)DIRECT_WINDOW_BYTES / FEWEST_RECEIVES);
 	iterated->spec = fm_collective_on_rail(settings->collective, settings->algorithm,
 					       (uint32_t)task->members.count, settings->size,
 					       task->rail, FM_MAX(task->rails, 1U));
