@@ -15,7 +15,7 @@ STARVED = ["sh", "-c", f"""
     for cpu in {' '.join(map(str, os.sched_getaffinity(0)))}; do
         taskset -c $cpu timeout --foreground 900 sh -c 'while :; do :; done' &
     done
-    exec nice -n 10 "$@"
+    exec nice -n 15 "$@"
 """, "sh"]
 
 
