@@ -110,7 +110,7 @@ struct fm_inconclusive {
 /* One half of the hosts sending to the other, all at once. */
 struct fm_bisection {
 	int64_t pairs;
-	double bytes_per_second, share; /* `share` is of what these pairs carry one at a time. */
+	double bytes_per_second, share; /* `share` is of what that many median pairs carry. */
 };
 
 struct fm_scan_reference {

@@ -182,7 +182,7 @@ static void expose_verdict(struct fm_exposition *to, const struct fm_result *res
 		  "What one half of the hosts sends to the other at once, on all rails.", NULL,
 		  verdict->bisection.bytes_per_second);
 	fm_expose(to, "scan_bisection_ratio",
-		  "The bisection as a share of what its pairs carry one at a time.", NULL,
+		  "The bisection as a share of what that many median pairs carry.", NULL,
 		  verdict->bisection.share);
 	FM_FOR(reference, verdict->references) {
 		fm_exposition_scope(to, FM_LABELS("rail", reference->rail));

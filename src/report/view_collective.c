@@ -211,10 +211,12 @@ void fm_write_collectives_summary(struct fm_page *page, const struct fm_result *
 		    own->busbw_bytes_per_second > highest->collective.busbw_bytes_per_second)
 			highest = row;
 	}
-	if (highest)
+	if (quickest != highest) {
+		fm_page_text(page, "Highest rate: %s.", describe(page, highest).text);
+		fm_page_text(page, "Shortest time: %s.", describe(page, quickest).text);
+	} else if (highest) {
 		fm_page_text(page, "%s.", describe(page, highest).text);
-	if (quickest != highest)
-		fm_page_text(page, "%s.", describe(page, quickest).text);
+	}
 	write_whether_reduced(page, &rows);
 	write_holdups(page, &rows, &identity);
 	fm_traits_free(&identity);

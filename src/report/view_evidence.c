@@ -17,7 +17,7 @@ static void write_bisection(struct fm_page *page, const char *where,
 		words = fm_phrase(" in %s pair%s at once", fm_show_count(bisection->pairs).text,
 				  fm_plural((uint64_t)bisection->pairs));
 	if (!isnan(bisection->share))
-		words = fm_phrase("%s, or %s of what they carry one at a time", words.text,
+		words = fm_phrase("%s, or %s of what that many median pairs carry", words.text,
 				  fm_show(FM_UNIT_PERCENT, bisection->share).text);
 	fm_page_text(
 		page, "The bisection bandwidth%s is %s%s.", where,

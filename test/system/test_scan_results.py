@@ -135,6 +135,7 @@ def test_the_summary_counts_a_host_once_and_claims_only_the_rails_that_were_meas
     shown = harness.run("report r.json").stdout
     assert "1 bad host among 5 hosts" in shown and "node[001-003]" in shown and "too few usable hosts" in shown
     assert "bisection bandwidth on a is" in shown and "all rails" not in shown
+    assert "100% of what that many median pairs carry" in " ".join(shown.split())
 
 
 def test_a_diff_of_scans_shows_the_slower_stream_and_not_the_jitter():
