@@ -35,9 +35,8 @@
 #include "fabmark/row.h"
 
 /* The agent and the worker can each be the one to notice. It takes the provider's name. */
-#define FM_PROVIDER_HUNG \
-	"%s hung: a call into the provider did not return; try another provider or version of " \
-	"libfabric"
+#define FM_PROVIDER_HUNG "%s " FM_HUNG_WORDS "; try another provider or version of libfabric"
+#define FM_HUNG_WORDS "hung: a call into the provider did not return"
 
 int fm_worker_main(int socket);
 

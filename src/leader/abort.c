@@ -1,4 +1,6 @@
 /* A repeat that goes wrong: which error it keeps, and what it still collects from the workers. */
+#include <string.h>
+
 #include "fabmark/clock.h"
 #include "leader/repeat.h"
 
@@ -8,7 +10,7 @@ static void abort_repeat(struct fm_repeat *repeat)
 	bool collecting = repeat->phase == FM_REPEAT_COLLECT;
 	uint64_t waited_ns = fm_monotonic() - repeat->phase_began_at;
 	/* A worker that lives to refuse a case may only have been slow to load libfabric. */
-	bool refused = repeat->phase == FM_REPEAT_OPEN && repeat->origin != FM_ORIGIN_LOSS;
+	bool refused = repeat->phase == FM_REPEAT_OPEN && repeat->origin < FM_ORIGIN_HANG;
 
 	repeat->job->hung = !refused && waited_ns > repeat->timeout_ns - repeat->timeout_ns / 8;
 	repeat->job->unconnected = repeat->phase == FM_REPEAT_CONNECT;
@@ -52,7 +54,7 @@ static void record_failure(const struct fm_participant *participant,
 				? (int64_t)participant->tasks[ordinal].rail
 				: FM_UNKNOWN;
 	failure->stalled = message && message->stalled;
-	failure->lost = repeat->origin == FM_ORIGIN_LOSS;
+	failure->lost = repeat->origin >= FM_ORIGIN_HANG;
 	FM_CLEAR(fm_error_message, &failure->message);
 	if (message)
 		FM_COPY(fm_error_message, &failure->message, message);
@@ -175,8 +177,10 @@ void fm_repeat_give_up(struct fm_participant *participant, const struct fm_error
 	if (can_spare(participant)) {
 		go_on_without(participant, &error);
 	} else {
+		bool hung = strstr(error.text, FM_HUNG_WORDS) != NULL;
+
 		repeat->job->crashed = true;
-		fm_repeat_fail(participant, FM_ORIGIN_LOSS, &error, NULL);
+		fm_repeat_fail(participant, hung ? FM_ORIGIN_HANG : FM_ORIGIN_LOSS, &error, NULL);
 	}
 }
 

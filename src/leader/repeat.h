@@ -39,7 +39,13 @@ struct fm_participant {
 };
 
 /* Where an error points. One that is later in this list replaces an earlier one. */
-enum fm_error_origin { FM_ORIGIN_NONE, FM_ORIGIN_PEER, FM_ORIGIN_SELF, FM_ORIGIN_LOSS };
+enum fm_error_origin {
+	FM_ORIGIN_NONE,
+	FM_ORIGIN_PEER,
+	FM_ORIGIN_SELF,
+	FM_ORIGIN_HANG, /* A provider's call can hang on a lock that a frozen peer holds. */
+	FM_ORIGIN_LOSS,
+};
 
 struct fm_repeat {
 	struct fm_session *session;

@@ -28,6 +28,15 @@ def test_a_lost_peer_ends_the_run_by_name_and_leaves_nothing(victim, fault, caus
         assert_gone(processes, seconds=0)
 
 
+def test_a_frozen_worker_is_named_and_not_the_peer_that_hangs_on_its_lock():
+    """In a stream over shm, the worker holds that lock for much of the time."""
+    for _ in range(4):
+        with Run("bandwidth -p shm -s 4k --timeout 2s") as leader:
+            leader.await_traffic()
+            os.kill(agents_and_workers(leader.pid)[1][1], signal.SIGSTOP)
+            assert "agent 1" in leader.failure()
+
+
 def test_agents_leave_a_frozen_leader():
     with Run("latency -p shm --timeout 2s") as leader:
         leader.await_traffic()
